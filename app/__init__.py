@@ -1,0 +1,1 @@
+"""The Skill Registry server."""

@@ -1,0 +1,12 @@
+"""The time of day, behind one object so that tests can move it."""
+
+import time
+from datetime import UTC, datetime
+
+
+class Clock:
+    def time(self) -> float:
+        return time.time()
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.time(), UTC)

@@ -1,0 +1,70 @@
+"""The one JSON codec and digest. msgspec keeps integers of any size, which orjson turns into floats."""
+
+import hashlib
+import re
+from typing import Any
+
+import msgspec
+
+from app.errors import TooLarge
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder().decode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def _shortest_number(text: str) -> int | float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+_decode_whole_floats = msgspec.json.Decoder(float_hook=_shortest_number).decode
+_MAY_HOLD_WHOLE_FLOAT = re.compile(rb"\.0(?![0-9])|e\+?[0-9]{2,3}(?:[,\]}]|$)")
+
+
+def dumps(value: Any) -> str:
+    return encode(value).decode()
+
+
+def canonical(value: Any) -> bytes:
+    """Bytes that are equal for equal JSON values: keys are sorted, and 1.0 is 1."""
+    text = _encode_sorted(value)
+    return encode(_decode_whole_floats(text)) if _MAY_HOLD_WHOLE_FLOAT.search(text) else text
+
+
+def digest(value: Any) -> str:
+    return digest_bytes(canonical(value))
+
+
+def digest_bytes(content: bytes) -> str:
+    return "sha256:" + hashlib.sha256(content).hexdigest()
+
+
+def parse(text: bytes, max_depth: int) -> Any:
+    """Reads JSON from outside. Raises ValueError if it is broken, and TooLarge if it nests too deep."""
+    try:
+        value = decode(text.removeprefix(b"\xef\xbb\xbf"))
+    except RecursionError:
+        raise _too_deep(max_depth) from None
+    if text.count(b"{") + text.count(b"[") > max_depth:
+        check_depth(value, max_depth)
+    return value
+
+
+def check_depth(value: Any, max_depth: int) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(max_depth):
+        if not level:
+            return
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    if level:
+        raise _too_deep(max_depth)
+
+
+def _too_deep(max_depth: int) -> TooLarge:
+    return TooLarge(f"The document nests more than {max_depth} levels deep. Flatten it.")

@@ -1,0 +1,1 @@
+"""What a skill is: its model, reading, schemas, contract diff and lint. Pure, with no I/O."""

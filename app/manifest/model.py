@@ -1,0 +1,136 @@
+"""A manifest in its normal form: no aliases, no shorthand, every default filled in."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.manifest.executors import Executor
+from app.manifest.executors.base import Url, UrlPath
+from app.manifest.executors.composite import CompositeExecutor
+from app.manifest.fields import (
+    Expression,
+    Level,
+    Model,
+    Name,
+    Schema,
+    SkillId,
+    VersionRange,
+    VersionText,
+    skill_key,
+)
+from app.manifest.versions import Version, parse_version
+
+
+class Example(Model):
+    input: str
+    output: dict[str, Any] | None = None
+
+
+class Dependencies(Model):
+    skills: dict[SkillId, VersionRange] = Field(default_factory=dict)
+    services: list[Name] = Field(default_factory=list)
+
+
+class Entry(Model):
+    script: str
+    method: str
+
+
+class BreakerSettings(Model):
+    failures: int = Field(default=5, ge=1, le=1_000_000)
+    cooldown_seconds: float = Field(default=10, gt=0, le=300)
+
+
+class Rule(Model):
+    """A JMESPath expression that must be truthy, and what to say when it is not."""
+
+    check: Expression
+    message: str | None = None
+
+
+class Health(Model):
+    """A probe: a URL, a path on the executor's own address, or the arguments of a sample call."""
+
+    url: Url | None = None
+    path: UrlPath | None = None
+    arguments: dict[str, Any] | None = None
+    interval_seconds: float = Field(default=30, ge=1, le=86_400)
+    failures: int = Field(default=3, ge=1, le=100)
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if [self.url, self.path, self.arguments].count(None) != 2:
+            raise ValueError("give one of `url`, `path` and `arguments`")
+        return self
+
+
+class Manifest(Model):
+    id: SkillId
+    version: VersionText
+    name: str | None = None
+    description: str
+    when_to_use: list[str] = Field(default_factory=list)
+    when_not_to_use: list[str] = Field(default_factory=list)
+    fallback: str | None = None
+    examples: list[Example] = Field(default_factory=list)
+    instructions: str | None = None
+
+    parameters: Schema | None = None
+    output: Schema | None = None
+    context: Schema | None = None
+    requires: list[Rule] = Field(default_factory=list)
+    postconditions: list[Rule] = Field(default_factory=list)
+    summary: str | None = None
+
+    owner: Name | None = None
+    permission_level: Level
+    requires_approval: bool
+    visibility: Literal["organization", "team"] = "organization"
+    domain: Name | None = None
+    tags: list[Name] = Field(default_factory=list)
+    tier: Literal["core", "standard"] = "standard"
+    specificity: Literal["vertical", "general"] | None = None
+
+    dependencies: Dependencies = Dependencies()
+    executor: Executor | None = None
+    entry: Entry | None = None
+    breaker: BreakerSettings = BreakerSettings()
+    health: Health | None = None
+    store_payloads: bool = True
+    files: dict[str, str] = Field(default_factory=dict, description="The digest of each file, by path.")
+
+    notes: str | None = None
+    invariants: list[str] = Field(default_factory=list)
+    changelog: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return skill_key(self.id)
+
+    @property
+    def semver(self) -> Version:
+        return parse_version(self.version)
+
+    @property
+    def is_callable(self) -> bool:
+        """False for a skill that is instructions to read."""
+        return not (self.executor is None and self.parameters is None and self.entry is None)
+
+    @property
+    def lacks_executor(self) -> bool:
+        return self.is_callable and self.executor is None
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        """The id and version range of each skill that a composite may call."""
+        return self.executor.skills_called() if isinstance(self.executor, CompositeExecutor) else []
+
+    @property
+    def needs(self) -> list[tuple[str, str]]:
+        """The id and version range of each skill that this one depends on, steps included."""
+        return list(dict.fromkeys([*self.dependencies.skills.items(), *self.steps]))
+
+    def document(self) -> dict[str, Any]:
+        """The manifest as it is stored and shown."""
+        return self.model_dump(mode="json", exclude_none=True)
