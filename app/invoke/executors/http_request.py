@@ -1,0 +1,204 @@
+"""Turns a call's arguments into an HTTP request. Values are escaped, so none can change the address."""
+
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from app import jsontext
+from app.errors import Fault, Invalid, pointer
+from app.manifest.executors.http import PLACEHOLDER, STYLES, HttpExecutor, Place, Placement, Style
+
+_CONTENT_TYPES = {
+    "json": "application/json",
+    "form": "application/x-www-form-urlencoded",
+    "text": "text/plain; charset=utf-8",
+}
+_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_PLAIN_URL = re.compile(r"[!$-;=?-\[\]_a-z~]*").fullmatch
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+# Some servers decode %2F and %5C, or drop a `;parameter`, before they resolve dots.
+_DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
+_ORIGIN = re.compile(r"([^/]*//[^/?#]*)([^?#]*)\??([^#]*)")
+
+Escape = Callable[[str], str]
+
+
+class Request(NamedTuple):
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: bytes | None
+
+
+class _Value(NamedTuple):
+    argument: str
+    name: str
+    value: Any
+    style: Style
+    explode: bool
+
+
+def build_request(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> Request:
+    """An argument that `send` leaves out fills its placeholder, or else goes in the body or the query."""
+    unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
+    if unmapped and executor.method == "POST" and _PLAIN_URL(url):
+        return Request("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
+
+    placed = _place(executor, url, arguments)
+    faults: list[Fault] = []
+    address = _address(url, placed["path"], placed["query"], faults)
+    headers = {**(executor.headers or {}), **_headers(placed["header"], placed["cookie"], faults)}
+    if faults:
+        raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=faults)
+    body, content_type = _body(executor, placed["field"], placed["body"])
+    if body is not None:
+        headers["Content-Type"] = content_type
+    return Request(executor.method, address, headers, body)
+
+
+def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[Place, list[_Value]]:
+    send = executor.send or {}
+    filled = {placement.name or name for name, placement in send.items() if placement.to == "path"}
+    unfilled = set(PLACEHOLDER.findall(url)) - filled
+    has_fields = executor.body_kind != "none" and all(p.to != "body" for p in send.values())
+    taken = {(placement.to, placement.name or name) for name, placement in send.items()}
+    placed: dict[Place, list[_Value]] = defaultdict(list)
+    for argument, value in arguments.items():
+        placement = send.get(argument)
+        if placement is None:
+            place: Place = "path" if argument in unfilled else "field" if has_fields else "query"
+            if (place, argument) in taken:
+                fault = Fault(pointer([argument]), "This name is taken by another argument. Leave it out.")
+                raise Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[fault])
+            placement = Placement.model_construct(to=place)
+        style = placement.style or STYLES[placement.to][0]
+        explode = style == "form" if placement.explode is None else placement.explode
+        placed[placement.to].append(_Value(argument, placement.name or argument, value, style, explode))
+    return placed
+
+
+def _escape(text: str) -> str:
+    return quote(text, safe="")
+
+
+def _text(value: Any) -> str:
+    """Arguments arrive as JSON, where 3.0 is a valid integer; servers that parse text disagree."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    return value if isinstance(value, str) else jsontext.dumps(value)
+
+
+def _items(sent: _Value, escape: Escape) -> list[str]:
+    if sent.style == "json":
+        return [escape(jsontext.dumps(sent.value))]
+    if isinstance(sent.value, dict):
+        pairs = [(escape(key), escape(_text(value))) for key, value in sent.value.items()]
+        return [f"{k}={v}" for k, v in pairs] if sent.explode else [part for pair in pairs for part in pair]
+    values = sent.value if isinstance(sent.value, list) else [sent.value]
+    return [escape(_text(value)) for value in values]
+
+
+def _in_path(sent: _Value) -> str:
+    items = _items(sent, _escape)
+    if sent.style == "label":
+        return "." + ("." if sent.explode else ",").join(items)
+    if sent.style == "matrix":
+        prefix = ";" if sent.explode and isinstance(sent.value, dict) else f";{_escape(sent.name)}="
+        return prefix + (prefix if sent.explode else ",").join(items)
+    return ",".join(items)
+
+
+def _pairs(values: list[_Value], escape: Escape) -> Iterator[tuple[str, str]]:
+    for sent in values:
+        if sent.value is None:
+            continue
+        if sent.style == "deepObject":
+            yield from _bracketed(sent.name, sent.value, escape)
+        elif sent.style == "json" or not sent.explode:
+            separator = escape(_SEPARATORS[sent.style]) if sent.style in _SEPARATORS else ","
+            yield escape(sent.name), separator.join(_items(sent, escape))
+        else:
+            fields = sent.value if isinstance(sent.value, dict) else {sent.name: sent.value}
+            for name, value in fields.items():
+                for item in value if isinstance(value, list) else [value]:
+                    if item is not None:
+                        yield escape(name), escape(_text(item))
+
+
+def _bracketed(name: str, value: Any, escape: Escape) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _bracketed(f"{name}[{key}]", child, escape)
+    elif value is not None:
+        yield escape(name), escape(_text(value))
+
+
+def _encoded(values: list[_Value], separator: str = "&") -> str:
+    return separator.join(f"{name}={value}" for name, value in _pairs(values, _escape))
+
+
+def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: list[Fault]) -> str:
+    values = {sent.name: sent for sent in in_path}
+
+    def fill(template: str, *, is_segment: bool) -> str:
+        parts = PLACEHOLDER.split(template)
+        names = parts[1::2]
+        parts[::2] = [quote(literal, safe="!$%&'()*+,/:;=?@[]") for literal in parts[::2]]
+        if missing := [name for name in names if name not in values or values[name].value is None]:
+            faults.extend(Fault(pointer([name]), "The address needs this argument.") for name in missing)
+            return ""
+        parts[1::2] = [_in_path(values[name]) for name in names]
+        text = "".join(parts)
+        if is_segment and names and (not all(parts[1::2]) or _DOT_SEGMENT.search(unquote(text))):
+            detail = "This goes in the address, so it cannot be empty, or have . or .. as a path segment."
+            faults.extend(Fault(pointer([values[name].argument]), detail) for name in names)
+        return text
+
+    [(origin, path, query), *_] = _ORIGIN.findall(url)
+    path = "/".join(fill(segment, is_segment=True) for segment in path.split("/"))
+    query = "&".join(filter(None, [fill(query, is_segment=False), _encoded(in_query)]))
+    return origin + path + (f"?{query}" if query else "")
+
+
+def _headers(in_header: list[_Value], in_cookie: list[_Value], faults: list[Fault]) -> dict[str, str]:
+    headers = {"Cookie": cookies} if (cookies := _encoded(in_cookie, "; ")) else {}
+    for sent in in_header:
+        if sent.value is not None:
+            headers[sent.name] = ",".join(_items(sent, str))
+            if _CONTROL.search(headers[sent.name]):
+                detail = "This goes in a header, so it cannot hold a line break or control character."
+                faults.append(Fault(pointer([sent.argument]), detail))
+    return headers
+
+
+def _body(executor: HttpExecutor, fields: list[_Value], whole: list[_Value]) -> tuple[bytes | None, str]:
+    kind = executor.body_kind
+    wants_whole = any(placement.to == "body" for placement in (executor.send or {}).values())
+    if kind == "none" or (wants_whole and not whole):
+        return None, ""
+    value = whole[0].value if whole else {sent.name: sent.value for sent in fields}
+    if whole and isinstance(value, dict):
+        fields = [_Value(name, name, field, "form", True) for name, field in value.items()]
+    if kind == "multipart":
+        return _multipart(fields)
+    if kind == "json":
+        content = jsontext.encode(value)
+    else:
+        content = (_encoded(fields) if kind == "form" and isinstance(value, dict) else _text(value)).encode()
+    return content, executor.content_type or _CONTENT_TYPES[kind]
+
+
+def _multipart(fields: list[_Value]) -> tuple[bytes, str]:
+    boundary = secrets.token_hex(16)
+    parts = []
+    for sent in fields:
+        as_json = sent.style == "json" or isinstance(sent.value, dict)
+        content_type = "Content-Type: application/json\r\n" if as_json else ""
+        for name, text in _pairs([sent._replace(style="json") if as_json else sent], str):
+            quoted = name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A")
+            head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quoted}"\r\n{content_type}'
+            parts.append(f"{head}\r\n{text}\r\n")
+    return "".join([*parts, f"--{boundary}--\r\n"]).encode(), f"multipart/form-data; boundary={boundary}"
