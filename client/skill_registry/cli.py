@@ -1,0 +1,156 @@
+"""The `skill-registry` command: finds the commands, gives them their shared options, and reports failures."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperGroup, TyperOption
+from typer.models import CommandInfo, TyperInfo
+
+from skill_registry import terminal
+from skill_registry.errors import Problem, RegistryError, Unreachable
+
+SERVER_COMMANDS = "skill_registry.commands"  # an entry point group, whose members are packages
+CLIENT_ONLY = "Only the client is installed. Commands such as `serve` come with the skill-registry server."
+
+Url = Annotated[
+    str | None, typer.Option("--url", help="The registry. Else SKILL_REGISTRY_URL, else the local one.")
+]
+Token = Annotated[
+    str | None, typer.Option("--token", help="Else SKILL_REGISTRY_TOKEN, else the local admin's token.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def _server_packages() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return [entry.value for entry in entry_points(group=SERVER_COMMANDS)]
+
+
+def _packages() -> Iterator[str]:
+    yield "skill_registry.commands"
+    yield from _server_packages()
+
+
+def _declared() -> Iterator[tuple[str, CommandInfo | TyperInfo, typer.Typer]]:
+    """Each command and group, with its name and module. The server's are imported only if reached."""
+    for package in _packages():
+        for found in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+            module: typer.Typer | None = getattr(importlib.import_module(found.name), "commands", None)
+            if module is None:
+                continue
+            for command in module.registered_commands:
+                function = getattr(command.callback, "__name__", "")
+                yield command.name or typer.main.get_command_name(function), command, module
+            for group in module.registered_groups:
+                yield str(typer.main.solve_typer_info_defaults(group).name), group, module
+
+
+def _build(name: str, declared: CommandInfo | TyperInfo, module: typer.Typer) -> Any:
+    """One command alone, since building them all would slow every run."""
+    alone = typer.Typer(rich_markup_mode="markdown")
+    if isinstance(declared, CommandInfo):
+        alone.registered_commands.append(declared)
+    else:
+        alone.registered_groups.append(declared)
+    command: Any = typer.main.get_group(alone).commands[name]
+    command.rich_help_panel = command.rich_help_panel or module.rich_help_panel or None
+    _share_options(command)
+    return command
+
+
+def _remember(_context: object, option: Any, value: object) -> None:
+    if value not in (None, False):
+        setattr(terminal.options, option.opts[0].removeprefix("--"), value)
+
+
+def _share_options(command: Any) -> None:
+    """Lets the shared options follow a command as well as precede it."""
+    if isinstance(command, TyperGroup):
+        for child in command.commands.values():
+            _share_options(child)
+        return
+    taken = {flag for parameter in command.params for flag in parameter.opts}
+    for option in typer.main.get_group(app).params:
+        if isinstance(option, TyperOption) and not option.is_eager and taken.isdisjoint(option.opts):
+            option.name, option.expose_value, option.callback = f"shared_{option.name}", False, _remember
+            option.rich_help_panel = "Shared options"
+            command.params.append(option)
+
+
+def _fail(message: str, body: dict[str, Any], exit_code: int = 1) -> NoReturn:
+    if terminal.options.json:
+        terminal.print_json(body)
+    typer.secho(terminal.inert(f"Error: {message}"), fg="red", err=True)
+    raise typer.Exit(exit_code)
+
+
+class Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [name for name, *_ in _declared()]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        found = next((each for each in _declared() if each[0] == cmd_name), None)
+        return _build(*found) if found else self._refuse(ctx, cmd_name)
+
+    def _refuse(self, ctx: typer.Context, name: str) -> NoReturn:
+        from difflib import get_close_matches
+
+        hints = [
+            f"Did you mean {near!r}?" for near in get_close_matches(name, self.list_commands(ctx), 1, 0.75)
+        ]
+        ctx.fail(" ".join([f"No such command {name!r}.", *hints, "" if _server_packages() else CLIENT_ONLY]))
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Problem as problem:
+            _fail("\n  ".join([f"{problem.detail} ({problem.code})", *problem.faults]), problem.body)
+        except RegistryError as error:
+            _fail(
+                str(error),
+                {"code": error.code, "detail": str(error)},
+                3 if isinstance(error, Unreachable) else 1,
+            )
+        except OSError as error:
+            if error.filename is None:
+                raise
+            message = f"{error.filename}: {error.strerror}."
+            _fail(message, {"code": "file_error", "detail": message})
+
+
+app = typer.Typer(
+    cls=Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("skill-registry" if _server_packages() else "skill-registry-client"))
+        raise typer.Exit
+
+
+@app.callback()
+def start(
+    url: Url = None,
+    token: Token = None,
+    json: Json = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Register, review, publish and invoke the skills of AI agents."""
+    terminal.options.url, terminal.options.token, terminal.options.json = url, token, json
+
+
+def main() -> None:
+    app(prog_name="skill-registry")

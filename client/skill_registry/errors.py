@@ -1,0 +1,49 @@
+"""What the client and the command line raise."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    import httpx
+
+
+class RegistryError(Exception):
+    """The base of this package's errors. `code` is stable, and the message is for people."""
+
+    code = "client_error"
+
+
+class Unreachable(RegistryError):
+    """No answer came from the registry."""
+
+    code = "unreachable"
+
+
+class Problem(RegistryError):
+    """The registry refused. `body` is its whole answer: an RFC 9457 problem, or a failed call."""
+
+    def __init__(self, status: int, body: dict[str, Any]) -> None:
+        super().__init__(status, body)
+        self.status = status
+        self.body = body
+        self.code = str(body.get("code") or f"http_{status}")
+        self.detail = str(body.get("detail") or body.get("message") or body.get("title") or self.code)
+        self.errors: list[dict[str, str]] = body.get("errors") or []
+
+    @classmethod
+    def from_response(cls, response: "httpx.Response") -> Self:
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        if not isinstance(body, dict) or "code" not in body:
+            status = f"{response.status_code} {response.reason_phrase}"
+            body = {"detail": f"{response.url} answered {status}, and not as a registry does."}
+        return cls(response.status_code, body)
+
+    @property
+    def faults(self) -> list[str]:
+        """Each field at fault, with its place."""
+        return [": ".join(filter(None, (each.get("pointer"), each.get("detail")))) for each in self.errors]
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.detail, *self.faults])
