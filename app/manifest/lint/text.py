@@ -1,0 +1,50 @@
+"""Cutting English and Chinese text into comparable pieces."""
+
+import re
+
+# Prose is judged by its opening, which is also what a model weighs.
+OPENING = 4000
+SENTENCE_END = re.compile(r"[.!?;]\s|[。！？；\n]")
+HAN = "\u3400-\u9fff"
+_WORDS = re.compile(r"[^\W_\u3400-\u9fff]+")
+_HAN_RUNS = re.compile(f"[{HAN}]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a an the of to for in on at by with from about and or but if when whether that this these those it
+        its is are was were be been has have had do does did can could would should will not no i me my we our
+        you your they their them what which who how please s t use user users customer customers ask asks
+        want wants need needs like only just""",
+    )
+)
+_HAN_FUNCTION_WORDS = re.compile("用户|客户|帮我|一下|一张|一个|想要|需要|询问|使用|[的了吗呢吧我你想请要时]")
+
+
+def has_han(text: str) -> bool:
+    return _HAN_RUNS.search(text) is not None
+
+
+def words(text: str) -> list[str]:
+    """The lower-case words of text or of an identifier in any style, without Chinese."""
+    return _WORDS.findall(_CAMEL_HUMP.sub(" ", text).lower())
+
+
+def stem(word: str) -> str:
+    """Enough to make `cancels`, `cancelled` and `cancel` meet."""
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)[:6]
+
+
+def terms(text: str) -> set[str]:
+    """What text is about: the stems of its content words, and its Chinese bigrams."""
+    found = {stem(word) for word in set(words(text)) - _FUNCTION_WORDS}
+    for run in _HAN_RUNS.findall(_HAN_FUNCTION_WORDS.sub(" ", text)):
+        found.update(run[start : start + 2] for start in range(len(run) - 1))
+    return found
+
+
+def quote(text: str, limit: int = 60) -> str:
+    """An excerpt that is safe to print."""
+    text = " ".join(text[: 2 * limit].split())
+    shown = "".join(letter if letter.isprintable() else "?" for letter in text[:limit])
+    return f'"{shown}…"' if len(text) > limit else f'"{shown}"'
