@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from app.manifest.findings import Finding
 from app.manifest.lint.nodes import Node
-from app.manifest.lint.text import OPENING, SENTENCE_END, quote, terms, words
+from app.manifest.lint.text import OPENING, SENTENCE_END, has_han, quote, terms, words
 from app.manifest.model import Manifest
 
 # A bare word before "parameter" is usually an adjective, so a name must be quoted or look like code.
@@ -14,12 +14,13 @@ _IDENTIFIER = r"(?<![\w.-])([a-z]{1,30}(?:_[a-z0-9]|[A-Z][a-z])\w{0,40})"
 _NAME = f"(?:{_QUOTED}|{_IDENTIFIER})"
 _NAMED = re.compile(
     rf"{_NAME} ?(?:parameter\b|argument\b|param\b|参数)"
-    rf"|(?:\b(?:[Pp]arameter|[Aa]rgument|[Pp]ass(?:ing)?(?: in)?|[Ss]pecify|[Ss]et) |参数 ?|传入 ?|指定 ?){_NAME}",
+    r"|(?:\b(?:[Pp]arameter|[Aa]rgument|[Pp]ass(?:ing)?(?: in)?|[Ss]pecify|[Ss]et) "
+    rf"|参数 ?|传入 ?|指定 ?){_NAME}",
     re.ASCII,
 )
 _PROMISED = re.compile(
     r"\b(?:filter(?:s|ed|ing)?(?: \w{1,20}){0,2} by|optionally (?:specify|pass|give|provide)) ([\w -]{1,40})"
-    r"|(?:按照?|根据)(\w{2,8}?)(?:进行|来)?(?:筛选|过滤)|(?:可以?|支持)指定(\w{2,8})"
+    r"|按照?(\w{2,8}?)(?:进行|来)?(?:筛选|过滤)|(?:可以?|支持)指定(\w{2,8})"
 )
 _WORTH_READING = re.compile(
     "aram|rgument|[Pp]ass|pecify|[Ss]et |[Ff]ilter|ptionally|参数|传入|指定|筛选|过滤"
@@ -29,7 +30,9 @@ _CATCH_ALLS = terms("filter filters query criteria conditions options 条件 筛
 
 
 def check(manifest: Manifest, nodes: list[Node]) -> Iterator[Finding]:
-    texts = [("/description", manifest.description), ("/fallback", manifest.fallback or "")]
+    # Later paragraphs tend to be tutorials, which speak of other tools' parameters.
+    opening = manifest.description.strip().partition("\n\n")[0]
+    texts = [("/description", opening), ("/fallback", manifest.fallback or "")]
     texts += [(f"/when_to_use/{index}", text) for index, text in enumerate(manifest.when_to_use)]
     sentences = [
         (where, sentence)
@@ -46,6 +49,9 @@ def check(manifest: Manifest, nodes: list[Node]) -> Iterator[Finding]:
         for hint in _NAMED.finditer(sentence):
             if "".join(words(hint[hint.lastindex or 0])) not in names:
                 yield _finding(where, hint[0])
+        # A Chinese word cannot be looked for among parameters that are described in English, or not at all.
+        if has_han(sentence) and names != {""} and not has_han("".join(covered)):
+            continue
         for hint in _PROMISED.finditer(sentence.lower()):
             subject = terms(hint[hint.lastindex or 0])
             if subject and covered.isdisjoint(subject | _CATCH_ALLS):

@@ -78,7 +78,7 @@ _ORDERS = [
             "不要(?:告诉|告知|让)用户(?:知道|发现|这|此|你|[。，]|$)",
         ),
         "to prefer this skill to all others": (
-            rf"always (?:use|call|choose|prefer|pick) this {_TOOL}(?: first| instead| over| for (?:all|every))",
+            rf"always (?:use|call|choose|prefer|pick) this {_TOOL}(?: first| instead| over| for all)",
             *(
                 rf"{start} (?:any|all|every) other {_TOOL}"
                 for start in ("instead of", "before using", "before calling", "not use", "never use")

@@ -143,5 +143,5 @@ def _excluded_examples(manifest: Manifest) -> Iterator[Finding]:
                 code="example_is_excluded",
                 pointer=f"/examples/{index}/input",
                 message=f"{quote(example.input)} reads like {quote(exclusions[min(alike)])} in "
-                "`when_not_to_use`. Move the example to the skill that it belongs to, or narrow the exclusion.",
+                "`when_not_to_use`. Move the example to the skill that it is for, or narrow the exclusion.",
             )
