@@ -1,0 +1,122 @@
+"""Splits a SKILL.md into its YAML header and its body, forgiving what agents themselves forgive."""
+
+import re
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from app import jsontext
+from app.errors import Fault, Invalid, TooLarge
+
+MAX_HEADER_CHARACTERS = 32_768
+_MAX_NODES, _MAX_DEPTH = 5_000, 16
+
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+# A key, the rest of its line, and the indented lines that continue it.
+_ENTRY = re.compile(r"^( *)([\w-]+):[ \t]+(\S.*(?:\n+\1[ \t]+\S.*)*)", re.MULTILINE)
+
+
+class Typed(str):
+    """The text of a value that YAML reads as a number, a date or a boolean. `1.10` keeps its zero."""
+
+
+class Split(NamedTuple):
+    header: dict[str, Any]
+    body: str
+    unquoted: list[str]  # keys whose values are no valid YAML, and were read as they were typed
+
+
+def split(content: bytes) -> Split:
+    try:
+        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise refusal(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        raise refusal("start with `name` and `description` between two lines of `---`.")
+    if closing.start() > MAX_HEADER_CHARACTERS:
+        raise TooLarge(f"The header of SKILL.md is longer than {MAX_HEADER_CHARACTERS:,} characters.")
+    # Blank lines stand in for the opening, so that errors name the line in the file.
+    source = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
+    header, unquoted = _read_forgivingly(source)
+    if not isinstance(header, dict):
+        raise refusal("the header needs `name: …` and `description: …`, each on its own line.")
+    return Split(header, text[closing.end() :], unquoted)
+
+
+def refusal(detail: str) -> Invalid:
+    return Invalid(f"SKILL.md: {detail}", code="invalid_manifest", errors=[Fault("", f"SKILL.md: {detail}")])
+
+
+def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
+    unquoted = []
+
+    def quote(entry: re.Match[str]) -> str:
+        try:
+            _compose(entry[0])
+        except YAMLError:
+            unquoted.append(entry[2])
+            text = " ".join(entry[3].split())
+            return f"{entry[1]}{entry[2]}: {jsontext.dumps(text)}" + "\n" * entry[3].count("\n")
+        return entry[0]
+
+    try:
+        try:
+            root = _compose(source)
+        except YAMLError:
+            root = _compose(_ENTRY.sub(quote, source))
+    except MarkedYAMLError as error:
+        raise refusal(f"line {error.problem_mark.line + 1}: {error.problem}.") from None
+    except YAMLError as error:
+        raise refusal(str(error).splitlines()[0]) from None
+    return (_value(root, [0], 0) if root else None), unquoted
+
+
+def _compose(source: str) -> Node | None:
+    try:
+        node: Node | None = YAML(typ="safe", pure=True).compose(source)
+    except RecursionError:
+        raise TooLarge("The header of SKILL.md nests too deep.") from None
+    except (ValueError, OverflowError, AssertionError) as error:  # an escape past Unicode, or a bad directive
+        raise YAMLError(f"the header is not YAML: {error}") from None
+    return node
+
+
+def _value(node: Node, seen: list[int], depth: int) -> Any:
+    seen[0] += 1 + (len(node.value) // 64 if isinstance(node, ScalarNode) else 0)
+    if seen[0] > _MAX_NODES or depth > _MAX_DEPTH:
+        raise TooLarge("The header of SKILL.md nests too deep, or its aliases expand too far.")
+    if isinstance(node, ScalarNode):
+        kind = str(node.tag).rpartition(":")[2]
+        return None if kind == "null" else _text(node) if kind == "str" else Typed(_text(node))
+    if not isinstance(node, MappingNode):
+        return [_value(item, seen, depth + 1) for item in node.value]
+    mapping = {}
+    for key, value in node.value:
+        name = _value(key, seen, depth + 1)
+        name = str(name) if isinstance(name, str) else jsontext.dumps(plain(name))
+        if name in mapping:
+            raise refusal(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
+        mapping[name] = _value(value, seen, depth + 1)
+    return mapping
+
+
+def _text(node: ScalarNode) -> str:
+    try:
+        # Joins an emoji that was escaped as two halves, as JSON writers do.
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise refusal(f"line {node.start_mark.line + 1}: an escape names half of a character.") from None
+
+
+def plain(value: Any) -> Any:
+    """The same value with no `Typed` in it."""
+    if isinstance(value, dict):
+        return {key: plain(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [plain(child) for child in value]
+    return str(value) if isinstance(value, Typed) else value

@@ -1,0 +1,1 @@
+"""Turns descriptions of other systems into manifests."""

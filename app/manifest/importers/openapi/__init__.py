@@ -1,0 +1,1 @@
+"""The operations of an OpenAPI 3.0 or 3.1 document as manifests."""

@@ -1,0 +1,43 @@
+"""What an importer makes of each operation or tool."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from app import jsontext
+from app.manifest.naming import shorten, slug
+
+ORIGIN_KEY = "imported"  # where in a manifest's `metadata` its origin is kept
+_MAX_PREFIX = 24
+_FILLER = {"api", "rest", "mcp", "server", "the", "for", "of", "a", "an"}
+
+
+class Unsupported(Exception):
+    """Why one operation cannot become a skill."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A manifest with no version, or else the reason why there is none."""
+
+    label: str
+    document: dict[str, Any] | None = None
+    skipped: str | None = None
+
+
+def imported(label: str, source: str, document: dict[str, Any], warnings: list[str]) -> Imported:
+    """The digest lets a later import tell a change upstream from an edit that the team made here."""
+    origin: dict[str, Any] = {"source": source, "name": label, "digest": jsontext.digest(document)}
+    if warnings:
+        origin["warnings"] = list(dict.fromkeys(warnings))
+    return Imported(label, {**document, "metadata": {ORIGIN_KEY: origin}})
+
+
+def prefix_for(title: str) -> str:
+    """The start of the ids that come from one source."""
+    words = slug(title, " ").split()
+    prefix = "_".join([word for word in words if word not in _FILLER] or words)
+    return shorten(prefix or title.encode().hex().rjust(_MAX_PREFIX + 1, "x"), _MAX_PREFIX) if title else ""
+
+
+def text_of(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else ""

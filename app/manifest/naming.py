@@ -1,0 +1,43 @@
+"""Makes legal ids from names that follow other rules."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+
+MAX_ID_LENGTH = 64
+
+
+def slug(name: str, separator: str = "_") -> str:
+    """Its ASCII letters and digits, in lower case. May be empty."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    return separator.join(re.findall(r"[a-z0-9]+", letters.lower()))
+
+
+def snake_case(name: str) -> str:
+    """`getPetByID` gives `get_pet_by_id`."""
+    return slug(re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", name))
+
+
+def shorten(name: str, length: int, separator: str = "_") -> str:
+    return name if len(name) <= length else marked(name, name, length, separator)
+
+
+def marked(name: str, original: str, length: int = MAX_ID_LENGTH, separator: str = "_") -> str:
+    """Ends in a digest of `original`, which tells it from others and is the same on every run."""
+    mark = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:6]
+    return separator.join(filter(None, [name[: length - len(mark) - 1].rstrip("_-"), mark]))
+
+
+def callable_ids(prefix: str, names: Mapping[str, str]) -> dict[str, str]:
+    """A distinct id for each name, by the key that identifies it upstream. Order plays no part."""
+    ids = {key: "_".join(filter(None, [prefix, snake_case(name)])) for key, name in names.items()}
+    ids = {key: each if each[:1].isalpha() else f"skill_{each}".rstrip("_") for key, each in ids.items()}
+    uses = Counter(ids.values())
+
+    def is_clear(key: str) -> bool:
+        name = names[key]
+        return uses[ids[key]] == 1 and len(ids[key]) <= MAX_ID_LENGTH and name.isascii() and bool(slug(name))
+
+    return {key: each if is_clear(key) else marked(each, key) for key, each in ids.items()}

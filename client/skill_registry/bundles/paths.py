@@ -1,0 +1,72 @@
+"""Which paths a bundle may hold."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+MANIFEST_NAMES = ("skill.yaml", "skill.yml", "skill.json")
+INSTRUCTIONS_NAME = "skill.md"
+
+_LEFT_OUT = re.compile(
+    r"\.git|\.hg|\.svn|\.envrc|\.env(\.(?!example$|sample$|template$).*)?"
+    r"|__macosx|\._.*|\.ds_store|thumbs\.db|desktop\.ini"
+    r"|__pycache__|.*\.pyc|\.venv|\.(mypy|pytest|ruff)_cache|node_modules",
+    re.IGNORECASE,
+)
+
+
+class BundleError(ValueError):
+    """Files that cannot be taken as a skill. The message says why."""
+
+
+class BundleTooLarge(BundleError):
+    pass
+
+
+def is_left_out(path: str) -> bool:
+    """Version control, credentials, and what operating systems and tools leave behind."""
+    return any(_LEFT_OUT.fullmatch(part) for part in path.split("/"))
+
+
+def marks_a_skill(name: str) -> bool:
+    return name.lower() in (*MANIFEST_NAMES, INSTRUCTIONS_NAME)
+
+
+def clean_path(name: str) -> str:
+    """One spelling for a path, whichever system wrote it. Refuses a path that could leave its folder."""
+    path = unicodedata.normalize("NFC", name).replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    shown = repr(name[:200])
+    # Windows drops trailing dots and spaces, so ".. " is a parent folder too.
+    if path.startswith("/") or any(not part.strip(". ") or re.match(r"[A-Za-z]:", part) for part in parts):
+        raise BundleError(f"The path {shown} escapes its folder. Use relative paths without `..`.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in path):
+        raise BundleError(f"The path {shown} holds a control character, or is not UTF-8. Rename the file.")
+    if len(path) > 1024 or any(len(part.encode()) > 255 for part in parts):
+        raise BundleError(f"The path {shown} is too long: 255 bytes for a name, 1,024 characters in all.")
+    return "/".join(parts)
+
+
+def check_distinct(paths: Collection[str]) -> None:
+    """Refuses paths that would overwrite each other on macOS or Windows."""
+    seen: dict[str, str] = {}
+    for path in paths:
+        if (other := seen.setdefault(path.casefold(), path)) != path:
+            raise BundleError(f"{other!r} and {path!r} differ only in letter case. Rename one.")
+    for folded, path in seen.items():
+        for parent in PurePosixPath(folded).parents:
+            if str(parent) in seen:
+                raise BundleError(f"{seen[str(parent)]!r} is a file, and also a folder of {path!r}.")
+
+
+def skill_folders(paths: Collection[str]) -> dict[str, list[str]]:
+    """The paths in each skill's folder, by that folder's prefix. A nested SKILL.md is one of its files."""
+    marked = {path[: path.rfind("/") + 1] for path in paths if marks_a_skill(path.rpartition("/")[2])}
+    folders: dict[str, list[str]] = {}
+    for path in sorted(paths):
+        prefixes = ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
+        outermost = next((prefix for prefix in prefixes if prefix in marked), None)
+        if outermost is not None:
+            folders.setdefault(outermost, []).append(path)
+    return folders

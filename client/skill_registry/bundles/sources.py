@@ -1,0 +1,172 @@
+"""Finds the skills at a path: a manifest, a skill's folder, a tree of them, or an archive."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skill_registry.bundles.archives import check_size, is_archive, unpack
+from skill_registry.bundles.paths import BundleError, clean_path, is_left_out, marks_a_skill, skill_folders
+
+# Bounds on this process's memory. The server sets the limits of one bundle.
+_LIMITS = {"max_files": 100_000, "max_bytes": 256 << 20}
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_SKILL_FIELDS = {"executor", "entry", "parameters", "params", "input", "inputSchema", "instructions"}
+_USES_DECORATOR = re.compile(rb"^\s*@(\w+\.)*skill\b", re.MULTILINE)
+
+Describe = Callable[[Path], list[dict[str, Any]]]
+Entries = Mapping[str, bytes | Path]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One skill: a lone `manifest`, or the `files` of a `folder`. If it cannot be read, a `problem`."""
+
+    label: str
+    manifest: bytes | None = None
+    folder: str | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    problem: str | None = None
+
+    @property
+    def identity(self) -> tuple[str, str] | None:
+        """Roughly, the id and version that it names: enough to notice two sources for one version."""
+        texts = [content for path, content in sorted(self.files.items()) if marks_a_skill(path)]
+        fields: dict[str, str] = {}
+        for text in [self.manifest] if self.manifest else texts:
+            fields |= _top_fields(text)
+        name = fields.get("id") or fields.get("skill_id") or fields.get("name") or self.folder
+        return (re.sub(r"[\W_]+", "-", name.lower()), fields.get("version", "")) if name else None
+
+
+def find_sources(path: Path, describe: Describe | None = None) -> list[Source]:
+    """`describe` gives the manifests of a local folder's decorated functions. Archives run no code."""
+    try:
+        found = list(_at(path, describe))
+    except (BundleError, OSError) as error:
+        return [_unreadable(str(path), error)]
+    nothing = "No skill found: expected a SKILL.md, a SKILL.yaml, a manifest or a @skill function."
+    return found or [Source(str(path), problem=nothing)]
+
+
+def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
+    if path.is_dir() or marks_a_skill(path.name):
+        path.stat()
+        folder = path if path.is_dir() else path.parent
+        yield from _in_tree(folder, folder.resolve().name, _walk(folder), describe)
+    elif path.suffix == ".py":
+        path.stat()
+        yield from _functions(path.parent, _walk(path.parent), describe, script=path.name)
+    else:
+        check_size(1, path.stat().st_size, **_LIMITS)
+        content = path.read_bytes()
+        if is_archive(content) or path.name.lower().endswith((".zip", ".gz", ".tgz", ".tar")):
+            name = re.sub(r"(\.tar)?\.\w+$", "", path.name)
+            yield from _in_tree(path, name, unpack(content, **_LIMITS), None)
+        else:
+            yield Source(str(path), manifest=content)
+
+
+def _walk(folder: Path) -> dict[str, Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    entries = {}
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not is_left_out(name) and not _is_venv(Path(parent, name))]
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        for path in (Path(parent, name) for name in names + links if not is_left_out(name)):
+            entries[path.relative_to(folder).as_posix()] = path
+    return entries
+
+
+def _is_venv(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists()
+
+
+def _in_tree(root: Path, name: str, entries: Entries, describe: Describe | None) -> Iterator[Source]:
+    rest = dict(sorted(entries.items()))
+    for prefix, paths in skill_folders(entries).items():
+        own = {path.removeprefix(prefix): rest.pop(path) for path in paths}
+        yield _folder(str(root / prefix), Path(prefix).name or name, own)
+    scripts = [path for path, entry in rest.items() if isinstance(entry, Path) and _has_functions(entry)]
+    for prefix in sorted({path[: path.rfind("/") + 1] for path in scripts}):
+        if own := {p.removeprefix(prefix): rest.pop(p) for p in list(rest) if p.startswith(prefix)}:
+            yield from _functions(root / prefix, own, describe)
+    for path, entry in rest.items():
+        try:
+            if isinstance(entry, Path) and entry.is_dir() and any(map(marks_a_skill, os.listdir(entry))):  # noqa: PTH208
+                raise BundleError("This is a link to a skill's folder. Register the folder itself.")
+            if path.lower().endswith(_MANIFEST_SUFFIXES):
+                content = entry if isinstance(entry, bytes) else entry.read_bytes()
+                if _is_manifest(content):
+                    yield Source(str(root / path), manifest=content)
+        except (BundleError, OSError) as error:
+            yield _unreadable(str(root / path), error)
+
+
+def _folder(label: str, name: str, entries: Entries) -> Source:
+    try:
+        on_disk = {path: entry for path, entry in entries.items() if isinstance(entry, Path)}
+        for path, entry in on_disk.items():
+            if entry.is_symlink() or not entry.is_file():
+                raise BundleError(f"{path!r} is a link or a device. Put the file itself in its place.")
+        check_size(len(on_disk), sum(entry.stat().st_size for entry in on_disk.values()), **_LIMITS)
+        files = {clean_path(p): e if isinstance(e, bytes) else e.read_bytes() for p, e in entries.items()}
+    except (BundleError, OSError) as error:
+        return _unreadable(label, error)
+    return Source(label, folder=name, files=files)
+
+
+def _has_functions(path: Path) -> bool:
+    return path.suffix == ".py" and path.is_file() and bool(_USES_DECORATOR.search(path.read_bytes()))
+
+
+def _functions(
+    folder: Path, entries: Entries, describe: Describe | None, script: str | None = None
+) -> Iterator[Source]:
+    """One skill for each decorated function, each with the whole folder as its files."""
+    whole = _folder(str(folder), folder.resolve().name, entries)
+    if whole.problem:
+        yield whole
+        return
+    try:
+        documents = describe(folder) if describe else []
+    except BundleError as error:
+        yield _unreadable(str(folder), error)
+        return
+    for document in documents:
+        entry = document["entry"]
+        if script in (None, entry["script"]):
+            files = {**whole.files, "SKILL.json": json.dumps(document).encode()}
+            yield Source(f"{folder / entry['script']}:{entry['method']}", folder=whole.folder, files=files)
+
+
+def _top_fields(content: bytes) -> dict[str, str]:
+    """A glance at a document's top level, which also works on a broken one. The server does the reading."""
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        return {key: str(value) for key, value in json.loads(text).items()}
+    except (ValueError, AttributeError, RecursionError):
+        head = re.split(r"\n---", text.lstrip(), maxsplit=1)[0] if text.lstrip().startswith("---") else text
+        start = r"[{,]\s*" if head.lstrip().startswith("{") else "^"
+        pairs = re.findall(start + r"""["']?(\w+)["']?[ \t]*:[ \t]*["']?([^"'\r\n#]*)""", head, re.MULTILINE)
+        return {key: value.strip() for key, value in pairs}
+
+
+def _is_manifest(content: bytes) -> bool:
+    """Tells a manifest from the other YAML and JSON files of a repository."""
+    keys = _top_fields(content).keys()
+    return bool(
+        "skill_id" in keys
+        or ("id" in keys and keys & {"description", "version"})
+        or (keys & {"id", "name"} and keys & _SKILL_FIELDS)
+    )
+
+
+def _unreadable(label: str, error: BundleError | OSError) -> Source:
+    reason = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else str(error)
+    return Source(label, problem=reason)
