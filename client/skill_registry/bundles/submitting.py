@@ -1,0 +1,98 @@
+"""Sends skills to the registry one by one, and reports what became of each."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.bundles.sources import Source
+from skill_registry.connection import Connection, route
+from skill_registry.errors import Problem
+
+Draft = Annotated[bool, typer.Option("--draft", help="Store as drafts, without asking for review.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check everything and store nothing.")]
+Publish = Annotated[bool, typer.Option("--publish", help="Publish each version once it is approved.")]
+Owner = Annotated[str | None, typer.Option("--owner", metavar="TEAM", help="For skills that name no owner.")]
+
+_FAILURES = ("refused", "skipped")
+
+
+@dataclass
+class Outcome:
+    source: str
+    outcome: str  # registered, would register, unchanged, refused or skipped
+    id: str | None = None
+    version: str | None = None
+    status: str | None = None
+    source_hash: str | None = None
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    code: str | None = None
+    reason: str | None = None
+
+
+def submit(api: Connection, sources: Sequence[Source], **query: Any) -> list[Outcome]:
+    from rich.console import Console
+    from rich.progress import track
+
+    query = {name: value for name, value in query.items() if value not in (None, False)}
+    first_sources: dict[tuple[str, str], Source] = {}
+    outcomes = []
+    quiet = len(sources) < 2 or not sys.stderr.isatty()
+    for source in track(sources, "Registering", console=Console(stderr=True), transient=True, disable=quiet):
+        identity = None if source.problem else source.identity
+        first = first_sources.setdefault(identity, source) if identity else source
+        if source.problem:
+            outcomes.append(Outcome(source.label, "refused", reason=source.problem))
+        elif (first.manifest, first.files) != (source.manifest, source.files):
+            reason = f"{first.label} has the same id, and this would replace it. Rename one of them."
+            outcomes.append(Outcome(source.label, "refused", reason=reason))
+        else:
+            outcomes.append(_send(api, source, query))
+    return outcomes
+
+
+def _send(api: Connection, source: Source, query: dict[str, Any]) -> Outcome:
+    from skill_registry.bundles.archives import pack
+
+    try:
+        if source.manifest is not None:
+            response = api.send("POST", route("skills"), content=source.manifest, params=query)
+        else:
+            params = {**query, "folder": source.folder}
+            response = api.send("POST", route("bundles"), content=pack(source.files), params=params)
+    except Problem as problem:
+        if problem.status == 401:
+            raise
+        faults = [fault for fault in problem.faults if fault not in problem.detail]
+        return Outcome(
+            source.label, "refused", code=problem.code, reason="\n".join([problem.detail, *faults])
+        )
+    record = response.json()
+    changed = "would register" if query.get("dry_run") else "registered"
+    shown = {name: record[name] for name in ("id", "version", "status", "source_hash", "findings")}
+    return Outcome(source.label, changed if response.status_code == 201 else "unchanged", **shown)
+
+
+def report(outcomes: Sequence[Outcome]) -> None:
+    """Prints the table, then what needs attention. Exits with 1 if anything was refused or skipped."""
+    terminal.table(map(asdict, outcomes), "outcome", "id", "version", "status", "source")
+    for each in outcomes:
+        # Hints would bury the warnings of a long run.
+        findings = [f for f in each.findings if f["severity"] != "info" or len(outcomes) == 1]
+        if findings and each.outcome != "unchanged":
+            terminal.say(f"\n{each.id} {each.version}")
+            for finding in findings:
+                place = f"{finding['pointer']}: " if finding.get("pointer") else ""
+                terminal.say(f"  {finding['severity']}: {place}{finding['message']}")
+    failures = [each for each in outcomes if each.outcome in _FAILURES]
+    for each in failures:
+        code = f" ({each.code})" if each.code else ""
+        terminal.warn(f"\n{each.source}: {each.outcome}{code}\n{each.reason}".replace("\n", "\n  ")[3:])
+    counts = Counter(each.outcome for each in outcomes)
+    terminal.say("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + ".")
+    if failures:
+        raise typer.Exit(1)

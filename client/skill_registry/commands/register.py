@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.bundles.paths import BundleError
+from skill_registry.bundles.sources import find_sources
+from skill_registry.bundles.submitting import Draft, DryRun, Owner, Publish, report, submit
+
+commands = typer.Typer(rich_help_panel="Teams")
+
+
+@commands.command()
+def register(
+    paths: Annotated[list[Path], typer.Argument(help="Manifests, skill folders, trees, zip or tar.gz.")],
+    executor: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where to call the skills that name no executor.")
+    ] = None,
+    owner: Owner = None,
+    draft: Draft = False,
+    dry_run: DryRun = False,
+    publish: Publish = False,
+) -> None:
+    """Submit skills for review. Running it again changes nothing."""
+    api = terminal.connect()
+    sources = [source for path in paths for source in find_sources(path, _describe_functions)]
+    query = {"draft": draft, "dry_run": dry_run, "publish_on_approval": publish}
+    report(submit(api, sources, executor=executor, owner=owner, **query))
+
+
+def _describe_functions(folder: Path) -> list[dict[str, Any]]:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="skill_registry.functions"):
+        documents: list[dict[str, Any]] = entry.load()(folder)
+        return documents
+    raise BundleError("Reading @skill functions needs the skill-registry package, not the client alone.")
