@@ -1,0 +1,135 @@
+"""One call, from the first request to the last: repeats that are safe, and the wait for an approval."""
+
+import time
+import uuid
+from contextlib import suppress
+from typing import Any, TypedDict, Unpack
+
+import httpx
+
+from skill_registry.agent.lists import Lists
+from skill_registry.agent.models import Answer, Json
+from skill_registry.agent.steps import Steps
+from skill_registry.agent.tool_calls import read_tool_call
+from skill_registry.agent.wire import Wire, is_outage
+from skill_registry.connection import route
+from skill_registry.errors import Problem, RegistryError, Unreachable
+
+LONGEST_SKILL_SECONDS = 3600
+RETRY_PAUSES = (0.1, 0.5)
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 2.0
+
+
+class CallOptions(TypedDict, total=False):
+    version: str | None
+    """A version or range. By default, any that is compatible with the one listed."""
+    context: Json | None
+    """Laid over the client's own context."""
+    idempotency_key: str | None
+    """By default a new one for each call, unless the skill is known to only read."""
+    wait_for_approval: float
+    """Seconds to wait for a decision, if the call needs one. By default `approval_required` is the answer."""
+    decision_id: str | None
+    trace_id: str | None
+
+
+class Calls:
+    def __init__(self, wire: Wire, lists: Lists, context: Json) -> None:
+        self._wire = wire
+        self._lists = lists
+        self._context = context
+
+    def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Steps[Answer]:
+        if unknown := options.keys() - CallOptions.__optional_keys__:
+            raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+        listed = self._lists.skill(skill)
+        reads = listed is not None and listed.permission_level == "read"
+        key = options.get("idempotency_key") or (None if reads else str(uuid.uuid4()))
+        extras = {
+            "version": options.get("version") or self._lists.range_for(skill),
+            "context": self._context | (options.get("context") or {}),
+            "decision_id": options.get("decision_id"),
+            "trace_id": options.get("trace_id"),
+        }
+        body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
+        deadline = time.monotonic() + options.get("wait_for_approval", 0)
+        answer = yield from self._deliver(body, key)
+        while answer.code == "approval_required" and (yield from self._is_decided(answer, deadline)):
+            answer = yield from self._deliver(body, key)
+        return answer
+
+    def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Steps[Json]:
+        tool_call = read_tool_call(call)
+        try:
+            arguments = tool_call.parsed_arguments()
+        except (ValueError, RecursionError) as error:
+            message = f"The arguments are not valid JSON: {error}. Nothing was run. Send them again."
+            return tool_call.result(_local("invalid_arguments", message))
+        return tool_call.result((yield from self.invoke(tool_call.name, arguments, **options)))
+
+    def _deliver(self, body: Json, key: str | None) -> Steps[Answer]:
+        """Repeats a call that the registry did not answer. A write has a key, so it still runs only once."""
+        may_have_run = False
+        for pause in (*RETRY_PAUSES, None):
+            try:
+                return (yield from self._send(body, key))
+            except (httpx.RequestError, Unreachable) as error:
+                cause = repr(error)
+                may_have_run |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                if isinstance(error, httpx.ReadTimeout):
+                    # A patch may have raised the skill's timeout since it was listed.
+                    with suppress(RegistryError):
+                        yield from self._lists.get(None, body.get("context", {}), max_age=0)
+            if pause:
+                yield pause
+        if key and may_have_run:
+            message = (
+                f"The registry's answer was lost ({cause}). The call may have run: check before repeating it."
+            )
+            return _local("outcome_unknown", message, key)
+        return _local("registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True)
+
+    def _send(self, body: Json, key: str | None) -> Steps[Answer]:
+        listed = self._lists.skill(body["skill"])
+        lasts = (listed.timeout_seconds or 0) if listed else LONGEST_SKILL_SECONDS
+        headers = {"Idempotency-Key": key} if key else {}
+        request = self._wire.request("POST", "/v1/invoke", json=body, headers=headers, lasts=lasts)
+        deadline, pause = time.monotonic() + lasts + LONGEST_POLL_SECONDS, FIRST_POLL_SECONDS
+        while True:
+            answer = _read_answer((yield request), key)
+            if answer.code != "call_in_progress" or time.monotonic() > deadline:
+                return answer
+            yield pause
+            pause = min(2 * pause, LONGEST_POLL_SECONDS)
+
+    def _is_decided(self, answer: Answer, deadline: float) -> Steps[bool]:
+        pause = FIRST_POLL_SECONDS
+        while (left := deadline - time.monotonic()) > 0:
+            yield min(pause, left)
+            pause = min(2 * pause, LONGEST_POLL_SECONDS)
+            try:
+                approval = yield from self._wire.json("GET", route("approvals", answer.approval_id))
+            except (Unreachable, Problem) as error:
+                if is_outage(error):
+                    continue
+                # The call itself will say why, as an answer.
+                return True
+            if approval["status"] != "pending":
+                return True
+        return False
+
+
+def _read_answer(response: httpx.Response, key: str | None) -> Answer:
+    body: Any = None
+    with suppress(ValueError):
+        body = response.json()
+    if isinstance(body, dict) and isinstance(body.get("code"), str):
+        return Answer.from_json(response.status_code, body, key)
+    if response.is_client_error or response.is_redirect:
+        problem = Problem.from_response(response)
+        return Answer.from_json(problem.status, {"code": problem.code, "message": problem.detail}, key)
+    raise Unreachable(f"something in between answered {response.status_code}")
+
+
+def _local(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
+    return Answer.from_json(0, {"code": code, "message": message, "retryable": retryable}, key)

@@ -1,0 +1,118 @@
+"""What the client hands back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+from skill_registry.errors import Problem
+
+ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
+Json = dict[str, Any]
+
+
+def _known(model: Any, body: Mapping[str, Any]) -> Json:
+    """A newer registry may send more fields than this client knows."""
+    return {each.name: body[each.name] for each in fields(model) if body.get(each.name) is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    id: str
+    version: str
+    description: str
+    kind: Literal["tool", "instructions"] = "tool"
+    parameters: Json | None = None
+    output: Json | None = None
+    when_to_use: list[str] = field(default_factory=list)
+    when_not_to_use: list[str] = field(default_factory=list)
+    examples: list[Json] = field(default_factory=list)
+    fallback: str | None = None
+    permission_level: Literal["read", "write", "admin"] = "write"
+    requires_approval: bool = False
+    timeout_seconds: float | None = None
+    tier: str = "standard"
+    domain: str | None = None
+    tags: list[str] = field(default_factory=list)
+    deprecation: Json | None = None
+    score: float | None = None
+
+    @classmethod
+    def from_json(cls, body: Mapping[str, Any]) -> Self:
+        return cls(**_known(cls, body))
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A search's answer. `tools` or `prompt` is filled if a format was asked for."""
+
+    decision_id: str | None
+    mode: str
+    results: list[Skill]
+    core: list[Skill]
+    tools: list[Any]
+    prompt: str
+
+    @classmethod
+    def from_json(cls, body: Mapping[str, Any]) -> Self:
+        results, core = (
+            [Skill.from_json(each) for each in body.get(name, [])] for name in ("results", "core")
+        )
+        return cls(
+            body["decision_id"], body["mode"], results, core, body.get("tools", []), body.get("prompt", "")
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """How a call ended. A failure is an answer too, since the model should read it."""
+
+    status: int
+    """The HTTP status, or 0 if the registry did not answer."""
+    body: Json = field(repr=False)
+    """The answer as it came, which is what its receipt signs."""
+    code: str
+    message: str = ""
+    data: Any = None
+    summary: str | None = None
+    retryable: bool = False
+    errors: list[Json] = field(default_factory=list)
+    mended: list[Any] = field(default_factory=list)
+    fallback: str | None = None
+    approval_id: str | None = None
+    invocation_id: str | None = None
+    skill: str | None = None
+    version: str | None = None
+    receipt: str | None = None
+    idempotency_key: str | None = None
+    """The key that was sent. Repeating the call with it cannot write twice."""
+
+    @classmethod
+    def from_json(cls, status: int, body: Json, idempotency_key: str | None = None) -> Self:
+        known = {"message": body.get("detail", "")} | _known(cls, body)
+        known |= {"status": status, "body": body, "idempotency_key": idempotency_key}
+        return cls(**known)
+
+    @property
+    def ok(self) -> bool:
+        return self.code == "ok"
+
+    @property
+    def text(self) -> str:
+        """What to show the model: the data, or else what went wrong and how to go on."""
+        shown = self.data
+        if not self.ok:
+            advice = {"errors": self.errors, "fallback": self.fallback, "approval_id": self.approval_id}
+            shown = {"code": self.code, "message": self.message, "retryable": self.retryable}
+            shown |= {name: value for name, value in advice.items() if value}
+        elif shown is None:
+            shown = self.summary or "ok"
+        return (
+            shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+        )
+
+    def unwrap(self) -> Any:
+        """The data. Raises Problem if the call failed."""
+        if not self.ok:
+            raise Problem(self.status, self.body)
+        return self.data

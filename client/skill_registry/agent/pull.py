@@ -1,0 +1,139 @@
+"""Installs instruction skills in a folder, from the registry's Agent Skills index.
+
+A lock file remembers what was written, so an update never overwrites or deletes anyone's own work.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from skill_registry.agent.models import Json
+from skill_registry.agent.steps import Steps
+from skill_registry.agent.wire import Wire
+from skill_registry.bundles.archives import unpack
+from skill_registry.bundles.paths import BundleError, clean_path
+from skill_registry.errors import RegistryError, Unreachable
+
+SITE = "/.well-known/agent-skills"
+LOCK_NAME = ".skill-registry-lock.json"
+MAX_FILES, MAX_BYTES = 10_000, 256 * 1024 * 1024
+
+Outcome = Literal["installed", "updated", "unchanged", "withdrawn", "removed", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Pulled:
+    name: str
+    version: str | None
+    outcome: Outcome
+    detail: str = ""
+
+
+def pull(
+    wire: Wire, folder: Path, names: Sequence[str], context: Json, *, force: bool, prune: bool
+) -> Steps[list[Pulled]]:
+    params = {"context": json.dumps(context)} if context else {}
+    index = yield from wire.json("GET", f"{SITE}/index.json", params=params, lasts=60)
+    offered = {entry["name"]: entry for entry in index["skills"]}
+    lock = _read_lock(folder)
+    before = dict(lock)
+    results = []
+    try:
+        for name in sorted({name.replace("_", "-") for name in names} or offered.keys() | lock.keys()):
+            try:
+                if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+                    raise RegistryError("This is not a skill's name.")
+                if name in offered:
+                    results.append(
+                        (yield from _install(wire, offered[name], params, folder / name, lock, force))
+                    )
+                else:
+                    results.append(_withdraw(folder / name, lock, force, prune))
+            except Unreachable:
+                raise
+            except (RegistryError, BundleError, OSError) as error:
+                results.append(Pulled(name, offered.get(name, {}).get("version"), "failed", str(error)))
+    finally:
+        if lock != before:
+            _write(folder / LOCK_NAME, json.dumps(lock, indent=2, sort_keys=True).encode())
+    return results
+
+
+def _install(wire: Wire, entry: Json, params: Json, target: Path, lock: Json, force: bool) -> Steps[Pulled]:
+    name, version = target.name, entry.get("version")
+    held = lock.get(name, {"digest": None, "files": {}})
+    intact = all(_digest_of(target / path) == digest for path, digest in held["files"].items())
+    if held["digest"] == entry["digest"] and intact:
+        return Pulled(name, version, "unchanged")
+    # The token goes to this registry alone, whatever address the index names.
+    response = yield from wire.send("GET", f"{SITE}/{name}.tar.gz", params=params, lasts=60)
+    if _digest(response.content) != entry["digest"]:
+        raise RegistryError("The archive does not match its digest, so nothing was written. Pull again.")
+    files = unpack(response.content, max_files=MAX_FILES, max_bytes=MAX_BYTES)
+    digests = _replace(target, held["files"], files, force)
+    lock[name] = {"version": version, "digest": entry["digest"], "files": digests}
+    return Pulled(name, version, "updated" if held["digest"] else "installed")
+
+
+def _withdraw(target: Path, lock: Json, force: bool, prune: bool) -> Pulled:
+    name = target.name
+    if name not in lock:
+        raise RegistryError("No instruction skill of this name is granted to this token.")
+    if not prune:
+        return Pulled(name, lock[name]["version"], "withdrawn", "No longer offered. Prune to remove it.")
+    _replace(target, lock[name]["files"], {}, force)
+    return Pulled(name, lock.pop(name)["version"], "removed")
+
+
+def _replace(target: Path, old: Mapping[str, str], files: Mapping[str, bytes], force: bool) -> dict[str, str]:
+    new = {path: _digest(content) for path, content in files.items()}
+    root = target.parent.resolve() / target.name
+    paths = sorted(old.keys() | new.keys())
+    if linked := [path for path in paths if (root / clean_path(path)).resolve() != root / path]:
+        raise RegistryError(f"{target / linked[0]} is reached through a link. Remove the link.")
+    edited = [path for path in paths if _digest_of(root / path) not in (None, old.get(path), new.get(path))]
+    if edited and not force:
+        raise RegistryError(f"Changed here, so left alone: {', '.join(edited)}. Force the pull to overwrite.")
+    for path in old.keys() - new.keys():
+        (root / path).unlink(missing_ok=True)
+        with suppress(OSError):
+            for parent in Path(path).parents:
+                (root / parent).rmdir()
+    for path, content in files.items():
+        _write(root / path, content)
+    return new
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # An agent that reads meanwhile sees the old file or the new one.
+    partial = path.with_name(".skill-registry-partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(0o777 if content.startswith(b"#!") else 0o666)
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def _read_lock(folder: Path) -> Json:
+    path = folder / LOCK_NAME
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise RegistryError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, TypeError):
+        raise RegistryError(f"{path} is damaged. Delete it and pull again.") from None
+
+
+def _digest(content: bytes) -> str:
+    return "sha256:" + hashlib.sha256(content).hexdigest()
+
+
+def _digest_of(path: Path) -> str | None:
+    return _digest(path.read_bytes()) if path.is_file() else None

@@ -1,0 +1,68 @@
+"""Reads a provider's tool call, and writes the tool result that the same provider expects."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skill_registry.agent.models import Answer, Json
+from skill_registry.errors import RegistryError
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Any
+    result: Callable[[Answer], Json]
+
+    def parsed_arguments(self) -> Json:
+        """Raises ValueError, with words for the model, if they are not a JSON object."""
+        arguments = self.arguments or {}
+        if isinstance(arguments, str):
+            arguments = json.loads(arguments)
+        if not isinstance(arguments, dict):
+            raise ValueError("they must be an object")
+        # Python reads NaN and lone surrogates, which no request can carry.
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+        return arguments
+
+
+def read_tool_call(call: object) -> ToolCall:
+    """Takes an SDK's object or the plain JSON of the same."""
+    shape: Any = call.model_dump(exclude_none=True) if hasattr(call, "model_dump") else call
+    match shape:
+        case {"id": call_id, "function": {"name": name} as function}:
+            return ToolCall(
+                name,
+                function.get("arguments"),
+                lambda answer: {"role": "tool", "tool_call_id": call_id, "content": answer.text},
+            )
+        case {"type": "function_call", "call_id": call_id, "name": name}:
+            return ToolCall(
+                name,
+                shape.get("arguments"),
+                lambda answer: {"type": "function_call_output", "call_id": call_id, "output": answer.text},
+            )
+        case {"type": "tool_use", "id": call_id, "name": name}:
+            block = {"type": "tool_result", "tool_use_id": call_id}
+            return ToolCall(
+                name,
+                shape.get("input"),
+                lambda answer: block | {"content": answer.text, "is_error": not answer.ok},
+            )
+        case {"function_call": function} | {"functionCall": function}:
+            return _gemini(function)
+        case {"name": _} if not shape.keys() & {"arguments", "input"}:
+            return _gemini(shape)
+    raise RegistryError(f"This is not a tool call of OpenAI, Anthropic or Gemini: {call!r:.200}")
+
+
+def _gemini(function: Mapping[str, Any]) -> ToolCall:
+    names = {key: function[key] for key in ("id", "name") if function.get(key)}
+
+    def result(answer: Answer) -> Json:
+        response = {"output": answer.data} if answer.ok else {"error": json.loads(answer.text)}
+        return {"functionResponse": names | {"response": response}}
+
+    # The registry puts _ before an id that starts with a digit.
+    return ToolCall(function["name"].removeprefix("_"), function.get("args"), result)

@@ -1,0 +1,63 @@
+"""Instruction skills as folders: `pull`, and the links that other installers use."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+
+commands = typer.Typer(rich_help_panel="Agents")
+links = typer.Typer(no_args_is_help=True)
+commands.add_typer(links, name="links", help="Download links, for installers that send no token.")
+
+
+@commands.command()
+def pull(
+    folder: Annotated[Path, typer.Argument(help="Gets a folder for each skill.", file_okay=False)],
+    skills: Annotated[
+        list[str] | None, typer.Argument(help="All that are granted, if none is named.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that were changed here.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove skills that are no longer offered.")] = False,
+) -> None:
+    """Install or update instruction skills in a folder."""
+    from skill_registry import Client
+
+    client = Client(terminal.options.url, terminal.options.token)
+    pulled = client.pull(folder, skills or (), force=force, prune=prune)
+    shown = [asdict(each) for each in pulled if terminal.options.json or each.outcome != "unchanged"]
+    empty = "Everything is up to date." if pulled else "No instruction skill is granted to this token."
+    terminal.table(shown, "name", "version", "outcome", "detail", empty=empty)
+    counts = Counter(each.outcome for each in pulled)
+    terminal.say(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    if counts["failed"]:
+        raise typer.Exit(1)
+
+
+@links.command("create")
+def create_link(
+    skills: Annotated[list[str], typer.Argument(help="Instruction skills that are granted to you.")],
+    days: Annotated[float | None, typer.Option(help="Let the link expire after this many days.")] = None,
+) -> None:
+    """Make a link that can download these skills, and do nothing else. It is shown once."""
+    link = terminal.connect().post(route("download-links"), {"skills": skills, "expires_in_days": days})
+    terminal.result(
+        link, f"Link {link['id']} is shown only now. Install with:\n  npx skills add {link['url']}"
+    )
+
+
+@links.command("list")
+def list_links() -> None:
+    """Your links that still work. Ops see everyone's."""
+    rows = terminal.connect().pages(route("download-links"))
+    terminal.table(rows, "id", "principal", "created_at", "expires_at", "skills", empty="No links.")
+
+
+@links.command("revoke")
+def revoke_link(link_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """End a link at once."""
+    terminal.result(terminal.connect().delete(route("download-links", link_id)), f"Revoked link {link_id}.")
