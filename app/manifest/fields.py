@@ -2,10 +2,12 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 from typing import Annotated, Any
 
 import jmespath
-from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+from jmespath.parser import ParsedResult
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from app.manifest.versions import check_range, parse_version
@@ -51,11 +53,32 @@ def _check_name(text: str) -> str:
     return text
 
 
-def _check_expression(text: str) -> str:
+@lru_cache(maxsize=4096)
+def compile_expression(text: str) -> ParsedResult:
+    """Raises ValueError, also for the wrong calls that JMESPath itself finds only when it runs them."""
     try:
-        jmespath.compile(text)
-    except (JMESPathError, RecursionError) as error:
+        compiled = jmespath.compile(text)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"not a JMESPath expression: {error}") from None
+    nodes: list[Any] = [compiled.parsed]
+    for node in nodes:
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+        if node["type"] == "function_expression":
+            _check_call(node["value"], len(node["children"]))
+    return compiled
+
+
+def _check_call(name: str, count: int) -> None:
+    functions: Any = Functions.FUNCTION_TABLE
+    if name not in functions:
+        raise ValueError(f"JMESPath has no function {name}(); it has {', '.join(functions)}")
+    signature = functions[name]["signature"]
+    if count < len(signature) or (count > len(signature) and not signature[-1].get("variadic")):
+        raise ValueError(f"{name}() takes {len(signature)} argument(s), not {count}")
+
+
+def _check_expression(text: str) -> str:
+    compile_expression(text)
     return text
 
 

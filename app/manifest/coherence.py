@@ -1,0 +1,105 @@
+"""Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from app.errors import Fault, pointer
+from app.manifest.arguments import ArgumentChecker
+from app.manifest.findings import Finding
+from app.manifest.normalising import SCHEMA_FIELDS, NormalForm
+from app.manifest.rules import parse_template
+from app.manifest.schema_checks import inspect_schema
+from app.manifest.schema_graph import ALWAYS
+from app.manifest.schemas import Validator
+
+
+class Coherence:
+    """Pointers lead into the normal form."""
+
+    def __init__(self, form: NormalForm) -> None:
+        self._form, self._fields = form, form.fields
+        self._checkers: dict[str, ArgumentChecker] = {}
+
+    def faults(self) -> Iterator[Fault]:
+        yield from self._text_faults()
+        for name in SCHEMA_FIELDS:
+            yield from _under(f"/{name}", self._schema_faults(name))
+        yield from self._sample_call_faults()
+        yield from self._context_faults()
+
+    def findings(self) -> Iterator[Finding]:
+        """To be asked after `faults`."""
+        for name, checker in self._checkers.items():
+            for field in checker.unfit_defaults[:20]:
+                if self._fields[name].get("properties", {}).get(field, {}).get("default") is not None:
+                    yield Finding(
+                        code="default_unused",
+                        message=f"The default of `{field}` does not fit its schema, so it is never used.",
+                        pointer=self._form.as_written(pointer([name, "properties", field, "default"])),
+                    )
+
+    def _text_faults(self) -> Iterator[Fault]:
+        fields = self._fields
+        if fields.get("description") == "":
+            yield Fault("/description", "is empty; tell the model what the skill does, and when to use it")
+        if self._form.is_callable and isinstance(fields.get("id"), str) and fields["id"][:1].isdigit():
+            yield Fault("/id", "a callable skill's id must start with a letter, since it is the tool's name")
+        if isinstance(fields.get("summary"), str):
+            try:
+                parse_template(fields["summary"])
+            except ValueError as error:
+                yield Fault("/summary", str(error))
+
+    def _schema_faults(self, name: str) -> Iterator[Fault]:
+        schema = self._fields.get(name)
+        if schema is None:
+            return
+        faults, validator = inspect_schema(schema)
+        yield from faults
+        if name == "output" or validator is None:
+            return
+        if schema["type"] == "object" and _admits_objects(validator):
+            self._checkers[name] = ArgumentChecker(schema, validator)
+        else:
+            yield Fault(
+                "/type",
+                "must be `object`, with each field under `properties`. If this is a map of fields "
+                "with one named `type`, write that one as `type: {type: string}`",
+            )
+
+    def _sample_call_faults(self) -> Iterator[Fault]:
+        calls: dict[str, Any] = {}
+        if isinstance(examples := self._fields.get("examples"), list):
+            for index, example in enumerate(examples):
+                if isinstance(example, dict):
+                    calls[f"/examples/{index}/output"] = example.get("output")
+        if isinstance(health := self._fields.get("health"), dict) and health.get("arguments") is not None:
+            calls["/health/arguments"] = health["arguments"]
+            if self._fields["permission_level"] != "read":
+                yield Fault(
+                    "/health/arguments", "only a `read` skill is probed by a call; give `url` or `path`"
+                )
+        checker = self._checkers.get("parameters")
+        for place, arguments in calls.items():
+            if isinstance(arguments, dict):
+                if checker is None and "parameters" not in self._fields:
+                    checker = ArgumentChecker(None)
+                if checker:
+                    yield from _under(place, checker.faults(arguments))
+
+    def _context_faults(self) -> Iterator[Fault]:
+        if "context" in self._checkers and "parameters" in self._checkers:
+            parameters = set(self._checkers["parameters"].accepted)
+            for name in self._checkers["context"].accepted:
+                if name in parameters:
+                    detail = "is also a parameter, which the model fills in; keep it in one of the two"
+                    yield Fault(pointer(["context", "properties", name]), detail)
+
+
+def _admits_objects(validator: Validator) -> bool:
+    graph = validator.graph
+    return all("object" in part.get("type", "object") for part in graph.applying(graph.root, ALWAYS))
+
+
+def _under(place: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+    return (Fault(place + fault.pointer, fault.detail) for fault in faults)

@@ -1,0 +1,95 @@
+"""Reads YAML or JSON from outside into plain JSON values, whatever content type it was sent with."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from app.errors import Fault, Invalid, TooLarge, pointer
+from app.jsontext import check_depth
+from app.manifest.wording import MAX_FAULTS, quote, summarise
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
+
+
+def load_document(content: bytes, max_depth: int, *, code: str = "invalid_manifest") -> Any:
+    """Raises Invalid with `code`, or TooLarge. An empty document is None."""
+    try:
+        text = content.decode("utf-8-sig")
+        if (nul := text.find("\0")) >= 0:
+            line = text.count("\n", 0, nul) + 1
+            raise ValueError(f"line {line} holds a NUL character; remove it, and save the file as UTF-8")
+        document = _parse(text, max_depth)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        faults = [Fault("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
+    except ValueError as error:
+        faults = [Fault("", str(error))]
+    else:
+        faults = unstorable_values(document) if _MAY_ESCAPE_UNSTORABLE.search(text) else []
+    if faults:
+        raise Invalid(summarise("The document cannot be read", faults), code=code, errors=faults)
+    return document
+
+
+def unstorable_values(document: Any) -> list[Fault]:
+    """What neither JSON nor the database can hold: NUL, half a surrogate pair, NaN and infinity."""
+    return list(islice(_unstorable(document, ()), MAX_FAULTS))
+
+
+def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[Fault]:
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
+            yield Fault(pointer(path), f"holds {what} (U+{ord(found[0]):04X}); remove it")
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if _UNSTORABLE.search(key):
+                yield Fault(pointer(path), f"the key {key[:60]!a} holds NUL or half of a surrogate pair")
+            else:
+                yield from _unstorable(child, (*path, key))
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from _unstorable(child, (*path, index))
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Fault(pointer(path), "NaN and infinity are not JSON; write a finite number")
+
+
+def _parse(text: str, max_depth: int) -> Any:
+    try:
+        document = _decode_json(text)
+    except RecursionError:
+        raise TooLarge(f"The document nests more than {max_depth} levels deep. Flatten it.") from None
+    except json.JSONDecodeError as error:
+        from app.manifest.yaml_reader import read_yaml  # Most processes only ever see JSON.
+
+        if not re.match(r'\s*(?:\[\s*)*\{\s*"', text):
+            return read_yaml(text, max_depth)
+        # YAML would accept much broken JSON, and read `"limit": 5 0` as text.
+        raise ValueError(f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    if text.count("{") + text.count("[") > max_depth:
+        check_depth(document, max_depth)
+    return document
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"duplicate key {quote(key)}; keep one of them")
+    return mapping
+
+
+def finite_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:60]} is not a finite number; write one, or put it in quotes")
+    return number
+
+
+_decode_json = json.JSONDecoder(
+    object_pairs_hook=unique_keys, parse_float=finite_number, parse_constant=finite_number
+).decode

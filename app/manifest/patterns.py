@@ -1,0 +1,39 @@
+"""A schema's regular expressions, matched in bounded time. Python's own `re` never sees them."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+
+ENGINE = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
+MAX_RESCANNED_LENGTH = 2048
+
+_LOOKS_AROUND_OR_BACK = re.compile(r"\(\?<?[=!]|\\[1-9k]")
+_OPENING_LOOKAHEADS = re.compile(r"\^(?:\(\?[=!](?:[^()\\|]|\\[^1-9k])*\))+(?=[^|]*$)")
+
+
+@lru_cache(maxsize=1024)
+def matcher(pattern: str) -> Callable[[Any], bool]:
+    """Raises ValueError for a pattern that is broken, or too large once compiled."""
+    return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=ENGINE).is_valid
+
+
+def rescans(pattern: str) -> bool:
+    """Whether a match may read the text again at every position, which the engine's limit does not count."""
+    opening = _OPENING_LOOKAHEADS.match(pattern)
+    return bool(_LOOKS_AROUND_OR_BACK.search(pattern, opening.end() if opening else 0))
+
+
+class GuardedPattern:
+    """Stands in for the `pattern` keyword in a schema that has a pattern which rescans."""
+
+    def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]) -> None:
+        self._pattern, self._matches, self._rescans = value, matcher(value), rescans(value)
+
+    def validate(self, instance: Any) -> None:
+        if self._rescans and isinstance(instance, str) and len(instance) > MAX_RESCANNED_LENGTH:
+            raise ValueError(f"must have at most {MAX_RESCANNED_LENGTH} characters to be checked")
+        if not self._matches(instance):
+            raise ValueError(f"must match the pattern {self._pattern}")

@@ -1,0 +1,50 @@
+"""Reads a document into a manifest, or refuses it with every fault at once."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from app.errors import Fault, Invalid
+from app.manifest.coherence import Coherence
+from app.manifest.documents import unstorable_values
+from app.manifest.findings import Finding
+from app.manifest.model import Manifest
+from app.manifest.model_faults import model_faults
+from app.manifest.normalising import NormalForm
+from app.manifest.wording import bounded, kind_of, summarise
+
+
+class Reading(NamedTuple):
+    manifest: Manifest
+    findings: list[Finding]
+
+
+def read_manifest(document: Any) -> Reading:
+    """`document` is plain JSON values, as `load_document` gives. Pointers lead into it as it was written."""
+    if not isinstance(document, dict):
+        found = "it is empty" if document is None else f"got {kind_of(document)}"
+        raise _refusal(
+            [Fault("", f"a manifest is a mapping with `id`, `version` and `description`; {found}")]
+        )
+    if faults := unstorable_values(document):
+        raise _refusal(faults)
+    form = NormalForm(document)
+    coherence = Coherence(form)
+    try:
+        manifest = Manifest.model_validate(form.fields)
+    except ValidationError as error:
+        invalid = model_faults(error, Manifest, form.fields)
+        raise _refusal(_as_written(form, chain(invalid, coherence.faults()))) from None
+    if faults := _as_written(form, coherence.faults()):
+        raise _refusal(faults)
+    return Reading(manifest, [*form.findings, *coherence.findings()])
+
+
+def _as_written(form: NormalForm, faults: Iterable[Fault]) -> list[Fault]:
+    return bounded(chain(form.faults, (Fault(form.as_written(f.pointer), f.detail) for f in faults)))
+
+
+def _refusal(faults: list[Fault]) -> Invalid:
+    return Invalid(summarise("The manifest was refused", faults), code="invalid_manifest", errors=faults)

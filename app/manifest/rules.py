@@ -1,0 +1,71 @@
+"""Runs a manifest's JMESPath: its `requires` and `postconditions` rules, and its `summary` template."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from app.jsontext import dumps
+from app.manifest.fields import compile_expression
+from app.manifest.model import Rule
+from app.manifest.wording import clip
+
+MAX_SUMMARY_LENGTH = 4000
+
+_TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
+
+
+def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
+    """Those that are not truthy over `data`. A rule that cannot be evaluated is broken."""
+    return [rule for rule in rules if not _is_truthy(_evaluate(rule.check, data))]
+
+
+def context_data(context: dict[str, Any]) -> dict[str, Any]:
+    """What `requires` rules run over: both `user_id` and `context.user_id` name the same value."""
+    return {**context, "context": context}
+
+
+def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
+    """A placeholder that finds nothing, or cannot be evaluated, is left empty."""
+    scope = {"arguments": arguments, "result": data}
+    parts = parse_template(template)
+    text = "".join(
+        _as_text(_evaluate(part, scope)) if index % 2 else part for index, part in enumerate(parts)
+    )
+    return clip(text, MAX_SUMMARY_LENGTH)
+
+
+@lru_cache(maxsize=4096)
+def parse_template(template: str) -> tuple[str, ...]:
+    """Text and expressions in turn, starting with text. Raises ValueError."""
+    parts, position = [""], 0
+    for token in _TEMPLATE_TOKEN.finditer(template):
+        parts[-1] += template[position : token.start()]
+        position = token.end()
+        if token[1] is not None:
+            compile_expression(token[1])
+            parts += [token[1], ""]
+        elif len(token[0]) == 2:
+            parts[-1] += token[0][0]
+        else:
+            raise ValueError("has an unmatched brace; write {result.field}, and {{ or }} for a brace itself")
+    parts[-1] += template[position:]
+    return tuple(parts)
+
+
+def _evaluate(expression: str, data: Any) -> Any:
+    try:
+        return compile_expression(expression).search(data)
+    except (ValueError, TypeError, ArithmeticError, RecursionError):
+        return None
+
+
+def _is_truthy(value: Any) -> bool:
+    # In JMESPath, unlike Python, zero is true.
+    return bool(value) or type(value) in (int, float)
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else dumps(value)

@@ -1,0 +1,78 @@
+"""JSON Schema validation: offline, with formats checked, and with the work of explaining bounded."""
+
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+from jsonschema_rs import ValidationError
+
+from app.errors import Fault
+from app.manifest.fields import Schema
+from app.manifest.patterns import ENGINE, GuardedPattern, rescans
+from app.manifest.schema_faults import Explainer
+from app.manifest.schema_graph import SchemaGraph
+from app.manifest.wording import bounded
+
+MAX_FAULTS = 25
+_MAX_EXPLAINING_STEPS = 10_000
+_SAMPLE_LENGTH = 100
+_ABOUT_THE_WHOLE = {"minItems", "minProperties", "contains", "minContains", "required", "const", "enum"}
+
+
+class Validator:
+    """Raises ValueError for a schema that cannot be compiled."""
+
+    def __init__(self, schema: Schema | bool, graph: SchemaGraph | None = None) -> None:
+        self.graph = graph or SchemaGraph(schema)
+        patterns = (node.get("pattern") for _, node in self.graph.nodes)
+        guarded = any(isinstance(pattern, str) and rescans(pattern) for pattern in patterns)
+        self._compiled = jsonschema_rs.validator_for(
+            schema,
+            offline=True,
+            validate_formats=True,
+            pattern_options=ENGINE,
+            keywords={"pattern": GuardedPattern} if guarded else None,
+        )
+        self.is_valid = self._compiled.is_valid
+
+    def faults(self, value: Any, *, quote_values: bool = True) -> list[Fault]:
+        """All that is wrong with `value`. Without `quote_values`, nothing of it shows, not even its keys."""
+        if self.is_valid(value):
+            return []
+        explainer = Explainer(self._declared, quote_values)
+        return bounded(explainer.faults(self.errors(value)), MAX_FAULTS) or [
+            Fault("", "does not fit the schema, and is too large or too deep to say where; send less at once")
+        ]
+
+    def errors(self, value: Any) -> list[ValidationError]:
+        """The library builds every error of every alternative at once, so a large value is sampled."""
+        if self.graph.visits_at_most(value, _MAX_EXPLAINING_STEPS):
+            return list(self._compiled.iter_errors(value))
+        sample = _sample(value)
+        if self.graph.visits_at_most(sample, _MAX_EXPLAINING_STEPS):
+            errors = [error for error in self._compiled.iter_errors(sample) if not _due_to_sampling(error)]
+            if errors:
+                return errors
+        if not any("anyOf" in node or "oneOf" in node for _, node in self.graph.nodes):
+            try:
+                self._compiled.validate(value)
+            except ValidationError as first:
+                return [first]
+        return []
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(name for _, node in self.graph.nodes for name in node.get("properties", ()))
+
+
+def _sample(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sample(child) for key, child in islice(value.items(), _SAMPLE_LENGTH)}
+    return [_sample(child) for child in value[:_SAMPLE_LENGTH]] if isinstance(value, list) else value
+
+
+def _due_to_sampling(error: ValidationError) -> bool:
+    instance = error.instance
+    was_cut = isinstance(instance, dict | list) and len(instance) == _SAMPLE_LENGTH
+    return was_cut and error.kind.name in _ABOUT_THE_WHOLE
