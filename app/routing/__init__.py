@@ -1,0 +1,1 @@
+"""Finding the right skill for a request, and guarding that choice."""

@@ -1,0 +1,173 @@
+"""Scoring the skills that a caller may use against one request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.routing.engine import documents
+from app.routing.engine.calibration import Calibration
+from app.routing.engine.index import Entry, Exclusion, Index, Vectors
+from app.routing.engine.keywords import Floats
+from app.routing.engine.text import Terms, content_words, sentences, stem, terms
+
+KEYWORD_WEIGHT = 0.28
+# A request may ask for several things, so each sentence is scored too. Its scores are blended with the
+# whole request's, then raised part of the way to them, so that its best skill ranks near the top.
+SENTENCE_SHARE = 0.5
+SENTENCE_LIFT = 0.6
+# With meaning: what the best skill must score for there to be a match, and what the others must.
+BEST_FLOOR = 0.2
+FLOOR = 0.1
+STANDING = {"vertical": 1.04, "general": 0.96, "deprecated": 0.88, "dormant": 0.75}
+
+
+@dataclass(slots=True)
+class Request:
+    """`texts` is the whole request, then its sentences. Without `vectors` it is ranked by keywords."""
+
+    texts: list[str]
+    terms: list[Terms]
+    vectors: Floats | None = None
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        texts = [text, *sentences(text)]
+        return cls(texts, [terms(part) for part in texts])
+
+    def with_vectors(self, vectors: Vectors) -> "Request":
+        return Request(self.texts, self.terms, np.array([vectors[text] for text in self.texts]))
+
+
+class Candidate(NamedTuple):
+    """A version on offer, with the names of what raises or lowers it, from `STANDING`."""
+
+    entry: Entry
+    standing: tuple[str, ...]
+
+
+class Selection:
+    """The rows that one search may return."""
+
+    def __init__(self, candidates: Iterable[Candidate]) -> None:
+        self.candidates = {candidate.entry.row: candidate for candidate in candidates}
+        self._factors: Floats = np.zeros(max(self.candidates, default=0) + 1, np.float32)
+        self._factors[list(self.candidates)] = 1
+        for row, candidate in self.candidates.items():
+            for name in candidate.standing:
+                self._factors[row] *= STANDING[name]
+
+    def factors(self, size: int) -> Floats:
+        if len(self._factors) < size:
+            self._factors = np.pad(self._factors, (0, size - len(self._factors)))
+        return self._factors[:size]
+
+
+@dataclass(slots=True)
+class Match:
+    candidate: Candidate
+    score: float
+    part: int
+    meaning: float
+    keywords: float
+    penalty: float = 0.0
+    exclusion: str | None = None
+
+
+@dataclass(slots=True)
+class Scores:
+    """One request against every row. `meaning` and `keywords` have a line for each of the request's texts."""
+
+    index: Index
+    calibration: Calibration
+    request: Request
+    meaning: Floats | None
+    keywords: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        lines = [self.index.keywords.scores(part, self.index.size) for part in self.request.terms]
+        self.keywords = np.array(lines) * np.float32(KEYWORD_WEIGHT)
+
+    def top(self, selection: Selection, k: int) -> list[Match]:
+        """The best `k`, or none if nothing matches."""
+        factors = selection.factors(self.index.size)
+        parts = (self.keywords if self.meaning is None else self.keywords + self.meaning) * factors
+        best_floor, floor = (0.0, 0.0) if self.meaning is None else (BEST_FLOOR, FLOOR)
+        if len(parts) > 1:
+            parts = _lift_sentences(parts, best_floor)
+        totals = parts.max(axis=0) if len(parts) > 1 else parts[0]
+        matches: list[Match] = []
+        for _ in selection.candidates:
+            row = int(totals.argmax())
+            score = float(totals[row])
+            # An exclusion only lowers a score, so nothing further down can pass the k-th.
+            if score <= floor or (len(matches) >= k and score < matches[k - 1].score):
+                break
+            match = self._match(selection.candidates[row], int(parts[:, row].argmax()), score)
+            totals[row] = 0
+            if match.score > floor:
+                matches.append(match)
+                matches.sort(key=lambda match: (-match.score, match.candidate.entry.manifest.id))
+        return matches[:k] if matches and self._is_convincing(matches[0], best_floor) else []
+
+    def _is_convincing(self, best: Match, floor: float) -> bool:
+        if self.request.vectors is not None and not best.keywords:
+            floor = max(floor, self.calibration.nonsense(self.request.vectors[best.part]))
+        return best.score > floor
+
+    def _match(self, candidate: Candidate, part: int, score: float) -> Match:
+        row = candidate.entry.row
+        meaning = 0.0 if self.meaning is None else float(self.meaning[part, row])
+        match = Match(candidate, score, part, meaning, float(self.keywords[part, row]))
+        for exclusion in candidate.entry.exclusions:
+            if (penalty := self._against(exclusion, match)) > match.penalty:
+                match.penalty, match.exclusion = penalty, exclusion.text
+        match.score -= match.penalty
+        return match
+
+    def _against(self, exclusion: Exclusion, match: Match) -> float:
+        """An exclusion is near its skill's subject, so only what it adds to that subject counts in full."""
+        shared = exclusion.words.intersection(self.request.terms[match.part].words)
+        foreign = len(shared & exclusion.foreign)
+        share = 0.3 * min(foreign, 2) + 0.3 * (len(shared) / len(exclusion.words)) ** 3 if shared else 0.0
+        penalty = share * match.keywords
+        if self.meaning is not None and self.request.vectors is not None and exclusion.vector is not None:
+            likeness = float(self.calibration.meaning(self.request.vectors[match.part] @ exclusion.vector))
+            penalty += max(0.0, likeness - max(0.85 * match.meaning, 0.3))
+        return penalty
+
+
+def _lift_sentences(parts: Floats, floor: float) -> Floats:
+    whole, own = parts[0], parts[1:]
+    blended = SENTENCE_SHARE * own + (1 - SENTENCE_SHARE) * whole
+    lift = SENTENCE_LIFT * np.maximum(whole.max() - blended.max(axis=1), 0) * (own.max(axis=1) > floor)
+    return np.vstack([whole, (blended + lift[:, None]) * (own > floor / 2)], dtype=np.float32)
+
+
+def score(index: Index, calibration: Calibration, requests: list[Request]) -> list[Scores]:
+    """Scores many requests with one matrix product."""
+    embedded = [request.vectors for request in requests if request.vectors is not None]
+    meanings = calibration.meaning(index.cosines(np.concatenate(embedded))) if embedded else np.zeros(0, "f4")
+    scored, start = [], 0
+    for request in requests:
+        end = start if request.vectors is None else start + len(request.vectors)
+        scored.append(Scores(index, calibration, request, meanings[start:end] if end > start else None))
+        start = end
+    return scored
+
+
+def explain(request: Request, match: Match) -> dict[str, Any]:
+    text = request.texts[match.part]
+    own = documents.term_counts(match.candidate.entry.manifest)
+    spellings = {stem(word): word for word in content_words(text)}
+    shared = [spellings.get(word, word) for word in request.terms[match.part].words if word in own]
+    return {
+        "meaning": round(match.meaning, 4),
+        "keywords": round(match.keywords, 4),
+        "matched": list(dict.fromkeys(shared)),
+        "sentence": text if match.part else None,
+        "factors": {name: STANDING[name] for name in match.candidate.standing},
+        "penalty": round(match.penalty, 4),
+        "when_not_to_use": match.exclusion,
+    }
