@@ -1,0 +1,57 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.manifest.model import Manifest
+from app.routing.engine.calibration import Calibration
+from app.routing.engine.index import Index
+from app.routing.engine.ranking import Candidate, Request, Selection, score
+
+WORDS = ["order", "refund", "stock", "invoice", "parcel", "订单"]
+
+
+def manifest(skill_id, version, description):
+    return Manifest(
+        id=skill_id,
+        version=version,
+        description=description,
+        permission_level="read",
+        requires_approval=False,
+    )
+
+
+def ranked(index, manifests, query):
+    selection = Selection(Candidate(index.entry(one), ()) for one in manifests)
+    [scores] = score(index, Calibration(), [Request.read(query)])
+    matches = scores.top(selection, 100)
+    return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
+
+
+def version_of(skill_id, major):
+    words = [WORDS[(ord(skill_id[-1]) * major + step * step) % len(WORDS)] for step in range(major + 1)]
+    return manifest(skill_id, f"{major}.0.0", " ".join(words))
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(["sa", "sb", "sc", "sd"]), st.sets(st.integers(1, 4)))))
+def test_updating_skill_by_skill_scores_like_building_anew(changes):
+    updated, fresh, live = Index(), Index(), {}
+    for key, majors in changes:
+        live[key] = [version_of(key, major) for major in majors]
+        updated.put(key, live[key])
+        with updated.trying(version_of(key, 5), None):
+            pass
+    for key, manifests in live.items():
+        fresh.put(key, manifests)
+
+    manifests = [one for versions in live.values() for one in versions]
+    after_updates, anew = (ranked(index, manifests, " ".join(WORDS)) for index in (updated, fresh))
+    assert len(anew) == len(manifests)
+    assert after_updates.keys() == anew.keys()
+    assert all(abs(after_updates[name] - anew[name]) < 1e-5 for name in anew)
+
+
+def test_many_live_versions_do_not_cheapen_a_skills_words():
+    index = Index()
+    index.put("refund", [manifest("refund", f"{major}.0.0", "Refund a payment") for major in range(1, 9)])
+    index.put("stock", [manifest("stock", "1.0.0", "Count the stock")])
+    assert index.keywords.rarity("payment") == index.keywords.rarity("count") == 1
