@@ -7,17 +7,11 @@ against the original.
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from app import jsontext
 from app.manifest.fields import Schema
+from app.manifest.schema_graph import ALWAYS, SchemaGraph
 
-_MAPS = ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
-_NESTED = (
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-)
 _REFUSED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref")
 _ANTHROPIC_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
@@ -30,7 +24,7 @@ def for_mcp(schema: Schema | None) -> Schema:
 
 
 def for_openai(schema: Schema | None) -> Schema:
-    return _rewritten(_with_plain_root(schema), _with_items)
+    return _changed(_with_plain_root(schema), _give_items)
 
 
 def for_anthropic(schema: Schema | None) -> Schema:
@@ -46,16 +40,16 @@ def for_anthropic(schema: Schema | None) -> Schema:
 
 
 def for_gemini(schema: Schema | None) -> Schema:
-    return _rewritten(_with_plain_root(schema), lambda node: _with_lone_ref(_with_items(_with_enum(node))))
+    return _changed(_with_plain_root(schema), _give_items, _const_to_enum, _set_ref_apart)
 
 
 def _with_plain_root(schema: Schema | None) -> Schema:
-    """Draft 2020-12, with no choice at the root: its branches' fields are merged, and its rule is quoted."""
-    root = _rewritten(schema or {}, _in_draft_2020)
+    """A copy in draft 2020-12. A choice at the root has its fields merged, and its rule quoted."""
+    root = _changed(jsontext.decode(jsontext.encode(schema or {})), _restate_in_2020)
     rule = {keyword: root[keyword] for keyword in _REFUSED_AT_ROOT if keyword in root}
     if not rule:
         return for_mcp(root)
-    properties, required = _fields(root, root, {})
+    properties, required = _fields(root, SchemaGraph(root), {})
     plain = {key: value for key, value in root.items() if key not in rule}
     plain |= {"properties": properties, "required": required}
     if rule.keys() != {"$ref"}:
@@ -67,7 +61,7 @@ def _with_plain_root(schema: Schema | None) -> Schema:
 _Fields = tuple[dict[str, Any], list[str]]
 
 
-def _fields(node: Any, root: Schema, known: dict[int, _Fields]) -> _Fields:
+def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields:
     """The properties that an object may have through any branch, and those that it always needs."""
     if not isinstance(node, dict):
         return {}, []
@@ -75,9 +69,9 @@ def _fields(node: Any, root: Schema, known: dict[int, _Fields]) -> _Fields:
         return known[id(node)]
     known[id(node)] = {}, []
     parts = [(_mapping(node, "properties"), node.get("required", []))]
-    parts += [_fields(each, root, known) for each in [_target(node, root), *node.get("allOf", [])]]
+    parts += [_fields(each, graph, known) for each in graph.beside(node, ALWAYS)]
     for keyword in ("anyOf", "oneOf"):
-        if branches := [_fields(each, root, known) for each in node.get(keyword, [])]:
+        if branches := [_fields(each, graph, known) for each in node.get(keyword, [])]:
             parts.append(_either(branches))
     properties: dict[str, Any] = {}
     for declared, _ in parts:
@@ -98,33 +92,14 @@ def _either(branches: list[_Fields]) -> _Fields:
     return properties, [name for name in branches[0][1] if all(name in names for _, names in branches)]
 
 
-def _target(node: Schema, root: Schema) -> Any:
-    if not node.get("$ref", "").startswith("#/"):
-        return None
-    target: Any = root
-    for part in unquote(node["$ref"]).split("/")[1:]:
-        target = target.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-    return target
+def _changed(schema: Schema, *changes: Callable[[Schema], None]) -> Schema:
+    for _, node in SchemaGraph(schema).nodes:
+        for change in changes:
+            change(node)
+    return schema
 
 
-def _rewritten(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
-    """A copy with `change` applied to each subschema. Values such as `default` and `enum` are left alone."""
-
-    def visit(value: Any) -> Any:
-        if isinstance(value, list):
-            return [visit(each) for each in value]
-        return _rewritten(value, change) if isinstance(value, dict) else value
-
-    node = dict(schema)
-    for keyword, value in schema.items():
-        if keyword in _MAPS and isinstance(value, dict):
-            node[keyword] = {name: visit(each) for name, each in value.items()}
-        elif keyword in _NESTED:
-            node[keyword] = visit(value)
-    return change(node)
-
-
-def _in_draft_2020(node: Schema) -> Schema:
+def _restate_in_2020(node: Schema) -> None:
     node.pop("$schema", None)
     if isinstance(node.get("items"), list):
         node["prefixItems"] = node.pop("items")
@@ -133,26 +108,22 @@ def _in_draft_2020(node: Schema) -> Schema:
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
             node[flag] = node.pop(bound)
-    return node
 
 
-def _with_items(node: Schema) -> Schema:
+def _give_items(node: Schema) -> None:
     kind = node.get("type")
     if kind == "array" or (isinstance(kind, list) and "array" in kind):
         node["items"] = _spelled_out(node.get("items", True))
-    return node
 
 
-def _with_enum(node: Schema) -> Schema:
+def _const_to_enum(node: Schema) -> None:
     if "const" in node:
         node["enum"] = [node.pop("const")]
-    return node
 
 
-def _with_lone_ref(node: Schema) -> Schema:
+def _set_ref_apart(node: Schema) -> None:
     if "$ref" in node and "anyOf" not in node and not all(key.startswith("$") for key in node):
         node["anyOf"] = [{"$ref": node.pop("$ref")}]
-    return node
 
 
 def _spelled_out(schema: Any) -> Any:
