@@ -27,7 +27,9 @@ def locate(url: str | None = None, token: str | None = None) -> Address:
     if not _host(url):
         raise RegistryError(f"{url!r} is not a registry's URL. Write it like {LOCAL_URL}.")
     if token is None:
-        token = _setting("TOKEN") or _local_admin_token(url)
+        token = _setting("TOKEN")
+    if token is None:
+        token = _local_admin_token(url)
     token = token.strip()
     # An empty token is most often a shell variable left unset, and must not fall back to the admin's.
     if not (token and token.isascii() and token.isprintable()):
