@@ -1,6 +1,5 @@
 """Checking each default against the subschema that declares it."""
 
-from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -8,29 +7,30 @@ import jsonschema_rs
 
 from app.errors import pointer
 from app.manifest.fields import Schema
+from app.manifest.lint.nodes import Node
+from app.manifest.patterns import ENGINE, GuardedPattern
 
 _ROOT = "urn:skill-registry:parameters"
 
 
-def failing_defaults(root: Schema, defaults: Sequence[tuple[Sequence[str | int], Any]]) -> dict[int, str]:
-    """The first fault of each (path, default) that has one, by position."""
-    if not defaults:
-        return {}
+def with_failing_default(root: Schema, nodes: list[Node]) -> list[Node]:
+    defaulted = {node.pointer: node for node in nodes if "default" in node.schema}
+    if not defaulted:
+        return []
     # One validator for all: compiled one by one, each would compile the shared `$defs` again.
-    references = [{"$ref": f"{_ROOT}#{quote(pointer(path))}"} for path, _ in defaults]
+    fields = {key: {"$ref": f"{_ROOT}#{quote(pointer(node.path))}"} for key, node in defaulted.items()}
     try:
-        validator = jsonschema_rs.Draft202012Validator(
-            {"prefixItems": references},
+        is_valid = jsonschema_rs.Draft202012Validator(
+            {"properties": fields},
             registry=jsonschema_rs.Registry([(_ROOT, root)], retriever=_refuse),
             validate_formats=True,
             offline=True,
-        )
+            pattern_options=ENGINE,
+            keywords={"pattern": GuardedPattern},
+        ).is_valid
     except (ValueError, jsonschema_rs.ReferencingError):
-        return {}  # A broken schema is refused when the manifest is read.
-    faults: dict[int, str] = {}
-    for error in validator.iter_errors([default for _, default in defaults]):
-        faults.setdefault(int(error.instance_path[0]), error.message)
-    return faults
+        return []  # A broken schema is refused when the manifest is read.
+    return [node for key, node in defaulted.items() if not is_valid({key: node.schema["default"]})]
 
 
 def _refuse(uri: str) -> Any:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from app.jsontext import dumps
 from app.manifest.fields import Schema
 from app.manifest.findings import Finding
 from app.manifest.lint import hints
-from app.manifest.lint.defaults import failing_defaults
+from app.manifest.lint.defaults import with_failing_default
 from app.manifest.lint.nodes import Node, walk
 from app.manifest.lint.text import quote, words
 from app.manifest.model import Manifest
+from app.manifest.wording import clip
 
 MAX_PARAMETERS = 10
 MAX_DEPTH = 3
@@ -83,14 +85,12 @@ def _unformatted_date(field: Node) -> Iterator[Finding]:
 
 
 def _invalid_defaults(root: Schema, nodes: list[Node]) -> Iterator[Finding]:
-    defaulted = [node for node in nodes if "default" in node.schema]
-    faults = failing_defaults(root, [(node.path, node.schema["default"]) for node in defaulted])
-    for index, fault in faults.items():
-        node = defaulted[index]
+    for node in with_failing_default(root, nodes):
+        default = node.schema["default"]
         yield Finding(
             code="invalid_default",
             # `default: null` is a common way to write "optional".
-            severity="info" if node.schema["default"] is None else "warning",
+            severity="info" if default is None else "warning",
             pointer=node.pointer + "/default",
-            message=f"The default fails its own schema: {quote(fault, 100)}. Correct it, or remove it.",
+            message=f"The default, {clip(dumps(default), 60)}, fails its own schema. Correct it, or remove it.",
         )

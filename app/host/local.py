@@ -1,0 +1,59 @@
+"""Skills on this machine, read as the registry would read them. None of them has been reviewed."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from app.errors import RegistryError
+from app.host.functions import describe
+from app.manifest.bundles.reading import read_bundle
+from app.manifest.documents import load_document
+from app.manifest.findings import Finding
+from app.manifest.model import Manifest
+from app.manifest.reading import read_manifest
+from skill_registry.bundles.sources import Describe, Source, find_sources
+
+_MAX_DEPTH = 64
+
+
+@dataclass(frozen=True)
+class LocalSkill:
+    label: str
+    manifest: Manifest
+    files: dict[str, bytes] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    label: str
+    problem: str
+
+
+def read_local(path: Path, describe: Describe | None = describe) -> list[LocalSkill | Unreadable]:
+    return [_read(source) for source in find_sources(path, describe)]
+
+
+def _read(source: Source) -> LocalSkill | Unreadable:
+    if source.problem:
+        return Unreadable(source.label, source.problem)
+    try:
+        if source.manifest is None:
+            document, files, findings = read_bundle(source.files, source.folder)
+        else:
+            document, files, findings = load_document(source.manifest, _MAX_DEPTH), {}, []
+        reading = read_manifest(_completed(document))
+    except RegistryError as error:
+        faults = [str(fault) for fault in error.errors if fault.detail not in error.detail]
+        return Unreadable(source.label, "\n".join([error.detail, *faults]))
+    return LocalSkill(source.label, reading.manifest, files, [*findings, *reading.findings])
+
+
+def _completed(document: Any) -> Any:
+    """Stands in for what registration supplies: the next version, and the host's address."""
+    if not isinstance(document, dict):
+        return document
+    executor = document.get("executor")
+    if "entry" in document and isinstance(executor, dict) and not executor.keys() & {"url", "service"}:
+        document = {**document, "executor": {**executor, "url": "http://127.0.0.1"}}
+    return {"version": "0.1.0", **document}

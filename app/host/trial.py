@@ -1,0 +1,75 @@
+"""Runs a skill's samples and boundary inputs in real workers, and judges what comes back."""
+
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from app import jsontext
+from app.host.boundaries import boundary_arguments
+from app.host.environment import Allowance
+from app.host.outcomes import Failed, Outcome
+from app.host.runner import Code, Runner
+from app.manifest.arguments import ArgumentChecker
+from app.manifest.model import Manifest
+from app.manifest.rules import broken_rules, context_data
+from app.manifest.schemas import Validator
+
+
+@dataclass(frozen=True)
+class Result:
+    skill: str
+    case: str
+    verdict: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+    arguments: dict[str, Any] | None = None
+
+
+async def try_out(
+    code: Code, allowance: Allowance, context: dict[str, Any], *, boundaries: bool
+) -> AsyncIterator[Result]:
+    """A sample must succeed. A boundary input may also be refused, but must not crash the skill."""
+    manifest, runner = code.manifest, Runner(code, allowance)
+    output = Validator(manifest.output or True)
+    try:
+        await runner.start()
+        yield Result(manifest.id, "import", "passed")
+        for case, arguments, is_sample in _cases(manifest, boundaries):
+            outcome = await runner.call(jsontext.encode(arguments), jsontext.encode(context))
+            if outcome.code == "ok":
+                scope = {**context_data(context), "arguments": arguments, "result": outcome.data}
+                faults = [f"output {fault}" for fault in output.faults(outcome.data)]
+                faults += [f"broke `{rule.check}`" for rule in broken_rules(manifest.postconditions, scope)]
+                yield Result(
+                    manifest.id, case, "failed" if faults else "passed", "; ".join(faults), arguments
+                )
+            else:
+                is_fine = outcome.code == "refused" and not is_sample
+                yield Result(manifest.id, case, "passed" if is_fine else "failed", _told(outcome), arguments)
+            if outcome.code == "time_limit":
+                yield Result(manifest.id, "the rest", "skipped", "Each could take as long.")
+                break
+    except Failed as failed:
+        yield Result(manifest.id, "import", "failed", failed.outcome.message)
+    finally:
+        runner.close()
+
+
+def _told(outcome: Outcome) -> str:
+    return outcome.message if outcome.code == "exception" else f"{outcome.code}: {outcome.message}"
+
+
+def _cases(manifest: Manifest, boundaries: bool) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    """Only arguments that the registry would let through, with its defaults filled in, and each once."""
+    checker = ArgumentChecker(manifest.parameters)
+    samples = [
+        (f"sample {number}", example.output)
+        for number, example in enumerate(manifest.examples, 1)
+        if example.output is not None
+    ]
+    edges = boundary_arguments(manifest.parameters or {}, samples[0][1] if samples else None)
+    seen = set()
+    for position, (case, proposed) in enumerate([*samples, *(edges if boundaries else ())]):
+        checked = checker.check(proposed)
+        if not checked.faults and (key := jsontext.canonical(checked.arguments)) not in seen:
+            seen.add(key)
+            yield case, checked.arguments, position < len(samples)
