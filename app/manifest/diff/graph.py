@@ -1,0 +1,184 @@
+"""Reads a JSON Schema of any draft into nodes, following its references."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NoReturn
+
+import jsonschema_rs
+
+from app.manifest.arguments import ArgumentChecker
+from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, Unprovable, reach
+from app.manifest.fields import Schema
+from app.manifest.schema_graph import POSSIBLY
+from app.manifest.schemas import Validator
+
+_FOR_ALL_DRAFTS = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
+    *("type", "enum", "pattern", "format", "required", "uniqueItems", "dependencies", "$ref"),
+    *("allOf", "anyOf", "oneOf", "not", "items", "properties", "patternProperties", "additionalProperties"),
+}
+_SINCE_6 = {"const", "contains", "propertyNames"}
+_SINCE_7 = _SINCE_6 | {"if", "then", "else"}
+_SINCE_2019 = _SINCE_7 | {"dependentRequired", "dependentSchemas", "minContains", "maxContains"}
+_SINCE_2019 |= {"unevaluatedProperties", "unevaluatedItems"}
+_CONTENT = {"contentEncoding", "contentMediaType"}
+# The keywords that can refuse a value. To its draft, any other is an annotation.
+_ASSERTIONS = {
+    jsonschema_rs.Draft4: _FOR_ALL_DRAFTS | {"additionalItems"},
+    jsonschema_rs.Draft6: _FOR_ALL_DRAFTS | _SINCE_6 | _CONTENT | {"additionalItems"},
+    jsonschema_rs.Draft7: _FOR_ALL_DRAFTS | _SINCE_7 | _CONTENT | {"additionalItems"},
+    jsonschema_rs.Draft201909: _FOR_ALL_DRAFTS | _SINCE_2019 | {"additionalItems", "$recursiveRef"},
+    jsonschema_rs.Draft202012: _FOR_ALL_DRAFTS | _SINCE_2019 | {"prefixItems", "$dynamicRef"},
+}
+_ONE = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
+_ONE |= {"unevaluatedProperties", "unevaluatedItems"}
+_MANY = {"allOf", "anyOf", "oneOf", "prefixItems"}
+_NAMED = {"properties", "patternProperties", "dependentSchemas"}
+_PLUMBING = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
+
+
+def read_graph(schema: Schema) -> Node:
+    try:
+        return _Reader(schema).read()
+    except (jsonschema_rs.ReferencingError, ValueError):
+        raise Unprovable("a reference in it cannot be followed") from None
+
+
+def as_arguments(root: Node, schema: Schema) -> Node:
+    """Adds what the registry holds a call to: an object, with no argument that the schema does not name."""
+    try:
+        validator = Validator(schema)
+    except ValueError:
+        raise Unprovable("it is no valid schema") from None
+    checker = ArgumentChecker(schema, validator)
+    call = Node({"type": ["object"]}, many={"allOf": [root]})
+    if not checker.allows_extras:
+        parts = validator.graph.applying(schema, POSSIBLY)
+        patterns = (pattern for part in parts for pattern in part.get("patternProperties", ()))
+        call.named["properties"] = dict.fromkeys(checker.accepted, ANYTHING)
+        call.named["patternProperties"] = dict.fromkeys(patterns, ANYTHING)
+        call.one["additionalProperties"] = NOTHING
+    return call
+
+
+class _Reader:
+    def __init__(self, schema: Schema) -> None:
+        registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=_fetch_nothing)
+        self._start = registry.resolver("urn:root").lookup("")
+        self._draft = self._start.draft
+        self._targets: dict[tuple[str, str], Node] = {}
+        self._unread: list[tuple[Node, Any, jsonschema_rs.Resolver]] = []
+
+    def read(self) -> Node:
+        root = self._node(self._start.contents, self._start.resolver)
+        nodes = []
+        while self._unread:
+            nodes.append(self._unread[-1][0])
+            self._fill(*self._unread.pop())
+        for node in nodes:
+            _spell_out_unevaluated(node)
+        return root
+
+    def _node(self, schema: Any, resolver: jsonschema_rs.Resolver) -> Node:
+        if isinstance(schema, bool):
+            return ANYTHING if schema else NOTHING
+        node = Node()
+        self._unread.append((node, schema, resolver))
+        return node
+
+    def _child(self, schema: Any, resolver: jsonschema_rs.Resolver) -> Node:
+        if isinstance(schema, dict):
+            own_id = schema.get("id" if self._draft == jsonschema_rs.Draft4 else "$id")
+            if isinstance(own_id, str) and not self._is_bare_reference(schema):
+                resolver = resolver.lookup(own_id).resolver
+        return self._node(schema, resolver)
+
+    def _target(self, reference: str, resolver: jsonschema_rs.Resolver) -> Node:
+        key = (resolver.base_uri, reference)
+        if key not in self._targets:
+            found = resolver.lookup(reference)
+            self._targets[key] = self._node(found.contents, found.resolver)
+        return self._targets[key]
+
+    def _is_bare_reference(self, schema: Schema) -> bool:
+        """Up to draft 7, whatever stands beside a `$ref` is ignored."""
+        return "$ref" in schema and self._draft <= jsonschema_rs.Draft7
+
+    def _fill(self, node: Node, schema: Schema, resolver: jsonschema_rs.Resolver) -> None:
+        known = {"$ref"} if self._is_bare_reference(schema) else _ASSERTIONS[self._draft]
+        rules = {keyword: value for keyword, value in schema.items() if keyword in known}
+        if "format" in rules and rules["format"] not in _formats(self._draft):
+            del rules["format"]
+        node.annotations = {k: v for k, v in schema.items() if k not in rules and k not in _PLUMBING}
+        if "$dynamicRef" in rules or "$recursiveRef" in rules:
+            raise Unprovable("the meaning of a dynamic reference depends on the path to it")
+        if "$schema" in schema and _draft_of(schema) != self._draft:
+            raise Unprovable("it mixes drafts of JSON Schema")
+        reference = rules.pop("$ref", None)
+        for keyword, value in _modernised(rules, self._draft):
+            if keyword in _ONE:
+                node.one[keyword] = self._child(value, resolver)
+            elif keyword in _MANY:
+                node.many.setdefault(keyword, []).extend(self._child(each, resolver) for each in value)
+            elif keyword in _NAMED:
+                node.named[keyword] = {name: self._child(each, resolver) for name, each in value.items()}
+            else:
+                node.limits[keyword] = value
+        if reference is not None:
+            node.many.setdefault("allOf", []).append(self._target(reference, resolver))
+
+
+def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
+    if isinstance(rules.get("type"), str):
+        rules["type"] = [rules["type"]]
+    further_items = rules.pop("additionalItems", True)
+    if isinstance(rules.get("items"), list):
+        rules["prefixItems"], rules["items"] = rules["items"], further_items
+    if draft == jsonschema_rs.Draft4:
+        for bound, exclusive in ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum"):
+            if rules.pop(exclusive, False):
+                rules[exclusive] = rules.pop(bound)
+        if {"integer", "number"} & set(rules.get("type", ())) == {"integer"}:
+            rules["integers of draft 4"] = True  # It refuses 1.0, which later drafts accept.
+    for name, needs in rules.pop("dependencies", {}).items():
+        keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
+        if name in rules.setdefault(keyword, {}):
+            raise Unprovable("it mixes drafts of JSON Schema")
+        rules[keyword] = rules[keyword] | {name: needs}
+    if "const" in rules:
+        yield (
+            ("allOf", [{"enum": [rules.pop("const")]}]) if "enum" in rules else ("enum", [rules.pop("const")])
+        )
+    yield from rules.items()
+
+
+def _spell_out_unevaluated(node: Node) -> None:
+    """Where the evaluated names do not depend on the value, says the same with `additionalProperties`."""
+    if "unevaluatedProperties" not in node.one:
+        return
+    parts = reach([node], "allOf")
+    conditional = ("anyOf", "oneOf", "if", "dependentSchemas", "additionalProperties")
+    if any(part.has(keyword) for part in parts for keyword in conditional):
+        return
+    if any(part.has("unevaluatedProperties") for part in parts[1:]):
+        return
+    for keyword in "properties", "patternProperties":
+        names = {name: ANYTHING for part in parts for name in part.named.get(keyword, ())}
+        node.named[keyword] = names | node.named.get(keyword, {})
+    node.one["additionalProperties"] = node.one.pop("unevaluatedProperties")
+
+
+def _draft_of(schema: Schema) -> int:
+    bare = {"$schema": schema["$schema"]}
+    registry = jsonschema_rs.Registry([("urn:root", bare)], retriever=_fetch_nothing)
+    return registry.resolver("urn:root").lookup("").draft
+
+
+@cache
+def _formats(draft: int) -> frozenset[str]:
+    return frozenset(jsonschema_rs.known_formats(draft))
+
+
+def _fetch_nothing(uri: str) -> NoReturn:
+    raise ValueError(uri)

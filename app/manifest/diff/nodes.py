@@ -1,0 +1,60 @@
+"""A JSON Schema as a graph, in the words of draft 2020-12."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class Unprovable(Exception):
+    """The comparison cannot go on. Its argument says why, as a clause about the schema."""
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """One subschema. A `$ref` is one more member of `allOf`."""
+
+    limits: dict[str, Any] = field(default_factory=dict)
+    one: dict[str, "Node"] = field(default_factory=dict)
+    many: dict[str, list["Node"]] = field(default_factory=dict)
+    named: dict[str, dict[str, "Node"]] = field(default_factory=dict)
+    annotations: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def properties(self) -> dict[str, "Node"]:
+        return self.named.get("properties", {})
+
+    @property
+    def patterns(self) -> dict[str, "Node"]:
+        return self.named.get("patternProperties", {})
+
+    @property
+    def extras(self) -> "Node":
+        return self.one.get("additionalProperties", ANYTHING)
+
+    @property
+    def allows_anything(self) -> bool:
+        return not (self.limits or self.one or self.many or self.named)
+
+    def item(self, index: int) -> "Node":
+        prefix = self.many.get("prefixItems", [])
+        return prefix[index] if index < len(prefix) else self.one.get("items", ANYTHING)
+
+    def has(self, keyword: str) -> bool:
+        return any(keyword in group for group in (self.limits, self.one, self.many, self.named))
+
+
+ANYTHING = Node()
+NOTHING = Node(limits={"enum": []})
+
+
+def reach(nodes: Iterable[Node], *keywords: str) -> list[Node]:
+    """The nodes, and all that they lead to through lists such as `allOf`."""
+    found = list(dict.fromkeys(nodes))
+    seen = set(found)
+    for node in found:
+        for keyword in keywords:
+            for child in node.many.get(keyword, ()):
+                if child not in seen:
+                    seen.add(child)
+                    found.append(child)
+    return found

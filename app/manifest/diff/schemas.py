@@ -1,0 +1,158 @@
+"""The changes between two schemas, in words. An input may only widen, and an output only narrow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from app import jsontext
+from app.manifest.diff.changes import Change, Step
+from app.manifest.diff.gaps import Gap, Reason, below, listing, show
+from app.manifest.diff.graph import as_arguments, read_graph
+from app.manifest.diff.inclusion import Prover
+from app.manifest.diff.nodes import Unprovable
+from app.manifest.diff.outline import Place, side_by_side
+from app.manifest.diff.sameness import Budget
+from app.manifest.diff.wording import reworded
+from app.manifest.fields import Schema
+
+_READ_BY_MODELS = {"examples", "deprecated"}
+
+
+@dataclass(frozen=True)
+class Direction:
+    is_input: bool
+    breaking: dict[Reason, str]
+    compatible: dict[Reason, str]
+    is_call: bool = False
+
+
+INPUT = Direction(
+    is_input=True,
+    breaking={
+        "values": "no longer accepts {}.",
+        "absence": "is now required.",
+        "unwanted": "was removed, and a call that sends it is refused.",
+        "unchecked": "is new in an object that took any value under that name, so a call that was valid "
+        "may be refused. Fields can be added freely to an object that has `additionalProperties: false`.",
+        "unproven": "counts as breaking: the registry cannot prove that all it accepted meets {}.",
+    },
+    compatible={
+        "values": "now also accepts {}.",
+        "absence": "is now optional.",
+        "unproven": "may accept more, as it is no longer held to {}.",
+    },
+)
+ARGUMENTS = replace(INPUT, is_call=True)
+OUTPUT = Direction(
+    is_input=False,
+    breaking={
+        "values": "may now hold {}.",
+        "absence": "is no longer promised.",
+        "unwanted": "is new, but `additionalProperties: false` promised that there is no such field.",
+        "unchecked": "was removed.",
+        "unproven": "counts as breaking: the registry cannot prove that it still meets {}.",
+    },
+    compatible={
+        "values": "no longer holds {}.",
+        "absence": "is now always present.",
+        "unproven": "may hold less, as it is now held to {}.",
+    },
+)
+
+
+def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) -> list[Change]:
+    if jsontext.encode(old) == jsontext.encode(new):
+        return []
+    changes: list[Change] = []
+    if jsontext.canonical(old) != jsontext.canonical(new):
+        try:
+            changes = _compare(old, new, path, direction)
+        except (Unprovable, RecursionError) as error:
+            why = error if isinstance(error, Unprovable) else "its unions nest too deep"
+            message = (
+                f"`{path}` changed, and counts as breaking: the registry cannot prove otherwise, as {why}."
+            )
+            changes = [Change(step=Step.MAJOR, path=path, message=message, proven=False)]
+    return changes or [_change(Step.PATCH, path, "was rewritten, and allows the same values.")]
+
+
+def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[Change]:
+    old, new, budget = read_graph(old_schema), read_graph(new_schema), Budget()
+    narrow, wide = (old, new) if direction.is_input else (new, old)
+    if direction.is_call:
+        narrow, wide = as_arguments(old, old_schema), as_arguments(new, new_schema)
+    breaking = Prover(budget).gaps(narrow, wide, path)
+    compatible = Prover(budget).gaps(wide, narrow, path)
+    fields: dict[str, Change] = {}
+    annotations: list[Change] = []
+    for place, before, after in side_by_side(old, new, path, budget):
+        for change in _field_changes(place, before, after, direction):
+            if change.step is Step.MAJOR or change.path not in fields:
+                fields[change.path] = change
+        annotations += _annotation_changes(place, before, after, direction)
+
+    # A field that came or went is one change, and a rule that could not be compared is not listed twice.
+    broken = {gap.path: gap for gap in breaking if gap.path in fields}
+    if not direction.is_input:
+        broken = {place: gap for place, gap in broken.items() if fields[place].step is not Step.MAJOR}
+    unproven = {gap.path for gap in breaking if gap.reason == "unproven"}
+    breaking = [*broken.values(), *(gap for gap in breaking if gap.path not in fields)]
+    compatible = [
+        gap
+        for gap in compatible
+        if gap.reason in direction.compatible
+        and gap.path not in fields
+        and not (gap.reason == "unproven" and gap.path in unproven)
+    ]
+    return [
+        *(_from_gap(Step.MAJOR, gap, direction.breaking) for gap in breaking),
+        *(change for place, change in fields.items() if place not in broken),
+        *(_from_gap(Step.MINOR, gap, direction.compatible) for gap in compatible),
+        *annotations,
+    ]
+
+
+def _field_changes(path: str, old: Place, new: Place, direction: Direction) -> Iterator[Change]:
+    for name in new.fields:
+        if name not in old.fields:
+            yield _change(Step.MINOR, below(path, name), "is new.")
+    for name, nodes in old.fields.items():
+        if name not in new.fields:
+            # A call that still sends a removed input may stay valid, but then its default is lost.
+            breaks = not direction.is_input or "default" in Place(tuple(nodes)).annotations
+            yield _change(Step.MAJOR if breaks else Step.MINOR, below(path, name), "was removed.")
+
+
+def _annotation_changes(path: str, old: Place, new: Place, direction: Direction) -> Iterator[Change]:
+    for keyword in old.annotations | new.annotations:
+        before, after = old.annotations.get(keyword, {}), new.annotations.get(keyword, {})
+        if list(before) == list(after):
+            continue
+        if keyword == "default" and direction.is_input:
+            # A further default among the old ones belongs to a new branch of a union.
+            kept = bool(before) and [value for value in after if value in before] == list(before)
+            message = f"changed its default from {_show(before)} to {_show(after)}."
+            yield _change(Step.MINOR if kept else Step.MAJOR, path, message)
+        elif before.keys() == after.keys():
+            continue
+        elif keyword == "description":
+            texts = ("\n".join(map(str, each.values())) or None for each in (before, after))
+            yield reworded(path, next(texts), next(texts), f"The description of `{path}`")
+        else:
+            step = Step.MINOR if keyword in _READ_BY_MODELS else Step.PATCH
+            yield _change(step, path, f"changed its `{keyword}` from {_show(before)} to {_show(after)}.")
+
+
+def _show(values: dict[bytes, Any]) -> str:
+    return listing([show(value) for value in values.values()] or ["none"])
+
+
+def _from_gap(step: Step, gap: Gap, sentences: dict[Reason, str]) -> Change:
+    message = f"`{gap.path}` {sentences[gap.reason].format(gap.detail)}"
+    return Change(
+        step=step, path=gap.path, message=message, proven=step is not Step.MAJOR or gap.reason != "unproven"
+    )
+
+
+def _change(step: Step, path: str, predicate: str) -> Change:
+    return Change(step=step, path=path, message=f"`{path}` {predicate}")
