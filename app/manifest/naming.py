@@ -32,8 +32,7 @@ def marked(name: str, original: str, length: int = MAX_ID_LENGTH, separator: str
 
 def callable_ids(prefix: str, names: Mapping[str, str]) -> dict[str, str]:
     """A distinct id for each name, by the key that identifies it upstream. Order plays no part."""
-    ids = {key: "_".join(filter(None, [prefix, snake_case(name)])) for key, name in names.items()}
-    ids = {key: each if each[:1].isalpha() else f"skill_{each}".rstrip("_") for key, each in ids.items()}
+    ids = {key: _prefixed(prefix, snake_case(name)) for key, name in names.items()}
     uses = Counter(ids.values())
 
     def is_clear(key: str) -> bool:
@@ -41,3 +40,8 @@ def callable_ids(prefix: str, names: Mapping[str, str]) -> dict[str, str]:
         return uses[ids[key]] == 1 and len(ids[key]) <= MAX_ID_LENGTH and name.isascii() and bool(slug(name))
 
     return {key: each if is_clear(key) else marked(each, key) for key, each in ids.items()}
+
+
+def _prefixed(prefix: str, name: str) -> str:
+    whole = name if name.startswith(f"{prefix}_") else f"{prefix}_{name}".strip("_")
+    return whole if whole[:1].isalpha() else f"skill_{whole}".rstrip("_")

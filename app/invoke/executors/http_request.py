@@ -157,7 +157,7 @@ def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: li
             faults.extend(Fault(pointer([values[name].argument]), detail) for name in names)
         return text
 
-    [(origin, path, query), *_] = _ORIGIN.findall(url)
+    origin, path, query = map(str, _ORIGIN.findall(url)[0])
     path = "/".join(fill(segment, is_segment=True) for segment in path.split("/"))
     query = "&".join(filter(None, [fill(query, is_segment=False), _encoded(in_query)]))
     return origin + path + (f"?{query}" if query else "")

@@ -47,7 +47,7 @@ def export_skill_md(manifest: Manifest) -> bytes:
             lines += [f"{key}:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
         else:
             lines.append(f"{key}: {_scalar(value)}")
-    return "\n".join(["---", *lines, "---", manifest.instructions or _described(manifest)]).encode()
+    return "\n".join(["---", *lines, "---", "", manifest.instructions or _described(manifest), ""]).encode()
 
 
 def _described(manifest: Manifest) -> str:
@@ -61,7 +61,7 @@ def _described(manifest: Manifest) -> str:
     ]:
         if items:
             sections.append(f"## {title}\n\n" + "\n".join(f"- {item}" for item in items))
-    return "\n" + "\n\n".join(sections) + "\n"
+    return "\n\n".join(sections)
 
 
 def _cut(text: str, length: int) -> str:

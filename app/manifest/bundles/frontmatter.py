@@ -29,13 +29,15 @@ class Split(NamedTuple):
     unquoted: list[str]  # keys whose values are no valid YAML, and were read as they were typed
 
 
-def split(content: bytes) -> Split:
+def split(content: bytes, *, needs_header: bool) -> Split:
     try:
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise refusal(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
+    if not opening and not needs_header:
+        return Split({}, text, [])
     if not opening or not closing:
         raise refusal("start with `name` and `description` between two lines of `---`.")
     if closing.start() > MAX_HEADER_CHARACTERS:

@@ -23,8 +23,11 @@ class _Warnings(list[Finding]):
         self.append(Finding(code=f"skill_md_{code}", message=f"SKILL.md: {message}"))
 
 
-def read_skill_md(content: bytes, folder: str | None) -> tuple[dict[str, Any], list[Finding]]:
-    header, body, unquoted = split(content)
+def read_skill_md(
+    content: bytes, folder: str | None, manifest: dict[str, Any]
+) -> tuple[dict[str, Any], list[Finding]]:
+    """Fills in what `manifest`, from a SKILL.yaml beside it, leaves out."""
+    header, body, unquoted = split(content, needs_header=not manifest)
     warnings = _Warnings()
     for key in unquoted:
         warnings.add("unquoted", f"`{key}` is not valid YAML, and was read as typed. Put it in quotes.")
@@ -34,17 +37,20 @@ def read_skill_md(content: bytes, folder: str | None) -> tuple[dict[str, Any], l
             header[key] = header.pop(spelled)
             warnings.add("key_case", f"`{spelled}` was read as `{key}`.")
 
-    document = _identity(_flat(header.pop("name", None)).strip(), folder, warnings)
+    name = _flat(header.pop("name", None)).strip()
+    document = {} if manifest.keys() & {"id", "skill_id", "name"} else _identity(name, folder, warnings)
     document["description"] = _flat(header.pop("description", None)).strip()
     if len(document["description"]) > MAX_DESCRIPTION:
         warnings.add("long", f"exports cut the description to {MAX_DESCRIPTION:,} characters.")
     if body.strip():
         document["instructions"] = body
     document |= _registry_fields(header)
-    if kept := _rest(header, warnings):
-        document["metadata"] = {HEADER_KEY: kept}
+    kept = _rest(header, warnings)
     if version := _version(kept.get("metadata", {}).get("version"), warnings):
         document["version"] = version
+    document |= manifest
+    if kept and isinstance(metadata := document.get("metadata") or {}, dict):
+        document["metadata"] = {HEADER_KEY: kept, **metadata}
     return document, warnings
 
 

@@ -2,8 +2,12 @@
 
 from typing import Any
 
-from app.manifest.importers.result import Imported, imported, prefix_for, text_of
+from app import jsontext
+from app.manifest.fields import Schema
+from app.manifest.importers.result import Imported, Unsupported, imported, prefix_for, text_of
+from app.manifest.importers.schemas import Converter, Use
 from app.manifest.naming import callable_ids, snake_case
+from app.manifest.schema_checks import LATEST_DRAFT, inspect_schema
 
 
 def import_tools(
@@ -14,34 +18,45 @@ def import_tools(
     ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in tools})
     results = []
     for tool in tools:
-        if skill_id := ids.pop(tool["name"], None):
-            document, warnings = _manifest(tool, skill_id, server)
+        warnings: list[str] = []
+        try:
+            if tool["name"] not in ids:
+                raise Unsupported("The server lists another tool with this name.")
+            document = {"id": ids.pop(tool["name"]), **_manifest(tool, server, warnings)}
+        except Unsupported as reason:
+            results.append(Imported(tool["name"], skipped=str(reason)))
+        else:
             document["executor"] = {"type": "mcp", **executor, "tool": tool["name"]}
             results.append(imported(tool["name"], f"{server} at {url}", document, warnings))
-        else:
-            results.append(Imported(tool["name"], skipped="The server lists another tool with this name."))
     return results
 
 
-def _manifest(tool: dict[str, Any], skill_id: str, server: str) -> tuple[dict[str, Any], list[str]]:
-    warnings = []
+def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[str, Any]:
     annotations = tool.get("annotations") or {}
-    parameters = {"type": "object", **(tool.get("inputSchema") or {})}
+    parameters = _standard({"type": "object", **(tool.get("inputSchema") or {})}, "parameter", warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
     if not description:
         words = title or snake_case(tool["name"]).replace("_", " ").capitalize() or tool["name"]
-        arguments = parameters.get("properties")
-        takes = f" Takes {', '.join(arguments)}." if isinstance(arguments, dict) and arguments else ""
+        takes = f" Takes {', '.join(names)}." if (names := parameters.get("properties")) else ""
         description = f"{words.rstrip('.')}, on {server}.{takes}"
         warnings.append("The tool has no description, so one was derived from its name. Write a real one.")
     document = {
-        "id": skill_id,
         "name": title or tool["name"],
         "description": description,
         "parameters": parameters,
         "permission_level": "read" if annotations.get("readOnlyHint") is True else "write",
     }
     if output := tool.get("outputSchema"):
-        document["output"] = {"$schema": "https://json-schema.org/draft/2020-12/schema", **output}
-    return document, warnings
+        document["output"] = {"$schema": LATEST_DRAFT, **_standard(output, "reply", warnings)}
+    return document
+
+
+def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
+    """Some servers write OpenAPI's dialect, or mix drafts. A valid schema is left as it is."""
+    faults, _ = inspect_schema(schema)
+    if not faults and b'"nullable":true' not in jsontext.encode(schema):
+        return schema
+    warnings.append("A schema strays from JSON Schema, and was rewritten as draft 2020-12.")
+    converter = Converter(schema, [schema], warnings)
+    return converter.with_definitions(converter.convert(schema, use))

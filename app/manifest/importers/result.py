@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from app import jsontext
-from app.manifest.naming import shorten, slug
+from app.manifest.naming import marked, shorten, slug
 
 ORIGIN_KEY = "imported"  # where in a manifest's `metadata` its origin is kept
 _MAX_PREFIX = 24
@@ -36,7 +36,8 @@ def prefix_for(title: str) -> str:
     """The start of the ids that come from one source."""
     words = slug(title, " ").split()
     prefix = "_".join([word for word in words if word not in _FILLER] or words)
-    return shorten(prefix or title.encode().hex().rjust(_MAX_PREFIX + 1, "x"), _MAX_PREFIX) if title else ""
+    loses_words = not prefix or any(letter.isalpha() and not slug(letter) for letter in title)
+    return marked(prefix or "api", title, _MAX_PREFIX) if loses_words else shorten(prefix, _MAX_PREFIX)
 
 
 def text_of(value: Any) -> str:

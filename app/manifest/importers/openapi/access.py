@@ -4,12 +4,12 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from app.manifest.executors.http import PLACEHOLDER
-from app.manifest.importers.openapi.references import resolved
+from app.manifest.importers.references import resolved
 from app.manifest.importers.result import Unsupported
 
 
 def server_url(servers: list[Any], document_url: str | None) -> str:
-    server = servers[0] if servers else {"url": "/"}
+    server: dict[str, Any] = servers[0] if servers else {"url": "/"}
     defaults = {name: each.get("default") for name, each in (server.get("variables") or {}).items()}
 
     def fill(name: str) -> str:

@@ -12,9 +12,9 @@ from app.manifest.executors.http import (
     Place,
     is_reserved_header,
 )
-from app.manifest.importers.openapi.references import resolved
-from app.manifest.importers.openapi.schemas import all_of, hidden_properties
+from app.manifest.importers.references import resolved
 from app.manifest.importers.result import Unsupported, text_of
+from app.manifest.importers.schemas import all_of, hidden_properties
 
 # Keywords about an object as a whole, which cannot hold once its fields stand among the parameters.
 _WHOLE_OBJECT = {"oneOf", "anyOf", "not", "if", "enum", "const", "minProperties", "maxProperties"}

@@ -10,10 +10,11 @@ from app.manifest.executors.http import STYLES, Method
 from app.manifest.fields import Schema
 from app.manifest.importers.openapi.access import auth_for, server_url
 from app.manifest.importers.openapi.inputs import Body, Input, read_body, read_parameters
-from app.manifest.importers.openapi.references import resolved
-from app.manifest.importers.openapi.schemas import Converter
+from app.manifest.importers.references import resolved
 from app.manifest.importers.result import Imported, Unsupported, imported, prefix_for, text_of
+from app.manifest.importers.schemas import Converter
 from app.manifest.naming import callable_ids, snake_case
+from app.manifest.schema_checks import LATEST_DRAFT
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LEVELS = {"GET": "read", "DELETE": "admin"}
@@ -189,4 +190,4 @@ def _output(document: dict[str, Any], fields: dict[str, Any], warnings: list[str
     root = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
     converter = Converter(document, [root], warnings)
     converted = converter.with_definitions(converter.convert(root, "reply"))
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **converted}
+    return {"$schema": LATEST_DRAFT, **converted}

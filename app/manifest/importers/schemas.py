@@ -1,4 +1,4 @@
-"""OpenAPI's schemas as JSON Schema 2020-12 that stands alone."""
+"""Schemas in OpenAPI's dialects, as JSON Schema 2020-12 that stands alone."""
 
 import re
 from collections import Counter
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
-import jsonschema_rs
-
+from app import jsontext
 from app.manifest.fields import Schema
-from app.manifest.importers.openapi.references import resolved, target
+from app.manifest.importers.references import resolved, target
+from app.manifest.schema_checks import inspect_schema
 
 _ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}
 _ONE |= {"unevaluatedProperties", "unevaluatedItems"}
@@ -17,6 +17,7 @@ _LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _MAP = {"properties", "patternProperties", "dependentSchemas"}
 _NOTES = {"title", "description", "default", "examples", "deprecated"}
 _VALUES = _NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
+_VALUES |= {"x-mcp-header"}
 _VALUES |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
 _VALUES |= {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
 _MAX_INLINE_DEPTH = 10
@@ -154,16 +155,12 @@ def _is_valid(key: str, value: Any) -> bool:
         return isinstance(value, list) or key in ("default", "const")
     if key in ("title", "description", "format"):
         return isinstance(value, str)
-    return _compiles.__wrapped__(key, value) if isinstance(value, list | dict) else _compiles(key, value)
+    return _is_valid_schema(jsontext.encode({key: value}))
 
 
-@lru_cache(maxsize=1024, typed=True)
-def _compiles(key: str, value: Any) -> bool:
-    try:
-        jsonschema_rs.Draft202012Validator({key: value})
-    except ValueError:
-        return False
-    return True
+@lru_cache(maxsize=1024)
+def _is_valid_schema(text: bytes) -> bool:
+    return not inspect_schema(jsontext.decode(text)).faults
 
 
 def _and(schema: Schema, other: Schema) -> Schema:
