@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from app.errors import RegistryError
-from app.host.functions import describe
+from app.host.functions import describe, find_functions
+from skill_registry import terminal
 from app.manifest.bundles.reading import read_bundle
 from app.manifest.documents import load_document
 from app.manifest.findings import Finding
@@ -57,3 +58,21 @@ def _completed(document: Any) -> Any:
     if "entry" in document and isinstance(executor, dict) and not executor.keys() & {"url", "service"}:
         document = {**document, "executor": {**executor, "url": "http://127.0.0.1"}}
     return {"version": "0.1.0", **document}
+
+
+def hosted_keys(folder: Path) -> set[str]:
+    """Which skills with code a folder holds. None of it is run to find out."""
+
+    def names_only(scripts: Path) -> list[dict[str, Any]]:
+        return [
+            {"id": each.id, "description": each.id, "entry": {"script": each.script, "method": each.method}}
+            for each in find_functions(scripts)
+        ]
+
+    keys = set()
+    for skill in read_local(folder, names_only):
+        if isinstance(skill, Unreadable):
+            terminal.warn(f"{skill.label}: {skill.problem}")
+        elif skill.manifest.entry:
+            keys.add(skill.manifest.key)
+    return keys

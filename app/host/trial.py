@@ -2,6 +2,9 @@
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from app.host.local import Unreadable, read_local
+from app.manifest.fields import Level
 from typing import Any, Literal
 
 from app import jsontext
@@ -24,7 +27,24 @@ class Result:
     arguments: dict[str, Any] | None = None
 
 
-async def try_out(
+async def try_folder(path: Path, allowance: Allowance, context: dict[str, Any], *, writes: bool) -> list[Result]:
+    results = []
+    for skill in read_local(path):
+        if isinstance(skill, Unreadable):
+            results.append(Result(skill.label, "manifest", "failed", skill.problem))
+        elif skill.manifest.entry:
+            is_unsaid = any(finding.code == "level_defaulted" for finding in skill.findings)
+            boundaries = writes or is_unsaid or skill.manifest.permission_level is Level.READ
+            code = Code(skill.manifest, skill.files)
+            results += [each async for each in _try_out(code, allowance, context, boundaries=boundaries)]
+            if not boundaries:
+                reason = "It writes, and made-up inputs could do harm. --writes sends them."
+                results.append(Result(skill.manifest.id, "boundary inputs", "skipped", reason))
+    nothing = "There is no @skill function, and no manifest with an `entry`."
+    return results or [Result(str(path), "manifest", "failed", nothing)]
+
+
+async def _try_out(
     code: Code, allowance: Allowance, context: dict[str, Any], *, boundaries: bool
 ) -> AsyncIterator[Result]:
     """A sample must succeed. A boundary input may also be refused, but must not crash the skill."""

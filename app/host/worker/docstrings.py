@@ -10,7 +10,7 @@ _HEADINGS = {
         "parameters": "args, arguments, parameters, params, keyword args, keyword arguments, 参数",
         "when_to_use": "when to use, use when, 适用场景, 何时使用",
         "when_not_to_use": "when not to use, not for, do not use when, 不适用场景, 何时不用",
-        "for_programmers": "returns, return, yields, raises, example, examples, note, notes, 返回, 异常, 示例",
+        "for_programmers": "returns, yields, raises, example, examples, note, notes, 返回, 异常, 示例",
     }.items()
     for heading in headings.split(", ")
 }

@@ -10,7 +10,8 @@ from app.manifest.model import Manifest
 _VERBS = frozenset(
     re.findall(
         r"\w+",
-        """abort accept access advise acknowledge acquire activate adapt add adjust administer aggregate alert align
+        """abort accept access advise acknowledge acquire activate adapt add adjust administer aggregate alert
+        align
         allocate allow amend analyse analyze animate annotate announce answer append apply appraise approve
         archive arrange ask assemble assess assign assist attach audit authenticate authorize automate backup
         balance ban begin bid bind block book boost borrow break broadcast browse build buy calc calculate

@@ -92,5 +92,5 @@ def _invalid_defaults(root: Schema, nodes: list[Node]) -> Iterator[Finding]:
             # `default: null` is a common way to write "optional".
             severity="info" if default is None else "warning",
             pointer=node.pointer + "/default",
-            message=f"The default, {clip(dumps(default), 60)}, fails its own schema. Correct it, or remove it.",
+            message=f"The default, {clip(dumps(default), 60)}, fails its own schema. Correct or remove it.",
         )
