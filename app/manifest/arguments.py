@@ -9,6 +9,7 @@ from app.errors import Fault, pointer
 from app.manifest.fields import Schema
 from app.manifest.mending import mend
 from app.manifest.patterns import matcher
+from app.manifest.schema_faults import MISSING
 from app.manifest.schema_graph import ALWAYS, POSSIBLY
 from app.manifest.schemas import MAX_FAULTS, Validator
 from app.manifest.wording import bounded, listing, nearest
@@ -22,7 +23,10 @@ class Checked(NamedTuple):
 
 
 class ArgumentChecker:
-    """Built once for a version. No schema means no arguments."""
+    """Built once for a version. No schema means no arguments.
+
+    A top-level name passes if it is in `accepted`, matches one of `patterns`, or the schema `allows_extras`.
+    """
 
     def __init__(self, schema: Schema | None, validator: Validator | None = None) -> None:
         self._validator = validator or Validator(schema or {"type": "object"})
@@ -31,7 +35,7 @@ class ArgumentChecker:
         parts = graph.applying(graph.root, POSSIBLY)
         self.accepted = tuple(dict.fromkeys(name for part in parts for name in _named_by(part)))
         self._declared = frozenset(self.accepted)
-        self._patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
+        self.patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
         self.allows_extras = any(
             part.get(keyword, False) is not False
             for part in parts
@@ -60,7 +64,7 @@ class ArgumentChecker:
         filled = self._filled(mended, defaults)
         faults = self._faults(filled, unknown)
         # A null in a required field was no optional one: leave it, so that the fault names it.
-        if needed := {f.pointer for f in faults if "missing" in f.detail} & {n.pointer for n in notes}:
+        if needed := {f.pointer for f in faults if f.detail == MISSING} & {n.pointer for n in notes}:
             mended, notes = mend(self._validator, known, keep=needed)
             filled = self._filled(mended, defaults)
             faults = self._faults(filled, unknown)
@@ -73,7 +77,7 @@ class ArgumentChecker:
         return known, [name for name in arguments if name not in known]
 
     def _accepts(self, name: str) -> bool:
-        return self.allows_extras or name in self._declared or any(matcher(p)(name) for p in self._patterns)
+        return self.allows_extras or name in self._declared or any(matcher(p)(name) for p in self.patterns)
 
     def _filled(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
         """Leaves out any default that would make valid arguments invalid."""
@@ -91,7 +95,7 @@ class ArgumentChecker:
         return bounded(chain(self._validator.faults(arguments), self._unknown_faults(unknown)), MAX_FAULTS)
 
     def _unknown_faults(self, names: list[str]) -> Iterator[Fault]:
-        accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self._patterns)]
+        accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]
         choices = f"Accepted: {listing(accepted)}" if accepted else "This skill takes none"
         for name in names:
             guess = nearest(name, self.accepted)

@@ -1,13 +1,14 @@
 """Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
+from app.manifest.fields import MAX_EXPRESSION_LENGTH
 from app.manifest.findings import Finding
 from app.manifest.normalising import SCHEMA_FIELDS, NormalForm
-from app.manifest.rules import parse_template
+from app.manifest.rules import check_scope, parse_template
 from app.manifest.schema_checks import inspect_schema
 from app.manifest.schema_graph import ALWAYS
 from app.manifest.schemas import Validator
@@ -22,6 +23,7 @@ class Coherence:
 
     def faults(self) -> Iterator[Fault]:
         yield from self._text_faults()
+        yield from self._expression_faults()
         for name in SCHEMA_FIELDS:
             yield from _under(f"/{name}", self._schema_faults(name))
         yield from self._sample_call_faults()
@@ -44,11 +46,21 @@ class Coherence:
             yield Fault("/description", "is empty; tell the model what the skill does, and when to use it")
         if self._form.is_callable and isinstance(fields.get("id"), str) and fields["id"][:1].isdigit():
             yield Fault("/id", "a callable skill's id must start with a letter, since it is the tool's name")
-        if isinstance(fields.get("summary"), str):
-            try:
-                parse_template(fields["summary"])
-            except ValueError as error:
-                yield Fault("/summary", str(error))
+
+    def _expression_faults(self) -> Iterator[Fault]:
+        checks: list[tuple[str, Callable[[str], object], Any]] = [
+            ("/summary", parse_template, self._fields.get("summary"))
+        ]
+        if isinstance(rules := self._fields.get("postconditions"), list):
+            for index, rule in enumerate(rules):
+                if isinstance(rule, dict):
+                    checks.append((f"/postconditions/{index}/check", check_scope, rule.get("check")))
+        for place, check, text in checks:
+            if isinstance(text, str) and len(text) <= MAX_EXPRESSION_LENGTH:
+                try:
+                    check(text)
+                except ValueError as error:
+                    yield Fault(place, str(error))
 
     def _schema_faults(self, name: str) -> Iterator[Fault]:
         schema = self._fields.get(name)

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from app.errors import Fault, Invalid, TooLarge, pointer
+from app.errors import Fault, Invalid, pointer
 from app.jsontext import check_depth
-from app.manifest.wording import MAX_FAULTS, quote, summarise
+from app.manifest.wording import MAX_FAULTS, quote, summarise, too_deep
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
+_PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 
 
 def load_document(content: bytes, max_depth: int, *, code: str = "invalid_manifest") -> Any:
@@ -28,7 +29,7 @@ def load_document(content: bytes, max_depth: int, *, code: str = "invalid_manife
         line = error.object.count(b"\n", 0, error.start) + 1
         faults = [Fault("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
     except ValueError as error:
-        faults = [Fault("", str(error))]
+        faults = [Fault("", _PYTHON_ADVICE.sub("put it in quotes", str(error)))]
     else:
         faults = unstorable_values(document) if _MAY_ESCAPE_UNSTORABLE.search(text) else []
     if faults:
@@ -63,7 +64,7 @@ def _parse(text: str, max_depth: int) -> Any:
     try:
         document = _decode_json(text)
     except RecursionError:
-        raise TooLarge(f"The document nests more than {max_depth} levels deep. Flatten it.") from None
+        raise too_deep(max_depth) from None
     except json.JSONDecodeError as error:
         from app.manifest.yaml_reader import read_yaml  # Most processes only ever see JSON.
 

@@ -14,6 +14,8 @@ from app.manifest.versions import check_range, parse_version
 
 Schema = dict[str, Any]
 
+MAX_EXPRESSION_LENGTH = 2000
+
 
 class Level(StrEnum):
     READ = "read"
@@ -86,4 +88,4 @@ SkillId = Annotated[str, AfterValidator(_check_id)]
 Name = Annotated[str, AfterValidator(_check_name)]
 VersionText = Annotated[str, AfterValidator(lambda text: str(parse_version(text)))]
 VersionRange = Annotated[str, AfterValidator(check_range)]
-Expression = Annotated[str, Field(max_length=2000), AfterValidator(_check_expression)]
+Expression = Annotated[str, Field(max_length=MAX_EXPRESSION_LENGTH), AfterValidator(_check_expression)]

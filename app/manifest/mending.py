@@ -125,16 +125,11 @@ def _applied(arguments: dict[str, Any], mends: Iterable[_Mend]) -> dict[str, Any
         parent = copies[()]
         for depth, key in enumerate(path[:-1], start=1):
             if path[:depth] not in copies:
-                key = _key(parent, key)
                 copies[path[:depth]] = parent[key] = copy(parent[key])
             parent = copies[path[:depth]]
         if value is None:
-            del parent[_key(parent, path[-1])]
+            del parent[path[-1]]
         else:
-            parent[_key(parent, path[-1])] = value
+            parent[path[-1]] = value
     mended: dict[str, Any] = copies[()]
     return mended
-
-
-def _key(container: Any, key: str | int) -> str | int:
-    return str(key) if isinstance(container, dict) else key

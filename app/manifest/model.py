@@ -8,6 +8,7 @@ from app.manifest.executors import Executor
 from app.manifest.executors.base import Url, UrlPath
 from app.manifest.executors.composite import CompositeExecutor
 from app.manifest.fields import (
+    MAX_EXPRESSION_LENGTH,
     Expression,
     Level,
     Model,
@@ -32,8 +33,8 @@ class Dependencies(Model):
 
 
 class Entry(Model):
-    script: str
-    method: str
+    script: str = Field(min_length=1)
+    method: str = Field(min_length=1)
 
 
 class BreakerSettings(Model):
@@ -80,7 +81,7 @@ class Manifest(Model):
     context: Schema | None = None
     requires: list[Rule] = Field(default_factory=list)
     postconditions: list[Rule] = Field(default_factory=list)
-    summary: str | None = None
+    summary: str | None = Field(default=None, max_length=MAX_EXPRESSION_LENGTH)
 
     owner: Name | None = None
     permission_level: Level

@@ -37,7 +37,7 @@ def _written_path(found: ErrorDetails, value: Any) -> list[str | int]:
     for position, part in enumerate(found["loc"], start=1):
         if (isinstance(value, dict) and part in value) or (isinstance(value, list) and type(part) is int):
             path.append(part)
-            value = value[part]
+            value = value[part]  # type: ignore[index]
         elif found["type"] == "missing" and position == len(found["loc"]):
             path.append(part)
     return path

@@ -1,10 +1,15 @@
 """Brings a manifest as written to its normal form: no aliases, no shorthand, defaults chosen."""
 
+import re
+from copy import deepcopy
 from typing import Any
 
-from app.errors import Fault
+from app.errors import Fault, pointer
+from app.jsontext import encode
+from app.manifest.fields import Schema
 from app.manifest.findings import Finding
 from app.manifest.model import Manifest
+from app.manifest.schema_graph import SchemaGraph
 from app.manifest.shorthand import expand
 
 SCHEMA_FIELDS = ("parameters", "output", "context")
@@ -20,6 +25,7 @@ _ALIASES = {
 _PROSE = ("name", "description", "fallback", "instructions", "summary", "notes", "changelog")
 _PROSE_LISTS = ("when_to_use", "when_not_to_use", "invariants")
 _BARE_STRING_MEANS = {"examples": "input", "requires": "check", "postconditions": "check"}
+_FLAGGED_BOUND = re.compile(rb'"exclusiveM(?:in|ax)imum":[tf]')
 _KNOWN = frozenset({*Manifest.model_fields, *_ALIASES})
 
 
@@ -47,6 +53,13 @@ class NormalForm:
         while head and head not in self._origins:
             head = head.rpartition("/")[0]
         return self._origins.get(head, "") + place[len(head) :]
+
+    def reworded(self, fault: Fault) -> Fault:
+        place = self.as_written(fault.pointer)
+        hint = (
+            " (with no `id`, `name` is read as the id)" if (fault.pointer, place) == ("/id", "/name") else ""
+        )
+        return Fault(place, fault.detail + hint)
 
     def _resolve_aliases(self) -> None:
         fields = self.fields
@@ -114,6 +127,22 @@ class NormalForm:
                 self.fields[name] = {"type": "object", **expanded.schema}
             self.faults += [Fault(written + fault.pointer, fault.detail) for fault in expanded.faults]
             self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
+            if _FLAGGED_BOUND.search(encode(self.fields[name])):
+                self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))
+
+    def _with_numeric_bounds(self, name: str, schema: Schema) -> Schema:
+        """Generators still write draft 4's `exclusiveMinimum: true` in later drafts. It has one meaning."""
+        for path, node in () if "draft-04" in str(schema.get("$schema")) else SchemaGraph(schema).nodes:
+            for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+                if isinstance(node.get(flag), bool) and type(node.get(bound)) in (int, float):
+                    if node.pop(flag):
+                        node[flag] = node.pop(bound)
+                    message = f"`{flag}` as true or false is from draft 4; it was rewritten to mean the same."
+                    place = self.as_written(pointer((name, *path, flag)))
+                    self.findings.append(
+                        Finding(code="bound_rewritten", message=message, severity="info", pointer=place)
+                    )
+        return schema
 
 
 def _tidy(value: Any) -> Any:

@@ -10,6 +10,7 @@ import jsonschema_rs
 ENGINE = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
 MAX_RESCANNED_LENGTH = 2048
 
+_SMALL = jsonschema_rs.FancyRegexOptions(size_limit=256 * 1024)
 _LOOKS_AROUND_OR_BACK = re.compile(r"\(\?<?[=!]|\\[1-9k]")
 _OPENING_LOOKAHEADS = re.compile(r"\^(?:\(\?[=!](?:[^()\\|]|\\[^1-9k])*\))+(?=[^|]*$)")
 
@@ -18,6 +19,16 @@ _OPENING_LOOKAHEADS = re.compile(r"\^(?:\(\?[=!](?:[^()\\|]|\\[^1-9k])*\))+(?=[^
 def matcher(pattern: str) -> Callable[[Any], bool]:
     """Raises ValueError for a pattern that is broken, or too large once compiled."""
     return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=ENGINE).is_valid
+
+
+@lru_cache(maxsize=1024)
+def is_small(pattern: str) -> bool:
+    """Whether it compiles within a size that is quick to reach. A broken pattern does not."""
+    try:
+        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_SMALL)
+    except ValueError:
+        return False
+    return True
 
 
 def rescans(pattern: str) -> bool:

@@ -43,7 +43,7 @@ def read_manifest(document: Any) -> Reading:
 
 
 def _as_written(form: NormalForm, faults: Iterable[Fault]) -> list[Fault]:
-    return bounded(chain(form.faults, (Fault(form.as_written(f.pointer), f.detail) for f in faults)))
+    return bounded(chain(form.faults, map(form.reworded, faults)))
 
 
 def _refusal(faults: list[Fault]) -> Invalid:

@@ -12,6 +12,14 @@ from app.manifest.wording import clip
 
 MAX_SUMMARY_LENGTH = 4000
 
+_READS_FIRST_CHILD = {
+    "subexpression",
+    "index_expression",
+    "projection",
+    "filter_projection",
+    "value_projection",
+    "pipe",
+}
 _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
@@ -43,7 +51,7 @@ def parse_template(template: str) -> tuple[str, ...]:
         parts[-1] += template[position : token.start()]
         position = token.end()
         if token[1] is not None:
-            compile_expression(token[1])
+            check_scope(token[1])
             parts += [token[1], ""]
         elif len(token[0]) == 2:
             parts[-1] += token[0][0]
@@ -51,6 +59,19 @@ def parse_template(template: str) -> tuple[str, ...]:
             raise ValueError("has an unmatched brace; write {result.field}, and {{ or }} for a brace itself")
     parts[-1] += template[position:]
     return tuple(parts)
+
+
+def check_scope(expression: str) -> None:
+    """Raises ValueError if a postcondition or placeholder reads a name that is never there."""
+    nodes: list[Any] = [compile_expression(expression).parsed]
+    for node in nodes:
+        if node["type"] == "field" and node["value"] not in ("arguments", "result"):
+            name = clip(node["value"])
+            raise ValueError(f"`{name}` is never there; write `result.{name}` or `arguments.{name}`")
+        if node["type"] in _READS_FIRST_CHILD:
+            nodes.append(node["children"][0])
+        elif node["type"] not in ("expref", "slice"):
+            nodes += node["children"]
 
 
 def _evaluate(expression: str, data: Any) -> Any:

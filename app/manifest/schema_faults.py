@@ -9,6 +9,8 @@ from jsonschema_rs import ValidationError
 from app.errors import Fault, pointer
 from app.manifest.wording import clip, kind_of, listing, quote
 
+MISSING = "is required but missing; add it"
+
 _LIMITS = {
     "minimum": "must be at least {}",
     "maximum": "must be at most {}",
@@ -78,12 +80,12 @@ class Explainer:
             if branch := intended_branch(error):
                 yield from self.faults(branch)
             elif kind.name == "required":
-                yield Fault(self._pointer(path) + pointer([kind.value]), "is required but missing; add it")
+                yield Fault(self.place(path) + pointer([kind.value]), MISSING)
             elif kind.name in ("additionalProperties", "unevaluatedProperties"):
                 for name in kind.value:
-                    yield Fault(self._pointer([*path, name]), "is not an accepted field; leave it out")
+                    yield Fault(self.place([*path, name]), "is not an accepted field; leave it out")
             else:
-                yield Fault(self._pointer(path), self._demand(error) + self._received(error))
+                yield Fault(self.place(path), self._demand(error) + self._received(error))
 
     def _demand(self, error: ValidationError) -> str:
         name, facts = error.kind.name, error.kind.as_dict()
@@ -111,7 +113,7 @@ class Explainer:
         return _DEMANDS.get(name, f"must satisfy `{error.schema_path[-1] if error.schema_path else name}`")
 
     def _option(self, choice: ValidationError, branch: list[ValidationError]) -> str:
-        here = self._pointer(choice.instance_path)
+        here = self.place(choice.instance_path)
         faults = islice(Explainer(self.declared, quote_values=False).faults(branch), 3)
         depth = here.count("/") + 1
         parts = ("/".join(f.pointer.split("/")[depth:]) + " " + f.detail.split("; got ")[0] for f in faults)
@@ -123,7 +125,7 @@ class Explainer:
             return f"; got {quote(value)}"
         return f"; got {kind_of(value)}" if error.kind.name == "type" else ""
 
-    def _pointer(self, path: Iterable[str | int]) -> str:
+    def place(self, path: Iterable[str | int]) -> str:
         if self.quote_values:
             return pointer(path)
         return pointer(part if isinstance(part, int) or part in self.declared else "*" for part in path)

@@ -17,8 +17,8 @@ ANY_MEMBER = frozenset(
 )
 ANY_ITEM = frozenset({"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"})
 INNER_VALUE = ANY_MEMBER | ANY_ITEM | {"properties"}
-_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
-APPLICATORS = SAME_VALUE | INNER_VALUE | _BY_NAME | {"contentSchema"}
+BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+APPLICATORS = SAME_VALUE | INNER_VALUE | BY_NAME | {"contentSchema"}
 
 
 def subschemas(node: Schema, keywords: Collection[str] = APPLICATORS) -> Iterator[tuple[Path, Schema]]:
@@ -26,7 +26,7 @@ def subschemas(node: Schema, keywords: Collection[str] = APPLICATORS) -> Iterato
     for keyword, value in node.items():
         if keyword not in keywords:
             continue
-        if isinstance(value, dict) and keyword not in _BY_NAME:
+        if isinstance(value, dict) and keyword not in BY_NAME:
             yield (keyword,), value
         elif isinstance(value, dict | list):
             for key, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -72,20 +72,16 @@ class SchemaGraph:
         pending = [(self.root, value)]
         for node, current in pending:
             pending += [(other, current) for other in self.beside(node)]
+            if isinstance(current, dict):
+                declared = node.get("properties", {})
+                pending += [(declared[k], v) for k, v in current.items() if type(declared.get(k)) is dict]
             if isinstance(current, dict | list):
                 budget -= len(current)
-                is_object = isinstance(current, dict)
-                declared = node.get("properties", {}) if is_object else {}
-                if declared:
-                    pending += [
-                        (declared[name], member)
-                        for name, member in current.items()
-                        if isinstance(declared.get(name), dict)
-                    ]
-                for _, inner in subschemas(node, ANY_MEMBER if is_object else ANY_ITEM):
+                children = current.values() if isinstance(current, dict) else current
+                for _, inner in subschemas(node, ANY_MEMBER if isinstance(current, dict) else ANY_ITEM):
                     if len(pending) > budget:
                         return False
-                    pending += [(inner, child) for child in (current.values() if is_object else current)]
+                    pending += [(inner, child) for child in children]
             if len(pending) > budget:
                 return False
         return True

@@ -1,5 +1,7 @@
 """JSON Schema validation: offline, with formats checked, and with the work of explaining bounded."""
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -11,13 +13,15 @@ from app.errors import Fault
 from app.manifest.fields import Schema
 from app.manifest.patterns import ENGINE, GuardedPattern, rescans
 from app.manifest.schema_faults import Explainer
-from app.manifest.schema_graph import SchemaGraph
+from app.manifest.schema_graph import Path, SchemaGraph
 from app.manifest.wording import bounded
 
 MAX_FAULTS = 25
-_MAX_EXPLAINING_STEPS = 10_000
-_SAMPLE_LENGTH = 100
+_MAX_EXPLAINING_STEPS = 20_000
+_SAMPLE_ITEMS = 30
+_SAMPLE_FIELDS = 200
 _ABOUT_THE_WHOLE = {"minItems", "minProperties", "contains", "minContains", "required", "const", "enum"}
+_UNEXPLAINED = Fault("", "does not fit the schema, and is too large or too deep to say where")
 
 
 class Validator:
@@ -41,9 +45,8 @@ class Validator:
         if self.is_valid(value):
             return []
         explainer = Explainer(self._declared, quote_values)
-        return bounded(explainer.faults(self.errors(value)), MAX_FAULTS) or [
-            Fault("", "does not fit the schema, and is too large or too deep to say where; send less at once")
-        ]
+        faults = bounded(explainer.faults(self.errors(value)), MAX_FAULTS)
+        return faults or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
 
     def errors(self, value: Any) -> list[ValidationError]:
         """The library builds every error of every alternative at once, so a large value is sampled."""
@@ -61,6 +64,23 @@ class Validator:
                 return [first]
         return []
 
+    def _first_bad_item(self, value: Any, explainer: Explainer) -> list[Fault]:
+        """Finds by halving where the longest array goes wrong, and explains that item alone."""
+        path, items = max(_arrays(value), key=lambda found: len(found[1]), default=((), []))
+        index = bisect_left(
+            range(len(items)), True, key=lambda last: not self.is_valid(_with(value, path, items[: last + 1]))
+        )
+        errors = self.errors(_with(value, path, items[index : index + 1]))
+        array = explainer.place(path)
+        return bounded(
+            (
+                Fault(f"{array}/{index}" + fault.pointer.removeprefix(f"{array}/0"), fault.detail)
+                for fault in explainer.faults(errors)
+                if f"{fault.pointer}/".startswith(f"{array}/0/")
+            ),
+            MAX_FAULTS,
+        )
+
     @cached_property
     def _declared(self) -> frozenset[str]:
         return frozenset(name for _, node in self.graph.nodes for name in node.get("properties", ()))
@@ -68,11 +88,24 @@ class Validator:
 
 def _sample(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _sample(child) for key, child in islice(value.items(), _SAMPLE_LENGTH)}
-    return [_sample(child) for child in value[:_SAMPLE_LENGTH]] if isinstance(value, list) else value
+        return {key: _sample(child) for key, child in islice(value.items(), _SAMPLE_FIELDS)}
+    return [_sample(child) for child in value[:_SAMPLE_ITEMS]] if isinstance(value, list) else value
 
 
 def _due_to_sampling(error: ValidationError) -> bool:
     instance = error.instance
-    was_cut = isinstance(instance, dict | list) and len(instance) == _SAMPLE_LENGTH
+    cut_to = _SAMPLE_FIELDS if isinstance(instance, dict) else _SAMPLE_ITEMS
+    was_cut = isinstance(instance, dict | list) and len(instance) == cut_to
     return was_cut and error.kind.name in _ABOUT_THE_WHOLE
+
+
+def _arrays(value: Any, path: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
+    if isinstance(value, list):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            yield from _arrays(child, (*path, key))
+
+
+def _with(value: Any, path: Path, replacement: Any) -> Any:
+    return {**value, path[0]: _with(value[path[0]], path[1:], replacement)} if path else replacement

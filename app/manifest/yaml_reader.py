@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from app.errors import TooLarge
-from app.manifest.wording import quote
+from app.manifest.wording import quote, too_deep
 
 MAX_ALIASED_CHARACTERS = 1024 * 1024
 
@@ -71,6 +71,8 @@ def read_yaml(text: str, max_depth: int) -> Any:
     except ValueError as error:
         raise ValueError(f"line {event.start_mark.line + 1}: {error}") from None
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            raise too_deep(max_depth) from None
         raise ValueError(_syntax_fault(error)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
@@ -182,7 +184,7 @@ class _Builder:
 
     def _check_depth(self, height: int) -> None:
         if len(self._open) + height > self._max_depth:
-            raise TooLarge(f"The document nests more than {self._max_depth} levels deep. Flatten it.")
+            raise too_deep(self._max_depth)
 
 
 def _plain(text: str) -> Any:

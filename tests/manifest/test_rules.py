@@ -1,0 +1,32 @@
+import pytest
+
+from app.manifest.model import Rule
+from app.manifest.rules import broken_rules, context_data, render_summary
+
+
+@pytest.mark.parametrize(
+    ("check", "holds"),
+    [
+        ("user_id", True),
+        ("context.user_id == 'u1'", True),
+        ("count", True),
+        ("roles", False),
+        ("absent", False),
+        ("length(count) > `0`", False),
+        ("user_id > `1`", False),
+    ],
+)
+def test_rules_follow_jmespath_truth_and_break_on_errors(check, holds):
+    rules = [Rule(check=check)]
+    data = context_data({"user_id": "u1", "count": 0, "roles": []})
+    assert broken_rules(rules, data) == ([] if holds else rules)
+
+
+def test_a_summary_fills_its_placeholders_once():
+    template = (
+        "{{{arguments.q}}}: {length(result.rows[?n > `0`])} of {result.rows[*].n}{result.absent}{abs(result)}"
+    )
+    assert (
+        render_summary(template, {"q": "{result}"}, {"rows": [{"n": 0}, {"n": 2}]})
+        == "{{result}}: 1 of [0,2]"
+    )
