@@ -41,7 +41,7 @@ class ArgumentChecker:
             for part in parts
             for keyword in ("additionalProperties", "unevaluatedProperties")
         )
-        self._defaults, self.unfit_defaults = self._find_defaults()
+        self._defaults = self._find_defaults()
         self._defaults_are_mutable = any(isinstance(v, dict | list) for v in self._defaults.values())
 
     def check(self, arguments: dict[str, Any]) -> Checked:
@@ -102,8 +102,8 @@ class ArgumentChecker:
             advice = f"did you mean `{guess}`?" if guess else "leave it out."
             yield Fault(pointer([name]), f"is not a declared argument; {advice} {choices}")
 
-    def _find_defaults(self) -> tuple[dict[str, Any], list[str]]:
-        """The defaults of optional arguments that fit their own schema, and the names of the rest."""
+    def _find_defaults(self) -> dict[str, Any]:
+        """The defaults of optional arguments that fit their own schema."""
         graph = self._validator.graph
         parts = graph.applying(graph.root, ALWAYS)
         required = {name for part in parts for name in part.get("required", ())}
@@ -115,8 +115,8 @@ class ArgumentChecker:
                         if "default" in source:
                             defaults.setdefault(name, source["default"])
         errors = self._validator.errors(defaults) if defaults else []
-        unfit = dict.fromkeys(str(error.instance_path[0]) for error in errors if error.instance_path)
-        return {name: value for name, value in defaults.items() if name not in unfit}, list(unfit)
+        unfit = {error.instance_path[0] for error in errors if error.instance_path}
+        return {name: value for name, value in defaults.items() if name not in unfit}
 
 
 def _named_by(part: Schema) -> Iterator[str]:

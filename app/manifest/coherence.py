@@ -6,7 +6,6 @@ from typing import Any
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import MAX_EXPRESSION_LENGTH
-from app.manifest.findings import Finding
 from app.manifest.normalising import SCHEMA_FIELDS, NormalForm
 from app.manifest.rules import check_scope, parse_template
 from app.manifest.schema_checks import inspect_schema
@@ -28,17 +27,6 @@ class Coherence:
             yield from _under(f"/{name}", self._schema_faults(name))
         yield from self._sample_call_faults()
         yield from self._context_faults()
-
-    def findings(self) -> Iterator[Finding]:
-        """To be asked after `faults`."""
-        for name, checker in self._checkers.items():
-            for field in checker.unfit_defaults[:20]:
-                if self._fields[name].get("properties", {}).get(field, {}).get("default") is not None:
-                    yield Finding(
-                        code="default_unused",
-                        message=f"The default of `{field}` does not fit its schema, so it is never used.",
-                        pointer=self._form.as_written(pointer([name, "properties", field, "default"])),
-                    )
 
     def _text_faults(self) -> Iterator[Fault]:
         fields = self._fields

@@ -39,7 +39,7 @@ def read_manifest(document: Any) -> Reading:
         raise _refusal(_as_written(form, chain(invalid, coherence.faults()))) from None
     if faults := _as_written(form, coherence.faults()):
         raise _refusal(faults)
-    return Reading(manifest, [*form.findings, *coherence.findings()])
+    return Reading(manifest, form.findings)
 
 
 def _as_written(form: NormalForm, faults: Iterable[Fault]) -> list[Fault]:

@@ -70,10 +70,10 @@ def test_aliases_and_bare_strings_are_read_without_changing_the_document():
         ({}, "read", False, []),
         ({"executor": URL}, "write", True, ["level_defaulted"]),
         (
-            {"parameters": {"n": {"type": "integer", "default": "x"}}},
+            {"parameters": {"n": {"type": "integer"}}},
             "write",
             True,
-            ["level_defaulted", "default_unused"],
+            ["level_defaulted"],
         ),
         ({"executor": URL, "permission_level": "read"}, "read", False, []),
         ({"executor": URL, "permission_level": "admin", "requires_approval": False}, "admin", False, []),
