@@ -1,13 +1,11 @@
 """`import openapi` and `import mcp`. They read the source from here; the registry contacts nothing."""
 
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from skill_registry import terminal
-from skill_registry.bundles.paths import BundleError
 from skill_registry.bundles.sources import Source
 from skill_registry.bundles.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
 from skill_registry.errors import RegistryError
@@ -119,17 +117,6 @@ def mcp(
     _register(
         found, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
     )
-
-
-def describe_functions(folder: Path) -> list[dict[str, Any]]:
-    """Lets `register`, which is the client's, read a folder's decorated functions."""
-    from app import errors
-    from app.host.functions import describe
-
-    try:
-        return describe(folder)
-    except errors.RegistryError as error:
-        raise BundleError(error.detail) from None
 
 
 def _headers(given: list[str] | None) -> dict[str, str]:
