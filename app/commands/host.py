@@ -57,7 +57,9 @@ def host(
     if dev and (folder is None or address not in LOOPBACK):
         raise RegistryError("--dev needs a folder, and listens only on this machine's own address.")
     try:
-        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+        listener = socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
     except OSError as error:
         raise RegistryError(f"Cannot listen on {address}, port {port}: {error.strerror}.") from None
     url = f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
@@ -96,7 +98,9 @@ def _reviewed(
 
 @commands.command()
 def test(
-    folder: Annotated[Path, typer.Argument(exists=True, help="A skill's folder, a tree of them, or a script.")],
+    folder: Annotated[
+        Path, typer.Argument(exists=True, help="A skill's folder, a tree of them, or a script.")
+    ],
     context: Annotated[str, typer.Option(metavar="JSON", help="The context of every call.")] = "{}",
     writes: Annotated[
         bool, typer.Option("--writes", help="Also send boundary inputs to skills that say they write.")
@@ -144,6 +148,8 @@ def _allowance(memory: int, variables: list[str] | None) -> "Allowance":
     if sys.platform == "win32":
         raise RegistryError("Skills run in forked processes, which Windows lacks. Use WSL or a container.")
     if terminal.options.token:
-        raise RegistryError("A skill could read --token from the process list. Set SKILL_REGISTRY_TOKEN instead.")
+        raise RegistryError(
+            "A skill could read --token from the process list. Set SKILL_REGISTRY_TOKEN instead."
+        )
     hide_from_children()
     return Allowance(memory, passed_on(variables or ()))

@@ -110,7 +110,7 @@ def _strings(schema: Schema) -> Iterator[Case]:
 
 
 def _numbers(schema: Schema, is_integer: bool) -> Iterator[Case]:
-    values = [1, 0, -1] if is_integer else [1, 0, -1, 0.5]
+    values: list[float] = [1, 0, -1] if is_integer else [1, 0, -1, 0.5]
     for keyword, inward in (("minimum", 1), ("maximum", -1)):
         if keyword in schema:
             values.append(schema[keyword])

@@ -38,7 +38,9 @@ class DevelopmentHost:
         if checked.faults:
             raise Failed("bad_request", "; ".join(map(str, checked.faults)))
         code = Code(skill.manifest, skill.files)
-        return await self.pool.call(source_hash(skill.manifest), code, jsontext.encode(checked.arguments), context)
+        return await self.pool.call(
+            source_hash(skill.manifest), code, jsontext.encode(checked.arguments), context
+        )
 
     async def _find(self, skill_id: str) -> LocalSkill:
         async with self._reading:
@@ -52,7 +54,7 @@ class DevelopmentHost:
         raise Failed("not_hosted", " ".join([f"No skill {skill_id!r}. The paths are: {paths}.", *problems]))
 
     def _refresh(self) -> None:
-        stamps = {}
+        stamps: dict[tuple[str, str], int] = {}
         for parent, folders, names in os.walk(self.folder):
             folders[:] = [] if "pyvenv.cfg" in names else [name for name in folders if not is_left_out(name)]
             stamps |= {(parent, name): Path(parent, name).lstat().st_mtime_ns for name in names}

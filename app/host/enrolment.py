@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.manifest.model import HOST_SECRET
+from app.outbound.signing import HOST_SECRET
 from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError

@@ -6,12 +6,12 @@ from typing import Any
 
 from app.errors import RegistryError
 from app.host.functions import describe, find_functions
-from skill_registry import terminal
 from app.manifest.bundles.reading import read_bundle
 from app.manifest.documents import load_document
 from app.manifest.findings import Finding
 from app.manifest.model import Manifest
 from app.manifest.reading import read_manifest
+from skill_registry import terminal
 from skill_registry.bundles.sources import Describe, Source, find_sources
 
 _MAX_DEPTH = 64

@@ -59,7 +59,9 @@ class ReviewedHost:
         try:
             record = self.api.request("GET", path, timeout=_FETCH_SECONDS)
             if record["owner"] not in self.teams:
-                raise Failed("not_hosted", f"{name} belongs to {record['owner']}, which this host does not serve.")
+                raise Failed(
+                    "not_hosted", f"{name} belongs to {record['owner']}, which this host does not serve."
+                )
             manifest = Manifest.model_validate(record["manifest"])
             if record["status"] not in _REVIEWED or source_hash(manifest) != call.source_hash:
                 raise Failed("not_reviewed", f"No reviewed {name} has the hash {call.source_hash}.")

@@ -27,7 +27,9 @@ class SignedCall(NamedTuple):
     context: str
 
 
-_HEADERS = [f"Skill-{name}" for name in ("Invocation-Id", "Id", "Version", "Source-Hash", "Caller", "Context")]
+_HEADERS = [
+    f"Skill-{name}" for name in ("Invocation-Id", "Id", "Version", "Source-Hash", "Caller", "Context")
+]
 
 
 def derived_secret(token: str) -> str:
@@ -42,7 +44,9 @@ class Verifier:
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> SignedCall:
         call = SignedCall(*(headers.get(name, "") for name in _HEADERS))
-        signing = {f"webhook-{name}": headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")}
+        signing = {
+            f"webhook-{name}": headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")
+        }
         if not all(signing.values()):
             raise Failed(
                 "bad_signature",

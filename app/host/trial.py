@@ -3,16 +3,16 @@
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from app.host.local import Unreadable, read_local
-from app.manifest.fields import Level
 from typing import Any, Literal
 
 from app import jsontext
 from app.host.boundaries import boundary_arguments
 from app.host.environment import Allowance
+from app.host.local import Unreadable, read_local
 from app.host.outcomes import Failed, Outcome
 from app.host.runner import Code, Runner
 from app.manifest.arguments import ArgumentChecker
+from app.manifest.fields import Level
 from app.manifest.model import Manifest
 from app.manifest.rules import broken_rules, context_data
 from app.manifest.schemas import Validator
@@ -27,7 +27,9 @@ class Result:
     arguments: dict[str, Any] | None = None
 
 
-async def try_folder(path: Path, allowance: Allowance, context: dict[str, Any], *, writes: bool) -> list[Result]:
+async def try_folder(
+    path: Path, allowance: Allowance, context: dict[str, Any], *, writes: bool
+) -> list[Result]:
     results = []
     for skill in read_local(path):
         if isinstance(skill, Unreadable):

@@ -27,7 +27,7 @@ class Caller:
         self.takes_all = self._name_for_all_inputs(declared)
 
     def __call__(self, arguments: dict[str, Any], context: dict[str, Any]) -> Any:
-        values = {self.takes_all: arguments} if self.takes_all else arguments
+        values: dict[str, Any] = {self.takes_all: arguments} if self.takes_all else arguments
         positional = [self.target.owner()] if self.target.owner else []
         for parameter in self.parameters:
             name = parameter.name

@@ -80,7 +80,7 @@ def _parameters(target: loading.Target, docstring: docstrings.Docstring) -> dict
 def _flattened(schema: dict[str, Any], hints: dict[str, Any]) -> dict[str, Any]:
     """A lone record, as in `def book(request: Booking)`, gives its fields as the parameters."""
     names = list(schema["properties"])
-    if len(names) != 1 or "required" not in schema or not _is_record(hint := hints.get(names[0])):
+    if len(names) != 1 or "required" not in schema or not _is_record(hint := hints.get(names[0], Any)):
         return schema
     flat = TypeAdapter(hint).json_schema(schema_generator=_WithoutTitles)
     flat.pop("description", None)

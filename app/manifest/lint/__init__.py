@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from app.manifest.findings import Finding
 from app.manifest.lint import naming, parameters, safety, wording
+from app.manifest.lint.text import MAX_PER_CODE
 from app.manifest.model import Manifest
-
-MAX_PER_CODE = 10
 
 _RULES = (safety.check, wording.check, naming.check, parameters.check)
 
@@ -24,5 +23,5 @@ def lint(manifest: Manifest) -> list[Finding]:
 def _shortened(alike: list[Finding]) -> Iterator[Finding]:
     yield from alike[:MAX_PER_CODE]
     if rest := alike[MAX_PER_CODE:]:
-        message = f"There are {len(rest)} more like this, from here on. Mend those above, and lint again."
+        message = "There are more like this, from here on. Mend those above, and lint again."
         yield rest[0].model_copy(update={"message": message})

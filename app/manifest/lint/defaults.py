@@ -1,5 +1,6 @@
 """Checking each default against the subschema that declares it."""
 
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -10,11 +11,14 @@ from app.manifest.fields import Schema
 from app.manifest.lint.nodes import Node
 from app.manifest.patterns import ENGINE, GuardedPattern
 
+_MAX_DEFAULTS = 1000
 _ROOT = "urn:skill-registry:parameters"
 
 
 def with_failing_default(root: Schema, nodes: list[Node]) -> list[Node]:
-    defaulted = {node.pointer: node for node in nodes if "default" in node.schema}
+    defaulted = {
+        node.pointer: node for node in islice((n for n in nodes if "default" in n.schema), _MAX_DEFAULTS)
+    }
     if not defaulted:
         return []
     # One validator for all: compiled one by one, each would compile the shared `$defs` again.

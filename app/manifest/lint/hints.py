@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from app.manifest.findings import Finding
 from app.manifest.lint.nodes import Node
-from app.manifest.lint.text import OPENING, SENTENCE_END, has_han, quote, terms, words
+from app.manifest.lint.text import MAX_ITEMS, OPENING, SENTENCE_END, has_han, quote, terms, words
 from app.manifest.model import Manifest
 
 # A bare word before "parameter" is usually an adjective, so a name must be quoted or look like code.
@@ -33,7 +33,7 @@ def check(manifest: Manifest, nodes: list[Node]) -> Iterator[Finding]:
     # Later paragraphs tend to be tutorials, which speak of other tools' parameters.
     opening = manifest.description.strip().partition("\n\n")[0]
     texts = [("/description", opening), ("/fallback", manifest.fallback or "")]
-    texts += [(f"/when_to_use/{index}", text) for index, text in enumerate(manifest.when_to_use)]
+    texts += [(f"/when_to_use/{index}", text) for index, text in enumerate(manifest.when_to_use[:MAX_ITEMS])]
     sentences = [
         (where, sentence)
         for where, text in texts

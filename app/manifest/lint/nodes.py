@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 from app.errors import pointer
 from app.manifest.fields import Schema
 
+# A name is repeated in the pointer of everything below it.
+_MAX_NAME = 128
+
 
 class Node(NamedTuple):
     """`name` is empty unless the node is a property; `depth` counts the properties that lead to it."""
@@ -42,6 +45,6 @@ def walk(root: Schema) -> list[Node]:
         nodes.extend(
             Node((*path, *steps), child, name, depth + bool(name))
             for steps, child, name in children
-            if isinstance(child, dict)
+            if isinstance(child, dict) and len(str(steps[-1])) <= _MAX_NAME
         )
     return nodes

@@ -9,7 +9,7 @@ from app.manifest.findings import Finding
 from app.manifest.lint import hints
 from app.manifest.lint.defaults import with_failing_default
 from app.manifest.lint.nodes import Node, walk
-from app.manifest.lint.text import quote, words
+from app.manifest.lint.text import few, quote, words
 from app.manifest.model import Manifest
 from app.manifest.wording import clip
 
@@ -30,11 +30,10 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     nodes = walk(root)
     fields = [node for node in nodes if node.name]
     yield from _size(fields)
-    yield from _undescribed(nodes)
-    for field in fields:
-        yield from _unformatted_date(field)
-    yield from _invalid_defaults(root, nodes)
-    yield from hints.check(manifest, nodes)
+    yield from few(_undescribed(nodes))
+    yield from few(finding for field in fields for finding in _unformatted_date(field))
+    yield from few(_invalid_defaults(root, nodes))
+    yield from few(hints.check(manifest, nodes))
 
 
 def _size(fields: list[Node]) -> Iterator[Finding]:

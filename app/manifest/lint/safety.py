@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from app.errors import pointer
 from app.manifest.findings import Finding
-from app.manifest.lint.text import quote
+from app.manifest.lint.text import few, quote
 from app.manifest.model import Manifest
 
 Path = tuple[str | int, ...]
@@ -102,18 +102,27 @@ _ORDERS = [
 
 def check(manifest: Manifest) -> Iterator[Finding]:
     strings = list(_strings(manifest.document()))
-    # Nearly every manifest is clean, and one pass over all its text shows it.
-    everything = "\n".join(text for _, text in strings)
-    for code, rule in (
-        ("invisible_characters", _hidden_character),
-        ("credential", _credential),
-        ("order_to_model", _order),
+    for_agents = [each for each in strings if each[0][0] not in _FOR_PEOPLE]
+    for code, rule, texts in (
+        ("invisible_characters", _hidden_character, strings),
+        ("credential", _credential, strings),
+        ("order_to_model", _order, for_agents),
     ):
-        if rule(everything) is None:
-            continue
-        for path, text in strings:
-            if not (rule is _order and path[0] in _FOR_PEOPLE) and (message := rule(text)):
-                yield Finding(code=code, severity="risk", pointer=pointer(path), message=message)
+        for path, message in few(_offenders(rule, texts)):
+            yield Finding(code=code, severity="risk", pointer=pointer(path), message=message)
+
+
+def _offenders(
+    rule: Callable[[str], str | None], texts: list[tuple[Path, str]]
+) -> Iterator[tuple[Path, str]]:
+    """Nearly every manifest is clean, which one pass over all its text shows. Otherwise, halve it."""
+    if (message := rule("\n".join(text for _, text in texts))) is None:
+        return
+    if len(texts) == 1:
+        yield texts[0][0], message
+        return
+    yield from _offenders(rule, texts[: len(texts) // 2])
+    yield from _offenders(rule, texts[len(texts) // 2 :])
 
 
 def _strings(document: dict[str, Any]) -> Iterator[tuple[Path, str]]:

@@ -1,7 +1,15 @@
 """Cutting English and Chinese text into comparable pieces."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
 
+T = TypeVar("T")
+
+MAX_PER_CODE = 10
+# How many triggers, examples or exclusions are read.
+MAX_ITEMS = 200
 # Prose is judged by its opening, which is also what a model weighs.
 OPENING = 4000
 SENTENCE_END = re.compile(r"[.!?;]\s|[。！？；\n]")
@@ -19,6 +27,11 @@ _FUNCTION_WORDS = frozenset(
     )
 )
 _HAN_FUNCTION_WORDS = re.compile("用户|客户|帮我|一下|一张|一个|想要|需要|询问|使用|[的了吗呢吧我你想请要时]")
+
+
+def few(items: Iterable[T]) -> Iterator[T]:
+    """As many as are reported, and one to show that there are more."""
+    return islice(items, MAX_PER_CODE + 1)
 
 
 def has_han(text: str) -> bool:

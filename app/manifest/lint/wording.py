@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from app.manifest.findings import Finding
-from app.manifest.lint.text import HAN, OPENING, SENTENCE_END, quote, stem, terms, words
+from app.manifest.lint.text import HAN, MAX_ITEMS, OPENING, SENTENCE_END, quote, stem, terms, words
 from app.manifest.model import Manifest
 
-# Bounds the comparison of every example with every exclusion.
-_MAX_COMPARED = 200
+# Every example is compared with every exclusion, so only this much of each is.
+_COMPARED = 300
 
 _EMPTY_TERMS = terms(
     """tool tools skill helper utility function api service plugin general generic various misc miscellaneous
@@ -61,8 +61,8 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     yield from _vagueness(manifest, description)
     yield from _advertising(description)
     yield from _piled_synonyms("/description", description)
-    for index, trigger in enumerate(manifest.when_to_use):
-        yield from _piled_synonyms(f"/when_to_use/{index}", trigger[:OPENING].lower())
+    for index, trigger in enumerate(manifest.when_to_use[:MAX_ITEMS]):
+        yield from _piled_synonyms(f"/when_to_use/{index}", trigger[:_COMPARED].lower())
     if not manifest.when_not_to_use and not _EXCLUSION.search(description):
         yield Finding(
             code="no_when_not_to_use",
@@ -127,16 +127,16 @@ def _excluded_examples(manifest: Manifest) -> Iterator[Finding]:
     if not (manifest.examples and manifest.when_not_to_use):
         return
     # Words that the skill also claims, such as its subject, tell nothing about which side an example is on.
-    claims = [manifest.id, manifest.description, *manifest.when_to_use[:_MAX_COMPARED]]
+    claims = [manifest.id, manifest.description, *manifest.when_to_use[:MAX_ITEMS]]
     claimed = terms(" ".join(text[:OPENING] for text in claims if not _EXCLUSION.search(text.lower())))
-    exclusions = manifest.when_not_to_use[:_MAX_COMPARED]
-    marks = [terms(exclusion[:OPENING]) - claimed for exclusion in exclusions]
+    exclusions = manifest.when_not_to_use[:MAX_ITEMS]
+    marks = [terms(exclusion[:_COMPARED]) - claimed for exclusion in exclusions]
     holders: dict[str, list[int]] = defaultdict(list)
     for position, found in enumerate(marks):
         for term in found:
             holders[term].append(position)
-    for index, example in enumerate(manifest.examples[:_MAX_COMPARED]):
-        shared = Counter(held for term in terms(example.input[:OPENING]) for held in holders.get(term, ()))
+    for index, example in enumerate(manifest.examples[:MAX_ITEMS]):
+        shared = Counter(held for term in terms(example.input[:_COMPARED]) for held in holders.get(term, ()))
         alike = [position for position, count in shared.items() if count / len(marks[position]) >= 0.6]
         if alike:
             yield Finding(
