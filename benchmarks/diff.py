@@ -1,0 +1,50 @@
+"""How the contract diff's CPU time grows when a schema is ten times the size."""
+
+import time
+from collections.abc import Callable
+
+from app.manifest.diff.changes import largest_step
+from app.manifest.diff.schemas import ARGUMENTS, schema_changes
+from app.manifest.fields import Schema
+
+
+def record(fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields}
+
+
+def fields(size: int, most: int) -> Schema:
+    return record({f"field{n}": {"type": "integer", "maximum": most} for n in range(size)})
+
+
+def enum(size: int, most: int) -> Schema:
+    return record({"code": {"enum": [f"code{n}" for n in range(size + most)]}})
+
+
+def recursion(size: int, most: int) -> Schema:
+    def definition(n: int) -> Schema:
+        links = {name: {"$ref": f"#/$defs/d{(n + 1) % size}"} for name in ("left", "right")}
+        return record(links | {"value": {"type": "integer", "maximum": most if n == size - 1 else 1}})
+
+    return record({"root": {"$ref": "#/$defs/d0"}}) | {"$defs": {f"d{n}": definition(n) for n in range(size)}}
+
+
+def union(size: int, most: int) -> Schema:
+    branches = [record({"kind": {"const": n}, "value": {"maximum": most}}) for n in range(size)]
+    return record({"event": {"oneOf": [branch | {"required": ["kind"]} for branch in branches]}})
+
+
+def measure(make: Callable[[int, int], Schema], size: int) -> float:
+    old, new = make(size, 5), make(size, 9)
+    started = time.process_time()
+    step = largest_step(schema_changes(old, new, "parameters", ARGUMENTS))
+    assert step == "minor", step
+    return (time.process_time() - started) * 1000
+
+
+if __name__ == "__main__":
+    measure(fields, 1)
+    for make, size in (fields, 500), (enum, 5000), (recursion, 200), (union, 50):
+        small, large = measure(make, size), measure(make, size * 10)
+        print(
+            f"{make.__name__:10}{size:6}: {small:7.1f} ms   x10: {large:7.1f} ms   ratio {large / small:.1f}"
+        )
