@@ -9,8 +9,6 @@ import jsonschema_rs
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, Unprovable, reach
 from app.manifest.fields import Schema
-from app.manifest.schema_graph import POSSIBLY
-from app.manifest.schemas import Validator
 
 _FOR_ALL_DRAFTS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
@@ -48,16 +46,13 @@ def read_graph(schema: Schema) -> Node:
 def as_arguments(root: Node, schema: Schema) -> Node:
     """Adds what the registry holds a call to: an object, with no argument that the schema does not name."""
     try:
-        validator = Validator(schema)
+        checker = ArgumentChecker(schema)
     except ValueError:
         raise Unprovable("it is no valid schema") from None
-    checker = ArgumentChecker(schema, validator)
     call = Node({"type": ["object"]}, many={"allOf": [root]})
     if not checker.allows_extras:
-        parts = validator.graph.applying(schema, POSSIBLY)
-        patterns = (pattern for part in parts for pattern in part.get("patternProperties", ()))
         call.named["properties"] = dict.fromkeys(checker.accepted, ANYTHING)
-        call.named["patternProperties"] = dict.fromkeys(patterns, ANYTHING)
+        call.named["patternProperties"] = dict.fromkeys(checker.patterns, ANYTHING)
         call.one["additionalProperties"] = NOTHING
     return call
 
