@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from app.manifest.model import Manifest
 from app.routing.engine.calibration import Calibration
 from app.routing.engine.index import Index
-from app.routing.engine.ranking import Candidate, Request, Selection, score
+from app.routing.engine.ranking import Request, score
+from app.routing.engine.selection import Candidate, Selection
 
 WORDS = ["order", "refund", "stock", "invoice", "parcel", "订单"]
 

@@ -29,6 +29,7 @@ class Exclusion:
 
 @dataclass(slots=True, eq=False)
 class Entry:
+    key: str
     manifest: Manifest
     row: int
     exclusions: list[Exclusion]
@@ -99,7 +100,7 @@ class Index:
             self.size += 1
         excluded = {text: frozenset(terms(text).words) for text in documents.exclusions(manifest)}
         exclusions = [Exclusion(text, words, words.difference(counts)) for text, words in excluded.items()]
-        return Entry(manifest, self._free_rows.pop(), exclusions)
+        return Entry(manifest.key, manifest, self._free_rows.pop(), exclusions)
 
     def _replace(self, key: str, new: dict[str, Entry], counts: Mapping[str, Mapping[str, int]]) -> None:
         old = self._skills.pop(key, {})

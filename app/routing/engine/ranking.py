@@ -1,15 +1,15 @@
 """Scoring the skills that a caller may use against one request."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from app.routing.engine import documents
 from app.routing.engine.calibration import Calibration
-from app.routing.engine.index import Entry, Exclusion, Index, Vectors
+from app.routing.engine.index import Exclusion, Index, Vectors
 from app.routing.engine.keywords import Floats
+from app.routing.engine.selection import STANDING, Candidate, Selection
 from app.routing.engine.text import Terms, content_words, sentences, stem, terms
 
 KEYWORD_WEIGHT = 0.28
@@ -20,7 +20,6 @@ SENTENCE_LIFT = 0.6
 # With meaning: what the best skill must score for there to be a match, and what the others must.
 BEST_FLOOR = 0.2
 FLOOR = 0.1
-STANDING = {"vertical": 1.04, "general": 0.96, "deprecated": 0.88, "dormant": 0.75}
 
 
 @dataclass(slots=True)
@@ -36,32 +35,10 @@ class Request:
         texts = [text, *sentences(text)]
         return cls(texts, [terms(part) for part in texts])
 
-    def with_vectors(self, vectors: Vectors) -> "Request":
+    def with_vectors(self, vectors: Vectors | None, calibration: Calibration) -> "Request":
+        if vectors is None or not calibration.understands(self.texts[0]):
+            return Request(self.texts, self.terms)
         return Request(self.texts, self.terms, np.array([vectors[text] for text in self.texts]))
-
-
-class Candidate(NamedTuple):
-    """A version on offer, with the names of what raises or lowers it, from `STANDING`."""
-
-    entry: Entry
-    standing: tuple[str, ...]
-
-
-class Selection:
-    """The rows that one search may return."""
-
-    def __init__(self, candidates: Iterable[Candidate]) -> None:
-        self.candidates = {candidate.entry.row: candidate for candidate in candidates}
-        self._factors: Floats = np.zeros(max(self.candidates, default=0) + 1, np.float32)
-        self._factors[list(self.candidates)] = 1
-        for row, candidate in self.candidates.items():
-            for name in candidate.standing:
-                self._factors[row] *= STANDING[name]
-
-    def factors(self, size: int) -> Floats:
-        if len(self._factors) < size:
-            self._factors = np.pad(self._factors, (0, size - len(self._factors)))
-        return self._factors[:size]
 
 
 @dataclass(slots=True)
@@ -73,6 +50,10 @@ class Match:
     keywords: float
     penalty: float = 0.0
     exclusion: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.candidate.entry.key
 
 
 @dataclass(slots=True)
@@ -108,8 +89,16 @@ class Scores:
             totals[row] = 0
             if match.score > floor:
                 matches.append(match)
-                matches.sort(key=lambda match: (-match.score, match.candidate.entry.manifest.id))
+                matches.sort(key=lambda match: (-match.score, match.key))
         return matches[:k] if matches and self._is_convincing(matches[0], best_floor) else []
+
+    def ceiling(self, candidate: Candidate) -> float:
+        """The most that a version, selected or not, scores on the request or on one of its sentences."""
+        row = candidate.entry.row
+        parts = (
+            self.keywords[:, row] if self.meaning is None else self.keywords[:, row] + self.meaning[:, row]
+        )
+        return float(parts.max())
 
     def _is_convincing(self, best: Match, floor: float) -> bool:
         if self.request.vectors is not None and not best.keywords:

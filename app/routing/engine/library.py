@@ -1,0 +1,64 @@
+"""The index, the catalog's current versions and the model's calibration, for use from one thread."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from app.manifest.model import Manifest
+from app.routing.engine import ranking
+from app.routing.engine.calibration import Calibration
+from app.routing.engine.index import Entry, Index, Vectors
+from app.routing.engine.selection import Candidate, Selection
+
+
+class Version(NamedTuple):
+    manifest: Manifest
+    deprecated: bool = False
+    dormant: bool = False
+
+
+class Versions(NamedTuple):
+    live: list[Manifest]
+    current: Version | None
+
+
+class Library:
+    def __init__(self) -> None:
+        self.index = Index()
+        self.current = Selection()
+        self.calibration = Calibration()
+
+    def update(self, skills: Mapping[str, Versions]) -> list[Entry]:
+        """Takes in these skills, and gives those of their versions that lack a vector."""
+        lacking: list[Entry] = []
+        for key, (live, current) in skills.items():
+            lacking += [entry for entry in self.index.put(key, live) if not entry.has_vector]
+            self.current.put(key, self.candidate(current))
+            let_calls_through()
+        return lacking
+
+    def candidate(self, version: Version | None) -> Candidate | None:
+        if version is None or (entry := self.index.entry(version.manifest)) is None:
+            return None
+        manifest, deprecated, dormant = version
+        names = (manifest.specificity, "deprecated" if deprecated else None, "dormant" if dormant else None)
+        return Candidate(entry, tuple(filter(None, names)))
+
+    def select(self, versions: Iterable[Version]) -> Selection:
+        return Selection(filter(None, map(self.candidate, versions)))
+
+    def score(self, requests: list[ranking.Request]) -> list[ranking.Scores]:
+        return ranking.score(self.index, self.calibration, requests)
+
+    @contextmanager
+    def trying(self, version: Version, vectors: Vectors | None) -> Iterator[None]:
+        """The library as it would be if this were its skill's current version."""
+        manifest = version.manifest
+        with self.index.trying(manifest, vectors), self.current.trying(manifest.key, self.candidate(version)):
+            yield
+
+
+def let_calls_through() -> None:
+    """Hands the interpreter to the event loop, which would otherwise wait 5 ms for it each time."""
+    time.sleep(0)
