@@ -21,9 +21,9 @@ def manifest(skill_id, version, description):
 
 
 def ranked(index, manifests, query):
-    selection = Selection(Candidate(index.entry(one), ()) for one in manifests)
     [scores] = score(index, Calibration(), [Request.read(query)])
-    matches = scores.top(selection, 100)
+    selections = [Selection([Candidate(index.entry(one), ())]) for one in manifests]
+    matches = [match for selection in selections for match in scores.top(selection, 1)]
     return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
 
 

@@ -18,7 +18,7 @@ CLOSE = 0.4
 
 @dataclass(slots=True)
 class Rivalry:
-    """How well a rival answers to one skill's description, and to each of its requests that it comes close on."""
+    """How well a rival answers to a skill's description, and to the requests that it comes close on."""
 
     description: float = 0.0
     requests: dict[str, float] = field(default_factory=dict)
