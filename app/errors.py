@@ -68,3 +68,13 @@ class BadGateway(RegistryError):
 
 class Unavailable(RegistryError):
     status, code = 503, "unavailable"
+
+
+class StartupError(RegistryError):
+    """The server cannot start as it is set up."""
+
+    status, code = 500, "cannot_start"
+
+
+class TooSlow(RegistryError):
+    status, code = 408, "request_timeout"

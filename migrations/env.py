@@ -1,0 +1,19 @@
+"""Runs on the connection that `app.db.migrate` hands over, inside its transaction and lock."""
+
+from alembic import context
+
+from app.db.tables import Instant, all_tables
+
+
+def render_item(kind: str, item: object, _: object) -> str | bool:
+    """Keeps migrations free of the application's own types, which may change."""
+    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, Instant) else False
+
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=all_tables(),
+    render_as_batch=True,
+    render_item=render_item,
+)
+context.run_migrations()
