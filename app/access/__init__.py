@@ -1,0 +1,1 @@
+"""Principals, tokens, grants, secrets and services."""

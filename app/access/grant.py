@@ -1,0 +1,78 @@
+"""A grant selects skills that a principal may invoke."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import Field, computed_field, model_validator
+
+from app import jsontext
+from app.manifest.fields import Level, Model, Name, VersionRange, skill_key
+
+
+class RateLimit(Model):
+    calls: int = Field(ge=1, le=10**9)
+    per_seconds: float = Field(default=60, gt=0, le=31 * 86_400)
+
+
+class Grant(Model):
+    skills: Annotated[
+        str,
+        Field(
+            pattern=r"^[a-z0-9_*?-]{1,64}$", description="An id, with `*` for any part.", examples=["order_*"]
+        ),
+    ] = "*"
+    versions: VersionRange = "*"
+    max_level: Level = Level.READ
+    domain: Name | None = None
+    owner: Name | None = None
+    tag: Name | None = None
+    waive_approval: bool = False
+    rate_limit: RateLimit | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _selects_something(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if not any(data.get(field) for field in ("skills", "domain", "owner", "tag")):
+            raise ValueError('name `skills`, `domain`, `owner` or `tag`; `skills: "*"` selects every skill')
+        # So that a grant can be sent back as it was read.
+        return {field: value for field, value in data.items() if field != "id"}
+
+    def document(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True, exclude={"id"})
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def id(self) -> str:
+        """Equal grants have one id, so adding one twice changes nothing."""
+        return jsontext.digest(self.document())[-16:]
+
+
+class GrantSet:
+    """Grants, indexed by the skills that they name."""
+
+    def __init__(self, grants: Iterable[Grant] = ()) -> None:
+        self.grants = tuple({grant.id: grant for grant in grants}.values())
+        self.signature = jsontext.digest(sorted(grant.id for grant in self.grants))
+        self._exact: dict[str, list[Grant]] = {}
+        self._patterns: list[tuple[re.Pattern[str], Grant]] = []
+        for grant in self.grants:
+            key = skill_key(grant.skills)
+            if "*" in key or "?" in key:
+                self._patterns.append((re.compile(translate(key)), grant))
+            else:
+                self._exact.setdefault(key, []).append(grant)
+
+    def naming(self, key: str) -> list[Grant]:
+        return [grant for pattern, grant in self._patterns if pattern.match(key)] + self._exact.get(key, [])
+
+    def named_among(self, keys: Iterable[str]) -> Iterable[str]:
+        """Narrows the keys down to some that include all those named."""
+        if not self._patterns:
+            return self._exact
+        any_pattern = re.compile("|".join(pattern.pattern for pattern, _ in self._patterns))
+        return [key for key in keys if key in self._exact or any_pattern.match(key)]

@@ -1,0 +1,41 @@
+"""The keys derived from the secret key: one to encrypt, one to sign."""
+
+import hashlib
+import hmac
+import os
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+_NONCE_BYTES = 12
+
+
+class Keys:
+    def __init__(self, secret_key: str) -> None:
+        def derive(purpose: bytes) -> bytes:
+            return hmac.digest(secret_key.encode(), purpose, "sha256")
+
+        self._cipher = AESGCM(derive(b"encrypt"))
+        self._mac = hashlib.blake2b(key=derive(b"sign"), digest_size=32)
+        self.check = derive(b"check").hex()
+        """Tells whether two replicas have the same key, and nothing else."""
+
+    def seal(self, plain: bytes, place: str) -> bytes:
+        """Encrypts. The result opens only for the same `place`, so it cannot be moved to another row."""
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, place.encode())
+
+    def open(self, sealed: bytes, place: str) -> bytes:
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode())
+        except InvalidTag:
+            raise ValueError(f"the value was not sealed for {place} with this key") from None
+
+    def sign(self, purpose: bytes, message: bytes) -> str:
+        mac = self._mac.copy()
+        mac.update(purpose + b"\0")
+        mac.update(message)
+        return mac.hexdigest()
+
+    def verify(self, purpose: bytes, message: bytes, signature: str) -> bool:
+        return hmac.compare_digest(self.sign(purpose, message).encode(), signature.encode())
