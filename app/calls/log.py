@@ -1,0 +1,116 @@
+"""Writes call records in batches, so that a read call makes no query of its own."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+
+import sqlalchemy as sa
+import structlog
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.background import logged
+from app.calls.record import COLUMNS, CallRecord
+from app.calls.usage import add_usage
+from app.db.database import Database
+from app.db.tables.calls import CallRow, IdempotencyRow
+from app.errors import Unavailable
+
+FLUSH_SECONDS = 0.1
+MAX_BUFFER_BYTES = 64 * 1024 * 1024
+_BATCH = 1000
+_STORE_ANSWER = (
+    sa.update(IdempotencyRow)
+    .where(IdempotencyRow.digest == sa.bindparam("key_digest"))
+    .values(sealed_answer=sa.bindparam("answer"))
+)
+
+log = structlog.get_logger()
+
+
+class CallLog:
+    def __init__(self, db: Database, max_bytes: int = MAX_BUFFER_BYTES) -> None:
+        self.max_bytes = max_bytes
+        self._db = db
+        self._waiting: deque[CallRecord] = deque()
+        self._bytes = 0
+        self._payloads_dropped = False
+        self._in_doubt = 0
+        """How many records were in a batch that failed, and so may have been committed all the same."""
+        self._flushing = asyncio.Lock()
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes >= self.max_bytes
+
+    def add(self, record: CallRecord) -> None:
+        if self._payloads_dropped:
+            record.arguments = record.result = None
+        self._waiting.append(record)
+        self._bytes += record.size
+        if self._bytes >= self.max_bytes and not self._payloads_dropped:
+            log.warning("the call log is behind; keeping records without their payloads")
+            self._payloads_dropped = True
+            for waiting in self._waiting:
+                waiting.arguments = waiting.result = None
+            self._bytes = sum(waiting.size for waiting in self._waiting)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(FLUSH_SECONDS)
+            with logged("call log"):
+                await self.flush()
+
+    async def flush(self) -> None:
+        """Writes everything added so far. Callers that wait together share a transaction."""
+        if not self._waiting:
+            return
+        last = self._waiting[-1]
+        async with self._flushing:
+            while not last.is_written:
+                await self._write_batch()
+
+    async def close(self) -> None:
+        """Gives a database that is restarting a little time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(10):
+                while self._waiting:
+                    try:
+                        await self.flush()
+                    except Unavailable:
+                        await asyncio.sleep(0.5)
+        if self._waiting:
+            log.error("call records were lost: the database is away", records=len(self._waiting))
+
+    async def _write_batch(self) -> None:
+        batch = list(islice(self._waiting, self._in_doubt or _BATCH))
+        repeat, self._in_doubt = bool(self._in_doubt), len(batch)
+        async with self._db.transaction() as session:
+            if not (repeat and await _is_stored(session, batch[0])):
+                await self._store(session, batch)
+        self._in_doubt = 0
+        for record in batch:
+            record.is_written = True
+            self._bytes -= self._waiting.popleft().size
+        if self._bytes < self.max_bytes / 2 and len(self._waiting) < _BATCH:
+            self._payloads_dropped = False
+
+    async def _store(self, session: AsyncSession, batch: list[CallRecord]) -> None:
+        connection = await session.connection()
+        if replaced := [record.id for record in batch if record.has_row]:
+            await connection.execute(sa.delete(CallRow).where(CallRow.id.in_(replaced)))
+        await self._db.dialect.copy(session, CallRow, COLUMNS, [record.row() for record in batch])
+
+        keyed = [record for record in batch if record.idempotency_digest]
+        answered = [
+            {"key_digest": r.idempotency_digest, "answer": r.sealed_answer} for r in keyed if r.sealed_answer
+        ]
+        if answered:
+            await connection.execute(_STORE_ANSWER, answered)
+        if given_back := [record.idempotency_digest for record in keyed if not record.sealed_answer]:
+            await connection.execute(sa.delete(IdempotencyRow).where(IdempotencyRow.digest.in_(given_back)))
+        await add_usage(self._db, session, batch)
+
+
+async def _is_stored(session: AsyncSession, record: CallRecord) -> bool:
+    return await session.scalar(sa.select(CallRow.duration_ms).where(CallRow.id == record.id)) is not None

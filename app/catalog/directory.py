@@ -1,0 +1,80 @@
+"""Principals, tokens, secrets and services, as a worker holds them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from app.access.grant import Grant, GrantSet
+from app.access.principal import Principal, Role
+from app.access.tokens import hash_token
+from app.clock import Clock
+from app.db.tables.access import PrincipalRow, ServiceRow, TokenRow
+from app.errors import Unauthenticated
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    value: str = field(repr=False)
+    hosts: list[str]
+
+
+class _Bearer(NamedTuple):
+    principal: Principal
+    expires_at: float
+
+
+def _grants(documents: list[dict[str, Any]]) -> list[Grant]:
+    return [Grant.model_validate(document) for document in documents]
+
+
+class Directory:
+    def __init__(self, clock: Clock) -> None:
+        self.principals: dict[str, Principal] = {}
+        self.secrets: dict[str, dict[str, Secret]] = {}
+        """By team, then by name."""
+        self.services: dict[str, ServiceRow] = {}
+        self._clock = clock
+        self._bearers: dict[str, _Bearer] = {}
+        self._rows: dict[str, tuple[PrincipalRow, list[TokenRow]]] = {}
+        self._team_grants: dict[str, list[Grant]] = {}
+
+    def authenticate(self, token: str) -> Principal:
+        return self._bearer(hash_token(token))
+
+    def current(self, principal: Principal) -> Principal:
+        """The same principal as it stands now. Raises if it, or its token, has ended meanwhile."""
+        if principal.token_hash:
+            return self._bearer(principal.token_hash)
+        if found := self.principals.get(principal.name):
+            return found
+        raise Unauthenticated(f"{principal.name} has been revoked.")
+
+    def _bearer(self, token_hash: str) -> Principal:
+        bearer = self._bearers.get(token_hash)
+        if bearer is None:
+            raise Unauthenticated("The token is unknown, or has been revoked.")
+        if bearer.expires_at <= self._clock.time():
+            raise Unauthenticated("The token has expired. Ask an admin for a new one.")
+        return bearer.principal
+
+    def put_principal(self, row: PrincipalRow, tokens: list[TokenRow]) -> None:
+        self.principals.pop(row.name, None)
+        for token in self._rows.pop(row.name, (row, []))[1]:
+            del self._bearers[token.hash]
+        if row.revoked_at:
+            return
+        grants = _grants(row.grants)
+        if Role.AGENT in row.roles:
+            grants += [grant for team in row.teams for grant in self._team_grants.get(team, ())]
+        roles = frozenset(map(Role, row.roles))
+        principal = Principal(row.name, frozenset(row.teams), roles, row.attributes, GrantSet(grants))
+        self.principals[row.name] = principal
+        self._rows[row.name] = (row, tokens)
+        for token in tokens:
+            expires_at = token.expires_at.timestamp() if token.expires_at else float("inf")
+            self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
+
+    def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
+        self._team_grants[name] = _grants(grants)
+        for row, tokens in list(self._rows.values()):
+            if name in row.teams:
+                self.put_principal(row, tokens)

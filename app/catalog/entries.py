@@ -1,0 +1,133 @@
+"""Skills and their released versions, as a worker holds them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from app.db.tables.skills import LIVE, Status
+from app.manifest.arguments import ArgumentChecker
+from app.manifest.fields import Level, Model, highest
+from app.manifest.model import Manifest, Rule
+from app.manifest.schemas import Validator
+
+
+class Deprecation(Model):
+    reason: str
+    replaced_by: str | None = None
+    sunset: datetime | None = None
+    since: datetime
+
+    @property
+    def notice(self) -> str:
+        """For the model."""
+        instead = f" Use {self.replaced_by} instead." if self.replaced_by else ""
+        ends = f" It may stop working on {self.sunset:%Y-%m-%d}." if self.sunset else ""
+        return f"Deprecated: {self.reason.rstrip('.。')}.{instead}{ends}"
+
+
+class Canary(Model):
+    percent: float = 0
+    agents: tuple[str, ...] = ()
+    since: datetime
+
+    def includes(self, agent: str, key: str) -> bool:
+        """An agent has a fixed place from 0 to 100 for each skill, so it stays in as the share grows."""
+        place = hashlib.sha256(f"{key}\n{agent}".encode()).digest()[:4]
+        return agent in self.agents or int.from_bytes(place) * 100 < self.percent * 2**32
+
+
+class Circuit(NamedTuple):
+    """A breaker that is not closed. A trial is due after `until`, unless ops hold it open."""
+
+    until: float
+    cooldown: float
+    held: bool = False
+
+    def is_open(self, now: float) -> bool:
+        return self.held or now < self.until
+
+
+class Policy(NamedTuple):
+    """What a call must meet."""
+
+    level: Level
+    requires_approval: bool
+    requires: tuple[Rule, ...]
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Policy":
+        return cls(manifest.permission_level, manifest.requires_approval, tuple(manifest.requires))
+
+    def and_also(self, other: "Policy") -> "Policy":
+        if other == self:
+            return self
+        return Policy(
+            highest(self.level, other.level),
+            self.requires_approval or other.requires_approval,
+            tuple(dict.fromkeys(self.requires + other.requires)),
+        )
+
+
+class Standing(NamedTuple):
+    """What follows for a release from its dependencies, as they resolve now."""
+
+    policy: Policy
+    unmet_dependency: str | None
+
+
+@dataclass(slots=True, eq=False)
+class Skill:
+    key: str
+    id: str
+    owner: str
+    disabled_reason: str | None = None
+    dormant: bool = False
+    step_teams: frozenset[str] = frozenset()
+    releases: list["Release"] = field(default_factory=list)
+    """Every version that was ever published, highest first."""
+    current: "Release | None" = None
+    """The highest live version that is no canary, and no pre-release if that can be helped."""
+
+    def release(self, version: str) -> "Release | None":
+        return next((release for release in self.releases if release.version == version), None)
+
+    def allows_step_for(self, team: str) -> bool:
+        return team == self.owner or team in self.step_teams
+
+
+class Release:
+    """One object stands for a version as long as the worker lives, so it can key a cache."""
+
+    def __init__(self, skill: Skill, manifest: Manifest, source_hash: str) -> None:
+        self.skill = skill
+        self.manifest = manifest
+        self.version = manifest.version
+        self.semver = manifest.semver
+        self.source_hash = source_hash
+        self.status = Status.APPROVED
+        self.deprecation: Deprecation | None = None
+        self.canary: Canary | None = None
+        self.healthy = True
+        self.circuit: Circuit | None = None
+        self.circuit_changes = 0
+        self.standing: Standing | None = None
+        self.cache: dict[Any, Any] = {}
+        """For what is derived from this release. Emptied whenever its skill changes."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE
+
+    @cached_property
+    def parameters(self) -> ArgumentChecker:
+        return ArgumentChecker(self.manifest.parameters)
+
+    @cached_property
+    def context(self) -> ArgumentChecker | None:
+        return None if self.manifest.context is None else ArgumentChecker(self.manifest.context)
+
+    @cached_property
+    def output(self) -> Validator | None:
+        return None if self.manifest.output is None else Validator(self.manifest.output)

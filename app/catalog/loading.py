@@ -1,0 +1,119 @@
+"""Reads rows into the catalog: all of them at the start, and later those that events name."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import InstrumentedAttribute
+
+from app.access.keys import Keys
+from app.access.secrets import open_secret
+from app.catalog.catalog import Catalog
+from app.catalog.directory import Secret
+from app.catalog.entries import Canary, Circuit, Deprecation, Release, Skill
+from app.db.tables.access import PrincipalRow, SecretRow, ServiceRow, TeamRow, TokenRow
+from app.db.tables.health import BreakerRow, ProbeRow
+from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.manifest.model import Manifest
+
+Subjects = set[str] | None
+"""None stands for all."""
+
+_RELEASES = (
+    sa.select(
+        *(SkillRow.key, SkillRow.id, SkillRow.owner, SkillRow.disabled_reason, SkillRow.dormant_since),
+        *(SkillRow.step_teams, VersionRow.version, VersionRow.status, VersionRow.source_hash),
+        *(VersionRow.document, VersionRow.canary, VersionRow.deprecation, ProbeRow.healthy),
+    )
+    .join_from(SkillRow, VersionRow)
+    .outerjoin(ProbeRow, (ProbeRow.key == VersionRow.key) & (ProbeRow.version == VersionRow.version))
+    .where(VersionRow.published_at.is_not(None))
+)
+
+
+def _only(query: Any, column: InstrumentedAttribute[str], subjects: Subjects) -> Any:
+    return query if subjects is None else query.where(column.in_(subjects))
+
+
+class Loader:
+    def __init__(self, catalog: Catalog, keys: Keys) -> None:
+        self._skills = catalog.skills
+        self._directory = catalog.directory
+        self._keys = keys
+
+    async def load(self, session: AsyncSession, changed: Mapping[str, Subjects]) -> None:
+        """Takes the subjects by topic. Loading a row again does no harm."""
+        loaders = {
+            "team": self._teams,
+            "principal": self._principals,
+            "secret": self._secrets,
+            "service": self._services,
+            "skill": self._releases,
+            "breaker": self._breakers,
+        }
+        for topic, load in loaders.items():
+            if topic in changed:
+                await load(session, changed[topic])
+
+    async def _teams(self, session: AsyncSession, names: Subjects) -> None:
+        for row in await session.scalars(_only(sa.select(TeamRow), TeamRow.name, names)):
+            self._directory.put_team(row.name, row.grants)
+
+    async def _principals(self, session: AsyncSession, names: Subjects) -> None:
+        live_token = (TokenRow.principal == PrincipalRow.name) & TokenRow.revoked_at.is_(None)
+        query = sa.select(PrincipalRow, TokenRow).outerjoin(TokenRow, live_token)
+        tokens: dict[PrincipalRow, list[TokenRow]] = defaultdict(list)
+        for row, token in await session.execute(_only(query, PrincipalRow.name, names)):
+            tokens[row] += [token] if token else []
+        for row, its_tokens in tokens.items():
+            self._directory.put_principal(row, its_tokens)
+
+    async def _secrets(self, session: AsyncSession, teams: Subjects) -> None:
+        secrets: dict[str, dict[str, Secret]] = {team: {} for team in teams or ()}
+        for row in await session.scalars(_only(sa.select(SecretRow), SecretRow.team, teams)):
+            secrets.setdefault(row.team, {})[row.name] = Secret(open_secret(self._keys, row), row.hosts)
+        self._directory.secrets.update(secrets)
+
+    async def _services(self, session: AsyncSession, _: Subjects) -> None:
+        self._directory.services = {row.name: row for row in await session.scalars(sa.select(ServiceRow))}
+
+    async def _releases(self, session: AsyncSession, keys: Subjects) -> None:
+        rows: dict[str, list[Any]] = defaultdict(list)
+        for row in await session.execute(_only(_RELEASES, SkillRow.key, keys)):
+            rows[row.key].append(row)
+        for count, (key, versions) in enumerate(rows.items(), 1):
+            self._put_skill(key, versions)
+            if count % 25 == 0:
+                # Lets calls through while a large batch is taken in.
+                await asyncio.sleep(0)
+
+    def _put_skill(self, key: str, rows: Sequence[Any]) -> None:
+        first = rows[0]
+        skill = self._skills.setdefault(key, Skill(key, first.id, first.owner))
+        skill.owner, skill.disabled_reason = first.owner, first.disabled_reason
+        skill.dormant, skill.step_teams = first.dormant_since is not None, frozenset(first.step_teams)
+        known = {release.version: release for release in skill.releases}
+        for row in rows:
+            if row.version not in known:
+                known[row.version] = Release(
+                    skill, Manifest.model_validate_json(row.document), row.source_hash
+                )
+            release = known[row.version]
+            release.status = Status(row.status)
+            release.canary = row.canary and Canary.model_validate(row.canary)
+            release.deprecation = row.deprecation and Deprecation.model_validate(row.deprecation)
+            release.healthy = row.healthy is not False
+        skill.releases = sorted(known.values(), key=lambda release: release.semver, reverse=True)
+        self._skills.touch([key])
+
+    async def _breakers(self, session: AsyncSession, subjects: Subjects) -> None:
+        """A breaker's subject is `key@version`."""
+        rows = {f"{row.key}@{row.version}": row for row in await session.scalars(sa.select(BreakerRow))}
+        for subject in rows if subjects is None else subjects:
+            key, _, version = subject.partition("@")
+            if (skill := self._skills.get(key)) and (release := skill.release(version)):
+                row = rows.get(subject)
+                self._skills.set_circuit(release, Circuit(row.until, row.cooldown, row.held) if row else None)

@@ -1,0 +1,104 @@
+"""The one answer to "may this principal use this skill, and which version?"."""
+
+from typing import Any, NamedTuple
+
+from app.access.grant import Grant
+from app.access.principal import Principal
+from app.catalog.entries import Policy, Release
+from app.catalog.skills import Skills
+from app.manifest.rules import broken_rules, context_data
+from app.manifest.versions import satisfies, within
+
+
+class Access(NamedTuple):
+    release: Release
+    policy: Policy
+    grants: tuple[Grant, ...] = ()
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.policy.requires_approval and not any(grant.waive_approval for grant in self.grants)
+
+    def unmet_rule(self, context: dict[str, Any]) -> str | None:
+        broken = broken_rules(self.policy.requires, context_data(context))
+        return (broken[0].message or broken[0].check) if broken else None
+
+
+class Denial(NamedTuple):
+    """`reason` is for owners and ops. An agent learns only whether a version it could use was withdrawn."""
+
+    reason: str
+    withdrawn: Release | None = None
+
+
+def decide(
+    skills: Skills, principal: Principal, key: str, wanted: str | None, context: dict[str, Any] | None
+) -> Access | Denial:
+    """Picks the highest live version that a grant covers. With no context, `requires` is left to the caller."""
+    skill = skills.get(key)
+    if skill is None:
+        return Denial("No version of it has been published.")
+    naming = principal.grants.naming(key)
+    if not naming:
+        return Denial("No grant names it.")
+
+    reasons: list[str] = []
+    withdrawn = canary = None
+    for release in skill.releases:
+        if release.canary:
+            if not release.canary.includes(principal.name, key):
+                reasons.append(f"{release.version} is a canary for other agents")
+                continue
+            if release.is_live and release.semver.is_release:
+                canary = canary or release
+        if wanted is not None and not satisfies(release.semver, wanted):
+            continue
+        policy = skills.policy(release)
+        if canary:
+            policy = policy.and_also(skills.policy(canary))
+        misfits = [_misfit(grant, release, policy, wanted) for grant in naming]
+        if all(misfits):
+            reasons.append(f"{release.version} {misfits[0]}")
+        elif not release.is_live:
+            reasons.append(f"{release.version} is {release.status}")
+            withdrawn = withdrawn or release
+        else:
+            grants = tuple(grant for grant, misfit in zip(naming, misfits, strict=True) if not misfit)
+            access = Access(release, policy, grants)
+            if context is not None and policy.requires and (rule := access.unmet_rule(context)):
+                return Denial(f"The context does not meet its rule: {rule}")
+            return access
+    return Denial(("; ".join(reasons[:10]) or f"No version satisfies {wanted}") + ".", withdrawn)
+
+
+def _misfit(grant: Grant, release: Release, policy: Policy, wanted: str | None) -> str | None:
+    if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
+        return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
+    # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
+    if not (satisfies if wanted is None else within)(release.semver, grant.versions):
+        return f"is outside the grant's versions, {grant.versions}"
+    if grant.owner and grant.owner != release.skill.owner:
+        return f"is not owned by {grant.owner}, as the grant asks"
+    if grant.domain and grant.domain != release.manifest.domain:
+        return f"is not in the grant's domain, {grant.domain}"
+    if grant.tag and grant.tag not in release.manifest.tags:
+        return f"lacks the grant's tag, {grant.tag}"
+    return None
+
+
+def stopped(skills: Skills, release: Release) -> str | None:
+    """Why nobody may call a release at present, in words for an agent."""
+    if release.skill.disabled_reason is not None:
+        return f"disabled: {release.skill.disabled_reason}"
+    if skills.standing(release).unmet_dependency:
+        return "dependency_unavailable: a skill that it depends on is unavailable"
+    return None
+
+
+def unavailable(skills: Skills, release: Release, now: float) -> str | None:
+    """Why a release is left out of lists and search."""
+    if reason := stopped(skills, release):
+        return reason
+    if release.circuit and release.circuit.is_open(now):
+        return "circuit_open: its executor has been failing"
+    return None if release.healthy else "unhealthy: its health probe is failing"

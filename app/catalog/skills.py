@@ -1,0 +1,114 @@
+"""The released skills in memory, and what they need of each other."""
+
+import heapq
+from collections.abc import Callable, Iterable
+
+from app.catalog.entries import Circuit, Policy, Release, Skill, Standing
+from app.manifest.fields import skill_key
+from app.manifest.versions import satisfies
+
+
+class Skills(dict[str, Skill]):
+    """Skills by key. Whoever changes one calls `touch`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.listeners: list[Callable[[set[str]], None]] = []
+        """Called with the keys of the skills that changed. They must be quick."""
+        self.canaries: dict[str, list[Release]] = {}
+        self._needed_by: dict[str, set[str]] = {}
+        self._trials_due: list[tuple[float, str]] = []
+
+    def find(self, skill_id: str) -> Skill | None:
+        return self.get(skill_key(skill_id))
+
+    def live(self) -> list[Release]:
+        return [release for skill in self.values() for release in skill.releases if release.is_live]
+
+    def resolve(self, skill_id: str, versions: str) -> Release | None:
+        """The version that a dependency means now. A canary satisfies none."""
+        skill = self.find(skill_id)
+        for release in skill.releases if skill else ():
+            if release.is_live and not release.canary and satisfies(release.semver, versions):
+                return release
+        return None
+
+    def dependents(self, key: str) -> list[Release]:
+        """The live versions that name this skill as a dependency or a step."""
+        return [
+            release
+            for dependent in sorted(self._needed_by.get(key, ()))
+            for release in self[dependent].releases
+            if release.is_live and any(skill_key(needed) == key for needed, _ in release.manifest.needs)
+        ]
+
+    def policy(self, release: Release) -> Policy:
+        """A release's own, together with the current version's: pinning an old one evades nothing."""
+        policy = self.standing(release).policy
+        current = release.skill.current
+        return policy if current in (None, release) else policy.and_also(self.standing(current).policy)
+
+    def standing(self, release: Release) -> Standing:
+        if release.standing is None:
+            policy = Policy.of(release.manifest)
+            # Stands while the dependencies are followed, so that a cycle ends here.
+            release.standing = Standing(policy, "its dependencies form a cycle")
+            release.standing = self._derive(release, policy)
+        return release.standing
+
+    def _derive(self, release: Release, policy: Policy) -> Standing:
+        unmet = None
+        steps = release.manifest.steps
+        for skill_id, versions in release.manifest.needs:
+            needed = self.resolve(skill_id, versions)
+            if needed is None:
+                unmet = f"no live version of {skill_id} satisfies {versions}"
+                continue
+            if needed.skill.disabled_reason is not None or self.standing(needed).unmet_dependency:
+                unmet = f"{skill_id} is unavailable"
+            if (skill_id, versions) in steps:
+                policy = policy.and_also(self.policy(needed))
+                if not needed.skill.allows_step_for(release.skill.owner):
+                    unmet = f"the owner of {skill_id} does not allow it as a step"
+        return Standing(policy, unmet)
+
+    def set_circuit(self, release: Release, circuit: Circuit | None) -> None:
+        release.circuit_changes += 1
+        if circuit != release.circuit:
+            release.circuit = circuit
+            if circuit and not circuit.held:
+                heapq.heappush(self._trials_due, (circuit.until, release.skill.key))
+            self.touch([release.skill.key])
+
+    def pass_time(self, now: float) -> None:
+        """Lists a skill again once its breaker is due a trial."""
+        while self._trials_due and self._trials_due[0][0] <= now:
+            self.touch([heapq.heappop(self._trials_due)[1]])
+
+    def touch(self, keys: Iterable[str]) -> None:
+        """Takes in that these skills changed, and with them all that depend on them."""
+        changed: set[str] = set()
+        waiting = [key for key in keys if key in self]
+        while waiting:
+            key = waiting.pop()
+            if key not in changed:
+                changed.add(key)
+                self._reindex(self[key])
+                waiting.extend(self._needed_by.get(key, ()))
+        if changed:
+            for listener in self.listeners:
+                listener(changed)
+
+    def _reindex(self, skill: Skill) -> None:
+        live = [release for release in skill.releases if release.is_live]
+        stable = [release for release in live if not release.canary]
+        skill.current = max(stable, key=lambda release: release.semver.is_release, default=None)
+        self.canaries.pop(skill.key, None)
+        if len(stable) < len(live):
+            self.canaries[skill.key] = [release for release in live if release.canary]
+        for release in skill.releases:
+            release.standing = None
+            release.cache.clear()
+        for release in live:
+            for needed, _ in release.manifest.needs:
+                self._needed_by.setdefault(skill_key(needed), set()).add(skill.key)
