@@ -1,0 +1,97 @@
+"""Runs an executor under one deadline, trying again only where that cannot repeat a write."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from time import perf_counter
+
+from app.invoke.answer import EXECUTOR_FAULTS, AttemptFailure, Failure
+from app.invoke.call import Result, Run
+from app.outbound.client import Pool, Progress
+from app.telemetry import metrics
+
+MAX_RETRIES = 2
+_FIRST_PAUSE_SECONDS = 0.05
+
+
+class RetryBudget:
+    """Beyond a small reserve, retries are at most a fifth of a skill's calls, so that they cannot swamp it."""
+
+    RESERVE = 10.0
+
+    def __init__(self) -> None:
+        self._left = self.RESERVE
+
+    def earn(self) -> None:
+        if self._left < self.RESERVE:
+            self._left += 0.2
+
+    def spend(self) -> bool:
+        if self._left < 1:
+            return False
+        self._left -= 1
+        return True
+
+
+async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget: RetryBudget) -> Result:
+    budget.earn()
+    run.pool = Pool.WRITES if run.is_write else Pool.READS
+    run.progress = Progress()
+    try:
+        async with asyncio.timeout_at(run.deadline):
+            retries = 0
+            while True:
+                started = perf_counter()
+                try:
+                    result = await execute(run)
+                except AttemptFailure as failure:
+                    _note(run, failure.cause, started)
+                    await _pause_or_give_up(run, failure, retries, budget)
+                    retries += 1
+                else:
+                    if retries:
+                        _note(run, "ok", started)
+                    return result
+    except TimeoutError:
+        _note(run, "timed out", started)
+        if run.is_write and run.progress.connected:
+            raise outcome_unknown("no reply came in time") from None
+        raise Failure("executor_timeout", "The executor did not answer in time.") from None
+    except Failure as failure:
+        if not run.is_write or failure.code not in EXECUTOR_FAULTS:
+            raise
+        if isinstance(failure, AttemptFailure) and failure.in_doubt:
+            raise outcome_unknown(failure.cause) from None
+        if failure.retryable and (
+            failure.sent if isinstance(failure, AttemptFailure) else run.progress.connected
+        ):
+            failure.retryable = False
+            failure.message += " The call was sent, so check its effect before you repeat it."
+        raise
+
+
+async def _pause_or_give_up(run: Run, failure: AttemptFailure, retries: int, budget: RetryBudget) -> None:
+    if retries == MAX_RETRIES or not failure.transient or (run.is_write and failure.sent):
+        raise failure
+    if failure.dropped and run.pool is Pool.READS:
+        # Most likely a kept-alive connection that the executor closed, and the pool may hold more of them.
+        run.pool = Pool.FRESH
+    else:
+        pause = _FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.5, 1.5)
+        if asyncio.get_running_loop().time() + pause >= run.deadline or not budget.spend():
+            raise failure
+        await asyncio.sleep(pause)
+    run.progress = Progress()
+    metrics.retries.inc()
+
+
+def _note(run: Run, outcome: str, started: float) -> None:
+    milliseconds = round((perf_counter() - started) * 1000, 2)
+    run.details.setdefault("attempts", []).append({"outcome": outcome, "duration_ms": milliseconds})
+
+
+def outcome_unknown(cause: str) -> Failure:
+    return Failure(
+        "outcome_unknown",
+        f"The call was sent and may have taken effect: {cause}. Do not repeat it; check its effect first.",
+    )

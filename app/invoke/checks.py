@@ -1,0 +1,66 @@
+"""An executor only sees valid arguments, and an agent only sees valid results."""
+
+from contextlib import suppress
+
+from app import jsontext
+from app.errors import Fault
+from app.invoke.answer import Failure
+from app.invoke.call import Result, Run
+from app.manifest.rules import broken_rules, render_summary
+
+
+def check_arguments(run: Run, max_depth: int) -> None:
+    arguments = {} if run.arguments is None else run.arguments
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = jsontext.parse(arguments.encode(), max_depth)
+            run.mended = [Fault("", "read the JSON in this string as the arguments")]
+    if isinstance(arguments, dict):
+        checked = run.release.parameters.check(arguments)
+        faults = checked.faults
+    else:
+        faults = [Fault("", "the arguments must be an object, with a field for each parameter")]
+    if faults:
+        raise Failure(
+            "invalid_arguments", f"Nothing was sent. Mend the arguments: {_listed(faults)}", errors=faults
+        )
+    run.arguments = checked.arguments
+    run.mended += checked.mended
+
+
+def check_context(run: Run) -> None:
+    """An executor gets only the context that its skill declares."""
+    if checker := run.release.context:
+        context = run.call.caller.context(run.call.context)
+        checked = checker.check({name: context[name] for name in checker.accepted if name in context})
+        if checked.faults:
+            faults = [Fault(f"/context{fault.pointer}", fault.detail) for fault in checked.faults]
+            message = f"The calling program, not the model, must mend the context: {_listed(faults)}"
+            raise Failure("invalid_context", message, errors=faults)
+        run.context = checked.arguments
+
+
+def check_result(run: Run, result: Result) -> Result:
+    manifest, output = run.release.manifest, run.release.output
+    faults: list[Fault] = []
+    if output and result.has_data and not output.is_valid(result.data):
+        faults = output.faults(result.data, quote_values=False)
+    elif manifest.postconditions:
+        broken = broken_rules(manifest.postconditions, {"arguments": run.arguments, "result": result.data})
+        faults = [Fault("", rule.message or f"the result breaks the rule {rule.check}") for rule in broken]
+    if faults:
+        raise invalid_output(run, faults)
+    if manifest.summary and result.summary is None:
+        return result._replace(summary=render_summary(manifest.summary, run.arguments, result.data))
+    return result
+
+
+def invalid_output(run: Run, faults: list[Fault]) -> Failure:
+    ran = "The call did run, so do not repeat it, but its" if run.is_write else "The executor's"
+    return Failure(
+        "invalid_output", f"{ran} result breaks the skill's contract: {_listed(faults)}", errors=faults
+    )
+
+
+def _listed(faults: list[Fault]) -> str:
+    return "; ".join(str(fault).rstrip(".") for fault in faults) + "."

@@ -1,0 +1,85 @@
+"""Where a skill's calls go, and the secret that goes with them."""
+
+import base64
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from app import jsontext
+from app.catalog.directory import Directory
+from app.invoke.answer import Failure
+from app.manifest.executors.base import Auth, RemoteExecutor
+from app.outbound.policy import host_matches
+from app.outbound.signing import signature_headers
+
+_HIDDEN = "[secret]"
+
+
+class Destination(NamedTuple):
+    url: str
+    auth: Auth | None = None
+    secret: str = ""
+
+    def credentials(self, message_id: str, at: datetime, body: bytes) -> dict[str, str]:
+        if self.auth is None:
+            return {}
+        match self.auth.scheme:
+            case "bearer":
+                return {"Authorization": f"Bearer {self.secret}"}
+            case "basic":
+                return {"Authorization": f"Basic {self._encoded}"}
+            case "header":
+                return {self.auth.header or "": self.secret}
+            case "signature":
+                return signature_headers(self.secret, message_id, at, body)
+
+    @property
+    def _encoded(self) -> str:
+        return base64.b64encode(self.secret.encode()).decode()
+
+    def redact(self, value: Any) -> Any:
+        """An executor may echo its request, and the secret must not reach the agent that way."""
+        if self.auth is None:
+            return value
+        forms = [self.secret, self._encoded]
+        if self.auth.scheme == "basic" and len(password := self.secret.partition(":")[2]) >= 4:
+            forms.append(password)
+        text = jsontext.encode(value)
+        found = [form for form in forms if jsontext.encode(form)[1:-1] in text]
+        return _without(value, found) if found else value
+
+
+def _without(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {_without(key, secrets): _without(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, secrets) for item in value]
+    if not isinstance(value, str):
+        return _HIDDEN if str(value) in secrets else value
+    for secret in secrets:
+        value = value.replace(secret, _HIDDEN)
+    return value
+
+
+def address_of(directory: Directory, executor: RemoteExecutor, team: str) -> str:
+    if executor.url:
+        return executor.url
+    service = directory.services.get(executor.service or "")
+    if service is None or team not in service.teams:
+        raise _not_ready(f"ops have not bound the service {executor.service} for the team {team}")
+    return service.url + (executor.path or "")
+
+
+def find_destination(directory: Directory, executor: RemoteExecutor, team: str) -> Destination:
+    url = address_of(directory, executor, team)
+    if executor.auth is None:
+        return Destination(url)
+    secret = directory.secrets.get(team, {}).get(executor.auth.secret)
+    if secret is None:
+        raise _not_ready(f"the team {team} has no secret {executor.auth.secret}")
+    if not host_matches(url, secret.hosts):
+        raise _not_ready(f"the secret {executor.auth.secret} may not be sent to this executor's host")
+    return Destination(url, executor.auth, secret.value)
+
+
+def _not_ready(cause: str) -> Failure:
+    return Failure("executor_failed", f"The executor is not set up: {cause}.", retryable=False)

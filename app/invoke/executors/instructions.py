@@ -1,0 +1,10 @@
+"""A skill without an executor answers with its instructions."""
+
+from app.invoke.call import Result, Run
+
+
+async def read_instructions(run: Run) -> Result:
+    manifest = run.release.manifest
+    data = {"instructions": manifest.instructions or manifest.description, "files": list(manifest.files)}
+    # An `output` here describes what following the instructions yields, not this reply.
+    return Result(data, message="Follow these instructions.", has_data=False)

@@ -1,0 +1,105 @@
+"""What a call commits before it is sent, and how its record is closed."""
+
+from time import perf_counter
+
+import sqlalchemy as sa
+
+from app.access.keys import Keys
+from app.calls.log import CallLog
+from app.calls.record import COLUMNS, CallRecord
+from app.db.database import Database
+from app.db.tables.calls import IN_PROGRESS, CallRow
+from app.invoke.answer import Answer
+from app.invoke.approvals import ask_for_approval, use_approval
+from app.invoke.call import Run
+from app.invoke.idempotency import Idempotency, in_progress
+from app.invoke.rate_limits import count_toward_limits
+from app.manifest.fields import skill_key
+from app.telemetry import metrics
+
+_INSERT_CALL = sa.insert(CallRow)
+
+
+class _NotApproved(Exception):
+    pass
+
+
+def needs_database(run: Run) -> bool:
+    access = run.access
+    return (
+        run.is_write
+        or run.idempotency_digest is not None
+        or access.needs_approval
+        or any(grant.rate_limit for grant in access.grants)
+    )
+
+
+class Ledger:
+    def __init__(self, db: Database, keys: Keys, calls: CallLog, approval_seconds: float) -> None:
+        self.idempotency = Idempotency(db, keys)
+        self._db = db
+        self._keys = keys
+        self._calls = calls
+        self._approval_seconds = approval_seconds
+
+    async def open(self, run: Run) -> None:
+        """One transaction, so a call that is refused here uses up neither key, limit nor approval."""
+        try:
+            async with self._db.transaction() as session:
+                if run.idempotency_digest and not await self.idempotency.take(session, run):
+                    raise in_progress()
+                await count_toward_limits(self._db, session, run)
+                if run.access.needs_approval and not await use_approval(self._db, session, run):
+                    raise _NotApproved
+                if run.is_write:
+                    record = _record(run, IN_PROGRESS, None)
+                    record.attach(run.release.manifest, run.arguments, None, run.details)
+                    connection = await session.connection()
+                    await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, record.row(), strict=True)))
+        except _NotApproved:
+            raise await ask_for_approval(self._db, self._keys, run, self._approval_seconds) from None
+        run.has_row = run.is_write
+        run.key_taken = run.idempotency_digest is not None
+
+    def close(self, run: Run, answer: Answer, data: object) -> None:
+        seconds = perf_counter() - run.started
+        release = run.target
+        metrics.count_call(release.skill.id if release else "", answer.code, seconds)
+        if self._calls.is_full and not (run.has_row or run.key_taken or answer.code == "ok"):
+            return
+        record = _record(run, answer.code, round(seconds * 1000, 3))
+        details = run.details
+        if answer.code != "ok":
+            details = {**details, "message": answer.message, "errors": answer.errors}
+        if run.mended:
+            details = {**details, "mended": run.mended}
+        record.attach(release.manifest if release else None, run.arguments, data, details)
+        record.has_row = run.has_row
+        if run.key_taken:
+            record.idempotency_digest = run.idempotency_digest
+            record.sealed_answer = self.idempotency.seal(run, answer)
+        self._calls.add(record)
+
+
+def _record(run: Run, code: str, duration_ms: float | None) -> CallRecord:
+    call, release = run.call, run.target
+    return CallRecord(
+        run.id,
+        run.at,
+        release.skill.key if release else _storable(skill_key(call.skill)),
+        release.version if release else None,
+        release.skill.owner if release else None,
+        call.caller.name,
+        call.source,
+        code,
+        duration_ms,
+        call.trace_id and _storable(call.trace_id),
+        call.decision_id and _storable(call.decision_id),
+        call.parent_id,
+    )
+
+
+def _storable(text: str) -> str:
+    """Whichever door it came through, no caller's text may cost a batch of records."""
+    text = text[:200]
+    return text if text.isprintable() else ascii(text)[1:-1]

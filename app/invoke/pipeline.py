@@ -1,0 +1,221 @@
+"""The way of every call: resolve, validate, admit, record, send, check, sign."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from time import perf_counter
+
+from app.access.keys import Keys
+from app.background import Tasks
+from app.calls.log import CallLog
+from app.catalog.catalog import Catalog
+from app.catalog.follower import Follower
+from app.catalog.permission import Access, Denial, stopped
+from app.db.database import Database
+from app.errors import RegistryError, Unavailable
+from app.ids import new_id
+from app.invoke.answer import EXECUTOR_FAULTS, STATUS, Answer, Failure
+from app.invoke.attempts import RetryBudget, attempt
+from app.invoke.breakers import Breakers
+from app.invoke.call import Call, Result, Run
+from app.invoke.checks import check_arguments, check_context, check_result
+from app.invoke.idempotency import key_digest
+from app.invoke.ledger import Ledger, needs_database
+from app.invoke.results import set_aside
+from app.invoke.slots import Slots
+from app.manifest.executors.base import BaseExecutor
+from app.settings import Settings
+from app.telemetry.tracing import executor_span
+
+Execute = Callable[[Run], Awaitable[Result]]
+_NO_EXECUTOR = BaseExecutor()
+
+
+@dataclass(slots=True)
+class _Lane:
+    slots: Slots
+    budget: RetryBudget
+
+
+class Invoker:
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        keys: Keys,
+        catalog: Catalog,
+        follower: Follower,
+        calls: CallLog,
+        tasks: Tasks,
+    ) -> None:
+        self.executors: dict[str | None, Execute] = {}
+        """By `executor.type`; None is for a skill that is instructions."""
+        self.tracing = False
+        self._settings = settings
+        self._db = db
+        self._keys = keys
+        self._catalog = catalog
+        self._follower = follower
+        self._calls = calls
+        self._tasks = tasks
+        self._breakers = Breakers(db, catalog.skills, tasks)
+        self._ledger = Ledger(db, keys, calls, settings.call_approval_seconds)
+        self._lanes: dict[tuple[str, int], _Lane] = {}
+
+    async def invoke(self, call: Call, access: Access | None = None) -> Answer:
+        """Answers every refusal and failure too. With `access`, the version is given and no grant is asked for."""
+        at = self._db.clock.time()
+        run = Run(call, new_id(at), at, perf_counter())
+        try:
+            if call.idempotency_key:
+                run.idempotency_digest = key_digest(call.caller.name, call.idempotency_key)
+                if stored := await self._ledger.idempotency.stored_answer(run):
+                    return stored
+            run.aim(access or self._resolve(call))
+            if not needs_database(run):
+                return await self._complete(run, False)
+            if run.is_write or run.access.needs_approval:
+                # A worker that missed a revocation must not run the write.
+                await self._follower.catch_up()
+                if access is None:
+                    call.caller = self._catalog.directory.current(call.caller)
+                    run.aim(self._resolve(call))
+        except (Failure, RegistryError) as refusal:
+            return self._close(run, self._failed(run, refusal))
+        # A caller that hangs up does not cancel a write.
+        return await asyncio.shield(self._tasks.finish(self._complete(run, True)))
+
+    def refuse(self, error: RegistryError) -> Answer:
+        """The answer to a request that never became a call."""
+        answer = Answer(
+            _code(error),
+            error.detail,
+            None,
+            None,
+            error.status == 503,
+            error.errors,
+            new_id(self._db.clock.time()),
+            None,
+            None,
+        )
+        return answer.signed(self._keys)
+
+    def _resolve(self, call: Call) -> Access:
+        access = self._catalog.access(call.caller, call.skill, call.version, call.context)
+        if not isinstance(access, Denial):
+            return access
+        refresh = "Refresh your list of skills, and choose from it."
+        if gone := access.withdrawn:
+            instead = gone.deprecation and gone.deprecation.replaced_by
+            advice = f"Use {instead} instead." if instead else refresh
+            raise Failure("version_withdrawn", f"{gone.skill.id} {gone.version} has been withdrawn. {advice}")
+        raise Failure("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
+
+    async def _complete(self, run: Run, with_database: bool) -> Answer:
+        data = None
+        try:
+            if reason := stopped(self._catalog.skills, run.release):
+                raise Failure("skill_disabled", f"The skill cannot be used at present ({reason}).")
+            check_arguments(run, self._settings.max_depth)
+            check_context(run)
+            result = await self._admit_and_send(run, with_database)
+            data = result.data
+            if run.call.summary_only:
+                result = await set_aside(self._db, self._keys, run, result)
+            answer = self._answer(run, "ok", result.message or "Done.", result.data, result.summary)
+        except (Failure, RegistryError) as failure:
+            answer = self._failed(run, failure)
+            data = answer.data
+        self._close(run, answer, data)
+        if run.has_row or run.key_taken:
+            # If this fails, the record and the key's answer follow when the database is back.
+            with suppress(Unavailable):
+                await self._calls.flush()
+        return answer
+
+    async def _admit_and_send(self, run: Run, with_database: bool) -> Result:
+        release = run.release
+        executor = release.manifest.executor or _NO_EXECUTOR
+        # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
+        guarded = run.call.source in ("agent", "step")
+        if self._calls.is_full:
+            raise Failure("overloaded", "The registry cannot record calls at present.", retry_after=5)
+        if guarded and release.circuit:
+            self._breakers.refuse_if_open(release)
+        lane = self._lane(release.skill.key, executor.max_concurrency)
+        run.deadline = min(
+            asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
+        )
+
+        await lane.slots.take()
+        is_trial, failed, circuit_changes = False, None, release.circuit_changes
+        try:
+            if guarded and release.circuit:
+                await self._breakers.begin_trial(release, executor.timeout_seconds)
+                is_trial = True
+            if with_database:
+                await self._ledger.open(run)
+            result = check_result(run, await self._send(run, lane))
+            failed = False
+            return result
+        except Failure as failure:
+            failed = True if failure.code in EXECUTOR_FAULTS else None
+            raise
+        finally:
+            lane.slots.give_back()
+            if is_trial:
+                self._breakers.end_trial(release, failed)
+            elif guarded and failed is not None:
+                self._breakers.count(release, circuit_changes, failed)
+
+    async def _send(self, run: Run, lane: _Lane) -> Result:
+        executor = run.release.manifest.executor
+        execute = self.executors[executor.type if executor else None]
+        if not self.tracing:
+            return await attempt(run, execute, lane.budget)
+        with executor_span(run.release.skill.id, run.release.version, run.id) as run.call.traceparent:
+            return await attempt(run, execute, lane.budget)
+
+    def _lane(self, key: str, size: int) -> _Lane:
+        lane = self._lanes.get((key, size))
+        if lane is None:
+            lane = self._lanes[key, size] = _Lane(Slots(size), RetryBudget())
+        return lane
+
+    def _answer(self, run: Run, code: str, message: str, data: object, summary: str | None = None) -> Answer:
+        answer = Answer(
+            code, message, data, summary, False, [], run.id, run.call.skill[:200], None, run.mended
+        )
+        if release := run.target:
+            answer.skill, answer.version = release.skill.id, release.version
+            answer.deprecation = release.deprecation.notice if release.deprecation else None
+        return answer
+
+    def _failed(self, run: Run, error: Failure | RegistryError) -> Answer:
+        failure = (
+            error if isinstance(error, Failure) else Failure(_code(error), error.detail, errors=error.errors)
+        )
+        answer = self._answer(run, failure.code, failure.message, failure.data)
+        answer.retryable, answer.errors, answer.approval_id = (
+            failure.retryable,
+            failure.errors,
+            failure.approval_id,
+        )
+        if failure.retry_after is not None:
+            answer.retry_after = max(1, math.ceil(failure.retry_after))
+        if run.target and failure.code != "approval_required":
+            answer.fallback = run.release.manifest.fallback
+        return answer
+
+    def _close(self, run: Run, answer: Answer, data: object = None) -> Answer:
+        self._ledger.close(run, answer.signed(self._keys), data)
+        return answer
+
+
+def _code(error: RegistryError) -> str:
+    """The error's own code if answers have it, or else the first that has its status."""
+    if error.code in STATUS:
+        return error.code
+    return next((code for code, status in STATUS.items() if status == error.status), "executor_failed")
