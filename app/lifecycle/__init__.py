@@ -1,0 +1,1 @@
+"""What people do to skills: a file for each operation."""

@@ -1,0 +1,142 @@
+"""Many registrations, reviews or publications at once. Each item stands alone, but they share transactions."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.access.principal import Principal, Role
+from app.db.database import Change
+from app.errors import Invalid, RegistryError, TooLarge, Unavailable
+from app.lifecycle.publish import Publish, clear_for_publication, publish_if_asked, store_publication
+from app.lifecycle.records import VersionRecord
+from app.lifecycle.register import (
+    Registered,
+    RegisterOptions,
+    preview_submission,
+    read_submission,
+    store_submission,
+)
+from app.lifecycle.review import Review, store_review
+from app.lifecycle.store import load_skills
+from app.manifest.fields import Model
+from app.manifest.model_faults import model_faults
+from app.registry import Registry
+
+MAX_ITEMS = 500
+_ITEMS_PER_TRANSACTION = 50
+"""Keeps the lock free for a rollback that cannot wait."""
+
+Outcome = Registered | RegistryError
+Request = TypeVar("Request", bound=BaseModel)
+
+
+class Batch(RegisterOptions):
+    action: Literal["register", "review", "publish"]
+    items: list[Any] = Field(
+        description="Manifests, or `id` and `version` with that step's body. 500 at most."
+    )
+
+
+class _Named(Model):
+    id: str
+    version: str
+
+
+class _ReviewItem(_Named, Review):
+    pass
+
+
+class _PublishItem(_Named, Publish):
+    pass
+
+
+@dataclass
+class _Step:
+    """An item that has been read, and waits for the lock."""
+
+    skill_id: str
+    store: Callable[[Change], Awaitable[Registered]]
+
+
+async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[Outcome]:
+    roles = {"register": [Role.AUTHOR], "review": [Role.REVIEWER], "publish": [Role.AUTHOR, Role.OPS]}
+    actor.require(*roles[batch.action])
+    if len(batch.items) > MAX_ITEMS:
+        raise TooLarge(f"A batch may have {MAX_ITEMS} items; this one has {len(batch.items)}.")
+    if batch.dry_run and batch.action != "register":
+        raise Invalid("Only `register` has a dry run.")
+    outcomes: list[Outcome] = []
+    for start in range(0, len(batch.items), _ITEMS_PER_TRANSACTION):
+        items = batch.items[start : start + _ITEMS_PER_TRANSACTION]
+        try:
+            outcomes += await _run_together(registry, actor, batch, items)
+        except Unavailable as outage:
+            return outcomes + [outage] * (len(batch.items) - start)
+    return outcomes
+
+
+async def _run_together(
+    registry: Registry, actor: Principal, batch: Batch, items: list[Any]
+) -> list[Outcome]:
+    async with registry.db.read() as session:
+        if batch.action == "publish":
+            await load_skills(session, [str(item.get("id")) for item in items if isinstance(item, dict)])
+        steps = [await _caught(_prepare(registry, session, actor, batch, item)) for item in items]
+    async with registry.db.change(actor.name) as change:
+        await load_skills(change.session, [step.skill_id for step in steps if isinstance(step, _Step)])
+        outcomes = [await _caught(step.store(change)) if isinstance(step, _Step) else step for step in steps]
+    return [
+        outcome._replace(record=await publish_if_asked(registry, outcome.record))
+        if isinstance(outcome, Registered) and not batch.dry_run
+        else outcome
+        for outcome in outcomes
+    ]
+
+
+Value = TypeVar("Value")
+
+
+async def _caught(work: Awaitable[Value]) -> Value | RegistryError:
+    """An operation checks everything before it changes a row, so a refusal leaves nothing to undo."""
+    await asyncio.sleep(0)
+    try:
+        return await work
+    except RegistryError as refusal:
+        return refusal
+
+
+async def _prepare(
+    registry: Registry, session: AsyncSession, actor: Principal, batch: Batch, item: Any
+) -> _Step | Registered:
+    async def unchanged(record: Awaitable[VersionRecord]) -> Registered:
+        return Registered(await record, False)
+
+    if batch.action == "register":
+        submission = await read_submission(registry, actor, item, batch)
+        if batch.dry_run:
+            return await preview_submission(registry, session, actor, submission)
+        return _Step(
+            submission.manifest.id, lambda change: store_submission(registry, change, actor, submission)
+        )
+    if batch.action == "review":
+        review = _read(_ReviewItem, item)
+        return _Step(
+            review.id,
+            lambda change: unchanged(
+                store_review(registry, change, actor, review.id, review.version, review)
+            ),
+        )
+    publish = _read(_PublishItem, item)
+    cleared = await clear_for_publication(registry, session, actor, publish.id, publish.version, publish)
+    return _Step(publish.id, lambda change: unchanged(store_publication(registry, change, actor, cleared)))
+
+
+def _read(model: type[Request], item: Any) -> Request:
+    try:
+        return model.model_validate(item)
+    except ValidationError as error:
+        raise Invalid("The item is not valid.", errors=list(model_faults(error, model, item))) from None

@@ -1,0 +1,61 @@
+"""Reading skills, for people."""
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from app.access.principal import PEOPLE, Principal
+from app.db.paging import Page, Paging
+from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.lifecycle.records import SkillRecord, VersionRecord, skill_record, version_record
+from app.lifecycle.store import skill_for, version_for, visible_to
+from app.manifest.fields import skill_key
+from app.registry import Registry
+
+
+class SkillFilter(Paging):
+    """A skill is listed if one of its versions meets all the conditions."""
+
+    owner: str | None = None
+    status: Status | None = None
+    domain: str | None = None
+    tag: str | None = None
+    q: str | None = Field(
+        default=None,
+        max_length=200,
+        description="Words that its id, name, description, triggers or tags contain.",
+    )
+
+
+async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter) -> Page[SkillRecord]:
+    actor.require(*PEOPLE)
+    conditions = [visible_to(actor), VersionRow.key == SkillRow.key]
+    equal = [
+        (SkillRow.owner, wanted.owner),
+        (VersionRow.status, wanted.status),
+        (VersionRow.domain, wanted.domain),
+    ]
+    conditions += [column == value for column, value in equal if value]
+    if wanted.tag:
+        conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
+    for word in (wanted.q or "").casefold().split():
+        conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
+    query = (
+        sa.select(SkillRow)
+        .where(SkillRow.key > (wanted.cursor or ""), sa.exists().where(*conditions).correlate(SkillRow))
+        .order_by(SkillRow.key)
+        .limit(wanted.limit + 1)
+    )
+    async with registry.db.read() as session:
+        skills = (await session.scalars(query)).unique().all()
+        records = [skill_record(registry.settings, actor, skill) for skill in skills]
+    return Page.cut(records, wanted, lambda record: skill_key(record.id))
+
+
+async def get_skill(registry: Registry, actor: Principal, skill_id: str) -> SkillRecord:
+    async with registry.db.read() as session:
+        return skill_record(registry.settings, actor, await skill_for(session, actor, skill_id))
+
+
+async def get_version(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
+    async with registry.db.read() as session:
+        return version_record(registry.settings, await version_for(session, actor, skill_id, version))

@@ -1,0 +1,73 @@
+"""Deprecating: the version stays callable, and tells the model what to use instead."""
+
+from datetime import UTC, datetime
+
+from pydantic import Field, field_validator
+
+from app.access.principal import Principal
+from app.catalog.entries import Deprecation
+from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
+from app.errors import Conflict, Fault, Invalid
+from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.store import (
+    WithReason,
+    can_see,
+    find_skill,
+    move,
+    owned_skill,
+    owned_version,
+    require_status,
+)
+from app.registry import Registry
+
+
+class Deprecate(WithReason):
+    replaced_by: str | None = Field(
+        default=None, max_length=200, description="A skill's id, `id@version`, or a version of this skill."
+    )
+    sunset: datetime | None = Field(
+        default=None, description="A date or time, in UTC unless it says otherwise."
+    )
+
+    @field_validator("sunset")
+    @classmethod
+    def _has_a_zone(cls, sunset: datetime | None) -> datetime | None:
+        if sunset and not 2000 <= sunset.year < 9999:
+            raise ValueError("give a date between the years 2000 and 9998")
+        return sunset and (sunset.astimezone(UTC) if sunset.tzinfo else sunset.replace(tzinfo=UTC))
+
+
+def live_versions(skill: SkillRow) -> list[VersionRow]:
+    if not skill.live:
+        raise Conflict(f"{skill.id} has no live version.", code="wrong_status")
+    return skill.live
+
+
+async def deprecate(
+    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Deprecate
+) -> VersionRecord:
+    """With no version, it covers all the live ones, and answers with the highest."""
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        rows = (
+            [await owned_version(change.session, actor, skill_id, version)]
+            if version
+            else live_versions(skill)
+        )
+        require_status(rows[0], "deprecate it", LIVE)
+        if request.replaced_by:
+            named, _, wanted = request.replaced_by.partition("@")
+            successor = await find_skill(change.session, named)
+            if successor is None:
+                successor, wanted = skill, request.replaced_by
+            others = [row for row in successor.live if row not in rows and can_see(actor, row)]
+            if not any(wanted in ("", row.version) for row in others):
+                fault = Fault("/replaced_by", "name another live skill, or a live version of this one")
+                raise Invalid(f"Agents could not use {request.replaced_by} instead.", errors=[fault])
+        for row in rows:
+            since = (row.deprecation or {}).get("since", change.now)
+            deprecation = Deprecation(**dict(request), since=since).model_dump(mode="json")
+            if deprecation != row.deprecation:
+                row.deprecation = deprecation
+                move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
+        return version_record(registry.settings, rows[0])

@@ -1,0 +1,121 @@
+"""Publishing an approved version. Slow checks run before the lock is taken."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.access.principal import Principal
+from app.catalog.entries import Canary
+from app.db.database import SYSTEM, Change
+from app.db.tables.skills import Status, VersionRow
+from app.errors import Conflict, Forbidden, RegistryError
+from app.invoke.answer import Failure
+from app.invoke.executors.destination import find_destination
+from app.lifecycle.domains import check_domain
+from app.lifecycle.records import VersionRecord, approvals_needed, version_record
+from app.lifecycle.store import move, owned_version, require_status
+from app.manifest.executors.base import RemoteExecutor
+from app.manifest.fields import Model, Name, skill_key
+from app.manifest.findings import Finding
+from app.manifest.model import Manifest
+from app.registry import Registry
+
+
+class Publish(Model):
+    canary_percent: float | None = Field(
+        default=None, gt=0, le=100, description="The share of agents that get it."
+    )
+    canary_agents: list[Name] = Field(default_factory=list, max_length=1000)
+
+    @property
+    def is_canary(self) -> bool:
+        return self.canary_percent is not None or bool(self.canary_agents)
+
+
+class Cleared(NamedTuple):
+    """What the checks outside the lock passed."""
+
+    skill_id: str
+    version: str
+    source_hash: str
+    request: Publish
+
+
+async def publish(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Publish
+) -> VersionRecord:
+    async with registry.db.read() as session:
+        cleared = await clear_for_publication(registry, session, actor, skill_id, version, request)
+    async with registry.db.change(actor.name) as change:
+        return await store_publication(registry, change, actor, cleared)
+
+
+async def clear_for_publication(
+    registry: Registry, session: AsyncSession, actor: Principal, skill_id: str, version: str, request: Publish
+) -> Cleared:
+    row = await owned_version(session, actor, skill_id, version)
+    if row.status != Status.PUBLISHED:
+        require_approvals(registry, row)
+    return Cleared(skill_id, version, row.source_hash, request)
+
+
+async def store_publication(
+    registry: Registry, change: Change, actor: Principal, cleared: Cleared
+) -> VersionRecord:
+    row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
+    if row.status == Status.PUBLISHED:
+        return version_record(registry.settings, row)
+    if row.source_hash != cleared.source_hash:
+        raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
+    require_approvals(registry, row)
+    require_destination(registry, row.manifest, row.skill.owner)
+    await check_domain(registry, change.session, row.manifest, row.skill.owner)
+
+    request = cleared.request
+    canary = Canary(
+        percent=request.canary_percent or 0, agents=tuple(request.canary_agents), since=change.now
+    )
+    row.canary = canary.model_dump(mode="json") if request.is_canary else None
+    row.published_at = row.published_at or change.now
+    row.deprecation = row.reason = None
+    move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
+    return version_record(registry.settings, row)
+
+
+def require_approvals(registry: Registry, row: VersionRow) -> None:
+    if row.status == Status.ROLLED_BACK:
+        return
+    missing = approvals_needed(registry.settings, row) - len(row.approved_by)
+    # The number needed may have changed since the review, either way.
+    if row.status != Status.IN_REVIEW or missing > 0:
+        require_status(row, "publish it", [Status.APPROVED, Status.ROLLED_BACK])
+    if missing > 0:
+        raise Conflict(
+            f"{row.skill.id} {row.version} now needs {missing} more approval(s).", code="approvals_missing"
+        )
+
+
+def require_destination(registry: Registry, manifest: Manifest, team: str) -> None:
+    if isinstance(manifest.executor, RemoteExecutor):
+        try:
+            find_destination(registry.catalog.directory, manifest.executor, team)
+        except Failure as failure:
+            raise Conflict(failure.message, code="executor_not_ready") from None
+
+
+async def publish_if_asked(registry: Registry, record: VersionRecord) -> VersionRecord:
+    """Publishes in the name of whoever asked for it. If that is refused, the version stays approved."""
+    if record.status != Status.APPROVED or record.publish_for is None:
+        return record
+    try:
+        submitter = registry.catalog.directory.principals.get(record.publish_for)
+        if submitter is None:
+            raise Forbidden(f"{record.publish_for}, who asked for it, has been revoked.")
+        return await publish(registry, submitter, record.id, record.version, Publish())
+    except RegistryError as refusal:
+        async with registry.db.change(SYSTEM) as change:
+            details = {"skill": record.id, "version": record.version, "code": refusal.code}
+            change.record("review.publication_refused", skill_key(record.id), record.owner, **details)
+        finding = Finding(code=refusal.code, message=f"It was not published: {refusal.detail}")
+        return record.model_copy(update={"findings": [finding, *record.findings]})

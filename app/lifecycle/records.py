@@ -1,0 +1,117 @@
+"""A version, and a skill, as people are shown them."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from app import jsontext
+from app.access.principal import Principal
+from app.catalog.entries import Canary, Deprecation
+from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.lifecycle.store import can_see
+from app.manifest.fields import Level, Model, highest
+from app.manifest.findings import Finding
+from app.manifest.model import Dependencies
+from app.settings import Settings
+
+
+class VersionSummary(Model, from_attributes=True):
+    version: str
+    status: Status
+    source_hash: str
+    canary: Canary | None
+    updated_at: datetime
+    published_at: datetime | None
+
+
+class VersionRecord(VersionSummary):
+    id: str
+    owner: str
+    permission_level: Level
+    dependencies: Dependencies
+    manifest: dict[str, Any]
+    findings: list[Finding]
+    next_step: str | None
+    submitters: list[str]
+    approved_by: list[str]
+    approvals_needed: int
+    publish_for: str | None = Field(description="Who asked for publication on approval.")
+    deprecation: Deprecation | None
+    reason: str | None
+    disabled_reason: str | None
+    created_at: datetime
+
+
+class SkillRecord(VersionRecord):
+    """The current version, or the highest if none is live, and a line for each version."""
+
+    name: str | None
+    description: str
+    domain: str | None
+    tags: list[str]
+    dormant_since: datetime | None
+    step_teams: list[str]
+    versions: list[VersionSummary]
+
+
+def approvals_needed(settings: Settings, row: VersionRow) -> int:
+    """Follows the higher of its level and the current version's, so that lowering a level is no way round."""
+    released = [other for other in row.skill.highest_first() if other.published_at]
+    current = row.skill.current or next(iter(released), row)
+    return {
+        Level.READ: settings.approvals_read,
+        Level.WRITE: settings.approvals_write,
+        Level.ADMIN: settings.approvals_admin,
+    }[highest(Level(row.permission_level), Level(current.permission_level))]
+
+
+def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
+    match row.status:
+        case Status.DRAFT if row.manifest.lacks_executor:
+            return "It has no executor. Add one, or run `skill-registry register --executor URL`."
+        case Status.DRAFT:
+            return "Submit it for review."
+        case Status.IN_REVIEW | Status.APPROVED if approvals_missing > 0:
+            return f"It needs {approvals_missing} more approval(s), from a reviewer who did not submit it."
+        case Status.IN_REVIEW | Status.APPROVED:
+            return "Try it, then publish it."
+        case Status.REJECTED:
+            return "Mend it and register it again."
+    return None
+
+
+def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
+    manifest = jsontext.decode(row.document)
+    needed = approvals_needed(settings, row)
+    copied = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
+    return VersionRecord.model_validate(
+        {field: getattr(row, field) for field in copied}
+        | {
+            "id": row.skill.id,
+            "owner": row.skill.owner,
+            "disabled_reason": row.skill.disabled_reason,
+            "dependencies": manifest["dependencies"],
+            "manifest": manifest,
+            "next_step": _next_step(row, needed - len(row.approved_by)),
+            "approvals_needed": needed,
+        }
+    )
+
+
+def skill_record(settings: Settings, actor: Principal, skill: SkillRow) -> SkillRecord:
+    """An owner who has just given a skill away may see none of it, and is answered all the same."""
+    visible = [row for row in skill.highest_first() if can_see(actor, row)] or skill.highest_first()
+    shown = version_record(
+        settings, skill.current if skill.current and skill.current in visible else visible[0]
+    )
+    return SkillRecord(
+        **dict(shown),
+        name=shown.manifest.get("name"),
+        description=shown.manifest["description"],
+        domain=shown.manifest.get("domain"),
+        tags=shown.manifest["tags"],
+        dormant_since=skill.dormant_since,
+        step_teams=skill.step_teams,
+        versions=[VersionSummary.model_validate(row) for row in visible],
+    )

@@ -1,0 +1,114 @@
+"""Review by a second person. An approval is for one source hash."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from app import jsontext
+from app.access.principal import Principal, Role
+from app.db.database import Change
+from app.db.paging import Page, Paging
+from app.db.tables.skills import CommentRow, Status, VersionRow
+from app.errors import Conflict, Forbidden
+from app.lifecycle.publish import publish_if_asked
+from app.lifecycle.records import VersionRecord, approvals_needed, version_record
+from app.lifecycle.store import load_skills, move, record_event, require_status, version_for
+from app.manifest.fields import Model, skill_key
+from app.registry import Registry
+
+
+class Review(Model):
+    decision: Literal["approve", "reject"]
+    source_hash: str = Field(description="Of the content that you read.", examples=["sha256:9f2c…"])
+    comment: str | None = Field(default=None, max_length=10_000)
+
+
+async def review(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Review
+) -> VersionRecord:
+    async with registry.db.change(actor.name, wait=False) as change:
+        record = await store_review(registry, change, actor, skill_id, version, request)
+    return await publish_if_asked(registry, record)
+
+
+async def store_review(
+    registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: Review
+) -> VersionRecord:
+    actor.require(Role.REVIEWER)
+    row = await version_for(change.session, actor, skill_id, version)
+    if actor.name in row.submitters:
+        raise Forbidden(
+            "You submitted this version, so someone else must review it. An admin can add a principal with the "
+            "role `reviewer`. If you work alone, set SKILL_REGISTRY_APPROVALS_READ, _WRITE or _ADMIN to 0.",
+            code="self_review",
+        )
+    if request.source_hash != row.source_hash:
+        detail = "The content is not what you reviewed. Read it again, and send its source_hash."
+        raise Conflict(detail, code="stale_source_hash")
+
+    needed = approvals_needed(registry.settings, row)
+    # A publish since its approval can raise the number needed.
+    short = row.status == Status.APPROVED and len(row.approved_by) < needed
+    if not _is_repeat(row, actor, request, short):
+        if not short:
+            require_status(row, "review it", [Status.IN_REVIEW])
+        if request.decision == "approve":
+            row.approved_by = [*row.approved_by, actor.name]
+            row.status = Status.APPROVED if len(row.approved_by) >= needed else Status.IN_REVIEW
+            revision = record_event(change, row, "review.approved", source_hash=row.source_hash)
+        else:
+            row.approved_by = []
+            revision = move(change, row, Status.REJECTED, "review.rejected", source_hash=row.source_hash)
+        add_comment(change, row, revision, request.comment or "", request.decision)
+    return version_record(registry.settings, row)
+
+
+def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) -> bool:
+    if request.decision == "reject":
+        return row.status == Status.REJECTED
+    if actor.name in row.approved_by:
+        published_by_it = row.status == Status.PUBLISHED and row.publish_for is not None
+        return published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
+    return row.status == Status.APPROVED and not short
+
+
+def add_comment(
+    change: Change, row: VersionRow, revision: int, text: str, decision: str | None = None
+) -> None:
+    change.session.add(
+        CommentRow(
+            revision=revision,
+            key=row.key,
+            version=row.version,
+            source_hash=row.source_hash,
+            author=change.actor,
+            decision=decision,
+            text=text,
+            at=change.now,
+        )
+    )
+
+
+async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> Page[VersionRecord]:
+    """What waits for this reviewer: not what they submitted, or have approved already."""
+    actor.require(Role.REVIEWER)
+    me = jsontext.dumps(actor.name)
+    key, _, version = (paging.cursor or "").partition("@")
+    waiting = (
+        sa.select(VersionRow.key, VersionRow.version)
+        .where(
+            VersionRow.status == Status.IN_REVIEW,
+            ~sa.cast(VersionRow.submitters, sa.Text).contains(me, autoescape=True),
+            ~sa.cast(VersionRow.approved_by, sa.Text).contains(me, autoescape=True),
+            sa.tuple_(VersionRow.key, VersionRow.version) > (key, version),
+        )
+        .order_by(VersionRow.key, VersionRow.version)
+        .limit(paging.limit + 1)
+    )
+    async with registry.db.read() as session:
+        found = (await session.execute(waiting)).all()
+        await load_skills(session, [key for key, _ in found])
+        rows = [await version_for(session, actor, key, version) for key, version in found]
+    records = [version_record(registry.settings, row) for row in rows]
+    return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

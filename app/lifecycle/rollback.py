@@ -1,0 +1,53 @@
+"""Rolling back. Agents get the highest live version, so withdrawing the bad one is all it takes."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app.access.principal import Principal
+from app.db.tables.skills import LIVE, Status
+from app.errors import Conflict
+from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.store import WithReason, move, owned_skill, owned_version, require_status
+from app.manifest.fields import VersionText
+from app.registry import Registry
+
+
+class Rollback(WithReason, validate_by_name=True):
+    from_: VersionText | None = Field(
+        default=None, alias="from", description="The version to withdraw.", examples=["1.1.0"]
+    )
+    to: VersionText | None = Field(
+        default=None, description="Or the version to keep, withdrawing all above it."
+    )
+
+    @model_validator(mode="after")
+    def _names_one_version(self) -> Self:
+        if (self.from_ is None) == (self.to is None):
+            raise ValueError("give either `from` or `to`, so that a retry cannot withdraw one version more")
+        return self
+
+
+async def rollback(registry: Registry, actor: Principal, skill_id: str, request: Rollback) -> VersionRecord:
+    """Answers with the version that is now current."""
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        named = await owned_version(change.session, actor, skill_id, request.from_ or request.to or "")
+        if request.to:
+            require_status(named, "roll back to it", LIVE)
+            withdrawn = [row for row in skill.live if row.semver > named.semver]
+        elif named.status == Status.ROLLED_BACK:
+            withdrawn = []
+        else:
+            require_status(named, "roll it back", LIVE)
+            withdrawn = [named]
+
+        left = [row for row in skill.live if row not in withdrawn and row.canary is None]
+        needs_a_release = any(row.semver.is_release for row in withdrawn)
+        if withdrawn and not any(row.semver.is_release or not needs_a_release for row in left):
+            detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
+            raise Conflict(detail, code="nothing_to_roll_back_to")
+        for row in withdrawn:
+            row.reason = request.reason
+            move(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=request.reason)
+        return version_record(registry.settings, skill.current or named)

@@ -1,0 +1,119 @@
+"""Finding skills and versions for a person, and moving a version to another status."""
+
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import Field, StringConstraints
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.access.principal import PEOPLE, Principal, Role
+from app.catalog.entries import Release
+from app.db.database import Change
+from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.errors import Conflict, NotFound
+from app.manifest.fields import Model, skill_key
+
+Reason = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=2000),
+    Field(examples=["Wrong totals."]),
+]
+_SKILLS = sa.select(SkillRow).where(SkillRow.key.in_(sa.bindparam("keys", expanding=True)))
+
+
+class WithReason(Model):
+    reason: Reason
+
+
+def _loaded(session: AsyncSession) -> dict[str, SkillRow | None]:
+    loaded: dict[str, SkillRow | None] = session.info.setdefault("skills", {})
+    return loaded
+
+
+async def load_skills(session: AsyncSession, skill_ids: Iterable[str]) -> None:
+    """One query for all that a batch will ask for."""
+    if keys := [key for key in map(skill_key, skill_ids) if key not in _loaded(session)]:
+        found = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": keys})).unique()}
+        _loaded(session).update({key: found.get(key) for key in keys})
+
+
+async def find_skill(session: AsyncSession, skill_id: str) -> SkillRow | None:
+    await load_skills(session, [skill_id])
+    return _loaded(session)[skill_key(skill_id)]
+
+
+def add_skill(session: AsyncSession, skill: SkillRow) -> None:
+    session.add(skill)
+    _loaded(session)[skill.key] = skill
+
+
+def _can_see(actor: Principal, owner: str, visibility: str, status: str) -> bool:
+    """Reviewers see a team's own skills too, once they are submitted. `visible_to` is the same rule in SQL."""
+    if actor.has(Role.OPS) or (actor.has(Role.REVIEWER) and status != Status.DRAFT):
+        return True
+    return actor.has(*PEOPLE) and (visibility == "organization" or actor.is_in(owner))
+
+
+def can_see(actor: Principal, row: VersionRow) -> bool:
+    return _can_see(actor, row.skill.owner, row.visibility, row.status)
+
+
+def can_see_release(actor: Principal, release: Release) -> bool:
+    return _can_see(actor, release.skill.owner, release.manifest.visibility, release.status)
+
+
+def visible_to(actor: Principal) -> sa.ColumnElement[bool]:
+    if actor.has(Role.OPS):
+        return sa.true()
+    visible = (VersionRow.visibility == "organization") | SkillRow.owner.in_(actor.teams)
+    return visible | (VersionRow.status != Status.DRAFT) if actor.has(Role.REVIEWER) else visible
+
+
+async def skill_for(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
+    actor.require(*PEOPLE)
+    skill = await find_skill(session, skill_id)
+    if skill is None or not any(can_see(actor, row) for row in skill.versions):
+        raise NotFound(f"There is no skill {skill_id}.", code="skill_not_found")
+    return skill
+
+
+async def version_for(session: AsyncSession, actor: Principal, skill_id: str, version: str) -> VersionRow:
+    skill = await skill_for(session, actor, skill_id)
+    for row in skill.versions:
+        if row.version == version.partition("+")[0] and can_see(actor, row):
+            return row
+    raise NotFound(f"{skill.id} has no version {version}.", code="version_not_found")
+
+
+async def owned_skill(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
+    """For a step that the owner or ops may take."""
+    actor.require(Role.AUTHOR, Role.OPS)
+    skill = await skill_for(session, actor, skill_id)
+    actor.require_owner(skill.owner, Role.OPS)
+    return skill
+
+
+async def owned_version(session: AsyncSession, actor: Principal, skill_id: str, version: str) -> VersionRow:
+    await owned_skill(session, actor, skill_id)
+    return await version_for(session, actor, skill_id, version)
+
+
+def require_status(row: VersionRow, step: str, allowed: Collection[Status]) -> None:
+    if row.status not in allowed:
+        raise Conflict(
+            f"{row.skill.id} {row.version} is {row.status}; to {step}, it must be {' or '.join(sorted(allowed))}.",
+            code="wrong_status",
+        )
+
+
+def record_event(change: Change, row: VersionRow, event_type: str, **details: Any) -> int:
+    row.updated_at = change.now
+    return change.record(
+        event_type, row.key, row.skill.owner, skill=row.skill.id, version=row.version, **details
+    )
+
+
+def move(change: Change, row: VersionRow, status: Status, event_type: str, **details: Any) -> int:
+    row.status = status
+    return record_event(change, row, event_type, **details)

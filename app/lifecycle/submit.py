@@ -1,0 +1,55 @@
+"""Sending a draft to review, and taking it back."""
+
+from app.access.principal import Principal
+from app.db.database import Change
+from app.db.tables.skills import Status, VersionRow
+from app.errors import Conflict
+from app.lifecycle.publish import publish_if_asked
+from app.lifecycle.records import VersionRecord, approvals_needed, version_record
+from app.lifecycle.store import move, owned_version, require_status
+from app.manifest.fields import Model
+from app.registry import Registry
+
+
+class Submit(Model):
+    publish_on_approval: bool = False
+
+
+def send_to_review(registry: Registry, change: Change, row: VersionRow) -> None:
+    row.submitters = sorted({*row.submitters, change.actor})
+    if approvals_needed(registry.settings, row):
+        move(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
+    else:
+        move(change, row, Status.APPROVED, "review.not_needed", source_hash=row.source_hash)
+
+
+async def submit(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Submit
+) -> VersionRecord:
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        actor.require_owner(row.skill.owner)
+        submitted = Status.IN_REVIEW if approvals_needed(registry.settings, row) else Status.APPROVED
+        if row.status != submitted:
+            require_status(row, "submit it", [Status.DRAFT])
+            if row.manifest.lacks_executor:
+                detail = (
+                    "It has no executor. Add one and register it again, or use `register --executor URL`."
+                )
+                raise Conflict(detail, code="no_executor")
+            if request.publish_on_approval:
+                row.publish_for = actor.name
+            send_to_review(registry, change, row)
+        record = version_record(registry.settings, row)
+    return await publish_if_asked(registry, record)
+
+
+async def withdraw(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        actor.require_owner(row.skill.owner)
+        if row.status != Status.DRAFT:
+            require_status(row, "withdraw it", [Status.IN_REVIEW])
+            row.approved_by, row.publish_for = [], None
+            move(change, row, Status.DRAFT, "review.withdrawn")
+        return version_record(registry.settings, row)

@@ -1,0 +1,47 @@
+"""Calling a version before it is released, with no grant. Nothing is contacted before review."""
+
+from typing import Any
+
+from pydantic import Field
+
+from app.access.principal import Principal, Role
+from app.catalog.entries import Release, Skill
+from app.catalog.permission import Access
+from app.db.tables.skills import Status, VersionRow
+from app.errors import Forbidden
+from app.invoke.answer import Answer
+from app.invoke.call import Call
+from app.lifecycle.publish import require_approvals
+from app.lifecycle.store import require_status, version_for
+from app.manifest.fields import Model
+from app.registry import Registry
+
+
+class Trial(Model):
+    arguments: Any = Field(default=None, examples=[{"order_id": "A-1001"}])
+    context: dict[str, Any] | None = None
+
+
+def unlisted_access(registry: Registry, row: VersionRow) -> Access:
+    """Access to a version that the catalog need not hold. It must meet the current version's policy too."""
+    skills, stored = registry.catalog.skills, row.skill
+    skill = Skill(stored.key, stored.id, stored.owner, stored.disabled_reason)
+    skill.current = skills[row.key].current if row.key in skills else None
+    release = Release(skill, row.manifest, row.source_hash)
+    return Access(release, skills.policy(release))
+
+
+async def try_version(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Trial
+) -> Answer:
+    actor.require(Role.AUTHOR, Role.REVIEWER)
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+    actor.require_owner(row.skill.owner, Role.REVIEWER)
+    require_status(row, "try it", [Status.APPROVED])
+    require_approvals(registry, row)
+    access = unlisted_access(registry, row)
+    if rule := access.unmet_rule(actor.context(request.context)):
+        raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
+    call = Call(actor, row.skill.id, request.arguments, row.version, request.context, source="trial")
+    return await registry.invoker.invoke(call, access)

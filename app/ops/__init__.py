@@ -1,0 +1,1 @@
+"""Running the registry: the audit log, approvals, breakers, probes, webhooks and backups."""

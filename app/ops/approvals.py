@@ -1,0 +1,109 @@
+"""Seeing and deciding the calls that wait for approval."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app import jsontext
+from app.access.principal import Principal, Role
+from app.db.paging import Page, Paging
+from app.db.tables.calls import ApprovalRow
+from app.db.tables.skills import SkillRow
+from app.errors import Conflict, Forbidden, NotFound
+from app.invoke.approvals import ApprovalStatus
+from app.manifest.fields import Model
+from app.registry import Registry
+
+_WITH_SKILL = sa.select(ApprovalRow, SkillRow.id, SkillRow.owner).join(
+    SkillRow, SkillRow.key == ApprovalRow.key
+)
+
+
+class Decision(Model):
+    decision: Literal["approve", "reject"]
+    comment: str | None = Field(default=None, max_length=1000, description="The agent sees it if you reject.")
+
+
+class ApprovalRecord(Model):
+    id: str
+    status: ApprovalStatus
+    caller: str
+    skill: str
+    version: str
+    owner: str
+    arguments: dict[str, Any]
+    context: dict[str, Any]
+    decided_by: str | None
+    comment: str | None
+    requested_at: datetime
+    expires_at: datetime
+
+
+def _record(registry: Registry, row: ApprovalRow, skill_id: str, owner: str) -> ApprovalRecord:
+    is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
+    copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
+    return ApprovalRecord.model_validate(
+        {field: getattr(row, field) for field in copied}
+        | jsontext.decode(registry.keys.open(row.sealed_call, f"approval/{row.id}"))
+        | {"skill": skill_id, "owner": owner}
+        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= registry.clock.now() else {})
+    )
+
+
+async def _find(session: AsyncSession, approval_id: str) -> tuple[ApprovalRow, str, str]:
+    found = (await session.execute(_WITH_SKILL.where(ApprovalRow.id == approval_id))).first()
+    if found is None:
+        raise NotFound(f"There is no approval {approval_id}.")
+    row, skill_id, owner = found
+    return row, skill_id, owner
+
+
+def _may_decide(actor: Principal, owner: str) -> bool:
+    return actor.has(Role.APPROVER) and actor.is_in(owner)
+
+
+async def get_approval(registry: Registry, actor: Principal, approval_id: str) -> ApprovalRecord:
+    async with registry.db.read() as session:
+        row, skill_id, owner = await _find(session, approval_id)
+    if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
+        raise NotFound(f"There is no approval {approval_id}.")
+    return _record(registry, row, skill_id, owner)
+
+
+async def waiting_approvals(registry: Registry, actor: Principal, paging: Paging) -> Page[ApprovalRecord]:
+    """For an approver, those of their teams' skills. Ops see all."""
+    actor.require(Role.APPROVER, Role.OPS)
+    query = _WITH_SKILL.where(
+        ApprovalRow.status == ApprovalStatus.PENDING,
+        ApprovalRow.expires_at > registry.clock.now(),
+        ApprovalRow.id > (paging.cursor or ""),
+        sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
+    )
+    async with registry.db.read() as session:
+        found = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
+        return Page.cut([_record(registry, *each) for each in found], paging, lambda record: record.id)
+
+
+async def decide_call(
+    registry: Registry, actor: Principal, approval_id: str, request: Decision
+) -> ApprovalRecord:
+    actor.require(Role.APPROVER)
+    async with registry.db.change(actor.name, wait=False) as change:
+        row, skill_id, owner = await _find(change.session, approval_id)
+        if not _may_decide(actor, owner):
+            raise Forbidden("This needs an approver in the team that owns the skill.")
+        if actor.name == row.caller:
+            raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
+        status = _record(registry, row, skill_id, owner).status
+        decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
+        if status is ApprovalStatus.PENDING:
+            row.status, row.decided_by, row.comment = decided, actor.name, request.comment
+            change.record(
+                f"approval.{decided}", row.id, owner, skill=skill_id, version=row.version, caller=row.caller
+            )
+        elif status is not decided:
+            raise Conflict(f"This approval is {status}.", code="wrong_status")
+        return _record(registry, row, skill_id, owner)

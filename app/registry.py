@@ -1,0 +1,81 @@
+"""The running parts of one worker. Operations and doors reach everything through this."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from app.access.bootstrap import bootstrap, load_keys
+from app.access.principal import Principal
+from app.background import Tasks
+from app.calls.log import CallLog
+from app.catalog.catalog import Catalog
+from app.catalog.follower import Follower
+from app.clock import Clock
+from app.db.connect import open_database
+from app.db.migrate import migrate
+from app.errors import Unauthenticated, Unavailable
+from app.invoke.executors.http import call_http
+from app.invoke.executors.instructions import read_instructions
+from app.invoke.executors.remote import Remote
+from app.invoke.pipeline import Invoker
+from app.outbound.client import Outbound
+from app.outbound.policy import AddressPolicy, is_loopback
+from app.settings import Settings
+
+
+class Registry:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.keys = load_keys(settings)
+        self.db = open_database(settings, clock)
+        self.tasks = Tasks()
+        self.draining = False
+        """True once the worker has been told to stop. Long polls and streams should then end."""
+
+        self.catalog = Catalog(clock)
+        self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
+        self.calls = CallLog(self.db)
+
+        policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
+        self.outbound = Outbound(policy, settings.max_reply_bytes)
+        """For addresses that users give."""
+        self.configured = Outbound(AddressPolicy(loopback=True), settings.max_reply_bytes)
+        """For addresses in the settings."""
+
+        self.invoker = Invoker(
+            settings, self.db, self.keys, self.catalog, self.follower, self.calls, self.tasks
+        )
+        remote = Remote(self.outbound, self.catalog.directory, clock, settings.max_depth)
+        self.invoker.executors[None] = read_instructions
+        self.invoker.executors["http"] = partial(call_http, remote)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as on_exit:
+            on_exit.push_async_callback(self.db.close)
+            await migrate(self.db)
+            await bootstrap(self.db, self.settings, self.keys)
+            on_exit.push_async_callback(self.outbound.close)
+            on_exit.push_async_callback(self.configured.close)
+            on_exit.push_async_callback(self.follower.stop)
+            on_exit.push_async_callback(self.calls.close)
+            on_exit.push_async_callback(self.tasks.close)
+            await self.follower.start(self.tasks)
+            self.tasks.keep(self.calls.run())
+            yield
+
+    def require_fresh(self) -> None:
+        if self.follower.is_stale:
+            raise Unavailable(
+                "This worker has been cut off from the database for too long to trust what it knows.",
+                code="database_unavailable",
+            )
+
+    async def authenticate(self, authorization: str | None) -> Principal:
+        """Takes the value of an Authorization header."""
+        self.require_fresh()
+        scheme, _, token = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+        return self.catalog.directory.authenticate(token.strip())
