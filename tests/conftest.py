@@ -1,7 +1,34 @@
+import asyncio
 import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from app.clock import Clock
+from app.db.database import Database
+from app.db.migrate import migrate
+from tests.support.executor import Executor
+from tests.support.postgres import Postgres, TemporaryPostgres, find_binaries
+from tests.support.servers import Server
+from tests.support.world import World
+
+
+def missing(what):
+    """Skips a test for want of a program. Under CI, nothing may be missing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def pytest_generate_tests(metafunc):
+    """The tests of the REST API run on both databases, and the others on Postgres."""
+    if "database" in metafunc.fixturenames and metafunc.definition.path.parent.name == "api":
+        metafunc.parametrize("database", ["postgres", "sqlite"])
+
+
+@pytest.fixture
+def database():
+    return "postgres"
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +38,73 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public test data is absent; set SKILL_REGISTRY_TEST_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    url = os.environ.get("SKILL_REGISTRY_TEST_DATABASE_URL")
+    if not (url or find_binaries()):
+        missing("Postgres")
+    server = Postgres(url) if url else TemporaryPostgres()
+    yield server
+    server.close()
+
+
+def _migrated(url):
+    async def run():
+        db = Database(url, Clock())
+        await migrate(db)
+        await db.close()
+
+    asyncio.run(run())
+    return url
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    return _migrated(postgres.create_database())
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sqlite") / "template.db"
+    _migrated(f"sqlite:///{path}")
+    return path
+
+
+@pytest.fixture
+def database_url(request, database, tmp_path):
+    """A clone of a migrated database, so that commits are real."""
+    if database == "sqlite":
+        return (
+            f"sqlite:///{shutil.copy(request.getfixturevalue('sqlite_template'), tmp_path / 'registry.db')}"
+        )
+    return request.getfixturevalue("postgres").create_database(request.getfixturevalue("postgres_template"))
+
+
+@pytest.fixture
+def executor():
+    server = Executor()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def start(database_url, executor, tmp_path):
+    """Starts a registry with these settings, and returns its `World`. Each call adds a replica."""
+    with ExitStack() as at_end:
+
+        def start(**settings):
+            server = Server(**{"database_url": database_url, "data_dir": tmp_path / "data", **settings})
+            world = World(server, executor)
+            at_end.callback(server.stop)
+            at_end.callback(world.close)
+            at_end.callback(executor.released.set)
+            return world
+
+        yield start
+
+
+@pytest.fixture
+def world(start):
+    return start()

@@ -1,0 +1,1 @@
+"""The REST door. It translates HTTP, and holds no rules."""

@@ -1,0 +1,1 @@
+"""Each module here has a `router`, which the application finds by itself."""

@@ -1,0 +1,31 @@
+"""The only routes that need no token."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+
+from app.api.requests import Reg
+from app.errors import Unavailable
+from app.manifest.fields import Model
+
+router = APIRouter(tags=["Health"])
+_OPEN: dict[str, list[object]] = {"security": []}
+
+
+class Healthy(Model):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz", openapi_extra=_OPEN)
+async def alive() -> Healthy:
+    """The process runs."""
+    return Healthy()
+
+
+@router.get("/readyz", openapi_extra=_OPEN)
+async def ready(registry: Reg) -> Healthy:
+    """This worker should get traffic. It stays ready through a short outage of the database."""
+    registry.require_fresh()
+    if registry.draining:
+        raise Unavailable("This worker is shutting down.", code="draining")
+    return Healthy()

@@ -1,0 +1,103 @@
+from datetime import UTC
+from email.utils import format_datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, ValidationError
+
+from app import jsontext
+from app.api.problems import invalid_request, status_headers
+from app.api.requests import authenticate, read_json, registry_of
+from app.api.routing import documented_body
+from app.errors import RegistryError
+from app.invoke.answer import Answer
+from app.invoke.call import Call
+from app.manifest.fields import Model, VersionRange
+from app.manifest.model_faults import model_faults
+from app.registry import Registry
+from app.telemetry.tracing import is_traceparent
+
+# Not guarded like the others: its refusals, a missing token included, have the shape of an answer.
+router = APIRouter(prefix="/v1", tags=["Agents"])
+Reference = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Invocation(Model):
+    skill: str
+    arguments: Any = Field(default=None, description="An object. Absent means `{}`.")
+    version: VersionRange | None = Field(default=None, description="A version or a range.")
+    context: dict[str, Any] | None = Field(
+        default=None, description="From the calling program, never the model."
+    )
+    trace_id: Reference | None = None
+    decision_id: Reference | None = None
+    summary_only: bool = Field(default=False, description="Keep `data` to be fetched later.")
+
+
+ANSWERS: dict[int | str, dict[str, Any]] = {
+    200: {"model": Answer, "description": "The call succeeded."},
+    202: {"model": Answer, "description": "The call waits for approval."},
+    "4XX": {"model": Answer, "description": "Refused, or rejected by the executor; `code` says why."},
+    "5XX": {
+        "model": Answer,
+        "description": "The call failed; `retryable` says whether it is safe to repeat.",
+    },
+}
+_DOCUMENTED = documented_body(
+    Invocation, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
+) | {
+    "parameters": [
+        {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
+    ]
+}
+
+
+@router.post("/invoke", responses=ANSWERS, openapi_extra=_DOCUMENTED)
+async def invoke(request: Request) -> Response:
+    """Validates the arguments, calls the skill's executor, and checks its result."""
+    registry = registry_of(request)
+    try:
+        caller = await authenticate(request)
+        body = await read_json(request, registry.settings.max_body_bytes)
+        try:
+            asked = Invocation.model_validate(body)
+        except ValidationError as error:
+            raise invalid_request(list(model_faults(error, Invocation, body))) from None
+    except RegistryError as refusal:
+        return answer_response(registry, registry.invoker.refuse(refusal))
+    traceparent = request.headers.get("traceparent")
+    call = Call(
+        *(
+            caller,
+            asked.skill,
+            asked.arguments,
+            asked.version,
+            asked.context,
+            asked.trace_id,
+            asked.decision_id,
+        ),
+        idempotency_key=request.headers.get("idempotency-key"),
+        summary_only=asked.summary_only,
+        traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
+    )
+    return answer_response(registry, await registry.invoker.invoke(call))
+
+
+def answer_response(registry: Registry, answer: Answer) -> Response:
+    status, headers = answer.status, None
+    if status != 200 or answer.deprecation:
+        headers = status_headers(status) | _deprecation_headers(registry, answer)
+        if answer.retry_after:
+            headers["Retry-After"] = str(answer.retry_after)
+    return Response(jsontext.encode(answer), status, headers, "application/json")
+
+
+def _deprecation_headers(registry: Registry, answer: Answer) -> dict[str, str]:
+    skill = registry.catalog.skills.find(answer.skill or "")
+    release = skill.release(answer.version or "") if skill else None
+    if not (release and (deprecation := release.deprecation)):
+        return {}
+    headers = {"Deprecation": f"@{int(deprecation.since.timestamp())}"}
+    if deprecation.sunset:
+        headers["Sunset"] = format_datetime(deprecation.sunset.astimezone(UTC), usegmt=True)
+    return headers

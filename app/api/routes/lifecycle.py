@@ -1,0 +1,112 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app.api.problems import PROBLEM_CONTENT
+from app.api.requests import Actor, Reg
+from app.api.routes.invoke import ANSWERS, answer_response
+from app.api.routing import make_router
+from app.db.paging import Page, Paging
+from app.lifecycle.deprecate import Deprecate, deprecate
+from app.lifecycle.disable import Enable, Switched, set_disabled
+from app.lifecycle.publish import Publish, publish
+from app.lifecycle.records import SkillRecord, VersionRecord
+from app.lifecycle.retire import Retire, retire
+from app.lifecycle.review import Review, review, review_queue
+from app.lifecycle.rollback import Rollback, rollback
+from app.lifecycle.store import WithReason
+from app.lifecycle.submit import Submit, submit, withdraw
+from app.lifecycle.transfer import Transfer, transfer
+from app.lifecycle.trial import Trial, try_version
+
+router = make_router("Lifecycle")
+SKILL = "/skills/{id}"
+VERSION = SKILL + "/versions/{version}"
+_ANSWER_OR_PROBLEM = {
+    status: answer | {"content": PROBLEM_CONTENT} if isinstance(status, str) else answer
+    for status, answer in ANSWERS.items()
+}
+
+
+@router.post(VERSION + "/submit")
+async def submit_version(registry: Reg, actor: Actor, id: str, version: str, body: Submit) -> VersionRecord:
+    """Sends a draft to review."""
+    return await submit(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/withdraw")
+async def withdraw_version(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
+    """Makes a version in review a draft again, and voids its approvals."""
+    return await withdraw(registry, actor, id, version)
+
+
+@router.get("/reviews")
+async def waiting_for_me(
+    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
+) -> Page[VersionRecord]:
+    """The versions that wait for your review."""
+    return await review_queue(registry, actor, paging)
+
+
+@router.post(VERSION + "/review")
+async def review_version(registry: Reg, actor: Actor, id: str, version: str, body: Review) -> VersionRecord:
+    return await review(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM)
+async def try_out_version(registry: Reg, actor: Actor, id: str, version: str, body: Trial) -> Response:
+    """Calls an approved version, with no grant. The call is real."""
+    return answer_response(registry, await try_version(registry, actor, id, version, body))
+
+
+@router.post(VERSION + "/publish")
+async def publish_version(registry: Reg, actor: Actor, id: str, version: str, body: Publish) -> VersionRecord:
+    return await publish(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/deprecate")
+async def deprecate_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: Deprecate
+) -> VersionRecord:
+    """It stays callable, and agents are told what to use instead."""
+    return await deprecate(registry, actor, id, version, body)
+
+
+@router.post(SKILL + "/deprecate")
+async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: Deprecate) -> VersionRecord:
+    """Deprecates all live versions, and answers with the highest."""
+    return await deprecate(registry, actor, id, None, body)
+
+
+@router.post(VERSION + "/retire")
+async def retire_version(registry: Reg, actor: Actor, id: str, version: str, body: Retire) -> VersionRecord:
+    """It can never be called again."""
+    return await retire(registry, actor, id, version, body)
+
+
+@router.post(SKILL + "/retire")
+async def retire_skill(registry: Reg, actor: Actor, id: str, body: Retire) -> VersionRecord:
+    """Retires all live versions, and answers with the highest."""
+    return await retire(registry, actor, id, None, body)
+
+
+@router.post(SKILL + "/rollback")
+async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: Rollback) -> VersionRecord:
+    """Answers with the version that is now current."""
+    return await rollback(registry, actor, id, body)
+
+
+@router.post(SKILL + "/disable")
+async def disable_skill(registry: Reg, actor: Actor, id: str, body: WithReason) -> Switched:
+    """The emergency stop. Agents are shown the reason."""
+    return await set_disabled(registry, actor, id, True, body.reason)
+
+
+@router.post(SKILL + "/enable")
+async def enable_skill(registry: Reg, actor: Actor, id: str, body: Enable) -> Switched:
+    return await set_disabled(registry, actor, id, False, body.reason)
+
+
+@router.post(SKILL + "/transfer")
+async def transfer_skill(registry: Reg, actor: Actor, id: str, body: Transfer) -> SkillRecord:
+    return await transfer(registry, actor, id, body)

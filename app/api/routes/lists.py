@@ -1,0 +1,79 @@
+import time
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import Field
+
+from app.api.requests import Actor, Reg, read_context
+from app.api.routing import make_router
+from app.catalog.listing import Body, Selection, SkillList, skill_list
+from app.catalog.views import View
+from app.lifecycle.explain import Explanation, explain, view_of
+from app.manifest.fields import Model
+
+router = make_router("Agents")
+_CONTEXT = "A JSON object, for skills with `requires` rules."
+
+
+class ListQuery(Model):
+    domain: str | None = None
+    tag: str | None = None
+    ids: list[str] = Field(default_factory=list, description="Repeated, or separated by commas.")
+    include_unavailable: bool = Field(default=False, description="For an agent that lists only once.")
+    context: str | None = Field(default=None, description=_CONTEXT)
+
+    def body(self, view: View) -> Body:
+        return skill_list(
+            view, Selection(self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable)
+        )
+
+
+class OwnListQuery(ListQuery):
+    wait: float = Field(
+        default=0, ge=0, le=60, description="With If-None-Match, seconds to wait for a change."
+    )
+
+
+@router.get(
+    "/me/skills", response_model=SkillList, responses={304: {"description": "The list has not changed."}}
+)
+async def my_skills(
+    registry: Reg, actor: Actor, request: Request, query: Annotated[OwnListQuery, Query()]
+) -> Response:
+    """The skills that you may use, whole and in a stable order."""
+    context = read_context(request, query.context)
+    held = {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}
+    deadline = time.monotonic() + query.wait
+    while True:
+        body = query.body(registry.catalog.view(actor, context))
+        headers = {"ETag": body.etag, "Cache-Control": "private, no-cache"}
+        if body.etag not in held:
+            return Response(body.content, headers=headers, media_type="application/json")
+        if (left := deadline - time.monotonic()) <= 0 or registry.draining:
+            return Response(status_code=304, headers=headers)
+        # Time alone can change a list, when a breaker's trial falls due.
+        await registry.catalog.next_change(min(left, 0.5))
+        registry.require_fresh()
+        actor = registry.catalog.directory.current(actor)
+
+
+@router.get("/principals/{name}/skills", response_model=SkillList)
+async def skills_of(
+    registry: Reg, actor: Actor, request: Request, name: str, query: Annotated[ListQuery, Query()]
+) -> Response:
+    """What a principal would list. For ops."""
+    view = view_of(registry, actor, name, read_context(request, query.context))
+    return Response(query.body(view).content, media_type="application/json")
+
+
+@router.get("/principals/{name}/skills/{id}")
+async def why(
+    registry: Reg,
+    actor: Actor,
+    request: Request,
+    name: str,
+    id: str,
+    context: Annotated[str | None, Query(description=_CONTEXT)] = None,
+) -> Explanation:
+    """Why a principal does or does not see a skill. For its owners and ops."""
+    return await explain(registry, actor, name, id, read_context(request, context))

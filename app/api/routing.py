@@ -1,0 +1,67 @@
+"""The router that every part of the API uses. Its routes need a token before anything else is read."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from app import jsontext
+from app.api.requests import authenticate, read_document
+from app.catalog.follower import pending_workers
+from app.errors import Malformed
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+class _ReadRequest(Request):
+    """Hands FastAPI a body that is already read."""
+
+    def __init__(self, request: Request, document: Any) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._body, self._json = b"read", {} if document is None else document
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            await authenticate(request)
+            if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+                raise Malformed("The address holds a NUL character.")
+            if self.body_field:
+                request = _ReadRequest(request, await read_document(request))
+            pending: set[str] = set()
+            pending_workers.set(pending)
+            response = await handle(request)
+            if pending and response.media_type == "application/json":
+                body = jsontext.decode(response.body) | {"pending_workers": sorted(pending)}
+                return json_response(body, response.status_code)
+            return response
+
+        return guarded
+
+
+def make_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
+
+
+def json_response(body: Any, status: int = 200) -> Response:
+    content = body.model_dump_json() if isinstance(body, BaseModel) else jsontext.encode(body)
+    return Response(content, status, media_type="application/json")
+
+
+def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads its own body."""
+    DOCUMENTED_MODELS.add(model)
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": schema, **media_type}}}
+    }
+
+
+DOCUMENTED_MODELS: set[type[BaseModel]] = set()

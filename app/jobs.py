@@ -1,0 +1,18 @@
+"""The periodic jobs. Each runs on one worker at a time, for the whole fleet."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from app.db.jobs import run_periodically
+from app.ops.retention import clear_expired
+from app.registry import Registry
+
+# Each job, with the seconds from the end of one run to the next.
+JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
+    clear_expired: 60,
+}
+
+
+def start_jobs(registry: Registry) -> None:
+    for job, seconds in JOBS.items():
+        registry.tasks.keep(run_periodically(registry.db, job.__name__, seconds, partial(job, registry)))

@@ -1,0 +1,127 @@
+"""Puts the parts together as one ASGI application."""
+
+import gc
+import os
+import re
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from time import perf_counter
+from types import FrameType
+
+import structlog
+from starlette.requests import Request
+from starlette.routing import Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.application import rest_api
+from app.api.routes.invoke import invoke
+from app.clock import Clock
+from app.jobs import start_jobs
+from app.registry import Registry
+from app.settings import Settings
+from app.telemetry.logs import configure_logs, request_id
+from app.telemetry.metrics import count_request
+from app.telemetry.tracing import start_tracing
+
+log = structlog.get_logger()
+_is_request_id = re.compile(rb"[\w.:=-]{1,128}").fullmatch
+
+
+class Application:
+    """Gives each request an id and the registry, and hands it to a door."""
+
+    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+        self.registry = Registry(settings, clock or Clock())
+        self._api = rest_api()
+        self._lifespan = Router(lifespan=self._running)
+
+    @asynccontextmanager
+    async def _running(self, _: object) -> AsyncIterator[None]:
+        tracing = start_tracing()
+        self.registry.invoker.tracing = tracing is not None
+        async with self.registry.running():
+            start_jobs(self.registry)
+            if threading.current_thread() is threading.main_thread():
+                self._own_the_process()
+            yield
+        if tracing:
+            tracing.shutdown()
+
+    def _own_the_process(self) -> None:
+        # What is loaded by now stays, and scanning it again and again shows in the slowest calls.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 100)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            if callable(stop_server := signal.getsignal(number)):
+
+                def drain(number: int, frame: FrameType | None, stop_server=stop_server) -> None:  # type: ignore[no-untyped-def]
+                    self.registry.draining = True
+                    stop_server(number, frame)
+
+                signal.signal(number, drain)
+
+    def _door(self, scope: Scope) -> ASGIApp:
+        # Going round FastAPI's routing and middleware saves a fifth of a call's time.
+        if scope["path"] == "/v1/invoke" and scope["method"] == "POST" and not self.registry.invoker.tracing:
+            return _invoke
+        return self._api
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._lifespan(scope, receive, send)
+        scope["registry"] = self.registry
+        identifier = _request_id(scope)
+        request_id.set(identifier.decode())
+        started, status = perf_counter(), 500
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+            await send(message)
+
+        try:
+            await self._door(scope)(scope, receive, send_with_id)
+        finally:
+            count_request(status)
+            if status >= 400 or scope["path"] not in _QUIET:
+                _log_request(scope, status, perf_counter() - started)
+
+
+_QUIET = frozenset({"/v1/invoke", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"})
+"""Logged only when they fail. Calls have a log of their own."""
+
+
+async def _invoke(scope: Scope, receive: Receive, send: Send) -> None:
+    response = await invoke(Request(scope, receive))
+    await response(scope, receive, send)
+
+
+def _request_id(scope: Scope) -> bytes:
+    for name, value in scope["headers"]:
+        if name == b"x-request-id" and _is_request_id(value):
+            return bytes(value)
+    return os.urandom(8).hex().encode()
+
+
+def _log_request(scope: Scope, status: int, seconds: float) -> None:
+    path = scope["path"][:300]
+    log.info(
+        "request",
+        method=scope["method"],
+        # Outside the API, the rest of a path may be a credential.
+        path=path if path.startswith("/v1/") else "/".join(path.split("/")[:2]),
+        status=status,
+        duration_ms=round(seconds * 1000, 1),
+        principal=getattr(scope.get("actor"), "name", None),
+    )
+
+
+def create_app() -> Application:
+    """What each worker process runs."""
+    settings = Settings()
+    configure_logs(settings.log_level)
+    return Application(settings)

@@ -1,0 +1,82 @@
+"""Starts the worker processes, once it is clear that they can run."""
+
+import asyncio
+import os
+import tempfile
+import time
+from contextlib import ExitStack
+
+import uvicorn
+from pydantic import ValidationError
+
+from app.access.bootstrap import ADMIN_TOKEN_FILE, bootstrap, load_keys
+from app.clock import Clock
+from app.db.connect import open_database
+from app.db.migrate import migrate
+from app.errors import StartupError, Unavailable
+from app.settings import Settings
+
+_WAIT_FOR_DATABASE_SECONDS = 15
+# Readiness fails for this long before the port closes, and kept-alive connections are ended in good order.
+_LAME_DUCK_SECONDS = 1
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = [
+            f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
+        ]
+        raise StartupError("\n".join(faults)) from None
+
+
+async def _set_up(settings: Settings, workers: int) -> None:
+    db = open_database(settings, Clock())
+    if workers > 1 and not db.dialect.is_shared:
+        raise StartupError(
+            "SQLite serves one worker. For more, set SKILL_REGISTRY_DATABASE_URL to a Postgres."
+        )
+    give_up_at = time.monotonic() + _WAIT_FOR_DATABASE_SECONDS
+    try:
+        while True:
+            try:
+                await migrate(db)
+                return await bootstrap(db, settings, load_keys(settings))
+            except Unavailable as error:
+                if time.monotonic() > give_up_at:
+                    cause = getattr(error.__cause__, "orig", error.__cause__)
+                    raise StartupError(f"The database cannot be reached: {cause}") from None
+                await asyncio.sleep(0.5)
+    finally:
+        await db.close()
+
+
+def serve(host: str, port: int, workers: int) -> None:
+    os.environ["SKILL_REGISTRY_HOST"] = host
+    settings = read_settings()
+    asyncio.run(_set_up(settings, workers))
+    print(f"Skill Registry serves on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+    if not settings.admin_token and (token_file := settings.data_dir / ADMIN_TOKEN_FILE).exists():
+        print(f"The admin's token is in {token_file}", flush=True)
+    with ExitStack() as on_exit:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = on_exit.enter_context(tempfile.TemporaryDirectory())
+        uvicorn.run(
+            "app.main:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            # Longer than load balancers and clients keep an idle connection, so that they close it first.
+            timeout_keep_alive=75,
+            timeout_lame_duck=_LAME_DUCK_SECONDS,
+            timeout_graceful_shutdown=30,
+            timeout_worker_healthcheck=30,
+        )
