@@ -1,4 +1,4 @@
-"""Reads JSON objects as people type them at a shell."""
+"""Reads values as people type them at a shell."""
 
 import json
 import re
@@ -17,8 +17,7 @@ def read_object(items: Iterable[str] | None) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for item in items or ():
         if item.startswith("@"):
-            content = sys.stdin.buffer.read() if item == "@-" else Path(item[1:]).read_bytes()
-            value = _read_json(content, item)
+            value = read_file(item[1:])
         elif item.lstrip().startswith(("{", "[")):
             value = _read_json(item, "the argument")
         elif pair := re.fullmatch(r"(.+?)(:?=)(.*)", item, re.DOTALL):
@@ -40,3 +39,19 @@ def _read_json(text: str | bytes, source: str) -> Any:
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"{source} is not valid JSON: {error}") from None
     return value
+
+
+def read_file(path: str) -> Any:
+    """The JSON in a file, or on standard input for `-`."""
+    return _read_json(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes(), path)
+
+
+def seconds(duration: str) -> float:
+    if not (parts := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([smhd])", duration)):
+        raise typer.BadParameter(f"{duration!r} is no duration. Write it like 90s, 15m, 12h or 30d.")
+    return float(parts[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[parts[2]]
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """A request's body, without the options that were left out."""
+    return {name: value for name, value in fields.items() if value is not None and value is not False}

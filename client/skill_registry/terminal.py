@@ -20,6 +20,7 @@ Column = str | Callable[[Any], object]
 
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d+Z")
 
 
 @dataclass
@@ -60,6 +61,12 @@ def result(value: Any, text: str) -> None:
     if options.json:
         print_json(value)
     say(text)
+    warn_of_pending_workers(value)
+
+
+def warn_of_pending_workers(answer: Any) -> None:
+    if isinstance(answer, dict) and (behind := answer.get("pending_workers")):
+        warn(f"The change is stored, but these workers have yet to apply it: {', '.join(behind)}.")
 
 
 def fields(record: Mapping[str, Any], *names: str, **columns: Column) -> None:
@@ -119,5 +126,7 @@ def _text(value: object) -> str:
             return ", ".join(map(_text, value))
         case dict():
             return json.dumps(value, ensure_ascii=False) if value else ""
+        case str() if time := _UTC_TIME.fullmatch(value):
+            return f"{time[1]}Z"
         case _:
             return str(value)

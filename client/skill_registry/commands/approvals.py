@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.inputs import given
+
+commands = typer.Typer(rich_help_panel="Reviewers")
+approvals = typer.Typer(no_args_is_help=True)
+commands.add_typer(approvals, name="approvals", help="Sensitive calls that wait for an approver.")
+
+ApprovalId = Annotated[str, typer.Argument(metavar="ID")]
+
+
+@approvals.command("list")
+def list_waiting() -> None:
+    """List the calls that wait, of your teams' skills."""
+    rows = terminal.connect().pages(route("approvals"))
+    terminal.table(
+        rows, "id", "caller", "skill", "version", "expires_at", "arguments", empty="No call waits."
+    )
+
+
+@approvals.command()
+def show(approval_id: ApprovalId) -> None:
+    """Show one call, with its exact arguments."""
+    terminal.print_json(terminal.connect().get(route("approvals", approval_id)))
+
+
+@approvals.command()
+def approve(approval_id: ApprovalId, comment: str | None = None) -> None:
+    """Let the call run once, when its agent repeats it."""
+    _decide(approval_id, "approve", comment)
+
+
+@approvals.command()
+def reject(
+    approval_id: ApprovalId, comment: Annotated[str | None, typer.Option(help="The agent sees it.")] = None
+) -> None:
+    """Refuse the call."""
+    _decide(approval_id, "reject", comment)
+
+
+def _decide(approval_id: str, decision: str, comment: str | None) -> None:
+    record = terminal.connect().post(
+        route("approvals", approval_id), given(decision=decision, comment=comment)
+    )
+    terminal.result(record, f"The call of {record['skill']} by {record['caller']} is {record['status']}.")

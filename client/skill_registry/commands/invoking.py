@@ -1,0 +1,111 @@
+"""What an agent sees, and calls made by hand."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.errors import RegistryError
+from skill_registry.inputs import OBJECT_HELP, given, read_file, read_object
+from skill_registry.references import Reference, SkillId, split, version_route
+
+commands = typer.Typer(rich_help_panel="Agents")
+
+WAITS_FOR_APPROVAL = 4  # an exit code: the call has neither run nor failed
+Arguments = Annotated[list[str] | None, typer.Argument(help=OBJECT_HELP)]
+Context = Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Written like arguments.")]
+
+
+@commands.command()
+def skills(
+    of: Annotated[str | None, typer.Option(metavar="AGENT", help="For ops: what that agent lists.")] = None,
+    domain: str | None = None,
+    tag: str | None = None,
+    context: Context = None,
+) -> None:
+    """List the skills that this token may invoke."""
+    path = route("me", "skills") if of is None else route("principals", of, "skills")
+    listed = terminal.connect().get(path, domain=domain, tag=tag, context=_in_query(context))
+    if terminal.options.json:
+        terminal.print_json(listed)
+        return
+    terminal.table(
+        listed["skills"],
+        *("id", "version", "kind"),
+        level="permission_level",
+        approval="requires_approval",
+        description="description",
+        empty="No skill is available. Only a grant lets anyone invoke: see `skill-registry grants add`.",
+    )
+    for skill in listed["unavailable"]:
+        terminal.say(f"{skill['id']} is unavailable: {skill['reason']}")
+
+
+@commands.command(rich_help_panel="Access")
+def why(agent: str, skill: SkillId, context: Context = None) -> None:
+    """Say why an agent does or does not see a skill."""
+    answer = terminal.connect().get(route("principals", agent, "skills", skill), context=_in_query(context))
+    sees = f"sees {skill}@{answer['version']}" if answer["visible"] else f"does not see {skill}"
+    terminal.result(answer, f"{agent} {sees}. {answer['reason']}")
+
+
+def _in_query(context: list[str] | None) -> str | None:
+    return json.dumps(read_object(context)) if context else None
+
+
+@commands.command()
+def invoke(
+    reference: Annotated[str, typer.Argument(metavar="ID[@VERSION]", help="The version may be a range.")],
+    arguments: Arguments = None,
+    context: Context = None,
+    key: Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")] = None,
+    trace: Annotated[str | None, typer.Option(metavar="ID", help="Ties calls together in the log.")] = None,
+) -> None:
+    """Call a skill, and print its result."""
+    skill, version = split(reference)
+    body = given(skill=skill, version=version, trace_id=trace) | _call(arguments, context)
+    headers = {} if key is None else {"Idempotency-Key": key.encode()}
+    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=headers))
+
+
+@commands.command("try", rich_help_panel="Teams")
+def try_version(reference: Reference, arguments: Arguments = None, context: Context = None) -> None:
+    """Call an approved version before it is published. The call is real."""
+    api = terminal.connect()
+    _show(api.post(version_route(api, reference, "approved") + "/try", _call(arguments, context)))
+
+
+def _call(arguments: list[str] | None, context: list[str] | None) -> dict[str, Any]:
+    return {"arguments": read_object(arguments), "context": read_object(context) or None}
+
+
+def _show(answer: dict[str, Any]) -> None:
+    """People get the data alone on standard output, so that it can be piped."""
+    waits = answer["code"] == "approval_required"
+    if terminal.options.json:
+        terminal.print_json(answer)
+    elif waits:
+        terminal.warn(
+            "The call waits for approval. Repeat it once an approver has run:\n"
+            f"  skill-registry approvals approve {answer['approval_id']}"
+        )
+    else:
+        mended = [f"Mended {each['pointer']}: {each['detail']}" for each in answer["mended"]]
+        for note in filter(None, [answer["deprecation"], *mended, answer["summary"]]):
+            terminal.warn(note)
+        terminal.print_json(answer["data"])
+    if waits:
+        raise typer.Exit(WAITS_FOR_APPROVAL)
+
+
+@commands.command()
+def verify(
+    answer: Annotated[str, typer.Argument(metavar="FILE", help="An invoke answer; `-` for standard input.")],
+) -> None:
+    """Check by its receipt that the registry gave exactly this answer."""
+    verdict = terminal.connect().post(route("receipts", "verify"), read_file(answer))
+    if not verdict["valid"]:
+        raise RegistryError("The registry did not give this answer.")
+    terminal.result(verdict, "The registry gave exactly this answer.")

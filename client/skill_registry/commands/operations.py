@@ -1,0 +1,58 @@
+"""The audit log, and breakers."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import PAGE_SIZE, route
+from skill_registry.inputs import given
+from skill_registry.references import LIVE, Reference, label, version_route
+
+commands = typer.Typer(rich_help_panel="Ops")
+breakers = typer.Typer(no_args_is_help=True)
+commands.add_typer(breakers, name="breakers", help="See, open and reset circuit breakers.")
+
+
+@commands.command()
+def events(
+    after: Annotated[int | None, typer.Option(metavar="REVISION", help="All since then; 0 for all.")] = None,
+    last: Annotated[int, typer.Option(min=1, help="How many, without --after.")] = 50,
+    kind: Annotated[str | None, typer.Option("--type", help="Such as skill.published, or skill.")] = None,
+    subject: Annotated[str | None, typer.Option(help="A skill, principal, team or service.")] = None,
+    actor: str | None = None,
+) -> None:
+    """Show the audit log, oldest first."""
+    api, wanted = terminal.connect(), {"type": kind, "subject": subject, "actor": actor}
+    if after is None:
+        newest = api.pages(route("events"), order="newest", limit=min(last, PAGE_SIZE), **wanted)
+        rows = list(islice(newest, last))[::-1]
+    else:
+        rows = list(api.pages(route("events"), after=after, **wanted))
+    terminal.table(rows, "revision", "at", "actor", "type", "subject", "details", empty="No events.")
+
+
+@breakers.command("list")
+def list_breakers() -> None:
+    """List the breakers that are not closed."""
+    rows = terminal.connect().get(route("breakers"))["items"]
+    terminal.table(rows, "id", "version", "owner", "state", "trial_at", empty="Every breaker is closed.")
+
+
+@breakers.command("open")
+def open_breaker(reference: Reference, reason: str | None = None) -> None:
+    """Hold a breaker open until it is reset."""
+    _set_breaker(reference, "open", reason)
+
+
+@breakers.command("reset")
+def reset_breaker(reference: Reference, reason: str | None = None) -> None:
+    """Close a breaker."""
+    _set_breaker(reference, "reset", reason)
+
+
+def _set_breaker(reference: str, action: str, reason: str | None) -> None:
+    api = terminal.connect()
+    record = api.post(f"{version_route(api, reference, *LIVE)}/breaker/{action}", given(reason=reason))
+    terminal.result(record, f"The breaker of {label(record)} is {record['state'].replace('_', ' ')}.")

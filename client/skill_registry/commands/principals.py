@@ -1,0 +1,118 @@
+"""People and agents, and their tokens."""
+
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.inputs import given, read_object, seconds
+
+commands = typer.Typer(rich_help_panel="Access")
+principals = typer.Typer(no_args_is_help=True)
+tokens = typer.Typer(no_args_is_help=True)
+commands.add_typer(principals, name="principals", help="People and agents, with their roles and teams.")
+commands.add_typer(tokens, name="tokens", help="Issue, rotate and revoke tokens.")
+
+Roles = Annotated[
+    list[str] | None,
+    typer.Option("--role", help="author, reviewer, ops, approver, agent or admin. Repeatable."),
+]
+Teams = Annotated[list[str] | None, typer.Option("--team", help="Repeatable.")]
+Attributes = Annotated[
+    list[str] | None,
+    typer.Option("--attribute", metavar="NAME=TEXT", help="Context that the caller cannot override."),
+]
+ExpiresIn = Annotated[float | None, typer.Option(parser=seconds, metavar="30d", help="By default, never.")]
+TokenId = Annotated[str, typer.Argument(help="As `tokens list` shows it.")]
+_FIELDS = ("name", "roles", "teams", "attributes", "created_at", "revoked_at")
+
+
+@commands.command()
+def whoami() -> None:
+    """Show whose token is in use."""
+    terminal.fields(terminal.connect().get(route("me")), *_FIELDS)
+
+
+@principals.command("create")
+def create_principal(
+    name: str, roles: Roles, teams: Teams = None, attributes: Attributes = None, expires_in: ExpiresIn = None
+) -> None:
+    """Add a person or an agent, and print its token."""
+    body = given(
+        name=name, roles=roles, teams=teams, attributes=read_object(attributes), expires_in_seconds=expires_in
+    )
+    _hand_over(terminal.connect().post(route("principals"), body), name)
+
+
+@principals.command("list")
+def list_principals() -> None:
+    """List everyone, revoked or not."""
+    terminal.table(terminal.connect().pages(route("principals")), "name", "roles", "teams", "revoked_at")
+
+
+@principals.command("show")
+def show_principal(name: str) -> None:
+    """Show one principal."""
+    terminal.fields(terminal.connect().get(route("principals", name)), *_FIELDS)
+
+
+@principals.command("update")
+def update_principal(
+    name: str, roles: Roles = None, teams: Teams = None, attributes: Attributes = None
+) -> None:
+    """Replace the roles, teams or attributes. An empty value, as in `--team ''`, leaves none."""
+    body = given(
+        roles=roles and list(filter(None, roles)),
+        teams=teams and list(filter(None, teams)),
+        attributes=attributes and read_object(filter(None, attributes)),
+    )
+    record = terminal.connect().request("PATCH", route("principals", name), json=body)
+    terminal.fields(record, *_FIELDS)
+    terminal.warn_of_pending_workers(record)
+
+
+@principals.command("revoke")
+def revoke_principal(name: str) -> None:
+    """End all its tokens. The name can never be used again."""
+    terminal.result(terminal.connect().delete(route("principals", name)), f"{name} is revoked.")
+
+
+@tokens.command("issue")
+def issue_token(principal: str, label: str | None = None, expires_in: ExpiresIn = None) -> None:
+    """Print a further token for a principal."""
+    body = given(label=label, expires_in_seconds=expires_in)
+    _hand_over(terminal.connect().post(route("principals", principal, "tokens"), body), principal)
+
+
+@tokens.command("list")
+def list_tokens(principal: str) -> None:
+    """List a principal's tokens, without their values."""
+    rows = terminal.connect().get(route("principals", principal, "tokens"))["items"]
+    terminal.table(rows, "id", "created_at", "expires_at", "revoked_at", "label", empty="No tokens.")
+
+
+@tokens.command("rotate")
+def rotate_token(
+    principal: str,
+    token_id: TokenId,
+    grace: Annotated[
+        float | None, typer.Option(parser=seconds, metavar="1h", help="How long the old one lives on.")
+    ] = None,
+) -> None:
+    """Replace a token, and print the new one."""
+    path = route("principals", principal, "tokens", token_id, "rotate")
+    _hand_over(terminal.connect().post(path, given(grace_seconds=grace)), principal)
+
+
+@tokens.command("revoke")
+def revoke_token(principal: str, token_id: TokenId) -> None:
+    """End one token at once."""
+    record = terminal.connect().delete(route("principals", principal, "tokens", token_id))
+    terminal.result(record, f"The token {token_id} is revoked.")
+
+
+def _hand_over(issued: dict[str, Any], name: str) -> None:
+    """The token is alone on standard output, for `TOKEN=$(...)`."""
+    terminal.warn(f"The token of {name} is shown only this once.")
+    terminal.result(issued, issued["token"])

@@ -1,0 +1,83 @@
+"""The steps that take a version away from its agents."""
+
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import Connection, route
+from skill_registry.errors import RegistryError
+from skill_registry.inputs import given
+from skill_registry.references import LIVE, SkillId, label, named_route, report, split
+
+commands = typer.Typer(rich_help_panel="Ops")
+
+Versions = Annotated[str, typer.Argument(metavar="ID[@VERSION]", help="Without a version, all live ones.")]
+Reason = Annotated[str, typer.Option("--reason", help="Kept in the audit log.")]
+Force = Annotated[bool, typer.Option("--force", help="Even if other skills or agents still need it.")]
+
+
+@commands.command()
+def deprecate(
+    reference: Versions,
+    reason: Reason,
+    replaced_by: Annotated[str | None, typer.Option(help="A skill, or a version of this one.")] = None,
+    sunset: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="When it will be retired.")] = None,
+) -> None:
+    """Keep a skill callable, and tell agents what to use instead."""
+    body = given(reason=reason, replaced_by=replaced_by, sunset=sunset)
+    report(terminal.connect().post(named_route(reference) + "/deprecate", body))
+
+
+@commands.command()
+def retire(reference: Versions, reason: Reason, force: Force = False) -> None:
+    """End a skill or a version for good. Its record stays."""
+    report(terminal.connect().post(named_route(reference) + "/retire", given(reason=reason, force=force)))
+
+
+@commands.command()
+def rollback(
+    reference: Annotated[
+        str, typer.Argument(metavar="ID[@VERSION]", help="What to withdraw: by default, the current version.")
+    ],
+    reason: Reason,
+    to: Annotated[str | None, typer.Option(metavar="VERSION", help="Withdraw all above this one.")] = None,
+    force: Force = False,
+) -> None:
+    """Withdraw a bad version, so that agents get the one before it."""
+    api = terminal.connect()
+    skill, bad = split(reference)
+    if bad is None and to is None:
+        bad = _current_version(api, skill)
+    body = given(reason=reason, to=to, force=force, **{"from": bad})
+    record = api.post(route("skills", skill, "rollback"), body)
+    withdrawn = bad or f"everything above {to}"
+    terminal.result(record, f"Rolled back {withdrawn}. Agents get {label(record)}.")
+
+
+def _current_version(api: Connection, skill: str) -> str:
+    record = api.get(route("skills", skill))
+    current: str = record["version"]
+    highest = next((each["version"] for each in record["versions"] if each["status"] in LIVE), current)
+    if highest != current:
+        raise RegistryError(
+            f"{highest} is live beside the current version. Name one: {skill}@{highest} or {skill}@{current}."
+        )
+    return current
+
+
+@commands.command()
+def disable(skill: SkillId, reason: Reason) -> None:
+    """Stop a skill at once. Agents are shown the reason."""
+    _switched(terminal.connect().post(route("skills", skill, "disable"), {"reason": reason}), "disabled")
+
+
+@commands.command()
+def enable(skill: SkillId, reason: str | None = None) -> None:
+    """Undo `disable`."""
+    _switched(terminal.connect().post(route("skills", skill, "enable"), given(reason=reason)), "enabled")
+
+
+def _switched(record: dict[str, Any], state: str) -> None:
+    lines = [f"  {kind}: {', '.join(names) or 'none'}" for kind, names in record["affected"].items()]
+    terminal.result(record, "\n".join([f"{record['id']} is {state}. Affected:", *lines]))

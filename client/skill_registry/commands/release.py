@@ -1,0 +1,48 @@
+"""The steps that take a version toward its agents."""
+
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.inputs import given
+from skill_registry.references import Reference, SkillId, report, version_route
+
+commands = typer.Typer(rich_help_panel="Teams")
+
+
+@commands.command()
+def submit(
+    reference: Reference,
+    publish: Annotated[bool, typer.Option("--publish", help="Publish it once it is approved.")] = False,
+) -> None:
+    """Send a draft to review."""
+    api = terminal.connect()
+    report(api.post(version_route(api, reference, "draft") + "/submit", {"publish_on_approval": publish}))
+
+
+@commands.command()
+def withdraw(reference: Reference) -> None:
+    """Make a version in review a draft again."""
+    api = terminal.connect()
+    report(api.post(version_route(api, reference, "in_review") + "/withdraw"))
+
+
+@commands.command()
+def publish(
+    reference: Reference,
+    canary_percent: Annotated[float | None, typer.Option(help="Only to this share of agents.")] = None,
+    canary_agent: Annotated[list[str] | None, typer.Option(help="Only to this agent. Repeatable.")] = None,
+) -> None:
+    """Publish an approved version, or again one that was rolled back."""
+    api = terminal.connect()
+    canary = given(canary_percent=canary_percent, canary_agents=canary_agent)
+    report(api.post(version_route(api, reference, "approved") + "/publish", canary))
+
+
+@commands.command()
+def transfer(skill: SkillId, team: str, reason: str | None = None) -> None:
+    """Hand a skill to another team."""
+    record = terminal.connect().post(route("skills", skill, "transfer"), given(owner=team, reason=reason))
+    terminal.result(record, f"{record['id']} belongs to {record['owner']}.")

@@ -1,0 +1,119 @@
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.errors import RegistryError
+from skill_registry.inputs import read_file
+from skill_registry.references import Reference, describe, label, report, version_route
+
+commands = typer.Typer(rich_help_panel="Reviewers")
+batch = typer.Typer(no_args_is_help=True)
+commands.add_typer(batch, name="batch", help="Review or publish many versions at once.")
+
+_BATCH_SIZE = 500
+Approve = Annotated[bool, typer.Option("--approve")]
+Reject = Annotated[bool, typer.Option("--reject")]
+Comment = Annotated[str | None, typer.Option(help="Stays with the version.")]
+Listing = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE", help="The `--json` output of `queue` or `register`; `-` for standard input."
+    ),
+]
+
+
+@commands.command()
+def queue() -> None:
+    """List the versions that wait for your review."""
+    terminal.table(
+        terminal.connect().pages(route("reviews")),
+        *("id", "version", "owner", "submitters"),
+        level="permission_level",
+        approvals=lambda record: f"{len(record['approved_by'])} of {record['approvals_needed']}",
+        risks=lambda record: sum(finding["severity"] == "risk" for finding in record["findings"]),
+        description="manifest.description",
+        empty="Nothing waits for you.",
+    )
+
+
+@commands.command()
+def review(
+    reference: Reference,
+    approve: Approve = False,
+    reject: Reject = False,
+    source_hash: Annotated[
+        str | None, typer.Option("--hash", help="Of the content that you read. Without it, you are asked.")
+    ] = None,
+    comment: Comment = None,
+) -> None:
+    """Read a version in review, and approve or reject it."""
+    api = terminal.connect()
+    path = version_route(api, reference, "in_review")
+    if not (approve or reject):
+        record = api.get(path)
+        describe(record)
+        terminal.say(f"\nTo approve exactly this:\n  {_approving(record)}")
+        return
+    decision = _decision(approve, reject)
+    if source_hash is None:
+        record = api.get(path)
+        source_hash = record["source_hash"]
+        # The content can be replaced at any time, so nothing is approved by its name alone.
+        if approve:
+            if terminal.options.json or not sys.stdin.isatty():
+                raise RegistryError(
+                    f"Approval needs the --hash of what you read:  skill-registry review {label(record)}"
+                )
+            describe(record)
+            typer.confirm(f"\nApprove {label(record)}?", abort=True)
+    report(api.post(f"{path}/review", {"decision": decision, "source_hash": source_hash, "comment": comment}))
+
+
+def _approving(record: dict[str, Any]) -> str:
+    return f"skill-registry review {label(record)} --approve --hash {record['source_hash']}"
+
+
+def _decision(approve: bool, reject: bool) -> str:
+    if approve == reject:
+        raise typer.BadParameter("Give either --approve or --reject.")
+    return "approve" if approve else "reject"
+
+
+@batch.command("review")
+def review_all(
+    listing: Listing, approve: Approve = False, reject: Reject = False, comment: Comment = None
+) -> None:
+    """Approve or reject each version listed, if it still has the content listed."""
+    decided = {"decision": _decision(approve, reject), "comment": comment}
+    _run("review", [item | decided for item in _listed(listing, "id", "version", "source_hash")])
+
+
+@batch.command("publish")
+def publish_all(listing: Listing) -> None:
+    """Publish each version listed, in order."""
+    _run("publish", _listed(listing, "id", "version"))
+
+
+def _listed(listing: str, *names: str) -> list[dict[str, Any]]:
+    try:
+        return [{name: row[name] for name in names} for row in read_file(listing)]
+    except (KeyError, TypeError):
+        raise typer.BadParameter(f"{listing} must be a list whose items have {', '.join(names)}.") from None
+
+
+def _run(action: str, items: list[dict[str, Any]]) -> None:
+    api = terminal.connect()
+    rows = []
+    for start in range(0, len(items), _BATCH_SIZE):
+        sent = items[start : start + _BATCH_SIZE]
+        answer = api.post(route("batch"), {"action": action, "items": sent})
+        terminal.warn_of_pending_workers(answer)
+        for item, result in zip(sent, answer["results"], strict=True):
+            body = result["body"]
+            rows.append(body if result["status"] < 400 else item | body | {"status": "refused"})
+    terminal.table(rows, "id", "version", "status", "detail", empty="Nothing was listed.")
+    if any(row["status"] == "refused" for row in rows):
+        raise typer.Exit(1)

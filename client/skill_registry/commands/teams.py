@@ -1,0 +1,64 @@
+"""Teams, and the secrets that their executors need."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.inputs import given
+
+commands = typer.Typer(rich_help_panel="Access")
+teams = typer.Typer(no_args_is_help=True)
+secrets = typer.Typer(no_args_is_help=True)
+commands.add_typer(teams, name="teams", help="Teams and their contacts. A team exists once someone is in it.")
+commands.add_typer(secrets, name="secrets", help="A team's credentials for its executors. Write-only.")
+
+
+@teams.command("list")
+def list_teams() -> None:
+    """List the teams and their members."""
+    terminal.table(terminal.connect().get(route("teams"))["items"], "name", "contact", "members")
+
+
+@teams.command()
+def contact(
+    team: str, contact: Annotated[str, typer.Argument(help="Such as a channel or an address.")]
+) -> None:
+    """Say where a team can be reached."""
+    record = terminal.connect().put(route("teams", team), {"contact": contact or None})
+    terminal.result(record, f"The contact of {team}: {contact or 'none'}")
+
+
+@secrets.command("list")
+def list_secrets(team: str) -> None:
+    """List a team's secrets, without their values."""
+    rows = terminal.connect().get(route("teams", team, "secrets"))["items"]
+    terminal.table(rows, "name", "updated_at", "hosts", empty="No secrets.")
+
+
+@secrets.command("set")
+def set_secret(
+    team: str,
+    name: str,
+    hosts: Annotated[
+        list[str] | None,
+        typer.Option("--host", help="Where it may be sent. Repeatable. Leave out to rotate the value alone."),
+    ] = None,
+) -> None:
+    """Store or rotate a secret. Its value is asked for, or read from standard input."""
+    api = terminal.connect()
+    # Never an option: other users can read a command line, and shells keep it.
+    if sys.stdin.isatty():
+        value = typer.prompt("Value", hide_input=True, err=True)
+    else:
+        value = sys.stdin.buffer.read().decode("utf-8-sig")
+    record = api.put(route("teams", team, "secrets", name), given(value=value.strip(), hosts=hosts))
+    terminal.result(record, f"Stored {name}. It may be sent to: {', '.join(record['hosts'])}")
+
+
+@secrets.command("delete")
+def delete_secret(team: str, name: str) -> None:
+    """Delete a secret. Skills that use it fail until it is set again."""
+    terminal.result(terminal.connect().delete(route("teams", team, "secrets", name)), f"Deleted {name}.")
