@@ -16,6 +16,7 @@ from app.db.migrate import migrate
 from app.errors import Unauthenticated, Unavailable
 from app.invoke.executors.http import call_http
 from app.invoke.executors.instructions import read_instructions
+from app.invoke.executors.mcp import McpCaller
 from app.invoke.executors.remote import Remote
 from app.invoke.pipeline import Invoker
 from app.outbound.client import Outbound
@@ -49,6 +50,7 @@ class Registry:
         remote = Remote(self.outbound, self.catalog.directory, clock, settings.max_depth)
         self.invoker.executors[None] = read_instructions
         self.invoker.executors["http"] = partial(call_http, remote)
+        self.invoker.executors["mcp"] = McpCaller(remote)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

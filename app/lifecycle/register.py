@@ -1,7 +1,7 @@
 """Registering a version. It is read before the lock is taken, and stored inside it."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app import jsontext
 from app.access.principal import Principal, Role
 from app.db.database import Change
+from app.db.files import store_files
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
+from app.lifecycle.claims import check_claims, entry_findings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
@@ -24,6 +26,7 @@ from app.manifest.hashing import source_hash
 from app.manifest.lint import lint
 from app.manifest.model import Manifest
 from app.manifest.reading import read_manifest
+from app.manifest.supplying import supplied
 from app.registry import Registry
 
 _READ_IN_A_THREAD_BYTES = 16 * 1024
@@ -33,6 +36,8 @@ class RegisterOptions(Model):
     draft: bool = Field(default=False, description="Store it, or keep it, as a draft.")
     dry_run: bool = Field(default=False, description="Check it, and store nothing.")
     publish_on_approval: bool = False
+    owner: str | None = Field(default=None, description="The team, if the manifest names none.")
+    executor: str | None = Field(default=None, description="The executor's URL, if the manifest has none.")
 
 
 @dataclass
@@ -43,6 +48,12 @@ class Submission:
     source_hash: str
     findings: list[Finding]
     options: RegisterOptions
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Those uploaded with it, by digest."""
+
+    @property
+    def goes_to_review(self) -> bool:
+        return not (self.options.draft or self.manifest.lacks_executor)
 
 
 class Registered(NamedTuple):
@@ -54,8 +65,13 @@ class Registered(NamedTuple):
 async def register(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> Registered:
-    submission = await read_submission(registry, actor, document, options)
-    if options.dry_run:
+    return await register_submission(
+        registry, actor, await read_submission(registry, actor, document, options)
+    )
+
+
+async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> Registered:
+    if submission.options.dry_run:
         async with registry.db.read() as session:
             return await preview_submission(registry, session, actor, submission)
     async with registry.db.change(actor.name, wait=False) as change:
@@ -67,7 +83,9 @@ async def read_submission(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
-        written, findings = read_manifest(document)
+        complete, unused = supplied(document, owner=options.owner, executor_url=options.executor)
+        written, findings = read_manifest(complete)
+        findings += unused + entry_findings(written)
         manifest = written.model_copy(update={"owner": None})
         return Submission(manifest, written.owner, source_hash(manifest), findings + lint(manifest), options)
 
@@ -88,12 +106,13 @@ async def store_submission(
         row = _new_version(skill, submission, change.now)
         change.session.add(row)
     if stored:
+        await store_files(registry.db, change.session, submission.files)
         _fill(row, actor, submission)
         move(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval and not row.publish_for and not row.published_at:
         row.publish_for = actor.name
         record_event(change, row, "review.publication_asked")
-    if row.status == Status.DRAFT and _goes_to_review(submission):
+    if row.status == Status.DRAFT and submission.goes_to_review:
         send_to_review(registry, change, row)
     return Registered(version_record(registry.settings, row), stored)
 
@@ -106,12 +125,8 @@ async def preview_submission(
     if row is None or row.source_hash != submission.source_hash:
         row = row or _new_version(skill, submission, registry.clock.now())
         _fill(row, actor, submission)
-        row.status = Status.IN_REVIEW if _goes_to_review(submission) else Status.DRAFT
+        row.status = Status.IN_REVIEW if submission.goes_to_review else Status.DRAFT
     return Registered(version_record(registry.settings, row), False)
-
-
-def _goes_to_review(submission: Submission) -> bool:
-    return not (submission.options.draft or submission.manifest.lacks_executor)
 
 
 async def _place(
@@ -143,6 +158,7 @@ async def _place(
     if row and row.published_at:
         detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
         raise Conflict(detail, code="version_exists")
+    check_claims(manifest, skill, submission.files)
     await check_domain(registry, session, manifest, skill.owner)
     return skill, row
 

@@ -4,17 +4,19 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from app import jsontext
-from app.errors import Fault, Invalid
+from app.errors import Fault, Invalid, TooLarge
 from app.manifest.bundles.files import normalise
 from app.manifest.bundles.skill_md import read_skill_md
 from app.manifest.documents import load_document
 from app.manifest.findings import Finding
+from app.settings import MIB
 from skill_registry.bundles.paths import (
     INSTRUCTIONS_NAME,
     MANIFEST_NAMES,
     BundleError,
     check_distinct,
     is_left_out,
+    marks_a_skill,
     skill_folders,
 )
 
@@ -23,11 +25,16 @@ class Bundle(NamedTuple):
     document: dict[str, Any]  # may lack `version`
     files: dict[str, bytes]  # as they are stored; the manifest and SKILL.md are in `document` instead
     findings: list[Finding]
+    has_manifest: bool  # False if a SKILL.md is all that describes it
 
 
-def read_bundle(files: Mapping[str, bytes], folder: str | None = None, max_depth: int = 64) -> Bundle:
+def read_bundle(
+    files: Mapping[str, bytes], folder: str | None = None, max_depth: int = 64, max_manifest_bytes: int = MIB
+) -> Bundle:
     """`files` are by clean path, and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
     own, folder = _unwrapped(files, folder)
+    if large := [path for path in own if marks_a_skill(path) and len(own[path]) > max_manifest_bytes]:
+        raise TooLarge(f"{large[0]} may have {max_manifest_bytes} bytes.")
     manifests = [path for path in own if path.lower() in MANIFEST_NAMES]
     if len(manifests) > 1:
         raise bundle_refusal(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
@@ -43,7 +50,7 @@ def read_bundle(files: Mapping[str, bytes], folder: str | None = None, max_depth
     entry = document.get("entry")
     if isinstance(entry, dict) and isinstance(entry.get("script"), str):
         entry["script"] = _script_path(entry["script"], stored)
-    return Bundle(document, stored, findings)
+    return Bundle(document, stored, findings, bool(manifests))
 
 
 def bundle_refusal(detail: str) -> Invalid:

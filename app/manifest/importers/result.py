@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from app import jsontext
+from app.manifest.findings import Finding
+from app.manifest.model import Manifest
 from app.manifest.naming import marked, shorten, slug
 
 ORIGIN_KEY = "imported"  # where in a manifest's `metadata` its origin is kept
@@ -30,6 +32,16 @@ def imported(label: str, source: str, document: dict[str, Any], warnings: list[s
     if warnings:
         origin["warnings"] = list(dict.fromkeys(warnings))
     return Imported(label, {**document, "metadata": {ORIGIN_KEY: origin}})
+
+
+def origin_of(manifest: Manifest) -> dict[str, Any]:
+    origin = manifest.metadata.get(ORIGIN_KEY)
+    return origin if isinstance(origin, dict) and origin.keys() >= {"source", "digest"} else {}
+
+
+def import_findings(manifest: Manifest) -> list[Finding]:
+    warnings = origin_of(manifest).get("warnings")
+    return [Finding(code="imported", message=str(w)) for w in warnings] if isinstance(warnings, list) else []
 
 
 def prefix_for(title: str) -> str:

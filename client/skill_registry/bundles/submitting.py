@@ -72,9 +72,20 @@ def _send(api: Connection, source: Source, query: dict[str, Any]) -> Outcome:
             source.label, "refused", code=problem.code, reason="\n".join([problem.detail, *faults])
         )
     record = response.json()
-    changed = "would register" if query.get("dry_run") else "registered"
+    if query.get("dry_run"):
+        outcome = "unchanged" if _is_stored(api, record) else "would register"
+    else:
+        outcome = "registered" if response.status_code == 201 else "unchanged"
     shown = {name: record[name] for name in ("id", "version", "status", "source_hash", "findings")}
-    return Outcome(source.label, changed if response.status_code == 201 else "unchanged", **shown)
+    return Outcome(source.label, outcome, **shown)
+
+
+def _is_stored(api: Connection, record: dict[str, Any]) -> bool:
+    try:
+        stored = api.get(route("skills", record["id"], "versions", record["version"]))
+    except Problem:
+        return False
+    return bool(stored["source_hash"] == record["source_hash"])
 
 
 def report(outcomes: Sequence[Outcome]) -> None:

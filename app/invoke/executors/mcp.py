@@ -1,0 +1,148 @@
+"""The `mcp` executor: one request for each call, on a session that is kept."""
+
+import asyncio
+import copy
+import re
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any
+
+from app import jsontext
+from app.errors import TooLarge
+from app.invoke.answer import AttemptFailure
+from app.invoke.call import Result, Run
+from app.invoke.executors.destination import Destination
+from app.invoke.executors.mcp_wire import (
+    CLIENT,
+    HANDSHAKE_REVISION,
+    STATELESS_REVISION,
+    Message,
+    Session,
+    find_answer,
+    mirrored_headers,
+)
+from app.invoke.executors.remote import Remote, rejection
+from app.manifest.executors.mcp import McpExecutor
+from app.outbound.client import Pool, Progress, Reply
+
+MAX_SESSIONS = 4096
+_INVALID_PARAMS, _PROTOCOL_ERRORS = -32602, range(-32768, -31999)
+
+
+@dataclass(slots=True)
+class _Slot:
+    session: Session | None = None
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class McpCaller:
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+        self._slots: OrderedDict[tuple[Destination, str], _Slot] = OrderedDict()
+
+    async def __call__(self, run: Run) -> Result:
+        executor = run.release.manifest.executor
+        assert isinstance(executor, McpExecutor)
+        to = self._remote.destination(run, executor)
+        slot = self._slot(to, run.call.caller.name)
+        request, reply = await self._call(run, to, slot, executor.tool)
+        if _session_is_unknown(request, reply):
+            # The server turned the request away before any tool saw it, so even a write may go again.
+            run.progress = Progress()
+            request, reply = await self._call(run, to, slot, executor.tool)
+
+        answer = to.redact(find_answer(reply, request, self._remote.max_depth))
+        if reply.status not in (400, 404) or not answer:
+            self._remote.refuse_unless_successful(reply, to)
+        if isinstance(error := answer.get("error"), dict):
+            code = error.get("code")
+            if code != _INVALID_PARAMS and code in _PROTOCOL_ERRORS:
+                raise AttemptFailure(f"it answered with the JSON-RPC error {code}")
+            raise rejection(str(error.get("message")))
+        if not answer:
+            raise AttemptFailure("its reply holds no readable MCP result", in_doubt=True)
+        return _read_result(answer["result"], self._remote.max_depth)
+
+    def _slot(self, to: Destination, caller: str) -> _Slot:
+        """A session for each caller, since a server may keep state in one, such as an open browser."""
+        key = (to, caller)
+        if (slot := self._slots.get(key)) is None:
+            slot = self._slots[key] = _Slot()
+            if len(self._slots) > MAX_SESSIONS:
+                self._slots.popitem(last=False)
+        self._slots.move_to_end(key)
+        return slot
+
+    async def _call(self, run: Run, to: Destination, slot: _Slot, tool: str) -> tuple[Message, Reply]:
+        if (session := slot.session) is None:
+            async with slot.opening:
+                session = slot.session = slot.session or await self._open(run, to)
+        request = session.message("tools/call", {"name": tool, "arguments": run.arguments})
+        if session.revision == STATELESS_REVISION:
+            request.headers.update(mirrored_headers(run.release.manifest.parameters, run.arguments))
+        reply = await self._send(run, to, request)
+        if reply.status in (400, 404) and slot.session is session:
+            slot.session = None  # The server may have restarted, or now speak another revision.
+        return request, reply
+
+    async def _send(self, run: Run, to: Destination, request: Message) -> Reply:
+        return await self._remote.send(run, to, "POST", to.url, request.headers, request.body)
+
+    async def _open(self, run: Run, to: Destination) -> Session:
+        """However this fails, the call itself has not been sent."""
+        aside = copy.copy(run)
+        aside.progress, aside.pool, aside.idempotency_digest = Progress(), Pool.FRESH, None
+        try:
+            return await self._negotiate(aside, to)
+        except AttemptFailure as failure:
+            raise AttemptFailure(failure.cause, sent=False, transient=failure.transient) from None
+
+    async def _negotiate(self, run: Run, to: Destination) -> Session:
+        async def ask(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
+            request = session.message(method, params)
+            reply = await self._send(run, to, request)
+            result = find_answer(reply, request, self._remote.max_depth).get("result")
+            return reply, result if isinstance(result, dict) else {}
+
+        stateless = Session(STATELESS_REVISION)
+        _, found = await ask(stateless, "server/discover", {})
+        if isinstance(revisions := found.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
+            return stateless
+
+        hello = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
+        reply, agreed = await ask(Session(), "initialize", hello)
+        revision = str(agreed.get("protocolVersion"))
+        if not re.fullmatch(r"[0-9-]{10}", revision):
+            cause = f"it did not accept the MCP handshake (status {reply.status})"
+            raise AttemptFailure(cause, transient=reply.status in (502, 503, 504))
+        session = Session(revision, reply.headers.get("Mcp-Session-Id"))
+        await ask(session, "notifications/initialized", {})
+        return session
+
+
+def _session_is_unknown(request: Message, reply: Reply) -> bool:
+    """The protocol says 404. Many servers say 400, and name the session."""
+    if "Mcp-Session-Id" not in request.headers or reply.status not in (400, 404):
+        return False
+    return not find_answer(reply, request, 8) and (reply.status == 404 or b"session" in reply.body.lower())
+
+
+def _read_result(result: dict[str, Any], max_depth: int) -> Result:
+    content = result.get("content")
+    blocks = content if isinstance(content, list) else []
+    texts = [str(b.get("text")) for b in blocks if isinstance(b, dict) and b.get("type") == "text"]
+    text = "\n".join(texts)
+    if result.get("isError"):
+        raise rejection(text or "the tool failed, and did not say why")
+    if result.get("resultType", "complete") != "complete":
+        raise rejection("the tool asks its client for more input, which the registry cannot give")
+    if result.get("structuredContent") is not None:
+        return Result(result["structuredContent"])
+    if len(texts) < len(blocks):
+        return Result({"content": blocks})
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return Result(jsontext.parse(text.encode(), max_depth))
+        except (ValueError, TooLarge):
+            pass
+    return Result(text) if blocks else Result(None, has_data=False)
