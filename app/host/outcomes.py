@@ -6,8 +6,8 @@ from typing import Any
 from app import jsontext
 from app.manifest.fields import Schema
 
+# Any other outcome travels as 200: the registry then reads its envelope, and relays the message.
 _STATUSES = {
-    "ok": 200,
     "bad_request": 400,
     "bad_signature": 401,
     "not_reviewed": 403,
@@ -17,8 +17,8 @@ _STATUSES = {
     "unavailable": 503,
     "time_limit": 504,
 }
-_SUCCESSES = ("ok", "success", "0", "200")
-_FAILURES = ("failed", "failure", "fail", "error")
+_SUCCESSES = ("ok", "success", "succeeded", "0", "200")
+_FAILURES = ("failed", "failure", "fail", "error", "timeout")
 _VERDICT_KEYS = ("status", "code")
 _ENVELOPE_KEYS = frozenset(
     {*_VERDICT_KEYS, "success", "message", "msg", "error", "reason", "data", "summary"}
@@ -31,16 +31,26 @@ class Outcome:
     message: str = ""
     data: Any = None
     summary: str | None = None
+    detail: str = ""
+    """For the skill's authors alone: an exception's text may hold a query or a password."""
 
     @property
     def http_status(self) -> int:
-        return _STATUSES.get(self.code, 500)
+        return _STATUSES.get(self.code, 200)
+
+    def envelope(self) -> dict[str, Any]:
+        if self.code == "ok":
+            return {"code": "ok", "message": self.message or None, "data": self.data, "summary": self.summary}
+        return {"status": "failed", "code": self.code, "message": self.message}
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.detail or self.message}"
 
 
 class Failed(Exception):
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.outcome = Outcome(code, message)
+    def __init__(self, code: str, message: str, detail: str = "") -> None:
+        super().__init__(detail or message)
+        self.outcome = Outcome(code, message, detail=detail)
 
 
 def read_result(result: Any, output: Schema | None) -> Outcome:
@@ -58,16 +68,13 @@ def read_result(result: Any, output: Schema | None) -> Outcome:
         verdicts.append("ok" if wrapping["success"] else "failed")
     succeeded = bool(verdicts) and all(verdict in _SUCCESSES for verdict in verdicts)
     is_only_wrapping = len(wrapping) == len(result)
-    if (
-        any(verdict in _FAILURES for verdict in verdicts)
-        or (verdicts and not succeeded and (is_only_wrapping or "error" in wrapping or "data" in wrapping))
-        or _declares_failure(result, declared)
-        or (is_only_wrapping and not verdicts and wrapping.get("error"))
-    ):
-        reason = next(
-            (result[key] for key in ("message", "msg", "error", "reason") if result.get(key)), result
-        )
-        return Outcome("refused", (reason if isinstance(reason, str) else jsontext.dumps(reason))[:2000])
+    has_failed = _declares_failure(result, declared) or any(verdict in _FAILURES for verdict in verdicts)
+    is_envelope = is_only_wrapping or "error" in wrapping or "data" in wrapping
+    if has_failed or (is_only_wrapping and not verdicts and wrapping.get("error")):
+        return Outcome("failed", _reason(result))
+    if verdicts and not succeeded and is_envelope:
+        is_own_fault = any(len(verdict) == 3 and verdict.startswith("5") for verdict in verdicts)
+        return Outcome("failed" if is_own_fault else "refused", _reason(result))
     if not succeeded:
         return Outcome("ok", data=result)
     rest = {key: value for key, value in result.items() if key not in wrapping}
@@ -78,6 +85,11 @@ def read_result(result: Any, output: Schema | None) -> Outcome:
         data=wrapping.get("data", rest),
         summary=summary if isinstance(summary, str) else None,
     )
+
+
+def _reason(result: dict[str, Any]) -> str:
+    reason = next((result[key] for key in ("message", "msg", "error", "reason") if result.get(key)), result)
+    return (reason if isinstance(reason, str) else jsontext.dumps(reason))[:2000]
 
 
 def _verdict(value: Any) -> str:

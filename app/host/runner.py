@@ -105,7 +105,7 @@ class _ForkServer:
             if not isinstance(error, Exception):
                 raise
             reason = str(error) or "its import ended Python, or took too long"
-            raise Failed("import_failed", f"The skill could not be loaded: {reason}") from None
+            raise Failed("import_failed", "The skill's code could not be loaded.", reason) from None
         self.is_decorated = ready["is_decorated"]
         return self
 

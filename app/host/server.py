@@ -31,9 +31,11 @@ async def serve(listener: socket.socket, answer: Answer, pool: Pool, ready: Call
             outcome = failed.outcome
         if outcome.code not in ("ok", "refused"):
             about = [request.headers.get(f"Skill-{name}", "-") for name in ("Id", "Version", "Invocation-Id")]
-            terminal.warn(" ".join([*about, f"{outcome.code}:", *outcome.message.split()]))
+            terminal.warn(" ".join([*about, *str(outcome).split()]))
         return web.Response(
-            body=jsontext.encode(outcome), status=outcome.http_status, content_type="application/json"
+            body=jsontext.encode(outcome.envelope()),
+            status=outcome.http_status,
+            content_type="application/json",
         )
 
     async def health(_: web.Request) -> web.Response:

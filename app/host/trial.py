@@ -9,12 +9,12 @@ from app import jsontext
 from app.host.boundaries import boundary_arguments
 from app.host.environment import Allowance
 from app.host.local import Unreadable, read_local
-from app.host.outcomes import Failed, Outcome
+from app.host.outcomes import Failed
 from app.host.runner import Code, Runner
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import Level
 from app.manifest.model import Manifest
-from app.manifest.rules import broken_rules, context_data
+from app.manifest.rules import broken_rules
 from app.manifest.schemas import Validator
 
 
@@ -58,26 +58,22 @@ async def _try_out(
         for case, arguments, is_sample in _cases(manifest, boundaries):
             outcome = await runner.call(jsontext.encode(arguments), jsontext.encode(context))
             if outcome.code == "ok":
-                scope = {**context_data(context), "arguments": arguments, "result": outcome.data}
+                scope = {"arguments": arguments, "result": outcome.data}
                 faults = [f"output {fault}" for fault in output.faults(outcome.data)]
                 faults += [f"broke `{rule.check}`" for rule in broken_rules(manifest.postconditions, scope)]
                 yield Result(
                     manifest.id, case, "failed" if faults else "passed", "; ".join(faults), arguments
                 )
             else:
-                is_fine = outcome.code == "refused" and not is_sample
-                yield Result(manifest.id, case, "passed" if is_fine else "failed", _told(outcome), arguments)
+                is_fine = outcome.code in ("refused", "failed") and not is_sample
+                yield Result(manifest.id, case, "passed" if is_fine else "failed", str(outcome), arguments)
             if outcome.code == "time_limit":
                 yield Result(manifest.id, "the rest", "skipped", "Each could take as long.")
                 break
     except Failed as failed:
-        yield Result(manifest.id, "import", "failed", failed.outcome.message)
+        yield Result(manifest.id, "import", "failed", str(failed))
     finally:
         runner.close()
-
-
-def _told(outcome: Outcome) -> str:
-    return outcome.message if outcome.code == "exception" else f"{outcome.code}: {outcome.message}"
 
 
 def _cases(manifest: Manifest, boundaries: bool) -> Iterator[tuple[str, dict[str, Any], bool]]:

@@ -74,10 +74,10 @@ def test_each_way_to_fail_is_named_and_the_next_call_works(evaluator):
         "result = 'x' * 9_000_000": ("bad_result", "8 MiB"),
     }
     if sys.platform == "linux":
-        failures["bytearray(200 << 20)"] = ("memory_limit", "more memory")
+        failures["bytearray(200 << 20)"] = ("memory_limit", "out of memory")
     for statement, (code, words) in failures.items():
         outcome = run(statement)
-        assert (outcome.code, words in outcome.message) == (code, True), outcome
+        assert (outcome.code, words in str(outcome)) == (code, True), outcome
     assert run("result = '中' * 1_000_000 #" + "x" * 1_000_000).data == "中" * 1_000_000
 
 

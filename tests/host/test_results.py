@@ -24,12 +24,12 @@ STATUS = {"properties": {"status": {"type": "string"}}}
             {"properties": {"status": {"enum": ["failed"]}}},
             Outcome("ok", data={"status": "failed"}),
         ),
-        ({"status": "failed", "reason": "No stock", "sku": 1}, None, Outcome("refused", "No stock")),
-        ({"status": "failed"}, STATUS, Outcome("refused", '{"status":"failed"}')),
+        ({"status": "failed", "reason": "No stock", "sku": 1}, None, Outcome("failed", "No stock")),
+        ({"status": "failed"}, STATUS, Outcome("failed", '{"status":"failed"}')),
         ({"code": 404, "message": "No such order"}, None, Outcome("refused", "No such order")),
-        ({"code": 0, "status": "error", "msg": "库存不足"}, None, Outcome("refused", "库存不足")),
-        ({"success": False, "error": "Locked"}, None, Outcome("refused", "Locked")),
-        ({"error": "Locked"}, None, Outcome("refused", "Locked")),
+        ({"code": 0, "status": "error", "msg": "库存不足"}, None, Outcome("failed", "库存不足")),
+        ({"success": False, "error": "Locked"}, None, Outcome("failed", "Locked")),
+        ({"error": "Locked"}, None, Outcome("failed", "Locked")),
     ],
 )
 def test_envelopes_are_told_from_plain_data(result, output, expected):

@@ -60,4 +60,4 @@ def test_a_script_imports_its_neighbours_even_one_named_app(load):
 def test_a_script_that_cannot_load_says_why(load, source, reason):
     outcome = load(source)()
     assert outcome.code == "import_failed"
-    assert reason in outcome.message
+    assert reason in outcome.detail

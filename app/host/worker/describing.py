@@ -14,7 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import to_json
 from typing_extensions import is_typeddict
 
-from app.host.worker import docstrings, frames, loading
+from app.host.worker import docstrings, loading
 from app.host.worker.calling import CONTEXT_NAMES, VARIADIC
 
 
@@ -114,7 +114,7 @@ def main(folder: str, output: str, *entries: str) -> None:
             target = loading.find_target(loading.import_script(Path(folder), script), method)
             documents.append(to_json(manifest_of(target, script, method)))
         except BaseException as error:
-            message = f"{script}:{method}: {frames.failure(error)['failure']['message']}"
+            message = f"{script}:{method}: {type(error).__name__}: {error}"
             Path(output).write_bytes(to_json(message))
             return
     Path(output).write_bytes(b"[" + b",".join(documents) + b"]")

@@ -22,12 +22,12 @@ def receive(channel: socket.socket) -> bytes:
 
 
 def failure(error: BaseException) -> dict[str, Any]:
-    """What the caller may know of an exception. The traceback goes to the host's log alone."""
+    kind, text = type(error).__name__, str(error)[:_MAX_MESSAGE].encode(errors="replace").decode()
     if isinstance(error, SkillError):
-        code, message = "refused", str(error)
-    elif isinstance(error, MemoryError):
-        code, message = "memory_limit", "The skill needed more memory than the host allows."
-    else:
-        traceback.print_exception(error, file=sys.stderr)
-        code, message = "exception", f"{type(error).__name__}: {error}"
-    return {"failure": {"code": code, "message": message[:_MAX_MESSAGE].encode(errors="replace").decode()}}
+        return {"failure": {"code": "refused", "message": text}}
+    if isinstance(error, MemoryError):
+        return {"failure": {"code": "memory_limit", "message": "The skill ran out of memory."}}
+    traceback.print_exception(error, file=sys.stderr)
+    return {
+        "failure": {"code": "exception", "message": f"The skill raised {kind}.", "detail": f"{kind}: {text}"}
+    }
