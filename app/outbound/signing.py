@@ -5,6 +5,8 @@ from datetime import datetime
 
 from standardwebhooks import Webhook
 
+HOST_SECRET = "skill-host"
+
 
 def signer(secret: str) -> Webhook:
     """A secret is `whsec_` and base64, as the standard has it, or else its own bytes are the key."""

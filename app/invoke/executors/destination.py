@@ -9,9 +9,10 @@ from app.catalog.directory import Directory
 from app.invoke.answer import Failure
 from app.manifest.executors.base import Auth, RemoteExecutor
 from app.outbound.policy import host_matches
-from app.outbound.signing import signature_headers
+from app.outbound.signing import HOST_SECRET, signature_headers
 
 _HIDDEN = "[secret]"
+_HOST_AUTH = Auth(secret=HOST_SECRET, scheme="signature")
 
 
 class Destination(NamedTuple):
@@ -79,6 +80,14 @@ def find_destination(directory: Directory, executor: RemoteExecutor, team: str) 
     if not host_matches(url, secret.hosts):
         raise _not_ready(f"the secret {executor.auth.secret} may not be sent to this executor's host")
     return Destination(url, executor.auth, secret.value)
+
+
+def signed_for_host(directory: Directory, to: Destination, team: str) -> Destination:
+    """Code that `skill-registry host` serves needs no `auth`: the host stores a secret to be signed with."""
+    secret = directory.secrets.get(team, {}).get(HOST_SECRET)
+    if to.auth or secret is None or not host_matches(to.url, secret.hosts):
+        return to
+    return Destination(to.url, _HOST_AUTH, secret.value)
 
 
 def _not_ready(cause: str) -> Failure:

@@ -10,7 +10,7 @@ from app.clock import Clock
 from app.errors import TooLarge
 from app.invoke.answer import AttemptFailure, Failure
 from app.invoke.call import Run
-from app.invoke.executors.destination import Destination, find_destination
+from app.invoke.executors.destination import Destination, find_destination, signed_for_host
 from app.manifest.executors.base import RemoteExecutor
 from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, ReplyTooLarge, Unreachable
 from app.outbound.signing import message_id
@@ -26,7 +26,9 @@ class Remote:
         self._clock = clock
 
     def destination(self, run: Run, executor: RemoteExecutor) -> Destination:
-        return find_destination(self._directory, executor, run.release.skill.owner)
+        team = run.release.skill.owner
+        to = find_destination(self._directory, executor, team)
+        return signed_for_host(self._directory, to, team) if run.release.manifest.entry else to
 
     async def send(
         self, run: Run, to: Destination, method: str, url: str, headers: dict[str, str], body: bytes | None
