@@ -52,13 +52,24 @@ async def _set_up(settings: Settings, workers: int) -> None:
         await db.close()
 
 
+def _welcome(settings: Settings, host: str, port: int) -> str:
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    lines = [
+        f"Skill Registry serves on {url}",
+        f"  The console:    {url}/console",
+        f"  The API:        {url}/docs",
+    ]
+    if not settings.admin_token and (token_file := settings.data_dir / ADMIN_TOKEN_FILE).exists():
+        lines.append(f"  Admin's token:  {token_file}")
+    lines.append("  A first skill:  skill-registry init my_skill && skill-registry register my_skill.yaml")
+    return "\n".join(lines)
+
+
 def serve(host: str, port: int, workers: int) -> None:
     os.environ["SKILL_REGISTRY_HOST"] = host
     settings = read_settings()
     asyncio.run(_set_up(settings, workers))
-    print(f"Skill Registry serves on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-    if not settings.admin_token and (token_file := settings.data_dir / ADMIN_TOKEN_FILE).exists():
-        print(f"The admin's token is in {token_file}", flush=True)
+    print(_welcome(settings, host, port), flush=True)
     with ExitStack() as on_exit:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = on_exit.enter_context(tempfile.TemporaryDirectory())
