@@ -21,6 +21,7 @@ from app.invoke.executors.remote import Remote
 from app.invoke.pipeline import Invoker
 from app.outbound.client import Outbound
 from app.outbound.policy import AddressPolicy, is_loopback
+from app.routing.service import Routing
 from app.settings import Settings
 
 
@@ -43,6 +44,7 @@ class Registry:
         """For addresses that users give."""
         self.configured = Outbound(AddressPolicy(loopback=True), settings.max_reply_bytes)
         """For addresses in the settings."""
+        self.routing = Routing(settings, self.db, self.catalog, self.configured, self.tasks)
 
         self.invoker = Invoker(
             settings, self.db, self.keys, self.catalog, self.follower, self.calls, self.tasks
@@ -62,9 +64,11 @@ class Registry:
             on_exit.push_async_callback(self.configured.close)
             on_exit.push_async_callback(self.follower.stop)
             on_exit.push_async_callback(self.calls.close)
+            on_exit.push_async_callback(self.routing.decisions.try_to_flush)
             on_exit.push_async_callback(self.tasks.close)
             await self.follower.start(self.tasks)
             self.tasks.keep(self.calls.run())
+            self.routing.start()
             yield
 
     def require_fresh(self) -> None:

@@ -57,3 +57,7 @@ class Settings(BaseSettings):
     max_bundle_files: int = Field(default=512, gt=0)
     max_bundle_bytes: int = Field(default=16 * MIB, gt=0)
     max_query_characters: int = Field(default=4000, gt=0)
+
+    @property
+    def uses_embeddings(self) -> bool:
+        return self.embedding_model.lower() != "none"

@@ -38,6 +38,10 @@ class Library:
             let_calls_through()
         return lacking
 
+    def set_vectors(self, entries: list[Entry], vectors: Vectors) -> None:
+        for entry in entries:
+            self.index.set_vectors(entry, vectors)
+
     def candidate(self, version: Version | None) -> Candidate | None:
         if version is None or (entry := self.index.entry(version.manifest)) is None:
             return None

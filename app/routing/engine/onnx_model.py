@@ -22,6 +22,7 @@ Finder = Callable[[str], Path | None]
 
 class OnnxModel:
     def __init__(self, weights: Path, tokenizer: Path, pooling: Path | None) -> None:
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
@@ -69,10 +70,12 @@ def load(name: str, cache: Path) -> OnnxModel:
 def _from_hub(name: str, cache: Path, cached_only: bool, file: str) -> Path | None:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     if cached_only:
         found = try_to_load_from_cache(name, file, cache_dir=cache)
         return Path(found) if isinstance(found, str) else None
+    disable_progress_bars()
     try:
         return Path(hf_hub_download(name, file, cache_dir=cache))
     except EntryNotFoundError as error:

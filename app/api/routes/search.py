@@ -1,0 +1,79 @@
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Query, Response
+from pydantic import Field
+
+from app import jsontext
+from app.api.requests import Actor, Reg
+from app.api.routing import json_response, make_router
+from app.catalog.formats import Format, render
+from app.catalog.listing import ListedSkill, listed_json
+from app.manifest.fields import Model
+from app.routing.offer import Hit
+from app.routing.search import Found, Mode, Search, search, search_as
+
+router = make_router("Search")
+AskedFormat = Annotated[Format | None, Query(description="Adds `tools` or `prompt`, in a provider's shape.")]
+
+
+class ScoreExplanation(Model):
+    meaning: float
+    keywords: float
+    matched: list[str] = Field(description="The request's words that the skill has.")
+    sentence: str | None = Field(description="The sentence that matched, if not the whole request.")
+    factors: dict[str, float]
+    penalty: float
+    when_not_to_use: str | None = Field(description="The line that the penalty is for.")
+
+
+class SearchResult(ListedSkill):
+    score: float
+    explanation: ScoreExplanation | None = None
+
+
+class SearchAnswer(Model, extra="allow"):
+    decision_id: str | None
+    mode: Mode
+    results: list[SearchResult]
+    core: list[ListedSkill]
+    whole_list: bool
+    omitted: int = Field(description="How many skills the token budget left out.")
+    message: str | None
+
+
+@router.post("/search", response_model=SearchAnswer)
+async def search_skills(registry: Reg, actor: Actor, body: Search, format: AskedFormat = None) -> Response:
+    """The best skills for a request, among those that you may use right now."""
+    return _answer(await search(registry.routing, actor, body), format)
+
+
+@router.post("/principals/{name}/search", response_model=SearchAnswer)
+async def search_as_principal(
+    registry: Reg, actor: Actor, name: str, body: Search, format: AskedFormat = None
+) -> Response:
+    """What a principal would find. For ops; no decision is recorded."""
+    return _answer(await search_as(registry.routing, actor, name, body), format)
+
+
+def _answer(found: Found, format: Format | None) -> Response:
+    body = {
+        "decision_id": found.decision_id,
+        "mode": found.mode,
+        "results": [_result(hit) for hit in found.results],
+        "core": [listed_json(access) for access in found.core],
+        "whole_list": found.whole_list,
+        "omitted": found.omitted,
+        "message": found.message,
+    }
+    return json_response(
+        body | render(format, [(each.release.manifest, None) for each in found.skills]) if format else body
+    )
+
+
+def _result(hit: Hit) -> msgspec.Raw:
+    """Adds to the listed skill without encoding it again."""
+    more: dict[str, Any] = {"score": hit.score}
+    if hit.explanation:
+        more["explanation"] = hit.explanation
+    return msgspec.Raw(bytes(listed_json(hit.access))[:-1] + b"," + jsontext.encode(more)[1:])

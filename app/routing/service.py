@@ -1,0 +1,52 @@
+"""The running parts of search in one worker. The engine, which is slow to import, starts in the background."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from app.background import Tasks
+from app.catalog.catalog import Catalog
+from app.db.database import Database
+from app.outbound.client import Outbound
+from app.outbound.models import Chat
+from app.routing.decisions import DecisionLog
+from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.routing.finder import Finder
+
+
+class Routing:
+    def __init__(
+        self, settings: Settings, db: Database, catalog: Catalog, outbound: Outbound, tasks: Tasks
+    ) -> None:
+        self.settings, self.db, self.catalog = settings, db, catalog
+        self.chat = Chat(settings, outbound)
+        self.decisions = DecisionLog(db, keep_text=settings.payload_days > 0)
+        self._outbound, self._tasks = outbound, tasks
+        self._finder: Finder | None = None
+
+    def start(self) -> None:
+        self._tasks.keep(self.decisions.run())
+        self._tasks.keep(self._warm_up())
+
+    async def finder(self) -> "Finder":
+        if self._finder is None:
+            await asyncio.to_thread(importlib.import_module, "app.routing.finder")
+            self._finder = self._finder or self._start_finder()
+        return self._finder
+
+    async def _warm_up(self) -> None:
+        while not (self.settings.uses_embeddings or self.catalog.skills):
+            await self.catalog.next_change(3600)
+        await self.finder()
+
+    def _start_finder(self) -> "Finder":
+        from app.routing.embeddings import Embeddings
+        from app.routing.finder import Finder
+
+        finder = Finder(self.catalog, Embeddings(self.settings, self.db, self._outbound))
+        self._tasks.keep(finder.follow())
+        if self.settings.uses_embeddings:
+            self._tasks.keep(finder.load_model())
+        return finder
