@@ -40,7 +40,8 @@ def _read(source: Source) -> LocalSkill | Unreadable:
         return Unreadable(source.label, source.problem)
     try:
         if source.manifest is None:
-            document, files, findings = read_bundle(source.files, source.folder)
+            bundle = read_bundle(source.files, source.folder)
+            document, files, findings = bundle.document, bundle.files, bundle.findings
         else:
             document, files, findings = load_document(source.manifest, _MAX_DEPTH), {}, []
         reading = read_manifest(_completed(document))
