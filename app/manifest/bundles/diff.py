@@ -58,8 +58,12 @@ def _unified(path: str, old: list[str], new: list[str]) -> str:
         hunks = [list(hunk) for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)]
     lines = [f"--- a/{path}\n", f"+++ b/{path}\n"]
     for hunk in hunks:
-        spans = [_span(start + hunk[0][at], hunk[-1][at + 1] - hunk[0][at]) for at in (1, 3)]
-        lines.append(f"@@ -{spans[0]} +{spans[1]} @@\n")
+        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = hunk[0], hunk[-1]
+        removed, added = (
+            _span(start + old_from, old_to - old_from),
+            _span(start + new_from, new_to - new_from),
+        )
+        lines.append(f"@@ -{removed} +{added} @@\n")
         for kind, old_from, old_to, new_from, new_to in hunk:
             lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
             lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
