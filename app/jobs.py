@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from app.db.jobs import run_periodically
+from app.lifecycle.canary_watch import CanaryWatch
 from app.ops.retention import clear_expired
 from app.registry import Registry
 
@@ -14,5 +15,6 @@ JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
 
 
 def start_jobs(registry: Registry) -> None:
+    registry.tasks.keep(CanaryWatch(registry).run())
     for job, seconds in JOBS.items():
         registry.tasks.keep(run_periodically(registry.db, job.__name__, seconds, partial(job, registry)))

@@ -3,13 +3,15 @@
 from contextlib import suppress
 
 from app import jsontext
+from app.catalog.catalog import Catalog
 from app.errors import Fault
 from app.invoke.answer import Failure
 from app.invoke.call import Result, Run
+from app.invoke.stale import stale_list_advice
 from app.manifest.rules import broken_rules, render_summary
 
 
-def check_arguments(run: Run, max_depth: int) -> None:
+def check_arguments(run: Run, max_depth: int, catalog: Catalog) -> None:
     arguments = {} if run.arguments is None else run.arguments
     if isinstance(arguments, str):
         with suppress(ValueError):
@@ -21,9 +23,8 @@ def check_arguments(run: Run, max_depth: int) -> None:
     else:
         faults = [Fault("", "the arguments must be an object, with a field for each parameter")]
     if faults:
-        raise Failure(
-            "invalid_arguments", f"Nothing was sent. Mend the arguments: {_listed(faults)}", errors=faults
-        )
+        advice = stale_list_advice(catalog, run, arguments) or "Mend the arguments:"
+        raise Failure("invalid_arguments", f"Nothing was sent. {advice} {_listed(faults)}", errors=faults)
     run.arguments = checked.arguments
     run.mended += checked.mended
 

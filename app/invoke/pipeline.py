@@ -118,7 +118,7 @@ class Invoker:
         try:
             if reason := stopped(self._catalog.skills, run.release):
                 raise Failure("skill_disabled", f"The skill cannot be used at present ({reason}).")
-            check_arguments(run, self._settings.max_depth)
+            check_arguments(run, self._settings.max_depth, self._catalog)
             check_context(run)
             result = await self._admit_and_send(run, with_database)
             data = result.data

@@ -6,8 +6,9 @@ from pydantic import Field
 from app.access.principal import PEOPLE, Principal
 from app.db.paging import Page, Paging
 from app.db.tables.skills import SkillRow, Status, VersionRow
-from app.lifecycle.records import SkillRecord, VersionRecord, skill_record, version_record
+from app.lifecycle.records import SkillRecord, VersionRecord, skill_record
 from app.lifecycle.store import skill_for, version_for, visible_to
+from app.lifecycle.sunset import record_with_callers
 from app.manifest.fields import skill_key
 from app.registry import Registry
 
@@ -58,4 +59,5 @@ async def get_skill(registry: Registry, actor: Principal, skill_id: str) -> Skil
 
 async def get_version(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
     async with registry.db.read() as session:
-        return version_record(registry.settings, await version_for(session, actor, skill_id, version))
+        row = await version_for(session, actor, skill_id, version)
+        return await record_with_callers(registry, session, actor, row)

@@ -8,7 +8,7 @@ from app.access.principal import Principal
 from app.catalog.entries import Deprecation
 from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from app.errors import Conflict, Fault, Invalid
-from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.records import VersionRecord
 from app.lifecycle.store import (
     WithReason,
     can_see,
@@ -18,6 +18,7 @@ from app.lifecycle.store import (
     owned_version,
     require_status,
 )
+from app.lifecycle.sunset import record_with_callers
 from app.registry import Registry
 
 
@@ -47,6 +48,7 @@ async def deprecate(
     registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Deprecate
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
+    await registry.calls.flush()
     async with registry.db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         rows = (
@@ -70,4 +72,4 @@ async def deprecate(
             if deprecation != row.deprecation:
                 row.deprecation = deprecation
                 move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
-        return version_record(registry.settings, rows[0])
+        return await record_with_callers(registry, change.session, actor, rows[0])

@@ -12,9 +12,13 @@ from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict, Forbidden, RegistryError
 from app.invoke.answer import Failure
 from app.invoke.executors.destination import find_destination
+from app.lifecycle.canary import store_promotion, store_widening
+from app.lifecycle.dependencies import check_dependencies
+from app.lifecycle.dependents import split_warnings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.records import VersionRecord, approvals_needed, version_record
 from app.lifecycle.store import move, owned_version, require_status
+from app.lifecycle.version_step import check_step
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name, skill_key
 from app.manifest.findings import Finding
@@ -57,6 +61,7 @@ async def clear_for_publication(
     row = await owned_version(session, actor, skill_id, version)
     if row.status != Status.PUBLISHED:
         require_approvals(registry, row)
+        await check_step(row.skill, row.manifest, row.source_hash)
     return Cleared(skill_id, version, row.source_hash, request)
 
 
@@ -64,15 +69,23 @@ async def store_publication(
     registry: Registry, change: Change, actor: Principal, cleared: Cleared
 ) -> VersionRecord:
     row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
+    request = cleared.request
     if row.status == Status.PUBLISHED:
+        if not request.is_canary:
+            store_promotion(change, row)
+        elif row.canary:
+            # A late retry must not fail because the share has grown since.
+            percent = max(request.canary_percent or 0, row.canary["percent"])
+            store_widening(change, row, percent, request.canary_agents)
         return version_record(registry.settings, row)
     if row.source_hash != cleared.source_hash:
         raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
     require_approvals(registry, row)
     require_destination(registry, row.manifest, row.skill.owner)
     await check_domain(registry, change.session, row.manifest, row.skill.owner)
+    await check_step(row.skill, row.manifest, row.source_hash)
+    await check_dependencies(change.session, registry.catalog.skills, row)
 
-    request = cleared.request
     canary = Canary(
         percent=request.canary_percent or 0, agents=tuple(request.canary_agents), since=change.now
     )
@@ -80,7 +93,9 @@ async def store_publication(
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
-    return version_record(registry.settings, row)
+    record = version_record(registry.settings, row)
+    record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
+    return record
 
 
 def require_approvals(registry: Registry, row: VersionRow) -> None:

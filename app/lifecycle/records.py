@@ -9,6 +9,7 @@ from app import jsontext
 from app.access.principal import Principal
 from app.catalog.entries import Canary, Deprecation
 from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.lifecycle.risks import content_risks
 from app.lifecycle.store import can_see
 from app.manifest.fields import Level, Model, highest
 from app.manifest.findings import Finding
@@ -25,11 +26,21 @@ class VersionSummary(Model, from_attributes=True):
     published_at: datetime | None
 
 
+class Caller(Model, from_attributes=True):
+    caller: str
+    version: str
+    calls: int
+    last_called_at: datetime
+
+
 class VersionRecord(VersionSummary):
     id: str
     owner: str
     permission_level: Level
     dependencies: Dependencies
+    risks: list[Finding] = Field(
+        description="Until it is published. Its review also names the agents affected."
+    )
     manifest: dict[str, Any]
     findings: list[Finding]
     next_step: str | None
@@ -38,6 +49,9 @@ class VersionRecord(VersionSummary):
     approvals_needed: int
     publish_for: str | None = Field(description="Who asked for publication on approval.")
     deprecation: Deprecation | None
+    callers: list[Caller] | None = Field(
+        default=None, description="Who called a deprecated version in the last 7 days. For its owner and ops."
+    )
     reason: str | None
     disabled_reason: str | None
     created_at: datetime
@@ -92,6 +106,7 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
             "owner": row.skill.owner,
             "disabled_reason": row.skill.disabled_reason,
             "dependencies": manifest["dependencies"],
+            "risks": [] if row.published_at else content_risks(row),
             "manifest": manifest,
             "next_step": _next_step(row, needed - len(row.approved_by)),
             "approvals_needed": needed,

@@ -20,6 +20,7 @@ from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import add_skill, find_skill, move, record_event
 from app.lifecycle.submit import send_to_review
+from app.lifecycle.version_step import check_step, prepare_step_check
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.hashing import source_hash
@@ -93,7 +94,9 @@ async def read_submission(
     size, limit = len(jsontext.encode(document)), registry.settings.max_body_bytes
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
-    return await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
+    submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
+    await prepare_step_check(registry, submission.manifest, submission.source_hash)
+    return submission
 
 
 async def store_submission(
@@ -160,6 +163,7 @@ async def _place(
         raise Conflict(detail, code="version_exists")
     check_claims(manifest, skill, submission.files)
     await check_domain(registry, session, manifest, skill.owner)
+    await check_step(skill, manifest, submission.source_hash)
     return skill, row
 
 

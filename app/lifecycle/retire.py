@@ -1,21 +1,26 @@
 """Retiring: the version can never be called again. Its record stays."""
 
+from pydantic import Field
+
 from app.access.principal import Principal
 from app.db.tables.skills import LIVE, Status
+from app.lifecycle.dependents import check_none_stranded
 from app.lifecycle.deprecate import live_versions
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import WithReason, move, owned_skill, owned_version, require_status
+from app.lifecycle.sunset import check_not_in_use
 from app.registry import Registry
 
 
 class Retire(WithReason):
-    pass
+    force: bool = Field(default=False, description="Even if it was called lately, or live skills need it.")
 
 
 async def retire(
     registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Retire
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
+    await registry.calls.flush()
     async with registry.db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if version:
@@ -25,7 +30,10 @@ async def retire(
             rows = skill.live or retired or live_versions(skill)
         if rows[0].status != Status.RETIRED:
             require_status(rows[0], "retire it", LIVE)
+            if not request.force:
+                await check_none_stranded(registry, actor, skill, rows)
+                await check_not_in_use(change.session, rows, change.now)
             for row in rows:
                 row.reason = request.reason
-                move(change, row, Status.RETIRED, "skill.retired", reason=request.reason)
+                move(change, row, Status.RETIRED, "skill.retired", reason=request.reason, force=request.force)
         return version_record(registry.settings, rows[0])

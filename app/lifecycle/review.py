@@ -75,19 +75,19 @@ def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) 
 
 def add_comment(
     change: Change, row: VersionRow, revision: int, text: str, decision: str | None = None
-) -> None:
-    change.session.add(
-        CommentRow(
-            revision=revision,
-            key=row.key,
-            version=row.version,
-            source_hash=row.source_hash,
-            author=change.actor,
-            decision=decision,
-            text=text,
-            at=change.now,
-        )
+) -> CommentRow:
+    comment = CommentRow(
+        revision=revision,
+        key=row.key,
+        version=row.version,
+        source_hash=row.source_hash,
+        author=change.actor,
+        decision=decision,
+        text=text,
+        at=change.now,
     )
+    change.session.add(comment)
+    return comment
 
 
 async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> Page[VersionRecord]:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from app.access.principal import Principal
 from app.db.tables.skills import LIVE, Status
 from app.errors import Conflict
+from app.lifecycle.dependents import check_none_stranded
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import WithReason, move, owned_skill, owned_version, require_status
 from app.manifest.fields import VersionText
@@ -20,6 +21,7 @@ class Rollback(WithReason, validate_by_name=True):
     to: VersionText | None = Field(
         default=None, description="Or the version to keep, withdrawing all above it."
     )
+    force: bool = Field(default=False, description="Even if live skills need it.")
 
     @model_validator(mode="after")
     def _names_one_version(self) -> Self:
@@ -47,7 +49,16 @@ async def rollback(registry: Registry, actor: Principal, skill_id: str, request:
         if withdrawn and not any(row.semver.is_release or not needs_a_release for row in left):
             detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
             raise Conflict(detail, code="nothing_to_roll_back_to")
+        if withdrawn and not request.force:
+            await check_none_stranded(registry, actor, skill, withdrawn)
         for row in withdrawn:
             row.reason = request.reason
-            move(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=request.reason)
+            move(
+                change,
+                row,
+                Status.ROLLED_BACK,
+                "skill.rolled_back",
+                reason=request.reason,
+                force=request.force,
+            )
         return version_record(registry.settings, skill.current or named)

@@ -6,7 +6,7 @@ from typing import Any
 from app import jsontext
 from app.manifest.diff.changes import Change, Step
 from app.manifest.diff.gaps import below, show
-from app.manifest.diff.schemas import ARGUMENTS, OUTPUT, schema_changes
+from app.manifest.diff.schemas import ARGUMENTS, CONTEXT, OUTPUT, schema_changes
 from app.manifest.diff.wording import reworded
 from app.manifest.model import Manifest, Rule
 
@@ -36,9 +36,9 @@ def _contract_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
     if old.is_callable != new.is_callable:
         kind = "something to call" if new.is_callable else "instructions to read"
         yield Change(step=Step.MAJOR, path="executor", message=f"The skill is now {kind}.")
-    for name in "parameters", "context":
+    for name, direction in ("parameters", ARGUMENTS), ("context", CONTEXT):
         before, after = (getattr(manifest, name) or _NO_ARGUMENTS for manifest in (old, new))
-        yield from schema_changes(before, after, name, ARGUMENTS)
+        yield from schema_changes(before, after, name, direction)
     if old.output is not None and new.output is not None:
         yield from schema_changes(old.output, new.output, "output", OUTPUT)
     elif old.output is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from app import jsontext
 from app.manifest.diff.changes import Change, Step
@@ -23,7 +23,8 @@ class Direction:
     is_input: bool
     breaking: dict[Reason, str]
     compatible: dict[Reason, str]
-    is_call: bool = False
+    undeclared: Literal["allowed", "refused", "ignored"] = "allowed"
+    """What the registry does with a top-level name that the schema neither declares nor forbids."""
 
 
 INPUT = Direction(
@@ -42,7 +43,8 @@ INPUT = Direction(
         "unproven": "may accept more, as it is no longer held to {}.",
     },
 )
-ARGUMENTS = replace(INPUT, is_call=True)
+ARGUMENTS = replace(INPUT, undeclared="refused")
+CONTEXT = replace(INPUT, undeclared="ignored")
 OUTPUT = Direction(
     is_input=False,
     breaking={
@@ -79,10 +81,11 @@ def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) ->
 def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[Change]:
     old, new, budget = read_graph(old_schema), read_graph(new_schema), Budget()
     narrow, wide = (old, new) if direction.is_input else (new, old)
-    if direction.is_call:
+    if direction.undeclared != "allowed":
         narrow, wide = as_arguments(old, old_schema), as_arguments(new, new_schema)
-    breaking = Prover(budget).gaps(narrow, wide, path)
-    compatible = Prover(budget).gaps(wide, narrow, path)
+    ignores = direction.undeclared == "ignored"
+    breaking = Prover(budget).gaps(narrow, new if ignores else wide, path)
+    compatible = Prover(budget).gaps(wide, old if ignores else narrow, path)
     fields: dict[str, Change] = {}
     annotations: list[Change] = []
     for place, before, after in side_by_side(old, new, path, budget):

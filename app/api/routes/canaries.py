@@ -1,0 +1,34 @@
+from app.api.requests import Actor, Reg
+from app.api.routes.lifecycle import VERSION
+from app.api.routing import make_router
+from app.lifecycle.canary import Widen, abort, promote, widen
+from app.lifecycle.canary_watch import CanaryReport, canary_report
+from app.lifecycle.records import VersionRecord
+from app.lifecycle.store import WithReason
+
+router = make_router("Canaries")
+CANARY = VERSION + "/canary"
+
+
+@router.get(CANARY)
+async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
+    """The canary's cohort, and its recent calls beside the stable version's."""
+    return await canary_report(registry, actor, id, version)
+
+
+@router.post(CANARY + "/widen")
+async def widen_canary(registry: Reg, actor: Actor, id: str, version: str, body: Widen) -> VersionRecord:
+    """Agents that have the canary keep it."""
+    return await widen(registry, actor, id, version, body)
+
+
+@router.post(CANARY + "/promote")
+async def promote_canary(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
+    """Gives the version to everyone."""
+    return await promote(registry, actor, id, version)
+
+
+@router.post(CANARY + "/abort")
+async def abort_canary(registry: Reg, actor: Actor, id: str, version: str, body: WithReason) -> VersionRecord:
+    """Rolls the canary back."""
+    return await abort(registry, actor, id, version, body)

@@ -1,0 +1,89 @@
+"""Widening, promoting and aborting a canary."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from app.access.principal import Principal
+from app.catalog.entries import Canary
+from app.db.database import Change
+from app.db.tables.skills import LIVE, Status, VersionRow
+from app.errors import Conflict
+from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.store import WithReason, move, owned_version, record_event, require_status
+from app.manifest.fields import Model, Name
+from app.registry import Registry
+
+
+class Widen(Model):
+    percent: float | None = Field(default=None, gt=0, le=100, description="The new share of agents.")
+    agents: list[Name] = Field(default_factory=list, max_length=1000, description="Agents to add.")
+
+    @model_validator(mode="after")
+    def _adds_someone(self) -> Self:
+        if self.percent is None and not self.agents:
+            raise ValueError("give `percent`, `agents` or both")
+        return self
+
+
+async def widen(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Widen
+) -> VersionRecord:
+    async with registry.db.change(actor.name) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        require_status(row, "widen it", LIVE)
+        store_widening(change, row, request.percent, request.agents)
+        return version_record(registry.settings, row)
+
+
+async def promote(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
+    async with registry.db.change(actor.name) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        require_status(row, "promote it", LIVE)
+        store_promotion(change, row)
+        return version_record(registry.settings, row)
+
+
+async def abort(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: WithReason
+) -> VersionRecord:
+    """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
+    async with registry.db.change(actor.name) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        canary_of(row)
+        if row.status != Status.ROLLED_BACK:
+            require_status(row, "abort it", LIVE)
+            store_abort(change, row, request.reason)
+        return version_record(registry.settings, row)
+
+
+def canary_of(row: VersionRow) -> Canary:
+    if row.canary is None:
+        raise Conflict(f"{row.skill.id} {row.version} is no canary.", code="not_a_canary")
+    return Canary.model_validate(row.canary)
+
+
+def store_widening(change: Change, row: VersionRow, percent: float | None, agents: list[str]) -> None:
+    canary = canary_of(row)
+    if percent is not None and percent < canary.percent:
+        detail = (
+            f"It has {canary.percent:g}% of agents, and a share can only grow. To take it back, abort it."
+        )
+        raise Conflict(detail, code="canary_cannot_shrink")
+    everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
+    wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
+    if wider != canary:
+        row.canary = wider.model_dump(mode="json")
+        record_event(change, row, "skill.canary_widened", canary=row.canary)
+
+
+def store_promotion(change: Change, row: VersionRow) -> None:
+    if row.canary is not None:
+        row.canary = None
+        record_event(change, row, "skill.canary_promoted")
+
+
+def store_abort(change: Change, row: VersionRow, reason: str, **figures: Any) -> None:
+    """The cohort stays on the row: only its members may learn that the version was withdrawn."""
+    row.reason = reason
+    move(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, was_canary=True, **figures)

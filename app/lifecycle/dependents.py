@@ -1,0 +1,118 @@
+"""The live skills that depend on a skill, and what a change to it would do to them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from pydantic import Field
+
+from app.access.principal import Principal
+from app.catalog.entries import Release
+from app.catalog.skills import Skills
+from app.db.tables.skills import SkillRow, VersionRow
+from app.errors import Conflict
+from app.lifecycle.store import can_see_release, skill_for
+from app.manifest.fields import Model, skill_key
+from app.manifest.findings import Finding
+from app.manifest.versions import Version, satisfies
+from app.manifest.wording import listing
+from app.registry import Registry
+
+HIDDEN = "(a skill that you may not see)"
+
+
+class Dependent(Model):
+    id: str
+    version: str
+    owner: str
+    range: str
+    resolves_to: str | None = Field(description="Null if no live version is in the range.")
+
+
+class Dependents(Model):
+    items: list[Dependent]
+    hidden: int = Field(description="How many more there are, which you may not see.")
+    warnings: list[Finding]
+
+
+def needing(skills: Skills, key: str) -> Iterator[tuple[Release, str]]:
+    """Each live version that depends on the skill, with the range that it asks for."""
+    for release in skills.dependents(key):
+        yield from (
+            (release, versions) for named, versions in release.manifest.needs if skill_key(named) == key
+        )
+
+
+async def list_dependents(registry: Registry, actor: Principal, skill_id: str) -> Dependents:
+    async with registry.db.read() as session:
+        key = (await skill_for(session, actor, skill_id)).key
+    skills = registry.catalog.skills
+    needs = list(needing(skills, key))
+    items = [
+        Dependent(
+            id=release.skill.id,
+            version=release.version,
+            owner=release.skill.owner,
+            range=versions,
+            resolves_to=found.version if (found := skills.resolve(key, versions)) else None,
+        )
+        for release, versions in needs
+        if can_see_release(actor, release)
+    ]
+    return Dependents(items=items, hidden=len(needs) - len(items), warnings=split_of(skills, actor, key))
+
+
+async def check_none_stranded(
+    registry: Registry, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
+) -> None:
+    """Call it under the lock, where a catalog that has caught up is exact."""
+    await registry.follower.catch_up()
+    stable = [row for row in skill.live if row.canary is None]
+    stranded = []
+    for release, versions in needing(registry.catalog.skills, skill.key):
+        meeting = [row for row in stable if satisfies(row.semver, versions)]
+        if meeting and all(row in withdrawn for row in meeting):
+            stranded.append(_name(actor, release))
+    if stranded:
+        raise Conflict(
+            f"These live skills need it: {listing(stranded, 10)}. With `force`, they become unavailable.",
+            code="has_dependents",
+            dependents=stranded,
+        )
+
+
+def split_warnings(skills: Skills, actor: Principal, row: VersionRow) -> list[Finding]:
+    """The splits that the version is part of once it is live: of what it needs, and of its own skill."""
+    warnings = split_of(skills, actor, row.key, adding=[] if row.canary else [row.semver])
+    for skill_id, versions in row.manifest.needs:
+        warnings += split_of(
+            skills, actor, skill_key(skill_id), also=[(f"{row.skill.id}@{row.version}", versions)]
+        )
+    return warnings
+
+
+def split_of(
+    skills: Skills,
+    actor: Principal,
+    key: str,
+    adding: Iterable[Version] = (),
+    also: Iterable[tuple[str, str]] = (),
+) -> list[Finding]:
+    """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
+    releases = skills[key].releases if key in skills else []
+    stable = {r.semver for r in releases if r.is_live and not r.canary and can_see_release(actor, r)}
+    offered = sorted(stable.union(adding), reverse=True)
+    if len(offered) < 2:
+        return []
+    users: dict[Version, dict[str, None]] = defaultdict(dict)
+    for name, versions in [*((_name(actor, r), versions) for r, versions in needing(skills, key)), *also]:
+        if version := next((each for each in offered if satisfies(each, versions)), None):
+            users[version][name] = None
+    if len(users) < 2:
+        return []
+    sides = "; ".join(f"{version} for {listing(users[version], 5)}" for version in sorted(users))
+    message = f"Live skills resolve {skills[key].id} to different versions: {sides}."
+    return [Finding(code="dependency_split", message=message)]
+
+
+def _name(actor: Principal, release: Release) -> str:
+    return f"{release.skill.id}@{release.version}" if can_see_release(actor, release) else HIDDEN

@@ -1,0 +1,87 @@
+"""What a skill has been, and what lies between two of its versions."""
+
+import asyncio
+from datetime import datetime
+
+from pydantic import Field
+
+from app.access.principal import Principal
+from app.db.paging import Page, Paging
+from app.db.tables.skills import VersionRow
+from app.errors import Fault, Invalid
+from app.lifecycle.records import VersionSummary
+from app.lifecycle.store import can_see, skill_for, version_for
+from app.manifest.diff.changes import Change, Step, largest_step, smallest_after
+from app.manifest.diff.manifests import diff_manifests
+from app.manifest.fields import Model
+from app.manifest.versions import parse_version
+from app.registry import Registry
+
+
+class HistoryEntry(VersionSummary):
+    published_at: datetime
+    changelog: str | None
+    submitters: list[str]
+    approved_by: list[str]
+    reason: str | None = Field(description="Why it was rolled back or retired.")
+
+
+class ContractDiff(Model):
+    id: str
+    from_version: str
+    to_version: str
+    step: Step = Field(description="The step that the changes need.")
+    smallest_version: str = Field(description="The first number after `from_version` that makes that step.")
+    changes: list[Change]
+
+
+async def history(registry: Registry, actor: Principal, skill_id: str, paging: Paging) -> Page[HistoryEntry]:
+    """Every version that was ever published, highest first."""
+    async with registry.db.read() as session:
+        skill = await skill_for(session, actor, skill_id)
+    rows = [row for row in skill.highest_first() if row.published_at and can_see(actor, row)]
+    if paging.cursor:
+        try:
+            last = parse_version(paging.cursor)
+        except ValueError:
+            raise Invalid("The cursor is not one of this listing.") from None
+        rows = [row for row in rows if row.semver < last]
+    return Page.cut([_entry(row) for row in rows[: paging.limit + 1]], paging, lambda entry: entry.version)
+
+
+def _entry(row: VersionRow) -> HistoryEntry:
+    stored = {name: getattr(row, name) for name in HistoryEntry.model_fields if name != "changelog"}
+    return HistoryEntry(**stored, changelog=row.manifest.changelog)
+
+
+async def diff_versions(
+    registry: Registry, actor: Principal, skill_id: str, old: str | None = None, new: str | None = None
+) -> ContractDiff:
+    """By default, from the release before `new`, to the highest version."""
+    async with registry.db.read() as session:
+        skill = await skill_for(session, actor, skill_id)
+        highest = next(row for row in skill.highest_first() if can_see(actor, row))
+        after = await version_for(session, actor, skill_id, new) if new else highest
+        before = await version_for(session, actor, skill_id, old) if old else release_before(actor, after)
+    if before is None:
+        fault = Fault("/from", "name a version to compare it with")
+        raise Invalid(f"No release of {skill.id} comes before {after.version}.", errors=[fault])
+    return await contract_diff(before, after)
+
+
+def release_before(actor: Principal, row: VersionRow) -> VersionRow | None:
+    lower = (other for other in row.skill.highest_first() if other.semver < row.semver)
+    return next((o for o in lower if o.published_at and o.semver.is_release and can_see(actor, o)), None)
+
+
+async def contract_diff(old: VersionRow, new: VersionRow) -> ContractDiff:
+    changes = await asyncio.to_thread(lambda: diff_manifests(old.manifest, new.manifest))
+    step = largest_step(changes)
+    return ContractDiff(
+        id=new.skill.id,
+        from_version=old.version,
+        to_version=new.version,
+        step=step,
+        smallest_version=str(smallest_after(old.semver, step)),
+        changes=changes,
+    )

@@ -1,0 +1,106 @@
+"""All that a reviewer should know of a version, risks first. It is worked out when it is read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from app.access.grant import Grant
+from app.access.principal import Principal, Role
+from app.catalog.entries import Release, Skill
+from app.catalog.permission import Access, decide
+from app.catalog.skills import Skills
+from app.db.paging import Paging
+from app.db.tables.skills import LIVE, Status, VersionRow
+from app.errors import RegistryError
+from app.lifecycle.comments import Comment, list_comments
+from app.lifecycle.dependencies import check_dependencies
+from app.lifecycle.dependents import split_warnings
+from app.lifecycle.disable import Affected, affected_by
+from app.lifecycle.history import ContractDiff, contract_diff, release_before
+from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.risks import content_risks, risk
+from app.lifecycle.store import version_for
+from app.lifecycle.version_step import check_step
+from app.manifest.fields import Model
+from app.manifest.findings import Finding
+from app.manifest.wording import listing
+from app.registry import Registry
+
+
+class ReviewSheet(Model):
+    risks: list[Finding]
+    new_agents: list[str] = Field(description="Who would gain the skill, under the grants that exist.")
+    affected: Affected = Field(description="Who has the skill now, and the skills that are built on it.")
+    warnings: list[Finding] = Field(
+        description="What would stop its publication now, and split dependencies."
+    )
+    diff: ContractDiff | None
+    comments: list[Comment]
+    record: VersionRecord
+
+
+async def review_sheet(registry: Registry, actor: Principal, skill_id: str, version: str) -> ReviewSheet:
+    """It names agents, so it is for the owner, reviewers and ops."""
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        actor.require_owner(row.skill.owner, Role.REVIEWER, Role.OPS)
+        warnings = split_warnings(registry.catalog.skills, actor, row)
+        try:
+            if row.status not in (*LIVE, Status.RETIRED):
+                await check_step(row.skill, row.manifest, row.source_hash)
+                await check_dependencies(session, registry.catalog.skills, row)
+        except RegistryError as refusal:
+            warnings.insert(
+                0, Finding(code=refusal.code, message=f"It cannot be published: {refusal.detail}")
+            )
+    gains = _gains(registry, row)
+    affected = affected_by(registry, actor, row.key)
+    before = release_before(actor, row)
+    return ReviewSheet(
+        risks=[*content_risks(row), *_reach_risks(gains, affected)],
+        new_agents=sorted({name for names in gains.values() for name in names}),
+        affected=affected,
+        warnings=warnings,
+        diff=await contract_diff(before, row) if before else None,
+        comments=(await list_comments(registry, actor, skill_id, version, Paging(limit=500))).items,
+        record=version_record(registry.settings, row),
+    )
+
+
+def _gains(registry: Registry, row: VersionRow) -> dict[str, list[str]]:
+    """Asks the permission function about a catalog that holds this version alone. By kind of grant."""
+    skill = Skill(row.key, row.skill.id, row.skill.owner)
+    skill.releases = [Release(skill, row.manifest, row.source_hash)]
+    skill.releases[0].status = Status.PUBLISHED
+    alone = Skills()
+    alone[row.key] = skill
+    users = registry.catalog.users(row.key)
+    gains = defaultdict(list)
+    for name, principal in sorted(registry.catalog.directory.principals.items()):
+        if name not in users and isinstance(
+            access := decide(alone, principal, row.key, row.version, None), Access
+        ):
+            gains[_selector(access.grants[0])].append(name)
+    return gains
+
+
+def _selector(grant: Grant) -> str:
+    narrowed = [
+        f"the {field} {value}" for field in ("domain", "tag", "owner") if (value := getattr(grant, field))
+    ]
+    return " and ".join([f"the id {grant.skills}"] * (grant.skills != "*") + narrowed) or "every skill"
+
+
+def _reach_risks(gains: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:
+    for selector, names in gains.items():
+        message = (
+            f"It falls under existing grants for {selector}, so these agents gain it: {listing(names, 10)}."
+        )
+        yield risk("falls_under_grants", message)
+    if affected.agents:
+        yield risk("agents_affected", f"These agents use it now: {listing(affected.agents, 10)}.")
+    if affected.dependents:
+        yield risk(
+            "dependents_affected", f"These skills are built on it: {listing(affected.dependents, 10)}."
+        )
