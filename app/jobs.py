@@ -5,12 +5,16 @@ from functools import partial
 
 from app.db.jobs import run_periodically
 from app.lifecycle.canary_watch import CanaryWatch
+from app.ops.deliveries import deliver_webhooks
+from app.ops.probes import run_probes
 from app.ops.retention import clear_expired
 from app.registry import Registry
 
 # Each job, with the seconds from the end of one run to the next.
 JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     clear_expired: 60,
+    run_probes: 1,
+    deliver_webhooks: 0.5,
 }
 
 

@@ -7,28 +7,17 @@ import time
 from contextlib import ExitStack
 
 import uvicorn
-from pydantic import ValidationError
 
 from app.access.bootstrap import ADMIN_TOKEN_FILE, bootstrap, load_keys
 from app.clock import Clock
 from app.db.connect import open_database
 from app.db.migrate import migrate
 from app.errors import StartupError, Unavailable
-from app.settings import Settings
+from app.settings import Settings, read_settings
 
 _WAIT_FOR_DATABASE_SECONDS = 15
 # Readiness fails for this long before the port closes, and kept-alive connections are ended in good order.
 _LAME_DUCK_SECONDS = 1
-
-
-def read_settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        faults = [
-            f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
-        ]
-        raise StartupError("\n".join(faults)) from None
 
 
 async def _set_up(settings: Settings, workers: int) -> None:

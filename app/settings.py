@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from app.errors import StartupError
 
 MIB = 1024 * 1024
 
@@ -61,3 +63,13 @@ class Settings(BaseSettings):
     @property
     def uses_embeddings(self) -> bool:
         return self.embedding_model.lower() != "none"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = [
+            f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
+        ]
+        raise StartupError("\n".join(faults)) from None

@@ -43,6 +43,13 @@ def load_keys(settings: Settings) -> Keys:
     return Keys(_saved(settings.data_dir / SECRET_KEY_FILE, lambda: secrets.token_urlsafe(48)))
 
 
+def existing_keys(settings: Settings) -> Keys | None:
+    """Like `load_keys`, but makes none."""
+    return (
+        load_keys(settings) if settings.secret_key or (settings.data_dir / SECRET_KEY_FILE).exists() else None
+    )
+
+
 async def bootstrap(db: Database, settings: Settings, keys: Keys) -> None:
     async with db.change(SYSTEM) as change:
         registry = await change.session.get_one(RegistryRow, 1)

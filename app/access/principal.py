@@ -14,6 +14,7 @@ class Role(StrEnum):
     OPS = "ops"
     APPROVER = "approver"
     AGENT = "agent"
+    MONITOR = "monitor"
     ADMIN = "admin"
 
 

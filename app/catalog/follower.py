@@ -47,8 +47,12 @@ class Follower:
         self._wake = asyncio.Event()
 
     @property
+    def seconds_behind(self) -> float:
+        return time.monotonic() - self._caught_up_at
+
+    @property
     def is_stale(self) -> bool:
-        return time.monotonic() - self._caught_up_at > self._max_stale_seconds
+        return self.seconds_behind > self._max_stale_seconds
 
     async def start(self, tasks: Tasks) -> None:
         # Reporting first means that no change can return unaware of this worker once it serves.

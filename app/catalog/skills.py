@@ -16,6 +16,7 @@ class Skills(dict[str, Skill]):
         self.listeners: list[Callable[[set[str]], None]] = []
         """Called with the keys of the skills that changed. They must be quick."""
         self.canaries: dict[str, list[Release]] = {}
+        self.probed: dict[str, list[Release]] = {}
         self._needed_by: dict[str, set[str]] = {}
         self._trials_due: list[tuple[float, str]] = []
 
@@ -103,9 +104,13 @@ class Skills(dict[str, Skill]):
         live = [release for release in skill.releases if release.is_live]
         stable = [release for release in live if not release.canary]
         skill.current = max(stable, key=lambda release: release.semver.is_release, default=None)
-        self.canaries.pop(skill.key, None)
-        if len(stable) < len(live):
-            self.canaries[skill.key] = [release for release in live if release.canary]
+        for index, releases in (
+            (self.canaries, [release for release in live if release.canary]),
+            (self.probed, [release for release in live if release.manifest.health]),
+        ):
+            index.pop(skill.key, None)
+            if releases:
+                index[skill.key] = releases
         for release in skill.releases:
             release.standing = None
             release.cache.clear()

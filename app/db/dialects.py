@@ -64,6 +64,9 @@ class Postgres:
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(CHANNEL))))
 
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
     async def copy(
         self, session: AsyncSession, table: type[Row], columns: Sequence[str], rows: Sequence[Sequence[Any]]
     ) -> None:
@@ -110,6 +113,9 @@ class Sqlite:
 
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
 
     async def copy(
         self, session: AsyncSession, table: type[Row], columns: Sequence[str], rows: Sequence[Sequence[Any]]

@@ -38,20 +38,20 @@ def stored_revision(connection: sa.Connection) -> str | None:
     return revision
 
 
-async def migrate(db: Database, revision: str | None = None) -> None:
+def upgrade(connection: sa.Connection, target: str) -> None:
+    stored = stored_revision(connection)
+    if stored and stored > newest_revision():
+        raise StartupError(f"The database has schema {stored}, from a later release. Run that release.")
+    if stored != target:
+        # Alembic is slow to import, and most starts have nothing to migrate.
+        from alembic import command
+
+        command.upgrade(alembic_config(connection), target)
+
+
+async def migrate(db: Database) -> None:
     """Replicas that start together queue on a lock that ends with the transaction, so a pooler keeps it."""
-    target = revision or newest_revision()
-
-    def upgrade(connection: sa.Connection) -> None:
-        db.dialect.lock_schema(connection)
-        stored = stored_revision(connection)
-        if stored and stored > newest_revision():
-            raise StartupError(f"The database has schema {stored}, from a later release. Run that release.")
-        if stored != target:
-            # Alembic is slow to import, and most starts have nothing to migrate.
-            from alembic import command
-
-            command.upgrade(alembic_config(connection), target)
-
     async with db.transaction() as session:
-        await (await session.connection()).run_sync(upgrade)
+        connection = await session.connection()
+        await connection.run_sync(db.dialect.lock_schema)
+        await connection.run_sync(upgrade, newest_revision())

@@ -34,6 +34,10 @@ class Event(Model, from_attributes=True):
     details: dict[str, Any]
 
 
+def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:
+    return (EventRow.type == type_or_topic) | EventRow.type.startswith(f"{type_or_topic}.", autoescape=True)
+
+
 async def list_events(registry: Registry, actor: Principal, wanted: EventFilter) -> Page[Event]:
     actor.require(Role.OPS)
     query = sa.select(EventRow).where(EventRow.revision > wanted.after).limit(wanted.limit + 1)
@@ -42,9 +46,7 @@ async def list_events(registry: Registry, actor: Principal, wanted: EventFilter)
         last = int(wanted.cursor)
         query = query.where(EventRow.revision < last if newest else EventRow.revision > last)
     if wanted.type:
-        query = query.where(
-            (EventRow.type == wanted.type) | EventRow.type.startswith(f"{wanted.type}.", autoescape=True)
-        )
+        query = query.where(of_type(wanted.type))
     if wanted.subject:
         query = query.where(EventRow.subject.in_({wanted.subject, skill_key(wanted.subject)}))
     if wanted.actor:

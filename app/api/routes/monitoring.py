@@ -1,0 +1,45 @@
+from fastapi import Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.requests import Actor, Reg
+from app.api.routing import make_router
+from app.db.paging import Page
+from app.ops import health, webhooks
+from app.ops.health import ProbeRecord, ServiceHealth
+from app.ops.metrics import scrape
+from app.ops.webhooks import CreatedWebhook, NewWebhook, WebhookRecord
+
+router = make_router("Operations", prefix="")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(registry: Reg, actor: Actor) -> Response:
+    """For Prometheus, which needs a token with the role `monitor`."""
+    return Response(scrape(registry, actor), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/v1/health/probes")
+async def list_probes(registry: Reg, actor: Actor) -> Page[ProbeRecord]:
+    return await health.list_probes(registry, actor)
+
+
+@router.get("/v1/health/services")
+async def service_health(registry: Reg, actor: Actor) -> Page[ServiceHealth]:
+    """Health by the services that skills depend on."""
+    return health.service_health(registry, actor)
+
+
+@router.post("/v1/webhooks", status_code=201)
+async def subscribe(registry: Reg, actor: Actor, body: NewWebhook) -> CreatedWebhook:
+    return await webhooks.subscribe(registry, actor, body)
+
+
+@router.get("/v1/webhooks")
+async def list_webhooks(registry: Reg, actor: Actor) -> Page[WebhookRecord]:
+    return await webhooks.list_webhooks(registry, actor)
+
+
+@router.delete("/v1/webhooks/{webhook_id}")
+async def unsubscribe(registry: Reg, actor: Actor, webhook_id: str) -> WebhookRecord:
+    return await webhooks.unsubscribe(registry, actor, webhook_id)

@@ -1,0 +1,41 @@
+"""What Prometheus scrapes."""
+
+from prometheus_client.core import GaugeMetricFamily
+
+from app.access.principal import Principal, Role
+from app.registry import Registry
+from app.telemetry.metrics import exposition
+
+
+def scrape(registry: Registry, actor: Principal) -> bytes:
+    """Needs no database, so that it works during an outage."""
+    actor.require(Role.OPS, Role.MONITOR)
+    live = registry.catalog.skills.live()
+    breakers = GaugeMetricFamily(
+        "skill_registry_breaker_open", "Breakers that are not closed.", labels=["skill", "version"]
+    )
+    probes = GaugeMetricFamily(
+        "skill_registry_probe_failing", "Probes that are failing.", labels=["skill", "version"]
+    )
+    for release in live:
+        if release.circuit:
+            breakers.add_metric([release.skill.id, release.version], 1)
+        if not release.healthy:
+            probes.add_metric([release.skill.id, release.version], 1)
+    return exposition(
+        [
+            breakers,
+            probes,
+            GaugeMetricFamily(
+                "skill_registry_live_versions", "Published and deprecated versions.", len(live)
+            ),
+            GaugeMetricFamily(
+                "skill_registry_revision", "The last change applied.", registry.catalog.revision
+            ),
+            GaugeMetricFamily(
+                "skill_registry_catalog_age_seconds",
+                "Since the answering worker last heard from the database.",
+                registry.follower.seconds_behind,
+            ),
+        ]
+    )
