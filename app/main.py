@@ -19,6 +19,7 @@ from app.api.application import rest_api
 from app.api.routes.invoke import invoke
 from app.clock import Clock
 from app.jobs import start_jobs
+from app.mcp.door import McpDoor
 from app.registry import Registry
 from app.settings import Settings
 from app.telemetry.logs import configure_logs, request_id
@@ -35,6 +36,7 @@ class Application:
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self.registry = Registry(settings, clock or Clock())
         self._api = rest_api()
+        self._mcp = McpDoor(self.registry)
         self._lifespan = Router(lifespan=self._running)
 
     @asynccontextmanager
@@ -66,6 +68,8 @@ class Application:
         # Going round FastAPI's routing and middleware saves a fifth of a call's time.
         if scope["path"] == "/v1/invoke" and scope["method"] == "POST" and not self.registry.invoker.tracing:
             return _invoke
+        if scope["path"] in ("/mcp", "/mcp/"):
+            return self._mcp
         return self._api
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from app.api.requests import Actor, Reg, read_context
 from app.api.routing import make_router
+from app.catalog.formats import Format
+from app.catalog.formatted import FormattedList, formatted_list
 from app.catalog.listing import Body, Selection, SkillList, skill_list
 from app.catalog.views import View
 from app.lifecycle.explain import Explanation, explain, view_of
@@ -21,11 +23,11 @@ class ListQuery(Model):
     ids: list[str] = Field(default_factory=list, description="Repeated, or separated by commas.")
     include_unavailable: bool = Field(default=False, description="For an agent that lists only once.")
     context: str | None = Field(default=None, description=_CONTEXT)
+    format: Format | None = Field(default=None, description="A provider's shape, in place of `skills`.")
 
     def body(self, view: View) -> Body:
-        return skill_list(
-            view, Selection(self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable)
-        )
+        selection = Selection(self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable)
+        return formatted_list(view, selection, self.format) if self.format else skill_list(view, selection)
 
 
 class OwnListQuery(ListQuery):
@@ -35,7 +37,9 @@ class OwnListQuery(ListQuery):
 
 
 @router.get(
-    "/me/skills", response_model=SkillList, responses={304: {"description": "The list has not changed."}}
+    "/me/skills",
+    response_model=SkillList | FormattedList,
+    responses={304: {"description": "The list has not changed."}},
 )
 async def my_skills(
     registry: Reg, actor: Actor, request: Request, query: Annotated[OwnListQuery, Query()]
@@ -57,7 +61,7 @@ async def my_skills(
         actor = registry.catalog.directory.current(actor)
 
 
-@router.get("/principals/{name}/skills", response_model=SkillList)
+@router.get("/principals/{name}/skills", response_model=SkillList | FormattedList)
 async def skills_of(
     registry: Reg, actor: Actor, request: Request, name: str, query: Annotated[ListQuery, Query()]
 ) -> Response:

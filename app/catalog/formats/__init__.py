@@ -1,11 +1,11 @@
 """Skills in the shapes that model providers take. Pure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Literal
 
 from app import jsontext
 from app.catalog.formats import schemas
-from app.catalog.formats.description import Deprecation, describe
+from app.catalog.formats.description import describe
 from app.manifest.fields import Level
 from app.manifest.model import Manifest
 
@@ -13,18 +13,16 @@ Format = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp", "pr
 Tool = dict[str, Any]
 
 
-def render(format: Format, skills: Iterable[tuple[Manifest, Deprecation | None]]) -> dict[str, Any]:
-    """`tools`, ready to be a request's field of that name, or `prompt`; and the version of each skill shown."""
-    skills = list(skills)
-    shown = [tool(format, manifest, deprecation) for manifest, deprecation in skills]
-    return assemble(format, shown) | {"versions": {manifest.id: manifest.version for manifest, _ in skills}}
+def render(format: Format, skills: list[tuple[Manifest, str | None]]) -> dict[str, Any]:
+    return assemble(format, [tool(format, *each) for each in skills])
 
 
-def tool(format: Format, manifest: Manifest, deprecation: Deprecation | None = None) -> Any:
+def tool(format: Format, manifest: Manifest, deprecation: str | None = None) -> Any:
     return _SHAPES[format](manifest, describe(manifest, deprecation))
 
 
 def assemble(format: Format, shown: list[Any]) -> dict[str, Any]:
+    """`tools`, as a provider's request takes them, or `prompt`."""
     if format == "prompt":
         return {"prompt": "\n\n".join(["# Skills", *shown]) if shown else ""}
     if format == "gemini" and shown:

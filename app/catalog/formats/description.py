@@ -1,20 +1,15 @@
 """Folds what a model should know of a skill into the one text that providers have room for."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from app import jsontext
 from app.manifest.model import Example, Manifest
-
-Deprecation = Mapping[str, Any]
 
 # The rest still count in search; in a prompt they would be paid for on every turn.
 EXAMPLES_SHOWN = 3
 
 
-def describe(manifest: Manifest, deprecation: Deprecation | None = None) -> str:
+def describe(manifest: Manifest, deprecation: str | None = None) -> str:
     parts = [
-        deprecation and _notice(deprecation),
+        deprecation,
         manifest.description.strip(),
         not manifest.is_callable and "Returns instructions to follow.",
         _section("Use when", manifest.when_to_use),
@@ -23,15 +18,6 @@ def describe(manifest: Manifest, deprecation: Deprecation | None = None) -> str:
         manifest.fallback and f"Fallback: {manifest.fallback.strip()}",
     ]
     return "\n\n".join(part for part in parts if isinstance(part, str) and part)
-
-
-def _notice(deprecation: Deprecation) -> str:
-    notice = f"Deprecated: {deprecation['reason'].strip().rstrip('.。')}."
-    if replacement := deprecation.get("replaced_by"):
-        notice += f" Use {replacement} instead."
-    if sunset := deprecation.get("sunset"):
-        notice += f" Its sunset is {str(sunset)[:10]}."
-    return notice
 
 
 def _section(title: str, lines: list[str]) -> str:

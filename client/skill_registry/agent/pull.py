@@ -71,7 +71,7 @@ def _install(wire: Wire, entry: Json, params: Json, target: Path, lock: Json, fo
     if held["digest"] == entry["digest"] and intact:
         return Pulled(name, version, "unchanged")
     # The token goes to this registry alone, whatever address the index names.
-    response = yield from wire.send("GET", f"{SITE}/{name}.tar.gz", params=params, lasts=60)
+    response = yield from wire.send("GET", f"{SITE}/{name}.zip", params=params, lasts=60)
     if _digest(response.content) != entry["digest"]:
         raise RegistryError("The archive does not match its digest, so nothing was written. Pull again.")
     files = unpack(response.content, max_files=MAX_FILES, max_bytes=MAX_BYTES)

@@ -4,7 +4,7 @@ import jsonschema_rs
 import pytest
 from pydantic import TypeAdapter
 
-from app.catalog.formats import render, tool
+from app.catalog.formats import assemble, tool
 from app.catalog.formats.description import describe
 from app.manifest.model import Manifest
 
@@ -21,6 +21,10 @@ PARAMETERS = {
 def manifest(**fields):
     base = {"id": "get_order", "version": "1.2.0", "description": "Gets an order.", "parameters": PARAMETERS}
     return Manifest(**base | {"permission_level": "read", "requires_approval": False} | fields)
+
+
+def render(format, manifests):
+    return assemble(format, [tool(format, each) for each in manifests])
 
 
 def through_sdk(format, tools):
@@ -48,17 +52,16 @@ PROVIDERS = ["openai", "openai-responses", "anthropic", "gemini", "mcp"]
 @pytest.mark.parametrize("format", PROVIDERS)
 def test_each_format_fits_its_providers_types_and_keeps_a_plain_schema(format):
     skills = [manifest(output={"type": "object"}), manifest(id="3d-printing", parameters=None)]
-    answer = render(format, [(each, None) for each in skills])
+    answer = render(format, skills)
     assert through_sdk(format, answer["tools"]) == answer["tools"]
     assert json.dumps(PARAMETERS) in json.dumps(answer["tools"])
-    assert answer["versions"] == {"get_order": "1.2.0", "3d-printing": "1.2.0"}
 
 
 @pytest.mark.parametrize("format", PROVIDERS)
 def test_real_tools_fit_their_providers_types(format, shared_data):
     lines = (shared_data / "mcp-tools/servers.jsonl").read_text().splitlines()
     schemas = [each["inputSchema"] for line in lines for each in json.loads(line)["tools"]]
-    tools = render(format, [(manifest(parameters=each), None) for each in schemas])["tools"]
+    tools = render(format, [manifest(parameters=each) for each in schemas])["tools"]
     assert len(schemas) == 269
     assert through_sdk(format, tools) == tools
     if format == "anthropic":
@@ -74,9 +77,8 @@ def test_the_description_holds_what_is_for_the_model_and_nothing_else():
         examples=[{"input": "Where is A1?", "output": {"order_id": "A1"}}, {"input": "My parcel"}],
         fallback="Ask for the order number.",
     )
-    notice = {"reason": "Too slow.", "replaced_by": "track_order", "sunset": "2030-01-02T00:00:00Z"}
-    assert describe(skill, notice).split("\n\n") == [
-        "Deprecated: Too slow. Use track_order instead. Its sunset is 2030-01-02.",
+    assert describe(skill, "Deprecated: Too slow.").split("\n\n") == [
+        "Deprecated: Too slow.",
         "Gets an order.",
         "Use when:\n- the user names an order",
         "Do not use when:\n- 退款",
@@ -105,6 +107,6 @@ def test_gemini_gets_a_legal_name_and_no_empty_tool():
 
 
 def test_a_prompt_names_each_skill_with_its_arguments():
-    prompt = render("prompt", [(manifest(), None)])["prompt"]
+    prompt = render("prompt", [manifest()])["prompt"]
     assert prompt.startswith("# Skills\n\n## get_order\n\nGets an order.\n\nArguments")
     assert '"required":["order_id"]' in prompt
