@@ -8,6 +8,7 @@ import typer
 from skill_registry import terminal
 from skill_registry.bundles.sources import Source
 from skill_registry.bundles.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
+from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 
 if TYPE_CHECKING:
@@ -141,4 +142,26 @@ def _register(found: list["Imported"], only: list[str] | None, **query: Any) -> 
         Source(e.label, files={"SKILL.json": jsontext.encode(e.document)}) for e in wanted if e.document
     ]
     skipped = [Outcome(each.label, "skipped", reason=each.skipped) for each in wanted if each.skipped]
-    report(submit(terminal.connect(), sources, **query) + skipped)
+    api = terminal.connect()
+    outcomes = submit(api, sources, **query)
+    if gone := _gone_upstream(api, found):
+        terminal.warn(f"The source no longer has these, so consider deprecating them: {', '.join(gone)}.")
+    report(outcomes + skipped)
+
+
+def _gone_upstream(api: Connection, found: list["Imported"]) -> list[str]:
+    from app.manifest.importers.result import ORIGIN_KEY
+
+    documents = [each.document for each in found if each.document]
+    if not documents:
+        return []
+    source, labels = documents[0]["metadata"][ORIGIN_KEY]["source"], {each.label for each in found}
+    first_word = documents[0]["id"].partition("_")[0]
+    shared = first_word if all(each["id"].startswith(f"{first_word}_") for each in documents) else None
+    return [
+        skill["id"]
+        for skill in api.pages(route("skills"), q=shared, status="published")
+        if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
+        and origin.get("source") == source
+        and str(origin.get("name")) not in labels
+    ]

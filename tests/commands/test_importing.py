@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 from tests.support.executor import Reply
 from tests.support.upstream import SessionServer, command
@@ -31,7 +32,10 @@ def test_a_document_is_fetched_by_the_command_and_its_relative_server_follows_it
     assert world.agent.listed() == {}
     world.approve(shown)
     ok(world.agent.invoke("pets_show_pet", {"id": "a/b?c"}))
-    assert (world.executor.requests[-1].method, world.executor.requests[-1].path) == ("GET", "/v2/pets/a%2Fb%3Fc")
+    assert (world.executor.requests[-1].method, world.executor.requests[-1].path) == (
+        "GET",
+        "/v2/pets/a%2Fb%3Fc",
+    )
     assert command(world, "import", "openapi", url, "--only", "GET *")[0] == 0
 
 
@@ -46,11 +50,22 @@ def test_importing_again_proposes_versions_for_what_changed_upstream(world):
     ok(world.author.post("/v1/skills", json=edited), 201)
 
     server.tools[0]["inputSchema"] = {"type": "object", "properties": {"q": {}}, "required": ["q"]}
-    assert [each["outcome"] for each in command(world, "import", "mcp", url, "--dry-run")[1]] == ["would register", "unchanged"]
+    assert [each["outcome"] for each in command(world, "import", "mcp", url, "--dry-run")[1]] == [
+        "would register",
+        "unchanged",
+    ]
     _, second = command(world, "import", "mcp", url)
-    assert brief(second) == [("registered", "library_search", "2.0.0"), ("unchanged", "library_add_book", "1.1.0")]
+    assert brief(second) == [
+        ("registered", "library_search", "2.0.0"),
+        ("unchanged", "library_add_book", "1.1.0"),
+    ]
     assert "q" in ok(world.reviewer.get(version_path(second[0])))["manifest"]["changelog"]
     assert world.agent.listed() == {"library_search": "1.0.0", "library_add_book": "1.0.0"}
+
+    del server.tools[1]
+    with mock.patch("skill_registry.terminal.warn") as warn:
+        command(world, "import", "mcp", url)
+    assert warn.call_args.args[0].endswith("deprecating them: library_add_book.")
 
 
 def test_another_source_does_not_take_over_an_id(world):
@@ -58,8 +73,12 @@ def test_another_source_does_not_take_over_an_id(world):
     command(world, "import", "mcp", first)
     code, [refused] = command(world, "import", "mcp", second)
     assert (code, refused["code"]) == (1, "other_source")
-    assert brief(command(world, "import", "mcp", second, "--prefix", "B")[1]) == [("registered", "b_search", "1.0.0")]
-    assert brief(command(world, "import", "mcp", second, "--adopt")[1]) == [("registered", "library_search", "1.0.0")]
+    assert brief(command(world, "import", "mcp", second, "--prefix", "B")[1]) == [
+        ("registered", "b_search", "1.0.0")
+    ]
+    assert brief(command(world, "import", "mcp", second, "--adopt")[1]) == [
+        ("registered", "library_search", "1.0.0")
+    ]
 
 
 def test_a_source_that_cannot_be_read_says_why(world, tmp_path):

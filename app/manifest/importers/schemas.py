@@ -139,8 +139,8 @@ def _modernised(node: dict[str, Any], use: Use) -> dict[str, Any]:
         node["prefixItems"], node["items"] = node["items"], node.get("additionalItems", True)
     if "example" in node:
         node.setdefault("examples", [node["example"]])
-    # A discriminator picks among alternatives that may overlap, which `oneOf` would refuse.
-    if "oneOf" in node and "anyOf" not in node and ("discriminator" in node or use == "reply"):
+    # Documents often list alternatives that overlap, and then no value could pass a strict `oneOf`.
+    if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")
     if use == "reply":
         return {key: value for key, value in node.items() if key not in ("format", "default", "examples")}
