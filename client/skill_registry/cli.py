@@ -81,9 +81,9 @@ def _share_options(command: Any) -> None:
             command.params.append(option)
 
 
-def _fail(message: str, body: dict[str, Any], exit_code: int = 1) -> NoReturn:
+def _fail(message: str, body: Any = None, *, code: str = "", exit_code: int = 1) -> NoReturn:
     if terminal.options.json:
-        terminal.print_json(body)
+        terminal.print_json(body or {"code": code, "detail": message})
     typer.secho(terminal.inert(f"Error: {message}"), fg="red", err=True)
     raise typer.Exit(exit_code)
 
@@ -108,18 +108,19 @@ class Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except Problem as problem:
-            _fail("\n  ".join([f"{problem.detail} ({problem.code})", *problem.faults]), problem.body)
+            faults = [fault for fault in problem.faults if fault not in problem.detail]
+            fallback = [f"Fallback: {text}"] if (text := problem.body.get("fallback")) else []
+            _fail("\n  ".join([f"{problem.detail} ({problem.code})", *faults, *fallback]), problem.body)
+        except Unreachable as error:
+            _fail(str(error), code=error.code, exit_code=3)
         except RegistryError as error:
-            _fail(
-                str(error),
-                {"code": error.code, "detail": str(error)},
-                3 if isinstance(error, Unreachable) else 1,
-            )
+            _fail(str(error), code=error.code)
+        except UnicodeError as error:
+            _fail(f"The input is not UTF-8 text: {error}.", code="not_utf8")
         except OSError as error:
             if error.filename is None:
                 raise
-            message = f"{error.filename}: {error.strerror}."
-            _fail(message, {"code": "file_error", "detail": message})
+            _fail(f"{error.filename}: {error.strerror}.", code="file_error")
 
 
 app = typer.Typer(

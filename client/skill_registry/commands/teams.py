@@ -32,10 +32,10 @@ def contact(
 
 
 @secrets.command("list")
-def list_secrets(team: str) -> None:
-    """List a team's secrets, without their values."""
-    rows = terminal.connect().get(route("teams", team, "secrets"))["items"]
-    terminal.table(rows, "name", "updated_at", "hosts", empty="No secrets.")
+def list_secrets(team: Annotated[str | None, typer.Argument()] = None) -> None:
+    """List the secrets of one team, or all that you manage, without their values."""
+    rows = terminal.connect().get(route("secrets"), team=team)["items"]
+    terminal.table(rows, "team", "name", "updated_at", "hosts", empty="No secrets.")
 
 
 @secrets.command("set")
