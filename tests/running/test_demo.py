@@ -23,7 +23,9 @@ ROOT = Path(__file__).parents[2]
 def demo(folder, **settings):
     port = free_port()
     command = [sys.executable, "-m", "examples.shop.demo", "--demo", f"--port={port}"]
-    process = subprocess.Popen([*command, f"--data-dir={folder / '.demo'}"], cwd=ROOT, env=environment(**settings))
+    process = subprocess.Popen(
+        [*command, f"--data-dir={folder / '.demo'}"], cwd=ROOT, env=environment(**settings)
+    )
 
     def is_ready():
         assert process.poll() is None
@@ -51,7 +53,9 @@ def follow(tmp_path_factory):
         output = checkout / "output"
         env = environment(url=url, admin_token=None) | {"TMPDIR": str(checkout)}
         with output.open("w") as file:
-            shell = subprocess.Popen(["sh", "-ec", script], cwd=checkout, env=env, stdout=file, process_group=0)
+            shell = subprocess.Popen(
+                ["sh", "-ec", script], cwd=checkout, env=env, stdout=file, process_group=0
+            )
         try:
             assert shell.wait(240) == 0, output.read_text()
         finally:
@@ -89,8 +93,12 @@ def test_a_second_run_keeps_what_was_done_and_no_run_touches_a_real_registry(tmp
         last = ok(ops.get("/v1/events?order=newest&limit=1"))["items"][0]["revision"]
     with demo(tmp_path, **real) as url, signed_in(url, "ops") as ops, signed_in(url, "assistant") as agent:
         # The executor has a new port.
-        assert [event["type"] for event in ok(ops.get(f"/v1/events?after={last}"))["items"]] == ["service.bound"]
+        assert [event["type"] for event in ok(ops.get(f"/v1/events?after={last}"))["items"]] == [
+            "service.bound"
+        ]
         assert "order_cancel" not in agent.listed()
-        assert ok(agent.invoke("order_create", {"sku": "KET-01", "quantity": 3}))["data"]["total_cents"] == 13500
+        assert (
+            ok(agent.invoke("order_create", {"sku": "KET-01", "quantity": 3}))["data"]["total_cents"] == 13500
+        )
         assert ok(agent.invoke("order_create", {"sku": "KET-01"}), 424)["code"] == "executor_rejected"
     assert [path.name for path in tmp_path.iterdir()] == [".demo"]

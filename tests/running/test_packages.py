@@ -34,7 +34,9 @@ def link_requirements(distribution, extras, site, done):
 
 def install(project, folder):
     """Builds the project's wheel, unpacks it in a new environment, and returns the command."""
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=project, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=project, check=True
+    )
     venv.create(folder / "env", symlinks=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": folder / "env"}))
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
@@ -43,7 +45,9 @@ def install(project, folder):
     link_requirements(distribution, (), site, set())
     script = distribution.entry_points["skill-registry"]
     command = folder / "env" / "bin" / script.name
-    command.write_text(f"#!{folder}/env/bin/python\nfrom {script.module} import {script.attr}\n{script.attr}()\n")
+    command.write_text(
+        f"#!{folder}/env/bin/python\nfrom {script.module} import {script.attr}\n{script.attr}()\n"
+    )
     command.chmod(0o755)
     return command
 
@@ -84,5 +88,7 @@ def test_the_client_installs_alone(world, tmp_path):
 
 def test_the_image_refuses_to_serve_without_a_database(tmp_path):
     entry = [ROOT / "scripts" / "docker-entrypoint", "serve"]
-    refused = subprocess.run(entry, env=servers.environment(data_dir=tmp_path), capture_output=True, timeout=60)
+    refused = subprocess.run(
+        entry, env=servers.environment(data_dir=tmp_path), capture_output=True, timeout=60
+    )
     assert (refused.returncode, b"SKILL_REGISTRY_DATABASE_URL" in refused.stderr) == (1, True)
