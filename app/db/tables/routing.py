@@ -51,3 +51,14 @@ class CaseRow(Row):
     arguments: Mapped[dict[str, Any] | None]
     added_by: Mapped[str]
     added_at: Mapped[datetime]
+
+
+class OverrideRow(Row):
+    """A reviewer's leave to publish one content although it fails these cases."""
+
+    __tablename__ = "gate_overrides"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    source_hash: Mapped[str] = mapped_column(primary_key=True)
+    cases: Mapped[list[str]]
+    reviewer: Mapped[str]
+    reason: Mapped[str]
