@@ -60,6 +60,8 @@ class Selection(NamedTuple):
     tag: str | None = None
     ids: frozenset[str] | None = None
     include_unavailable: bool = False
+    first: tuple[str, ...] = ()
+    """Keys to list in this order, ahead of the others of their tier."""
 
     @staticmethod
     def keys(ids: Iterable[str]) -> frozenset[str] | None:
@@ -86,9 +88,13 @@ class Selection(NamedTuple):
             entries += [access for access, _ in view.unavailable.values()]
         if self.domain is not None or self.tag is not None or self.ids is not None:
             entries = list(filter(self.admits, entries))
-        return sorted(
-            entries, key=lambda access: (access.release.manifest.tier != "core", access.release.skill.key)
-        )
+        places = {key: place for place, key in enumerate(self.first)}
+
+        def order(access: Access) -> tuple[bool, int, str]:
+            key = access.release.skill.key
+            return access.release.manifest.tier != "core", places.get(key, len(places)), key
+
+        return sorted(entries, key=order)
 
     def unavailable(self, view: View) -> list[dict[str, str]]:
         return [

@@ -16,6 +16,7 @@ from app.lifecycle.canary import store_promotion, store_widening
 from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings
 from app.lifecycle.domains import check_domain
+from app.lifecycle.gate import pass_gate
 from app.lifecycle.records import VersionRecord, approvals_needed, version_record
 from app.lifecycle.store import move, owned_version, require_status
 from app.lifecycle.version_step import check_step
@@ -44,6 +45,7 @@ class Cleared(NamedTuple):
     version: str
     source_hash: str
     request: Publish
+    findings: list[Finding]
 
 
 async def publish(
@@ -59,10 +61,12 @@ async def clear_for_publication(
     registry: Registry, session: AsyncSession, actor: Principal, skill_id: str, version: str, request: Publish
 ) -> Cleared:
     row = await owned_version(session, actor, skill_id, version)
+    findings: list[Finding] = []
     if row.status != Status.PUBLISHED:
         require_approvals(registry, row)
         await check_step(row.skill, row.manifest, row.source_hash)
-    return Cleared(skill_id, version, row.source_hash, request)
+        findings = await pass_gate(registry, session, actor, row)
+    return Cleared(skill_id, version, row.source_hash, request, findings)
 
 
 async def store_publication(
@@ -94,6 +98,7 @@ async def store_publication(
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
     record = version_record(registry.settings, row)
+    record.findings.extend(cleared.findings)
     record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
     return record
 

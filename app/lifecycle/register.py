@@ -15,6 +15,7 @@ from app.db.files import store_files
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
 from app.lifecycle.claims import check_claims, entry_findings
+from app.lifecycle.collisions import collision_findings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
@@ -74,10 +75,13 @@ async def register(
 async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> Registered:
     if submission.options.dry_run:
         async with registry.db.read() as session:
-            return await preview_submission(registry, session, actor, submission)
-    async with registry.db.change(actor.name, wait=False) as change:
-        record, stored = await store_submission(registry, change, actor, submission)
-    return Registered(await publish_if_asked(registry, record), stored)
+            record, stored = await preview_submission(registry, session, actor, submission)
+    else:
+        async with registry.db.change(actor.name, wait=False) as change:
+            record, stored = await store_submission(registry, change, actor, submission)
+        record = await publish_if_asked(registry, record)
+    record.findings.extend(await collision_findings(registry, actor, submission.manifest))
+    return Registered(record, stored)
 
 
 async def read_submission(

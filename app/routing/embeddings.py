@@ -41,6 +41,10 @@ class Embeddings:
         self.calibration = Calibration()
         self.is_wanted = settings.uses_embeddings
         self._missing: str | None = "is still loading" if self.is_wanted else "is turned off"
+        self.tried = asyncio.Event()
+        """Set once the first attempt to load the model has ended."""
+        if not self.is_wanted:
+            self.tried.set()
 
     @property
     def problem(self) -> str | None:
@@ -61,11 +65,13 @@ class Embeddings:
                 self._missing = "could not be loaded"
                 model = self._settings.embedding_model
                 log.warning("no embedding model; search runs on keywords", model=model, cause=str(error))
+                self.tried.set()
                 await asyncio.sleep(pause)
                 pause = min(pause * 4, 900)
         self.calibration = Calibration.from_probes(probed)
         self._blank = np.zeros_like(probed[0])
         self._missing = None
+        self.tried.set()
 
     async def of_request(self, texts: list[str]) -> Vectors | None:
         """Neither looked up nor stored. None if there are none to be had."""

@@ -19,6 +19,7 @@ from app.routing.offer import Hit, Offer
 
 Result = TypeVar("Result")
 PATIENCE_SECONDS = 0.5
+SETTLE_SECONDS = 10
 _SKILLS_AT_ONCE = 32
 _WORTH_WAITING_FOR = 100
 """Versions without a vector, for each second of patience."""
@@ -56,7 +57,7 @@ class Finder:
     async def read(self, text: str) -> tuple[Request, str | None]:
         """A request ready to be ranked, and why it has no vectors if it lacks them."""
         request = Request.read(text)
-        shortfall = await self.shortfall(PATIENCE_SECONDS)
+        shortfall = await self.shortfall()
         if shortfall or not self.embeddings.calibration.understands(text):
             return request, shortfall
         vectors = await self.embeddings.of_request(request.texts)
@@ -77,7 +78,7 @@ class Finder:
 
         return await self.run(work)
 
-    async def shortfall(self, patience: float) -> str | None:
+    async def shortfall(self, patience: float = PATIENCE_SECONDS) -> str | None:
         """Why meaning cannot be used, if it cannot. Waits a little for vectors that are nearly there."""
         if not self.embeddings.problem:
             await self._catch_up()
@@ -87,6 +88,12 @@ class Finder:
                     while self._lacking and not self.embeddings.problem:
                         await self._progress.wait()
         return self.embeddings.problem or ("some skills still lack vectors" if self._lacking else None)
+
+    async def settle(self) -> bool:
+        """Whether meaning can be used, for a check that should rather wait for it than go without."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.embeddings.tried.wait(), SETTLE_SECONDS)
+        return not await self.shortfall(SETTLE_SECONDS)
 
     async def load_model(self) -> None:
         await self.embeddings.load()

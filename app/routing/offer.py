@@ -28,3 +28,8 @@ class Hit(NamedTuple):
     @property
     def key(self) -> str:
         return self.access.release.skill.key
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        release = self.access.release
+        return {"id": release.skill.id, "version": release.version, "score": self.score}

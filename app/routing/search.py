@@ -33,6 +33,7 @@ class Ask(Model):
     query: Text = Field(description="The request, in the user's words.", examples=["Where is my order?"])
     intent: Text | None = Field(default=None, description="A rewritten request, searched in its place.")
     k: int = Field(default=5, ge=1, le=100)
+    auto: bool = Field(default=False, description="Give the whole list if it has ten skills or fewer.")
     context: dict[str, Any] | None = Field(default=None, description="For skills with `requires` rules.")
     domain: str | None = None
     tag: str | None = None
@@ -41,7 +42,6 @@ class Ask(Model):
 
 
 class Search(Ask):
-    auto: bool = Field(default=False, description="Give the whole list if it has ten skills or fewer.")
     max_tokens: int | None = Field(default=None, ge=1, description="A budget for the skills in the answer.")
     explain: bool = False
 
@@ -101,19 +101,13 @@ async def search_as(routing: Routing, actor: Principal, name: str, asked: Search
 
 
 async def _shaped(routing: Routing, caller: Principal, asked: Search) -> Found:
-    found, offer = await find(routing, caller, asked, explain=asked.explain)
-    if asked.auto and len(offer.skills) <= WHOLE_LIST:
-        ranked = {hit.key for hit in found.results}
-        found.results += [Hit(offer.skills[key], 0.0) for key in sorted(offer.skills.keys() - ranked)]
-        found.whole_list = True
+    found = await find(routing, caller, asked, explain=asked.explain)
     if asked.max_tokens is not None:
         _trim(found, asked.max_tokens)
     return found
 
 
-async def find(
-    routing: Routing, caller: Principal, asked: Ask, *, explain: bool = False
-) -> tuple[Found, Offer]:
+async def find(routing: Routing, caller: Principal, asked: Ask, *, explain: bool = False) -> Found:
     check_length(routing.settings, query=asked.query, intent=asked.intent)
     finder = await routing.finder()
     request, shortfall = await finder.read(asked.intent or asked.query)
@@ -122,16 +116,17 @@ async def find(
     )
     view = routing.catalog.view(caller, asked.context)
     offer = view.cached(("search", filters), lambda: Offer(filter(filters.admits, view.offered.values())))
-    return Found(await finder.rank(request, offer, asked.k, explain), offer.core, shortfall), offer
+    found = Found(await finder.rank(request, offer, asked.k, explain), offer.core, shortfall)
+    if asked.auto and len(offer.skills) <= WHOLE_LIST:
+        ranked = {hit.key for hit in found.results}
+        found.results += [Hit(offer.skills[key], 0.0) for key in sorted(offer.skills.keys() - ranked)]
+        found.whole_list = True
+    return found
 
 
 def record(
     routing: Routing, caller: Principal, asked: Ask, found: Found, kind: str, choice: Hit | None
 ) -> str:
-    candidates = [
-        {"id": hit.access.release.skill.id, "version": hit.access.release.version, "score": hit.score}
-        for hit in found.results
-    ]
     return routing.decisions.add(
         caller=caller.name,
         kind=kind,
@@ -139,7 +134,7 @@ def record(
         trace_id=asked.trace_id,
         query=asked.query,
         intent=asked.intent,
-        candidates=candidates,
+        candidates=[hit.summary for hit in found.results],
         choice=choice and choice.key,
         confidence=choice and found.confidence(choice),
     )

@@ -9,11 +9,14 @@ from app.catalog.catalog import Catalog
 from app.db.database import Database
 from app.outbound.client import Outbound
 from app.outbound.models import Chat
+from app.routing.cases import Cases
 from app.routing.decisions import DecisionLog
+from app.routing.popularity import Popularity
 from app.settings import Settings
 
 if TYPE_CHECKING:
     from app.routing.finder import Finder
+    from app.routing.guard import Guard
 
 
 class Routing:
@@ -23,30 +26,36 @@ class Routing:
         self.settings, self.db, self.catalog = settings, db, catalog
         self.chat = Chat(settings, outbound)
         self.decisions = DecisionLog(db, keep_text=settings.payload_days > 0)
+        self.cases = Cases()
+        self.popularity = Popularity(db)
         self._outbound, self._tasks = outbound, tasks
-        self._finder: Finder | None = None
+        self._guard: Guard | None = None
 
     def start(self) -> None:
         self._tasks.keep(self.decisions.run())
         self._tasks.keep(self._warm_up())
 
     async def finder(self) -> "Finder":
-        if self._finder is None:
-            await asyncio.to_thread(importlib.import_module, "app.routing.finder")
-            self._finder = self._finder or self._start_finder()
-        return self._finder
+        return (await self.guard()).finder
+
+    async def guard(self) -> "Guard":
+        if self._guard is None:
+            await asyncio.to_thread(importlib.import_module, "app.routing.guard")
+            self._guard = self._guard or self._start_engine()
+        return self._guard
 
     async def _warm_up(self) -> None:
         while not (self.settings.uses_embeddings or self.catalog.skills):
             await self.catalog.next_change(3600)
         await self.finder()
 
-    def _start_finder(self) -> "Finder":
+    def _start_engine(self) -> "Guard":
         from app.routing.embeddings import Embeddings
         from app.routing.finder import Finder
+        from app.routing.guard import Guard
 
         finder = Finder(self.catalog, Embeddings(self.settings, self.db, self._outbound))
         self._tasks.keep(finder.follow())
         if self.settings.uses_embeddings:
             self._tasks.keep(finder.load_model())
-        return finder
+        return Guard(finder)

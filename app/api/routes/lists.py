@@ -1,5 +1,5 @@
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import Field
@@ -24,9 +24,15 @@ class ListQuery(Model):
     include_unavailable: bool = Field(default=False, description="For an agent that lists only once.")
     context: str | None = Field(default=None, description=_CONTEXT)
     format: Format | None = Field(default=None, description="A provider's shape, in place of `skills`.")
+    order: Literal["id", "use"] = Field(default="id", description="Either way, core skills come first.")
 
-    def body(self, view: View) -> Body:
-        selection = Selection(self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable)
+    async def first(self, registry: Reg) -> tuple[str, ...]:
+        return await registry.routing.popularity.most_used() if self.order == "use" else ()
+
+    def body(self, view: View, first: tuple[str, ...]) -> Body:
+        selection = Selection(
+            self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable, first
+        )
         return formatted_list(view, selection, self.format) if self.format else skill_list(view, selection)
 
 
@@ -48,8 +54,9 @@ async def my_skills(
     context = read_context(request, query.context)
     held = {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}
     deadline = time.monotonic() + query.wait
+    first = await query.first(registry)
     while True:
-        body = query.body(registry.catalog.view(actor, context))
+        body = query.body(registry.catalog.view(actor, context), first)
         headers = {"ETag": body.etag, "Cache-Control": "private, no-cache"}
         if body.etag not in held:
             return Response(body.content, headers=headers, media_type="application/json")
@@ -67,7 +74,7 @@ async def skills_of(
 ) -> Response:
     """What a principal would list. For ops."""
     view = view_of(registry, actor, name, read_context(request, query.context))
-    return Response(query.body(view).content, media_type="application/json")
+    return Response(query.body(view, await query.first(registry)).content, media_type="application/json")
 
 
 @router.get("/principals/{name}/skills/{id}")

@@ -7,7 +7,8 @@ from pydantic import Field
 from app import jsontext
 from app.api.requests import Actor, Reg
 from app.api.routing import json_response, make_router
-from app.catalog.formats import Format, render
+from app.catalog.formats import Format
+from app.catalog.formatted import formatted
 from app.catalog.listing import ListedSkill, listed_json
 from app.manifest.fields import Model
 from app.routing.offer import Hit
@@ -66,9 +67,7 @@ def _answer(found: Found, format: Format | None) -> Response:
         "omitted": found.omitted,
         "message": found.message,
     }
-    return json_response(
-        body | render(format, [(each.release.manifest, None) for each in found.skills]) if format else body
-    )
+    return json_response(body | formatted(format, found.skills) if format else body)
 
 
 def _result(hit: Hit) -> msgspec.Raw:

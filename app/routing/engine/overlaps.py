@@ -28,23 +28,25 @@ class Rivalry:
         return self.description >= ALIKE or any(share >= CONTESTED for share in self.requests.values())
 
 
-def rivals(library: Library, manifests: list[Manifest], vectors: Vectors | None) -> list[dict[str, Rivalry]]:
-    """For each of these current versions, its rivals by key."""
-    probes = [_probes(library, manifest, vectors) for manifest in manifests]
-    scored = iter(library.score([probe for own in probes for probe in own]))
-    found: list[dict[str, Rivalry]] = []
-    for manifest, own in zip(manifests, probes, strict=True):
-        found.append({})
-        for number, probe in enumerate(own):
+Rivalries = dict[str, dict[str, Rivalry]]
+"""By the key of a skill, then of its rival."""
+
+
+def rivals(library: Library, manifests: list[Manifest], vectors: Vectors | None) -> Rivalries:
+    probes = {manifest.key: _probes(library, manifest, vectors) for manifest in manifests}
+    scored = iter(library.score([probe for own in probes.values() for probe in own]))
+    found: Rivalries = {key: {} for key in probes}
+    for key, own in probes.items():
+        for probe in own:
             scores = {match.key: match.score for match in next(scored).top(library.current, RIVALS + 1)}
-            own_score = scores.pop(manifest.key, min(scores.values(), default=0))
-            for key, score in scores.items():
+            own_score = scores.pop(key, min(scores.values(), default=0))
+            for rival, score in scores.items():
                 if (share := min(score / own_score, 1)) >= CLOSE:
-                    rivalry = found[-1].setdefault(key, Rivalry())
-                    if number:
-                        rivalry.requests[probe.texts[0]] = share
-                    else:
+                    rivalry = found[key].setdefault(rival, Rivalry())
+                    if probe is own[0]:
                         rivalry.description = share
+                    else:
+                        rivalry.requests[probe.texts[0]] = share
         let_calls_through()
     return found
 

@@ -1,0 +1,177 @@
+"""The publish gate: a new version may not take a golden case from the skill that had it."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.access.principal import Principal, Role
+from app.catalog.entries import Release
+from app.db.tables.routing import CaseRow, OverrideRow
+from app.db.tables.skills import VersionRow
+from app.errors import Conflict, Forbidden
+from app.lifecycle.cases import CaseRecord, case_fields, visible_ids
+from app.lifecycle.records import approvals_needed
+from app.lifecycle.store import WithReason, record_event, version_for
+from app.manifest.fields import Model
+from app.manifest.findings import Finding
+from app.manifest.lint.text import quote
+from app.registry import Registry
+from app.routing.cases import passes
+from app.routing.search import Mode
+
+if TYPE_CHECKING:
+    from app.routing.engine.replay import Outcome
+
+HIDDEN = "(hidden)"
+NEAR_TIE = 0.9
+"""The second skill's score, as a share of the first's."""
+
+
+class Replayed(CaseRecord):
+    before: str | None = Field(description="The skill that comes first without the version.")
+    after: str | None = Field(description="The skill that comes first with it.")
+    runner_up: str | None
+
+
+class Override(Model, from_attributes=True):
+    reviewer: str
+    reason: str
+
+
+class GateReport(Model):
+    source_hash: str
+    cases: int
+    mode: Mode | None = Field(description="Null if there was nothing to replay.")
+    blocked: bool
+    right_to_wrong: list[Replayed]
+    hidden_right_to_wrong: int = Field(description="Those of skills that you may not see. They block too.")
+    wrong_to_right: list[Replayed]
+    near_ties: list[Replayed] = Field(description="Still right, but only just.")
+    override: Override | None
+
+
+class OverrideGate(WithReason):
+    source_hash: str | None = Field(default=None, description="Refuses if the content is no longer this.")
+
+
+class _Moved(NamedTuple):
+    case: CaseRow
+    kind: str
+    before: str | None
+    after: str | None
+    runner_up: str | None
+
+
+async def gate_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> GateReport:
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        return (await _replay(registry, session, actor, row))[0]
+
+
+async def pass_gate(
+    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
+) -> list[Finding]:
+    """Raises if the version is blocked. Call it before the lock is taken."""
+    report, _ = await _replay(registry, session, actor, row)
+    broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
+    if report.blocked:
+        shown = "".join(f" {_in_words(each)}" for each in report.right_to_wrong[:3])
+        raise Conflict(
+            f"{row.skill.id} {row.version} turns {broken} golden case(s) from right to wrong.{shown} Reword it, "
+            "add `when_not_to_use`, or ask a reviewer for `skill-registry gate --override REASON`.",
+            code="routing_regression",
+            report=report.model_dump(mode="json"),
+        )
+    if not (broken or report.wrong_to_right or report.near_ties):
+        return []
+    message = (
+        f"Golden cases: {broken} right to wrong, {len(report.wrong_to_right)} wrong to right, "
+        f"{len(report.near_ties)} near tie(s)."
+    )
+    return [Finding(code="golden_cases", message=message, severity="warning" if broken else "info")]
+
+
+async def override_gate(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: OverrideGate
+) -> GateReport:
+    """Accepts the regressions that this content has now. Any other still blocks it."""
+    actor.require(Role.REVIEWER)
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        if actor.name in row.submitters and approvals_needed(registry.settings, row):
+            raise Forbidden("You submitted this version. Ask another reviewer.", code="self_review")
+        report, broken = await _replay(registry, session, actor, row)
+    if not broken:
+        raise Conflict("The gate does not block this version.", code="nothing_to_override")
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await version_for(change.session, actor, skill_id, version)
+        if {report.source_hash, request.source_hash or report.source_hash} != {row.source_hash}:
+            raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
+        details = {"source_hash": row.source_hash, "cases": sorted(broken), "reason": request.reason}
+        await change.session.merge(OverrideRow(key=row.key, reviewer=actor.name, **details))
+        record_event(change, row, "review.gate_overridden", **details)
+    override = Override(reviewer=actor.name, reason=request.reason)
+    return report.model_copy(update={"blocked": False, "override": override})
+
+
+async def _replay(
+    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
+) -> tuple[GateReport, set[str]]:
+    """The report, and the ids of all the cases that go wrong."""
+    moved: list[_Moved] = []
+    mode: Mode | None = None
+    if cases := await registry.routing.cases.all(session):
+        # Gives the connection back for the slow part.
+        await session.commit()
+        guard = await registry.routing.guard()
+        queries = [case.query for case in cases]
+        outcomes, hybrid = await guard.replay(queries, _superseded(registry, row), row.manifest)
+        mode = "hybrid" if hybrid else "keyword"
+        moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
+
+    broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
+    override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
+    ids = await visible_ids(
+        session, actor, (key for each in moved for key in (each.case.key, *each[2:]) if key)
+    )
+    shown: dict[str, list[Replayed]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
+    for case, kind, *keys in moved:
+        if case.key in ids:
+            before, after, runner_up = (key and ids.get(key, HIDDEN) for key in keys)
+            fields = case_fields(case, ids[case.key])
+            shown[kind].append(Replayed(**fields, before=before, after=after, runner_up=runner_up))
+    report = GateReport(
+        source_hash=row.source_hash,
+        cases=len(cases),
+        mode=mode,
+        blocked=bool(broken.difference(override.cases if override else ())),
+        hidden_right_to_wrong=len(broken) - len(shown["right_to_wrong"]),
+        override=Override.model_validate(override) if override else None,
+        **shown,
+    )
+    return report, broken
+
+
+def _superseded(registry: Registry, row: VersionRow) -> Release | None:
+    """The version that agents would lose. A backport takes over only from those below it."""
+    skill = registry.catalog.skills.get(row.key)
+    others = [each for each in skill.releases if each.version != row.version] if skill else []
+    stable = [each for each in others if each.is_live and not each.canary]
+    return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
+
+
+def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
+    before = outcome.before[0].key if outcome.before else None
+    after, runner_up = [*(match.key for match in outcome.after), None, None][:2]
+    was_right, is_right = passes(case, before), passes(case, after)
+    if was_right != is_right:
+        return _Moved(case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up)
+    is_close = runner_up is not None and outcome.after[1].score >= NEAR_TIE * outcome.after[0].score
+    if is_right and is_close and key in (after, runner_up) and not passes(case, runner_up):
+        return _Moved(case, "near_ties", before, after, runner_up)
+    return None
+
+
+def _in_words(case: Replayed) -> str:
+    return f"{quote(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."

@@ -1,0 +1,31 @@
+"""The golden cases, held in memory between publications."""
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.db.tables.routing import CaseRow
+
+# Cases never change, and a new one has a new revision, so these two tell whether any came or went.
+_STAMP = sa.select(sa.func.count(), sa.func.max(CaseRow.revision))
+
+
+class Cases:
+    def __init__(self) -> None:
+        self._stamp: tuple[int, int | None] = (0, None)
+        self._rows: list[CaseRow] = []
+
+    async def all(self, session: AsyncSession) -> list[CaseRow]:
+        """A session asks the database once, however long its batch."""
+        if "cases" not in session.info:
+            count, revision = (await session.execute(_STAMP)).one()
+            if (count, revision) != self._stamp:
+                self._rows = list(await session.scalars(sa.select(CaseRow).order_by(CaseRow.id)))
+                self._stamp = (count, revision)
+            session.info["cases"] = self._rows
+        rows: list[CaseRow] = session.info["cases"]
+        return rows
+
+
+def passes(case: CaseRow, best: str | None) -> bool:
+    """Whether a case holds when the skill with this key comes first."""
+    return (best == case.key) != case.forbidden
