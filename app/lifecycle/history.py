@@ -39,7 +39,7 @@ async def history(registry: Registry, actor: Principal, skill_id: str, paging: P
     """Every version that was ever published, highest first."""
     async with registry.db.read() as session:
         skill = await skill_for(session, actor, skill_id)
-    rows = [row for row in skill.highest_first() if row.published_at and can_see(actor, row)]
+        rows = [row for row in skill.highest_first() if row.published_at and can_see(actor, row)]
     if paging.cursor:
         try:
             last = parse_version(paging.cursor)

@@ -45,6 +45,7 @@ async def review_sheet(registry: Registry, actor: Principal, skill_id: str, vers
     async with registry.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         actor.require_owner(row.skill.owner, Role.REVIEWER, Role.OPS)
+        before = release_before(actor, row)
         warnings = split_warnings(registry.catalog.skills, actor, row)
         try:
             if row.status not in (*LIVE, Status.RETIRED):
@@ -56,7 +57,6 @@ async def review_sheet(registry: Registry, actor: Principal, skill_id: str, vers
             )
     gains = _gains(registry, row)
     affected = affected_by(registry, actor, row.key)
-    before = release_before(actor, row)
     return ReviewSheet(
         risks=[*content_risks(row), *_reach_risks(gains, affected)],
         new_agents=sorted({name for names in gains.values() for name in names}),

@@ -1,0 +1,63 @@
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import Connection, route
+from skill_registry.errors import RegistryError
+from skill_registry.references import LIVE, Reference, label, report, split
+
+commands = typer.Typer(rich_help_panel="Ops")
+canary = typer.Typer(no_args_is_help=True)
+commands.add_typer(canary, name="canary", help="Watch, widen, promote or abort a canary.")
+
+
+def _canary_route(api: Connection, reference: str) -> str:
+    skill, version = split(reference)
+    if version is None:
+        versions = api.get(route("skills", skill))["versions"]
+        meant = [each["version"] for each in versions if each["canary"] and each["status"] in LIVE]
+        if len(meant) != 1:
+            names = ", ".join(f"{skill}@{each}" for each in meant)
+            raise RegistryError(f"Name a version: {names}." if meant else f"{skill} has no live canary.")
+        version = meant[0]
+    return route("skills", skill, "versions", version, "canary")
+
+
+@canary.command()
+def show(reference: Reference) -> None:
+    """Compare a canary's recent calls with the stable version's."""
+    api = terminal.connect()
+    found = api.get(_canary_route(api, reference))
+    terminal.result(found, f"{label(found)} goes to: {', '.join(found['agents']) or 'no agent yet'}.")
+    if not terminal.options.json:
+        sides = [("canary", found["version"]), ("stable", found["stable_version"])]
+        rows = [found[side] | {"side": side, "version": version} for side, version in sides]
+        terminal.table(rows, "side", "version", "calls", "failed", "rejected")
+
+
+@canary.command()
+def widen(
+    reference: Reference,
+    percent: Annotated[float | None, typer.Option(help="The new share of agents.")] = None,
+    agents: Annotated[
+        list[str] | None, typer.Option("--agent", help="An agent to add; repeat for more.")
+    ] = None,
+) -> None:
+    """Give a canary to more agents. Those that have it keep it."""
+    api = terminal.connect()
+    report(api.post(_canary_route(api, reference) + "/widen", {"percent": percent, "agents": agents or []}))
+
+
+@canary.command()
+def promote(reference: Reference) -> None:
+    """Give a canary to everyone."""
+    api = terminal.connect()
+    report(api.post(_canary_route(api, reference) + "/promote", {}))
+
+
+@canary.command()
+def abort(reference: Reference, reason: Annotated[str, typer.Option(help="For the audit log.")]) -> None:
+    """Roll a canary back."""
+    api = terminal.connect()
+    report(api.post(_canary_route(api, reference) + "/abort", {"reason": reason}))

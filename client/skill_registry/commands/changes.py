@@ -1,0 +1,90 @@
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.references import LIVE, Reference, SkillId, version_route
+from skill_registry.review_sheet import comment_lines, diff_lines
+
+commands = typer.Typer(rich_help_panel="Teams")
+
+
+@commands.command()
+def diff(
+    skill: SkillId,
+    old: Annotated[
+        str | None, typer.Argument(metavar="[FROM]", help="By default, the release before TO.")
+    ] = None,
+    new: Annotated[
+        str | None, typer.Argument(metavar="[TO]", help="By default, the highest version.")
+    ] = None,
+) -> None:
+    """Show what changes between two versions, and the version step that it needs."""
+    found = terminal.connect().get(route("skills", skill, "diff"), **{"from": old, "to": new})
+    terminal.result(found, "\n".join(diff_lines(found)))
+
+
+@commands.command()
+def history(skill: SkillId) -> None:
+    """List every version that was ever published, with its changelog."""
+    terminal.table(
+        terminal.connect().pages(route("skills", skill, "history")),
+        *("version", "status", "approved_by"),
+        published=lambda entry: entry["published_at"][:10],
+        changelog=lambda entry: " ".join(
+            filter(None, [entry["changelog"], entry["reason"] and f"(Withdrawn: {entry['reason']})"])
+        ),
+        empty="No version has been published.",
+    )
+
+
+@commands.command()
+def comment(reference: Reference, text: Annotated[str | None, typer.Argument()] = None) -> None:
+    """Comment on a version or, with no text, read its comments."""
+    api = terminal.connect()
+    path = version_route(api, reference, "in_review") + "/comments"
+    if text is not None:
+        terminal.result(api.post(path, {"text": text}), "Added.")
+        return
+    comments = list(api.pages(path))
+    terminal.result(comments, "\n".join(comment_lines(comments)) or "There are no comments.")
+
+
+@commands.command()
+def callers(reference: Reference) -> None:
+    """List who has called a version, the latest first."""
+    api = terminal.connect()
+    found = api.get(version_route(api, reference, *LIVE) + "/callers")
+    terminal.table(found["items"], "caller", "calls", "last_called_at", empty="Nobody has called it.")
+
+
+@commands.command()
+def dependents(skill: SkillId) -> None:
+    """List the live skills that depend on a skill."""
+    found = terminal.connect().get(route("skills", skill, "dependents"))
+    empty = "" if found["hidden"] else "No live skill depends on it."
+    terminal.table(found["items"], "id", "version", "owner", "range", "resolves_to", empty=empty)
+    if found["hidden"]:
+        terminal.warn(f"{found['hidden']} that you may not see are left out.")
+    for warning in found["warnings"]:
+        terminal.warn(warning["message"])
+
+
+@commands.command("map")
+def skill_map(
+    skill: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Only this skill and its neighbours.")
+    ] = None,
+    owner: str | None = None,
+    domain: str | None = None,
+) -> None:
+    """Print the live skills with their inputs, outputs and dependencies, as Mermaid or --json."""
+    api = terminal.connect()
+    wanted = {
+        name: value for name, value in {"skill": skill, "owner": owner, "domain": domain}.items() if value
+    }
+    if terminal.options.json:
+        terminal.print_json(api.get(route("map"), **wanted))
+    else:
+        terminal.say(api.send("GET", route("map"), params=wanted | {"format": "mermaid"}).text.rstrip())
