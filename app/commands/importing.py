@@ -110,6 +110,8 @@ def mcp(
     executor: dict[str, Any] = (
         {"service": service, "path": urlsplit(url).path or "/"} if service else {"url": url}
     )
+    if urlsplit(url).query and not service:
+        terminal.warn("The address is stored with its query. If that holds a key, use --secret instead.")
     if secret:
         executor["auth"] = {"secret": secret}
     elif header:

@@ -1,4 +1,4 @@
-"""Every public OpenAPI document and MCP server, through the command line and onto the wire."""
+"""The public skill folders, OpenAPI documents and MCP servers, through the command line."""
 
 import json
 import re
@@ -153,3 +153,8 @@ def test_every_tool_is_imported_under_an_id_of_its_own(world, shared_data):
         assert [each["source"] for each in outcomes] == [tool["name"] for tool in server["tools"]]
         ids |= {each["id"] for each in outcomes if each["outcome"] == "registered"}
     assert len(ids) == 269
+
+
+def test_every_skill_folder_registers(world, shared_data):
+    code, outcomes = command(world, "register", shared_data / "skill-folders.tar.gz")
+    assert (code, len({each["id"] for each in outcomes if each["outcome"] == "registered"})) == (0, 420)

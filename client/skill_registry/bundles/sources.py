@@ -53,10 +53,8 @@ def find_sources(path: Path, describe: Describe | None = None) -> list[Source]:
 
 
 def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
-    if path.is_dir() or marks_a_skill(path.name):
-        path.stat()
-        folder = path if path.is_dir() else path.parent
-        yield from _in_tree(folder, folder.resolve().name, _walk(folder), describe)
+    if path.is_dir():
+        yield from _in_tree(path, path.resolve().name, _walk(path), describe)
     elif path.suffix == ".py":
         path.stat()
         yield from _functions(path.parent, _walk(path.parent), describe, script=path.name)
@@ -66,6 +64,11 @@ def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
         if is_archive(content) or path.name.lower().endswith((".zip", ".gz", ".tgz", ".tar")):
             name = re.sub(r"(\.tar)?\.\w+$", "", path.name)
             yield from _in_tree(path, name, unpack(content, **_LIMITS), None)
+        elif marks_a_skill(path.name) and "entry" in _top_fields(content):
+            yield from _at(path.parent, describe)
+        elif path.suffix.lower() == ".md":
+            # Its neighbours may be anything, as in a folder of downloads, so they stay where they are.
+            yield Source(str(path), folder=path.resolve().parent.name, files={"SKILL.md": content})
         else:
             yield Source(str(path), manifest=content)
 

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from textwrap import indent
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +20,7 @@ Publish = Annotated[bool, typer.Option("--publish", help="Publish each version o
 Owner = Annotated[str | None, typer.Option("--owner", metavar="TEAM", help="For skills that name no owner.")]
 
 _FAILURES = ("refused", "skipped")
+_NAMED = 8
 
 
 @dataclass
@@ -91,19 +93,25 @@ def _is_stored(api: Connection, record: dict[str, Any]) -> bool:
 def report(outcomes: Sequence[Outcome]) -> None:
     """Prints the table, then what needs attention. Exits with 1 if anything was refused or skipped."""
     terminal.table(map(asdict, outcomes), "outcome", "id", "version", "status", "source")
-    for each in outcomes:
-        # Hints would bury the warnings of a long run.
-        findings = [f for f in each.findings if f["severity"] != "info" or len(outcomes) == 1]
-        if findings and each.outcome != "unchanged":
-            terminal.say(f"\n{each.id} {each.version}")
-            for finding in findings:
-                place = f"{finding['pointer']}: " if finding.get("pointer") else ""
-                terminal.say(f"  {finding['severity']}: {place}{finding['message']}")
+    for remark, ids in _remarks(outcomes).items():
+        named = ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED} more" if len(ids) > _NAMED else "")
+        terminal.say(f"\n{remark}" + (f"\n  in {named}" if len(outcomes) > 1 else ""))
     failures = [each for each in outcomes if each.outcome in _FAILURES]
     for each in failures:
         code = f" ({each.code})" if each.code else ""
-        terminal.warn(f"\n{each.source}: {each.outcome}{code}\n{each.reason}".replace("\n", "\n  ")[3:])
+        terminal.warn(f"\n{each.source}: {each.outcome}{code}\n{indent(each.reason or '', '  ')}")
     counts = Counter(each.outcome for each in outcomes)
     terminal.say("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + ".")
     if failures:
         raise typer.Exit(1)
+
+
+def _remarks(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
+    """Each finding once, with the skills that it is about. In a long run, hints would bury the warnings."""
+    remarks: dict[str, list[str]] = {}
+    for each in outcomes:
+        for finding in each.findings if each.outcome != "unchanged" else []:
+            if finding["severity"] != "info" or len(outcomes) == 1:
+                parts = (finding["severity"], finding["pointer"], finding["message"])
+                remarks.setdefault(": ".join(filter(None, parts)), []).append(str(each.id))
+    return remarks

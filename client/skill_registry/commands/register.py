@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from skill_registry import terminal
-from skill_registry.bundles.paths import BundleError
+from skill_registry.bundles.paths import BundleError, marks_a_skill
 from skill_registry.bundles.sources import find_sources
 from skill_registry.bundles.submitting import Draft, DryRun, Owner, Publish, report, submit
 
@@ -24,6 +24,14 @@ def register(
 ) -> None:
     """Submit skills for review. Running it again changes nothing."""
     api = terminal.connect()
+    for path in paths:
+        if (
+            marks_a_skill(path.name)
+            and path.suffix == ".md"
+            and path.is_file()
+            and len(list(path.parent.iterdir())) > 1
+        ):
+            terminal.warn(f"{path} goes alone. To include the files beside it, register its folder.")
     sources = [source for path in paths for source in find_sources(path, _describe_functions)]
     query = {"draft": draft, "dry_run": dry_run, "publish_on_approval": publish}
     report(submit(api, sources, executor=executor, owner=owner, **query))

@@ -108,3 +108,11 @@ def test_damage_anywhere_is_a_refusal_and_never_a_crash(write):
             except BundleError:
                 refused += 1
     assert refused > len(archive)
+
+
+def test_a_file_that_is_named_goes_without_its_neighbours_unless_it_needs_its_code(tmp_path):
+    folder(tmp_path, {"SKILL.md": b"m", "skill.yaml": b"id: a", "taxes.pdf": b""})
+    assert find_sources(tmp_path / "SKILL.md")[0].files == {"SKILL.md": b"m"}
+    assert find_sources(tmp_path / "skill.yaml")[0].files == {}
+    folder(tmp_path, {"code/SKILL.yaml": b"entry: {script: run.py}", "code/run.py": b""})
+    assert sorted(find_sources(tmp_path / "code/SKILL.yaml")[0].files) == ["SKILL.yaml", "run.py"]

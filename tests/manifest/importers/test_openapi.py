@@ -137,3 +137,17 @@ def test_replies_are_checked_on_request():
 def test_other_documents_are_refused(document, cause):
     with pytest.raises(Invalid, match=cause):
         import_operations(document, Options())
+
+
+def test_json_is_asked_for_where_there_is_a_choice():
+    paths = {
+        "/a": {"get": {"responses": {"200": {"content": {"application/xml": {}, "application/json": {}}}}}}
+    }
+    assert manifest_of(*convert(paths)).executor.headers == {"Accept": "application/json"}
+
+
+def test_alternatives_that_overlap_can_be_called():
+    overlapping = {"oneOf": [{"type": "object", "properties": {name: TEXT}} for name in ("cat", "dog")]}
+    manifest = manifest_of(*convert(taking(overlapping)))
+    assert accepts(manifest, {"body": {"cat": "Tom"}})
+    assert not accepts(manifest, {"body": "Tom"})

@@ -10,11 +10,11 @@ from app.manifest.executors.http import STYLES, Method
 from app.manifest.fields import Schema
 from app.manifest.importers.openapi.access import auth_for, server_url
 from app.manifest.importers.openapi.inputs import Body, Input, read_body, read_parameters
+from app.manifest.importers.openapi.replies import media_to_accept, output_schema, successful_replies
 from app.manifest.importers.references import resolved
 from app.manifest.importers.result import Imported, Unsupported, imported, prefix_for, text_of
 from app.manifest.importers.schemas import Converter
 from app.manifest.naming import callable_ids, snake_case
-from app.manifest.schema_checks import LATEST_DRAFT
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LEVELS = {"GET": "read", "DELETE": "admin"}
@@ -110,13 +110,17 @@ def _manifest(
     if send := {name: _placement(name, each) for name, each in arguments.items() if _strays(name, each)}:
         executor["send"] = send
 
+    replies = successful_replies(document, fields)
+    if accept := media_to_accept(replies, warnings):
+        executor["headers"] = {"Accept": accept}
+
     manifest = {
         "description": _description(operation, warnings),
         "parameters": _parameters(document, arguments, body, warnings),
         "permission_level": _LEVELS.get(method, "write"),
         "executor": executor,
     }
-    if options.check_output and (output := _output(document, fields, warnings)):
+    if options.check_output and (output := output_schema(document, replies, warnings)):
         manifest["output"] = output
     return manifest
 
@@ -173,21 +177,3 @@ def _parameters(
     if body.other_fields is not None:
         root["additionalProperties"] = converter.convert(body.other_fields, "body") or True
     return converter.with_definitions(root)
-
-
-def _output(document: dict[str, Any], fields: dict[str, Any], warnings: list[str]) -> Schema | None:
-    """Only if every successful reply is JSON with a schema."""
-    schemas = []
-    for status, reply in (fields.get("responses") or {}).items():
-        if str(status).startswith("2"):
-            content = resolved(document, reply).get("content") or {}
-            schema = next((each.get("schema") for media, each in content.items() if "json" in media), None)
-            if not schema:
-                return None
-            schemas += [] if schema in schemas else [schema]
-    if not schemas:
-        return None
-    root = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
-    converter = Converter(document, [root], warnings)
-    converted = converter.with_definitions(converter.convert(root, "reply"))
-    return {"$schema": LATEST_DRAFT, **converted}
