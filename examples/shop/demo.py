@@ -18,6 +18,7 @@ from app.main import Application
 from app.outbound.policy import is_loopback
 from app.settings import Settings
 from app.telemetry.logs import configure_logs
+from examples.shop.activity import add_activity
 from examples.shop.executor import serving
 from examples.shop.seed import seed
 from skill_registry import cli
@@ -92,7 +93,11 @@ async def _stock(folder: Path, executor_url: str) -> None:
             listening = asyncio.create_task(server.serve([listener]))
             try:
                 admin = Connection(Address(url, (folder / ADMIN_TOKEN_FILE).read_text().strip()))
-                await asyncio.to_thread(seed, admin, executor_url, folder / "tokens")
+                tokens = folder / "tokens"
+                is_new = not tokens.exists()
+                await asyncio.to_thread(seed, admin, executor_url, tokens)
+                if is_new:
+                    await asyncio.to_thread(add_activity, url, tokens)
             finally:
                 server.should_exit = True
                 await listening

@@ -29,7 +29,7 @@ def seed(admin: Connection, executor_url: str, tokens: Path) -> None:
     ops.put(route("services", "shop"), {"url": executor_url, "teams": [TEAM]})
     for manifest in _in_dependency_order():
         record = author.request("POST", route("skills"), content=manifest.read_bytes())
-        _release(record, author, reviewer)
+        release(record, author, reviewer)
     ops.post(route("principals", "assistant", "grants"), {"owner": TEAM, "max_level": "write"})
 
 
@@ -55,7 +55,7 @@ def _in_dependency_order() -> list[Path]:
     return [paths[key] for key in TopologicalSorter(needs).static_order()]
 
 
-def _release(record: dict[str, Any], author: Connection, reviewer: Connection) -> None:
+def release(record: dict[str, Any], author: Connection, reviewer: Connection, **options: Any) -> None:
     """Leaves a version alone once it has been published, so that what you tried on it lasts."""
     version = route("skills", record["id"], "versions", record["version"])
     if record["status"] == "in_review":
@@ -63,4 +63,4 @@ def _release(record: dict[str, Any], author: Connection, reviewer: Connection) -
             f"{version}/review", {"decision": "approve", "source_hash": record["source_hash"]}
         )
     if record["status"] == "approved":
-        author.post(f"{version}/publish")
+        author.post(f"{version}/publish", options)
