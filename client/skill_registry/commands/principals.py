@@ -16,7 +16,7 @@ commands.add_typer(tokens, name="tokens", help="Issue, rotate and revoke tokens.
 
 Roles = Annotated[
     list[str] | None,
-    typer.Option("--role", help="author, reviewer, ops, approver, agent or admin. Repeatable."),
+    typer.Option("--role", help="author, reviewer, ops, approver, agent, monitor or admin. Repeatable."),
 ]
 Teams = Annotated[list[str] | None, typer.Option("--team", help="Repeatable.")]
 Attributes = Annotated[
