@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from app.db.jobs import run_periodically
+from app.insight.retention import expire_records, update_totals
 from app.lifecycle.canary_watch import CanaryWatch
 from app.ops.deliveries import deliver_webhooks
 from app.ops.probes import run_probes
@@ -13,6 +14,8 @@ from app.registry import Registry
 # Each job, with the seconds from the end of one run to the next.
 JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     clear_expired: 60,
+    update_totals: 5,
+    expire_records: 300,
     run_probes: 1,
     deliver_webhooks: 0.5,
 }

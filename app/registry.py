@@ -14,9 +14,11 @@ from app.clock import Clock
 from app.db.connect import open_database
 from app.db.migrate import migrate
 from app.errors import Unauthenticated, Unavailable
+from app.invoke.executors.composite import run_composite
 from app.invoke.executors.http import call_http
 from app.invoke.executors.instructions import read_instructions
 from app.invoke.executors.mcp import McpCaller
+from app.invoke.executors.prompt import run_prompt
 from app.invoke.executors.remote import Remote
 from app.invoke.pipeline import Invoker
 from app.outbound.client import Outbound
@@ -37,7 +39,7 @@ class Registry:
 
         self.catalog = Catalog(clock)
         self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
-        self.calls = CallLog(self.db)
+        self.calls = CallLog(self.db, keeps_payloads=settings.payload_days > 0)
 
         policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
         self.outbound = Outbound(policy, settings.max_reply_bytes)
@@ -53,6 +55,8 @@ class Registry:
         self.invoker.executors[None] = read_instructions
         self.invoker.executors["http"] = partial(call_http, remote)
         self.invoker.executors["mcp"] = McpCaller(remote)
+        self.invoker.executors["prompt"] = partial(run_prompt, self.routing.chat, settings.max_depth)
+        self.invoker.executors["composite"] = partial(run_composite, self.catalog.skills, self.invoker.invoke)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.background import logged
 from app.calls.record import COLUMNS, CallRecord
+from app.calls.totals import count_calls
 from app.calls.usage import add_usage
 from app.db.database import Database
 from app.db.tables.calls import CallRow, IdempotencyRow
@@ -29,7 +30,10 @@ log = structlog.get_logger()
 
 
 class CallLog:
-    def __init__(self, db: Database, max_bytes: int = MAX_BUFFER_BYTES) -> None:
+    def __init__(
+        self, db: Database, max_bytes: int = MAX_BUFFER_BYTES, *, keeps_payloads: bool = True
+    ) -> None:
+        self.keeps_payloads = keeps_payloads
         self.max_bytes = max_bytes
         self._db = db
         self._waiting: deque[CallRecord] = deque()
@@ -45,14 +49,14 @@ class CallLog:
 
     def add(self, record: CallRecord) -> None:
         if self._payloads_dropped:
-            record.arguments = record.result = None
+            record.drop_payloads()
         self._waiting.append(record)
         self._bytes += record.size
         if self._bytes >= self.max_bytes and not self._payloads_dropped:
             log.warning("the call log is behind; keeping records without their payloads")
             self._payloads_dropped = True
             for waiting in self._waiting:
-                waiting.arguments = waiting.result = None
+                waiting.drop_payloads()
             self._bytes = sum(waiting.size for waiting in self._waiting)
 
     async def run(self) -> None:
@@ -110,6 +114,7 @@ class CallLog:
         if given_back := [record.idempotency_digest for record in keyed if not record.sealed_answer]:
             await connection.execute(sa.delete(IdempotencyRow).where(IdempotencyRow.digest.in_(given_back)))
         await add_usage(self._db, session, batch)
+        await count_calls(session, batch)
 
 
 async def _is_stored(session: AsyncSession, record: CallRecord) -> bool:

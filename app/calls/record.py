@@ -2,14 +2,26 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
 
 from app import jsontext
+from app.calls.masking import MASK, Masker, Secrets
 from app.db.tables.calls import CallRow
-from app.manifest.model import Manifest
+from app.manifest.sensitive import may_name_a_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
 MAX_PAYLOAD_BYTES = 64 * 1024
+OMITTED = "$omitted_bytes"
+_OMITTED_START = f'{{"{OMITTED}":'.encode()
+_FAULT_LISTS = ("errors", "mended")
+
+
+class Payloads(NamedTuple):
+    arguments: Any
+    result: Any
+    context: Any
 
 
 @dataclass(slots=True)
@@ -29,6 +41,7 @@ class CallRecord:
     details: str | None = None
     arguments: str | None = None
     result: str | None = None
+    context: str | None = None
 
     is_written: bool = False
     has_row: bool = False
@@ -41,23 +54,68 @@ class CallRecord:
         return (
             *(self.id, datetime.fromtimestamp(self.at, UTC), self.key, self.version, self.team, self.caller),
             *(self.source, self.code, self.duration_ms, self.trace_id, self.decision_id, self.parent_id),
-            *(self.details, self.arguments, self.result),
+            *(self.details, self.arguments, self.result, self.context),
         )
 
     @property
     def size(self) -> int:
         """Roughly the memory that it holds."""
         payloads = len(self.details or "") + len(self.arguments or "") + len(self.result or "")
-        return 500 + payloads + len(self.sealed_answer or b"")
+        return 500 + payloads + len(self.context or "") + len(self.sealed_answer or b"")
 
-    def attach(self, manifest: Manifest | None, arguments: Any, result: Any, details: dict[str, Any]) -> None:
-        """As JSON text, in which no value can be one that Postgres refuses."""
-        self.details = jsontext.dumps(details) if details else None
-        if manifest and manifest.store_payloads:
-            self.arguments = _payload(arguments)
-            self.result = None if result is None else _payload(result)
+    def drop_payloads(self) -> None:
+        self.arguments = self.result = self.context = None
+
+    def attach(
+        self, payloads: Payloads, details: dict[str, Any], marked: frozenset[str], shared: Secrets | None
+    ) -> None:
+        """Masked, and as JSON text, in which no value can be one that Postgres refuses."""
+        arguments, result, context = map(_payload, payloads)
+        unseen = arguments.startswith(_OMITTED_START)
+        if marked or shared or details or unseen or may_name_a_secret(arguments + result + context):
+            secrets = shared or Secrets()
+            # A result that is too large to keep matters only if later steps may pass parts of it on.
+            skip_result = result.startswith(_OMITTED_START) and not shared
+            for value in payloads._replace(result=None) if skip_result else payloads:
+                secrets.collect(value, marked)
+            masker = Masker(secrets, marked)
+            arguments, result, context = (
+                text if text.startswith(_OMITTED_START) else _payload(masker.data(value))
+                for text, value in zip((arguments, result, context), payloads, strict=True)
+            )
+            self.details = _masked_details(details, masker, bool(secrets.values)) if details else None
+        self.arguments = arguments.decode() or "{}"
+        self.result, self.context = result.decode() or None, context.decode() or None
+
+    def attach_outline(self, details: dict[str, Any]) -> None:
+        """For a call whose payloads are not to be stored."""
+        self.details = jsontext.dumps(outline(msgspec.to_builtins(details))) if details else None
 
 
-def _payload(value: Any) -> str:
+def outline(details: dict[str, Any]) -> dict[str, Any]:
+    """Details without their words, which may quote a payload."""
+    faults = {
+        name: [{"pointer": fault["pointer"], "detail": ""} for fault in details[name]]
+        for name in _FAULT_LISTS
+        if name in details
+    }
+    return {name: value for name, value in details.items() if name != "message"} | faults
+
+
+def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) -> str:
+    masked = msgspec.to_builtins(details)
+    if "message" in masked:
+        masked["message"] = masker.message(masked["message"])
+    for fault in masked.get("errors", ()):
+        fault.update(pointer=masker.data(fault["pointer"]), detail=masker.message(fault["detail"]))
+    for note in masked.get("mended", ()):
+        # It quotes the value as it was before mending, which is not the one that is sought.
+        note["detail"] = MASK if has_secrets else masker.message(note["detail"])
+    return jsontext.dumps(masked)
+
+
+def _payload(value: Any) -> bytes:
+    if value is None:
+        return b""
     text = jsontext.encode(value)
-    return text.decode() if len(text) <= MAX_PAYLOAD_BYTES else jsontext.dumps({"$omitted_bytes": len(text)})
+    return text if len(text) <= MAX_PAYLOAD_BYTES else jsontext.encode({OMITTED: len(text)})

@@ -11,6 +11,7 @@ from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import Level, Model, highest
 from app.manifest.model import Manifest, Rule
 from app.manifest.schemas import Validator
+from app.manifest.sensitive import marked_names
 
 
 class Deprecation(Model):
@@ -127,6 +128,10 @@ class Release:
     @cached_property
     def context(self) -> ArgumentChecker | None:
         return None if self.manifest.context is None else ArgumentChecker(self.manifest.context)
+
+    @cached_property
+    def sensitive(self) -> frozenset[str]:
+        return marked_names(self.manifest)
 
     @cached_property
     def output(self) -> Validator | None:

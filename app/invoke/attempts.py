@@ -7,6 +7,7 @@ from time import perf_counter
 
 from app.invoke.answer import EXECUTOR_FAULTS, AttemptFailure, Failure
 from app.invoke.call import Result, Run
+from app.manifest.executors.composite import CompositeExecutor
 from app.outbound.client import Pool, Progress
 from app.telemetry import metrics
 
@@ -34,6 +35,9 @@ class RetryBudget:
 
 
 async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget: RetryBudget) -> Result:
+    if isinstance(run.release.manifest.executor, CompositeExecutor):
+        # Its steps keep the deadline, and it must outlive them to say which took effect.
+        return await execute(run)
     budget.earn()
     run.pool = Pool.WRITES if run.is_write else Pool.READS
     run.progress = Progress()

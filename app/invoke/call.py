@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from app.access.principal import Principal
+from app.calls.masking import Secrets
 from app.catalog.entries import Release
 from app.catalog.permission import Access
 from app.errors import Fault
@@ -27,6 +28,8 @@ class Call:
     parent_id: str | None = None
     deadline: float | None = None
     """On the event loop's clock. The skill's own timeout applies as well."""
+    secrets: Secrets | None = None
+    """Shared by a composite and its steps."""
 
 
 class Result(NamedTuple):

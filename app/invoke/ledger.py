@@ -1,12 +1,13 @@
 """What a call commits before it is sent, and how its record is closed."""
 
 from time import perf_counter
+from typing import Any
 
 import sqlalchemy as sa
 
 from app.access.keys import Keys
 from app.calls.log import CallLog
-from app.calls.record import COLUMNS, CallRecord
+from app.calls.record import COLUMNS, CallRecord, Payloads
 from app.db.database import Database
 from app.db.tables.calls import IN_PROGRESS, CallRow
 from app.invoke.answer import Answer
@@ -53,7 +54,7 @@ class Ledger:
                     raise _NotApproved
                 if run.is_write:
                     record = _record(run, IN_PROGRESS, None)
-                    record.attach(run.release.manifest, run.arguments, None, run.details)
+                    self._attach(record, run, None, run.details)
                     connection = await session.connection()
                     await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, record.row(), strict=True)))
         except _NotApproved:
@@ -73,12 +74,23 @@ class Ledger:
             details = {**details, "message": answer.message, "errors": answer.errors}
         if run.mended:
             details = {**details, "mended": run.mended}
-        record.attach(release.manifest if release else None, run.arguments, data, details)
+        self._attach(record, run, data, details)
         record.has_row = run.has_row
         if run.key_taken:
             record.idempotency_digest = run.idempotency_digest
             record.sealed_answer = self.idempotency.seal(run, answer)
         self._calls.add(record)
+
+    def _attach(self, record: CallRecord, run: Run, data: object, details: dict[str, Any]) -> None:
+        release, shared = run.target, run.call.secrets
+        wanted = release and release.manifest.store_payloads and (shared is None or shared.store_payloads)
+        if not (release and wanted and self._calls.keeps_payloads):
+            return record.attach_outline(details)
+        context = None
+        if release.context:
+            given = run.call.caller.context(run.call.context)
+            context = {name: given[name] for name in release.context.accepted if name in given}
+        return record.attach(Payloads(run.arguments, data, context), details, release.sensitive, shared)
 
 
 def _record(run: Run, code: str, duration_ms: float | None) -> CallRecord:

@@ -19,6 +19,7 @@ from app.lifecycle.collisions import collision_findings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.steps import check_wiring
 from app.lifecycle.store import add_skill, find_skill, move, record_event
 from app.lifecycle.submit import send_to_review
 from app.lifecycle.version_step import check_step, prepare_step_check
@@ -167,6 +168,7 @@ async def _place(
         raise Conflict(detail, code="version_exists")
     check_claims(manifest, skill, submission.files)
     await check_domain(registry, session, manifest, skill.owner)
+    await check_wiring(registry, session, actor, manifest, skill.owner, submission.options.draft)
     await check_step(skill, manifest, submission.source_hash)
     return skill, row
 

@@ -13,7 +13,7 @@ _KEYWORDS = frozenset(
     {*APPLICATORS, *REFERENCES}
     | {"type", "enum", "const", "required", "dependentRequired", "format", "pattern", "multipleOf"}
     | {"title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly"}
-    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "uniqueItems", "nullable"}
+    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "uniqueItems", "nullable", "sensitive"}
     | {end + size for end in ("min", "max") for size in ("Length", "Items", "Properties", "Contains")}
     | {"contentEncoding", "contentMediaType", "$schema", "$id", "$anchor", "$dynamicAnchor", "$comment"}
 )

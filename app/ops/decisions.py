@@ -88,7 +88,7 @@ async def read_decision(registry: Registry, actor: Principal, decision_id: str) 
         for id, key, version, code in found
         if _sees_all(actor, row) or _owns(registry, actor, key)
     ]
-    return DecisionWithCalls(**dict(_shown(registry, actor, row)), calls=calls)
+    return DecisionWithCalls(**dict(shown(registry, actor, row)), calls=calls)
 
 
 async def list_decisions(registry: Registry, actor: Principal, wanted: DecisionFilter) -> Page[Decision]:
@@ -103,7 +103,7 @@ async def list_decisions(registry: Registry, actor: Principal, wanted: DecisionF
         query = query.where(DecisionRow.id < wanted.cursor)
     await registry.routing.decisions.flush()
     async with registry.db.read() as session:
-        decisions = [_shown(registry, actor, row) for row in await session.scalars(query)]
+        decisions = [shown(registry, actor, row) for row in await session.scalars(query)]
     return Page[Decision].cut(decisions, wanted, lambda decision: decision.id)
 
 
@@ -115,7 +115,7 @@ async def give_feedback(
     row.feedback = feedback.model_dump() | {"by": actor.name}
     async with registry.db.transaction() as session:
         await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
-    return _shown(registry, actor, row)
+    return shown(registry, actor, row)
 
 
 async def case_from_decision(
@@ -148,9 +148,13 @@ async def _readable(registry: Registry, actor: Principal, decision_id: str) -> D
         if row or not first_id_at(now - 2) <= decision_id <= first_id_at(now + 2):
             break
         await asyncio.sleep(FLUSH_SECONDS)
-    if row is None or not (_sees_all(actor, row) or _owns(registry, actor, row.choice)):
+    if row is None or not may_read(registry, actor, row):
         raise NotFound(f"There is no decision {decision_id}.", code="decision_not_found")
     return row
+
+
+def may_read(registry: Registry, actor: Principal, row: DecisionRow) -> bool:
+    return _sees_all(actor, row) or _owns(registry, actor, row.choice)
 
 
 def _sees_all(actor: Principal, row: DecisionRow) -> bool:
@@ -167,7 +171,7 @@ def _name(registry: Registry, key: str) -> str:
     return skill.id if skill else key
 
 
-def _shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
+def shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
     def is_visible(skill_id: str) -> bool:
         skill = registry.catalog.skills.find(skill_id)
         return _sees_all(actor, row) or bool(

@@ -5,11 +5,9 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from app.catalog.follower import SILENT_SECONDS
-from app.db.tables.calls import IN_PROGRESS, ApprovalRow, CallRow, IdempotencyRow, RateWindowRow, ResultRow
+from app.db.tables.calls import ApprovalRow, IdempotencyRow, RateWindowRow, ResultRow
 from app.db.tables.fleet import WorkerRow
 from app.registry import Registry
-
-_LONGEST_CALL = timedelta(seconds=3600)
 
 
 async def clear_expired(registry: Registry) -> None:
@@ -23,9 +21,6 @@ async def clear_expired(registry: Registry) -> None:
             ApprovalRow.expires_at <= now - timedelta(days=registry.settings.payload_days)
         ),
         sa.delete(WorkerRow).where(silent_for > 10 * (registry.settings.max_stale_seconds + SILENT_SECONDS)),
-        sa.update(CallRow)
-        .where(CallRow.duration_ms.is_(None), CallRow.code == IN_PROGRESS, CallRow.at <= now - _LONGEST_CALL)
-        .values(code="outcome_unknown"),
     ]
     for statement in statements:
         async with db.transaction() as session:

@@ -41,6 +41,7 @@ class CallRow(Row):
     details: Mapped[str | None]
     arguments: Mapped[str | None]
     result: Mapped[str | None]
+    context: Mapped[str | None]
 
 
 class UsageRow(Row):

@@ -1,8 +1,21 @@
-from typing import Literal
+"""A template that the registry's chat model answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
 
 from app.manifest.executors.base import BaseExecutor
 
 
+def _check_template(template: str) -> str:
+    from app.manifest.templates import compile_template
+
+    compile_template(template)
+    return template
+
+
 class PromptExecutor(BaseExecutor):
     type: Literal["prompt"] = "prompt"
-    template: str
+    template: Annotated[str, Field(min_length=1, max_length=32_000), AfterValidator(_check_template)]
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_tokens: int | None = Field(default=None, ge=1)

@@ -1,0 +1,1 @@
+"""What the library learns from its traffic."""

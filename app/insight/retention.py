@@ -1,0 +1,84 @@
+"""Payloads expire, then records. Totals stay."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from app import jsontext
+from app.calls.record import CallRecord, outline
+from app.calls.totals import count_calls, fold_tallies
+from app.db.database import Database
+from app.db.tables.calls import IN_PROGRESS, CallRow
+from app.db.tables.insight import OutcomeRow, SweepRow
+from app.ids import first_id_at
+from app.registry import Registry
+
+_LONGEST_CALL = timedelta(seconds=3600 + 300)
+_AT_ONCE = 2000
+_SWEEP = "call payloads"
+_STORE_DETAILS = sa.update(CallRow).where(CallRow.id == sa.bindparam("its_id"))
+
+
+async def update_totals(registry: Registry) -> None:
+    await fold_tallies(registry.db)
+
+
+async def expire_records(registry: Registry) -> None:
+    db, settings, now = registry.db, registry.settings, registry.clock.now()
+    await _close_abandoned_writes(db)
+    oldest = now - timedelta(days=settings.record_days)
+    await _delete_records(db, first_id_at(oldest.timestamp()))
+    async with db.transaction() as session:
+        await session.execute(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
+    await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
+
+
+async def _close_abandoned_writes(db: Database) -> None:
+    """Their worker died before the reply. They are counted now, so that totals still equal a recount."""
+    abandoned = (
+        sa.update(CallRow)
+        .where(CallRow.duration_ms.is_(None), CallRow.code == IN_PROGRESS)
+        .where(CallRow.at <= db.clock.now() - _LONGEST_CALL)
+        .values(code="outcome_unknown")
+        .returning(*CallRow.__table__.columns)
+    )
+    async with db.transaction() as session:
+        rows = await (await session.connection()).execute(abandoned)
+        await count_calls(session, [CallRecord(**row._asdict() | {"at": row.at.timestamp()}) for row in rows])
+
+
+async def _delete_records(db: Database, before: str) -> None:
+    oldest = sa.select(CallRow.id).where(CallRow.id < before).order_by(CallRow.id).limit(_AT_ONCE)
+    while True:
+        async with db.transaction() as session:
+            deleted = await (await session.connection()).execute(
+                sa.delete(CallRow).where(CallRow.id.in_(oldest))
+            )
+        if deleted.rowcount < _AT_ONCE:
+            return
+
+
+async def _clear_payloads(db: Database, before: float) -> None:
+    """Goes on from where the last sweep ended. A record can be stored late, so recent ones are seen again."""
+    async with db.read() as session:
+        position = await session.scalar(sa.select(SweepRow.up_to).filter_by(name=_SWEEP)) or ""
+    end, settled = first_id_at(before), first_id_at((db.clock.now() - 2 * _LONGEST_CALL).timestamp())
+    unswept = sa.select(CallRow.id, CallRow.details).where(CallRow.id < end, CallRow.arguments.is_not(None))
+    while position < end:
+        async with db.transaction() as session:
+            connection = await session.connection()
+            query = unswept.where(CallRow.id > position).order_by(CallRow.id).limit(_AT_ONCE)
+            rows = (await connection.execute(query)).all()
+            if rows:
+                cleared = sa.update(CallRow).values(arguments=None, result=None, context=None)
+                await connection.execute(cleared.where(CallRow.id.in_([row.id for row in rows])))
+            if outlines := [
+                {"its_id": id, "details": jsontext.dumps(outline(jsontext.decode(details)))}
+                for id, details in rows
+                if details
+            ]:
+                await connection.execute(_STORE_DETAILS, outlines)
+            position = rows[-1].id if len(rows) == _AT_ONCE else end
+            mark = {"up_to": min(position, settled)}
+            upsert = db.dialect.insert(SweepRow).values(name=_SWEEP, **mark)
+            await connection.execute(upsert.on_conflict_do_update(index_elements=["name"], set_=mark))

@@ -1,0 +1,179 @@
+"""Statistics by skill, version and period. They read roll-ups, never the records."""
+
+import csv
+import io
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from app.access.principal import PEOPLE, Principal, Role
+from app.calls.totals import ALL_TIME, DAY, HOUR, fold_tallies
+from app.db.paging import Page, Paging
+from app.db.tables.insight import TotalRow
+from app.db.tables.skills import SkillRow, VersionRow
+from app.errors import Forbidden
+from app.insight.figures import Figures, figures
+from app.insight.period import Period
+from app.lifecycle.store import skill_for
+from app.manifest.fields import skill_key
+from app.manifest.versions import parse_version
+from app.registry import Registry
+
+MAX_PERIODS = 1000
+_CSV_FIGURES = [
+    name for name in Figures.model_fields if name not in ("codes", "wrong_arguments", "diagnosis")
+]
+
+
+class StatsQuery(Period):
+    version: str | None = None
+    by: Literal["hour", "day"] | None = Field(default=None, description="Also give each such period.")
+
+
+class LibraryQuery(Period, Paging):
+    owner: str | None = None
+
+
+class VersionStats(Figures):
+    version: str
+
+
+class PeriodStats(Figures):
+    start: datetime
+
+
+class Stats(Figures):
+    id: str
+    owner: str
+    dormant: bool
+
+
+class SkillStats(Stats):
+    versions: list[VersionStats]
+    periods: list[PeriodStats] = Field(description=f"The last {MAX_PERIODS} that had traffic, oldest first.")
+
+
+async def skill_stats(registry: Registry, actor: Principal, skill_id: str, wanted: StatsQuery) -> SkillStats:
+    async with registry.db.read() as session:
+        skill = await skill_for(session, actor, skill_id)
+    if not (actor.has(Role.OPS) or actor.is_in(skill.owner)):
+        raise Forbidden(f"A skill's statistics are for its team, {skill.owner}, and for ops.")
+    await _bring_up_to_date(registry)
+    query = sa.select(TotalRow.version, TotalRow.start, TotalRow.counts).filter_by(key=skill.key)
+    if wanted.version:
+        query = query.filter_by(version=wanted.version)
+    async with registry.db.read() as session:
+        rows = (await session.execute(query.where(_covering(wanted, wanted.by == "hour")))).all()
+        if wanted.by and not (wanted.since or wanted.until):
+            span = HOUR if wanted.by == "hour" else DAY
+            latest = query.filter_by(span=span).order_by(TotalRow.start.desc())
+            detailed = (await session.execute(latest.limit(MAX_PERIODS * len(skill.versions)))).all()
+        else:
+            detailed = rows if wanted.by else []
+    length = HOUR if wanted.by == "hour" else DAY
+    versions = _summed((row.version, row.counts) for row in rows)
+    periods = _summed((row.start // length * length, row.counts) for row in detailed)
+    return SkillStats(
+        **_named(skill),
+        **figures(sum(versions.values(), Counter())),
+        versions=[
+            VersionStats(version=version, **figures(versions[version]))
+            for version in sorted(versions, key=parse_version, reverse=True)
+        ],
+        periods=[
+            PeriodStats(start=datetime.fromtimestamp(start, UTC), **figures(periods[start]))
+            for start in sorted(periods)[-MAX_PERIODS:]
+        ],
+    )
+
+
+async def all_stats(registry: Registry, actor: Principal, wanted: LibraryQuery) -> Page[Stats]:
+    """Every skill that was ever published: for ops all, and for others their teams'."""
+    actor.require(*PEOPLE)
+    await _bring_up_to_date(registry)
+    was_published = SkillRow.versions.any(VersionRow.published_at.is_not(None))
+    query = sa.select(SkillRow.key, SkillRow.id, SkillRow.owner, SkillRow.dormant_since).where(
+        SkillRow.key > skill_key(wanted.cursor or ""), was_published
+    )
+    if not actor.has(Role.OPS):
+        query = query.where(SkillRow.owner.in_(actor.teams))
+    if wanted.owner:
+        query = query.where(SkillRow.owner == wanted.owner)
+    async with registry.db.read() as session:
+        skills = (await session.execute(query.order_by(SkillRow.key).limit(wanted.limit + 1))).all()
+        totals = sa.select(TotalRow.key, TotalRow.counts).where(
+            TotalRow.key.in_([skill.key for skill in skills]), _covering(wanted)
+        )
+        counts = _summed((key, counts) for key, counts in await session.execute(totals))
+    items = [Stats(**_named(skill), **figures(counts[skill.key])) for skill in skills]
+    return Page[Stats].cut(items, wanted, lambda stats: stats.id)
+
+
+async def library_csv(registry: Registry, actor: Principal, period: Period) -> str:
+    rows: list[tuple[str, Figures]] = []
+    cursor = None
+    while True:
+        page = await all_stats(registry, actor, LibraryQuery(**dict(period), limit=500, cursor=cursor))
+        rows += [(stats.id, stats) for stats in page.items]
+        if not (cursor := page.next_cursor):
+            return _csv("skill", rows)
+
+
+def skill_csv(stats: SkillStats, by_period: bool) -> str:
+    if by_period:
+        return _csv("start", [(f"{each.start:%Y-%m-%d %H:%M}", each) for each in stats.periods])
+    return _csv("version", [(each.version, each) for each in stats.versions])
+
+
+async def _bring_up_to_date(registry: Registry) -> None:
+    await registry.calls.flush()
+    await registry.routing.decisions.flush()
+    await fold_tallies(registry.db)
+
+
+def _covering(period: Period, hours_only: bool = False) -> sa.ColumnElement[bool]:
+    """The fewest rows that make up the period, widened to whole hours."""
+    if not (period.since or period.until):
+        return TotalRow.span == ALL_TIME
+    start = int(period.since.timestamp() // HOUR * HOUR) if period.since else 0
+    end = math.ceil(period.until.timestamp() / HOUR) * HOUR if period.until else DAY * 10**6
+    first_day, last_day = math.ceil(start / DAY) * DAY, end // DAY * DAY
+    stretches = [(HOUR, start, first_day), (DAY, first_day, last_day), (HOUR, last_day, end)]
+    if hours_only or first_day >= last_day:
+        stretches = [(HOUR, start, end)]
+    return sa.or_(
+        *((TotalRow.span == span) & TotalRow.start.between(low, high - 1) for span, low, high in stretches)
+    )
+
+
+def _summed(rows: Iterable[tuple[Any, dict[str, int]]]) -> dict[Any, Counter[str]]:
+    sums: dict[Any, Counter[str]] = defaultdict(Counter)
+    for group, counts in rows:
+        sums[group].update(counts)
+    return sums
+
+
+def _named(skill: Any) -> dict[str, Any]:
+    return {"id": skill.id, "owner": skill.owner, "dormant": skill.dormant_since is not None}
+
+
+def _csv(first_column: str, rows: Iterable[tuple[str, Figures]]) -> str:
+    """With a BOM, without which Excel garbles Chinese."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([first_column, *_CSV_FIGURES, "wrong_arguments", "diagnosis"])
+    for name, each in rows:
+        wrong = " ".join(f"{argument.name}({argument.calls})" for argument in each.wrong_arguments)
+        numbers = [getattr(each, column) for column in _CSV_FIGURES]
+        writer.writerow([_inert(name), *numbers, _inert(wrong), each.diagnosis.code])
+    return "\ufeff" + text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,96 @@
+"""A trace: the decisions and calls of one task in order, and whether it went well."""
+
+import asyncio
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from app.access.principal import Principal, Role
+from app.db.tables.calls import CallRow
+from app.db.tables.insight import OutcomeRow
+from app.db.tables.routing import DecisionRow
+from app.errors import NotFound
+from app.insight.calls import CallView, call_view, readable_calls
+from app.manifest.fields import Model
+from app.ops.decisions import Decision, may_read, shown
+from app.registry import Registry
+
+MAX_ENTRIES = 1000
+_OTHER_WORKERS_SECONDS = 0.3
+
+
+class Trace(Model):
+    trace_id: str
+    successful: bool | None = Field(description="Null until someone marks it.")
+    entries: list[CallView | Decision] = Field(description="Oldest first; only those that you may read.")
+    truncated: bool
+
+
+class Outcome(Model):
+    successful: bool = True
+
+
+class Marked(Outcome):
+    trace_id: str
+    callers: list[str]
+
+
+async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trace:
+    """Also takes the id of a decision or a call, so that one without a trace id can be followed too."""
+    await registry.calls.flush()
+    await registry.routing.decisions.flush()
+    async with registry.db.read() as session:
+        asked = (DecisionRow.trace_id == trace_id) | (DecisionRow.id == trace_id)
+        decisions = list(await session.scalars(sa.select(DecisionRow).where(asked).limit(MAX_ENTRIES + 1)))
+        joined = [(CallRow.decision_id == row.id) & (CallRow.caller == row.caller) for row in decisions[:100]]
+        query = readable_calls(actor).where(
+            sa.or_(CallRow.trace_id == trace_id, CallRow.id == trace_id, *joined)
+        )
+        calls = (await session.execute(query.limit(MAX_ENTRIES + 1))).all()
+
+        named = {(row.decision_id, row.caller) for row, _ in calls if row.decision_id}
+        if others := {decision_id for decision_id, _ in named} - {row.id for row in decisions}:
+            found = await session.scalars(sa.select(DecisionRow).where(DecisionRow.id.in_(others)))
+            decisions += [row for row in found if (row.id, row.caller) in named]
+        decisions = [row for row in decisions if may_read(registry, actor, row)]
+
+        callers = {row.caller for row in decisions} | {row.caller for row, _ in calls}
+        if not callers:
+            raise _not_found(trace_id)
+        marks = sa.select(OutcomeRow.successful).filter_by(trace_id=trace_id)
+        verdicts = list(await session.scalars(marks.where(OutcomeRow.caller.in_(callers))))
+
+    entries: dict[str, CallView | Decision] = {row.id: shown(registry, actor, row) for row in decisions}
+    entries |= {row.id: call_view(registry, row, overseen) for row, overseen in calls}
+    return Trace(
+        trace_id=trace_id,
+        successful=all(verdicts) if verdicts else None,
+        entries=[entries[id] for id in sorted(entries)[:MAX_ENTRIES]],
+        truncated=len(entries) > MAX_ENTRIES,
+    )
+
+
+async def mark_trace(registry: Registry, actor: Principal, trace_id: str, outcome: Outcome) -> Marked:
+    """A caller marks its own part of a trace, and ops anyone's. A later mark replaces an earlier."""
+    query = sa.select(CallRow.caller).filter_by(trace_id=trace_id).distinct().order_by(CallRow.caller)
+    if not actor.has(Role.OPS):
+        query = query.filter_by(caller=actor.name)
+    await registry.calls.flush()
+    for pause in (0, _OTHER_WORKERS_SECONDS):
+        await asyncio.sleep(pause)
+        async with registry.db.read() as session:
+            if callers := list(await session.scalars(query)):
+                break
+    else:
+        raise _not_found(trace_id)
+    mark = {"successful": outcome.successful, "at": registry.clock.now()}
+    upsert = registry.db.dialect.insert(OutcomeRow).values(
+        [{"trace_id": trace_id, "caller": caller, **mark} for caller in callers]
+    )
+    async with registry.db.transaction() as session:
+        await session.execute(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
+    return Marked(trace_id=trace_id, callers=callers, successful=outcome.successful)
+
+
+def _not_found(trace_id: str) -> NotFound:
+    return NotFound(f"There is no trace {trace_id}.", code="trace_not_found")

@@ -1,0 +1,172 @@
+"""The `composite` executor. Each step is a call of its own, under the run's deadline and trace."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from app.calls.masking import Secrets
+from app.catalog.entries import Policy
+from app.catalog.permission import Access
+from app.catalog.skills import Skills
+from app.errors import Fault
+from app.invoke.answer import Answer, Failure
+from app.invoke.call import Call, Result, Run
+from app.invoke.checks import invalid_output
+from app.invoke.executors.composite_report import Report, Stop, effect_of
+from app.manifest.executors.composite import CompositeExecutor, Step, Target
+from app.manifest.fields import Level, compile_expression
+from app.manifest.references import paths_read
+
+Invoke = Callable[[Call, Access], Awaitable[Answer]]
+_RETRY_PAUSES = (0.1, 0.4)
+_EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
+
+
+async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
+    executor = run.release.manifest.executor
+    assert isinstance(executor, CompositeExecutor)
+    return await _Composition(run, executor, _resolve(skills, run), invoke).result()
+
+
+def _resolve(skills: Skills, run: Run) -> dict[tuple[str, str], Access]:
+    """The run was admitted for the policy of its steps, which may have changed while it waited."""
+    admitted, resolved = run.access.policy, {}
+    for need in run.release.manifest.steps:
+        release = skills.resolve(*need)
+        if (
+            release is None
+            or not release.skill.allows_step_for(run.release.skill.owner)
+            or not _covers(admitted, skills.policy(release))
+        ):
+            raise Failure("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
+        resolved[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
+    return resolved
+
+
+def _covers(admitted: Policy, needed: Policy) -> bool:
+    return (
+        admitted.level.rank >= needed.level.rank
+        and admitted.requires_approval >= needed.requires_approval
+        and set(admitted.requires) >= set(needed.requires)
+    )
+
+
+class _Composition:
+    def __init__(
+        self, run: Run, executor: CompositeExecutor, resolved: dict[tuple[str, str], Access], invoke: Invoke
+    ) -> None:
+        self._run, self._executor, self._resolved, self._invoke = run, executor, resolved, invoke
+        self._data: dict[str, Any] = {}
+        call = run.call
+        self._scope = {"input": run.arguments, "context": call.caller.context(call.context)}
+        self._report = Report(executor.steps)
+        self._stop: Stop | None = None
+
+        call.trace_id = call.trace_id or run.id
+        call.secrets = call.secrets or Secrets()
+        call.secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
+        releases = [run.release, *(access.release for access in resolved.values())]
+        call.secrets.store_payloads &= all(release.manifest.store_payloads for release in releases)
+
+    async def result(self) -> Result:
+        tasks: dict[str, asyncio.Task[None]] = {}
+        writes: set[str] = set()
+        async with asyncio.TaskGroup() as group:
+            for step in self._executor.steps:
+                if any(self._is_write(target) for target in step.targets):
+                    writes.add(step.id)
+                # Only reads run side by side: a write keeps its place, so a check before it cannot be overtaken.
+                needed = None if step.id in writes else _steps_read(step)
+                after = [task for name, task in tasks.items() if needed is None or name in needed | writes]
+                tasks[step.id] = group.create_task(self._take(step, after))
+        self._run.details["steps"] = self._report.steps
+        if self._stop:
+            raise self._report.failure(self._stop)
+        data = {step.id: self._data[step.id] for step in self._executor.steps}
+        if self._executor.result:
+            try:
+                data = self._evaluate(self._executor.result)
+            except _EVALUATION_ERRORS:
+                raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
+        return Result(data, message=self._report.remarks())
+
+    async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
+        if after:
+            await asyncio.wait(after)
+        if self._stop:
+            return
+        try:
+            self._data[step.id] = await self._data_of(step)
+        except Stop as stop:
+            self._stop = self._stop or stop
+
+    async def _data_of(self, step: Step) -> Any:
+        # In JMESPath, unlike Python, zero is true.
+        if step.when and not ((holds := self._value(step, step.when)) or type(holds) in (int, float)):
+            self._report.skip(step)
+            return step.default
+        for target in step.targets:
+            answer = await self._call(step, target)
+            if answer.code == "ok":
+                return answer.data
+            if self._is_write(target) and _must_stop(answer):
+                raise Stop(step, answer.code, answer.message)
+        if step.on_failure == "continue":
+            return step.default
+        raise Stop(step, answer.code, answer.message, answer)
+
+    async def _call(self, step: Step, target: Target) -> Answer:
+        values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
+        arguments = {name: value for name, value in values.items() if value is not None}
+        access, loop = self._resolved[target.skill, target.version], asyncio.get_running_loop()
+        pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
+        while True:
+            if loop.time() >= self._run.deadline:
+                raise Stop(step, "executor_timeout", "The composite's time ran out before it.")
+            answer = await self._invoke(self._step_call(step, target, arguments), access)
+            self._report.note(step, answer, self._is_write(target))
+            if not (answer.retryable and pauses and loop.time() + pauses[0] < self._run.deadline):
+                return answer
+            await asyncio.sleep(pauses.pop(0))
+
+    def _step_call(self, step: Step, target: Target, arguments: dict[str, Any]) -> Call:
+        run, call = self._run, self._run.call
+        key = None
+        if run.idempotency_digest and self._is_write(target):
+            key = f"{run.idempotency_digest}/{step.id}" + ("" if target is step else "/fallback")
+        return Call(
+            *(call.caller, target.skill, arguments, target.version, call.context, call.trace_id),
+            idempotency_key=key,
+            traceparent=call.traceparent,
+            source="step" if call.source == "agent" else call.source,
+            parent_id=run.id,
+            deadline=run.deadline,
+            secrets=call.secrets,
+        )
+
+    def _is_write(self, target: Target) -> bool:
+        return self._resolved[target.skill, target.version].policy.level is not Level.READ
+
+    def _evaluate(self, expression: str) -> Any:
+        return compile_expression(expression).search({**self._scope, "steps": dict(self._data)})
+
+    def _value(self, step: Step, expression: str) -> Any:
+        try:
+            return self._evaluate(expression)
+        except _EVALUATION_ERRORS:
+            # The error's own words would quote an earlier step's data, which the caller may not be meant to see.
+            detail = "An expression of the composite cannot be evaluated on these values."
+            raise Stop(step, "executor_rejected", detail) from None
+
+
+def _must_stop(answer: Answer) -> bool:
+    """A write that failed after it ran, or may be running still, must not be followed by a fallback."""
+    return answer.code == "outcome_unknown" or effect_of(answer) == "yes"
+
+
+def _steps_read(step: Step) -> set[str] | None:
+    """None if it reads `steps` as a whole."""
+    paths = [path for expression in step.expressions for path in paths_read(expression)]
+    if () in paths or ("steps",) in paths:
+        return None
+    return {path[1] for path in paths if path[0] == "steps"}

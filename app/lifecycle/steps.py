@@ -1,0 +1,97 @@
+"""What a composite or a prompt must meet to be registered, and who may use a skill as a step."""
+
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.access.principal import Principal
+from app.db.tables.skills import LIVE, Status, VersionRow
+from app.errors import Fault, Invalid
+from app.lifecycle.store import can_see, find_skill, load_skills, owned_skill, skill_for
+from app.manifest.executors.composite import CompositeExecutor, Target
+from app.manifest.executors.prompt import PromptExecutor
+from app.manifest.fields import Level, Model, Name, highest, skill_key
+from app.manifest.model import Manifest
+from app.manifest.versions import satisfies
+from app.manifest.wiring import target_pointer, template_faults, wiring_faults
+from app.manifest.wording import bounded, summarise
+from app.registry import Registry
+
+
+class StepTeams(Model):
+    teams: list[Name] = Field(max_length=1000, description="Besides the owner.", examples=[["support"]])
+
+
+async def check_wiring(
+    registry: Registry, session: AsyncSession, actor: Principal, manifest: Manifest, owner: str, draft: bool
+) -> None:
+    """A step may still be on its way to release; publishing needs it live. A draft may lack an owner's leave."""
+    executor = manifest.executor
+    if isinstance(executor, PromptExecutor):
+        _refuse(bounded(template_faults(manifest, executor.template)))
+    if not isinstance(executor, CompositeExecutor):
+        return
+    await load_skills(session, [skill_id for skill_id, _ in manifest.steps])
+    faults, called, needed = [], {}, Level.READ
+    for index, step in enumerate(executor.steps):
+        for target in step.targets:
+            place = target_pointer(index, step, target)
+            if skill_key(target.skill) == manifest.key:
+                faults.append(Fault(f"{place}/skill", "a composite cannot call itself"))
+            elif (row := await _resolve(session, actor, target)) is None:
+                detail = f"no version of {target.skill} satisfies {target.version}; register that first"
+                faults.append(Fault(f"{place}/skill", detail))
+            else:
+                called[target.skill, target.version] = row.manifest
+                level = _level(registry, row)
+                needed = highest(needed, level)
+                if step.on_failure == "retry" and level is not Level.READ:
+                    faults.append(
+                        Fault(f"{place}/on_failure", f"only a read is retried, and this is {level}")
+                    )
+                if not draft and owner not in (row.skill.owner, *row.skill.step_teams):
+                    detail = f"the team {row.skill.owner} has not allowed {owner} to use it as a step"
+                    command = f"skill-registry allow-step {row.skill.id} {owner}"
+                    faults.append(Fault(f"{place}/skill", f"{detail}; ask them to run `{command}`"))
+    if manifest.permission_level.rank < needed.rank:
+        detail = f"its steps need the level {needed}; write `permission_level: {needed}`"
+        faults.insert(0, Fault("/permission_level", detail))
+    _refuse(bounded([*faults, *wiring_faults(manifest, executor, called)]))
+
+
+def _refuse(faults: list[Fault]) -> None:
+    if faults:
+        raise Invalid(summarise("The manifest was refused", faults), code="invalid_manifest", errors=faults)
+
+
+async def _resolve(session: AsyncSession, actor: Principal, target: Target) -> VersionRow | None:
+    skill = await find_skill(session, target.skill)
+    fitting = [
+        row
+        for row in (skill.highest_first() if skill else ())
+        if row.status != Status.RETIRED and can_see(actor, row) and satisfies(row.semver, target.version)
+    ]
+    return max(fitting, key=lambda row: row.status in LIVE and not row.canary, default=None)
+
+
+def _level(registry: Registry, row: VersionRow) -> Level:
+    skills = registry.catalog.skills
+    release = skills[row.key].release(row.version) if row.key in skills else None
+    return skills.policy(release).level if release else row.manifest.permission_level
+
+
+async def step_teams(registry: Registry, actor: Principal, skill_id: str) -> StepTeams:
+    async with registry.db.read() as session:
+        return StepTeams(teams=(await skill_for(session, actor, skill_id)).step_teams)
+
+
+async def set_step_teams(
+    registry: Registry, actor: Principal, skill_id: str, request: StepTeams
+) -> StepTeams:
+    """The composites of a team that is taken off become unavailable at once."""
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        teams = sorted(set(request.teams) - {skill.owner})
+        if teams != skill.step_teams:
+            skill.step_teams = teams
+            change.record("skill.step_teams_set", skill.key, skill.owner, skill=skill.id, teams=teams)
+    return StepTeams(teams=teams)

@@ -1,0 +1,105 @@
+"""Prompt templates: the part of Jinja that reads data, and can neither run code nor run long."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from jinja2 import ChainableUndefined, Template, TemplateError, TemplateSyntaxError, Undefined, meta, nodes
+from jinja2.runtime import LoopContext
+from jinja2.sandbox import SandboxedEnvironment
+
+MAX_PROMPT_CHARACTERS = 400_000
+_MAX_LOOPS = 10
+_FILTERS = ("default", "first", "last", "length", "lower", "trim", "upper")
+_TESTS = ("defined", "undefined", "none")
+_ALLOWED = (
+    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr, nodes.Getitem, nodes.Filter),
+    *(nodes.If, nodes.CondExpr, nodes.For, nodes.Compare, nodes.Operand, nodes.Test),
+    *(nodes.And, nodes.Or, nodes.Not),
+)
+
+
+class _DataOnly(SandboxedEnvironment):
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, LoopContext) and argument in ("index", "first", "last"):
+            return getattr(obj, argument)
+        try:
+            return obj[argument]
+        except (LookupError, TypeError):
+            return self.undefined()
+
+    getattr = getitem
+
+
+def _as_data(value: Any) -> str:
+    """In JSON, a value cannot close its own quotes or start a line, and so cannot pass for the template."""
+    return json.dumps(None if isinstance(value, Undefined) else value, ensure_ascii=False)
+
+
+_ENVIRONMENT = _DataOnly(
+    finalize=_as_data, undefined=ChainableUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_ENVIRONMENT.globals.clear()
+
+
+class Compiled(NamedTuple):
+    template: Template
+    names: set[str]
+    """The variables that it reads."""
+
+
+@lru_cache(maxsize=256)
+def compile_template(text: str) -> Compiled:
+    """Raises ValueError."""
+    try:
+        tree = _ENVIRONMENT.parse(text)
+        _check(tree, None)
+        if sum(1 for _ in tree.find_all(nodes.For)) > _MAX_LOOPS:
+            raise ValueError(f"a template may have {_MAX_LOOPS} loops")
+        return Compiled(_ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree))
+    except TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno}: {error.message}") from None
+    except (RecursionError, SyntaxError):
+        raise ValueError("the template nests too deep") from None
+
+
+def _check(parent: nodes.Node, item: str | None) -> None:
+    """`item` is the variable of the loop that `parent` is in."""
+    for node in parent.iter_child_nodes():
+        if fault := _fault(node, item):
+            raise ValueError(f"line {node.lineno or parent.lineno}: {fault}")
+        _check(node, getattr(node.target, "name", None) if isinstance(node, nodes.For) else item)
+
+
+def _fault(node: nodes.Node, item: str | None) -> str | None:
+    if not isinstance(node, _ALLOWED) or (isinstance(node, nodes.For) and node.recursive):
+        return "a template has only values, `if` and `for`: no calls, arithmetic, assignments or includes"
+    if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
+        return f"there is no filter `{node.name}`; there are {', '.join(_FILTERS)}, and values print as JSON"
+    if isinstance(node, nodes.Test) and node.name not in _TESTS:
+        return f"there is no test `{node.name}`; there are {', '.join(_TESTS)}"
+    if isinstance(node, nodes.Getattr) and node.attr.startswith("__"):
+        return f"`{node.attr}` is no field of the data"
+    if isinstance(node, nodes.For) and item:
+        source = node.iter
+        while isinstance(source, nodes.Getattr):
+            source = source.node
+        if not (isinstance(source, nodes.Name) and source.name == item):
+            return f"a loop inside another must go over a part of `{item}`"
+    return None
+
+
+def render(text: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> str:
+    """Raises ValueError. An argument is there by its name, and under `input`."""
+    parts, length = [], 0
+    try:
+        for part in compile_template(text).template.generate(
+            {"input": arguments, **arguments, "context": context}
+        ):
+            parts.append(part)
+            if (length := length + len(part)) > MAX_PROMPT_CHARACTERS:
+                raise ValueError(f"the prompt would be longer than {MAX_PROMPT_CHARACTERS} characters")
+    except (TemplateError, TypeError):
+        raise ValueError("the template cannot be filled in with these values") from None
+    return "".join(parts)
