@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 from collections.abc import Iterator
 from typing import Annotated, Any, NoReturn
 
@@ -154,4 +155,6 @@ def start(
 
 
 def main() -> None:
+    # httpx does without its own command line if that cannot be imported, and loading it is slow.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     app(prog_name="skill-registry")

@@ -15,6 +15,8 @@ PAGE_SIZE = 500
 
 def route(*segments: object) -> str:
     """A path under /v1, in which no value can reach another endpoint."""
+    if "" in segments:
+        raise RegistryError("A name is empty.")
     quoted = (quote(str(each), safe="") for each in segments)
     return "/v1/" + "/".join({".": "%2E", "..": "%2E%2E"}.get(each, each) for each in quoted)
 

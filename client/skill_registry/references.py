@@ -49,10 +49,10 @@ def label(record: dict[str, Any]) -> str:
     return f"{record['id']}@{record['version']}"
 
 
-def finding_lines(record: dict[str, Any]) -> list[str]:
+def _lines(findings: list[dict[str, Any]]) -> list[str]:
     return [
         "  " + ": ".join(filter(None, (each["severity"], each.get("pointer"), each["message"])))
-        for each in record["findings"]
+        for each in findings
     ]
 
 
@@ -60,7 +60,13 @@ def report(record: dict[str, Any]) -> None:
     """Where a version stands after a step."""
     status = record["status"].replace("_", " ") + (" as a canary" if record.get("canary") else "")
     headline = f"{label(record)}: {status}. {record.get('next_step') or ''}".strip()
-    terminal.result(record, "\n".join([headline, *finding_lines(record)]))
+    callers = [f"  Still called by: {', '.join(names)}"] if (names := _callers(record)) else []
+    warnings = [each for each in record["findings"] if each["severity"] != "info"]
+    terminal.result(record, "\n".join([headline, *_lines(warnings), *callers]))
+
+
+def _callers(record: dict[str, Any]) -> list[str]:
+    return [each["caller"] for each in record["callers"] or ()]
 
 
 def describe(record: dict[str, Any]) -> None:
@@ -69,9 +75,10 @@ def describe(record: dict[str, Any]) -> None:
         record,
         *("id", "version", "status", "owner", "permission_level", "source_hash", "submitters"),
         *("approved_by", "canary", "deprecation", "reason", "disabled_reason", "next_step"),
+        still_called_by=_callers,
     )
     if record["findings"]:
-        terminal.say("\n".join(["\nFindings", *finding_lines(record)]))
+        terminal.say("\n".join(["\nFindings", *_lines(record["findings"])]))
     terminal.say("\nManifest")
     terminal.say(
         _as_yaml({name: value for name, value in record["manifest"].items() if value not in ([], {})})

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 import typer
 
 from skill_registry import terminal
-from skill_registry.connection import route
+from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 from skill_registry.inputs import read_file
 from skill_registry.references import Reference, describe, label, report, version_route
+from skill_registry.review_sheet import describe_risks
 
 commands = typer.Typer(rich_help_panel="Reviewers")
 batch = typer.Typer(no_args_is_help=True)
@@ -33,7 +34,7 @@ def queue() -> None:
         *("id", "version", "owner", "submitters"),
         level="permission_level",
         approvals=lambda record: f"{len(record['approved_by'])} of {record['approvals_needed']}",
-        risks=lambda record: sum(finding["severity"] == "risk" for finding in record["findings"]),
+        risks=lambda record: len(record["risks"]),
         description="manifest.description",
         empty="Nothing waits for you.",
     )
@@ -53,27 +54,34 @@ def review(
     api = terminal.connect()
     path = version_route(api, reference, "in_review")
     if not (approve or reject):
-        record = api.get(path)
-        describe(record)
-        terminal.say(f"\nTo approve exactly this:\n  {_approving(record)}")
+        record = _read(api, path)
+        approving = f"skill-registry review {label(record)} --approve --hash {record['source_hash']}"
+        terminal.say(f"\nTo approve exactly this:\n  {approving}")
         return
     decision = _decision(approve, reject)
     if source_hash is None:
-        record = api.get(path)
-        source_hash = record["source_hash"]
-        # The content can be replaced at any time, so nothing is approved by its name alone.
-        if approve:
-            if terminal.options.json or not sys.stdin.isatty():
-                raise RegistryError(
-                    f"Approval needs the --hash of what you read:  skill-registry review {label(record)}"
-                )
-            describe(record)
-            typer.confirm(f"\nApprove {label(record)}?", abort=True)
+        source_hash = _confirm(api, path, reference) if approve else api.get(path)["source_hash"]
     report(api.post(f"{path}/review", {"decision": decision, "source_hash": source_hash, "comment": comment}))
 
 
-def _approving(record: dict[str, Any]) -> str:
-    return f"skill-registry review {label(record)} --approve --hash {record['source_hash']}"
+def _read(api: Connection, path: str) -> dict[str, Any]:
+    sheet = api.get(f"{path}/review")
+    record: dict[str, Any] = sheet["record"]
+    if terminal.options.json:
+        terminal.print_json(sheet)
+    else:
+        describe_risks(sheet)
+        describe(record)
+    return record
+
+
+def _confirm(api: Connection, path: str, reference: str) -> str:
+    """Content can be replaced at any time, so nothing is approved by its name alone."""
+    if terminal.options.json or not sys.stdin.isatty():
+        raise RegistryError(f"Approval needs the --hash of what you read:  skill-registry review {reference}")
+    record = _read(api, path)
+    typer.confirm(f"\nApprove {label(record)}?", abort=True)
+    return str(record["source_hash"])
 
 
 def _decision(approve: bool, reject: bool) -> str:
