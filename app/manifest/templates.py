@@ -29,7 +29,8 @@ class _DataOnly(SandboxedEnvironment):
         except (LookupError, TypeError):
             return self.undefined()
 
-    getattr = getitem
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
 
 
 def _as_data(value: Any) -> str:

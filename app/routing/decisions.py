@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 
 from app.background import logged
+from app.calls.totals import count_decisions
 from app.db.database import Database
 from app.db.tables.routing import DecisionRow
 from app.ids import new_id
@@ -56,7 +57,9 @@ class DecisionLog:
                 async with self._db.transaction() as session:
                     # A batch that seemed to fail may have been committed all the same.
                     insert = self._db.dialect.insert(DecisionRow).on_conflict_do_nothing()
-                    await (await session.connection()).execute(insert, batch)
+                    connection = await session.connection()
+                    stored = set(await connection.scalars(insert.returning(DecisionRow.id), batch))
+                    await count_decisions(session, [row for row in batch if row["id"] in stored])
                 for _ in batch:
                     self._waiting.popleft()
         if self._dropped:

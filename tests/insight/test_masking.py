@@ -48,7 +48,12 @@ def test_a_secret_is_masked_wherever_it_is_echoed(world):
         "note": {"type": "string"},
     }
     context = {"type": "object", "properties": {"session_token": {"type": "string"}}}
-    world.publish(parameters=fields, context=context, permission_level="write", requires_approval=False)
+    world.publish(
+        parameters={"type": "object", "properties": fields},
+        context=context,
+        permission_level="write",
+        requires_approval=False,
+    )
     invoke = world.agent.invoke
     assert ok(invoke("order_status", {"answer": SECRET, "note": "kept"}))["data"]["echo"]["answer"] == SECRET
     invoke("order_status", {"answer": SECRET + "y" * 20})
