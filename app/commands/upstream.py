@@ -1,5 +1,6 @@
 """Reads what `import` converts: a document, or the tools of a live MCP server."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 from skill_registry.errors import RegistryError
 
 MAX_DOCUMENT_BYTES = 64 << 20
+MAX_DEPTH = 128
 MAX_TOOLS = 10_000
 SECONDS = 60
 
@@ -22,7 +24,7 @@ def read_document(source: str, headers: dict[str, str]) -> tuple[Any, str | None
             content, url = file.read(MAX_DOCUMENT_BYTES + 1), None
     if len(content) > MAX_DOCUMENT_BYTES:
         raise RegistryError(f"{source} is larger than {MAX_DOCUMENT_BYTES >> 20} MiB.")
-    return load_document(content, max_depth=128), url
+    return load_document(content, MAX_DEPTH), url
 
 
 def _download(url: str, headers: dict[str, str]) -> tuple[bytes, str]:
@@ -46,47 +48,60 @@ def _download(url: str, headers: dict[str, str]) -> tuple[bytes, str]:
     return bytes(content), str(reply.url.copy_with(userinfo=b""))
 
 
-def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[dict[str, Any]]]:
+def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
     """The server's name, the address at which it answered, and its tools."""
     import asyncio
 
+    import httpx
+
+    from app.invoke.executors.mcp_wire import HandshakeRefused
+
     if not url.startswith(("http://", "https://")):
         raise RegistryError("Give the http:// or https:// address of a streamable HTTP server.")
-    answers: list[tuple[int, str]] = []
     try:
-        name, tools = asyncio.run(asyncio.wait_for(_list_tools(url, headers, answers), SECONDS))
-    except Exception as error:  # The SDK raises many kinds, in groups.
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        status = answers[-1][0] if answers else 200
-        reason = str(cause) or type(cause).__name__ if status < 300 else f"it answered {status}"
-        hint = " Give credentials with --header." if status in (401, 403) else ""
-        raise RegistryError(f"Cannot list the tools of {url}: {reason.rstrip('.')}.{hint}") from None
-    # Calls follow no redirect, such as the common one from /mcp to /mcp/.
-    url = next((at for status, at in answers if status == 200), url)
-    return name or urlsplit(url).hostname or "", url, tools
+        return asyncio.run(asyncio.wait_for(_list_tools(url, headers), SECONDS))
+    except HandshakeRefused as refusal:
+        needs_key = refusal.status in (401, 403)
+        hint = "Give credentials with --header." if needs_key else "Is it a streamable HTTP endpoint?"
+        raise RegistryError(f"Cannot list the tools of {url}: {refusal}. {hint}") from None
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
+        raise RegistryError(f"Cannot list the tools of {url}: {str(error) or 'it timed out'}") from None
 
 
-async def _list_tools(
-    url: str, headers: dict[str, str], answers: list[tuple[int, str]]
-) -> tuple[str, list[dict[str, Any]]]:
-    import httpx2
-    from mcp import Client
-    from mcp.client.streamable_http import streamable_http_client
+async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
+    import httpx
 
-    async def note(response: httpx2.Response) -> None:
-        if response.request.method == "POST":
-            answers.append((response.status_code, str(response.url)))
+    from app.invoke.executors.mcp_wire import Message, find_answer, negotiate
+    from app.outbound.client import Reply
 
-    http = httpx2.AsyncClient(headers=headers, timeout=SECONDS, event_hooks={"response": [note]})
-    transport = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_DOCUMENT_BYTES)
-    async with http, Client(transport) as client:
-        tools: list[dict[str, Any]] = []
-        cursor = None
+    async def send(request: Message) -> Reply:
+        nonlocal url
+        reply = await http.post(url, headers=request.headers, content=request.body)
+        # Calls follow no redirect, so the common one from /mcp to /mcp/ is settled here.
+        moved = str(reply.next_request.url) if reply.next_request else url
+        if moved != url and moved.rstrip("/") == url.rstrip("/"):
+            url = moved
+            reply = await http.post(url, headers=request.headers, content=request.body)
+        return Reply(reply.status_code, reply.headers, reply.content)
+
+    async with httpx.AsyncClient(headers=headers, timeout=None, verify=url.startswith("https")) as http:
+        session, about = await negotiate(send, MAX_DEPTH)
+        tools: list[Any] = []
+        params: dict[str, Any] = {}
         while len(tools) <= MAX_TOOLS:
-            page = await client.list_tools(cursor=cursor)
-            tools += [tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in page.tools]
-            if not (cursor := page.next_cursor):
-                return client.server_info.name if client.server_info else "", tools
-        raise RegistryError(f"it lists more than {MAX_TOOLS:,} tools")
+            request = session.message("tools/list", params)
+            answer = find_answer(reply := await send(request), request, MAX_DEPTH)
+            page = answer.get("result")
+            if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
+                raise ValueError(
+                    f"it answered with status {reply.status} and {answer.get('error', 'no tools')}"
+                )
+            tools += page["tools"]
+            if not (cursor := page.get("nextCursor")):
+                if session.id:
+                    with suppress(httpx.HTTPError):
+                        await http.delete(url, headers=request.headers)
+                name = about.get("name") if isinstance(about, dict) else None
+                return str(name or urlsplit(url).hostname), url, tools
+            params = {"cursor": cursor}
+        raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")

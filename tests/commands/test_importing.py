@@ -88,8 +88,26 @@ def test_a_source_that_cannot_be_read_says_why(world, tmp_path):
         (("openapi", tmp_path / "old.yaml"), "Swagger 2.0"),
         (("openapi", tmp_path / "gone.yaml"), "No such file"),
         (("openapi", locked), "401"),
-        (("mcp", locked), "401. Give credentials"),
+        (("mcp", locked), "401). Give credentials"),
     ]:
         code, refusal = command(world, "import", *arguments)
         assert code == 1
         assert cause in refusal["detail"]
+
+
+def test_a_tool_that_strays_is_mended_or_skipped_and_costs_no_other(world):
+    page = {"type": "number", "minimum": 0, "exclusiveMinimum": True}
+    tools = [
+        {"description": "No name."},
+        tool("bare", inputSchema={}),
+        tool("read.PDF", inputSchema={"properties": {"page": page}}),
+        tool("odd", inputSchema=[1]),
+        tool("bare"),
+    ]
+    code, outcomes = command(world, "import", "mcp", world.executor.on("/mcp", SessionServer(tools=tools)))
+    assert (code, [each["id"] for each in outcomes]) == (
+        1,
+        ["library_bare", "library_read_pdf", None, None, None],
+    )
+    mended = ok(world.author.get(version_path(outcomes[1])))["manifest"]["parameters"]
+    assert mended["properties"]["page"] == {"type": "number", "exclusiveMinimum": 0}

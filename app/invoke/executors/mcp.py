@@ -2,9 +2,9 @@
 
 import asyncio
 import copy
-import re
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from app import jsontext
@@ -13,13 +13,13 @@ from app.invoke.answer import AttemptFailure
 from app.invoke.call import Result, Run
 from app.invoke.executors.destination import Destination
 from app.invoke.executors.mcp_wire import (
-    CLIENT,
-    HANDSHAKE_REVISION,
     STATELESS_REVISION,
+    HandshakeRefused,
     Message,
     Session,
     find_answer,
     mirrored_headers,
+    negotiate,
 )
 from app.invoke.executors.remote import Remote, rejection
 from app.manifest.executors.mcp import McpExecutor
@@ -93,38 +93,20 @@ class McpCaller:
         aside = copy.copy(run)
         aside.progress, aside.pool, aside.idempotency_digest = Progress(), Pool.FRESH, None
         try:
-            return await self._negotiate(aside, to)
+            session, _ = await negotiate(partial(self._send, aside, to), self._remote.max_depth)
         except AttemptFailure as failure:
             raise AttemptFailure(failure.cause, sent=False, transient=failure.transient) from None
-
-    async def _negotiate(self, run: Run, to: Destination) -> Session:
-        async def ask(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
-            request = session.message(method, params)
-            reply = await self._send(run, to, request)
-            result = find_answer(reply, request, self._remote.max_depth).get("result")
-            return reply, result if isinstance(result, dict) else {}
-
-        stateless = Session(STATELESS_REVISION)
-        _, found = await ask(stateless, "server/discover", {})
-        if isinstance(revisions := found.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
-            return stateless
-
-        hello = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
-        reply, agreed = await ask(Session(), "initialize", hello)
-        revision = str(agreed.get("protocolVersion"))
-        if not re.fullmatch(r"[0-9-]{10}", revision):
-            cause = f"it did not accept the MCP handshake (status {reply.status})"
-            raise AttemptFailure(cause, transient=reply.status in (502, 503, 504))
-        session = Session(revision, reply.headers.get("Mcp-Session-Id"))
-        await ask(session, "notifications/initialized", {})
+        except HandshakeRefused as refusal:
+            raise AttemptFailure(
+                str(refusal), sent=False, transient=refusal.status in (502, 503, 504)
+            ) from None
         return session
 
 
 def _session_is_unknown(request: Message, reply: Reply) -> bool:
     """The protocol says 404. Many servers say 400, and name the session."""
-    if "Mcp-Session-Id" not in request.headers or reply.status not in (400, 404):
-        return False
-    return not find_answer(reply, request, 8) and (reply.status == 404 or b"session" in reply.body.lower())
+    names_session = reply.status == 400 and b"session" in reply.body.lower()
+    return "Mcp-Session-Id" in request.headers and (reply.status == 404 or names_session)
 
 
 def _read_result(result: dict[str, Any], max_depth: int) -> Result:

@@ -1,8 +1,12 @@
-"""MCP's streamable HTTP on the wire. The SDK's client is not used: it knows no address policy or deadline."""
+"""MCP's streamable HTTP on the wire.
+
+The SDK's client is not used: it knows no address policy, cannot tell whether a failed write was sent, and
+refuses a whole list of tools for one that strays.
+"""
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -52,6 +56,37 @@ class Session(NamedTuple):
         return Message(body.get("id"), headers, jsontext.encode(body))
 
 
+class HandshakeRefused(Exception):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"it did not accept the MCP handshake (status {status})")
+        self.status = status
+
+
+async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int) -> tuple[Session, Any]:
+    """The session to use, and what the server says of itself."""
+
+    async def ask(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
+        request = session.message(method, params)
+        reply = await send(request)
+        result = find_answer(reply, request, max_depth).get("result")
+        return reply, result if isinstance(result, dict) else {}
+
+    stateless = Session(STATELESS_REVISION)
+    _, found = await ask(stateless, "server/discover", {})
+    if isinstance(revisions := found.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
+        meta = found["_meta"] if isinstance(found.get("_meta"), dict) else {}
+        return stateless, meta.get("io.modelcontextprotocol/serverInfo") or found.get("serverInfo")
+
+    hello = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
+    reply, agreed = await ask(Session(), "initialize", hello)
+    revision = str(agreed.get("protocolVersion"))
+    if not re.fullmatch(r"[0-9-]{10}", revision):
+        raise HandshakeRefused(reply.status)
+    session = Session(revision, reply.headers.get("Mcp-Session-Id"))
+    await ask(session, "notifications/initialized", {})
+    return session, agreed.get("serverInfo")
+
+
 def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Arguments that the tool marks `x-mcp-header` also travel as headers."""
     properties = schema.get("properties", {}) if isinstance(schema, dict) else {}
@@ -79,9 +114,9 @@ def find_answer(reply: Reply, request: Message, max_depth: int) -> dict[str, Any
             answer = jsontext.parse(text, max_depth + 2)
         except (ValueError, TooLarge):
             continue
-        if isinstance(answer, dict) and answer.get("id") == request.id:
-            if any(isinstance(answer.get(part), dict) for part in ("result", "error")):
-                return answer
+        is_ours = isinstance(answer, dict) and answer.get("id") == request.id
+        if is_ours and any(isinstance(answer.get(part), dict) for part in ("result", "error")):
+            return dict(answer)
     return {}
 
 

@@ -31,7 +31,7 @@ class Split(NamedTuple):
 
 def split(content: bytes, *, needs_header: bool) -> Split:
     try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise refusal(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
     opening = _OPENING.match(text)

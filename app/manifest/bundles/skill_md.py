@@ -42,6 +42,11 @@ def read_skill_md(
     document["description"] = _flat(header.pop("description", None)).strip()
     if len(document["description"]) > MAX_DESCRIPTION:
         warnings.add("long", f"exports cut the description to {MAX_DESCRIPTION:,} characters.")
+    if (
+        re.search(rb"^description: +[^\s\"'>|#][^\n]* #", content, re.MULTILINE)
+        and " #" not in document["description"]
+    ):
+        warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
     if body.strip():
         document["instructions"] = body
     document |= _registry_fields(header)

@@ -11,13 +11,14 @@ from app.manifest.schema_checks import LATEST_DRAFT, inspect_schema
 
 
 def import_tools(
-    tools: list[dict[str, Any]], *, server: str, url: str, executor: dict[str, Any], prefix: str | None = None
+    tools: list[Any], *, server: str, url: str, executor: dict[str, Any], prefix: str | None = None
 ) -> list[Imported]:
     """`executor` says how the registry reaches the server: its address, and any `auth`."""
     prefix = prefix_for(server) if prefix is None else prefix
-    ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in tools})
-    results = []
-    for tool in tools:
+    named = [tool for tool in tools if isinstance(tool, dict) and text_of(tool.get("name"))]
+    ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named})
+    results = [Imported("(no name)", skipped="A tool has no name.")] * (len(tools) - len(named))
+    for tool in named:
         warnings: list[str] = []
         try:
             if tool["name"] not in ids:
@@ -32,14 +33,18 @@ def import_tools(
 
 
 def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[str, Any]:
-    annotations = tool.get("annotations") or {}
-    parameters = _standard({"type": "object", **(tool.get("inputSchema") or {})}, "parameter", warnings)
+    annotations, takes, output = (
+        tool.get(key) or {} for key in ("annotations", "inputSchema", "outputSchema")
+    )
+    if not all(isinstance(each, dict) for each in (annotations, takes, output)):
+        raise Unsupported("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
+    parameters = _standard({"type": "object", **takes}, "parameter", warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
     if not description:
         words = title or snake_case(tool["name"]).replace("_", " ").capitalize() or tool["name"]
-        takes = f" Takes {', '.join(names)}." if (names := parameters.get("properties")) else ""
-        description = f"{words.rstrip('.')}, on {server}.{takes}"
+        listed = f" Takes {', '.join(names)}." if (names := parameters.get("properties")) else ""
+        description = f"{words.rstrip('.')}, on {server}.{listed}"
         warnings.append("The tool has no description, so one was derived from its name. Write a real one.")
     document = {
         "name": title or tool["name"],
@@ -47,7 +52,7 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
         "parameters": parameters,
         "permission_level": "read" if annotations.get("readOnlyHint") is True else "write",
     }
-    if output := tool.get("outputSchema"):
+    if output:
         document["output"] = {"$schema": LATEST_DRAFT, **_standard(output, "reply", warnings)}
     return document
 

@@ -43,8 +43,8 @@ def clean_path(name: str) -> str:
         raise BundleError(f"The path {shown} escapes its folder. Use relative paths without `..`.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in path):
         raise BundleError(f"The path {shown} holds a control character, or is not UTF-8. Rename the file.")
-    if len(path) > 1024 or any(len(part.encode()) > 255 for part in parts):
-        raise BundleError(f"The path {shown} is too long: 255 bytes for a name, 1,024 characters in all.")
+    if len(path) > 1024 or len(parts) > 32 or any(len(part.encode()) > 255 for part in parts):
+        raise BundleError(f"The path {shown} is too long: at most 32 names of 255 bytes, and 1,024 in all.")
     return "/".join(parts)
 
 

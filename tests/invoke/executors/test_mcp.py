@@ -6,7 +6,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from app.invoke.executors import mcp as executor_module
+from app.invoke.executors import mcp_wire
 from tests.support.executor import HANG_UP, Reply
 from tests.support.upstream import SessionServer, command, serving
 from tests.support.world import ok, refusal, version_path
@@ -32,20 +32,24 @@ def text(words, **fields):
 @pytest.mark.parametrize("json_response", [False, True])
 def test_tools_of_the_official_server_are_imported_and_called(world, monkeypatch, revision, json_response):
     if revision == "handshake":
-        monkeypatch.setattr(executor_module, "STATELESS_REVISION", "2099-01-01")
+        monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
     server = MCPServer("Calculator")
 
     @server.tool(name="Divide.By", annotations={"readOnlyHint": True})
-    def divide(a: int, b: int, note: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Note"})]) -> float:
+    def divide(
+        a: int, b: int, note: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Note"})]
+    ) -> float:
         """Divides one number by another."""
         if not b:
             raise ToolError("b must not be zero")
         return a / b
 
     with serving(server.streamable_http_app(json_response=json_response)) as url:
-        _, [record] = command(world, "import", "mcp", f"{url}/mcp")
+        _, [record] = command(world, "import", "mcp", f"{url}/mcp/")
         ok(world.author.post(f"{version_path(world.approve(record))}/publish", json={}))
-        assert ok(world.agent.invoke("calculator_divide_by", {"a": 1, "b": 4, "note": "四"}))["data"] == {"result": 0.25}
+        assert ok(world.agent.invoke("calculator_divide_by", {"a": 1, "b": 4, "note": "四"}))["data"] == {
+            "result": 0.25
+        }
         failed = ok(world.agent.invoke("calculator_divide_by", {"a": 1, "b": 0, "note": ""}), 424)
         assert "b must not be zero" in failed["message"]
 

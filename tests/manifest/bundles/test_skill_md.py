@@ -117,3 +117,8 @@ def test_an_alias_explosion_is_refused():
     levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(9)]
     with pytest.raises(TooLarge):
         read("\n".join(["a0: &a0 x", *levels]))
+
+
+def test_a_description_that_a_comment_cuts_is_pointed_out():
+    assert read("name: notes\ndescription: Posts to #general.")[1] == {"comment"}
+    assert read("name: notes\ndescription: 'Posts to #general.'")[1] == set()
