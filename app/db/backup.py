@@ -46,7 +46,7 @@ def _tables(connection: sa.Connection) -> dict[str, sa.Table]:
             column["type"] = sa.JSON(none_as_null=True)
 
     metadata.reflect(connection)
-    return {table.name: table for table in metadata.sorted_tables if table.name not in _NOT_COPIED}
+    return {str(table.name): table for table in metadata.sorted_tables if table.name not in _NOT_COPIED}
 
 
 async def back_up(db: Database, path: Path) -> dict[str, int]:
@@ -69,7 +69,7 @@ async def back_up(db: Database, path: Path) -> dict[str, int]:
             ).partitions():
                 file.write(b"".join(jsontext.encode(tuple(row)) + b"\n" for row in rows))
                 counts[name] += len(rows)
-        return {str(name): count for name, count in counts.items()}
+        return counts
 
     if path.exists():
         raise Conflict(f"{path} exists, and a backup replaces nothing. Choose another name.")

@@ -1,0 +1,67 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.world import ok, refusal
+
+ORDER = {"order_id": "A-1"}
+WAITING = (202, "approval_required")
+
+
+@pytest.fixture
+def approval(world):
+    """The path of the approval that the agent's call waits for."""
+    world.publish("refund_order", permission_level="write")
+    return f"/v1/approvals/{ok(world.agent.invoke('refund_order', ORDER), 202)['approval_id']}"
+
+
+def test_an_approval_is_for_exactly_one_call(world, approval):
+    assert approval.endswith(ok(world.agent.invoke("refund_order", ORDER), 202)["approval_id"])
+    assert ok(world.approver.post(approval, json={"decision": "approve"}))["arguments"] == ORDER
+    other = world.principal("other", grants=[{"skills": "*", "max_level": "write"}])
+    assert refusal(other.invoke("refund_order", ORDER)) == WAITING
+    assert refusal(world.agent.invoke("refund_order", {"order_id": "A-2"})) == WAITING
+    assert refusal(world.agent.invoke("refund_order", ORDER, context={"user_id": "u2"})) == WAITING
+    world.publish("refund_order", "1.0.1", permission_level="write")
+    assert refusal(world.agent.invoke("refund_order", ORDER)) == WAITING
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(lambda _: world.agent.invoke("refund_order", ORDER, version="1.0.0"), range(10)))
+    assert len(world.executor.requests) == 1
+    assert ok(world.agent.get(approval))["status"] == "used"
+
+
+def test_only_another_approver_of_the_owning_team_decides(world, approval):
+    outsider = world.principal("outsider", ["approver"], ["logistics"])
+    for client in (world.agent, world.author, world.ops, outsider):
+        assert client.post(approval, json={"decision": "approve"}).status_code == 403
+    assert ok(outsider.get("/v1/approvals"))["items"] == []
+    assert outsider.get(approval).status_code == 404
+
+    both = world.principal("both", ["agent", "approver"], ["shop"], [{"skills": "*", "max_level": "write"}])
+    own = ok(both.invoke("refund_order", ORDER), 202)["approval_id"]
+    assert refusal(both.post(f"/v1/approvals/{own}", json={"decision": "approve"})) == (403, "self_approval")
+    ok(both.post(approval, json={"decision": "approve"}))
+
+
+def test_a_refusal_reaches_the_agent(world, approval):
+    ok(world.approver.post(approval, json={"decision": "reject", "comment": "Already refunded."}))
+    answer = ok(world.agent.invoke("refund_order", ORDER), 403)
+    assert (answer["code"], "Already refunded" in answer["message"]) == ("approval_denied", True)
+    assert world.approver.post(approval, json={"decision": "approve"}).status_code == 409
+
+
+def test_an_approval_expires(world, approval):
+    ok(world.approver.post(approval, json={"decision": "approve"}))
+    world.server.clock.advance(3601)
+    assert refusal(world.agent.invoke("refund_order", ORDER)) == WAITING
+    assert ok(world.agent.get(approval))["status"] == "expired"
+
+
+def test_ops_can_waive_approval_on_one_grant(world, approval):
+    world.publish("cancel_order", permission_level="write")
+    broad = {"skills": "*", "max_level": "write"}
+    world.grant("agent", broad, broad | {"skills": "refund_order", "waive_approval": True})
+    ok(world.agent.invoke("refund_order", ORDER))
+    assert refusal(world.agent.invoke("cancel_order", ORDER)) == WAITING
+    assert world.events(type="principal.grants_changed")[-1]["details"]["added"][1]["waive_approval"]
