@@ -88,7 +88,8 @@ class Embeddings:
         if self.problem:
             return None
         readable = {text: self.calibration.readable(text) for text in texts}
-        wanted, found = list(set(readable.values())), {}
+        wanted = list(set(readable.values()))
+        found: dict[str, Floats] = {}
         try:
             for start in range(0, len(wanted), _LOOKUP):
                 found |= await self._stored(wanted[start : start + _LOOKUP])

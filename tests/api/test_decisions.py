@@ -1,3 +1,4 @@
+from app.ops.decisions import expire_decisions
 from tests.support.searching import publish_shop, search
 from tests.support.world import ok, refusal
 
@@ -52,6 +53,20 @@ def test_no_text_is_kept_when_payloads_are_not(start):
     path = f"/v1/decisions/{search(world.agent, 'something private')['decision_id']}"
     assert ok(world.ops.get(path))["query"] is None
     assert refusal(world.ops.post(f"{path}/case", json={})) == (409, "payload_expired")
+
+
+def test_the_text_expires_first_and_then_the_record(world):
+    path = f"/v1/decisions/{search(world.agent, 'something private')['decision_id']}"
+
+    def after(days):
+        world.server.run(world.server.registry.routing.decisions.flush())
+        world.server.clock.advance(days * 86_400)
+        world.server.run(expire_decisions(world.server.registry))
+        return world.ops.get(path)
+
+    assert ok(after(6))["query"] == "something private"
+    assert ok(after(2))["query"] is None
+    assert after(23).status_code == 404
 
 
 def test_a_list_can_be_ordered_by_use_behind_its_core_skills(world):

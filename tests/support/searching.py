@@ -1,5 +1,7 @@
 """A small shop to search."""
 
+import json
+
 from tests.support.world import ok
 
 SHOP = {
@@ -24,3 +26,16 @@ def search(client, query, **fields):
 
 def found(client, query, **fields):
     return [result["id"] for result in search(client, query, **fields)["results"]]
+
+
+def tool_call(name, arguments):
+    """What a chat endpoint answers when its model calls a tool."""
+    function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    message = {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+    return {"choices": [{"message": message}]}
+
+
+def in_turn(*replies):
+    """An executor's behaviour that gives these replies one after another."""
+    waiting = list(replies)
+    return lambda _: waiting.pop(0)

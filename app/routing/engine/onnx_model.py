@@ -31,9 +31,9 @@ class OnnxModel:
         self._first_token_only = bool(
             pooling and jsontext.decode(pooling.read_bytes()).get("pooling_mode_cls_token")
         )
-        self._token_weights = np.ones(self._tokenizer.get_vocab_size(), np.float32)
+        self.token_weights = np.ones(self._tokenizer.get_vocab_size(), np.float32)
         fillers = [number for token, number in self._tokenizer.get_vocab().items() if _is_filler(token)]
-        self._token_weights[[*fillers, *self._tokenizer.added_tokens]] = FILLER_WEIGHT
+        self.token_weights[[*fillers, *self._tokenizer.added_tokens]] = FILLER_WEIGHT
         self.fingerprint = jsontext.digest_bytes(weights.read_bytes())
 
     def encode(self, texts: list[str]) -> Floats:
@@ -46,7 +46,7 @@ class OnnxModel:
         tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         if tokens.ndim == 1:
             return unit(tokens)
-        return unit(tokens[0] if self._first_token_only else self._token_weights[ids[0]] @ tokens)
+        return unit(tokens[0] if self._first_token_only else self.token_weights[ids[0]] @ tokens)
 
 
 def _is_filler(token: str) -> bool:

@@ -1,0 +1,80 @@
+"""What the two search benchmarks share: the public sets, and a registry that has one of them loaded."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from app.settings import Settings
+from tests.support.postgres import TemporaryPostgres
+from tests.support.servers import ADMIN_TOKEN, ServerProcess, eventually
+from tests.support.world import Client, ok
+
+DATA = Path(os.environ.get("SKILL_REGISTRY_TEST_DATA", "../shared/data")) / "routing"
+MODEL = os.environ.get("SKILL_REGISTRY_EMBEDDING_MODEL", Settings.model_fields["embedding_model"].default)
+Json = dict[str, Any]
+
+
+def read_set(name: str) -> tuple[list[Json], list[Json]]:
+    """Its skills and its queries."""
+    if not (DATA / name).is_dir():
+        raise SystemExit(
+            f"{DATA / name} is absent. Set SKILL_REGISTRY_TEST_DATA to the public data's folder."
+        )
+    skills, queries = (
+        (DATA / name / file).read_bytes().splitlines() for file in ("skills.jsonl", "dev.jsonl")
+    )
+    return [*map(json.loads, skills)], [*map(json.loads, queries)]
+
+
+def manifest(skill: Json) -> Json:
+    """Its executor is never called."""
+    return skill | {
+        "version": "1.0.0",
+        "permission_level": "read",
+        "examples": [{"input": example} for example in skill["examples"]],
+        "executor": {"type": "http", "url": "http://127.0.0.1/unused"},
+    }
+
+
+class Running(NamedTuple):
+    admin: Client
+    agent: Client
+    process: ServerProcess
+    data_dir: Path
+
+    def load(self, skills: list[Json]) -> None:
+        """Publishes them, and waits for their vectors."""
+        for start in range(0, len(skills), 500):
+            items = [manifest(skill) | {"owner": "benchmark"} for skill in skills[start : start + 500]]
+            batch = {"action": "register", "items": items}
+            self._batch(batch)
+            self._batch({"action": "publish", "items": [{"id": i["id"], "version": "1.0.0"} for i in items]})
+        if MODEL != "none":
+            eventually(lambda: self.search("ready?")["mode"] == "hybrid", 1800)
+
+    def search(self, query: str) -> Json:
+        return ok(self.agent.post("/v1/search", json={"query": query}))
+
+    def _batch(self, batch: Json) -> None:
+        results = ok(self.admin.post("/v1/batch", json=batch))["results"]
+        if refused := [result["body"] for result in results if result["status"] >= 400]:
+            raise SystemExit(f"{len(refused)} skill(s) were refused, such as: {refused[0]}")
+
+
+@contextmanager
+def running() -> Iterator[Running]:
+    """A server process on Postgres, with default settings but for no reviews."""
+    with tempfile.TemporaryDirectory() as folder, closing(TemporaryPostgres()) as postgres:
+        database = postgres.create_database()
+        process = ServerProcess(folder, database_url=database, embedding_model=MODEL, approvals_read=0)
+        try:
+            admin = Client(process.url, "admin", ADMIN_TOKEN)
+            agent = ok(admin.post("/v1/principals", json={"name": "agent", "roles": ["agent"]}), 201)
+            ok(admin.put("/v1/principals/agent/grants", json={"grants": [{"skills": "*"}]}))
+            yield Running(admin, Client(process.url, "agent", agent["token"]), process, Path(folder))
+        finally:
+            process.stop()
