@@ -6,6 +6,7 @@ from functools import partial
 from app.db.jobs import run_periodically
 from app.insight.retention import expire_records, update_totals
 from app.lifecycle.canary_watch import CanaryWatch
+from app.ops.decisions import expire_decisions
 from app.ops.deliveries import deliver_webhooks
 from app.ops.probes import run_probes
 from app.ops.retention import clear_expired
@@ -14,6 +15,7 @@ from app.registry import Registry
 # Each job, with the seconds from the end of one run to the next.
 JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     clear_expired: 60,
+    expire_decisions: 3600,
     update_totals: 5,
     expire_records: 300,
     run_probes: 1,
