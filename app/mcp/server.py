@@ -43,12 +43,13 @@ def build_server() -> Server[Any]:
         "prompts/get", types.GetPromptRequestParams, _serving(instructions.get_prompt, {})
     )
     server.add_request_handler("resources/read", types.ReadResourceRequestParams, _serving(instructions.read))
-    for method, handler in [
+    lists: list[tuple[str, Handler]] = [
         ("tools/list", _list_tools),
         ("prompts/list", instructions.list_prompts),
         ("resources/list", instructions.list_resources),
         ("resources/templates/list", instructions.list_templates),
-    ]:
+    ]
+    for method, handler in lists:
         server.add_request_handler(method, types.PaginatedRequestParams, _serving(handler))
     server.add_method(skill_types.LIST_SKILLS, _serving(instructions.list_skills))
     server.add_method(skill_types.GET_SKILL, _serving(instructions.get_skill))

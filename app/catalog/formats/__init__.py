@@ -13,10 +13,6 @@ Format = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp", "pr
 Tool = dict[str, Any]
 
 
-def render(format: Format, skills: list[tuple[Manifest, str | None]]) -> dict[str, Any]:
-    return assemble(format, [tool(format, *each) for each in skills])
-
-
 def tool(format: Format, manifest: Manifest, deprecation: str | None = None) -> Any:
     return _SHAPES[format](manifest, describe(manifest, deprecation))
 
