@@ -14,13 +14,14 @@ def anyio_backend():
 @pytest.fixture(params=["2026-07-28", "legacy"])
 def connect(request, world):
     """Opens the official client, once on the current revision and once with the older handshake."""
+    mode = "legacy" if request.param == "legacy" else "auto"
 
     @asynccontextmanager
-    async def connect(agent=None, query="", headers=None, mode=request.param, **options):
+    async def connect(agent=None, query="", headers=None, **options):
         headers = {"Authorization": f"Bearer {(agent or world.agent).token}", **(headers or {})}
         async with httpx2.AsyncClient(headers=headers, timeout=30, verify=False) as http:
             transport = streamable_http_client(f"{world.url}/mcp{query}", http_client=http)
-            async with Client(transport, mode="legacy" if mode == "legacy" else "auto", **options) as client:
+            async with Client(transport, mode=mode, **options) as client:
                 assert (client.protocol_version == "2026-07-28") == (mode != "legacy")
                 yield client
 

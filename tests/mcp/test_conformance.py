@@ -1,0 +1,86 @@
+"""The official conformance suite, on the scenarios that a server of tools and skills can meet.
+
+The others need fixtures that no skill can be: images, audio, progress, sampling, elicitation, tasks, and
+resources and prompts with fixed names.
+"""
+
+import json
+from itertools import count
+
+import pytest
+
+from tests.support.agents import publish_folder, run_node_tool
+from tests.support.executor import Reply
+
+EVERY_REVISION = [
+    *("tools-list", "tools-call-simple-text", "tools-call-error", "json-schema-2020-12"),
+    *("resources-list", "prompts-list", "dns-rebinding-protection", "server-sse-multiple-streams"),
+]
+SCENARIOS = {
+    "2025-11-25": [*EVERY_REVISION, "server-initialize", "server-session-lifecycle", "ping"],
+    "2026-07-28": [
+        *(*EVERY_REVISION, "server-stateless", "caching", "sep-2164-resource-not-found"),
+        *("http-header-validation", "http-custom-header-server-validation"),
+        *("sep-2640-skills-enumeration", "sep-2640-skills-manifest", "sep-2640-skills-directory"),
+    ],
+}
+# These two checks of server-stateless need a tool that asks the client for sampling.
+NOT_APPLICABLE = {"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"}
+TEXT = {"type": "string"}
+RICH_SCHEMA = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "type": "object",
+    "$defs": {"address": {"$anchor": "addressDef", "type": "object", "properties": {"city": TEXT}}},
+    "properties": {"address": {"$ref": "#/$defs/address"}, "phone": TEXT, "email": TEXT},
+    "allOf": [{"anyOf": [{"required": ["phone"]}, {"required": ["email"]}]}],
+    "if": {"required": ["address"]},
+    "then": {"required": ["phone"]},
+    "else": {"required": ["email"]},
+    "additionalProperties": False,
+}
+
+
+def publish_what_the_suite_calls(world):
+    for name in ("simple_text", "error_handling", "streaming_elicitation", "logging_tool"):
+        world.publish(f"test_{name}")
+    world.executor.on("/test_error_handling", Reply(status=500))
+    numbers = count()
+    for kind in ("tool", "prompt"):
+        world.publish(f"test_trigger_{kind}_change")
+    world.executor.on("/test_trigger_tool_change", lambda _: world.publish(f"tool_{next(numbers)}"))
+    world.executor.on(
+        "/test_trigger_prompt_change", lambda _: publish_folder(world, f"guide-{next(numbers)}")
+    )
+    world.publish("json_schema_2020_12_tool", parameters=RICH_SCHEMA)
+    routed = {"type": "object", "properties": {"region": TEXT | {"x-mcp-header": "Region"}}}
+    world.publish("test_custom_headers", parameters=routed)
+    publish_folder(world)
+
+
+def add_token(world, monkeypatch):
+    """The suite has no option for a header."""
+    door, header = world.server.app._mcp, (b"authorization", f"Bearer {world.agent.token}".encode())
+
+    async def with_token(scope, receive, send):
+        await door({**scope, "headers": [*scope["headers"], header]}, receive, send)
+
+    monkeypatch.setattr(world.server.app, "_mcp", with_token)
+
+
+@pytest.mark.parametrize("revision", SCENARIOS)
+def test_the_scenarios_that_apply_pass(world, monkeypatch, tmp_path, revision):
+    publish_what_the_suite_calls(world)
+    add_token(world, monkeypatch)
+    # One run of everything starts Node once, and is quicker than a run for each scenario that counts.
+    command = ["conformance", "server", "--url", f"{world.url}/mcp", "--output-dir", "reports"]
+    ran = run_node_tool(*command, "--suite", "all", "--spec-version", revision, cwd=tmp_path)
+    for scenario in SCENARIOS[revision]:
+        pattern = f"server-{scenario}-2*/checks.json"
+        if not any((tmp_path / "reports").glob(pattern)):
+            # The suite leaves out extensions once a revision is named.
+            ran = run_node_tool(*command, "--scenario", scenario, cwd=tmp_path)
+        reports = list((tmp_path / "reports").glob(pattern))
+        assert reports, ran.stdout + ran.stderr
+        checks = [each for each in json.loads(reports[0].read_text()) if each["id"] not in NOT_APPLICABLE]
+        assert any(each["status"] == "SUCCESS" for each in checks)
+        assert [each for each in checks if each["status"] in ("FAILURE", "WARNING")] == []
