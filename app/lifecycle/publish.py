@@ -97,6 +97,12 @@ async def store_publication(
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
+    for other in row.skill.versions:
+        # A higher current level raises the approvals that the versions still waiting need.
+        if other.status == Status.APPROVED and len(other.approved_by) < approvals_needed(
+            registry.settings, other
+        ):
+            move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
     record = version_record(registry.settings, row)
     record.findings.extend(cleared.findings)
     record.findings.extend(split_warnings(registry.catalog.skills, actor, row))

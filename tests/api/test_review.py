@@ -35,7 +35,7 @@ def test_an_admin_skill_needs_two_reviewers_and_so_does_lowering_its_level(world
 def test_approvals_are_counted_again_at_publish(world):
     lower = world.approve(world.register("delete_user", "2.0.0"))
     world.publish("delete_user", "1.0.0", permission_level="admin")
-    assert refusal(world.author.post(f"{version_path(lower)}/publish")) == (409, "approvals_missing")
+    assert refusal(world.author.post(f"{version_path(lower)}/publish")) == (409, "wrong_status")
     assert queue(world.admin) == ["delete_user"]
     ok(decide(world.admin, lower))
     ok(world.author.post(f"{version_path(lower)}/publish"))
