@@ -33,11 +33,8 @@ def test_the_default_model_finds_by_meaning_and_knows_when_nothing_matches(start
     publish(
         world, "get_climate", "Gives the forecast for a city.", when_not_to_use=["questions about rainfall"]
     )
-    [_, excluded] = search(world.agent, "is it going to rain?", explain=True, k=2)["results"]
-    assert (excluded["id"], excluded["explanation"]["when_not_to_use"]) == (
-        "get_climate",
-        "questions about rainfall",
-    )
+    assert found(world.agent, "is it going to rain?") == ["get_weather"]
+    assert "get_climate" in found(world.agent, "how warm is Oslo today?")
 
     case = {"query": "is it going to rain?", "expected": "get_weather"}
     ok(world.author.post("/v1/cases", json={"cases": [case]}))

@@ -72,8 +72,9 @@ def test_standing_decides_a_near_tie_but_not_a_clear_match(worse, better):
 def test_each_thing_asked_for_gets_a_place():
     skills = [
         skill("book_flight", "Books a cheap direct return flight with a window seat and extra luggage."),
-        skill("book_train", "Books a cheap direct return train with a window seat."),
+        skill("book_train", "Books a cheap direct return flight or train with a window seat."),
         skill("get_outlook", "Gives the weather and pollen forecast."),
+        *(skill(f"other_{word}", word) for word in ("tax", "music", "stock", "bank", "news", "maps")),
     ]
     first, second = (
         "Book a cheap direct return flight, window seat, extra luggage",
