@@ -190,6 +190,12 @@ def test_a_change_behind_an_unchanged_reference_is_seen():
     assert step(banning(1), banning(2)) == "major"
 
 
+def test_what_was_assumed_for_a_branch_that_failed_proves_nothing_for_the_next():
+    shared = {"$ref": "#/$defs/shared"}
+    new = {"anyOf": [shared, shared | {"minProperties": 0}], "$defs": {"shared": record(a=WHOLE)}}
+    assert step(record(a={"type": "number"}), new) == "major"
+
+
 def test_a_reference_is_resolved_against_the_nearest_id():
     def nested(inner):
         own = {"$id": "https://example.com/inner", "$ref": "#/$defs/t", "$defs": {"t": inner}}

@@ -3,11 +3,14 @@
 import copy
 import os
 from collections import Counter
+from itertools import combinations, permutations
 from random import Random
 
 import pytest
 
 from app.manifest.arguments import ArgumentChecker
+from app.manifest.diff.changes import largest_step
+from app.manifest.diff.schemas import INPUT, schema_changes
 from app.manifest.schemas import Validator
 from tests.manifest.diff import generated
 from tests.manifest.diff.samples import step_between
@@ -56,6 +59,19 @@ def test_no_value_slips_through_a_change_judged_compatible(field, make, accepts)
     # The search has teeth: it meets compatible changes, and finds the values that breaking ones lose.
     assert seen["minor"] > CASES / 20
     assert seen["breaks shown by a value"] > CASES / 20
+
+
+def test_small_schemas_in_every_pair_on_every_scalar():
+    """Edits seldom land on a boundary or an overlap, so these are tried exhaustively."""
+    bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]
+    schemas = [{"type": t, key: n} for t in ("integer", "number") for key in bounds for n in (1, 1.5, 2)]
+    branches = [{"type": "integer"}, {"type": "number"}, {"const": 1}, {"minimum": 2}]
+    schemas += [{key: list(pair)} for key in ("anyOf", "oneOf") for pair in combinations(branches, 2)]
+    accepted = [
+        set(filter(Validator(schema).is_valid, [n / 4 for n in range(-16, 17)])) for schema in schemas
+    ]
+    for (old, before), (new, after) in permutations(zip(schemas, accepted, strict=True), 2):
+        assert before <= after or largest_step(schema_changes(old, new, "x", INPUT)) == "major", (old, new)
 
 
 def flat_parameters(rng):
