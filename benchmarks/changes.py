@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
+from random import Random
 
 from app.telemetry.logs import configure_logs
 from tests.support.executor import Executor
@@ -18,14 +19,17 @@ from tests.support.world import World, ok, version_path
 ROUNDS = 30
 
 
+def skill(world, number, **fields):
+    words = (f"word{n}" for n in Random(number).sample(range(20_000), 8))
+    return world.manifest(f"skill_{number}", description=" ".join(words), **fields)
+
+
 def fill(world, skills, agents):
     """A tenth of the skills depend on the first."""
     for start in range(0, skills, 500):
         numbers = range(start, min(start + 500, skills))
         needs = [{"skills": {"skill_0": "^1"} if n % 10 == 1 else {}} for n in numbers]
-        items = [
-            world.manifest(f"skill_{n}", dependencies=need) for n, need in zip(numbers, needs, strict=True)
-        ]
+        items = [skill(world, n, dependencies=need) for n, need in zip(numbers, needs, strict=True)]
         ok(world.author.post("/v1/batch", json={"action": "register", "items": items}))
         items = [{"id": item["id"], "version": "1.0.0"} for item in items]
         ok(world.author.post("/v1/batch", json={"action": "publish", "items": items}))
@@ -45,7 +49,7 @@ def measure(world):
 
     world.publish("skill_0", "2.0.0")
     for n in range(ROUNDS):
-        manifest = world.manifest(f"skill_{n + 2}", "1.0.1", dependencies={"skills": {"skill_0": "^1"}})
+        manifest = skill(world, n + 2, version="1.0.1", dependencies={"skills": {"skill_0": "^1"}})
         path = version_path(timed("register", world.author.post, "/v1/skills", json=manifest).json())
         timed("read review", world.ops.get, f"{path}/review")
         timed("publish", world.author.post, f"{path}/publish")

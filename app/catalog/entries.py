@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from app.db.tables.skills import LIVE, Status
 from app.manifest.arguments import ArgumentChecker
-from app.manifest.fields import Level, Model, highest
+from app.manifest.fields import Level, Model, highest, skill_key
 from app.manifest.model import Manifest, Rule
 from app.manifest.schemas import Validator
 from app.manifest.sensitive import marked_names
@@ -120,6 +120,11 @@ class Release:
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @cached_property
+    def needs(self) -> list[tuple[str, str]]:
+        """The key and version range of each skill that it depends on."""
+        return [(skill_key(skill_id), versions) for skill_id, versions in self.manifest.needs]
 
     @cached_property
     def parameters(self) -> ArgumentChecker:

@@ -34,14 +34,19 @@ class Skills(dict[str, Skill]):
                 return release
         return None
 
-    def dependents(self, key: str) -> list[Release]:
-        """The live versions that name this skill as a dependency or a step."""
+    def needing(self, key: str) -> list[tuple[Release, str]]:
+        """The live versions that name this skill as a dependency or a step, each with its range."""
         return [
-            release
+            (release, versions)
             for dependent in sorted(self._needed_by.get(key, ()))
             for release in self[dependent].releases
-            if release.is_live and any(skill_key(needed) == key for needed, _ in release.manifest.needs)
+            if release.is_live
+            for needed, versions in release.needs
+            if needed == key
         ]
+
+    def dependents(self, key: str) -> list[Release]:
+        return list(dict.fromkeys(release for release, _ in self.needing(key)))
 
     def policy(self, release: Release) -> Policy:
         """A release's own, together with the current version's: pinning an old one evades nothing."""

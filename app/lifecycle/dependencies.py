@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.catalog.skills import Skills
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Fault, pointer
-from app.lifecycle.dependents import HIDDEN, needing
+from app.lifecycle.dependents import HIDDEN
 from app.lifecycle.store import find_skill, load_skills
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies
@@ -60,10 +60,7 @@ def _longest_chain_above(skills: Skills, start: VersionRow) -> int:
     level, length = {(start.key, start.semver)}, -1
     while level and length <= MAX_CHAIN:
         above = (
-            r
-            for key, version in level
-            for r, versions in needing(skills, key)
-            if satisfies(version, versions)
+            r for key, version in level for r, versions in skills.needing(key) if satisfies(version, versions)
         )
         level, length = {(release.skill.key, release.semver) for release in above}, length + 1
     return length

@@ -1,7 +1,8 @@
 """The live skills that depend on a skill, and what a change to it would do to them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
+from functools import cache
 
 from pydantic import Field
 
@@ -34,19 +35,11 @@ class Dependents(Model):
     warnings: list[Finding]
 
 
-def needing(skills: Skills, key: str) -> Iterator[tuple[Release, str]]:
-    """Each live version that depends on the skill, with the range that it asks for."""
-    for release in skills.dependents(key):
-        yield from (
-            (release, versions) for named, versions in release.manifest.needs if skill_key(named) == key
-        )
-
-
 async def list_dependents(registry: Registry, actor: Principal, skill_id: str) -> Dependents:
     async with registry.db.read() as session:
         key = (await skill_for(session, actor, skill_id)).key
     skills = registry.catalog.skills
-    needs = list(needing(skills, key))
+    needs = skills.needing(key)
     items = [
         Dependent(
             id=release.skill.id,
@@ -68,7 +61,7 @@ async def check_none_stranded(
     await registry.follower.catch_up()
     stable = [row for row in skill.live if row.canary is None]
     stranded = []
-    for release, versions in needing(registry.catalog.skills, skill.key):
+    for release, versions in registry.catalog.skills.needing(skill.key):
         meeting = [row for row in stable if satisfies(row.semver, versions)]
         if meeting and all(row in withdrawn for row in meeting):
             stranded.append(_name(actor, release))
@@ -84,9 +77,7 @@ def split_warnings(skills: Skills, actor: Principal, row: VersionRow) -> list[Fi
     """The splits that the version is part of once it is live: of what it needs, and of its own skill."""
     warnings = split_of(skills, actor, row.key, adding=[] if row.canary else [row.semver])
     for skill_id, versions in row.manifest.needs:
-        warnings += split_of(
-            skills, actor, skill_key(skill_id), also=[(f"{row.skill.id}@{row.version}", versions)]
-        )
+        warnings += split_of(skills, actor, skill_key(skill_id), also=[(row, versions)])
     return warnings
 
 
@@ -95,7 +86,7 @@ def split_of(
     actor: Principal,
     key: str,
     adding: Iterable[Version] = (),
-    also: Iterable[tuple[str, str]] = (),
+    also: Iterable[tuple[VersionRow, str]] = (),
 ) -> list[Finding]:
     """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
     releases = skills[key].releases if key in skills else []
@@ -103,16 +94,24 @@ def split_of(
     offered = sorted(stable.union(adding), reverse=True)
     if len(offered) < 2:
         return []
-    users: dict[Version, dict[str, None]] = defaultdict(dict)
-    for name, versions in [*((_name(actor, r), versions) for r, versions in needing(skills, key)), *also]:
-        if version := next((each for each in offered if satisfies(each, versions)), None):
-            users[version][name] = None
+    resolve = cache(lambda versions: next((each for each in offered if satisfies(each, versions)), None))
+    users: dict[Version, list[Release | VersionRow]] = defaultdict(list)
+    for user, versions in [*also, *skills.needing(key)]:
+        if version := resolve(versions):
+            users[version].append(user)
     if len(users) < 2:
         return []
-    sides = "; ".join(f"{version} for {listing(users[version], 5)}" for version in sorted(users))
+    sides = "; ".join(f"{version} for {_some_names(actor, users[version])}" for version in sorted(users))
     message = f"Live skills resolve {skills[key].id} to different versions: {sides}."
     return [Finding(code="dependency_split", message=message)]
 
 
-def _name(actor: Principal, release: Release) -> str:
-    return f"{release.skill.id}@{release.version}" if can_see_release(actor, release) else HIDDEN
+def _some_names(actor: Principal, users: list[Release | VersionRow]) -> str:
+    names = ", ".join(dict.fromkeys(_name(actor, user) for user in users[:5]))
+    return f"{names} and {len(users) - 5} more" if len(users) > 5 else names
+
+
+def _name(actor: Principal, user: Release | VersionRow) -> str:
+    """A row is the version that the actor is reading."""
+    is_hidden = isinstance(user, Release) and not can_see_release(actor, user)
+    return HIDDEN if is_hidden else f"{user.skill.id}@{user.version}"
