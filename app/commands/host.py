@@ -91,8 +91,8 @@ def _reviewed(
         raise RegistryError(f"{folder} has no @skill function, and no SKILL.yaml with an `entry`.")
     for team in teams:
         enrol(api, team, secret, names, replace=replace)
-    skills = ", ".join(sorted(served.keys)) or f"every skill of {', '.join(teams)}"
-    terminal.say(f"Hosting the reviewed versions of {skills}.")
+    skills = ", ".join(sorted(served.keys)) or "every skill"
+    terminal.say(f"Hosting, for the team {', '.join(teams)}, the reviewed versions of {skills}.")
     return served.answer
 
 

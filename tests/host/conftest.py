@@ -44,7 +44,7 @@ def load():
         def call(context=None, **arguments):
             return loop.run(runner.call(json.dumps(arguments).encode(), json.dumps(context or {}).encode()))
 
-        call.close = runner.close
+        call.runner, call.loop = runner, loop
         return call
 
     with asyncio.Runner() as loop:

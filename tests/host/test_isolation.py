@@ -1,9 +1,11 @@
+import asyncio
 import os
 import signal
 import sys
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
 # Each call runs the statement that it is given.
@@ -105,5 +107,30 @@ def test_closing_leaves_no_files(load):
     call = load("def run(): return __file__", files={"data/rates.csv": b"1"})
     script = Path(call().data)
     assert script.exists()
-    call.close()
+    call.runner.close()
     assert not script.parents[1].exists()
+
+
+def test_finished_calls_are_cleared_away_while_more_keep_coming(load):
+    call = load("import os\ndef run(): return len(os.listdir('..'))")
+
+    async def keep_calling():
+        return max([(await call.runner.call(b"{}")).data for _ in range(25)])
+
+    async def together():
+        return max(await asyncio.gather(*(keep_calling() for _ in range(12))))
+
+    assert call.loop.run(together()) < 60
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_call_can_read_neither_the_hosts_environment_nor_write_its_own_code(start_host, write):
+    write("run.py", EVALUATOR)
+    manifest = "{id: run, description: x, input: {statement: string}, entry: {script: run.py, method: run}}"
+    url = start_host(write("SKILL.yaml", manifest), "--dev")
+    for statement in (
+        "open('/proc/%s/environ' % open(f'/proc/{os.getppid()}/stat').read().split()[3]).read()",
+        "open(__file__, 'a')",
+    ):
+        answer = httpx.post(f"{url}/run", json={"statement": statement}).json()
+        assert answer["message"] == "The skill raised PermissionError."

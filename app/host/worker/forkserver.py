@@ -5,6 +5,7 @@ host drops it the call is killed, and when the call ends its exit code is sent t
 ever signals a process, and no recycled id can be hit.
 """
 
+import ctypes
 import gc
 import json
 import math
@@ -25,6 +26,9 @@ from pydantic_core import to_json
 from app.host.worker import frames, loading
 from app.host.worker.calling import Caller
 
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION = 0x20080522
+
 
 class ForkServer:
     def __init__(self, control: socket.socket, caller: Caller, scratch: str, seconds: float) -> None:
@@ -40,17 +44,18 @@ class ForkServer:
         self.selector.register(self.control, selectors.EVENT_READ)
         self.selector.register(self.exits, selectors.EVENT_READ)
         while True:
-            key, _ = self.selector.select()[0]
-            if key.fileobj is self.exits:
+            ready = {key.fileobj: key.data for key, _ in self.selector.select()}
+            for leash, pid in ready.items():
+                if pid:
+                    self.selector.unregister(leash)
+                    _kill(pid)
+            if self.exits in ready:
                 self.exits.recv(4096)
                 self._reap()
-            elif key.fileobj is not self.control:
-                self.selector.unregister(key.fileobj)
-                _kill(key.data)
-            elif descriptors := socket.recv_fds(self.control, 1, 2)[1]:
+            if self.control in ready:
+                if not (descriptors := socket.recv_fds(self.control, 1, 2)[1]):
+                    break
                 self._start(*(socket.socket(fileno=each) for each in descriptors))
-            else:
-                break
         for pid in self.calls:
             _kill(pid)
 
@@ -115,6 +120,14 @@ def _kill(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
+def _give_up_privileges() -> None:
+    """Root's capabilities would let a skill read the host's memory, and write to its own read-only files."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    header, nothing = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    if libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.capset(header, nothing):
+        raise OSError(ctypes.get_errno(), "could not give up privileges")
+
+
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv.pop()))
     control.set_inheritable(False)
@@ -122,6 +135,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (plan["memory_bytes"], plan["memory_bytes"]))
+        _give_up_privileges()
     try:
         loading.make_way()
         module = loading.import_script(Path(plan["folder"]), plan["script"])
