@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.application import rest_api
 from app.api.routes.invoke import invoke
+from app.api.routes.search import plain_search
 from app.clock import Clock
 from app.jobs import start_jobs
 from app.mcp.door import McpDoor
@@ -68,6 +69,8 @@ class Application:
         # Going round FastAPI's routing and middleware saves a fifth of a call's time.
         if scope["path"] == "/v1/invoke" and scope["method"] == "POST" and not self.registry.invoker.tracing:
             return _invoke
+        if scope["path"] == "/v1/search" and scope["method"] == "POST" and not scope["query_string"]:
+            return self._api if self.registry.invoker.tracing else _search
         if scope["path"] in ("/mcp", "/mcp/"):
             return self._mcp
         return self._api
@@ -95,12 +98,17 @@ class Application:
                 _log_request(scope, status, perf_counter() - started)
 
 
-_QUIET = frozenset({"/v1/invoke", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"})
-"""Logged only when they fail. Calls have a log of their own."""
+_QUIET = frozenset({"/v1/invoke", "/v1/search", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"})
+"""Logged only when they fail. Calls and searches have a log of their own."""
 
 
 async def _invoke(scope: Scope, receive: Receive, send: Send) -> None:
     response = await invoke(Request(scope, receive))
+    await response(scope, receive, send)
+
+
+async def _search(scope: Scope, receive: Receive, send: Send) -> None:
+    response = await plain_search(Request(scope, receive))
     await response(scope, receive, send)
 
 
