@@ -138,6 +138,15 @@ def test_a_write_whose_answer_is_lost_runs_once(world, executor, connect, networ
     assert client.invoke("order_status").idempotency_key is None
 
 
+def test_a_write_keeps_its_key_when_a_newer_major_only_reads(world, connect):
+    world.publish(**WRITE)
+    client = connect()
+    world.publish(version="2.0.0")
+    assert client.refresh()
+    answer = client.invoke("order_status")
+    assert answer.version == "1.0.0" and answer.idempotency_key
+
+
 @pytest.mark.parametrize(
     ("decision", "code", "runs"), [("approve", "ok", 1), ("reject", "approval_denied", 0)]
 )

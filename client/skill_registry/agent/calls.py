@@ -42,11 +42,12 @@ class Calls:
     def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Steps[Answer]:
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
-        listed = self._lists.skill(skill)
+        version = options.get("version") or self._lists.range_for(skill)
+        listed = self._lists.skill(skill, version)
         reads = listed is not None and listed.permission_level == "read"
         key = options.get("idempotency_key") or (None if reads else str(uuid.uuid4()))
         extras = {
-            "version": options.get("version") or self._lists.range_for(skill),
+            "version": version,
             "context": self._context | (options.get("context") or {}),
             "decision_id": options.get("decision_id"),
             "trace_id": options.get("trace_id"),
@@ -90,7 +91,7 @@ class Calls:
         return _local("registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True)
 
     def _send(self, body: Json, key: str | None) -> Steps[Answer]:
-        listed = self._lists.skill(body["skill"])
+        listed = self._lists.skill(body["skill"], body.get("version"))
         lasts = (listed.timeout_seconds or 0) if listed else LONGEST_SKILL_SECONDS
         headers = {"Idempotency-Key": key} if key else {}
         request = self._wire.request("POST", "/v1/invoke", json=body, headers=headers, lasts=lasts)

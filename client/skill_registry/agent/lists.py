@@ -15,6 +15,7 @@ from skill_registry.errors import Problem, Unreachable
 logger = logging.getLogger("skill_registry")
 
 LISTS_KEPT = 64
+LONGEST_WAIT_SECONDS = 60
 
 
 def key_of(skill_id: str) -> str:
@@ -58,8 +59,10 @@ class Lists:
         self._listed: dict[str, Skill] = {}
         self._shown: dict[str, str] = {}
 
-    def skill(self, skill_id: str) -> Skill | None:
-        return self._listed.get(key_of(skill_id))
+    def skill(self, skill_id: str, wanted: str | None) -> Skill | None:
+        """What is known of the versions in that range. Another major may write, or take longer."""
+        listed = self._listed.get(key_of(skill_id))
+        return listed if listed and wanted in (listed.version, compatible_range(listed.version)) else None
 
     def range_for(self, skill_id: str) -> str | None:
         """Follows what the program was last handed, since that is what its model has read."""
@@ -109,7 +112,12 @@ class Lists:
     def _fetch(self, slot: tuple[str | None, str], wait: float) -> Steps[Listing]:
         kept = self._kept.get(slot)
         format, context = slot
-        asked = {**self._filters, "format": format, "context": context, "wait": wait}
+        asked = {
+            **self._filters,
+            "format": format,
+            "context": context,
+            "wait": min(wait, LONGEST_WAIT_SECONDS),
+        }
         response = yield from self._wire.send(
             "GET",
             "/v1/me/skills",

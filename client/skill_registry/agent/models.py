@@ -9,6 +9,7 @@ from skill_registry.errors import Problem
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
 Json = dict[str, Any]
+_ADVICE = ("errors", "fallback", "approval_id", "retry_after", "data")
 
 
 def _known(model: Any, body: Mapping[str, Any]) -> Json:
@@ -79,7 +80,9 @@ class Answer:
     errors: list[Json] = field(default_factory=list)
     mended: list[Any] = field(default_factory=list)
     fallback: str | None = None
+    deprecation: str | None = None
     approval_id: str | None = None
+    retry_after: int | None = None
     invocation_id: str | None = None
     skill: str | None = None
     version: str | None = None
@@ -102,9 +105,8 @@ class Answer:
         """What to show the model: the data, or else what went wrong and how to go on."""
         shown = self.data
         if not self.ok:
-            advice = {"errors": self.errors, "fallback": self.fallback, "approval_id": self.approval_id}
             shown = {"code": self.code, "message": self.message, "retryable": self.retryable}
-            shown |= {name: value for name, value in advice.items() if value}
+            shown |= {name: value for name in _ADVICE if (value := getattr(self, name))}
         elif shown is None:
             shown = self.summary or "ok"
         return (

@@ -52,7 +52,7 @@ def create_link(
 
 @links.command("list")
 def list_links() -> None:
-    """Your links that still work. Ops see everyone's."""
+    """Your links that are not revoked. Ops see everyone's."""
     rows = terminal.connect().pages(route("download-links"))
     terminal.table(rows, "id", "principal", "created_at", "expires_at", "skills", empty="No links.")
 
