@@ -77,6 +77,7 @@ def serve(host: str, port: int, workers: int) -> None:
             # Longer than load balancers and clients keep an idle connection, so that they close it first.
             timeout_keep_alive=75,
             timeout_lame_duck=_LAME_DUCK_SECONDS,
-            timeout_graceful_shutdown=30,
+            # As long as the longest call that a manifest can ask for.
+            timeout_graceful_shutdown=3600,
             timeout_worker_healthcheck=30,
         )

@@ -1,0 +1,34 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.conftest import missing
+from tests.drills.drill import Drill
+from tests.support.postgres import TemporaryPostgres, find_binaries
+
+
+@pytest.fixture
+def start_drill(executor, tmp_path):
+    with ExitStack() as at_end:
+
+        def start(database_url, **settings):
+            drill = Drill(tmp_path, database_url, executor, **settings)
+            at_end.callback(drill.close)
+            return drill.begin()
+
+        yield start
+
+
+@pytest.fixture
+def drill(start_drill, database_url):
+    return start_drill(database_url)
+
+
+@pytest.fixture
+def own_postgres():
+    """One that a drill may stop."""
+    if not find_binaries():
+        missing("Postgres")
+    server = TemporaryPostgres(durable=True)
+    yield server
+    server.close()

@@ -1,0 +1,87 @@
+import shutil
+import subprocess
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.conftest import missing
+from tests.drills.drill import NOTHING_BROKEN
+from tests.support.postgres import folder_for_a_server, free_port, unprivileged
+from tests.support.servers import eventually
+from tests.support.world import ok, refusal
+
+LISTENERS = "FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND datname = current_database()"
+
+
+def test_postgres_stops_and_comes_back_under_load(start_drill, own_postgres):
+    drill = start_drill(own_postgres.create_database())
+    own_postgres.stop("immediate")
+    reads = drill.reads["ok"]
+    eventually(lambda: drill.reads["ok"] > reads + 20 and drill.writes["database_unavailable"])
+    assert drill.world.author.post("/v1/skills", json=drill.world.manifest()).status_code == 503
+    own_postgres.start()
+
+    assert drill.broken_promises() == NOTHING_BROKEN
+    assert set(drill.reads) == {"ok"}
+    eventually(
+        lambda: drill.sql("SELECT count(*) FROM calls WHERE key = 'get_order'") == [(drill.reads["ok"],)]
+    )
+
+
+def test_a_worker_cut_off_for_too_long_stops_serving(start, own_postgres):
+    world = start(database_url=own_postgres.create_database(), max_stale_seconds=2)
+    world.publish()
+    agent = world.agent
+    own_postgres.stop()
+    eventually(lambda: agent.get("/readyz").status_code == 503)
+    assert refusal(agent.invoke("order_status")) == (503, "database_unavailable")
+    ok(agent.get("/healthz"))
+    own_postgres.start()
+    eventually(lambda: agent.invoke("order_status").is_success)
+
+
+def test_the_listeners_connections_are_cut(drill):
+    for _ in range(2):
+        eventually(lambda: drill.sql(f"SELECT count(*) {LISTENERS}") == [(2,)])
+        drill.sql(f"SELECT pg_terminate_backend(pid) {LISTENERS}")
+        drill.await_successes()
+    assert drill.broken_promises() == NOTHING_BROKEN
+    assert (set(drill.reads), set(drill.writes)) == ({"ok"}, {"ok"})
+
+
+@pytest.fixture
+def pooled_url(own_postgres):
+    """An empty database behind PgBouncer in transaction mode."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin") or missing("PgBouncer")
+    folder, port = folder_for_a_server(), free_port()
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\nregistry = host=127.0.0.1 port={own_postgres.port} dbname=postgres user=postgres\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\n"
+    )
+    pooler = subprocess.Popen([program, "-q", folder / "pgbouncer.ini"], **unprivileged())
+    yield f"postgres://postgres@127.0.0.1:{port}/registry"
+    pooler.kill()
+    pooler.wait()
+    shutil.rmtree(folder)
+
+
+def test_replicas_with_several_workers_start_together_behind_pgbouncer(start_drill, pooled_url):
+    drill = start_drill(pooled_url, workers=2)
+    assert drill.sql("SELECT count(*) FROM events WHERE type = 'registry.created'") == [(1,)]
+    eventually(lambda: drill.sql("SELECT count(*) FROM workers") == [(4,)])
+    assert drill.broken_promises() == NOTHING_BROKEN
+
+    # A new connection for each call spreads them over the workers.
+    for _ in range(20):
+        ok(drill.world.client(token=drill.agent.token).invoke("get_order"))
+    monitor = drill.world.principal("prometheus", ["monitor"])
+    counted = sum(
+        sample.value
+        for replica in drill.replicas
+        for family in text_string_to_metric_families(monitor.get(f"{replica.url}/metrics").text)
+        for sample in family.samples
+        if sample.name == "skill_registry_calls_total"
+        and sample.labels == {"skill": "get_order", "code": "ok"}
+    )
+    assert counted == len(drill.executor.got("/get_order"))
