@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
+from itertools import chain
 
 from pydantic import Field
 
@@ -86,7 +87,7 @@ def split_of(
     actor: Principal,
     key: str,
     adding: Iterable[Version] = (),
-    also: Iterable[tuple[VersionRow, str]] = (),
+    also: Iterable[tuple[Release | VersionRow, str]] = (),
 ) -> list[Finding]:
     """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
     releases = skills[key].releases if key in skills else []
@@ -96,7 +97,7 @@ def split_of(
         return []
     resolve = cache(lambda versions: next((each for each in offered if satisfies(each, versions)), None))
     users: dict[Version, list[Release | VersionRow]] = defaultdict(list)
-    for user, versions in [*also, *skills.needing(key)]:
+    for user, versions in chain(also, skills.needing(key)):
         if version := resolve(versions):
             users[version].append(user)
     if len(users) < 2:

@@ -6,8 +6,10 @@ from typing import Any, NoReturn
 
 import jsonschema_rs
 
+from app import jsontext
 from app.manifest.arguments import ArgumentChecker
-from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, Unprovable, reach
+from app.manifest.diff.budget import Budget, Unprovable
+from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
 from app.manifest.fields import Schema
 
 _FOR_ALL_DRAFTS = {
@@ -36,9 +38,9 @@ _NAMED = {"properties", "patternProperties", "dependentSchemas"}
 _PLUMBING = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
 
 
-def read_graph(schema: Schema) -> Node:
+def read_graph(schema: Schema, budget: Budget) -> Node:
     try:
-        return _Reader(schema).read()
+        return _Reader(schema, budget).read()
     except (jsonschema_rs.ReferencingError, ValueError):
         raise Unprovable("a reference in it cannot be followed") from None
 
@@ -58,7 +60,8 @@ def as_arguments(root: Node, schema: Schema) -> Node:
 
 
 class _Reader:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, budget: Budget) -> None:
+        self._budget = budget
         registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=_fetch_nothing)
         self._start = registry.resolver("urn:root").lookup("")
         self._draft = self._start.draft
@@ -72,7 +75,7 @@ class _Reader:
             nodes.append(self._unread[-1][0])
             self._fill(*self._unread.pop())
         for node in nodes:
-            _spell_out_unevaluated(node)
+            _spell_out_unevaluated(node, self._budget)
         return root
 
     def _node(self, schema: Any, resolver: jsonschema_rs.Resolver) -> Node:
@@ -93,6 +96,8 @@ class _Reader:
         key = (resolver.base_uri, reference)
         if key not in self._targets:
             found = resolver.lookup(reference)
+            # Each spelling of a reference reads its target anew.
+            self._budget.spend(len(jsontext.encode(found.contents)) // 4)
             self._targets[key] = self._node(found.contents, found.resolver)
         return self._targets[key]
 
@@ -148,11 +153,12 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
     yield from rules.items()
 
 
-def _spell_out_unevaluated(node: Node) -> None:
+def _spell_out_unevaluated(node: Node, budget: Budget) -> None:
     """Where the evaluated names do not depend on the value, says the same with `additionalProperties`."""
     if "unevaluatedProperties" not in node.one:
         return
     parts = reach([node], "allOf")
+    budget.spend(sum(3 + len(part.properties) for part in parts))
     conditional = ("anyOf", "oneOf", "if", "dependentSchemas", "additionalProperties")
     if any(part.has(keyword) for part in parts for keyword in conditional):
         return

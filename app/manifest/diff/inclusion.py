@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
+from app.manifest.diff.budget import Budget
 from app.manifest.diff.gaps import Gap, below, listing, show
 from app.manifest.diff.limits import NOUNS, limit_gaps, most
 from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
-from app.manifest.diff.sameness import Budget, Sameness
+from app.manifest.diff.sameness import Sameness
 from app.manifest.diff.shapes import Shape, Shapes, kinds_of, options_for_extras, rules_for_field
 
 _STRINGS = Node({"type": ["string"]})
@@ -80,6 +81,8 @@ class Prover:
             if shape.kind not in kinds_of(node):
                 yield Gap(path, "values", _name_kinds([shape]))
                 return
+            lists = (shape.values or (), node.limits.get("enum", ()), node.limits.get("required", ()))
+            self._budget.spend(sum(map(len, lists)))
             yield from limit_gaps(shape, node, path, self._shapes)
             if shape.kind == "object":
                 yield from self._fit_fields(shape, node, path)

@@ -5,10 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-class Unprovable(Exception):
-    """The comparison cannot go on. Its argument says why, as a clause about the schema."""
-
-
 @dataclass(eq=False, slots=True)
 class Node:
     """One subschema. A `$ref` is one more member of `allOf`."""

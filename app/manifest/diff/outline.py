@@ -5,18 +5,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from app import jsontext
+from app.manifest.diff.budget import Budget
 from app.manifest.diff.gaps import below
-from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
-from app.manifest.diff.sameness import Budget
+from app.manifest.diff.nodes import ANYTHING, NOTHING, Node
+
+
+def _branches(node: Node) -> Iterator[Node]:
+    for keyword in "allOf", "anyOf", "oneOf":
+        yield from node.many.get(keyword, ())
+    yield from (node.one[keyword] for keyword in ("then", "else") if keyword in node.one)
+    yield from node.named.get("dependentSchemas", {}).values()
 
 
 class Place:
     """All the subschemas that speak of one value, whichever branch they are in."""
 
     def __init__(self, nodes: tuple[Node, ...]) -> None:
-        self.nodes = reach(nodes, "allOf", "anyOf", "oneOf")
-        while conditional := [each for each in self._conditional() if each not in self.nodes]:
-            self.nodes = reach([*self.nodes, *conditional], "allOf", "anyOf", "oneOf")
+        self.nodes = list(dict.fromkeys(nodes))
+        seen = set(nodes)
+        for node in self.nodes:
+            for branch in _branches(node):
+                if branch not in seen:
+                    seen.add(branch)
+                    self.nodes.append(branch)
         self.fields: dict[str, list[Node]] = {}
         self.annotations: dict[str, dict[bytes, Any]] = {}
         for node in self.nodes:
@@ -25,11 +36,6 @@ class Place:
                     self.fields.setdefault(name, []).append(child)
             for keyword, value in node.annotations.items():
                 self.annotations.setdefault(keyword, {})[jsontext.canonical(value)] = value
-
-    def _conditional(self) -> Iterator[Node]:
-        for node in self.nodes:
-            yield from (node.one[keyword] for keyword in ("then", "else") if keyword in node.one)
-            yield from node.named.get("dependentSchemas", {}).values()
 
     def children(self, path: str) -> dict[str, list[Node]]:
         found = {below(path, name): nodes for name, nodes in self.fields.items()}
@@ -49,7 +55,7 @@ def side_by_side(old: Node, new: Node, path: str, budget: Budget) -> Iterator[tu
     while queue:
         path, old_nodes, new_nodes = queue.popleft()
         before, after = Place(old_nodes), Place(new_nodes)
-        budget.spend(3 * (len(before.nodes) + len(after.nodes)))
+        budget.spend(sum(3 + len(node.properties) for node in before.nodes + after.nodes))
         yield path, before, after
         new_children = after.children(path)
         for place, nodes in before.children(path).items():

@@ -4,21 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from app import jsontext
-from app.manifest.diff.nodes import Node, Unprovable
+from app.manifest.diff.budget import Budget
+from app.manifest.diff.nodes import Node
 
 Pair = tuple[Node, Node]
-
-
-class Budget:
-    """Bounds the work of one diff: unions and references can multiply it past any size of document."""
-
-    def __init__(self, units: int = 1_500_000) -> None:
-        self._units = units
-
-    def spend(self, units: int) -> None:
-        self._units -= units
-        if self._units < 0:
-            raise Unprovable("it has too many combinations to compare")
 
 
 class Sameness:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from app import jsontext
+from app.manifest.diff.budget import Budget, Unprovable
 from app.manifest.diff.changes import Change, Step
 from app.manifest.diff.gaps import Gap, Reason, below, listing, show
 from app.manifest.diff.graph import as_arguments, read_graph
 from app.manifest.diff.inclusion import Prover
-from app.manifest.diff.nodes import Unprovable
 from app.manifest.diff.outline import Place, side_by_side
-from app.manifest.diff.sameness import Budget
 from app.manifest.diff.wording import reworded
 from app.manifest.fields import Schema
 
@@ -79,7 +78,8 @@ def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) ->
 
 
 def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[Change]:
-    old, new, budget = read_graph(old_schema), read_graph(new_schema), Budget()
+    budget = Budget()
+    old, new = read_graph(old_schema, budget), read_graph(new_schema, budget)
     narrow, wide = (old, new) if direction.is_input else (new, old)
     if direction.undeclared != "allowed":
         narrow, wide = as_arguments(old, old_schema), as_arguments(new, new_schema)

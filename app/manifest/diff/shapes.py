@@ -11,8 +11,8 @@ from typing import Any, Literal, get_args
 import jsonschema_rs
 
 from app import jsontext
+from app.manifest.diff.budget import Budget
 from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
-from app.manifest.diff.sameness import Budget
 from app.manifest.patterns import ENGINE, matcher
 
 Kind = Literal["string", "integer", "fraction", "boolean", "array", "object", "null"]
@@ -40,6 +40,10 @@ class Shape:
     @cached_property
     def declared(self) -> dict[str, None]:
         return dict.fromkeys(name for part in self.parts for name in part.properties)
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.values or ()) + len(self.required)
 
     @cached_property
     def is_closed(self) -> bool:
@@ -99,7 +103,7 @@ class Shapes:
     def may_overlap(self, shape: Shape, node: Node) -> bool:
         """False only if no value of the shape meets the node."""
         others = self.of([node])
-        self._budget.spend(1 + len(others) // 8 + len(shape.values or ()) // 8)
+        self._budget.spend(1 + sum(1 + shape.size + other.size for other in others) // 8)
         return any(other.kind == shape.kind and not self._apart(shape, other) for other in others)
 
     def _apart(self, one: Shape, other: Shape) -> bool:

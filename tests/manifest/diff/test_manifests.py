@@ -55,6 +55,12 @@ def test_a_new_parameter_narrows_a_skill_that_took_extras():
     assert step_between("parameters", taking(), taking() | {"additionalProperties": False}) == "patch"
 
 
+def test_context_that_is_no_longer_declared_is_ignored_rather_than_refused():
+    assert step_between("context", taking("locale"), taking()) == "minor"
+    assert step_between("context", taking(), taking("locale")) == "minor"
+    assert step_between("context", taking("locale"), taking(required=["locale"])) == "major"
+
+
 def test_a_callable_skill_cannot_quietly_become_instructions():
     callable_one = manifest(parameters=None)
     assert diff_manifests(callable_one, manifest(parameters=None, executor=None))[0].step == "major"

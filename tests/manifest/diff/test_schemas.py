@@ -238,5 +238,15 @@ def test_large_unions_are_still_proven():
     assert step(union(150, 5), union(151, 9)) == "minor"
 
 
+def test_a_comparison_that_would_take_too_long_is_given_up_as_breaking():
+    def many(size):
+        fields = {f"f{n}": {"$ref": "#/$defs/code"} for n in range(400)}
+        return record(**fields) | {"$defs": {"code": {"enum": [str(n) for n in range(size)]}}}
+
+    [change] = schema_changes(many(20_000), many(20_001), "x", INPUT)
+    assert (change.step, change.proven) == ("major", False)
+    assert "too many combinations" in change.message
+
+
 def test_a_schema_defined_as_itself_gets_an_answer():
     assert step(TEXT, {"anyOf": [{"$ref": "#"}, WHOLE]}) == "major"
