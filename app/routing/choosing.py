@@ -24,6 +24,8 @@ class Choice:
     release: Release | None = None
     arguments: dict[str, Any] | None = None
     faults: list[Fault] = field(default_factory=list)
+    said: str = ""
+    """What the model answered in place of a call."""
 
     @property
     def missing(self) -> list[Fault]:
@@ -48,9 +50,9 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
         {"role": "system", "content": _INSTRUCTIONS.format(today=today)},
         {"role": "user", "content": request},
     ]
-    calls = (await chat.complete(messages, tools=tools)).tool_calls
+    said, calls, _ = await chat.complete(messages, tools=tools)
     if not calls:
-        return Choice()
+        return Choice(said=said.strip())
     choice = _checked(calls[0], by_name)
     if choice.can_be_mended:
         again = (await chat.complete([*messages, *_refusal(calls[0], choice)], tools=tools)).tool_calls

@@ -36,6 +36,7 @@ class Routed(Model):
     arguments: dict[str, Any] | None = Field(default=None, description="Valid only if the status is `ready`.")
     confidence: float | None = None
     question: str | None = Field(default=None, description="What to ask the user, for `needs_input`.")
+    message: str | None = Field(default=None, description="What the model said, if it chose no skill.")
     errors: list[Fault]
     candidates: list[Candidate]
 
@@ -57,6 +58,7 @@ async def route(routing: Routing, caller: Principal, asked: Route) -> Routed:
         arguments=choice.arguments,
         confidence=found.confidence(picked) if picked else None,
         question=_question(choice) if status == "needs_input" else None,
+        message=choice.said or None,
         errors=choice.faults,
         candidates=[Candidate(**hit.summary) for hit in found.results],
     )

@@ -2,7 +2,7 @@ import pytest
 
 from app.manifest.model import Manifest
 from app.routing.engine.library import Library, Version, Versions
-from app.routing.engine.ranking import Request, explain
+from app.routing.engine.ranking import Request, Scores, explain
 
 ORDERS = "Looks up an order."
 
@@ -82,6 +82,14 @@ def test_each_thing_asked_for_gets_a_place():
     )
     assert order(f"{first} {second}", *skills, k=2) == ["book_flight", "book_train"]
     assert order(f"{first}, then {second}", *skills, k=2) == ["book_flight", "get_outlook"]
+
+
+def test_a_crowd_of_equal_skills_is_not_looked_at_one_by_one(monkeypatch):
+    looked_at, look = [], Scores._match
+    monkeypatch.setattr(Scores, "_match", lambda *args: looked_at.append(args) or look(*args))
+    crowd = [skill(f"copy_{number}", ORDERS) for number in range(300)]
+    assert len(order("order", *crowd)) == 5
+    assert len(looked_at) < 50
 
 
 def test_a_shared_character_or_filler_word_is_no_match():

@@ -58,7 +58,8 @@ def test_a_missing_argument_gives_the_fallback_question_without_asking_again(hot
 
 def test_no_skill_is_chosen_unless_it_was_a_candidate(hotel):
     assert ok(route(hotel, query="zebra"))["status"] == "no_match"
-    assert ok(route(hotel, {"choices": [{"message": {"content": "None fits."}}]}))["status"] == "no_match"
+    declined = ok(route(hotel, {"choices": [{"message": {"content": "None fits."}}]}))
+    assert (declined["status"], declined["message"]) == ("no_match", "None fits.")
     publish(hotel, "wipe_disk", "Erases everything.")
     assert ok(route(hotel, tool_call("wipe_disk", {}), tool_call("wipe_disk", {})))["skill"] is None
 

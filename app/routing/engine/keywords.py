@@ -46,8 +46,10 @@ class KeywordIndex:
         for row, counts in rows.items():
             self._lengths[row] = 0
             for term, count in counts.items():
-                self._postings[term].remove(_posting(row, count))
-                if not self._postings[term]:
+                postings, posting = self._postings[term], _posting(row, count)
+                # A version that was only tried is at the end.
+                del postings[-1 if postings[-1] == posting else postings.index(posting)]
+                if not postings:
                     del self._postings[term]
         self._count(rows, -1)
 

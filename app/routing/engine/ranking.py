@@ -1,5 +1,6 @@
 """Scoring the skills that a caller may use against one request."""
 
+from bisect import insort
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -20,6 +21,8 @@ SENTENCE_LIFT = 0.6
 # With meaning: what the best skill must score for there to be a match, and what the others must.
 BEST_FLOOR = 0.2
 FLOOR = 0.1
+# How many more than k are looked at, when scores tie or exclusions lower them.
+SPARE_CANDIDATES = 30
 
 
 @dataclass(slots=True)
@@ -79,7 +82,7 @@ class Scores:
             parts = _lift_sentences(parts, best_floor)
         totals = parts.max(axis=0) if len(parts) > 1 else parts[0]
         matches: list[Match] = []
-        for _ in selection.candidates:
+        for _ in range(k + SPARE_CANDIDATES):
             row = int(totals.argmax())
             score = float(totals[row])
             # An exclusion only lowers a score, so nothing further down can pass the k-th.
@@ -88,8 +91,7 @@ class Scores:
             match = self._match(selection.candidates[row], int(parts[:, row].argmax()), score)
             totals[row] = 0
             if match.score > floor:
-                matches.append(match)
-                matches.sort(key=lambda match: (-match.score, match.key))
+                insort(matches, match, key=lambda match: (-match.score, match.key))
         return matches[:k] if matches and self._is_convincing(matches[0], best_floor) else []
 
     def ceiling(self, candidate: Candidate) -> float:

@@ -58,7 +58,9 @@ def route_request(words: Request, context: Context = None) -> None:
     """Have the chat model pick a skill and fill in its arguments. Nothing is invoked."""
     api = terminal.connect()
     routed = api.post(route("route"), {"query": " ".join(words), "context": read_object(context)})
-    terminal.fields(routed, "status", "skill", "version", "arguments", "question", "errors", "decision_id")
+    terminal.fields(
+        routed, "status", "skill", "version", "arguments", "question", "message", "errors", "decision_id"
+    )
 
 
 @decisions.command("list")
