@@ -1,0 +1,64 @@
+"""The health of what skills depend on, and webhooks."""
+
+from typing import Annotated
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import route
+from skill_registry.inputs import given
+
+commands = typer.Typer(rich_help_panel="Ops")
+health = typer.Typer(no_args_is_help=True)
+webhooks = typer.Typer(no_args_is_help=True)
+commands.add_typer(health, name="health", help="How skills, and the services behind them, are doing.")
+commands.add_typer(webhooks, name="webhooks", help="Have events sent to a URL, signed.")
+
+
+@health.command()
+def services() -> None:
+    """Show health by the services that live skills depend on."""
+    terminal.table(
+        terminal.connect().get(route("health", "services"))["items"],
+        *("name", "status"),
+        skills=lambda service: len(service["skills"]),
+        failing="failing",
+        empty="No live skill names a service.",
+    )
+
+
+@health.command()
+def probes() -> None:
+    """Show the last probe of each version that has one, failing ones first."""
+    rows = terminal.connect().get(route("health", "probes"))["items"]
+    terminal.table(
+        rows, "id", "version", "healthy", "failures", "checked_at", "detail", empty="No probes yet."
+    )
+
+
+@webhooks.command("add")
+def add_webhook(
+    address: Annotated[str, typer.Argument(metavar="URL")],
+    team: Annotated[str | None, typer.Option(help="Only this team's events. Ops may leave it out.")] = None,
+    events: Annotated[
+        list[str] | None,
+        typer.Option("--event", help="Such as review.requested, or breaker. Repeatable. By default, all."),
+    ] = None,
+) -> None:
+    """Subscribe, and print the secret that signs the deliveries."""
+    webhook = terminal.connect().post(route("webhooks"), given(url=address, team=team, events=events))
+    terminal.warn(f"The secret of the webhook {webhook['id']} is shown only this once.")
+    terminal.result(webhook, webhook["secret"])
+
+
+@webhooks.command("list")
+def list_webhooks() -> None:
+    """List the webhooks, and how their deliveries are going."""
+    rows = terminal.connect().get(route("webhooks"))["items"]
+    terminal.table(rows, "id", "team", "url", "events", "given_up", "last_error", empty="No webhooks.")
+
+
+@webhooks.command("remove")
+def remove_webhook(webhook_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Unsubscribe."""
+    terminal.result(terminal.connect().delete(route("webhooks", webhook_id)), f"Removed {webhook_id}.")
