@@ -49,11 +49,11 @@ def _reference_faults(
                 detail = None
             case ("input", name, *rest):
                 parameters = ArgumentChecker(manifest.parameters)
-                detail = _unknown("the composite's parameters", name, parameters) or _undeclared(
+                detail = _unknown("the composite's parameters", name, parameters) or undeclared(
                     manifest.parameters, (name, *rest), "the composite's parameters"
                 )
             case ("steps", step, *rest) if step in outputs:
-                detail = _undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
+                detail = undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
             case ("steps", step, *_):
                 detail = f"no earlier step has the id `{clip(step)}`; {_choices(step, list(outputs))}"
             case _:
@@ -78,7 +78,7 @@ def _unknown(what: str, name: str, parameters: ArgumentChecker) -> str | None:
     return f"`{clip(name)}` is not among {what}; {_choices(name, list(parameters.accepted))}"
 
 
-def _undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
+def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
     """A schema that lists no fields, or says that there are more, promises nothing either way."""
     graph = SchemaGraph(schema)
     nodes = [graph.root]

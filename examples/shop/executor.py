@@ -17,6 +17,7 @@ def operations(store: Store) -> dict[str, Callable[..., Json]]:
         "/stock/check": store.check_stock,
         "/stock/search": store.search,
         "/after-sales/refund": store.refund,
+        "/after-sales/verify": store.verify_complaint,
     }
 
 

@@ -75,6 +75,13 @@ class Store:
         order = self._move(order_id, "delivered", "refunded")
         return {"order_id": order_id, "reason": reason, "refunded_cents": order.total_cents}
 
+    def verify_complaint(self, message: str, cause: str, quote: str, status: str) -> Json:
+        if quote.casefold() not in message.casefold():
+            return {"action": "pass_to_a_person", "why": "The evidence is not in the customer's message."}
+        if cause in ("damaged", "wrong_item") and status == "delivered":
+            return {"action": "offer_refund", "why": f"The order was delivered, and the cause is {cause}."}
+        return {"action": "pass_to_a_person", "why": f"No rule covers the cause {cause} on a {status} order."}
+
     def _move(self, order_id: str, before: str, after: str) -> Order:
         order = self._order(order_id)
         if order.status != before:

@@ -3,9 +3,11 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.requests import Actor, Reg
+from app.api.routes.lifecycle import VERSION
 from app.api.routing import make_router
-from app.db.paging import Page
-from app.insight import calls, stats, traces
+from app.db.paging import Page, Paging
+from app.insight import calls, idle, missing, replay, stats, traces
+from app.insight.mining import mine, proposals
 from app.insight.period import Period
 
 router = make_router("Insight")
@@ -71,3 +73,41 @@ async def all_stats(
 @router.get("/stats.csv", response_class=CsvResponse)
 async def all_stats_csv(registry: Reg, actor: Actor, period: Annotated[Period, Query()]) -> Response:
     return _download(await stats.library_csv(registry, actor, period))
+
+
+@router.post(VERSION + "/replay")
+async def replay_calls(
+    registry: Reg, actor: Actor, id: str, version: str, body: replay.Replay
+) -> replay.ReplayReport:
+    """Runs the recorded calls of other versions against this one. Writes are checked, and never sent."""
+    return await replay.replay(registry, actor, id, version, body)
+
+
+@router.get("/idle-skills")
+async def idle_skills(
+    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
+) -> Page[idle.IdleSkill]:
+    """The skills that nobody has called in 30 days of traffic."""
+    return await idle.idle_skills(registry, actor, paging)
+
+
+@router.post("/mining")
+async def mine_traces(registry: Reg, actor: Actor, body: mine.Mine) -> mine.Mined:
+    """Finds workflows in the successful traces that you may read, and registers a draft composite for each."""
+    return await mine.mine(registry, actor, body)
+
+
+@router.get("/proposals")
+async def list_proposals(
+    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
+) -> Page[proposals.Proposal]:
+    """The composites that mining has drafted, with their evidence."""
+    return await proposals.list_proposals(registry, actor, paging)
+
+
+@router.get("/missing-skills")
+async def missing_skills(
+    registry: Reg, actor: Actor, wanted: Annotated[missing.MissingQuery, Query()]
+) -> Page[missing.MissingSkill]:
+    """The searches that found nothing, in groups, the largest first. Only ops see other callers'."""
+    return await missing.missing_skills(registry, actor, wanted)

@@ -1,0 +1,1 @@
+"""Finds workflows that agents repeat, and drafts a composite for each."""

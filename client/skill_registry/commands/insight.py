@@ -1,0 +1,193 @@
+"""The call log, statistics, and what is learnt from them."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.connection import PAGE_SIZE, route
+from skill_registry.inputs import OBJECT_HELP, given, read_object, seconds
+from skill_registry.references import Reference, label, split, version_route
+
+commands = typer.Typer(rich_help_panel="Insight")
+
+When = Annotated[str | None, typer.Option(help="A date or time in UTC, or how long ago: 15m, 12h, 7d.")]
+Skill = Annotated[str | None, typer.Argument(metavar="[ID[@VERSION]]")]
+
+
+def _period(since: str | None, until: str | None) -> dict[str, Any]:
+    def time(text: str | None) -> str | None:
+        if text and text[-1] in "smhd":
+            return (datetime.now(UTC) - timedelta(seconds=min(seconds(text), 1e9))).isoformat()
+        return text
+
+    return given(since=time(since), until=time(until))
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.0%}"
+
+
+@commands.command()
+def calls(
+    skill: Skill = None,
+    agent: str | None = None,
+    code: Annotated[str | None, typer.Option(help="Such as ok or invalid_arguments.")] = None,
+    since: When = None,
+    until: When = None,
+    last: Annotated[int, typer.Option(min=1, help="How many.")] = 50,
+) -> None:
+    """Show the call log, oldest first."""
+    skill_id, version = split(skill) if skill else (None, None)
+    wanted = {"skill": skill_id, "version": version, "agent": agent, "code": code, **_period(since, until)}
+    newest = terminal.connect().pages(route("calls"), limit=min(last, PAGE_SIZE), **wanted)
+    terminal.table(
+        list(islice(newest, last))[::-1],
+        *("at", "skill", "version", "caller", "code", "duration_ms"),
+        trace=lambda call: call["trace_id"] or call["invocation_id"],
+        empty="No calls that you may read.",
+    )
+
+
+@commands.command()
+def trace(
+    trace_id: Annotated[str, typer.Argument(metavar="ID", help="Of a trace, a decision or a call.")],
+    successful: Annotated[
+        bool | None, typer.Option("--successful/--failed", help="Mark how the task went, for mining.")
+    ] = None,
+) -> None:
+    """Show the searches and calls of one task, in order."""
+    api = terminal.connect()
+    if successful is not None:
+        marked = api.post(route("traces", trace_id, "outcome"), {"successful": successful})
+        return terminal.result(marked, f"Marked as {'successful' if successful else 'failed'}.")
+    found = api.get(route("traces", trace_id))
+    if terminal.options.json:
+        return terminal.print_json(found)
+    for entry in found["entries"]:
+        if entry["kind"] == "call":
+            terminal.fields(
+                entry,
+                *("at", "skill", "version", "caller", "arguments", "attempts", "code", "duration_ms"),
+                *("result", "message", "tokens"),
+                step_of="parent_id",
+            )
+        else:
+            names = [f"{each['id']} {each['score']:.2f}" for each in entry["candidates"]]
+            terminal.fields(
+                entry | {"candidates": names}, "at", "kind", "query", "intent", "candidates", "choice"
+            )
+        terminal.say()
+    return terminal.say("The trace goes on; these are its first entries.") if found["truncated"] else None
+
+
+@commands.command()
+def stats(
+    skill: Skill = None,
+    since: When = None,
+    until: When = None,
+    by: Annotated[str | None, typer.Option(help="For one skill: a line for each hour or day.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write a file for a spreadsheet.")] = None,
+) -> None:
+    """Show how skills are chosen and how they do, with what to mend."""
+    api, query, path = terminal.connect(), _period(since, until), route("stats")
+    if skill:
+        skill_id, version = split(skill)
+        query, path = query | given(version=version, by=by), route("skills", skill_id, "stats")
+    elif by:
+        raise typer.BadParameter("--by needs a skill.")
+    if csv:
+        csv.write_bytes(api.send("GET", f"{path}.csv", params=query).content)
+        return terminal.result({"path": str(csv)}, f"Wrote {csv}.")
+    if not skill:
+        return _figures(list(api.pages(path, **query)), "id")
+    found = api.get(path, **query)
+    if not terminal.options.json:
+        _figures(found["periods" if by else "versions"], "start" if by else "version")
+    wrong = ", ".join(f"{each['name']} ({each['calls']})" for each in found["wrong_arguments"])
+    return terminal.result(
+        found, f"\n{found['diagnosis']['advice']}" + (wrong and f"\nMost often wrong: {wrong}")
+    )
+
+
+def _figures(rows: list[Any], first: str) -> None:
+    terminal.table(
+        rows,
+        *(first, "offered", "chosen", "calls"),
+        success=lambda row: _percent(row["success_rate"]),
+        rejected=lambda row: _percent(row["rejection_rate"]),
+        p50_ms="p50_ms",
+        p95_ms="p95_ms",
+        diagnosis="diagnosis.code",
+        empty="No traffic yet.",
+    )
+
+
+@commands.command()
+def replay(
+    reference: Reference,
+    from_version: Annotated[str | None, typer.Option("--from", help="Only calls of this version.")] = None,
+    since: When = None,
+    last: Annotated[int, typer.Option(help="How many calls.")] = 50,
+    context: Annotated[list[str] | None, typer.Option(help=OBJECT_HELP)] = None,
+) -> None:
+    """Run recorded calls against another version. Exits with 1 if any differs, fails or is invalid."""
+    api = terminal.connect()
+    body = given(from_version=from_version, limit=last, context=read_object(context), **_period(since, None))
+    report = api.post(f"{version_route(api, reference, 'approved')}/replay", body)
+    lines = []
+    for call in report["calls"]:
+        if call["verdict"] not in ("same", "valid"):
+            lines.append(f"{call['invocation_id']} {call['verdict']} {call['message'] or ''}".strip())
+            lines += [
+                f"  {each['pointer'] or '/'} {each['change']}: {each['before']!r} -> {each['after']!r}"
+                for each in call["differences"]
+            ]
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in report["verdicts"].items())
+    sent = "" if report["sent"] else " Nothing was sent."
+    terminal.result(report, "\n".join([*lines, f"{label(report)}: {counts or 'no calls to replay'}.{sent}"]))
+    if report["verdicts"].keys() & {"different", "failed", "invalid"}:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def idle() -> None:
+    """List the skills that nobody has called in 30 days of traffic."""
+    rows = terminal.connect().pages(route("idle-skills"))
+    terminal.table(rows, "id", "owner", "dormant_since", "last_called_at", "disabled", empty="None is idle.")
+
+
+@commands.command()
+def mine(
+    since: When = None,
+    min_traces: Annotated[int | None, typer.Option(help="How often a sequence must recur; 10.")] = None,
+    owner: Annotated[str | None, typer.Option(help="The team that gets the drafts.")] = None,
+) -> None:
+    """Draft a composite for each workflow that recurs in successful traces."""
+    body = given(min_traces=min_traces, owner=owner, **_period(since, None))
+    mined = terminal.connect().post(route("mining"), body)
+    lines = [f"Read {mined['traces']} successful trace(s), and made {len(mined['proposals'])} proposal(s)."]
+    for proposal in mined["proposals"]:
+        lines.append(f"\n{label(proposal)}: {proposal['status']}, seen in {proposal['traces']} traces")
+        lines += [
+            f"  {flow['step']}.{flow['argument']} <- {flow['expression']}" for flow in proposal["flows"]
+        ]
+    lines += [f"Passed over {', '.join(each['steps'])}: {each['reason']}" for each in mined["passed_over"]]
+    terminal.result(mined, "\n".join(lines))
+
+
+@commands.command()
+def proposals() -> None:
+    """List the composites that mining has drafted."""
+    rows = terminal.connect().pages(route("proposals"))
+    terminal.table(rows, "id", "status", "owner", "traces", "steps", empty="None yet. Try `mine`.")
+
+
+@commands.command()
+def missing(min_searches: int = 2) -> None:
+    """List what agents searched for and did not find."""
+    rows = terminal.connect().get(route("missing-skills"), min_searches=min_searches)["items"]
+    terminal.table(rows, "searches", "callers", "last_at", "request", empty="Nothing is missed repeatedly.")

@@ -1,0 +1,78 @@
+import pytest
+
+from app.manifest.templates import compile_template, render
+from tests.support.executor import Reply
+from tests.support.world import ok, refusal
+
+MOOD = {"type": "object", "properties": {"mood": {"enum": ["calm", "angry"]}}, "required": ["mood"]}
+PROMPT = {"type": "prompt", "template": "Judge the mood of {{ order_id }}."}
+
+
+def says(executor, *texts):
+    left = list(texts)
+    usage = {"prompt_tokens": 10, "completion_tokens": 2}
+    executor.on(
+        "/chat/completions", lambda _: {"choices": [{"message": {"content": left.pop(0)}}], "usage": usage}
+    )
+
+
+def test_output_is_held_to_the_schema_with_one_repair(start, executor):
+    world = start(chat_url=executor.url, chat_model="small")
+    world.publish("mood", executor=PROMPT, output=MOOD)
+
+    says(
+        executor,
+        '{"mood": "furious"}',
+        '```json\n{"mood": "angry"}\n```',
+        "Angry!",
+        "Very angry!",
+        "never asked",
+    )
+    answer = ok(world.agent.invoke("mood", {"order_id": '{{ 7 * 7 }}"\n坏了'}))
+    assert answer["data"] == {"mood": "angry"}
+    first, repair = (request.json["messages"] for request in executor.requests)
+    assert first[1]["content"] == 'Judge the mood of "{{ 7 * 7 }}\\"\\n坏了".'
+    assert "must be one of" in repair[-1]["content"]
+    record = ok(world.author.get(f"/v1/calls/{answer['invocation_id']}"))
+    assert record["tokens"] == {"prompt": 20, "completion": 4}
+
+    assert refusal(world.agent.invoke("mood")) == (502, "invalid_output")
+    assert ok(world.author.get("/v1/skills/mood/stats"))["tokens"] == 48
+    executor.on("/chat/completions", Reply(status=500))
+    assert refusal(world.agent.invoke("mood")) == (502, "executor_failed")
+
+
+def test_without_an_endpoint_the_answer_names_the_setting(world):
+    world.publish("mood", executor=PROMPT)
+    assert "SKILL_REGISTRY_CHAT_URL" in ok(world.agent.invoke("mood"), 503)["message"]
+    misspelt = world.manifest("other", executor={"type": "prompt", "template": "{{ orderid }}"})
+    assert "did you mean `order_id`" in ok(world.author.post("/v1/skills", json=misspelt), 422)["detail"]
+
+
+def test_a_template_reads_data_and_nothing_else():
+    template = (
+        "{% for line in order.items %}{{ loop.index }}={{ line.sku | upper }} {% endfor %}{{ order.keys }}"
+    )
+    assert render(template, {"order": {"items": [{"sku": "a"}, {"sku": "b"}]}}, {}) == '1="A" 2="B" null'
+    with pytest.raises(ValueError, match="longer than"):
+        render("{% for x in xs %}{{ xs }}{% endfor %}", {"xs": [0] * 10_000}, {})
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ a.__class__ }}",
+        "{{ a.upper() }}",
+        "{{ 9 ** 9 ** 9 }}",
+        "{{ a | center(1000000000) }}",
+        "{% include 'file' %}",
+        "{% set a = a ~ a %}",
+        "{% for x in a %}{% for y in a %}{% endfor %}{% endfor %}",
+        "{{ unclosed",
+        "{{ " + "(" * 2000,
+    ],
+    ids=lambda template: template[:30],
+)
+def test_what_could_run_code_or_run_long_is_refused(template):
+    with pytest.raises(ValueError, match=r"line 1|too deep"):
+        compile_template(template)
