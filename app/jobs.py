@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from app.db.jobs import run_periodically
+from app.insight.idle import review_idle_skills, wake_called_skills
 from app.insight.retention import expire_records, update_totals
 from app.lifecycle.canary_watch import CanaryWatch
 from app.ops.decisions import expire_decisions
@@ -18,6 +19,8 @@ JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     expire_decisions: 3600,
     update_totals: 5,
     expire_records: 300,
+    wake_called_skills: 5,
+    review_idle_skills: 3600,
     run_probes: 1,
     deliver_webhooks: 0.5,
 }
