@@ -56,6 +56,8 @@ def _reference_faults(
                 detail = undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
             case ("steps", step, *_):
                 detail = f"no earlier step has the id `{clip(step)}`; {_choices(step, list(outputs))}"
+            case ("true" | "false" | "null" as literal,):
+                detail = f"in JMESPath a bare {literal} names a field; write it in backticks, `{literal}`"
             case _:
                 name = clip(path[0])
                 detail = (

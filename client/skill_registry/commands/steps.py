@@ -8,7 +8,7 @@ from skill_registry import terminal
 from skill_registry.connection import route
 from skill_registry.references import SkillId
 
-commands = typer.Typer(rich_help_panel="Insight")
+commands = typer.Typer(rich_help_panel="Teams")
 
 
 @commands.command()

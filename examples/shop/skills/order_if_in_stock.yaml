@@ -43,5 +43,5 @@ executor:
       version: ^1.0.0
       when: steps.stock.in_stock
       arguments: {sku: input.sku, quantity: input.quantity}
-  result: "{ordered: steps.order != null, available: steps.stock.available, order_id: steps.order.order_id}"
+  result: "{ordered: steps.order != `null`, available: steps.stock.available, order_id: steps.order.order_id}"
 changelog: First release.

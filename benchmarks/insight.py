@@ -1,0 +1,102 @@
+"""Statistics and a trace lookup through the API, with 20,000 records and with 2 million.
+
+Run it as `python -m benchmarks.insight`. It uses the tests' temporary Postgres, and needs about 2 GB of disk.
+"""
+
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from app.calls.record import CallRecord
+from app.calls.totals import count_calls, fold_tallies
+from app.db.tables.calls import CallRow
+from app.telemetry.logs import configure_logs
+from tests.support.executor import Executor
+from tests.support.postgres import TemporaryPostgres
+from tests.support.servers import Server
+from tests.support.world import World, ok
+
+SIZES = (20_000, 2_000_000)
+SKILLS = 100
+ROUNDS = 100
+_CHUNK = 20_000
+# Spread over 29 days, four calls to a trace, with ids made as the registry makes them.
+_GENERATE = sa.text("""
+    INSERT INTO calls (id, at, key, version, team, caller, source, code, duration_ms, trace_id, arguments, result)
+    SELECT lpad(to_hex((at * 1e6)::bigint), 14, '0') || left(md5(n::text), 18), to_timestamp(at),
+        'skill_' || n % :skills, '1.0.0', 'shop', 'agent_' || n / 4 % 50, 'agent',
+        CASE WHEN random() < 0.9 THEN 'ok' ELSE 'executor_failed' END, exp(1 + 2 * random() + 2 * random()),
+        'trace-' || n / 4, '{"order_id":"A' || n || '"}', '{"status":"shipped"}'
+    FROM generate_series(CAST(:first AS int), CAST(:last AS int)) AS n,
+        LATERAL (SELECT :now - 29 * 86400 * (1 - n::float / :size) AS at) AS times
+    RETURNING *
+""").columns(*CallRow.__table__.columns)
+
+
+async def fill(registry, size, first):
+    """The rows are made in SQL, and counted by the registry's own code."""
+    values = {"skills": SKILLS, "size": size, "now": registry.clock.time(), "first": first}
+    async with registry.db.transaction() as session:
+        rows = await session.execute(_GENERATE, values | {"last": first + _CHUNK - 1})
+        await count_calls(session, [CallRecord(row.id, row.at.timestamp(), *row[2:]) for row in rows])
+    await fold_tallies(registry.db)
+
+
+async def vacuum(registry):
+    async with registry.db.read() as session:
+        await session.execute(sa.text("VACUUM ANALYZE"))
+
+
+def requests(world, size, round):
+    week = {"since": (world.server.clock.now() - timedelta(days=7)).isoformat()}
+    skill = f"skill_{round % SKILLS}"
+    return {
+        "a skill's statistics": (f"/v1/skills/{skill}/stats", {}),
+        "the same, for 7 days": (f"/v1/skills/{skill}/stats", week),
+        "the same, day by day": (f"/v1/skills/{skill}/stats", {"by": "day"}),
+        "all skills' statistics": ("/v1/stats", {}),
+        "all skills', for 7 days": ("/v1/stats", week),
+        "a trace": (f"/v1/traces/trace-{size // 4 * round // ROUNDS}", {}),
+        "a skill's last 100 calls": ("/v1/calls", {"skill": skill}),
+    }
+
+
+def main():
+    configure_logs("error")
+    with ExitStack() as at_end:
+        postgres, executor = (at_end.enter_context(closing(part())) for part in (TemporaryPostgres, Executor))
+        folder, worlds = Path(at_end.enter_context(tempfile.TemporaryDirectory())), {}
+        for size in SIZES:
+            server = Server(database_url=postgres.create_database(), data_dir=folder, approvals_read=0)
+            at_end.callback(server.stop)
+            world = worlds[size] = at_end.enter_context(closing(World(server, executor)))
+            for number in range(SKILLS):
+                world.publish(f"skill_{number}")
+            for first in range(0, size, _CHUNK):
+                server.run(fill(server.registry, size, first))
+            server.run(vacuum(server.registry))
+            assert sum(each["calls"] for each in ok(world.author.get("/v1/stats"))["items"]) == size
+
+        times = defaultdict(lambda: defaultdict(list))
+        # The two sizes take turns, so that whatever else the machine does slows both alike.
+        for round in range(ROUNDS):
+            for size, world in worlds.items():
+                for name, (path, query) in requests(world, size, round).items():
+                    started = time.perf_counter()
+                    world.author.get(path, params=query).raise_for_status()
+                    times[name][size].append((time.perf_counter() - started) * 1000)
+
+    print(f"{'median ms':26}{SIZES[0]:>10,}{SIZES[1]:>12,}   ratio")
+    for name, by_size in times.items():
+        small, large = (statistics.median(by_size[size]) for size in SIZES)
+        print(f"{name:26}{small:10.1f}{large:12.1f}{large / small:8.2f}")
+
+
+if __name__ == "__main__":
+    main()
