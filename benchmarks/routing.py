@@ -14,7 +14,7 @@ import numpy as np
 
 from app.manifest.lint.nodes import walk
 from app.routing.engine import onnx_model
-from app.routing.engine.text import stem
+from app.routing.engine.text import STOP_WORDS, stem
 from benchmarks.searching import MODEL, Json, read_set, running
 
 SETS = ["toole_no_examples", "toole", "bfcl_live", "seal", "acebench_zh"]
@@ -23,11 +23,11 @@ K = 5
 
 def plain_terms(text: str) -> list[str]:
     pairs = re.findall("(?=([\u3400-\u9fff]{2}))", text)
-    return [*map(stem, re.findall("[a-z0-9]+", text.lower())), *pairs]
+    return [*(stem(word) for word in re.findall("[a-z0-9]+", text.lower()) if word not in STOP_WORDS), *pairs]
 
 
 def plain_bm25(skills: list[Json], queries: list[str]) -> np.ndarray:
-    """Over all of a skill's text, stemmed, with pairs of Chinese characters."""
+    """Over all of a skill's text, stemmed, without stop words, with pairs of Chinese characters."""
     counts = []
     for skill in skills:
         nodes = walk(skill.get("parameters", {}))

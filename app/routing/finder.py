@@ -13,8 +13,9 @@ from app.catalog.entries import Release, Skill
 from app.routing.embeddings import Embeddings
 from app.routing.engine import documents
 from app.routing.engine.index import Entry
-from app.routing.engine.library import Library, Version, Versions
+from app.routing.engine.library import Library, Version, Versions, let_calls_through
 from app.routing.engine.ranking import Request, explain
+from app.routing.engine.selection import Selection
 from app.routing.offer import Hit, Offer
 
 Result = TypeVar("Result")
@@ -33,6 +34,21 @@ def _versions(skill: Skill) -> Versions:
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
     return Versions([release.manifest for release in live], version_of(current) if current else None)
+
+
+def _fill(offer: Offer, library: Library) -> Selection:
+    rows = Selection()
+    for number, (key, access) in enumerate(offer.unfiltered.items(), 1):
+        if offer.filters.admits(access):
+            offer.skills[key] = access
+            rows.put(key, library.candidate(version_of(access.release)))
+            if access.release.manifest.tier == "core":
+                offer.core.append(access)
+        if number % 100 == 0:
+            let_calls_through()
+    offer.core.sort(key=lambda access: access.release.skill.key)
+    offer.rows, offer.unfiltered = rows, {}
+    return rows
 
 
 class Finder:
@@ -65,15 +81,14 @@ class Finder:
 
     async def rank(self, request: Request, offer: Offer, k: int, explained: bool) -> list[Hit]:
         def work(library: Library) -> list[Hit]:
-            if offer.rows is None:
-                offer.rows = library.select(version_of(access.release) for access in offer.skills.values())
+            rows = offer.rows or _fill(offer, library)
             return [
                 Hit(
                     offer.skills[match.key],
                     round(match.score, 4),
                     explain(request, match) if explained else None,
                 )
-                for match in library.score([request])[0].top(offer.rows, k)
+                for match in library.score([request])[0].top(rows, k)
             ]
 
         return await self.run(work)

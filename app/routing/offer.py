@@ -1,9 +1,10 @@
 """The skills that one search chooses among, and those that it picks."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from app.catalog.listing import Selection as Filters
 from app.catalog.permission import Access
+from app.catalog.views import View
 
 if TYPE_CHECKING:
     from app.routing.engine.selection import Selection
@@ -12,12 +13,13 @@ if TYPE_CHECKING:
 class Offer:
     """What a view offers under one filter. It is kept until the view changes."""
 
-    def __init__(self, offered: Iterable[Access]) -> None:
-        self.skills = {access.release.skill.key: access for access in offered}
-        core = [key for key, access in self.skills.items() if access.release.manifest.tier == "core"]
-        self.core = [self.skills[key] for key in sorted(core)]
+    def __init__(self, view: View, filters: Filters) -> None:
+        # The rest is left to the engine's thread: for a large view, it would hold up calls.
+        self.unfiltered = view.offered.copy()
+        self.filters = filters
+        self.skills: dict[str, Access] = {}
+        self.core: list[Access] = []
         self.rows: Selection | None = None
-        """Filled in by the first search, on the engine's thread."""
 
 
 class Hit(NamedTuple):

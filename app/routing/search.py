@@ -32,7 +32,7 @@ Text = Annotated[
 class Ask(Model):
     query: Text = Field(description="The request, in the user's words.", examples=["Where is my order?"])
     intent: Text | None = Field(default=None, description="A rewritten request, searched in its place.")
-    k: int = Field(default=5, ge=1, le=100)
+    k: int = Field(default=5, ge=1, le=500)
     auto: bool = Field(default=False, description="Give the whole list if it has ten skills or fewer.")
     context: dict[str, Any] | None = Field(default=None, description="For skills with `requires` rules.")
     domain: str | None = None
@@ -115,8 +115,9 @@ async def find(routing: Routing, caller: Principal, asked: Ask, *, explain: bool
         asked.domain, asked.tag, None if asked.ids is None else Selection.keys(asked.ids) or frozenset()
     )
     view = routing.catalog.view(caller, asked.context)
-    offer = view.cached(("search", filters), lambda: Offer(filter(filters.admits, view.offered.values())))
-    found = Found(await finder.rank(request, offer, asked.k, explain), offer.core, shortfall)
+    offer = view.cached(("search", filters), lambda: Offer(view, filters))
+    hits = await finder.rank(request, offer, asked.k, explain)
+    found = Found(hits, offer.core, shortfall)
     if asked.auto and len(offer.skills) <= WHOLE_LIST:
         ranked = {hit.key for hit in found.results}
         found.results += [Hit(offer.skills[key], 0.0) for key in sorted(offer.skills.keys() - ranked)]

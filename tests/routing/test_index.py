@@ -22,8 +22,11 @@ def manifest(skill_id, version, description):
 
 def ranked(index, manifests, query):
     [scores] = score(index, Calibration(), [Request.read(query)])
-    selections = [Selection([Candidate(index.entry(one), ())]) for one in manifests]
-    matches = [match for selection in selections for match in scores.top(selection, 1)]
+    matches = []
+    for one in manifests:
+        selection = Selection()
+        selection.put(one.key, Candidate(index.entry(one), ()))
+        matches += scores.top(selection, 1)
     return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
 
 

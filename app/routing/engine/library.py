@@ -1,7 +1,7 @@
 """The index, the catalog's current versions and the model's calibration, for use from one thread."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -48,9 +48,6 @@ class Library:
         manifest, deprecated, dormant = version
         names = (manifest.specificity, "deprecated" if deprecated else None, "dormant" if dormant else None)
         return Candidate(entry, tuple(filter(None, names)))
-
-    def select(self, versions: Iterable[Version]) -> Selection:
-        return Selection(filter(None, map(self.candidate, versions)))
 
     def score(self, requests: list[ranking.Request]) -> list[ranking.Scores]:
         return ranking.score(self.index, self.calibration, requests)

@@ -1,7 +1,7 @@
 """The rows that one search may return: at most one version of each skill."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -21,11 +21,10 @@ class Candidate(NamedTuple):
 
 
 class Selection:
-    def __init__(self, candidates: Iterable[Candidate] = ()) -> None:
-        self.by_key = {candidate.entry.key: candidate for candidate in candidates}
-        self.candidates = {candidate.entry.row: candidate for candidate in self.by_key.values()}
-        self._factors: Floats = np.zeros(max(self.candidates, default=0) + 1, np.float32)
-        self._factors[list(self.candidates)] = [_factor(each) for each in self.candidates.values()]
+    def __init__(self) -> None:
+        self.by_key: dict[str, Candidate] = {}
+        self.candidates: dict[int, Candidate] = {}
+        self._factors: Floats = np.zeros(0, np.float32)
 
     def factors(self, size: int) -> Floats:
         """What to multiply each row's score by: 0 for those not selected."""
@@ -40,7 +39,7 @@ class Selection:
         if candidate:
             row = candidate.entry.row
             self.by_key[key] = self.candidates[row] = candidate
-            self.factors(row + 1)[row] = _factor(candidate)
+            self.factors(row + 1)[row] = math.prod(map(STANDING.__getitem__, candidate.standing))
 
     @contextmanager
     def trying(self, key: str, candidate: Candidate | None) -> Iterator[None]:
@@ -50,7 +49,3 @@ class Selection:
             yield
         finally:
             self.put(key, old)
-
-
-def _factor(candidate: Candidate) -> float:
-    return math.prod(map(STANDING.__getitem__, candidate.standing))
