@@ -15,6 +15,7 @@ _MOST_SOUGHT = 200
 _CLIPPED_LENGTH = 79
 """What is left of a long value that a fault quotes."""
 _BEARER = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}")
+_MAY_BE_LABELLED = re.compile(r"[:=：]|(?i:earer )")
 _LABEL = re.compile(r"""(?<![\w-])([\w-]{2,64})\\?["']?\s?[:=：]\s?""")
 _LABELLED_VALUE = re.compile(r""""(?:\\.|[^"\\])*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&]+""")
 
@@ -31,6 +32,8 @@ class Secrets:
         for secret in _secrets_in(value, marked, EVERYTHING in marked):
             escaped = json.dumps(secret, ensure_ascii=False)[1:-1]
             self.values |= {secret, escaped, escaped[:_CLIPPED_LENGTH], quote(secret, "", errors="replace")}
+            if len(self.values) > 10 * _MOST_SOUGHT:
+                return
 
 
 class Masker:
@@ -65,6 +68,8 @@ class Masker:
 
     def _without_labelled(self, text: str) -> str:
         """For `password=…` and its like, in a URL, a message, or JSON inside a string."""
+        if not _MAY_BE_LABELLED.search(text):
+            return text
         kept, position = [], 0
         for label in _LABEL.finditer(text):
             is_pointer = text[label.start() - 1 : label.start()] == "/" and label[0].endswith(": ")

@@ -14,7 +14,6 @@ from app.manifest.sensitive import may_name_a_secret
 COLUMNS = [column.name for column in CallRow.__table__.columns]
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
-_OMITTED_START = f'{{"{OMITTED}":'.encode()
 _FAULT_LISTS = ("errors", "mended")
 
 
@@ -70,20 +69,23 @@ class CallRecord:
         self, payloads: Payloads, details: dict[str, Any], marked: frozenset[str], shared: Secrets | None
     ) -> None:
         """Masked, and as JSON text, in which no value can be one that Postgres refuses."""
-        arguments, result, context = map(_payload, payloads)
-        unseen = arguments.startswith(_OMITTED_START)
-        if marked or shared or details or unseen or may_name_a_secret(arguments + result + context):
+        texts = [b"" if value is None else jsontext.encode(value) for value in payloads]
+        # A result that is too large to keep matters only if later steps may pass parts of it on.
+        if len(texts[1]) > MAX_PAYLOAD_BYTES and not shared:
+            payloads, texts[1] = payloads._replace(result=None), _omitted(texts[1])
+        suspect = bool(marked) or may_name_a_secret(b"".join(texts))
+        if suspect or details or (shared and shared.values):
             secrets = shared or Secrets()
-            # A result that is too large to keep matters only if later steps may pass parts of it on.
-            skip_result = result.startswith(_OMITTED_START) and not shared
-            for value in payloads._replace(result=None) if skip_result else payloads:
-                secrets.collect(value, marked)
+            if suspect:
+                secrets.collect(list(payloads), marked)
             masker = Masker(secrets, marked)
-            arguments, result, context = (
-                text if text.startswith(_OMITTED_START) else _payload(masker.data(value))
-                for text, value in zip((arguments, result, context), payloads, strict=True)
-            )
+            for index, value in enumerate(payloads if suspect or secrets.values else ()):
+                if value is not None and len(texts[index]) <= MAX_PAYLOAD_BYTES:
+                    texts[index] = jsontext.encode(masker.data(value))
             self.details = _masked_details(details, masker, bool(secrets.values)) if details else None
+        arguments, result, context = [
+            text if len(text) <= MAX_PAYLOAD_BYTES else _omitted(text) for text in texts
+        ]
         self.arguments = arguments.decode() or "{}"
         self.result, self.context = result.decode() or None, context.decode() or None
 
@@ -114,8 +116,5 @@ def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) 
     return jsontext.dumps(masked)
 
 
-def _payload(value: Any) -> bytes:
-    if value is None:
-        return b""
-    text = jsontext.encode(value)
-    return text if len(text) <= MAX_PAYLOAD_BYTES else jsontext.encode({OMITTED: len(text)})
+def _omitted(text: bytes) -> bytes:
+    return jsontext.encode({OMITTED: len(text)})

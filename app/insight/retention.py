@@ -63,7 +63,8 @@ async def _clear_payloads(db: Database, before: float) -> None:
     async with db.read() as session:
         position = await session.scalar(sa.select(SweepRow.up_to).filter_by(name=_SWEEP)) or ""
     end, settled = first_id_at(before), first_id_at((db.clock.now() - 2 * _LONGEST_CALL).timestamp())
-    unswept = sa.select(CallRow.id, CallRow.details).where(CallRow.id < end, CallRow.arguments.is_not(None))
+    has_payload = CallRow.arguments.is_not(None) | CallRow.details.is_not(None)
+    unswept = sa.select(CallRow.id, CallRow.details).where(CallRow.id < end, has_payload)
     while position < end:
         async with db.transaction() as session:
             connection = await session.connection()

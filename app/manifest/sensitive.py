@@ -21,15 +21,21 @@ _ABOUT_TOKENS = re.compile(
     r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$|tokens?_(?:count|limit|type|used)$"
     r"|tokeniz|secretar"
 )
-_HINTS = tuple(hint.encode() for hint in ("pass", *_ANYWHERE[3:], *_WORDS, "key", "card", "bearer"))
-_CHINESE_HINTS = tuple(hint.encode() for hint in _CHINESE)
+_UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
+# One pattern for each: a search that starts with fixed text is many times faster than one for any of them.
+_HINTS, _CHINESE_HINTS = (
+    {hint.encode(): re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints}
+    for hints in (("pass", *_ANYWHERE[3:], *_WORDS, "key", "card"), _CHINESE)
+)
 _SAME_SECRET = POSSIBLY | ANY_ITEM | ANY_MEMBER
 
 
-@lru_cache(maxsize=4096)
-def _is_secret_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", name).lower()
+def _sounds_secret(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", name).lower().rstrip("_")
     return bool(_SECRET_NAME.search(_ABOUT_TOKENS.sub("", words)))
+
+
+_is_secret_name = lru_cache(maxsize=4096)(_sounds_secret)
 
 
 def is_sensitive(name: str, marked: frozenset[str]) -> bool:
@@ -39,10 +45,15 @@ def is_sensitive(name: str, marked: frozenset[str]) -> bool:
 def may_name_a_secret(text: bytes) -> bool:
     """A quick look at JSON text, which spares most calls a walk through their values."""
     lower = text.lower()
-    for hint in _HINTS if lower.isascii() else _HINTS + _CHINESE_HINTS:  # noqa: SIM110 (any() is slower)
+    for hint, label in (_HINTS if lower.isascii() else _HINTS | _CHINESE_HINTS).items():
         if lower.find(hint) >= 0:
-            return True
-    return False
+            spans = (found.span() for found in label.finditer(lower))
+            names = {
+                text[max(0, start - 12) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
+            }
+            if any(_sounds_secret(name.decode(errors="ignore")) for name in names):
+                return True
+    return lower.find(b"bearer ") >= 0
 
 
 def marked_names(manifest: Manifest) -> frozenset[str]:

@@ -39,6 +39,7 @@ def test_names_like_secrets(name):
 @pytest.mark.parametrize("name", ["shipping", "max_tokens", "token_count", "key", "passenger", "secretary"])
 def test_names_that_only_resemble_them(name):
     assert not is_sensitive(name, frozenset())
+    assert not may_name_a_secret(f'{{"{name}":"a token of our thanks"}}'.encode())
 
 
 def test_a_secret_is_masked_wherever_it_is_echoed(world):
