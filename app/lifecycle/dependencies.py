@@ -6,6 +6,7 @@ from app.catalog.skills import Skills
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Fault, pointer
 from app.lifecycle.dependents import HIDDEN
+from app.lifecycle.steps import leave_missing
 from app.lifecycle.store import find_skill, load_skills
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies
@@ -25,6 +26,8 @@ async def check_dependencies(session: AsyncSession, skills: Skills, row: Version
             declared = row.manifest.dependencies.skills.get(skill_id) == versions
             place = pointer(["dependencies", "skills", skill_id]) if declared else "/executor/steps"
             faults.append(Fault(place, f"no live version of {skill_id} that {team} may see is in {versions}"))
+        elif (skill_id, versions) in row.manifest.steps and (detail := leave_missing(found.skill, team)):
+            faults.append(Fault("/executor/steps", detail))
     if faults:
         named = "; ".join(fault.detail for fault in faults[:5])
         detail = f"Its dependencies are not met: {named}. Publish them first, and not as canaries."

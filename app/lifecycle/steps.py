@@ -4,7 +4,7 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal
-from app.db.tables.skills import LIVE, Status, VersionRow
+from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from app.errors import Fault, Invalid
 from app.lifecycle.store import can_see, find_skill, load_skills, owned_skill, skill_for
 from app.manifest.executors.composite import CompositeExecutor, Target
@@ -48,14 +48,21 @@ async def check_wiring(
                     faults.append(
                         Fault(f"{place}/on_failure", f"only a read is retried, and this is {level}")
                     )
-                if not draft and owner not in (row.skill.owner, *row.skill.step_teams):
-                    detail = f"the team {row.skill.owner} has not allowed {owner} to use it as a step"
-                    command = f"skill-registry allow-step {row.skill.id} {owner}"
-                    faults.append(Fault(f"{place}/skill", f"{detail}; ask them to run `{command}`"))
+                if not draft and (missing := leave_missing(row.skill, owner)):
+                    faults.append(Fault(f"{place}/skill", missing))
     if manifest.permission_level.rank < needed.rank:
         detail = f"its steps need the level {needed}; write `permission_level: {needed}`"
         faults.insert(0, Fault("/permission_level", detail))
     _refuse(bounded([*faults, *wiring_faults(manifest, executor, called)]))
+
+
+def leave_missing(skill: SkillRow, team: str) -> str | None:
+    if team in (skill.owner, *skill.step_teams):
+        return None
+    return (
+        f"the team {skill.owner} has not allowed {team} to use {skill.id} as a step; "
+        f"ask them to run `skill-registry allow-step {skill.id} {team}`"
+    )
 
 
 def _refuse(faults: list[Fault]) -> None:

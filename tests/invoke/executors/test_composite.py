@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.support.executor import HANG_UP, Reply
-from tests.support.world import ok, refusal
+from tests.support.world import ok, refusal, version_path
 
 WRITE = {"permission_level": "write", "requires_approval": False}
 STOCK = {"type": "object", "properties": {"in_stock": {"type": "boolean"}, "shelf": {"type": "string"}}}
@@ -152,6 +152,9 @@ def test_another_team_needs_the_owners_leave_and_the_level_follows_the_steps(sho
     reader = shop.principal("reader", grants=[{"skills": "flow"}])
     flow = {"executor": composite(step("check"))}
     assert "has not allowed support" in support.post("/v1/skills", json=shop.manifest("flow", **flow)).text
+    draft = ok(support.post("/v1/skills?draft=true", json=shop.manifest("flow", "0.1.0", **flow)), 201)
+    shop.approve(ok(support.post(f"{version_path(draft)}/submit")))
+    assert "has not allowed support" in ok(support.post(f"{version_path(draft)}/publish"), 409)["detail"]
     leave = "/v1/skills/check/step-teams"
     assert support.put(leave, json={"teams": ["support"]}).status_code == 403
     ok(shop.author.put(leave, json={"teams": ["support"]}))
