@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -81,8 +81,9 @@ def test_the_list_is_loaded_at_once_and_refreshed_by_etag(world, connect, networ
     assert [status for _, status in network.seen] == [200, 304]
     assert len(client.tools("openai")) == 1
 
-    threading.Thread(target=world.publish, args=["stock_check"]).start()
-    assert client.refresh(wait=30)
+    with ThreadPoolExecutor() as meanwhile:
+        meanwhile.submit(world.publish, "stock_check")
+        assert client.refresh(wait=30)
     assert (
         ids(client) == [tool["name"] for tool in client.tools("anthropic")] == ["order_status", "stock_check"]
     )
@@ -161,8 +162,9 @@ def test_a_call_waits_for_its_approval_on_request(world, executor, connect, netw
         eventually(lambda: len(network.seen) > 1)
         approver.post(f"/v1/approvals/{waiting.approval_id}", json={"decision": decision})
 
-    threading.Thread(target=decide).start()
-    assert (client.invoke("refund", wait_for_approval=30).code, len(executor.requests)) == (code, runs)
+    with ThreadPoolExecutor() as meanwhile:
+        meanwhile.submit(decide)
+        assert (client.invoke("refund", wait_for_approval=30).code, len(executor.requests)) == (code, runs)
 
 
 def test_the_skills_own_timeout_applies(world, executor, connect, network):
