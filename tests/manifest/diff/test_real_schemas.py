@@ -2,9 +2,11 @@ import json
 import tarfile
 
 import jsonschema_rs
+from ruamel.yaml import YAML
 
 from app.manifest.diff.changes import largest_step
-from app.manifest.diff.schemas import ARGUMENTS, INPUT, schema_changes
+from app.manifest.diff.schemas import ARGUMENTS, INPUT, OUTPUT, schema_changes
+from app.manifest.importers.openapi.operations import Options, import_operations
 from app.manifest.schemas import Validator
 
 
@@ -17,6 +19,16 @@ def archived(path):
         for member in archive:
             if member.isfile() and member.name.endswith(".json"):
                 yield member.name, json.load(archive.extractfile(member))
+            elif member.isfile() and member.name.endswith(".yaml"):
+                text = json.dumps(YAML(typ="safe").load(archive.extractfile(member)), default=str)
+                yield member.name, json.loads(text)
+
+
+def with_required_field(schema):
+    return schema | {
+        "properties": schema.get("properties", {}) | {"added": {"type": "string"}},
+        "required": [*schema.get("required", []), "added"],
+    }
 
 
 def test_real_parameters_against_themselves_and_with_a_field_added(shared_data):
@@ -27,11 +39,7 @@ def test_real_parameters_against_themselves_and_with_a_field_added(shared_data):
     assert len(schemas) > 6000
     for number, schema in enumerate(schemas):
         assert schema_changes(schema, json.loads(json.dumps(schema)), "p", ARGUMENTS) == []
-        required = schema | {
-            "properties": schema.get("properties", {}) | {"added": {"type": "string"}},
-            "required": [*schema.get("required", []), "added"],
-        }
-        changes = schema_changes(schema, required, "p", ARGUMENTS)
+        changes = schema_changes(schema, with_required_field(schema), "p", ARGUMENTS)
         assert largest_step(changes) == "major"
         if not jsonschema_rs.meta.is_valid(schema):
             continue
@@ -39,6 +47,26 @@ def test_real_parameters_against_themselves_and_with_a_field_added(shared_data):
         if number % 10 == 0:
             # A comment takes the comparison past its shortcut for equal documents.
             assert largest_step(schema_changes(schema, schema | {"$comment": "."}, "p", ARGUMENTS)) == "patch"
+
+
+def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_added(shared_data):
+    seen = 0
+    for _, document in archived(shared_data / "openapi.tar.gz"):
+        for operation in import_operations(document, Options(base_url="http://api.test")):
+            for field, direction, step in ("parameters", ARGUMENTS, "major"), ("output", OUTPUT, "minor"):
+                schema = (operation.document or {}).get(field)
+                if not schema or schema.get("type") != "object":
+                    continue
+                seen += 1
+                assert schema_changes(schema, json.loads(json.dumps(schema)), "p", direction) == []
+                assert (
+                    largest_step(schema_changes(schema, schema | {"$comment": "."}, "p", direction))
+                    == "patch"
+                )
+                promises_no_more = direction is OUTPUT and "additionalProperties" in schema
+                changes = schema_changes(schema, with_required_field(schema), "p", direction)
+                assert promises_no_more or largest_step(changes) == step, schema
+    assert seen > 500
 
 
 def test_the_official_cases_never_contradict_a_proof(shared_data):
