@@ -1,0 +1,61 @@
+"""The registry beside FastMCP, nginx and, on request, ContextForge. Needs Linux, two cores, nginx and Postgres."""
+
+import argparse
+import gc
+import os
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import uvloop
+
+from benchmarks.peers import scenarios
+from benchmarks.peers.load import Figures
+from benchmarks.peers.plot import plot
+from benchmarks.peers.servers import LOAD_CORE, Bench
+from tests.support.postgres import TemporaryPostgres
+
+USUAL = ["calls", "lists", "scale", "interference"]
+
+
+def show(title: str, contenders: dict[str, Figures] | dict[str, dict[str, float]]) -> None:
+    """A Markdown table. The ratio is of the first column, to the first row's."""
+    rows = {name: each._asdict() if isinstance(each, Figures) else each for name, each in contenders.items()}
+    columns = list(next(iter(rows.values())))
+    base = next(iter(rows.values()))[columns[0]]
+    print(f"\n| {title} | ratio | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 1)}")
+    for name, row in rows.items():
+        cells = [f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in row.values()]
+        print(f"| {name} | {row[columns[0]] / base:.2f} | {' | '.join(cells)} |", flush=True)
+
+
+async def run(names: list[str], seconds: float, picture: Path | None) -> None:
+    with closing(TemporaryPostgres(durable=True)) as postgres:
+        for name in names:
+            with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+                async for title, contenders in getattr(scenarios, name)(
+                    Bench(stack, Path(folder), postgres), seconds
+                ):
+                    show(title, contenders)
+                    if picture and name == "calls":
+                        picture.write_text(plot({name: figures.rate for name, figures in contenders.items()}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
+    parser.add_argument(
+        "scenario", nargs="*", help=f"any of {', '.join(USUAL)} (the default) and contextforge"
+    )
+    parser.add_argument("--seconds", type=float, default=4, help="the length of one round")
+    parser.add_argument("--plot", type=Path, help="write the rates of calls to this SVG file")
+    options = parser.parse_args()
+    if unknown := set(options.scenario) - {*USUAL, "contextforge"}:
+        parser.error(f"no such scenario: {', '.join(unknown)}")
+    os.sched_setaffinity(0, {LOAD_CORE})
+    # The generator's own collections would show as the servers' latency.
+    gc.freeze()
+    gc.set_threshold(1_000_000)
+    uvloop.run(run(options.scenario or USUAL, options.seconds, options.plot))
+
+
+main()
