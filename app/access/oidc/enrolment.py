@@ -1,0 +1,76 @@
+"""From a person to their one principal. Issuer and subject decide which; a name never does."""
+
+import secrets
+
+import sqlalchemy as sa
+
+from app.access.oidc.claims import Person
+from app.access.principals import NewPrincipal, add_principal
+from app.db.database import SYSTEM, Change, Database
+from app.db.tables.access import PrincipalRow
+from app.db.tables.sign_in import IdentityRow
+from app.errors import Forbidden
+
+
+async def enrol(db: Database, person: Person) -> IdentityRow:
+    """Makes the principal at the first sign-in, and keeps its teams and roles in step with the groups."""
+    async with db.change(SYSTEM) as change:
+        identity = await change.session.get(IdentityRow, (person.issuer, person.subject))
+        if identity is None:
+            return await _create(change, person)
+        row = await change.session.get_one(PrincipalRow, identity.principal)
+        teams, roles = sorted(person.teams), sorted(map(str, person.roles))
+        differs = (sorted(row.teams), sorted(row.roles)) != (teams, roles)
+        if differs and not row.revoked_at and has_newer_groups(person, identity):
+            row.teams, row.roles, identity.groups_issued_at = teams, roles, person.issued_at
+            change.record("principal.updated", row.name, teams=teams, roles=roles)
+        return identity
+
+
+def has_newer_groups(person: Person, identity: IdentityRow) -> bool:
+    return identity.follows_groups and person.issued_at >= identity.groups_issued_at
+
+
+def no_role(person: Person) -> Forbidden:
+    return Forbidden(
+        f"None of your groups has a role here. Ask an admin, and quote your subject: {person.subject}",
+        code="no_mapped_group",
+    )
+
+
+async def _create(change: Change, person: Person) -> IdentityRow:
+    if not person.roles:
+        raise no_role(person)
+    name = await _free_name(change, person)
+    await add_principal(change, NewPrincipal(name=name, teams=list(person.teams), roles=list(person.roles)))
+    identity = IdentityRow(
+        issuer=person.issuer,
+        subject=person.subject,
+        principal=name,
+        follows_groups=True,
+        groups_issued_at=person.issued_at,
+        linked_at=change.now,
+    )
+    change.session.add(identity)
+    change.record("principal.identity_linked", name, issuer=person.issuer, subject=person.subject)
+    return identity
+
+
+async def _free_name(change: Change, person: Person) -> str:
+    """A namesake with no identity may be this very person, who could then review their own work."""
+    lowered = sa.func.lower(PrincipalRow.name)
+    names = [person.name, person.name.partition("@")[0]]
+    is_linked = sa.exists().where(
+        IdentityRow.principal == PrincipalRow.name, IdentityRow.issuer == person.issuer
+    )
+    namesakes = sa.select(PrincipalRow.name).where(
+        lowered.in_([sa.func.lower(name) for name in names]), PrincipalRow.revoked_at.is_(None), ~is_linked
+    )
+    if namesake := await change.session.scalar(namesakes):
+        raise Forbidden(
+            f"There is a principal {namesake} already. Ask an admin to link you to it, or to a new one if it is "
+            f"someone else's, and quote your subject: {person.subject}",
+            code="identity_not_linked",
+        )
+    taken = await change.session.get(PrincipalRow, person.name)
+    return f"{person.name}-{secrets.token_hex(3)}" if taken else person.name

@@ -1,0 +1,22 @@
+"""The registry's own address, and how a client without a token finds its sign-in provider."""
+
+from urllib.parse import quote
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.types import Message, Scope
+
+from app.api.requests import registry_of
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+
+
+def site_url(request: Request) -> str:
+    return (registry_of(request).settings.public_url or str(request.base_url)).rstrip("/")
+
+
+def point_to_metadata(scope: Scope, response_start: Message) -> None:
+    """For a 401 from any door (RFC 9728)."""
+    resource = "/mcp" if scope["path"].startswith("/mcp") else ""
+    url = quote(site_url(Request(scope)) + METADATA_PATH + resource, safe=":/[]%")
+    MutableHeaders(scope=response_start)["WWW-Authenticate"] = f'Bearer resource_metadata="{url}"'

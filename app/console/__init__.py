@@ -1,0 +1,1 @@
+"""The console: a door that renders the operations as HTML. It holds no rules."""

@@ -1,0 +1,1 @@
+"""Each module exposes `pages`, and is found by itself."""

@@ -1,0 +1,19 @@
+"""The skill map, drawn."""
+
+from starlette.responses import Response
+
+from app.console.routing import Pages
+from app.console.views.map_layout import HEIGHT, WIDTH, draw
+from app.console.visit import Visit
+from app.lifecycle.skill_map import MapFilter, skill_map
+
+pages = Pages("insight")
+MAX_DRAWN = 200
+
+
+@pages.get("/map")
+async def drawn_map(visit: Visit) -> Response:
+    found = await skill_map(visit.registry, visit.actor, visit.query.parse(MapFilter))
+    return visit.page(
+        "insight/map", found=found, drawing=draw(found.skills), box=(WIDTH, HEIGHT), most=MAX_DRAWN
+    )

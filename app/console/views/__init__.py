@@ -1,0 +1,1 @@
+"""Shapes records for the templates. Pure."""

@@ -1,0 +1,57 @@
+"""The list that a set of grants gives, before anyone saves it."""
+
+from typing import NamedTuple
+
+from app.access.grant import Grant, GrantSet
+from app.access.grants import Holder, get_grants
+from app.access.principal import Principal, Role
+from app.catalog.permission import Access, decide
+from app.registry import Registry
+
+
+class Preview(NamedTuple):
+    """Skills by key, in some context. It includes those that are unavailable at present."""
+
+    before: dict[str, Access]
+    after: dict[str, Access]
+
+    @property
+    def lost(self) -> list[Access]:
+        return [access for key, access in self.before.items() if key not in self.after]
+
+    @property
+    def gained(self) -> list[Access]:
+        return [access for key, access in self.after.items() if key not in self.before]
+
+    @property
+    def kept(self) -> list[Access]:
+        return [access for key, access in self.after.items() if key in self.before]
+
+
+async def preview_grants(
+    registry: Registry,
+    actor: Principal,
+    holder: Holder,
+    name: str,
+    add: Grant | None = None,
+    remove: str | None = None,
+) -> Preview:
+    """For a team, it is what one of its agents gets that has no other grant."""
+    actor.require(Role.OPS)
+    own = (await get_grants(registry.db, actor, holder, name)).grants
+    principal = registry.catalog.directory.principals.get(name) if holder == "principal" else None
+    inherited: list[Grant] = []
+    for team in principal.teams if principal and Role.AGENT in principal.roles else ():
+        inherited += (await get_grants(registry.db, actor, "team", team)).grants
+
+    def listed(grants: list[Grant]) -> dict[str, Access]:
+        skills, holding = registry.catalog.skills, Principal(name, grants=GrantSet([*grants, *inherited]))
+        answers = (
+            (key, decide(skills, holding, key, None, None))
+            for key in sorted(holding.grants.named_among(skills))
+        )
+        return {key: answer for key, answer in answers if isinstance(answer, Access)}
+
+    before = listed(own)
+    edited = [grant for grant in own if grant.id != remove] + ([add] if add else [])
+    return Preview(before, before if edited == own else listed(edited))
