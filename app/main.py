@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api.application import rest_api
 from app.api.routes.invoke import invoke
 from app.api.routes.search import plain_search
+from app.api.site import point_to_metadata
 from app.clock import Clock
 from app.jobs import start_jobs
 from app.mcp.door import McpDoor
@@ -73,6 +74,10 @@ class Application:
             return self._api if self.registry.invoker.tracing else _search
         if scope["path"] in ("/mcp", "/mcp/"):
             return self._mcp
+        if scope["path"] == "/console" or scope["path"].startswith("/console/"):
+            from app.console.application import console
+
+            return console()
         return self._api
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,6 +93,8 @@ class Application:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+                if status == 401 and self.registry.settings.oidc_issuer:
+                    point_to_metadata(scope, message)
             await send(message)
 
         try:

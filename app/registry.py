@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from app.access.bootstrap import bootstrap, load_keys
 from app.access.principal import Principal
@@ -25,6 +26,9 @@ from app.outbound.client import Outbound
 from app.outbound.policy import AddressPolicy, is_loopback
 from app.routing.service import Routing
 from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.access.oidc.company import CompanySignIn
 
 
 class Registry:
@@ -75,6 +79,13 @@ class Registry:
             self.routing.start()
             yield
 
+    @cached_property
+    def company(self) -> "CompanySignIn":
+        """Only if `settings.oidc_issuer` is set."""
+        from app.access.oidc.company import CompanySignIn
+
+        return CompanySignIn(self.settings, self.db, self.configured, self.catalog.directory.principals)
+
     def require_fresh(self) -> None:
         if self.follower.is_stale:
             raise Unavailable(
@@ -88,4 +99,8 @@ class Registry:
         scheme, _, token = (authorization or "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
-        return self.catalog.directory.authenticate(token.strip())
+        token = token.strip()
+        # A JWT starts with the base64 of `{"`.
+        if self.settings.oidc_issuer and token.startswith("ey") and token.count(".") == 2:
+            return await self.company.authenticate(token)
+        return self.catalog.directory.authenticate(token)

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import uvicorn
 
 from app.access.bootstrap import ADMIN_TOKEN_FILE, bootstrap, load_keys
+from app.access.sessions import SignInLink, issue_admin_link
 from app.clock import Clock
 from app.db.connect import open_database
 from app.db.migrate import migrate
@@ -41,24 +42,34 @@ async def _set_up(settings: Settings, workers: int) -> None:
         await db.close()
 
 
-def _welcome(settings: Settings, host: str, port: int) -> str:
+async def _admin_link(settings: Settings, url: str) -> SignInLink | None:
+    db = open_database(settings, Clock())
+    try:
+        return await issue_admin_link(db, (settings.public_url or url).rstrip("/"))
+    finally:
+        await db.close()
+
+
+def _welcome(settings: Settings, host: str, port: int, sign_in_link: bool) -> str:
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     lines = [
         f"Skill Registry serves on {url}",
         f"  The console:    {url}/console",
         f"  The API:        {url}/docs",
     ]
+    if sign_in_link and (link := asyncio.run(_admin_link(settings, url))):
+        lines.append(f"  Sign in, once:  {link.url}")
     if not settings.admin_token and (token_file := settings.data_dir / ADMIN_TOKEN_FILE).exists():
         lines.append(f"  Admin's token:  {token_file}")
     lines.append("  A first skill:  skill-registry init my_skill && skill-registry register my_skill.yaml")
     return "\n".join(lines)
 
 
-def serve(host: str, port: int, workers: int) -> None:
+def serve(host: str, port: int, workers: int, sign_in_link: bool = False) -> None:
     os.environ["SKILL_REGISTRY_HOST"] = host
     settings = read_settings()
     asyncio.run(_set_up(settings, workers))
-    print(_welcome(settings, host, port), flush=True)
+    print(_welcome(settings, host, port, sign_in_link), flush=True)
     with ExitStack() as on_exit:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = on_exit.enter_context(tempfile.TemporaryDirectory())

@@ -1,10 +1,19 @@
 """Settings, read from `SKILL_REGISTRY_*` environment variables."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.errors import StartupError
@@ -16,8 +25,19 @@ def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _read_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 LongSecret = Annotated[SecretStr, Field(min_length=32)]
+
+
+class GroupAccess(BaseModel, extra="forbid"):
+    """What the members of one group at the sign-in provider get."""
+
+    teams: list[Annotated[str, Field(pattern=r"^\w([\w.@+ -]{0,126}[\w+])?$")]] = []
+    roles: list[Literal["author", "reviewer", "ops", "approver", "agent", "admin"]] = []
 
 
 class Settings(BaseSettings):
@@ -31,6 +51,15 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("skill-registry"))
     admin_token: LongSecret | None = None
     secret_key: LongSecret | None = None
+
+    oidc_issuer: str | None = Field(
+        default=None, pattern=r"^(https://|http://(localhost|127\.0\.0\.1)([:/]|$))"
+    )
+    oidc_client_id: str | None = Field(default=None, validate_default=True)
+    oidc_client_secret: SecretStr | None = None
+    oidc_audience: CommaList = Field(default_factory=list)
+    oidc_groups_claim: str = "groups"
+    oidc_groups: Annotated[dict[str, GroupAccess], NoDecode, BeforeValidator(_read_json)] = {}
 
     approvals_read: int = Field(default=1, ge=0)
     approvals_write: int = Field(default=1, ge=0)
@@ -59,6 +88,13 @@ class Settings(BaseSettings):
     max_bundle_files: int = Field(default=512, gt=0)
     max_bundle_bytes: int = Field(default=16 * MIB, gt=0)
     max_query_characters: int = Field(default=4000, gt=0)
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _comes_with_the_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("oidc_issuer") and not client_id:
+            raise ValueError("company sign-in needs the client's id as well as the issuer")
+        return client_id
 
     @property
     def uses_embeddings(self) -> bool:

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from app.access.principal import Principal
+from app.access.principals import ADMIN
 from app.access.tokens import hash_token
 from app.db.database import Database
+from app.db.tables.access import TokenRow
 from app.db.tables.sign_in import SessionRow
 from app.errors import Forbidden, Unauthenticated
 from app.manifest.fields import Model
@@ -55,6 +57,19 @@ async def issue_link(db: Database, actor: Principal, base_url: str) -> SignInLin
         raise Forbidden(f"A link needs a registry token. Use company sign-in, at {base_url}/console.")
     secret, expires_at = await _store(db, actor, is_link=True)
     return SignInLink(url=f"{base_url}/console/sign-in/link/{secret}", expires_at=expires_at)
+
+
+async def issue_admin_link(db: Database, base_url: str) -> SignInLink | None:
+    """For whoever starts the server. None if the admin has no token for the session to end with."""
+    usable = TokenRow.expires_at.is_(None) | (TokenRow.expires_at > db.clock.now())
+    newest = (
+        sa.select(TokenRow.hash)
+        .where(TokenRow.principal == ADMIN, TokenRow.revoked_at.is_(None), usable)
+        .order_by(TokenRow.created_at.desc())
+    )
+    async with db.read() as session:
+        token_hash = await session.scalar(newest)
+    return await issue_link(db, Principal(ADMIN, token_hash=token_hash), base_url) if token_hash else None
 
 
 def _valid(db: Database, secret: str, is_link: bool) -> sa.ColumnElement[bool]:

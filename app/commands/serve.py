@@ -12,12 +12,16 @@ def serve(
     host: Annotated[str, typer.Option(envvar="SKILL_REGISTRY_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="More than one needs Postgres.")] = 1,
+    sign_in_link: Annotated[
+        bool,
+        typer.Option("--sign-in-link", help="Print a link that signs the admin in to the console, once."),
+    ] = False,
 ) -> None:
     """Migrate the database, then serve."""
     from app import serving
     from app.errors import StartupError
 
     try:
-        serving.serve(host, port, workers)
+        serving.serve(host, port, workers, sign_in_link)
     except StartupError as error:
         raise RegistryError(error.detail) from None

@@ -12,7 +12,7 @@ from app.catalog.skills import Skills
 from app.db.tables.skills import Status
 from app.errors import Conflict
 from app.lifecycle.canary import Widen
-from app.lifecycle.dependents import HIDDEN, needing
+from app.lifecycle.dependents import HIDDEN
 from app.lifecycle.disable import Affected, affected_by
 from app.lifecycle.store import can_see_release, owned_version, skill_for
 from app.manifest.fields import Model
@@ -86,7 +86,7 @@ async def impact_of(registry: Registry, actor: Principal, skill_id: str, version
     ]
     stranded = [
         f"{release.skill.id}@{release.version}" if can_see_release(actor, release) else HIDDEN
-        for release, versions in needing(catalog.skills, key)
+        for release, versions in catalog.skills.needing(key)
         if catalog.skills.resolve(key, versions) and not changed.resolve(key, versions)
     ]
     current = changed[key].current

@@ -1,7 +1,9 @@
 """Searching as a person, who has no grants but may see skills."""
 
 from app.access.principal import PEOPLE, Principal
+from app.catalog.listing import Selection
 from app.catalog.permission import Access
+from app.catalog.views import View
 from app.lifecycle.store import can_see_release
 from app.registry import Registry
 from app.routing.offer import Offer
@@ -16,5 +18,9 @@ async def search_visible(registry: Registry, actor: Principal, asked: Ask) -> Fo
     request, shortfall = await finder.read(asked.query)
     skills = registry.catalog.skills
     current = (skill.current for skill in skills.values() if skill.current)
-    offer = Offer(Access(each, skills.policy(each)) for each in current if can_see_release(actor, each))
+    view = View()
+    view.offered = {
+        each.skill.key: Access(each, skills.policy(each)) for each in current if can_see_release(actor, each)
+    }
+    offer = Offer(view, Selection())
     return Found(await finder.rank(request, offer, asked.k, True), offer.core, shortfall)

@@ -18,7 +18,7 @@ class ModelText(NamedTuple):
 
 
 def model_text(manifest: Manifest, record: VersionRecord) -> ModelText:
-    deprecation = record.deprecation.model_dump() if record.deprecation else None
+    deprecation = record.deprecation.notice if record.deprecation else None
     function = tool("openai", manifest, deprecation)["function"]
     return ModelText(
         function["description"], function, math.ceil(len(jsontext.encode(function)) / BYTES_PER_TOKEN)

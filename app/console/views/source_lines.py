@@ -27,7 +27,7 @@ def lines_at_fault(source: str, faults: list[Fault]) -> tuple[list[Line], list[F
             root = yaml.compose(source, yaml.SafeLoader)
     texts = source.split("\n")
     placed: dict[int, list[Fault]] = defaultdict(list)
-    unplaced = []
+    unplaced: list[Fault] = []
     for fault in faults:
         number = _line_of(root, fault)
         (placed[number] if 0 < number <= len(texts) else unplaced).append(fault)

@@ -1,0 +1,40 @@
+"""What traffic says the library should gain or lose: mined proposals, missing skills and dormant ones."""
+
+from starlette.responses import Response
+
+from app.console.rendering import count, url
+from app.console.routing import Pages
+from app.console.visit import Visit
+from app.db.paging import Paging
+from app.insight.idle import idle_skills
+from app.insight.mining.mine import Mine, mine
+from app.insight.mining.proposals import list_proposals
+from app.insight.missing import MissingQuery, missing_skills
+
+pages = Pages("insight")
+
+
+@pages.get("/proposals")
+async def proposals(visit: Visit) -> Response:
+    registry, actor = visit.registry, visit.actor
+    return visit.page(
+        "insight/proposals",
+        found=await list_proposals(registry, actor, visit.query.parse(Paging, limit=20)),
+        missing=(await missing_skills(registry, actor, MissingQuery())).items,
+    )
+
+
+@pages.post("/proposals", back=proposals)
+async def mine_now(visit: Visit) -> Response:
+    mined = await mine(visit.registry, visit.actor, Mine())
+    said = f"{count(mined.traces, 'successful trace')} gave {count(len(mined.proposals), 'proposal')}."
+    passed_over = "".join(
+        f" Passed over {', '.join(each.steps)}: {each.reason}" for each in mined.passed_over
+    )
+    return visit.done(url("proposals"), said + passed_over, "good" if mined.proposals else "info")
+
+
+@pages.get("/dormant")
+async def dormant(visit: Visit) -> Response:
+    found = await idle_skills(visit.registry, visit.actor, visit.query.parse(Paging))
+    return visit.page("insight/dormant", found=found)
