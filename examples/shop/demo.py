@@ -55,12 +55,12 @@ def demo(
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         tokens = shlex.quote(str(folder / "tokens"))
         print(_WELCOME.format(url=url, tokens=tokens, folder=folder), flush=True)
-        cli.app(["serve", "--host", host, "--port", str(port)])
+        cli.app(["serve", "--sign-in-link", "--host", host, "--port", str(port)])
 
 
 def _keep_to(folder: Path, host: str) -> None:
     """The environment may describe a real registry, which the demo must not touch."""
-    for name in ("DATABASE_URL", "ADMIN_TOKEN", "SECRET_KEY", "EXECUTOR_ALLOW_LIST"):
+    for name in ("DATABASE_URL", "ADMIN_TOKEN", "SECRET_KEY", "PUBLIC_URL", "EXECUTOR_ALLOW_LIST"):
         os.environ.pop(f"SKILL_REGISTRY_{name}", None)
     os.environ["SKILL_REGISTRY_DATA_DIR"] = str(folder)
     os.environ.setdefault("SKILL_REGISTRY_LOG_LEVEL", "warning")
