@@ -18,6 +18,8 @@ from app.ids import new_id
 from app.manifest.fields import skill_key
 
 HOUR, DAY, ALL_TIME = 3600, 86_400, 0
+SPANS = (DAY, 4 * HOUR, HOUR)
+"""Longest first. The middle one keeps the ragged ends of a period to a few rows."""
 BUCKETS_PER_DOUBLING = 8
 FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 _REACHED_EXECUTOR = FAILURES | {"ok", "executor_rejected"}
@@ -96,7 +98,8 @@ async def fold_tallies(db: Database) -> None:
                 for key, version, hour, counts in jsontext.decode(entries):
                     added[key, HOUR, hour, version].update(counts)
             for (key, _, hour, version), counts in list(added.items()):
-                added[key, DAY, hour // DAY * DAY, version].update(counts)
+                for span in SPANS[:-1]:
+                    added[key, span, hour // span * span, version].update(counts)
                 added[key, ALL_TIME, 0, version].update(counts)
             if added:
                 await _add(db, session, added)

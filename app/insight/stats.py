@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from app.access.principal import PEOPLE, Principal, Role
-from app.calls.totals import ALL_TIME, DAY, HOUR, fold_tallies
+from app.calls.totals import ALL_TIME, DAY, HOUR, SPANS, fold_tallies
 from app.db.paging import Page, Paging
 from app.db.tables.insight import TotalRow
 from app.db.tables.skills import SkillRow, VersionRow
@@ -142,13 +142,20 @@ def _covering(period: Period, hours_only: bool = False) -> sa.ColumnElement[bool
         return TotalRow.span == ALL_TIME
     start = int(period.since.timestamp() // HOUR * HOUR) if period.since else 0
     end = math.ceil(period.until.timestamp() / HOUR) * HOUR if period.until else DAY * 10**6
-    first_day, last_day = math.ceil(start / DAY) * DAY, end // DAY * DAY
-    stretches = [(HOUR, start, first_day), (DAY, first_day, last_day), (HOUR, last_day, end)]
-    if hours_only or first_day >= last_day:
-        stretches = [(HOUR, start, end)]
-    return sa.or_(
-        *((TotalRow.span == span) & TotalRow.start.between(low, high - 1) for span, low, high in stretches)
-    )
+    return sa.or_(sa.false(), *_stretches(start, end, (HOUR,) if hours_only else SPANS))
+
+
+def _stretches(start: int, end: int, spans: Sequence[int]) -> Iterator[sa.ColumnElement[bool]]:
+    if start >= end:
+        return
+    span, *shorter = spans
+    first, last = math.ceil(start / span) * span, end // span * span
+    if first >= last:
+        yield from _stretches(start, end, shorter)
+    else:
+        yield (TotalRow.span == span) & TotalRow.start.between(first, last - 1)
+        yield from _stretches(start, first, shorter)
+        yield from _stretches(last, end, shorter)
 
 
 def _summed(rows: Iterable[tuple[Any, dict[str, int]]]) -> dict[Any, Counter[str]]:

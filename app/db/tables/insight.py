@@ -19,7 +19,7 @@ class TallyRow(Row):
 
 
 class TotalRow(Row):
-    """A version's counts over an hour, a day or all time. They outlive the records."""
+    """A version's counts over a span of time, or all of it. They outlive the records."""
 
     __tablename__ = "totals"
     __table_args__ = (Index(None, "span", "start"),)
