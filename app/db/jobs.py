@@ -45,6 +45,8 @@ async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], 
         while not (await asyncio.wait([working], timeout=LEASE_SECONDS / 3))[0]:
             await hold_for(LEASE_SECONDS)
     finally:
+        # Its connection must be back in the pool before shutdown closes that.
         working.cancel()
+        await asyncio.wait([working])
     await hold_for(seconds)
     working.result()
