@@ -20,11 +20,12 @@ from app.errors import Unavailable
 FLUSH_SECONDS = 0.1
 MAX_BUFFER_BYTES = 64 * 1024 * 1024
 _BATCH = 1000
-_STORE_ANSWER = (
-    sa.update(IdempotencyRow)
-    .where(IdempotencyRow.digest == sa.bindparam("key_digest"))
-    .values(sealed_answer=sa.bindparam("answer"))
+# A call whose commit was in doubt may never have had its key, and a repeat may hold it by now.
+_ITS_OWN_KEY = (IdempotencyRow.digest == sa.bindparam("key_digest")) & (
+    IdempotencyRow.invocation_id == sa.bindparam("call")
 )
+_STORE_ANSWER = sa.update(IdempotencyRow).where(_ITS_OWN_KEY).values(sealed_answer=sa.bindparam("answer"))
+_GIVE_KEY_BACK = sa.delete(IdempotencyRow).where(_ITS_OWN_KEY)
 
 log = structlog.get_logger()
 
@@ -105,14 +106,15 @@ class CallLog:
             await connection.execute(sa.delete(CallRow).where(CallRow.id.in_(replaced)))
         await self._db.dialect.copy(session, CallRow, COLUMNS, [record.row() for record in batch])
 
-        keyed = [record for record in batch if record.idempotency_digest]
-        answered = [
-            {"key_digest": r.idempotency_digest, "answer": r.sealed_answer} for r in keyed if r.sealed_answer
+        keys = [
+            {"key_digest": record.idempotency_digest, "call": record.id, "answer": record.sealed_answer}
+            for record in batch
+            if record.idempotency_digest
         ]
-        if answered:
+        if answered := [key for key in keys if key["answer"]]:
             await connection.execute(_STORE_ANSWER, answered)
-        if given_back := [record.idempotency_digest for record in keyed if not record.sealed_answer]:
-            await connection.execute(sa.delete(IdempotencyRow).where(IdempotencyRow.digest.in_(given_back)))
+        if given_back := [key for key in keys if not key["answer"]]:
+            await connection.execute(_GIVE_KEY_BACK, given_back)
         await add_usage(self._db, session, batch)
         await count_calls(session, batch)
 

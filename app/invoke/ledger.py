@@ -57,10 +57,11 @@ class Ledger:
                     self._attach(record, run, None, run.details)
                     connection = await session.connection()
                     await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, record.row(), strict=True)))
+                # Set before the commit, whose reply can be lost: closing the record then gives the key back.
+                run.has_row = run.is_write
+                run.key_taken = run.idempotency_digest is not None
         except _NotApproved:
             raise await ask_for_approval(self._db, self._keys, run, self._approval_seconds) from None
-        run.has_row = run.is_write
-        run.key_taken = run.idempotency_digest is not None
 
     def close(self, run: Run, answer: Answer, data: object) -> None:
         seconds = perf_counter() - run.started
