@@ -36,7 +36,7 @@ class Registry:
         self.settings = settings
         self.clock = clock
         self.keys = load_keys(settings)
-        self.db = open_database(settings, clock)
+        self.db = open_database(settings, clock, serving=True)
         self.tasks = Tasks()
         self.draining = False
         """True once the worker has been told to stop. Long polls and streams should then end."""

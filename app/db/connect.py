@@ -7,9 +7,9 @@ from app.db.database import Database
 from app.settings import Settings
 
 
-def open_database(settings: Settings, clock: Clock) -> Database:
+def open_database(settings: Settings, clock: Clock, *, serving: bool = False) -> Database:
     if settings.database_url:
-        return Database(settings.database_url.get_secret_value(), clock)
+        return Database(settings.database_url.get_secret_value(), clock, serving=serving)
     settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     path = settings.data_dir / "registry.db"
     if not path.exists():

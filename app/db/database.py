@@ -57,8 +57,9 @@ class Change:
 
 
 class Database:
-    def __init__(self, url: str | sa.URL, clock: Clock) -> None:
-        self.dialect = dialect_for(url)
+    def __init__(self, url: str | sa.URL, clock: Clock, *, serving: bool = False) -> None:
+        """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
+        self.dialect = dialect_for(url, serving)
         self.clock = clock
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         """Tells this worker from the others."""

@@ -35,8 +35,10 @@ class Postgres:
     is_shared = True
     epoch_seconds = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, serving: bool) -> None:
         import psycopg
+
+        from app.db.patience import Connector
 
         patience = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
         self._url = url.set(drivername="postgresql", query={**patience, **url.query})
@@ -44,7 +46,8 @@ class Postgres:
         # Prepared statements do not survive a pooler in transaction mode.
         self.engine = _engine(
             self._url.set(drivername="postgresql+psycopg"),
-            connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
+            connect_args={"prepare_threshold": None, "client_encoding": "utf8"}
+            | ({"async_creator_fn": Connector()} if serving else {}),
             use_native_hstore=False,
         )
 
@@ -91,7 +94,7 @@ class Sqlite:
     is_shared = False
     epoch_seconds = sa.cast((sa.func.julianday("now") - 2440587.5) * 86400, sa.Double)
 
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, serving: bool) -> None:
         self.outage_errors: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
         self.engine = _engine(url.set(drivername="sqlite+aiosqlite"), connect_args={"timeout": 15})
         self._one_writer = asyncio.Lock()
@@ -135,7 +138,7 @@ _BY_SCHEME: dict[str, type[Postgres | Sqlite]] = {
 }
 
 
-def dialect_for(url: str | sa.URL) -> Postgres | Sqlite:
+def dialect_for(url: str | sa.URL, serving: bool) -> Postgres | Sqlite:
     try:
         parsed = sa.make_url(url)
         kind = _BY_SCHEME[parsed.get_backend_name()]
@@ -143,4 +146,4 @@ def dialect_for(url: str | sa.URL) -> Postgres | Sqlite:
         raise StartupError(
             "SKILL_REGISTRY_DATABASE_URL must look like postgresql://user:password@host/database."
         ) from None
-    return kind(parsed)
+    return kind(parsed, serving)

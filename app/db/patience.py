@@ -1,0 +1,53 @@
+"""A serving worker's connections to Postgres. One that accepts and never answers must count as away."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.pq import TransactionStatus
+
+ANSWER_SECONDS = 10.0
+_FAIL_FAST_SECONDS = 0.5
+
+
+class _Connection(psycopg.AsyncConnection[Any]):
+    async def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        """Every exchange goes through here. The timeout is ours, since a stalled server keeps none."""
+        try:
+            return await super().wait(gen, interval, timeout or ANSWER_SECONDS)
+        except (errors.IdleInTransactionSessionTimeout, errors.ReadOnlySqlTransaction) as error:
+            # This worker was frozen, or the server has become a standby.
+            await self.close()
+            raise psycopg.OperationalError(str(error)) from error
+        except psycopg.OperationalError:
+            if self.pgconn.transaction_status == TransactionStatus.ACTIVE:
+                # A statement that waits for a lock would otherwise keep its place on the server.
+                with suppress(psycopg.Error):
+                    await self.cancel_safe(timeout=0.5)
+                await self.close()
+            raise
+
+
+class Connector:
+    def __init__(self) -> None:
+        self._refuse_until = 0.0
+
+    async def __call__(self, *arguments: Any, **options: Any) -> _Connection:
+        """Those who queued behind an attempt that timed out fail with it, and do not each wait in turn."""
+        if time.monotonic() < self._refuse_until:
+            raise errors.ConnectionTimeout("connection timeout expired")
+        try:
+            connection = await _Connection.connect(*arguments, **options)
+        except errors.ConnectionTimeout:
+            self._refuse_until = time.monotonic() + _FAIL_FAST_SECONDS
+            raise
+        try:
+            # Frees the rows that this worker holds, should it freeze.
+            await connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+            await connection.commit()
+        except BaseException:
+            await connection.close()
+            raise
+        return connection
