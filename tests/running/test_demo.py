@@ -92,10 +92,9 @@ def test_a_second_run_keeps_what_was_done_and_no_run_touches_a_real_registry(tmp
         ok(ops.post("/v1/skills/order_cancel/disable", json={"reason": "Trying it."}))
         last = ok(ops.get("/v1/events?order=newest&limit=1"))["items"][0]["revision"]
     with demo(tmp_path, **real) as url, signed_in(url, "ops") as ops, signed_in(url, "assistant") as agent:
-        # The executor has a new port.
-        assert [event["type"] for event in ok(ops.get(f"/v1/events?after={last}"))["items"]] == [
-            "service.bound"
-        ]
+        since = [event["type"] for event in ok(ops.get(f"/v1/events?after={last}"))["items"]]
+        # The executor has a new port, and the admin a new sign-in link.
+        assert since == ["service.bound", "session.link_issued"]
         assert "order_cancel" not in agent.listed()
         assert (
             ok(agent.invoke("order_create", {"sku": "KET-01", "quantity": 3}))["data"]["total_cents"] == 13500
