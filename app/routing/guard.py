@@ -65,7 +65,8 @@ class Guard:
         requests, hybrid = await self._requests_for(queries, await self.finder.settle())
         found: list[list[Match]] = []
         for start in range(0, len(requests), _CASES_AT_ONCE):
-            found += await self.finder.run(partial(_top, requests[start : start + _CASES_AT_ONCE], k))
+            some = requests[start : start + _CASES_AT_ONCE]
+            found += await self.finder.run(partial(Library.top, requests=some, k=k))
         return found, hybrid
 
     async def rivalries(self, manifests: list[Manifest]) -> tuple[Rivalries, bool]:
@@ -102,10 +103,6 @@ class Guard:
 
 def _read(queries: list[str], _: Library) -> list[Request]:
     return [Request.read(query) for query in queries]
-
-
-def _top(requests: list[Request], k: int, library: Library) -> list[list[Match]]:
-    return [scores.top(library.current, k) for scores in library.score(requests)]
 
 
 def _rivals_with(

@@ -38,7 +38,7 @@ class Ask(Model):
     domain: str | None = None
     tag: str | None = None
     ids: list[str] | None = Field(default=None, max_length=1000)
-    trace_id: Annotated[Text, Field(max_length=200)] | None = None
+    trace_id: Annotated[str, Field(min_length=1, max_length=200, pattern="^[^\\x00]*$")] | None = None
 
 
 class Search(Ask):

@@ -92,6 +92,10 @@ def test_a_crowd_of_equal_skills_is_not_looked_at_one_by_one(monkeypatch):
     assert len(looked_at) < 50
 
 
+def test_an_empty_catalog_matches_nothing():
+    assert order("Check the stock. Order two.") == []
+
+
 def test_a_shared_character_or_filler_word_is_no_match():
     assert order("今天的菜单 please", skill("aa", "查询我的订单, please")) == []
 

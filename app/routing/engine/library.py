@@ -52,6 +52,10 @@ class Library:
     def score(self, requests: list[ranking.Request]) -> list[ranking.Scores]:
         return ranking.score(self.index, self.calibration, requests)
 
+    def top(self, requests: list[ranking.Request], k: int) -> list[list[ranking.Match]]:
+        """Among the current versions of all skills."""
+        return [scores.top(self.current, k) for scores in self.score(requests)]
+
     @contextmanager
     def trying(self, version: Version, vectors: Vectors | None) -> Iterator[None]:
         """The library as it would be if this were its skill's current version."""

@@ -1,5 +1,6 @@
 """A sentence-embedding model in ONNX form, from the hub or a folder. Every call blocks."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -34,7 +35,8 @@ class OnnxModel:
         self.token_weights = np.ones(self._tokenizer.get_vocab_size(), np.float32)
         fillers = [number for token, number in self._tokenizer.get_vocab().items() if _is_filler(token)]
         self.token_weights[[*fillers, *self._tokenizer.added_tokens]] = FILLER_WEIGHT
-        self.fingerprint = jsontext.digest_bytes(weights.read_bytes())
+        with weights.open("rb") as file:
+            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
 
     def encode(self, texts: list[str]) -> Floats:
         """One text at a time: in a quantised model, a text's vector would depend on the rest of its batch."""

@@ -38,6 +38,10 @@ class Request:
         texts = [text, *sentences(text)]
         return cls(texts, [terms(part) for part in texts])
 
+    def whole(self) -> "Request":
+        """Without its sentences."""
+        return Request(self.texts[:1], self.terms[:1], None if self.vectors is None else self.vectors[:1])
+
     def with_vectors(self, vectors: Vectors | None, calibration: Calibration) -> "Request":
         if vectors is None or not calibration.understands(self.texts[0]):
             return Request(self.texts, self.terms)
@@ -75,6 +79,8 @@ class Scores:
 
     def top(self, selection: Selection, k: int) -> list[Match]:
         """The best `k`, or none if nothing matches."""
+        if not selection.candidates:
+            return []
         factors = selection.factors(self.index.size)
         parts = (self.keywords if self.meaning is None else self.keywords + self.meaning) * factors
         best_floor, floor = (0.0, 0.0) if self.meaning is None else (BEST_FLOOR, FLOOR)
@@ -93,14 +99,6 @@ class Scores:
             if match.score > floor:
                 insort(matches, match, key=lambda match: (-match.score, match.key))
         return matches[:k] if matches and self._is_convincing(matches[0], best_floor) else []
-
-    def ceiling(self, candidate: Candidate) -> float:
-        """The most that a version, selected or not, scores on the request or on one of its sentences."""
-        row = candidate.entry.row
-        parts = (
-            self.keywords[:, row] if self.meaning is None else self.keywords[:, row] + self.meaning[:, row]
-        )
-        return float(parts.max())
 
     def _is_convincing(self, best: Match, floor: float) -> bool:
         if self.request.vectors is not None and not best.keywords:

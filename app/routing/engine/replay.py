@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from app.routing.engine.index import Vectors
+from app.routing.engine.index import Entry, Vectors
 from app.routing.engine.library import Library, Version
-from app.routing.engine.ranking import Match, Request
+from app.routing.engine.ranking import Match, Request, Scores
 
 CONTENTION = 0.8
 """Below this share of the best score, a skill has no say in a request."""
@@ -25,17 +25,24 @@ def replay(
     What moves in the others, as words grow a little more common, is a tie between other skills.
     """
     earlier = library.candidate(old)
-    after: dict[int, list[Match]] = {}
     with library.trying(new, vectors):
-        versions = list(filter(None, (earlier, library.candidate(new))))
-        for number, scores in enumerate(library.score(requests)):
-            if ceiling := max(map(scores.ceiling, versions)):
-                best = scores.top(library.current, 2)
-                if not best or ceiling >= CONTENTION * best[0].score:
-                    after[number] = best
+        versions = [each.entry for each in (earlier, library.candidate(new)) if each]
+        wholes = library.score([request.whole() for request in requests])
+        contended = [n for n, whole in enumerate(wholes) if _contend(library, versions, requests[n], whole)]
+        some = [requests[number] for number in contended]
+        after = library.top(some, 2)
     with library.current.trying(new.manifest.key, earlier):
-        scored = library.score([requests[number] for number in after])
-        return {
-            number: Outcome(scores.top(library.current, 2), after[number])
-            for number, scores in zip(after, scored, strict=True)
-        }
+        before = library.top(some, 2)
+    return dict(zip(contended, map(Outcome, before, after), strict=True))
+
+
+def _contend(library: Library, versions: list[Entry], request: Request, whole: Scores) -> bool:
+    """Judges by a ceiling, since scoring each sentence against every skill is most of a search's work."""
+    ceiling = max(float(whole.keywords[0, entry.row]) for entry in versions)
+    if request.vectors is not None:
+        cosine = max((request.vectors @ library.index.vector(entry)).max() for entry in versions)
+        ceiling += float(library.calibration.meaning(cosine))
+    if not ceiling:
+        return False
+    best = whole.top(library.current, 1)
+    return not best or ceiling >= CONTENTION * best[0].score
