@@ -2,22 +2,24 @@
 
 import asyncio
 import math
+import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 
+import structlog
+
 from app.access.keys import Keys
-from app.background import Tasks
+from app.background import Tasks, logged
 from app.calls.log import CallLog
 from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
 from app.catalog.permission import Access, Denial, stopped
 from app.db.database import Database
-from app.errors import RegistryError, Unavailable
+from app.errors import RegistryError
 from app.ids import new_id
 from app.invoke.answer import EXECUTOR_FAULTS, STATUS, Answer, Failure
-from app.invoke.attempts import RetryBudget, attempt
+from app.invoke.attempts import RetryBudget, attempt, outcome_unknown
 from app.invoke.breakers import Breakers
 from app.invoke.call import Call, Result, Run
 from app.invoke.checks import check_arguments, check_context, check_result
@@ -31,6 +33,8 @@ from app.telemetry.tracing import executor_span
 
 Execute = Callable[[Run], Awaitable[Result]]
 _NO_EXECUTOR = BaseExecutor()
+
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -114,7 +118,6 @@ class Invoker:
         raise Failure("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
 
     async def _complete(self, run: Run, with_database: bool) -> Answer:
-        data = None
         try:
             if reason := stopped(self._catalog.skills, run.release):
                 raise Failure("skill_disabled", f"The skill cannot be used at present ({reason}).")
@@ -125,13 +128,14 @@ class Invoker:
             if run.call.summary_only:
                 result = await set_aside(self._db, self._keys, run, result)
             answer = self._answer(run, "ok", result.message or "Done.", result.data, result.summary)
-        except (Failure, RegistryError) as failure:
+            self._close(run, answer, data)
+        except Exception as error:
+            failure = error if isinstance(error, Failure | RegistryError) else _unexpected(run, error)
             answer = self._failed(run, failure)
-            data = answer.data
-        self._close(run, answer, data)
+            self._close(run, answer, answer.data)
         if run.has_row or run.key_taken:
             # If this fails, the record and the key's answer follow when the database is back.
-            with suppress(Unavailable):
+            with logged("call log"):
                 await self._calls.flush()
         return answer
 
@@ -145,9 +149,6 @@ class Invoker:
         if guarded and release.circuit:
             self._breakers.refuse_if_open(release)
         lane = self._lane(release.skill.key, executor.max_concurrency)
-        run.deadline = min(
-            asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
-        )
 
         await lane.slots.take()
         is_trial, failed, circuit_changes = False, None, release.circuit_changes
@@ -157,6 +158,10 @@ class Invoker:
                 is_trial = True
             if with_database:
                 await self._ledger.open(run)
+            # Only now, or a wait for a slot or the database could leave a write no time for its reply.
+            run.deadline = min(
+                asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
+            )
             result = check_result(run, await self._send(run, lane))
             failed = False
             return result
@@ -212,6 +217,15 @@ class Invoker:
     def _close(self, run: Run, answer: Answer, data: object = None) -> Answer:
         self._ledger.close(run, answer.signed(self._keys), data)
         return answer
+
+
+def _unexpected(run: Run, error: Exception) -> Failure:
+    """A fault of the registry's own still closes the call's record and key. Its words may quote a secret."""
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    log.error("a call failed unexpectedly", invocation_id=run.id, error=type(error).__name__, stack=stack)
+    if run.has_row:
+        return outcome_unknown("the registry could not handle the request or its reply")
+    return Failure("executor_failed", "The registry could not handle the call or its reply.", retryable=False)
 
 
 def _code(error: RegistryError) -> str:

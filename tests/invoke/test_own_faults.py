@@ -1,0 +1,51 @@
+"""Trouble inside the registry, once a call has been admitted."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+from structlog.testing import capture_logs
+
+from app.db.tables.calls import CallRow
+from app.invoke.call import Result
+from tests.support.servers import eventually
+from tests.support.world import ok, refusal
+
+WRITE = {"permission_level": "write", "requires_approval": False}
+
+
+async def raises(run):
+    raise ValueError(run.arguments["order_id"])
+
+
+async def returns_what_is_not_json(run):
+    return Result(object())
+
+
+@pytest.mark.parametrize("execute", [raises, returns_what_is_not_json])
+def test_an_unexpected_error_closes_the_record_and_the_key(world, execute):
+    world.publish("get_order")
+    world.publish("place_order", **WRITE)
+    world.server.registry.invoker.executors["http"] = execute
+    order = {"order_id": "confidential"}
+    with capture_logs() as logs:
+        assert refusal(world.agent.invoke("get_order", order)) == (502, "executor_failed")
+        first, repeat = (ok(world.agent.invoke("place_order", order, key="k"), 502) for _ in range(2))
+    assert (first["code"], first["retryable"], repeat) == ("outcome_unknown", False, first)
+    codes = world.server.query(sa.select(CallRow.code).order_by(CallRow.key))
+    assert codes == [("executor_failed",), ("outcome_unknown",)]
+    assert "a call failed unexpectedly" in str(logs)
+    assert "confidential" not in str(logs)
+
+
+def test_a_wait_for_the_database_takes_nothing_from_the_executors_time(world, database_url):
+    world.publish("place_order", executor={"url": world.executor.url, "timeout_seconds": 1}, **WRITE)
+    agent, waiting = world.agent, "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'calls'::regclass"
+    with ThreadPoolExecutor() as pool, psycopg.connect(database_url) as blocker:
+        blocker.execute("LOCK TABLE calls IN EXCLUSIVE MODE")
+        write = pool.submit(agent.invoke, "place_order")
+        eventually(lambda: blocker.execute(waiting).fetchall())
+        time.sleep(1.1)
+    ok(write.result())
