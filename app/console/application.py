@@ -36,14 +36,16 @@ async def _not_found(visit: Visit, rest: str) -> NoReturn:
     raise NotFound("There is no such page.")
 
 
+def routes() -> list[Route]:
+    modules = pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
+    groups: list[Pages] = [importlib.import_module(module.name).pages for module in modules]
+    return [route for group in (*groups, _last) for route in group.routes]
+
+
 @cache
 def console() -> ASGIApp:
     """It holds no state: each request's scope brings the registry."""
-    modules = pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
-    routes: list[Route] = [
-        route for each in modules for route in importlib.import_module(each.name).pages.routes
-    ]
-    router = Router([Mount("/console/static", StaticFiles(directory=STATIC)), *routes, *_last.routes])
+    router = Router([Mount("/console/static", StaticFiles(directory=STATIC)), *routes()])
     answering = ExceptionMiddleware(router)
 
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:

@@ -58,10 +58,10 @@ class Pages:
                 wanted = request.scope["raw_path"].decode("latin-1") + query if method == "GET" else None
                 return visit.redirect(url("sign-in", next=None if wanted == url() else wanted))
             except RegistryError as refusal:
-                return _refusal_page(visit, refusal.status, refusal.detail)
+                return await _refusal_page(visit, refusal.status, refusal.detail)
             except Exception:
                 log.exception("a console page failed")
-                return _refusal_page(visit, 500, "The registry failed. Its log has the cause.")
+                return await _refusal_page(visit, 500, "The registry failed. Its log has the cause.")
 
         self.routes.append(Route(f"/console{path}", endpoint, methods=[method]))
         return handler
@@ -87,6 +87,6 @@ async def _attempt(visit: Visit, handler: Handler, back: Handler | None) -> Resp
         return await back(visit, **visit.request.path_params)
 
 
-def _refusal_page(visit: Visit, status: int, detail: str) -> Response:
+async def _refusal_page(visit: Visit, status: int, detail: str) -> Response:
     visit.refusal = None
-    return visit.page("refused", status=status, phrase=HTTPStatus(status).phrase, detail=detail)
+    return await visit.page("refused", status=status, phrase=HTTPStatus(status).phrase, detail=detail)

@@ -1,5 +1,6 @@
 """One request to the console: who sent it, what they typed, and the ways to answer."""
 
+import asyncio
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
@@ -67,17 +68,16 @@ class Visit:
         faults = self.refusal.errors if self.refusal else []
         return next((each.detail for each in faults if f"{each.pointer}/".startswith(f"/{field}/")), None)
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+    async def page(self, template: str, status: int = 200, **values: Any) -> Response:
         shared = {
             "visit": self,
             "actor": getattr(self, "actor", None),
             "now": self.registry.clock.now(),
             "notice": self.cookies.take(NOTICE),
         }
-        response = HTMLResponse(
-            render(template, shared | values), self.refusal.status if self.refusal else status
-        )
-        return self.cookies.write(response)
+        # A long diff takes a while to render, and calls must not wait for it.
+        content = await asyncio.to_thread(render, template, shared | values)
+        return self.cookies.write(HTMLResponse(content, self.refusal.status if self.refusal else status))
 
     def redirect(self, to: str) -> Response:
         return self.cookies.write(RedirectResponse(to, 303))

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from app.access.oidc.claims import Person, read_person
-from app.access.oidc.enrolment import enrol, has_newer_groups, no_role
+from app.access.oidc.enrolment import enrol, find_identity, has_newer_groups, no_role
 from app.access.oidc.provider import KEY_SECONDS, Provider
 from app.access.principal import Principal
 from app.access.tokens import hash_token
 from app.db.database import Database
-from app.db.tables.access import PrincipalRow
 from app.db.tables.sign_in import IdentityRow
 from app.errors import Unauthenticated
 from app.outbound.client import Outbound
@@ -75,18 +74,16 @@ class CompanySignIn:
 
     async def _look_up(self, person: Person) -> _Known:
         """Only a first sign-in, or a change of groups, takes the lock for changes."""
-        async with self._db.read() as session:
-            identity = await session.get(IdentityRow, (person.issuer, person.subject))
-            revoked = identity and (await session.get_one(PrincipalRow, identity.principal)).revoked_at
+        identity = await find_identity(self._db, person)
         if identity is None and not person.roles:
             raise no_role(person)
         principal = self._principals.get(identity.principal) if identity else None
-        if identity and principal and not self._is_outdated(_Known(identity, principal), person):
-            return _Known(identity, principal)
-        if identity is None or not revoked:
-            identity = await enrol(self._db, person)
-        if revoked or (principal := self._principals.get(identity.principal)) is None:
-            raise Unauthenticated(f"{identity.principal} has been revoked.")
+        if not (identity and principal) or self._is_outdated(_Known(identity, principal), person):
+            principal = self._principals.get(await enrol(self._db, person))
+        # Read after the principal was taken, so that any later unlinking makes that one outdated.
+        identity = await find_identity(self._db, person)
+        if identity is None or principal is None or identity.principal != principal.name:
+            raise Unauthenticated("This identity has just been unlinked.")
         return _Known(identity, principal)
 
 

@@ -9,11 +9,24 @@ from app.access.principals import NewPrincipal, add_principal
 from app.db.database import SYSTEM, Change, Database
 from app.db.tables.access import PrincipalRow
 from app.db.tables.sign_in import IdentityRow
-from app.errors import Forbidden
+from app.errors import Forbidden, Unauthenticated
 
 
-async def enrol(db: Database, person: Person) -> IdentityRow:
-    """Makes the principal at the first sign-in, and keeps its teams and roles in step with the groups."""
+async def find_identity(db: Database, person: Person) -> IdentityRow | None:
+    query = (
+        sa.select(IdentityRow, PrincipalRow.revoked_at)
+        .join(PrincipalRow)
+        .where(IdentityRow.issuer == person.issuer, IdentityRow.subject == person.subject)
+    )
+    async with db.read() as session:
+        identity, revoked_at = (await session.execute(query)).first() or (None, None)
+    if identity and revoked_at:
+        raise Unauthenticated(f"{identity.principal} has been revoked.")
+    return identity
+
+
+async def enrol(db: Database, person: Person) -> str:
+    """Makes the principal at the first sign-in, keeps it in step with the groups, and answers with its name."""
     async with db.change(SYSTEM) as change:
         identity = await change.session.get(IdentityRow, (person.issuer, person.subject))
         if identity is None:
@@ -24,7 +37,7 @@ async def enrol(db: Database, person: Person) -> IdentityRow:
         if differs and not row.revoked_at and has_newer_groups(person, identity):
             row.teams, row.roles, identity.groups_issued_at = teams, roles, person.issued_at
             change.record("principal.updated", row.name, teams=teams, roles=roles)
-        return identity
+        return row.name
 
 
 def has_newer_groups(person: Person, identity: IdentityRow) -> bool:
@@ -38,7 +51,7 @@ def no_role(person: Person) -> Forbidden:
     )
 
 
-async def _create(change: Change, person: Person) -> IdentityRow:
+async def _create(change: Change, person: Person) -> str:
     if not person.roles:
         raise no_role(person)
     name = await _free_name(change, person)
@@ -53,7 +66,7 @@ async def _create(change: Change, person: Person) -> IdentityRow:
     )
     change.session.add(identity)
     change.record("principal.identity_linked", name, issuer=person.issuer, subject=person.subject)
-    return identity
+    return name
 
 
 async def _free_name(change: Change, person: Person) -> str:

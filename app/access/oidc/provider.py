@@ -25,7 +25,8 @@ _RETRY_SECONDS = 5
 _TIMEOUT_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 30
 _SIGNATURES = jws.JWSRegistry(
-    algorithms=[f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)] + ["Ed25519"],
+    algorithms=[f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+    + ["EdDSA", "Ed25519"],
     strict_check_header=False,
 )
 # Some providers put a certificate chain there.

@@ -17,7 +17,7 @@ PAGE_SIZE = 50
 async def catalog(visit: Visit) -> Response:
     wanted = visit.query.parse(SkillFilter, limit=PAGE_SIZE)
     found = await list_skills(visit.registry, visit.actor, wanted)
-    return visit.page(
+    return await visit.page(
         "catalog",
         found=found,
         health={record.id: health_of(visit.registry.catalog.skills, record) for record in found.items},

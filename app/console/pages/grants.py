@@ -31,7 +31,7 @@ async def _page(
     visit: Visit, holder: str, name: str, add: Grant | None = None, remove: str | None = None
 ) -> Response:
     kind = _holder(holder)
-    return visit.page(
+    return await visit.page(
         "access/grants",
         holder=holder,
         name=name,

@@ -37,7 +37,7 @@ async def operations(visit: Visit) -> Response:
         # It may end while the page is made.
         with suppress(Conflict):
             reports.append(await canary_report(registry, actor, release.skill.id, release.version))
-    return visit.page(
+    return await visit.page(
         "operations/overview",
         breakers=breakers,
         stopped=[
@@ -70,7 +70,7 @@ async def _recent_changes(visit: Visit) -> list[tuple[Event, Release | None]]:
 @pages.get("/approvals")
 async def approvals(visit: Visit, approval_id: str = "") -> Response:
     found = await waiting_approvals(visit.registry, visit.actor, visit.query.parse(Paging, limit=20))
-    return visit.page("operations/approvals", found=found)
+    return await visit.page("operations/approvals", found=found)
 
 
 @pages.post("/approvals/{approval_id}", back=approvals)

@@ -15,7 +15,7 @@ RESULTS = 8
 
 
 async def _playground(visit: Visit, found: Found | None = None) -> Response:
-    return visit.page("insight/playground", found=found)
+    return await visit.page("insight/playground", found=found)
 
 
 @pages.get("/playground", back=_playground)
@@ -40,7 +40,7 @@ async def save_case(visit: Visit) -> Response:
 @pages.get("/cases")
 async def cases(visit: Visit, case_id: str = "") -> Response:
     found = await list_cases(visit.registry, visit.actor, visit.query.parse(CaseFilter))
-    return visit.page("insight/cases", found=found, filters=visit.query.filled("skill", "owner"))
+    return await visit.page("insight/cases", found=found, filters=visit.query.filled("skill", "owner"))
 
 
 @pages.post("/cases/{case_id}/delete", back=cases)
@@ -52,4 +52,4 @@ async def remove_case(visit: Visit, case_id: str) -> Response:
 @pages.get("/collisions")
 async def collisions(visit: Visit) -> Response:
     found = await all_collisions(visit.registry, visit.actor, visit.query.parse(CollisionFilter, limit=100))
-    return visit.page("insight/collisions", found=found)
+    return await visit.page("insight/collisions", found=found)

@@ -20,15 +20,17 @@ PRINCIPAL = "/principals/{name}"
 
 @pages.get("/principals")
 async def listing(visit: Visit) -> Response:
+    if name := visit.query.get("open").strip():
+        return visit.redirect(url("principals", name))
     found = await principals.list_principals(visit.registry.db, visit.actor, visit.query.parse(Paging))
-    return visit.page("access/principals", found=found, roles=list(Role))
+    return await visit.page("access/principals", found=found, roles=list(Role))
 
 
 @pages.post("/principals", back=listing)
 async def create(visit: Visit) -> Response:
     asked = visit.form.parse(NewPrincipal, teams=visit.form.names("teams"), roles=visit.form.all("roles"))
     created = await principals.create_principal(visit.registry.db, visit.actor, asked)
-    return visit.page("access/token", name=created.name, token=created.token)
+    return await visit.page("access/token", name=created.name, token=created.token)
 
 
 @pages.get(PRINCIPAL)
@@ -36,7 +38,7 @@ async def principal(visit: Visit, name: str, token_id: str = "") -> Response:
     registry, actor = visit.registry, visit.actor
     record = await principals.get_principal(registry.db, actor, name)
     is_current = record.revoked_at is None
-    return visit.page(
+    return await visit.page(
         "access/principal",
         record=record,
         roles=list(Role),
@@ -66,7 +68,7 @@ async def revoke(visit: Visit, name: str) -> Response:
 @pages.post(PRINCIPAL + "/tokens", back=principal)
 async def issue_token(visit: Visit, name: str) -> Response:
     issued = await tokens.issue_token(visit.registry.db, visit.actor, name, visit.form.parse(NewToken))
-    return visit.page("access/token", name=name, token=issued.token)
+    return await visit.page("access/token", name=name, token=issued.token)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", back=principal)
@@ -74,7 +76,7 @@ async def rotate_token(visit: Visit, name: str, token_id: str) -> Response:
     issued = await tokens.rotate_token(
         visit.registry.db, visit.actor, name, token_id, visit.form.parse(Rotation)
     )
-    return visit.page("access/token", name=name, token=issued.token)
+    return await visit.page("access/token", name=name, token=issued.token)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", back=principal)

@@ -41,7 +41,7 @@ async def queue(visit: Visit) -> Response:
         ]
         rows = [(skill, each) for skill, each in versions if (skill.id, each.version) not in listed]
         others[status] = (rows, found.next_cursor is not None)
-    return visit.page("review/queue", waiting=waiting, others=others)
+    return await visit.page("review/queue", waiting=waiting, others=others)
 
 
 @pages.get(VERSION)
@@ -49,7 +49,7 @@ async def sheet(visit: Visit, id: str, version: str) -> Response:
     asked = (visit.registry, visit.actor, id, version)
     found = await review_sheet(*asked)
     manifest = Manifest.model_validate(found.record.manifest)
-    return visit.page(
+    return await visit.page(
         "review/sheet",
         sheet=found,
         record=found.record,

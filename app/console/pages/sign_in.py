@@ -36,7 +36,7 @@ async def _enter(visit: Visit, holder: Principal, wanted: str = "") -> Response:
 
 @pages.get("/sign-in")
 async def sign_in(visit: Visit, secret: str = "") -> Response:
-    return visit.page("sign_in", has_provider=bool(visit.registry.settings.oidc_issuer), link=None)
+    return await visit.page("sign_in", has_provider=bool(visit.registry.settings.oidc_issuer), link=None)
 
 
 @pages.post("/sign-in", back=sign_in)
@@ -54,7 +54,7 @@ async def with_link(visit: Visit, secret: str) -> Response:
 async def open_link(visit: Visit, secret: str) -> Response:
     # Another site could otherwise sign a visitor in as someone else, unnoticed.
     if visit.is_from_elsewhere or visit.request.method == "HEAD":
-        return visit.page("sign_in", has_provider=False, link=secret)
+        return await visit.page("sign_in", has_provider=False, link=secret)
     return await with_link(visit, secret)
 
 

@@ -42,7 +42,7 @@ async def skill(visit: Visit, id: str, version: str | None = None, answer: Answe
     released = await history(registry, actor, id, Paging(limit=500))
     window, now = window_named(visit.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry, actor, id, window.query(now)))
-    return visit.page(
+    return await visit.page(
         "skill/page",
         stats=stats,
         plots=traffic_plots(stats.periods, window, now) if stats else None,
@@ -101,6 +101,6 @@ async def file(visit: Visit, id: str, version: str) -> Response:
     if "download" in visit.query:
         disposition = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
         return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
-    return visit.page(
+    return await visit.page(
         "skill/file", id=id, version=version, path=path, text=as_text(content), size=len(content)
     )

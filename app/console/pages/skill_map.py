@@ -1,5 +1,7 @@
 """The skill map, drawn."""
 
+import asyncio
+
 from starlette.responses import Response
 
 from app.console.routing import Pages
@@ -14,6 +16,5 @@ MAX_DRAWN = 200
 @pages.get("/map")
 async def drawn_map(visit: Visit) -> Response:
     found = await skill_map(visit.registry, visit.actor, visit.query.parse(MapFilter))
-    return visit.page(
-        "insight/map", found=found, drawing=draw(found.skills), box=(WIDTH, HEIGHT), most=MAX_DRAWN
-    )
+    drawing = await asyncio.to_thread(draw, found.skills)
+    return await visit.page("insight/map", found=found, drawing=drawing, box=(WIDTH, HEIGHT), most=MAX_DRAWN)

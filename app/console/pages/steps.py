@@ -46,7 +46,7 @@ async def confirm(visit: Visit, id: str, version: str, step: str) -> Response:
     moves = defaultdict(list)
     for move in found.moves:
         moves[move.before, move.after].append(move.agent)
-    return visit.page(
+    return await visit.page(
         "operations/confirm",
         moves=moves,
         step=step,

@@ -38,7 +38,7 @@ async def submission(visit: Visit, checked: VersionRecord | None = None) -> Resp
     lines, unplaced = await asyncio.to_thread(
         lines_at_fault, source, visit.refusal.errors if visit.refusal else []
     )
-    return visit.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
+    return await visit.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
 
 
 @pages.post("/submit", back=submission, limit=max_archive_bytes)

@@ -19,12 +19,14 @@ class SecretName(Model):
 
 @pages.get("/teams")
 async def team_list(visit: Visit) -> Response:
-    return visit.page("access/teams", teams=(await teams.list_teams(visit.registry.db, visit.actor)).items)
+    return await visit.page(
+        "access/teams", teams=(await teams.list_teams(visit.registry.db, visit.actor)).items
+    )
 
 
 @pages.get("/secrets")
 async def secret_list(visit: Visit) -> Response:
-    return visit.page(
+    return await visit.page(
         "access/secrets", secrets=(await secrets.list_secrets(visit.registry.db, visit.actor)).items
     )
 
@@ -49,4 +51,6 @@ async def audit_log(visit: Visit) -> Response:
     found = await list_events(
         visit.registry, visit.actor, visit.query.parse(EventFilter, order="newest", limit=50)
     )
-    return visit.page("access/audit", found=found, filters=visit.query.filled("type", "subject", "actor"))
+    return await visit.page(
+        "access/audit", found=found, filters=visit.query.filled("type", "subject", "actor")
+    )

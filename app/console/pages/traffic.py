@@ -6,9 +6,10 @@ from app.console.routing import Pages
 from app.console.views.plots import WINDOWS, window_named
 from app.console.views.timeline import timeline
 from app.console.visit import Visit
+from app.db.paging import Page
 from app.insight.calls import CallFilter, list_calls
 from app.insight.period import Period
-from app.insight.stats import LibraryQuery, all_stats, library_csv
+from app.insight.stats import LibraryQuery, Stats, all_stats, library_csv
 from app.insight.traces import get_trace
 from app.invoke.answer import STATUS
 
@@ -22,20 +23,38 @@ async def statistics(visit: Visit) -> Response:
     if "csv" in visit.query:
         text = await library_csv(visit.registry, visit.actor, Period(since=since))
         return Response(text, 200, {"Content-Disposition": 'attachment; filename="stats.csv"'}, "text/csv")
-    found = await all_stats(visit.registry, visit.actor, visit.query.parse(LibraryQuery, since=since))
-    filters = visit.query.filled("owner", "window")
-    return visit.page("insight/statistics", found=found, window=window, windows=WINDOWS, filters=filters)
+    wanted = visit.query.parse(LibraryQuery, since=since)
+    found = await (
+        _to_mend(visit, wanted) if "mend" in visit.query else all_stats(visit.registry, visit.actor, wanted)
+    )
+    filters = visit.query.filled("owner", "window", "mend")
+    return await visit.page(
+        "insight/statistics", found=found, window=window, windows=WINDOWS, filters=filters
+    )
+
+
+async def _to_mend(visit: Visit, wanted: LibraryQuery) -> Page[Stats]:
+    """Reads on until it has a page of them."""
+    items: list[Stats] = []
+    cursor = wanted.cursor
+    while True:
+        found = await all_stats(
+            visit.registry, visit.actor, wanted.model_copy(update={"cursor": cursor, "limit": 500})
+        )
+        items += [each for each in found.items if each.diagnosis.code.startswith("mend")]
+        if (cursor := found.next_cursor) is None or len(items) >= wanted.limit:
+            return Page(items=items, next_cursor=cursor)
 
 
 @pages.get("/calls")
 async def calls(visit: Visit) -> Response:
     found = await list_calls(visit.registry, visit.actor, visit.query.parse(CallFilter, limit=50))
     filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
-    return visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
+    return await visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
 
 
 @pages.get("/trace")
 async def trace(visit: Visit) -> Response:
     found = await get_trace(visit.registry, visit.actor, visit.query.get("id"))
     spans, total_ms = timeline(found.entries)
-    return visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)
+    return await visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)

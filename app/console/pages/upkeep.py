@@ -17,7 +17,7 @@ pages = Pages("insight")
 @pages.get("/proposals")
 async def proposals(visit: Visit) -> Response:
     registry, actor = visit.registry, visit.actor
-    return visit.page(
+    return await visit.page(
         "insight/proposals",
         found=await list_proposals(registry, actor, visit.query.parse(Paging, limit=20)),
         missing=(await missing_skills(registry, actor, MissingQuery())).items,
@@ -37,4 +37,4 @@ async def mine_now(visit: Visit) -> Response:
 @pages.get("/dormant")
 async def dormant(visit: Visit) -> Response:
     found = await idle_skills(visit.registry, visit.actor, visit.query.parse(Paging))
-    return visit.page("insight/dormant", found=found)
+    return await visit.page("insight/dormant", found=found)

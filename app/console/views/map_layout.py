@@ -58,11 +58,11 @@ def draw(skills: list[MapSkill]) -> Drawing:
             edges.append(Edge(source, target, "step" if need.is_step else "needs", need.range))
         for service in skill.services:
             edges.append(Edge(source, nodes.setdefault(f"/{service}", Node(service)), "service", service))
-    columns = _columns(edges)
-    tallest = max(map(len, columns), default=0)
     sources = defaultdict(list)
     for edge in edges:
         sources[edge.target].append(edge.source)
+    columns = _columns(edges, sources)
+    tallest = max(map(len, columns), default=0)
     for number, column in enumerate(columns):
         # Beside the mean of what points at them, so that fewer lines cross.
         column.sort(key=lambda node: fmean(each.y for each in sources[node]) if sources[node] else math.inf)
@@ -75,7 +75,7 @@ def draw(skills: list[MapSkill]) -> Drawing:
     )
 
 
-def _columns(edges: list[Edge]) -> list[list[Node]]:
+def _columns(edges: list[Edge], sources: dict[Node, list[Node]]) -> list[list[Node]]:
     """By the longest way to something that needs nothing. The rounds are capped, in case of a cycle."""
     heights = dict.fromkeys((node for edge in edges for node in (edge.source, edge.target)), 0)
     for _ in range(64):
@@ -84,6 +84,10 @@ def _columns(edges: list[Edge]) -> list[list[Node]]:
             break
         for edge in low:
             heights[edge.source] = max(heights[edge.source], heights[edge.target] + 1)
+    # A skill then moves up beside its nearest user, so that few lines cross a column.
+    for node in sorted(heights, key=heights.__getitem__, reverse=True):
+        if node.skill and sources[node]:
+            heights[node] = min(heights[source] for source in sources[node]) - 1
     return [
         [node for node in heights if heights[node] == height]
         for height in sorted(set(heights.values()), reverse=True)
