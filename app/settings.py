@@ -37,7 +37,7 @@ class GroupAccess(BaseModel, extra="forbid"):
     """What the members of one group at the sign-in provider get."""
 
     teams: list[Annotated[str, Field(pattern=r"^\w([\w.@+ -]{0,126}[\w+])?$")]] = []
-    roles: list[Literal["author", "reviewer", "ops", "approver", "agent", "admin"]] = []
+    roles: list[Literal["author", "reviewer", "ops", "approver", "agent", "monitor", "admin"]] = []
 
 
 class Settings(BaseSettings):

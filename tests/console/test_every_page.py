@@ -54,7 +54,6 @@ def world(start):
 
     trace = {"trace_id": marked("trace")}
     ok(agent.post("/v1/search", json={"query": marked("query"), **trace}))
-    ok(admin.post("/v1/cases", json={"cases": [{"query": marked("query"), "expected": "order_status"}]}))
     for reply in (Reply({"message": marked("refusal")}, 400), {"said": marked("result")}):
         world.executor.on("/order_status", reply)
         agent.invoke("order_status", {"order_id": marked("argument")}, **trace)
@@ -63,13 +62,14 @@ def world(start):
     refund = world.publish("refund", permission_level="write", dependencies=needs, **fields)
     agent.invoke("refund", {"order_id": marked("approval")}, **trace)
     ok(admin.post(f"{version_path(refund)}/breaker/open", json=because("breaker")))
+    ok(admin.post("/v1/cases", json={"cases": [{"query": marked("query"), "expected": "order_status"}]}))
     ok(admin.post("/v1/skills/refund/disable", json=because("disable")))
     ok(admin.put("/v1/teams/shop", json={"contact": marked("contact")}))
     world.principal(
         "客服 助手", teams=["客服"], label=marked("label"), attributes={"any": marked("attribute")}
     )
     files = {
-        "SKILL.md": f"---\nname: tone\ndescription: Use for tone.\n---\n[a](javascript:alert(1)) {marked('instructions')}",
+        "SKILL.md": f"---\nname: tone\ndescription: Tone.\n---\n[a](javascript:alert(1)) {marked('instructions')}",
         "page.html": marked("file"),
     }
     ok(

@@ -118,9 +118,10 @@ def test_the_console_grants_nothing_that_the_api_refuses(world, console):
 def test_nonsense_in_any_field_of_any_page_is_no_failure(world, console):
     world.publish()
     session = console(world, world.admin)
-    names = """q status cursor limit owner query agent skill id path window since reason percent sunset manifest name teams
-        roles attributes skills max_level remove calls_a_minute value hosts team decision source_hash text expected
-        canary_percent context call_key arguments/order_id subject expires_in_seconds grace_seconds state code next"""
+    names = """q status cursor limit owner query agent skill id path window since reason percent sunset manifest
+        name teams roles attributes skills max_level remove calls_a_minute value hosts team decision source_hash text
+        expected canary_percent context call_key arguments/order_id subject expires_in_seconds grace_seconds
+        state code next"""
     real = {
         "id": "order_status",
         "version": "1.0.0",
