@@ -80,6 +80,7 @@ def serve(host: str, port: int, workers: int, sign_in_link: bool = False) -> Non
             port=port,
             workers=workers,
             lifespan="on",
+            http="httptools",
             ws="none",
             log_config=None,
             access_log=False,

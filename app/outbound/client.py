@@ -1,15 +1,17 @@
 """An HTTP client that obeys the address policy, and knows whether a failed request may have arrived."""
 
+import asyncio
 import socket
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError, StreamWriter
 from yarl import URL
 
 from app.outbound.policy import AddressPolicy
@@ -58,55 +60,34 @@ class ReplyTooLarge(OutboundError):
 
 
 _progress: ContextVar[Progress] = ContextVar("progress")
+_POOL_OPTIONS: dict[Pool, dict[str, Any]] = {
+    Pool.READS: {"keepalive_timeout": 30},
+    Pool.WRITES: {"keepalive_timeout": 1},
+    Pool.FRESH: {"force_close": True},
+}
+_USUAL_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_NO_TIMEOUT = aiohttp.ClientTimeout()
 
 
 @lru_cache(maxsize=4096)
-def _parse(url: str) -> URL:
-    # Path and query are sent as they are: normalising would undo the escaping of arguments.
+def _split(url: str) -> tuple[URL, str]:
+    """The origin, and the path and query as they are: normalising would undo the escaping of arguments."""
     parsed = URL(url, encoded=url.isascii())
-    return parsed.with_fragment(None) if parsed.raw_fragment else parsed
-
-
-async def _mark_connected(_: aiohttp.ClientSession, trace: SimpleNamespace, __: object) -> None:
-    _progress.get().connected = True
+    return parsed.origin(), parsed.raw_path_qs
 
 
 class Outbound:
-    """Follows no redirect, keeps no cookie, uses no proxy, and sends nothing twice. Callers set the timeout."""
+    """Follows no redirect, keeps no cookie, uses no proxy, and sends nothing twice. Callers set the timeout.
+
+    It uses aiohttp's connection pool, writer and parser without its session. A session resends PUT and
+    DELETE when a connection drops, hides whether a request left, and more than doubles the cost of a call.
+    """
 
     def __init__(self, policy: AddressPolicy, max_reply_bytes: int) -> None:
         self.policy = policy
         self._max_reply_bytes = max_reply_bytes
-        self._sessions: dict[Pool, aiohttp.ClientSession] = {}
-
-    def _open_socket(self, address: Any) -> socket.socket:
-        """Checks the address really connected to, so that no DNS answer can get around the policy."""
-        family, kind, protocol, _, (ip, *_) = address
-        progress = _progress.get()
-        if refusal := self.policy.refusal(progress.host, ip):
-            progress.refusal = refusal
-            raise PermissionError(refusal)
-        return socket.socket(family, kind, protocol)
-
-    def _open_session(self, pool: Pool) -> aiohttp.ClientSession:
-        options: dict[Pool, dict[str, Any]] = {
-            Pool.READS: {"keepalive_timeout": 30},
-            Pool.WRITES: {"keepalive_timeout": 1},
-            Pool.FRESH: {"force_close": True},
-        }
-        trace = aiohttp.TraceConfig()
-        trace.on_connection_create_end.append(_mark_connected)
-        trace.on_connection_reuseconn.append(_mark_connected)
-        session = self._sessions[pool] = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=self._open_socket, **options[pool]),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
-            headers={"User-Agent": "skill-registry"},
-            trace_configs=None if pool is Pool.READS else [trace],
-        )
-        # Otherwise aiohttp resends PUT and DELETE when a connection drops. It has no public switch.
-        session._retry_connection = False
-        return session
+        self._connectors: dict[Pool, aiohttp.TCPConnector] = {}
+        self._endpoint = lru_cache(maxsize=1024)(_endpoint)
 
     async def send(
         self,
@@ -118,43 +99,83 @@ class Outbound:
         pool: Pool = Pool.WRITES,
         progress: Progress | None = None,
     ) -> Reply:
-        session = self._sessions.get(pool) or self._open_session(pool)
         progress = progress or Progress()
         _progress.set(progress)
         try:
-            address = _parse(url)
-            progress.host = address.raw_host or ""
-            async with session.request(
-                method, address, headers=headers, data=body, allow_redirects=False
-            ) as response:
-                return Reply(response.status, response.headers, await self._read(response))
-        except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
+            origin, target = _split(url)
+            endpoint, progress.host = self._endpoint(origin), origin.raw_host or ""
+            connector = self._connectors.get(pool) or self._open_pool(pool)
+            connection = await connector.connect(endpoint, [], _NO_TIMEOUT)
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             if progress.refusal:
                 raise AddressRefused(progress.refusal) from None
             raise Unreachable(_why_unreachable(error)) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-            raise ConnectionLost("the connection ended before a whole reply arrived") from None
 
-    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        fields = endpoint.headers.copy()
+        fields.update(headers or {})
+        if body is not None or method not in ("GET", "HEAD"):
+            fields["Content-Length"] = str(len(body or b""))
+        protocol, reusable = connection.protocol, False
+        assert protocol is not None
+        try:
+            protocol.set_response_params(skip_payload=method == "HEAD", read_until_eof=True)
+            writer = StreamWriter(protocol, endpoint.loop)
+            await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
+            progress.connected = True
+            # Not drained, since a server may answer before it has read everything.
+            await writer.write(body or b"", drain=False)
+            reply = await self._read(protocol)
+            reusable = protocol.transport is not None and not protocol.transport.get_write_buffer_size()
+            return reply
+        except (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError):
+            raise ConnectionLost("the connection ended before a whole reply arrived") from None
+        finally:
+            if not reusable:
+                protocol.force_close()
+                protocol.abort()
+            connection.release()
+
+    async def _read(self, protocol: ResponseHandler) -> Reply:
         """Counts bytes after decompression, so that a small compressed reply cannot fill memory."""
+        head, content = await protocol.read()
+        while 100 <= head.code < 200 and head.code != 101:
+            head, content = await protocol.read()
         chunks: list[bytes] = []
         size = 0
-        while not response.content.at_eof():
-            chunks.append(await response.content.readany())
-            size += len(chunks[-1])
+        while chunk := await content.readany():
+            chunks.append(chunk)
+            size += len(chunk)
             if size > self._max_reply_bytes:
-                response.close()
                 raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
-        return b"".join(chunks)
+        return Reply(head.code, head.headers, b"".join(chunks))
+
+    def _open_pool(self, pool: Pool) -> aiohttp.TCPConnector:
+        connector = aiohttp.TCPConnector(limit=0, socket_factory=self._open_socket, **_POOL_OPTIONS[pool])
+        self._connectors[pool] = connector
+        return connector
+
+    def _open_socket(self, address: Any) -> socket.socket:
+        """Checks the address really connected to, so that no DNS answer can get around the policy."""
+        family, kind, protocol, _, (ip, *_) = address
+        progress = _progress.get()
+        if refusal := self.policy.refusal(progress.host, ip):
+            progress.refusal = refusal
+            raise PermissionError(refusal)
+        return socket.socket(family, kind, protocol)
 
     async def close(self) -> None:
-        for session in self._sessions.values():
-            await session.close()
+        for connector in self._connectors.values():
+            await connector.close()
+
+
+def _endpoint(origin: URL) -> aiohttp.ClientRequest:
+    """Never sent. It tells the pool where to connect, and holds the headers of every request there."""
+    return aiohttp.ClientRequest("GET", origin, headers=_USUAL_HEADERS, loop=asyncio.get_running_loop())
 
 
 def _why_unreachable(error: Exception) -> str:
     if isinstance(error, aiohttp.ClientSSLError):
         return "the TLS handshake failed"
-    if isinstance(error, aiohttp.ClientConnectorDNSError | aiohttp.InvalidURL):
+    if isinstance(error, aiohttp.ClientConnectorDNSError | ValueError):
         return "the host name does not resolve"
     return "no connection could be made"
