@@ -1,11 +1,11 @@
 """Identifiers that sort by the time they were made."""
 
-import os
+import random
 
 
 def new_id(at: float) -> str:
-    """32 hex digits: microseconds since 1970, then 72 random bits."""
-    return f"{int(at * 1e6):014x}{os.urandom(9).hex()}"
+    """32 hex digits: microseconds since 1970, then 72 random bits. Unique, but no secret."""
+    return f"{int(at * 1e6):014x}{random.getrandbits(72):018x}"
 
 
 def first_id_at(at: float) -> str:

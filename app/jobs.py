@@ -17,7 +17,7 @@ from app.registry import Registry
 JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     clear_expired: 60,
     expire_decisions: 3600,
-    update_totals: 5,
+    update_totals: 60,
     expire_records: 300,
     wake_called_skills: 5,
     review_idle_skills: 3600,

@@ -19,7 +19,9 @@ def _shortest_number(text: str) -> int | float:
 
 
 _decode_whole_floats = msgspec.json.Decoder(float_hook=_shortest_number).decode
-_MAY_HOLD_WHOLE_FLOAT = re.compile(rb"\.0(?![0-9])|e\+?[0-9]{2,3}(?:[,\]}]|$)")
+# Two patterns, since each can then scan for its first character.
+_ends_in_zero = re.compile(rb"\.0(?:[,\]}]|$)").search
+_has_exponent = re.compile(rb"e[+0-9][0-9]{1,3}(?:[,\]}]|$)").search
 
 
 def dumps(value: Any) -> str:
@@ -29,7 +31,7 @@ def dumps(value: Any) -> str:
 def canonical(value: Any) -> bytes:
     """Bytes that are equal for equal JSON values: keys are sorted, and 1.0 is 1."""
     text = _encode_sorted(value)
-    return encode(_decode_whole_floats(text)) if _MAY_HOLD_WHOLE_FLOAT.search(text) else text
+    return encode(_decode_whole_floats(text)) if _ends_in_zero(text) or _has_exponent(text) else text
 
 
 def digest(value: Any) -> str:

@@ -9,10 +9,11 @@ import sqlalchemy as sa
 import structlog
 from sqlalchemy.ext.asyncio import AsyncSession
 
+from app import jsontext
 from app.background import logged
 from app.calls.record import COLUMNS, CallRecord
 from app.calls.totals import count_calls
-from app.calls.usage import add_usage
+from app.calls.usage import REAL_TRAFFIC, usage_statement
 from app.db.database import Database
 from app.db.tables.calls import CallRow, IdempotencyRow
 from app.errors import Unavailable
@@ -37,6 +38,7 @@ class CallLog:
         self.keeps_payloads = keeps_payloads
         self.max_bytes = max_bytes
         self._db = db
+        self._add_usage = usage_statement(db)
         self._waiting: deque[CallRecord] = deque()
         self._bytes = 0
         self._payloads_dropped = False
@@ -115,7 +117,8 @@ class CallLog:
             await connection.execute(_STORE_ANSWER, answered)
         if given_back := [key for key in keys if not key["answer"]]:
             await connection.execute(_GIVE_KEY_BACK, given_back)
-        await add_usage(self._db, session, batch)
+        if used := [record.id for record in batch if record.version and record.source in REAL_TRAFFIC]:
+            await connection.execute(self._add_usage, {"ids": jsontext.dumps(used)})
         await count_calls(session, batch)
 
 

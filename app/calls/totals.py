@@ -1,9 +1,11 @@
 """The roll-ups. A batch commits its tally with its records, and tallies are folded into totals later."""
 
+import asyncio
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,10 +26,12 @@ BUCKETS_PER_DOUBLING = 8
 FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 _REACHED_EXECUTOR = FAILURES | {"ok", "executor_rejected"}
 _MAX_WRONG_ARGUMENTS = 50
-_TALLIES_AT_ONCE = 200
+_TALLIES_AT_ONCE = 1000
+_SKILLS_AT_ONCE = 20
 _is_plain_name = re.compile(r"[\w.-]{1,64}").fullmatch
 
-Tally = defaultdict[tuple[str, str, int], Counter[str]]
+Counts = dict[str, int]
+Tally = defaultdict[tuple[str, str, int], defaultdict[str, int]]
 """By key, version and hour. A count is named `code:ok`, `latency:BUCKET`, `wrong:ARGUMENT`, or by one word."""
 
 _APPEND = sa.insert(TallyRow)
@@ -41,7 +45,7 @@ def _hour(at: float) -> int:
 
 
 async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> None:
-    tally: Tally = defaultdict(Counter)
+    tally: Tally = defaultdict(partial(defaultdict, int))
     for record in records:
         if not (record.version and record.source in REAL_TRAFFIC):
             continue
@@ -56,17 +60,18 @@ async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> N
     await _append(session, tally)
 
 
-def _count_details(counts: Counter[str], code: str, details: dict[str, Any]) -> None:
+def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, Any]) -> None:
     if tokens := details.get("tokens"):
         counts["tokens"] += sum(tokens.values())
     if code == "invalid_arguments":
         names = {fault["pointer"][1:].partition("/")[0] for fault in details.get("errors", ())}
-        counts.update(f"wrong:{name}" for name in names if _is_plain_name(name))
+        for name in filter(_is_plain_name, names):
+            counts[f"wrong:{name}"] += 1
 
 
 async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str, Any]]) -> None:
     """Takes rows of the table `decisions`."""
-    tally: Tally = defaultdict(Counter)
+    tally: Tally = defaultdict(partial(defaultdict, int))
     for decision in decisions:
         hour = _hour(decision["at"].timestamp())
         for candidate in decision["candidates"]:
@@ -80,7 +85,7 @@ async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str
 
 async def _append(session: AsyncSession, tally: Tally) -> None:
     if tally:
-        entries = [(*place, dict(counts)) for place, counts in tally.items()]
+        entries = [(*place, counts) for place, counts in tally.items()]
         row = {"id": new_id(entries[0][2]), "entries": jsontext.dumps(entries)}
         await (await session.connection()).execute(_APPEND, row)
 
@@ -93,19 +98,29 @@ async def fold_tallies(db: Database) -> None:
         take = sa.delete(TallyRow).where(TallyRow.id.in_(waiting[first : first + _TALLIES_AT_ONCE]))
         async with db.transaction() as session:
             connection = await session.connection()
-            added: dict[tuple[str, int, int, str], Counter[str]] = defaultdict(Counter)
+            by_key: dict[str, dict[tuple[str, int], Counts]] = defaultdict(lambda: defaultdict(dict))
             for entries in await connection.scalars(take.returning(TallyRow.entries)):
                 for key, version, hour, counts in jsontext.decode(entries):
-                    added[key, HOUR, hour, version].update(counts)
-            for (key, _, hour, version), counts in list(added.items()):
-                for span in SPANS[:-1]:
-                    added[key, span, hour // span * span, version].update(counts)
-                added[key, ALL_TIME, 0, version].update(counts)
-            if added:
+                    _sum_into(by_key[key][version, hour], counts)
+                await asyncio.sleep(0)
+            # A few skills at a time, so that calls go on in between.
+            keys = sorted(by_key)
+            for start in range(0, len(keys), _SKILLS_AT_ONCE):
+                added: dict[tuple[str, int, int, str], Counts] = defaultdict(dict)
+                for key in keys[start : start + _SKILLS_AT_ONCE]:
+                    for (version, hour), counts in by_key[key].items():
+                        for span in SPANS[:-1]:
+                            _sum_into(added[key, span, hour // span * span, version], counts)
+                        _sum_into(added[key, ALL_TIME, 0, version], counts)
                 await _add(db, session, added)
 
 
-async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counter[str]]) -> None:
+def _sum_into(total: Counts, counts: Counts) -> None:
+    for name, count in counts.items():
+        total[name] = total.get(name, 0) + count
+
+
+async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counts]) -> None:
     names = [column.name for column in TotalRow.__table__.primary_key]
     # An update that changes nothing locks and returns each row: in one order, so that workers cannot deadlock.
     lock = db.dialect.insert(TotalRow).on_conflict_do_update(
@@ -124,10 +139,10 @@ async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counter[
     await connection.execute(_STORE, updates)
 
 
-def _merged(stored: dict[str, int], added: Counter[str]) -> dict[str, int]:
-    added.update(stored)
+def _merged(stored: Counts, added: Counts) -> Counts:
+    _sum_into(stored, added)
     # Callers can make up any number of argument names.
-    wrong = [name for name, _ in added.most_common() if name.startswith("wrong:")]
-    for name in wrong[_MAX_WRONG_ARGUMENTS:]:
-        del added[name]
-    return dict(added)
+    wrong = sorted((name for name in stored if name.startswith("wrong:")), key=stored.__getitem__)
+    for name in wrong[:-_MAX_WRONG_ARGUMENTS]:
+        del stored[name]
+    return stored

@@ -54,6 +54,11 @@ class Postgres:
     def insert(self, table: type[Row]) -> postgresql.Insert:
         return postgresql.insert(table)
 
+    def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
+        """Takes a JSON array as one parameter, which costs far less than a parameter for each value."""
+        values = sa.func.json_array_elements_text(sa.cast(sa.bindparam(name, type_=sa.Text), sa.JSON))
+        return column == sa.any_(sa.func.array(sa.select(values).scalar_subquery()))
+
     def writer(self) -> AbstractAsyncContextManager[Any]:
         return nullcontext()
 
@@ -107,6 +112,9 @@ class Sqlite:
 
     def insert(self, table: type[Row]) -> sqlite.Insert:
         return sqlite.insert(table)
+
+    def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
+        return column.in_(sa.select(sa.func.json_each(sa.bindparam(name)).table_valued("value")))
 
     def writer(self) -> AbstractAsyncContextManager[Any]:
         return self._one_writer

@@ -30,14 +30,10 @@ def mcp(server: Process, token: str, revision: str, tools: int | None = None) ->
     return Work.repeating(server, [message], mark, tools or 1)
 
 
-def invocations(ours: Ours, spread: bool = False) -> Work:
-    """By one agent to one skill, or spread over all agents and skills."""
+def invocations(ours: Ours, skills: int = 1, agents: int = 1) -> Work:
+    """Spread evenly over that many of its skills and agents."""
     random = Random(1)
-    pairs = (
-        [(random.choice(ours.agents), n % ours.skills) for n in range(20_000)]
-        if spread
-        else [(ours.agents[0], 0)]
-    )
+    pairs = [(random.choice(ours.agents[:agents]), n % skills) for n in range(20_000)]
     requests = [
         request("/v1/invoke", token, {"skill": f"order_{n}", "arguments": ARGUMENTS}) for token, n in pairs
     ]
@@ -96,10 +92,12 @@ async def scale(bench: Bench, seconds: float) -> Results:
     for name, ours in servers.items():
         ours.grow_to(*sizes[name])
         ours.await_vectors()
-    spread = {name: invocations(ours, spread=True) for name, ours in servers.items()}
+    same = {name: invocations(ours, 100, 10) for name, ours in servers.items()}
+    yield "Calls by 10 agents to 100 skills", await compare(same, seconds)
+    spread = {name: invocations(ours, *sizes[name]) for name, ours in servers.items()}
     for work in spread.values():
         await measure(work, 3)
-    yield "Calls spread over every skill and agent", await compare(spread, seconds)
+    yield "Calls spread over every agent and skill", await compare(spread, seconds)
     yield "Register", await compare({name: registrations(ours) for name, ours in servers.items()}, 0.5, 1)
     yield (
         "Publish",
@@ -114,7 +112,7 @@ async def interference(bench: Bench, seconds: float) -> Results:
         hanging = {"url": f"http://127.0.0.1:{silent.sockets[0].getsockname()[1]}", "timeout_seconds": 1}
         ours.publish([ours.manifest("order_hangs", executor=hanging, breaker={"failures": 1_000_000})])
         ours.await_vectors()
-        token, work = ours.agents[1], invocations(ours, spread=True)
+        token, work = ours.agents[1], invocations(ours, 1000, 10)
         queries = [f"Where is my order about topic{number}?" for number in range(1000)]
         searches = Work.repeating(
             ours, [request("/v1/search", token, {"query": q}) for q in queries], b'"decision_id"'
