@@ -118,8 +118,9 @@ class Breakers:
         with logged("breaker"):
             async with self._sharing, self._db.change(SYSTEM, wait=False) as change:
                 row = await change.session.scalar(sa.select(BreakerRow).where(_where(release)))
-                opened_elsewhere = row is not None and (row.held or was_closed)
-                if not opened_elsewhere:
+                # A row that is past its time may be left from a closing that the database never heard of.
+                is_open = row is not None and row.until > self._db.clock.time()
+                if not (row and row.held) and not (was_closed and is_open):
                     change.session.expunge_all()
                     await store_circuit(
                         change, release, circuit, cooldown_seconds=circuit and circuit.cooldown

@@ -105,6 +105,25 @@ def test_it_is_open_on_every_replica_and_the_fleet_makes_one_trial(start):
         eventually(lambda agent=agent: agent.invoke("order_status").is_success)
 
 
+def test_a_closing_that_was_never_shared_does_not_keep_the_next_opening_local(start):
+    first = start()
+    second = start(clock=first.server.clock)
+    first.publish()
+    trip(first)
+    eventually(lambda: first.events(type="breaker.opened"))
+    first.server.clock.advance(10)
+
+    async def close_as_during_an_outage(registry):
+        await registry.follower.catch_up()
+        registry.catalog.skills.set_circuit(registry.catalog.skills.live()[0], None)
+
+    for server in (first.server, second.server):
+        server.run(close_as_during_an_outage(server.registry))
+    trip(first)
+    elsewhere = second.client(token=first.agent.token)
+    eventually(lambda: elsewhere.listed() == {})
+
+
 def test_ops_hold_it_open_and_reset_it(world):
     world.publish()
     breaker = "/v1/skills/order_status/versions/1.0.0/breaker"
