@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app import jsontext
+from app.background import logged
 from app.db.tables.access import TeamRow
 from app.db.tables.fleet import EventRow
 from app.db.tables.webhooks import WebhookRow
@@ -30,7 +31,13 @@ async def deliver_webhooks(registry: Registry) -> None:
     )
     async with registry.db.read() as session:
         webhooks = (await session.scalars(due)).all()
-    await asyncio.gather(*(_deliver(registry, webhook, newest) for webhook in webhooks))
+
+    async def deliver(webhook: WebhookRow) -> None:
+        # One that failed must not end the round, or the next would send alongside those still running.
+        with logged("webhook"):
+            await _deliver(registry, webhook, newest)
+
+    await asyncio.gather(*map(deliver, webhooks))
 
 
 async def _deliver(registry: Registry, webhook: WebhookRow, newest: int) -> None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from app.access.principal import Principal
+from app.background import logged
 from app.catalog.entries import Release
 from app.catalog.permission import Access, stopped
 from app.db.database import SYSTEM
@@ -35,7 +36,8 @@ async def run_probes(registry: Registry) -> None:
 
     async def probe(release: Release, health: Health, last: ProbeRow | None) -> None:
         async with turns:
-            await _store(registry, release, health, last, await _check(registry, release, health))
+            with logged("probe"):
+                await _store(registry, release, health, last, await _check(registry, release, health))
 
     due = []
     for release in [release for releases in skills.probed.values() for release in releases]:
