@@ -1,8 +1,11 @@
 """Where a skill's calls go, and the secret that goes with them."""
 
 import base64
+import json
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
+from urllib.parse import quote, quote_plus
 
 from app import jsontext
 from app.catalog.directory import Directory
@@ -27,26 +30,37 @@ class Destination(NamedTuple):
             case "bearer":
                 return {"Authorization": f"Bearer {self.secret}"}
             case "basic":
-                return {"Authorization": f"Basic {self._encoded}"}
+                return {"Authorization": f"Basic {_base64(self.secret)}"}
             case "header":
                 return {self.auth.header or "": self.secret}
             case "signature":
                 return signature_headers(self.secret, message_id, at, body)
 
-    @property
-    def _encoded(self) -> str:
-        return base64.b64encode(self.secret.encode()).decode()
-
     def redact(self, value: Any) -> Any:
         """An executor may echo its request, and the secret must not reach the agent that way."""
         if self.auth is None:
             return value
-        forms = [self.secret, self._encoded]
-        if self.auth.scheme == "basic" and len(password := self.secret.partition(":")[2]) >= 4:
-            forms.append(password)
         text = jsontext.encode(value)
-        found = [form for form in forms if jsontext.encode(form)[1:-1] in text]
+        found = [form for form, in_json in _forms(self.secret, self.auth.scheme) if in_json in text]
         return _without(value, found) if found else value
+
+
+def _base64(secret: str) -> str:
+    return base64.b64encode(secret.encode()).decode()
+
+
+@lru_cache(maxsize=1024)
+def _forms(secret: str, scheme: str) -> list[tuple[str, bytes]]:
+    """As an echo may spell it: plainly, in a URL, in quoted JSON, or as a header read as Latin-1."""
+    parts = [secret, _base64(secret)]
+    if scheme == "basic" and len(password := secret.partition(":")[2]) >= 4:
+        parts.append(password)
+    forms = set()
+    for part in parts:
+        escaped = json.dumps(part)[1:-1]
+        forms |= {part, quote(part), quote(part, safe=""), quote_plus(part), escaped}
+        forms |= {escaped.replace("/", "\\/"), part.encode().decode("latin-1")}
+    return [(form, jsontext.encode(form)[1:-1]) for form in sorted(forms, key=len, reverse=True)]
 
 
 def _without(value: Any, secrets: list[str]) -> Any:
