@@ -109,7 +109,7 @@ async def fold_tallies(db: Database) -> None:
                 added: dict[tuple[str, int, int, str], Counts] = defaultdict(dict)
                 for key in keys[start : start + _SKILLS_AT_ONCE]:
                     for (version, hour), counts in by_key[key].items():
-                        for span in SPANS[:-1]:
+                        for span in SPANS:
                             _sum_into(added[key, span, hour // span * span, version], counts)
                         _sum_into(added[key, ALL_TIME, 0, version], counts)
                 await _add(db, session, added)
