@@ -147,8 +147,26 @@ class Prover:
         elif len(values := shape.each_value()) > 1:
             for value in values:
                 yield from self._fit_union(value, near, keyword, path)
+        elif keyword == "anyOf" and (counterpart := self._counterpart(shape, near)):
+            yield from self._fit(shape, counterpart, path)
         else:
             yield Gap(path, "unproven", f"`{keyword}`")
+
+    def _counterpart(self, shape: Shape, branches: list[Node]) -> Node | None:
+        """The branch that shares the most fields with the shape. Its gaps say more than the union's."""
+        shared = [
+            len(
+                {
+                    name
+                    for other in self._shapes.of([branch])
+                    for name in other.declared
+                    if name in shape.declared
+                }
+            )
+            for branch in branches
+        ]
+        best = max(shared)
+        return branches[shared.index(best)] if shape.kind == "object" and shared.count(best) == 1 else None
 
     def _unproven(self, shape: Shape, node: Node) -> Iterator[str]:
         """The node's conditional rules that the shape neither shares nor plainly meets."""

@@ -7,7 +7,7 @@ from typing import Any
 from app import jsontext
 from app.manifest.diff.budget import Budget
 from app.manifest.diff.gaps import below
-from app.manifest.diff.nodes import ANYTHING, NOTHING, Node
+from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
 
 
 def _branches(node: Node) -> Iterator[Node]:
@@ -17,10 +17,16 @@ def _branches(node: Node) -> Iterator[Node]:
     yield from node.named.get("dependentSchemas", {}).values()
 
 
+def _required(nodes: list[Node]) -> set[str]:
+    return {name for node in nodes for name in node.limits.get("required", ())}
+
+
 class Place:
     """All the subschemas that speak of one value, whichever branch they are in."""
 
-    def __init__(self, nodes: tuple[Node, ...]) -> None:
+    def __init__(self, nodes: tuple[Node, ...], *, is_required: bool = False) -> None:
+        self.is_required = is_required
+        self._roots = nodes
         self.nodes = list(dict.fromkeys(nodes))
         seen = set(nodes)
         for node in self.nodes:
@@ -37,6 +43,15 @@ class Place:
             for keyword, value in node.annotations.items():
                 self.annotations.setdefault(keyword, {})[jsontext.canonical(value)] = value
 
+    def required_fields(self) -> set[Node]:
+        """The fields' subschemas that never meet an absent value."""
+        by_all = _required(reach(self._roots, "allOf")) if len(self._roots) == 1 else set()
+        found: set[Node] = set()
+        for node in self.nodes:
+            own = _required([node])
+            found.update(child for name, child in node.properties.items() if name in own or name in by_all)
+        return found
+
     def children(self, path: str) -> dict[str, list[Node]]:
         found = {below(path, name): nodes for name, nodes in self.fields.items()}
         for node in self.nodes:
@@ -50,16 +65,16 @@ class Place:
 
 def side_by_side(old: Node, new: Node, path: str, budget: Budget) -> Iterator[tuple[str, Place, Place]]:
     """Each value that both schemas describe. One that several paths share comes once, by the shortest."""
-    queue: deque[tuple[str, tuple[Node, ...], tuple[Node, ...]]] = deque([(path, (old,), (new,))])
+    queue = deque([(path, Place((old,)), Place((new,)))])
     seen = set()
     while queue:
-        path, old_nodes, new_nodes = queue.popleft()
-        before, after = Place(old_nodes), Place(new_nodes)
-        budget.spend(sum(3 + len(node.properties) for node in before.nodes + after.nodes))
+        path, before, after = queue.popleft()
         yield path, before, after
-        new_children = after.children(path)
+        new_children, required = after.children(path), before.required_fields()
         for place, nodes in before.children(path).items():
             pair = (tuple(nodes), tuple(new_children.get(place, ())))
             if pair[1] and pair not in seen:
                 seen.add(pair)
-                queue.append((place, *pair))
+                first, second = Place(pair[0], is_required=required.issuperset(nodes)), Place(pair[1])
+                budget.spend(sum(3 + len(node.properties) for node in first.nodes + second.nodes))
+                queue.append((place, first, second))

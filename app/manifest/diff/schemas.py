@@ -14,8 +14,6 @@ from app.manifest.diff.outline import Place, side_by_side
 from app.manifest.diff.wording import reworded
 from app.manifest.fields import Schema
 
-_READ_BY_MODELS = {"examples", "deprecated"}
-
 
 @dataclass(frozen=True)
 class Direction:
@@ -39,6 +37,8 @@ INPUT = Direction(
     compatible={
         "values": "now also accepts {}.",
         "absence": "is now optional.",
+        "unwanted": "is new.",
+        "unchecked": "was removed.",
         "unproven": "may accept more, as it is no longer held to {}.",
     },
 )
@@ -56,6 +56,7 @@ OUTPUT = Direction(
     compatible={
         "values": "no longer holds {}.",
         "absence": "is now always present.",
+        "unchecked": "is new.",
         "unproven": "may hold less, as it is now held to {}.",
     },
 )
@@ -95,17 +96,18 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
         annotations += _annotation_changes(place, before, after, direction)
 
     # A field that came or went is one change, and a rule that could not be compared is not listed twice.
-    broken = {gap.path: gap for gap in breaking if gap.path in fields}
+    broken = {gap.path: gap for gap in sorted(breaking, key=_is_absence) if gap.path in fields}
     if not direction.is_input:
+        # The outline merges a union's branches, so it misses a field that only one of them lost.
+        lost = (gap.path for gap in compatible if gap.reason == "unwanted")
+        fields |= {place: _change(Step.MAJOR, place, "was removed.") for place in lost}
         broken = {place: gap for place, gap in broken.items() if fields[place].step is not Step.MAJOR}
-    unproven = {gap.path for gap in breaking if gap.reason == "unproven"}
+    named = {gap.path for gap in breaking if gap.reason != "values"}
     breaking = [*broken.values(), *(gap for gap in breaking if gap.path not in fields)]
     compatible = [
         gap
         for gap in compatible
-        if gap.reason in direction.compatible
-        and gap.path not in fields
-        and not (gap.reason == "unproven" and gap.path in unproven)
+        if gap.path not in fields and not (gap.reason != "values" and gap.path in named)
     ]
     return [
         *(_from_gap(Step.MAJOR, gap, direction.breaking) for gap in breaking),
@@ -113,6 +115,10 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
         *(_from_gap(Step.MINOR, gap, direction.compatible) for gap in compatible),
         *annotations,
     ]
+
+
+def _is_absence(gap: Gap) -> bool:
+    return gap.reason == "absence"
 
 
 def _field_changes(path: str, old: Place, new: Place, direction: Direction) -> Iterator[Change]:
@@ -134,16 +140,23 @@ def _annotation_changes(path: str, old: Place, new: Place, direction: Direction)
         if keyword == "default" and direction.is_input:
             # A further default among the old ones belongs to a new branch of a union.
             kept = bool(before) and [value for value in after if value in before] == list(before)
+            # No call that was valid left a required field out, so its first default changes none.
+            unused = not before and old.is_required
             message = f"changed its default from {_show(before)} to {_show(after)}."
-            yield _change(Step.MINOR if kept else Step.MAJOR, path, message)
+            yield _change(Step.MINOR if kept or unused else Step.MAJOR, path, message)
         elif before.keys() == after.keys():
             continue
         elif keyword == "description":
             texts = ("\n".join(map(str, each.values())) or None for each in (before, after))
             yield reworded(path, next(texts), next(texts), f"The description of `{path}`")
         else:
-            step = Step.MINOR if keyword in _READ_BY_MODELS else Step.PATCH
+            gains_examples = keyword == "examples" and _count(after) > _count(before)
+            step = Step.MINOR if gains_examples or keyword == "deprecated" else Step.PATCH
             yield _change(step, path, f"changed its `{keyword}` from {_show(before)} to {_show(after)}.")
+
+
+def _count(lists: dict[bytes, Any]) -> int:
+    return sum(len(each) if isinstance(each, list) else 1 for each in lists.values())
 
 
 def _show(values: dict[bytes, Any]) -> str:

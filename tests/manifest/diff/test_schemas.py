@@ -142,6 +142,41 @@ def test_a_changed_default_is_major(old, new, words):
     assert said(tree(old), tree(new)) == [("major", f"`x.root.value` changed its default from {words}.")]
 
 
+def test_a_required_field_may_become_optional_with_a_default():
+    optional = record(a=TEXT | {"default": "all"})
+    assert step(record("a", a=TEXT), optional) == "minor"
+    assert step({"allOf": [record(a=TEXT)], "required": ["a"]}, optional) == "minor"
+    assert step({"items": record("a", a=TEXT)}, {"items": optional}) == "minor"
+    assert step(record("a", a=TEXT | {"default": "none"}), optional) == "major"
+    assert step({"anyOf": [record("a", a=TEXT), record(a=TEXT)]}, optional) == "major"
+
+
+def test_a_new_required_field_is_named_as_required():
+    assert said(record(a=TEXT), record("b", a=TEXT, b=TEXT)) == [("major", "`x.b` is now required.")]
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_field_that_one_branch_gains_while_another_has_it(closed):
+    cash = variant("cash", closed=closed, fee=WHOLE)
+    without, having = ({"oneOf": [variant("card", closed=closed, **f), cash]} for f in ({}, {"fee": WHOLE}))
+    assert said(without, having, INPUT if closed else OUTPUT) == [("minor", "`x.fee` is new.")]
+    assert said(having, without, OUTPUT) == [("major", "`x.fee` was removed.")]
+
+
+def test_a_change_in_a_union_without_tags_is_named():
+    def contact(email):
+        return {"anyOf": [record("email", email=email), record("phone", phone=TEXT)]}
+
+    assert said(contact(TEXT), contact(TEXT | {"minLength": 1})) == [
+        ("major", "`x.email` no longer accepts empty strings.")
+    ]
+
+
+def test_examples_of_fields():
+    assert step({"examples": ["LX1"]}, {"examples": ["LX2"]}) == "patch"
+    assert step({"examples": ["LX1"]}, {"examples": ["LX1", "LX2"]}) == "minor"
+
+
 def test_defaults_that_trade_places_in_a_union_are_major():
     def union(card, cash):
         return {"oneOf": [variant("card", fee={"default": card}), variant("cash", fee={"default": cash})]}
