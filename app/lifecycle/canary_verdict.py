@@ -1,6 +1,7 @@
 """Judges a canary against the stable version, from their recent calls."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple, Self
@@ -17,6 +18,8 @@ MIN_RATIO = 2
 MIN_EXCESS = 0.05
 MAX_CHANCE = 1e-6
 """Far below the usual level, because the test is made again every second."""
+MIN_HABIT = 5
+"""Fewer rejections than this say nothing of an agent."""
 OUTAGE_FAILURES = 4
 NEIGHBOURS = 10
 MIN_LATER_CALLS = 5
@@ -26,6 +29,7 @@ MAX_STABLE_FAILURES = 0.15
 class Call(NamedTuple):
     to_canary: bool
     code: str
+    caller: str = ""
 
 
 class Tally(Model):
@@ -50,14 +54,27 @@ class Verdict(Model):
     p_value: float | None = None
 
 
-def judge(calls: Sequence[Call], *, breaker_open: bool) -> Verdict | None:
-    """`calls` are in the order made, and `breaker_open` is about the canary's own breaker."""
+def judge(calls: Sequence[Call], *, breaker_open: bool, earlier: Sequence[Call] = ()) -> Verdict | None:
+    """`calls` are in the order made, and `earlier` came before the canary. `breaker_open` is about its own."""
     calm = _since_last_outage(calls)
     return (
-        _compare(calls, "rejections")
+        _compare(_without_sloppy_callers(calls, earlier), "rejections")
         or _compare(_witnessed(calm), "failures")
         or (_opened_alone(calm) if breaker_open else None)
     )
+
+
+def _without_sloppy_callers(calls: Sequence[Call], earlier: Sequence[Call]) -> Sequence[Call]:
+    """An agent that was rejected about as often before it got the canary says nothing about the canary."""
+    before, now = _rejection_rates(earlier), _rejection_rates([call for call in calls if call.to_canary])
+    sloppy = {name for name, rate in now.items() if rate < before.get(name, 0) * MIN_RATIO}
+    return [call for call in calls if call.caller not in sloppy]
+
+
+def _rejection_rates(calls: Sequence[Call]) -> dict[str, float]:
+    rejected = Counter(call.caller for call in calls if call.code in REJECTED)
+    made = Counter(call.caller for call in calls)
+    return {name: count / made[name] for name, count in rejected.items() if count >= MIN_HABIT}
 
 
 def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
@@ -74,7 +91,7 @@ def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
 
 def _witnessed(calls: Sequence[Call]) -> Sequence[Call]:
     """Up to the stable version's last success: what came after may be the start of an outage."""
-    successes = (place for place in reversed(range(len(calls))) if calls[place] == (False, "ok"))
+    successes = (place for place in reversed(range(len(calls))) if calls[place][:2] == (False, "ok"))
     return calls[: next(successes, -1) + 1]
 
 

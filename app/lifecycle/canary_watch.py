@@ -46,7 +46,7 @@ async def canary_report(registry: Registry, actor: Principal, skill_id: str, ver
             each for each in registry.catalog.skills[row.key].releases if each.version == row.version
         )
         stable = _stable_beside(release)
-        calls = await _recent_calls(session, release, canary, stable)
+        calls = await _recent_calls(session, release, stable, CallRow.id >= _first_id(canary))
     return CanaryReport(
         id=row.skill.id,
         version=row.version,
@@ -85,8 +85,8 @@ class CanaryWatch:
             judged[release] = (called[release.skill.key], breaker_open)
             if canary and stable and judged[release] != self._judged.get(release):
                 async with db.read() as session:
-                    calls = await _recent_calls(session, release, canary, stable)
-                if verdict := judge(calls, breaker_open=breaker_open):
+                    verdict = await _verdict(session, release, canary, stable, breaker_open)
+                if verdict:
                     await self._roll_back(release, canary, stable, verdict)
         self._judged = judged
 
@@ -107,18 +107,33 @@ def _stable_beside(canary: Release) -> Release | None:
     return next(lower, canary.skill.current)
 
 
+async def _verdict(
+    session: AsyncSession, release: Release, canary: Canary, stable: Release, breaker_open: bool
+) -> Verdict | None:
+    calls = await _recent_calls(session, release, stable, CallRow.id >= _first_id(canary))
+    verdict = judge(calls, breaker_open=breaker_open)
+    if verdict is None or verdict.cause != "rejections":
+        return verdict
+    earlier = await _recent_calls(session, release, stable, CallRow.id < _first_id(canary))
+    return judge(calls, breaker_open=breaker_open, earlier=[call for call in earlier if not call.to_canary])
+
+
+def _first_id(canary: Canary) -> str:
+    return first_id_at(canary.since.timestamp())
+
+
 async def _recent_calls(
-    session: AsyncSession, release: Release, canary: Canary, stable: Release | None
+    session: AsyncSession, release: Release, stable: Release | None, period: sa.ColumnElement[bool]
 ) -> list[Call]:
     newest_first = await (await session.connection()).execute(
-        sa.select(CallRow.version, CallRow.code, CallRow.source)
-        .where(CallRow.key == release.skill.key, CallRow.id >= first_id_at(canary.since.timestamp()))
+        sa.select(CallRow.version, CallRow.code, CallRow.source, CallRow.caller)
+        .where(CallRow.key == release.skill.key, period)
         .order_by(CallRow.id.desc())
         .limit(RECENT_CALLS)
     )
     sides = {release.version: True} | ({stable.version: False} if stable else {})
     return [
-        Call(sides[version], code)
-        for version, code, source in reversed(newest_first.all())
+        Call(sides[version], code, caller)
+        for version, code, source, caller in reversed(newest_first.all())
         if version in sides and code in COUNTED and source in REAL_TRAFFIC
     ]

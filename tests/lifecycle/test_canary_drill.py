@@ -30,14 +30,16 @@ class Drill:
     def call(self, count):
         return [next(self._agents).invoke("order_status").json() for _ in range(count)]
 
-    def is_live(self):
-        return ok(self.world.ops.get(VERSION))["status"] == "published"
 
-    def survives_a_look(self):
-        server = self.world.server
-        server.run(server.registry.calls.flush())
-        server.run(CanaryWatch(server.registry).look())
-        return self.is_live()
+def is_live(world):
+    return ok(world.ops.get(VERSION))["status"] == "published"
+
+
+def survives_a_look(world):
+    server = world.server
+    server.run(server.registry.calls.flush())
+    server.run(CanaryWatch(server.registry).look())
+    return is_live(world)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_a_bad_canary_is_withdrawn_unaided(world, rate, status, cause):
     drill = Drill(world)
     drill.failing["canary"], drill.status = rate, status
     started = time.monotonic()
-    while drill.is_live():
+    while is_live(world):
         assert time.monotonic() - started < 10
         drill.call(20)
     print(f"withdrawn after {time.monotonic() - started:.1f} s")
@@ -65,9 +67,22 @@ def test_a_canary_with_the_same_background_failures_is_left_alone(world):
     drill = Drill(world)
     for _ in range(8):
         drill.call(100)
-        assert drill.survives_a_look()
+        assert survives_a_look(world)
     report = ok(world.ops.get(f"{VERSION}/canary"))
     assert min(report["canary"]["failed"], report["stable"]["failed"]) > 0
+
+
+@pytest.mark.parametrize(("arguments_before", "stays"), [({"colour": "red"}, True), ({}, False)])
+def test_rejections_count_unless_the_agent_met_as_many_before(world, arguments_before, stays):
+    inside = world.principal("inside", grants=[{"skills": "*"}])
+    world.publish()
+    for _ in range(5):
+        inside.invoke("order_status", arguments_before)
+    world.publish(version="1.0.1", options={"canary_agents": ["inside"]})
+    for _ in range(20):
+        inside.invoke("order_status", {"colour": "red"})
+        ok(world.agent.invoke("order_status"))
+    assert survives_a_look(world) is stays
 
 
 def test_an_outage_that_hits_both_is_no_reason(world):
@@ -76,7 +91,7 @@ def test_an_outage_that_hits_both_is_no_reason(world):
     drill.failing = {"stable": 1, "canary": 1}
     for _ in range(5):
         answers = drill.call(20)
-        assert drill.survives_a_look()
+        assert survives_a_look(world)
     assert {answer["code"] for answer in answers} == {"circuit_open"}
 
     # The stable version is the first to be tried again, while the canary's breaker is still open.
@@ -85,4 +100,4 @@ def test_an_outage_that_hits_both_is_no_reason(world):
     outside = world.principal("outside", grants=[{"skills": "*", "versions": "1.0.0"}])
     for _ in range(30):
         ok(outside.invoke("order_status"))
-    assert drill.survives_a_look()
+    assert survives_a_look(world)
