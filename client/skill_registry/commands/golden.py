@@ -144,4 +144,10 @@ def collisions(
         found = api.get(version_route(api, reference, *_UNPUBLISHED) + "/collisions")
     else:
         found = api.get(route("collisions"), owner=owner, limit=100_000)
-    terminal.table(found["items"], "skills", "overlap", "examples", empty="No skills overlap.")
+    terminal.table(
+        found["items"],
+        "skills",
+        "overlap",
+        empty="No skills overlap.",
+        examples=lambda pair: " | ".join(pair["examples"]),
+    )
