@@ -12,6 +12,8 @@ from app.db.tables.calls import CallRow
 from app.manifest.sensitive import may_name_a_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
+EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
+"""The codes that count toward the breaker, and as failures in statistics."""
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
 _FAULT_LISTS = ("errors", "mended")

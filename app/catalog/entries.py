@@ -56,10 +56,12 @@ class Policy(NamedTuple):
     level: Level
     requires_approval: bool
     requires: tuple[Rule, ...]
+    store_payloads: bool
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Policy":
-        return cls(manifest.permission_level, manifest.requires_approval, tuple(manifest.requires))
+        rules = tuple(manifest.requires)
+        return cls(manifest.permission_level, manifest.requires_approval, rules, manifest.store_payloads)
 
     def and_also(self, other: "Policy") -> "Policy":
         if other == self:
@@ -68,6 +70,7 @@ class Policy(NamedTuple):
             highest(self.level, other.level),
             self.requires_approval or other.requires_approval,
             tuple(dict.fromkeys(self.requires + other.requires)),
+            self.store_payloads and other.store_payloads,
         )
 
 

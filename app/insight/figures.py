@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from app.calls.totals import BUCKETS_PER_DOUBLING, FAILURES
+from app.calls.record import EXECUTOR_FAULTS
+from app.calls.totals import BUCKETS_PER_DOUBLING
 from app.manifest.fields import Model
 
 ENOUGH_OFFERS = 20
@@ -63,7 +64,7 @@ def figures(counts: Mapping[str, int]) -> dict[str, Any]:
         "calls": calls,
         "successes": successes,
         "rejections": rejections,
-        "failures": sum(codes.get(code, 0) for code in FAILURES),
+        "failures": sum(codes.get(code, 0) for code in EXECUTOR_FAULTS),
         "success_rate": successes / calls if calls else None,
         "rejection_rate": rejections / calls if calls else 0.0,
         **_percentiles(groups["latency"]),

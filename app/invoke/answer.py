@@ -6,6 +6,7 @@ from typing import Any
 
 from app import jsontext
 from app.access.keys import Keys
+from app.calls.record import EXECUTOR_FAULTS as EXECUTOR_FAULTS
 from app.errors import Fault
 
 STATUS = {
@@ -34,8 +35,7 @@ STATUS = {
     "database_unavailable": 503,
     "executor_timeout": 504,
 }
-EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
-"""The codes that count toward the breaker."""
+DONE = "Done."
 _RETRYABLE = frozenset(
     {"call_in_progress", "rate_limited", "circuit_open", "overloaded", "database_unavailable"}
     | {"executor_failed", "executor_timeout", "approval_required"}

@@ -1,6 +1,6 @@
 """A call as it is asked for, and as it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from app.access.principal import Principal
@@ -10,6 +10,18 @@ from app.catalog.permission import Access
 from app.errors import Fault
 from app.manifest.fields import Level
 from app.outbound.client import Pool, Progress
+
+Effect = Literal["no", "maybe", "yes"]
+
+
+@dataclass(slots=True)
+class Plan:
+    """What a composite shares with the composites among its steps, at any depth."""
+
+    steps: dict[tuple[str, str], Access]
+    """By id and version range."""
+    effects: dict[str, Effect] = field(default_factory=dict)
+    """Of each composite that has run, by invocation id."""
 
 
 @dataclass(slots=True)
@@ -30,6 +42,7 @@ class Call:
     """On the event loop's clock. The skill's own timeout applies as well."""
     secrets: Secrets | None = None
     """Shared by a composite and its steps."""
+    plan: Plan | None = None
 
 
 class Result(NamedTuple):

@@ -21,11 +21,13 @@ KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
 
 
-def key_digest(caller: str, key: str) -> str:
+def key_digest(call: Call, key: str) -> str:
     """What is stored, and what the executor gets: two callers' keys never collide there."""
     if len(key) > MAX_KEY_LENGTH:
         raise Failure("invalid_request", f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters.")
-    return jsontext.digest([caller, key]).removeprefix("sha256:")
+    # A caller that could name a step's key could read the step's answer, or spoil the step beforehand.
+    is_step = call.parent_id is not None
+    return jsontext.digest([call.caller.name, is_step, key]).removeprefix("sha256:")
 
 
 def _request_digest(call: Call) -> str:

@@ -84,7 +84,7 @@ class Ledger:
 
     def _attach(self, record: CallRecord, run: Run, data: object, details: dict[str, Any]) -> None:
         release, shared = run.target, run.call.secrets
-        wanted = release and release.manifest.store_payloads and (shared is None or shared.store_payloads)
+        wanted = release and run.access.policy.store_payloads and (shared is None or shared.store_payloads)
         if not (release and wanted and self._calls.keeps_payloads):
             return record.attach_outline(details)
         context = None

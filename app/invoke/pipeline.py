@@ -18,7 +18,7 @@ from app.catalog.permission import Access, Denial, stopped
 from app.db.database import Database
 from app.errors import RegistryError
 from app.ids import new_id
-from app.invoke.answer import EXECUTOR_FAULTS, STATUS, Answer, Failure
+from app.invoke.answer import DONE, EXECUTOR_FAULTS, STATUS, Answer, Failure
 from app.invoke.attempts import RetryBudget, attempt, outcome_unknown
 from app.invoke.breakers import Breakers
 from app.invoke.call import Call, Result, Run
@@ -33,6 +33,7 @@ from app.telemetry.tracing import executor_span
 
 Execute = Callable[[Run], Awaitable[Result]]
 _NO_EXECUTOR = BaseExecutor()
+_TIMER_SLACK = 0.005
 
 log = structlog.get_logger()
 
@@ -74,7 +75,7 @@ class Invoker:
         run = Run(call, new_id(at), at, perf_counter())
         try:
             if call.idempotency_key:
-                run.idempotency_digest = key_digest(call.caller.name, call.idempotency_key)
+                run.idempotency_digest = key_digest(call, call.idempotency_key)
                 if stored := await self._ledger.idempotency.stored_answer(run):
                     return stored
             run.aim(access or self._resolve(call))
@@ -127,7 +128,7 @@ class Invoker:
             data = result.data
             if run.call.summary_only:
                 result = await set_aside(self._db, self._keys, run, result)
-            answer = self._answer(run, "ok", result.message or "Done.", result.data, result.summary)
+            answer = self._answer(run, "ok", result.message or DONE, result.data, result.summary)
             self._close(run, answer, data)
         except Exception as error:
             failure = error if isinstance(error, Failure | RegistryError) else _unexpected(run, error)
@@ -166,7 +167,7 @@ class Invoker:
             failed = False
             return result
         except Failure as failure:
-            failed = True if failure.code in EXECUTOR_FAULTS else None
+            failed = True if failure.code in EXECUTOR_FAULTS and not _was_cut_short(run.call) else None
             raise
         finally:
             lane.slots.give_back()
@@ -217,6 +218,11 @@ class Invoker:
     def _close(self, run: Run, answer: Answer, data: object = None) -> Answer:
         self._ledger.close(run, answer.signed(self._keys), data)
         return answer
+
+
+def _was_cut_short(call: Call) -> bool:
+    """An impatient composite must not open the breaker of a skill that keeps to its own timeout."""
+    return call.deadline is not None and asyncio.get_running_loop().time() + _TIMER_SLACK >= call.deadline
 
 
 def _unexpected(run: Run, error: Exception) -> Failure:

@@ -48,6 +48,10 @@ async def check_wiring(
                     faults.append(
                         Fault(f"{place}/on_failure", f"only a read is retried, and this is {level}")
                     )
+                if target is not step and row.key == skill_key(step.skill) and level is not Level.READ:
+                    faults.append(
+                        Fault(f"{place}/skill", "this would send the write twice; name another skill")
+                    )
                 if not draft and (missing := leave_missing(row.skill, owner)):
                     faults.append(Fault(f"{place}/skill", missing))
     if manifest.permission_level.rank < needed.rank:

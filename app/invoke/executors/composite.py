@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from app.calls.masking import Secrets
+from app.calls.masking import Masker, Secrets
 from app.catalog.entries import Policy
 from app.catalog.permission import Access
 from app.catalog.skills import Skills
 from app.errors import Fault
-from app.invoke.answer import Answer, Failure
-from app.invoke.call import Call, Result, Run
-from app.invoke.checks import invalid_output
+from app.invoke.answer import DONE, Answer, Failure
+from app.invoke.call import Call, Effect, Plan, Result, Run
+from app.invoke.checks import check_result, invalid_output
 from app.invoke.executors.composite_report import Report, Stop, effect_of
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
 from app.manifest.fields import Level, compile_expression
@@ -25,48 +25,52 @@ _EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
 async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
     executor = run.release.manifest.executor
     assert isinstance(executor, CompositeExecutor)
-    return await _Composition(run, executor, _resolve(skills, run), invoke).result()
+    plan = run.call.plan or _plan(skills, run)
+    return await _Composition(run, executor, plan, invoke).result()
 
 
-def _resolve(skills: Skills, run: Run) -> dict[tuple[str, str], Access]:
+def _plan(skills: Skills, run: Run) -> Plan:
     """The run was admitted for the policy of its steps, which may have changed while it waited."""
-    admitted, resolved = run.access.policy, {}
-    for need in run.release.manifest.steps:
-        release = skills.resolve(*need)
-        if (
-            release is None
-            or not release.skill.allows_step_for(run.release.skill.owner)
-            or not _covers(admitted, skills.policy(release))
-        ):
-            raise Failure("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
-        resolved[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
-    return resolved
+    steps: dict[tuple[str, str], Access] = {}
+    composites = [run.release]
+    for composite in composites:
+        for need in composite.manifest.steps:
+            release = skills.resolve(*need)
+            if (
+                release is None
+                or not release.skill.allows_step_for(composite.skill.owner)
+                or not _covers(run.access.policy, skills.policy(release))
+            ):
+                raise Failure("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
+            if need not in steps:
+                steps[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
+                composites.append(release)
+    return Plan(steps)
 
 
 def _covers(admitted: Policy, needed: Policy) -> bool:
     return (
         admitted.level.rank >= needed.level.rank
         and admitted.requires_approval >= needed.requires_approval
+        and admitted.store_payloads <= needed.store_payloads
         and set(admitted.requires) >= set(needed.requires)
     )
 
 
 class _Composition:
-    def __init__(
-        self, run: Run, executor: CompositeExecutor, resolved: dict[tuple[str, str], Access], invoke: Invoke
-    ) -> None:
-        self._run, self._executor, self._resolved, self._invoke = run, executor, resolved, invoke
+    def __init__(self, run: Run, executor: CompositeExecutor, plan: Plan, invoke: Invoke) -> None:
+        self._run, self._executor, self._plan, self._invoke = run, executor, plan, invoke
         self._data: dict[str, Any] = {}
+        self._handled: list[tuple[Any, frozenset[str]]] = []
         call = run.call
         self._scope = {"input": run.arguments, "context": call.caller.context(call.context)}
         self._report = Report(executor.steps)
         self._stop: Stop | None = None
 
         call.trace_id = call.trace_id or run.id
-        call.secrets = call.secrets or Secrets()
-        call.secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
-        releases = [run.release, *(access.release for access in resolved.values())]
-        call.secrets.store_payloads &= all(release.manifest.store_payloads for release in releases)
+        self._secrets = call.secrets = call.secrets or Secrets()
+        self._secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
+        self._secrets.store_payloads &= run.access.policy.store_payloads
 
     async def result(self) -> Result:
         tasks: dict[str, asyncio.Task[None]] = {}
@@ -80,15 +84,27 @@ class _Composition:
                 after = [task for name, task in tasks.items() if needed is None or name in needed | writes]
                 tasks[step.id] = group.create_task(self._take(step, after))
         self._run.details["steps"] = self._report.steps
-        if self._stop:
-            raise self._report.failure(self._stop)
-        data = {step.id: self._data[step.id] for step in self._executor.steps}
-        if self._executor.result:
-            try:
-                data = self._evaluate(self._executor.result)
-            except _EVALUATION_ERRORS:
-                raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
-        return Result(data, message=self._report.remarks())
+        self._plan.effects[self._run.id] = self._report.effect
+        if stop := self._stop:
+            # A step's words may quote a secret that an earlier step handed it.
+            for payloads, marked in self._handled:
+                self._secrets.collect(payloads, marked)
+            stop.message = Masker(self._secrets, frozenset()).data(stop.message)
+            raise self._report.failure(stop)
+        try:
+            # The pipeline checks it too, but could not say which steps took effect.
+            return check_result(self._run, Result(self._outcome(), message=self._report.remarks))
+        except Failure as failure:
+            stop = Stop(None, failure.code, failure.message, errors=failure.errors)
+            raise self._report.failure(stop) from None
+
+    def _outcome(self) -> Any:
+        if not self._executor.result:
+            return {step.id: self._data[step.id] for step in self._executor.steps}
+        try:
+            return self._evaluate(self._executor.result)
+        except _EVALUATION_ERRORS:
+            raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
 
     async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
         if after:
@@ -108,9 +124,13 @@ class _Composition:
         for target in step.targets:
             answer = await self._call(step, target)
             if answer.code == "ok":
+                if answer.invocation_id in self._plan.effects and answer.message != DONE:
+                    self._report.remark(step, f"says: {answer.message}")
                 return answer.data
             if self._is_write(target) and _must_stop(answer):
                 raise Stop(step, answer.code, answer.message)
+            if target is step:
+                self._report.go_on(step, answer)
         if step.on_failure == "continue":
             return step.default
         raise Stop(step, answer.code, answer.message, answer)
@@ -118,13 +138,14 @@ class _Composition:
     async def _call(self, step: Step, target: Target) -> Answer:
         values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
         arguments = {name: value for name, value in values.items() if value is not None}
-        access, loop = self._resolved[target.skill, target.version], asyncio.get_running_loop()
+        access, loop = self._plan.steps[target.skill, target.version], asyncio.get_running_loop()
         pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
         while True:
             if loop.time() >= self._run.deadline:
                 raise Stop(step, "executor_timeout", "The composite's time ran out before it.")
             answer = await self._invoke(self._step_call(step, target, arguments), access)
-            self._report.note(step, answer, self._is_write(target))
+            self._report.note(step, answer, self._effect(target, answer))
+            self._handled.append(([arguments, answer.data], access.release.sensitive))
             if not (answer.retryable and pauses and loop.time() + pauses[0] < self._run.deadline):
                 return answer
             await asyncio.sleep(pauses.pop(0))
@@ -141,11 +162,17 @@ class _Composition:
             source="step" if call.source == "agent" else call.source,
             parent_id=run.id,
             deadline=run.deadline,
-            secrets=call.secrets,
+            secrets=self._secrets,
+            plan=self._plan,
         )
 
+    def _effect(self, target: Target, answer: Answer) -> Effect:
+        if not self._is_write(target):
+            return "no"
+        return self._plan.effects.get(answer.invocation_id) or effect_of(answer)
+
     def _is_write(self, target: Target) -> bool:
-        return self._resolved[target.skill, target.version].policy.level is not Level.READ
+        return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
 
     def _evaluate(self, expression: str) -> Any:
         return compile_expression(expression).search({**self._scope, "steps": dict(self._data)})

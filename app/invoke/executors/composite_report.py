@@ -1,12 +1,14 @@
 """What became of each step of a run, and how to tell the model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from app.errors import Fault
 from app.invoke.answer import EXECUTOR_FAULTS, Answer, Failure
+from app.invoke.call import Effect
 from app.manifest.executors.composite import Step
 
-Effect = Literal["no", "maybe", "yes"]
 _WORTH_PASSING_ON = frozenset(
     {"circuit_open", "overloaded", "skill_disabled", "database_unavailable", "invalid_context"}
 )
@@ -14,19 +16,23 @@ _WORTH_PASSING_ON = frozenset(
 
 @dataclass
 class Stop(Exception):
-    step: Step
+    step: Step | None
+    """None if every step has run, and the result is at fault."""
     code: str
     message: str
     answer: Answer | None = None
     """The step's, if its advice on repeating holds for the run."""
+    errors: Sequence[Fault] = ()
 
 
 def effect_of(answer: Answer) -> Effect:
     """Of a write. A step that is a composite itself reports its own steps when it fails."""
-    if answer.code in ("ok", "invalid_output") or (answer.data and answer.data["took_effect"]):
+    if answer.code != "ok" and answer.data:
+        return (
+            "yes" if answer.data["took_effect"] else "maybe" if answer.data["may_have_taken_effect"] else "no"
+        )
+    if answer.code in ("ok", "invalid_output"):
         return "yes"
-    if answer.data and answer.data["may_have_taken_effect"]:
-        return "maybe"
     return "maybe" if answer.code in EXECUTOR_FAULTS and not answer.retryable else "no"
 
 
@@ -35,38 +41,49 @@ class Report:
         self._steps: dict[str, dict[str, Any]] = {
             step.id: {"id": step.id, "status": "not_run", "effect": "no"} for step in steps
         }
+        self._remarks: list[str] = []
 
     @property
     def steps(self) -> list[dict[str, Any]]:
         return list(self._steps.values())
 
+    @property
+    def effect(self) -> Effect:
+        return "yes" if self._with_effect("yes") else "maybe" if self._with_effect("maybe") else "no"
+
+    @property
+    def remarks(self) -> str | None:
+        """For a run that succeeded, so that the model does not take a skipped or failed write for done."""
+        return " ".join(self._remarks) or None
+
+    def remark(self, step: Step, what: str) -> None:
+        self._remarks.append(f"The step {step.id} {what}")
+
     def skip(self, step: Step) -> None:
         self._steps[step.id]["status"] = "skipped"
+        self.remark(step, "was skipped, as its condition did not hold.")
 
-    def note(self, step: Step, answer: Answer, is_write: bool) -> None:
+    def go_on(self, step: Step, answer: Answer) -> None:
+        doubt = " It may have taken effect all the same." if self._steps[step.id]["effect"] == "maybe" else ""
+        instead = f"{step.fallback.skill} was called instead" if step.fallback else "the run went on"
+        self.remark(step, f"failed ({answer.code}), and {instead}.{doubt}")
+
+    def note(self, step: Step, answer: Answer, effect: Effect) -> None:
         entry = self._steps[step.id]
         entry.update(status=answer.code, skill=answer.skill, invocation_id=answer.invocation_id)
-        if is_write and (effect := effect_of(answer)) != "no":
+        if effect != "no":
             entry["effect"] = effect
 
-    def remarks(self) -> str | None:
-        """For a run that succeeded, so that the model does not take a skipped write for done."""
-        said = [
-            f"The step {entry['id']} was skipped, as its condition did not hold."
-            if entry["status"] == "skipped"
-            else f"The step {entry['id']} failed ({entry['status']}), and the run went on."
-            for entry in self.steps
-            if entry["status"] != "ok"
-        ]
-        return " ".join(said) or None
+    def _with_effect(self, effect: Effect) -> list[str]:
+        return [entry["id"] for entry in self.steps if entry["effect"] == effect]
 
     def failure(self, stop: Stop) -> Failure:
         """Only an executor's fault keeps a code that counts toward the composite's breaker."""
-        done, unsure = ([s["id"] for s in self.steps if s["effect"] == effect] for effect in ("yes", "maybe"))
+        done, unsure = self._with_effect("yes"), self._with_effect("maybe")
         harmless = not (done or unsure)
         passes = stop.code in EXECUTOR_FAULTS or (harmless and stop.code in _WORTH_PASSING_ON)
         said = [
-            f"The step {stop.step.id} failed: {stop.message.rstrip('.')}.",
+            f"The step {stop.step.id} failed: {stop.message.rstrip('.')}." if stop.step else stop.message,
             done and f"These steps took effect, so do not repeat the call: {', '.join(done)}.",
             unsure and f"These steps may have taken effect: {', '.join(unsure)}.",
             harmless and "No step took effect.",
@@ -75,8 +92,9 @@ class Report:
         return Failure(
             stop.code if passes else "executor_rejected",
             " ".join(part for part in said if isinstance(part, str)),
+            errors=stop.errors,
             data={
-                "failed_step": stop.step.id,
+                "failed_step": stop.step and stop.step.id,
                 "took_effect": done,
                 "may_have_taken_effect": unsure,
                 "steps": self.steps,

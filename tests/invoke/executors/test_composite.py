@@ -2,6 +2,8 @@ import threading
 
 import pytest
 
+from app.invoke.call import Call
+from app.invoke.idempotency import key_digest
 from tests.support.executor import HANG_UP, Reply
 from tests.support.world import ok, refusal, version_path
 
@@ -176,3 +178,85 @@ def test_a_steps_secret_stays_masked_in_the_rest_of_the_run(shop):
     assert "open-sesame" in run(shop).text
     log = shop.ops.get("/v1/calls")
     assert len(ok(log)["items"]) == 3 and "open-sesame" not in log.text
+
+
+def test_a_failed_run_does_not_tell_its_caller_a_steps_secret(shop):
+    shop.executor.on("/vault", {"code": "open-sesame"})
+    shop.executor.on("/check", Reply({"message": "open-sesame has expired"}, 400))
+    shop.publish("vault", output={"code": {"type": "string", "sensitive": True}}, store_payloads=False)
+    shop.publish("flow", executor=composite(step("vault"), step("check", "steps.vault.code")))
+
+    assert "[masked] has expired" in ok(run(shop), 424)["message"]
+
+
+def test_a_step_that_stores_no_payloads_covers_the_whole_run_at_any_depth(shop):
+    shop.publish("private", store_payloads=False)
+    shop.publish("inner", executor=composite(step("private")))
+    shop.publish("flow", executor=composite(step("order"), step("inner")), permission_level="write")
+
+    shop.agent.invoke("flow", {"order_id": ["A-1"]})
+    approval = ok(shop.agent.invoke("flow", {"order_id": "A-1"}), 202)["approval_id"]
+    ok(shop.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+    ok(shop.agent.invoke("flow", {"order_id": "A-1"}))
+    log = shop.ops.get("/v1/calls")
+    assert len(ok(log)["items"]) == 6 and "A-1" not in log.text
+
+
+def test_one_approval_covers_nested_composites_and_their_steps_resolve_once(shop):
+    shop.publish("refund", permission_level="write")
+    shop.publish("inner", executor=composite(step("refund")), **WRITE)
+    shop.publish("flow", executor=composite(step("check"), step("inner")), **WRITE)
+    newer = {"type": "http", "url": f"{shop.executor.url}/newer"}
+    newer = shop.approve(shop.register("refund", "1.1.0", permission_level="write", executor=newer))
+    shop.executor.on("/check", lambda _: ok(shop.author.post(f"{version_path(newer)}/publish")))
+
+    approval = ok(run(shop), 202)["approval_id"]
+    ok(shop.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+    ok(run(shop))
+    assert [request.path for request in shop.executor.requests] == ["/check", "/refund"]
+
+
+def test_a_write_that_a_nested_composite_skipped_is_not_reported_as_done(shop):
+    shop.publish("inner", executor=composite(step("order", when="`false`")), **WRITE)
+    shop.publish("flow", executor=composite(step("inner"), step("check")), **WRITE)
+
+    assert "order was skipped" in ok(run(shop))["message"]
+    shop.executor.on("/check", Reply(status=400))
+    assert ok(run(shop), 424)["data"]["took_effect"] == []
+
+
+def test_a_run_whose_result_breaks_its_schema_says_which_steps_took_effect(shop):
+    shop.publish("flow", executor=composite(step("order")), output={"type": "array"}, **WRITE)
+
+    answer = ok(run(shop), 502)
+    assert (answer["code"], answer["data"]["took_effect"]) == ("invalid_output", ["order"])
+
+
+def test_a_writes_fallback_is_another_skill_and_the_answer_says_that_it_was_used(shop):
+    def flow(fallback):
+        return {"executor": composite(step("order", on_failure="fallback", fallback=fallback)), **WRITE}
+
+    refused = shop.author.post("/v1/skills", json=shop.manifest("flow", **flow({"skill": "order"})))
+    assert "twice" in ok(refused, 422)["detail"]
+    shop.publish("flow", **flow({"skill": "check"}))
+    shop.executor.on("/order", Reply(status=500))
+    assert "check was called instead. It may have taken effect" in ok(run(shop))["message"]
+
+
+def test_a_caller_cannot_use_a_steps_idempotency_key(shop):
+    shop.publish("flow", executor=composite(step("order"), result="`true`"), **WRITE)
+    buyer = shop.principal("buyer", grants=[{"skills": "flow", "max_level": "write"}])
+    ok(buyer.invoke("flow", {"order_id": "A1"}, key="k"))
+
+    key = key_digest(Call(shop.server.registry.catalog.directory.principals["buyer"], "flow"), "k") + "/order"
+    assert refusal(buyer.invoke("order", {"order_id": "A1"}, key, version="*")) == (404, "skill_not_found")
+
+
+def test_an_impatient_composite_does_not_open_its_steps_breaker(shop):
+    shop.publish("slow", breaker={"failures": 1})
+    shop.publish("flow", executor=composite(step("slow"), timeout_seconds=0.2))
+    shop.executor.on("/slow", shop.executor.hang)
+    assert refusal(run(shop)) == (504, "executor_timeout")
+
+    shop.executor.released.set()
+    ok(shop.agent.invoke("slow"))
