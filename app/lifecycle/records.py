@@ -69,15 +69,19 @@ class SkillRecord(VersionRecord):
     versions: list[VersionSummary]
 
 
+def approvals_by_level(settings: Settings) -> dict[str, int]:
+    return {
+        "read": settings.approvals_read,
+        "write": settings.approvals_write,
+        "admin": settings.approvals_admin,
+    }
+
+
 def approvals_needed(settings: Settings, row: VersionRow) -> int:
     """Follows the higher of its level and the current version's, so that lowering a level is no way round."""
     released = [other for other in row.skill.highest_first() if other.published_at]
     current = row.skill.current or next(iter(released), row)
-    return {
-        Level.READ: settings.approvals_read,
-        Level.WRITE: settings.approvals_write,
-        Level.ADMIN: settings.approvals_admin,
-    }[highest(Level(row.permission_level), Level(current.permission_level))]
+    return approvals_by_level(settings)[highest(Level(row.permission_level), Level(current.permission_level))]
 
 
 def _next_step(row: VersionRow, approvals_missing: int) -> str | None:

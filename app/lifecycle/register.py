@@ -20,8 +20,8 @@ from app.lifecycle.domains import check_domain
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.steps import check_wiring
-from app.lifecycle.store import add_skill, find_skill, move, record_event
-from app.lifecycle.submit import send_to_review
+from app.lifecycle.store import add_skill, find_skill, move
+from app.lifecycle.submit import ask_for_publication, send_to_review, submitted_status
 from app.lifecycle.version_step import check_step, prepare_step_check
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
@@ -117,9 +117,8 @@ async def store_submission(
         await store_files(registry.db, change.session, submission.files)
         _fill(row, actor, submission)
         move(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
-    if submission.options.publish_on_approval and not row.publish_for and not row.published_at:
-        row.publish_for = actor.name
-        record_event(change, row, "review.publication_asked")
+    if submission.options.publish_on_approval:
+        ask_for_publication(change, row)
     if row.status == Status.DRAFT and submission.goes_to_review:
         send_to_review(registry, change, row)
     return Registered(version_record(registry.settings, row), stored)
@@ -133,7 +132,9 @@ async def preview_submission(
     if row is None or row.source_hash != submission.source_hash:
         row = row or _new_version(skill, submission, registry.clock.now())
         _fill(row, actor, submission)
-        row.status = Status.IN_REVIEW if submission.goes_to_review else Status.DRAFT
+        row.status = Status.DRAFT
+    if row.status == Status.DRAFT and submission.goes_to_review:
+        row.status = submitted_status(registry, row)
     return Registered(version_record(registry.settings, row), False)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import Field
+from sqlalchemy.orm import aliased
 
 from app import jsontext
 from app.access.principal import Principal, Role
@@ -12,10 +13,11 @@ from app.db.paging import Page, Paging
 from app.db.tables.skills import CommentRow, Status, VersionRow
 from app.errors import Conflict, Forbidden
 from app.lifecycle.publish import publish_if_asked
-from app.lifecycle.records import VersionRecord, approvals_needed, version_record
+from app.lifecycle.records import VersionRecord, approvals_by_level, approvals_needed, version_record
 from app.lifecycle.store import load_skills, move, record_event, require_status, version_for
 from app.manifest.fields import Model, skill_key
 from app.registry import Registry
+from app.settings import Settings
 
 
 class Review(Model):
@@ -35,7 +37,6 @@ async def review(
 async def store_review(
     registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: Review
 ) -> VersionRecord:
-    actor.require(Role.REVIEWER)
     row = await version_for(change.session, actor, skill_id, version)
     if actor.name in row.submitters:
         raise Forbidden(
@@ -43,13 +44,13 @@ async def store_review(
             "role `reviewer`. If you work alone, set SKILL_REGISTRY_APPROVALS_READ, _WRITE or _ADMIN to 0.",
             code="self_review",
         )
+    actor.require(Role.REVIEWER)
     if request.source_hash != row.source_hash:
         detail = "The content is not what you reviewed. Read it again, and send its source_hash."
         raise Conflict(detail, code="stale_source_hash")
 
     needed = approvals_needed(registry.settings, row)
-    # A publish since its approval can raise the number needed.
-    short = row.status == Status.APPROVED and len(row.approved_by) < needed
+    short = _is_short(registry.settings, row)
     if not _is_repeat(row, actor, request, short):
         if not short:
             require_status(row, "review it", [Status.IN_REVIEW])
@@ -62,6 +63,20 @@ async def store_review(
             revision = move(change, row, Status.REJECTED, "review.rejected", source_hash=row.source_hash)
         add_comment(change, row, revision, request.comment or "", request.decision)
     return version_record(registry.settings, row)
+
+
+def _is_short(settings: Settings, row: VersionRow) -> bool:
+    """A rollback or a new setting can raise the number of approvals needed after they were given."""
+    return row.status == Status.APPROVED and len(row.approved_by) < approvals_needed(settings, row)
+
+
+def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
+    """Rules out, in SQL, the many approved versions that no level of their skill could leave short."""
+    other = aliased(VersionRow)
+    needed = sa.case(approvals_by_level(settings), value=other.permission_level)
+    return (VersionRow.status == Status.APPROVED) & sa.exists().where(
+        other.key == VersionRow.key, needed > sa.func.json_array_length(VersionRow.approved_by)
+    )
 
 
 def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) -> bool:
@@ -98,17 +113,23 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
     waiting = (
         sa.select(VersionRow.key, VersionRow.version)
         .where(
-            VersionRow.status == Status.IN_REVIEW,
+            (VersionRow.status == Status.IN_REVIEW) | _may_be_short(registry.settings),
             ~sa.cast(VersionRow.submitters, sa.Text).contains(me, autoescape=True),
             ~sa.cast(VersionRow.approved_by, sa.Text).contains(me, autoescape=True),
-            sa.tuple_(VersionRow.key, VersionRow.version) > (key, version),
         )
         .order_by(VersionRow.key, VersionRow.version)
         .limit(paging.limit + 1)
     )
+    rows: list[VersionRow] = []
     async with registry.db.read() as session:
-        found = (await session.execute(waiting)).all()
-        await load_skills(session, [key for key, _ in found])
-        rows = [await version_for(session, actor, key, version) for key, version in found]
+        while len(rows) <= paging.limit:
+            after = sa.tuple_(VersionRow.key, VersionRow.version) > (key, version)
+            if not (found := (await session.execute(waiting.where(after))).all()):
+                break
+            await load_skills(session, [each.key for each in found])
+            for key, version in found:
+                row = await version_for(session, actor, key, version)
+                if row.status == Status.IN_REVIEW or _is_short(registry.settings, row):
+                    rows.append(row)
     records = [version_record(registry.settings, row) for row in rows]
     return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

@@ -1,18 +1,30 @@
 """Sending a draft to review, and taking it back."""
 
+from pydantic import Field
+
 from app.access.principal import Principal
 from app.db.database import Change
 from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, approvals_needed, version_record
-from app.lifecycle.store import move, owned_version, require_status
+from app.lifecycle.store import move, owned_version, record_event, require_status
 from app.manifest.fields import Model
 from app.registry import Registry
 
 
 class Submit(Model):
-    publish_on_approval: bool = False
+    publish_on_approval: bool = Field(default=False, examples=[True])
+
+
+def submitted_status(registry: Registry, row: VersionRow) -> Status:
+    return Status.IN_REVIEW if approvals_needed(registry.settings, row) else Status.APPROVED
+
+
+def ask_for_publication(change: Change, row: VersionRow) -> None:
+    if not (row.publish_for or row.published_at):
+        row.publish_for = change.actor
+        record_event(change, row, "review.publication_asked")
 
 
 def send_to_review(registry: Registry, change: Change, row: VersionRow) -> None:
@@ -29,17 +41,16 @@ async def submit(
     async with registry.db.change(actor.name, wait=False) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         actor.require_owner(row.skill.owner)
-        submitted = Status.IN_REVIEW if approvals_needed(registry.settings, row) else Status.APPROVED
-        if row.status != submitted:
+        if row.status != submitted_status(registry, row):
             require_status(row, "submit it", [Status.DRAFT])
             if row.manifest.lacks_executor:
                 detail = (
                     "It has no executor. Add one and register it again, or use `register --executor URL`."
                 )
                 raise Conflict(detail, code="no_executor")
-            if request.publish_on_approval:
-                row.publish_for = actor.name
             send_to_review(registry, change, row)
+        if request.publish_on_approval:
+            ask_for_publication(change, row)
         record = version_record(registry.settings, row)
     return await publish_if_asked(registry, record)
 

@@ -17,7 +17,7 @@ def test_nobody_approves_content_that_they_submitted(world):
     assert refusal(refused) == (403, "self_review")
     assert "SKILL_REGISTRY_APPROVALS" in refused.text
     assert (queue(world.admin), queue(world.reviewer)) == ([], ["order_status"])
-    assert decide(world.author, record).status_code == 403
+    assert refusal(decide(world.ops, record)) == (403, "forbidden")
     assert refusal(decide(world.reviewer, record | {"source_hash": "sha256:0"})) == (409, "stale_source_hash")
 
 
@@ -86,3 +86,36 @@ def test_someone_working_alone_needs_no_review(start):
     world = start(approvals_read=0)
     assert world.register()["status"] == "approved"
     assert world.register("refund_order", permission_level="write")["status"] == "in_review"
+
+
+def test_an_author_who_reviews_their_own_version_is_told_how_to_go_on(world):
+    assert refusal(decide(world.author, world.register())) == (403, "self_review")
+
+
+def test_the_queue_has_the_versions_that_a_rollback_left_short_of_approvals(world):
+    for id in ("delete_team", "delete_user"):
+        world.publish(id, "1.0.0", permission_level="admin")
+        world.publish(id, "2.0.0")
+        record = world.approve(world.register(id, "2.0.1"))
+    assert queue(world.admin) == []
+
+    ok(world.ops.post("/v1/skills/delete_user/rollback", json={"reason": "Too open.", "from": "2.0.0"}))
+    world.register("find_user")
+    first = ok(world.admin.get("/v1/reviews?limit=1"))
+    second = ok(world.admin.get("/v1/reviews", params={"limit": 1, "cursor": first["next_cursor"]}))
+    assert [item["id"] for item in first["items"] + second["items"]] == ["delete_user", "find_user"]
+    ok(decide(world.admin, record))
+    assert queue(world.admin) == ["find_user"]
+
+
+def test_publication_can_be_asked_for_while_in_review(world):
+    record = world.register()
+    ok(world.author.post(f"{version_path(record)}/submit", json={"publish_on_approval": True}))
+    assert ok(decide(world.reviewer, record))["status"] == "published"
+
+
+def test_a_dry_run_foretells_the_status(start):
+    world = start(approvals_read=0)
+    for _ in range(2):
+        assert ok(world.author.post("/v1/skills?dry_run=true", json=world.manifest()))["status"] == "approved"
+        assert world.author.post("/v1/skills?draft=true", json=world.manifest()).json()["status"] == "draft"
