@@ -14,6 +14,7 @@ from app.manifest.wording import MAX_FAULTS, quote, summarise, too_deep
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
+_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 _PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 
 
@@ -72,16 +73,38 @@ def _parse(text: str, max_depth: int) -> Any:
             return read_yaml(text, max_depth)
         # YAML would accept much broken JSON, and read `"limit": 5 0` as text.
         raise ValueError(f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except _DuplicateKey as error:
+        raise ValueError(_first_duplicate(text) or error) from None
     if text.count("{") + text.count("[") > max_depth:
         check_depth(document, max_depth)
     return document
+
+
+class _DuplicateKey(ValueError):
+    pass
+
+
+def _first_duplicate(text: str) -> str | None:
+    """The decoder cannot say where a key was."""
+    objects: list[set[str]] = []
+    for token in _STRING_OR_BRACE.finditer(text):
+        if token[0] == "{":
+            objects.append(set())
+        elif token[0] == "}":
+            objects.pop()
+        elif token[2]:
+            if (key := json.loads(token[1])) in objects[-1]:
+                line = text.count("\n", 0, token.start()) + 1
+                return f"line {line}: duplicate key {quote(key)}; keep one of them"
+            objects[-1].add(key)
+    return None
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"duplicate key {quote(key)}; keep one of them")
+        raise _DuplicateKey(f"duplicate key {quote(key)}; keep one of them")
     return mapping
 
 

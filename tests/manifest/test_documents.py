@@ -66,7 +66,7 @@ def test_aliases_and_merge_keys_give_separate_copies():
         ('{"a": 1,\n "b": 5 0}', "broken JSON at line 2"),
         ("a: 1\nb: 2\na: 3\n", 'line 3: duplicate key "a"'),
         ("1: a\n'1': b\n", "duplicate key"),
-        ('{"x": {"a": 1, "a": 1}}', 'duplicate key "a"'),
+        ('{"a": "}\\"",\n"x": {"a": 1,\n"\\u0061": 1}}', 'line 3: duplicate key "a"'),
         ("a: 1\nb: x\0", "line 2 holds a NUL"),
         ('a: "\\0"', "/a: holds a NUL"),
         ('{"a": ["\\u0000"]}', "/a/0: holds a NUL"),
