@@ -62,12 +62,17 @@ def invoke(
     context: Context = None,
     key: Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")] = None,
     trace: Annotated[str | None, typer.Option(metavar="ID", help="Ties calls together in the log.")] = None,
+    summary_only: Annotated[
+        bool, typer.Option("--summary-only", help="Leave the data at the registry, for a day.")
+    ] = False,
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
-    body = given(skill=skill, version=version, trace_id=trace) | _call(arguments, context)
+    body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only) | _call(
+        arguments, context
+    )
     headers = {} if key is None else {"Idempotency-Key": key.encode()}
-    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=headers))
+    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=headers), summary_only)
 
 
 @commands.command("try", rich_help_panel="Teams")
@@ -81,7 +86,7 @@ def _call(arguments: list[str] | None, context: list[str] | None) -> dict[str, A
     return {"arguments": read_object(arguments), "context": read_object(context) or None}
 
 
-def _show(answer: dict[str, Any]) -> None:
+def _show(answer: dict[str, Any], summary_only: bool = False) -> None:
     """People get the data alone on standard output, so that it can be piped."""
     waits = answer["code"] == "approval_required"
     if terminal.options.json:
@@ -93,9 +98,11 @@ def _show(answer: dict[str, Any]) -> None:
         )
     else:
         mended = [f"Mended {each['pointer']}: {each['detail']}" for each in answer["mended"]]
-        for note in filter(None, [answer["deprecation"], *mended, answer["summary"]]):
+        is_set_aside = summary_only and answer["data"] is None
+        aside = answer["message" if is_set_aside else "summary"]
+        for note in filter(None, [answer["deprecation"], *mended, aside]):
             terminal.warn(note)
-        terminal.print_json(answer["data"])
+        terminal.print_json(answer["summary" if is_set_aside else "data"])
     if waits:
         raise typer.Exit(WAITS_FOR_APPROVAL)
 

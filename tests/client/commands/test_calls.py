@@ -76,3 +76,10 @@ def test_what_is_no_registry_is_told_apart_from_a_refusal(run, world):
 def test_text_that_is_not_utf8_is_refused_plainly(run):
     assert "UTF-8" in run("invoke order_status order_id=\udcff", exits=1).stderr
     assert "UTF-8" in run("secrets set shop key", input="secret".encode("utf-16"), exits=1).stderr
+
+
+def test_the_summary_can_be_asked_for_alone(run, world):
+    world.publish(summary="Order {arguments.order_id}")
+    shown = run("invoke order_status order_id=A1 --summary-only", by=world.agent)
+    assert shown.stdout == '"Order A1"\n'
+    assert "/v1/invocations/" in shown.stderr
