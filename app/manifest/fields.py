@@ -1,6 +1,7 @@
 """Field types that manifests and requests share."""
 
 import re
+import unicodedata
 from enum import StrEnum
 from functools import lru_cache
 from typing import Annotated, Any
@@ -50,7 +51,9 @@ def _check_id(text: str) -> str:
 
 
 def _check_name(text: str) -> str:
-    if not re.fullmatch(r"\w(?:[\w.@+ -]{0,126}[\w+])?", text):
+    # Many scripts write their vowels as marks, which \w leaves out.
+    letters = "".join(each for each in text[:128] if not unicodedata.category(each).startswith("M"))
+    if len(text) > 128 or not re.fullmatch(r"\w(?:[\w.@+· -]*[\w+])?", letters):
         raise ValueError("use letters, digits and . _ - @ +, 128 characters at most")
     return text
 

@@ -41,6 +41,7 @@ def parse_version(text: str) -> Version:
 def _spec(versions: str) -> semantic_version.NpmSpec:
     # npm allows spaces after an operator, which the library does not.
     tidy = re.sub(r"([<>=~^]) ", r"\1", " ".join(versions.split()))
+    tidy = re.sub(r"(?<=[0-9A-Za-z])\+[0-9A-Za-z.-]+", "", tidy)  # Build metadata tells no versions apart.
     try:
         if len(tidy) > MAX_LENGTH or not tidy.isascii():
             raise ValueError
