@@ -1,19 +1,24 @@
 """Reading a request: who sent it, and its body, within the limits."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
+from pydantic import BaseModel, ValidationError
 
 from app import jsontext
 from app.access.principal import Principal
+from app.api.problems import invalid_request
 from app.errors import Fault, Invalid, Malformed, TooLarge, TooSlow
 from app.manifest.documents import load_document
+from app.manifest.model_faults import model_faults
 from app.registry import Registry
 
 STALL_SECONDS = 30
 """A body must arrive within this long, plus a second for each 64 KiB received."""
 _READ_IN_A_THREAD_BYTES = 32 * 1024
+
+Body = TypeVar("Body", bound=BaseModel)
 
 
 def registry_of(request: Request) -> Registry:
@@ -82,12 +87,18 @@ async def read_document(request: Request, limit: int | None = None, code: str = 
 
 async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
     """For calls and their answers, whose text may hold what a stored document may not."""
+    body = await read_body(request, limit)
     try:
-        return jsontext.parse(
-            await read_body(request, limit), registry_of(request).settings.max_depth + extra_depth
-        )
+        return jsontext.parse(body, registry_of(request).settings.max_depth + extra_depth)
     except ValueError as error:
-        raise Invalid(f"The body is not JSON: {error}.") from None
+        raise Invalid(f"The body is not JSON: {error if body else 'it is empty'}.") from None
+
+
+def validated(model: type[Body], document: Any) -> Body:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise invalid_request(list(model_faults(error, model, document))) from None
 
 
 def read_context(request: Request, text: str | None) -> dict[str, Any] | None:

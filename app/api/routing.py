@@ -4,11 +4,14 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from app import jsontext
-from app.api.requests import authenticate, read_document
+from app.api.query import tidy_query
+from app.api.requests import authenticate, read_document, validated
 from app.catalog.follower import pending_workers
 from app.errors import Malformed
 
@@ -28,16 +31,26 @@ class _ReadRequest(Request):
 class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        parameters = [field.alias for field in get_flat_params(self.dependant)]
+        known = [name for name in parameters if name not in self.param_convertors]
+        body_model: Any = self.body_field.field_info.annotation if self.body_field else None
 
         async def guarded(request: Request) -> Response:
             await authenticate(request)
-            if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+            if "\0" in request.scope["path"]:
                 raise Malformed("The address holds a NUL character.")
-            if self.body_field:
+            tidy_query(request.scope, known)
+            if body_model:
                 request = _ReadRequest(request, await read_document(request))
             pending: set[str] = set()
             pending_workers.set(pending)
-            response = await handle(request)
+            try:
+                response = await handle(request)
+            except RequestValidationError:
+                if body_model:
+                    # Raises the same faults, each with its mend.
+                    validated(body_model, await request.json())
+                raise
             if pending and response.media_type == "application/json":
                 body = jsontext.decode(response.body) | {"pending_workers": sorted(pending)}
                 return json_response(body, response.status_code)

@@ -3,17 +3,17 @@ from email.utils import format_datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from app import jsontext
-from app.api.problems import invalid_request, status_headers
-from app.api.requests import authenticate, read_json, registry_of
+from app.api.problems import status_headers
+from app.api.query import tidy_query
+from app.api.requests import authenticate, read_json, registry_of, validated
 from app.api.routing import documented_body
 from app.errors import RegistryError
 from app.invoke.answer import Answer
 from app.invoke.call import Call
 from app.manifest.fields import Model, VersionRange
-from app.manifest.model_faults import model_faults
 from app.registry import Registry
 from app.telemetry.tracing import is_traceparent
 
@@ -58,11 +58,8 @@ async def invoke(request: Request) -> Response:
     registry = registry_of(request)
     try:
         caller = await authenticate(request)
-        body = await read_json(request, registry.settings.max_body_bytes)
-        try:
-            asked = Invocation.model_validate(body)
-        except ValidationError as error:
-            raise invalid_request(list(model_faults(error, Invocation, body))) from None
+        tidy_query(request.scope, ())
+        asked = validated(Invocation, await read_json(request, registry.settings.max_body_bytes))
     except RegistryError as refusal:
         return answer_response(registry, registry.invoker.refuse(refusal))
     traceparent = request.headers.get("traceparent")

@@ -58,7 +58,7 @@ async def my_skills(
     while True:
         body = query.body(registry.catalog.view(actor, context), first)
         headers = {"ETag": body.etag, "Cache-Control": "private, no-cache"}
-        if body.etag not in held:
+        if held.isdisjoint((body.etag, "*")):
             return Response(body.content, headers=headers, media_type="application/json")
         if (left := deadline - time.monotonic()) <= 0 or registry.draining:
             return Response(status_code=304, headers=headers)

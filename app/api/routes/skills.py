@@ -1,11 +1,10 @@
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
-from pydantic import ValidationError
 
 from app.access.principal import Role
-from app.api.problems import invalid_request, problem_of
-from app.api.requests import Actor, Reg, read_document
+from app.api.problems import problem_of
+from app.api.requests import Actor, Reg, read_document, validated
 from app.api.routing import documented_body, json_response, make_router
 from app.db.paging import Page
 from app.errors import RegistryError
@@ -15,7 +14,6 @@ from app.lifecycle.records import SkillRecord, VersionRecord
 from app.lifecycle.register import Registered, RegisterOptions, register
 from app.manifest.fields import Model
 from app.manifest.model import Manifest
-from app.manifest.model_faults import model_faults
 
 router = make_router("Skills")
 _EXAMPLE = {
@@ -64,14 +62,13 @@ async def register_skill(
     response_model=BatchResults,
     openapi_extra=documented_body(Batch, example={"action": "register", "items": [_EXAMPLE]}),
 )
-async def batch(registry: Reg, actor: Actor, request: Request) -> Response:
+async def batch(
+    registry: Reg, actor: Actor, request: Request, options: Annotated[RegisterOptions, Query()]
+) -> Response:
     """Registers, reviews or publishes many versions. Each item gets the answer that it would get alone."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     document = await read_document(request, registry.settings.max_batch_bytes)
-    try:
-        asked = Batch.model_validate(document)
-    except ValidationError as error:
-        raise invalid_request(list(model_faults(error, Batch, document))) from None
+    asked = validated(Batch, document).model_copy(update=options.model_dump(exclude_defaults=True))
     results = [
         {"status": outcome.status, "body": problem_of(outcome)}
         if isinstance(outcome, RegistryError)
