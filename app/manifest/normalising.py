@@ -22,7 +22,7 @@ _ALIASES = {
     "inputSchema": "parameters",
     "outputSchema": "output",
 }
-_PROSE = ("name", "description", "fallback", "instructions", "summary", "notes", "changelog")
+_PROSE = ("name", "description", "fallback", "summary", "notes", "changelog")
 _PROSE_LISTS = ("when_to_use", "when_not_to_use", "invariants")
 _BARE_STRING_MEANS = {"examples": "input", "requires": "check", "postconditions": "check"}
 _FLAGGED_BOUND = re.compile(rb'"exclusiveM(?:in|ax)imum":[tf]')
@@ -98,6 +98,9 @@ class NormalForm:
         fields = self.fields
         for name in fields.keys() & _PROSE:
             fields[name] = _tidy(fields[name])
+        if isinstance(fields.get("instructions"), str):
+            # Not trimmed: they are exported as the body of a SKILL.md, as it was written.
+            fields["instructions"] = _with_lf(fields["instructions"])
         for name in fields.keys() & _PROSE_LISTS:
             if isinstance(fields[name], str):
                 fields[name] = [fields[name]]
@@ -146,4 +149,8 @@ class NormalForm:
 
 
 def _tidy(value: Any) -> Any:
-    return value.replace("\r\n", "\n").replace("\r", "\n").strip() if isinstance(value, str) else value
+    return _with_lf(value).strip() if isinstance(value, str) else value
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

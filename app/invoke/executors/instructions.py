@@ -5,6 +5,7 @@ from app.invoke.call import Result, Run
 
 async def read_instructions(run: Run) -> Result:
     manifest = run.release.manifest
-    data = {"instructions": manifest.instructions or manifest.description, "files": list(manifest.files)}
+    text = (manifest.instructions or "").strip("\n") or manifest.description
+    data = {"instructions": text, "files": list(manifest.files)}
     # An `output` here describes what following the instructions yields, not this reply.
     return Result(data, message="Follow these instructions.", has_data=False)

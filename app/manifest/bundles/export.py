@@ -47,7 +47,8 @@ def export_skill_md(manifest: Manifest) -> bytes:
             lines += [f"{key}:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
         else:
             lines.append(f"{key}: {_scalar(value)}")
-    return "\n".join(["---", *lines, "---", "", manifest.instructions or _described(manifest), ""]).encode()
+    body = f"\n{_described(manifest)}\n" if manifest.instructions is None else manifest.instructions
+    return "\n".join(["---", *lines, "---", body]).encode()
 
 
 def _described(manifest: Manifest) -> str:

@@ -47,8 +47,7 @@ def read_skill_md(
         and " #" not in document["description"]
     ):
         warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
-    if body.strip():
-        document["instructions"] = body
+    document["instructions"] = body
     document |= _registry_fields(header)
     kept = _rest(header, warnings)
     if version := _version(kept.get("metadata", {}).get("version"), warnings):

@@ -27,8 +27,9 @@ def exported_header(manifest):
     return YAML(typ="safe").load(export_skill_md(manifest).decode().split("---", 2)[1])
 
 
-def test_a_valid_file_comes_back_as_it_was():
-    text = f"---\nname: notes\ndescription: Takes notes.\nlicense: MIT\n---\n\n{BODY}".encode()
+@pytest.mark.parametrize("body", [f"\n{BODY}", "    indented\n\n\n", "\n\nNo last line end  ", ""])
+def test_a_valid_file_comes_back_as_it_was(body):
+    text = f"---\nname: notes\ndescription: Takes notes.\nlicense: MIT\n---\n{body}".encode()
     manifest, warnings = read_files({"SKILL.md": text, "a/SKILL.md": b"nested"})
     assert (manifest.is_callable, warnings) == (False, set())
     assert export_folder(manifest, {"a/SKILL.md": b"nested"}) == {"SKILL.md": text, "a/SKILL.md": b"nested"}
