@@ -86,12 +86,8 @@ def describe(record: dict[str, Any]) -> None:
 
 
 def _as_yaml(document: Any) -> str:
-    from io import StringIO
     from textwrap import indent
 
-    from ruamel.yaml import YAML
+    import yaml
 
-    yaml, text = YAML(), StringIO()
-    yaml.width = 100
-    yaml.dump(document, text)
-    return indent(text.getvalue().rstrip(), "  ")
+    return indent(yaml.safe_dump(document, width=100, sort_keys=False, allow_unicode=True).rstrip(), "  ")

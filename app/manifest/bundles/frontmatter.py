@@ -3,9 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from yaml import MappingNode, MarkedYAMLError, Node, SafeLoader, ScalarNode, YAMLError, compose
 
 from app import jsontext
 from app.errors import Fault, Invalid, TooLarge
@@ -15,8 +13,11 @@ _MAX_NODES, _MAX_DEPTH = 5_000, 16
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
-# A key, the rest of its line, and the indented lines that continue it.
-_ENTRY = re.compile(r"^( *)([\w-]+):[ \t]+(\S.*(?:\n+\1[ \t]+\S.*)*)", re.MULTILINE)
+# A key at the top, and all that follows it up to the next key or comment.
+_KEY = r"(?:\w[\w .-]*|\"[^\"\n]*\"|'[^'\n]*')(?=:\s)"
+_ENTRY = re.compile(rf"^({_KEY}):(.*(?:\n+(?!{_KEY}|#).+)*)", re.MULTILINE)
+# An indented key, the rest of its line, and the lines that are indented further.
+_INNER_ENTRY = re.compile(r"^( +)([\w-]+):[ \t]+(\S.*(?:\n+\1[ \t]+\S.*)*)", re.MULTILINE)
 
 
 class Typed(str):
@@ -57,30 +58,51 @@ def refusal(detail: str) -> Invalid:
 def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
     unquoted = []
 
-    def quote(entry: re.Match[str]) -> str:
-        try:
-            _compose(entry[0])
-        except YAMLError:
-            unquoted.append(entry[2])
-            text = " ".join(entry[3].split())
-            return f"{entry[1]}{entry[2]}: {jsontext.dumps(text)}" + "\n" * entry[3].count("\n")
-        return entry[0]
+    def quoted(key: str, value: str) -> str:
+        unquoted.append(key.strip())
+        text = " ".join(value.split())
+        if text[:1] in "'\"" and text.endswith(text[:1]):
+            text = text[1:-1]
+        return f"{key}: {jsontext.dumps(text)}" + "\n" * value.count("\n")
 
+    def mend_inner(entry: re.Match[str]) -> str:
+        return entry[0] if _parsed(entry[0]) else quoted(entry[1] + entry[2], entry[3])
+
+    def mend(entry: re.Match[str]) -> str:
+        node = _parsed(entry[0])
+        if entry[1] == "description":
+            # Prose can also happen to be a valid mapping or list, as `[TODO: write this]` is.
+            is_text = isinstance(node, MappingNode) and isinstance(node.value[0][1], ScalarNode)
+            return entry[0] if is_text else quoted(entry[1], entry[2])
+        if node:
+            return entry[0]
+        mended = _INNER_ENTRY.sub(mend_inner, re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), entry[0]))
+        return mended if _parsed(mended) else quoted(entry[1], entry[2])
+
+    root = _parsed(source)
+    header = _value(root, [0], 0) if root else None
+    if isinstance(header, dict) and not isinstance(header.get("description"), dict | list):
+        return header, []
     try:
-        try:
-            root = _compose(source)
-        except YAMLError:
-            root = _compose(_ENTRY.sub(quote, source))
+        root = _compose(_ENTRY.sub(mend, source))
     except MarkedYAMLError as error:
-        raise refusal(f"line {error.problem_mark.line + 1}: {error.problem}.") from None
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise refusal(f"{line}{error.problem}.") from None
     except YAMLError as error:
         raise refusal(str(error).splitlines()[0]) from None
     return (_value(root, [0], 0) if root else None), unquoted
 
 
+def _parsed(source: str) -> Node | None:
+    try:
+        return _compose(source)
+    except YAMLError:
+        return None
+
+
 def _compose(source: str) -> Node | None:
     try:
-        node: Node | None = YAML(typ="safe", pure=True).compose(source)
+        node: Node | None = compose(source, SafeLoader)
     except RecursionError:
         raise TooLarge("The header of SKILL.md nests too deep.") from None
     except (ValueError, OverflowError, AssertionError) as error:  # an escape past Unicode, or a bad directive
@@ -97,13 +119,13 @@ def _value(node: Node, seen: list[int], depth: int) -> Any:
         return None if kind == "null" else _text(node) if kind == "str" else Typed(_text(node))
     if not isinstance(node, MappingNode):
         return [_value(item, seen, depth + 1) for item in node.value]
-    mapping = {}
+    mapping: dict[str, Any] = {}
     for key, value in node.value:
         name = _value(key, seen, depth + 1)
         name = str(name) if isinstance(name, str) else jsontext.dumps(plain(name))
-        if name in mapping:
+        given = _value(value, seen, depth + 1)
+        if mapping.setdefault(name, given) != given:
             raise refusal(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
-        mapping[name] = _value(value, seen, depth + 1)
     return mapping
 
 

@@ -105,7 +105,7 @@ def test_any_description_is_exported_as_itself(text):
     [
         (b"# No header", "between two lines"),
         (b"---\nname: a\nname: b\n---\n", "line 3: `name` is given twice"),
-        (b"---\nname: a\n]\n---\n", "line 3"),
+        (b"---\n\n]\nname: a\n---\n", "line 3"),
         ("---\nname: 发票\n---\n".encode("gbk"), "not UTF-8"),
     ],
 )
@@ -123,3 +123,34 @@ def test_an_alias_explosion_is_refused():
 def test_a_description_that_a_comment_cuts_is_pointed_out():
     assert read("name: notes\ndescription: Posts to #general.")[1] == {"comment"}
     assert read("name: notes\ndescription: 'Posts to #general.'")[1] == set()
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("'Use when it's late'", "Use when it's late"),
+        ('"Use when asked to "file it" today"', 'Use when asked to "file it" today'),
+        ("\n  Takes notes.\n  Use when: asked", "Takes notes. Use when: asked"),
+        ("\n  Use when: asked", "Use when: asked"),
+        ("Takes notes\nin meetings.", "Takes notes in meetings."),
+        ("[TODO: write this]", "[TODO: write this]"),
+    ],
+)
+def test_a_description_that_is_no_yaml_text_is_read_as_typed(typed, meant):
+    manifest, warnings = read(f"name: notes\ndescription: {typed}\n\n# A comment\nlicense: MIT")
+    assert exported_header(manifest) == {"name": "notes", "description": meant, "license": "MIT"}
+    assert warnings == {"unquoted"}
+
+
+def test_a_broken_extra_key_does_not_cost_the_skill():
+    manifest, _ = read(
+        "name: notes\ndescription: >\n  Takes\n  notes.\npaths:\n  - *.md\nLast seen: at: home\n"
+        "metadata:\n\tauthor: desk\n\tnote: see: this\nname: notes"
+    )
+    assert manifest.description == "Takes notes."
+    assert exported_header(manifest)["metadata"] == {
+        "author": "desk",
+        "note": "see: this",
+        "paths": "- *.md",
+        "Last seen": "at: home",
+    }
