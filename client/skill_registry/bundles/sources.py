@@ -38,8 +38,8 @@ class Source:
         fields: dict[str, str] = {}
         for text in [self.manifest] if self.manifest else texts:
             fields |= _top_fields(text)
-        name = fields.get("id") or fields.get("skill_id") or fields.get("name") or self.folder
-        return (re.sub(r"[\W_]+", "-", name.lower()), fields.get("version", "")) if name else None
+        name = _id_in(fields) or _as_id(self.folder or "")
+        return (name, fields.get("version", "")) if name else None
 
 
 def find_sources(path: Path, describe: Describe | None = None) -> list[Source]:
@@ -64,13 +64,25 @@ def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
         if is_archive(content) or path.name.lower().endswith((".zip", ".gz", ".tgz", ".tar")):
             name = re.sub(r"(\.tar)?\.\w+$", "", path.name)
             yield from _in_tree(path, name, unpack(content, **_LIMITS), None)
-        elif marks_a_skill(path.name) and "entry" in _top_fields(content):
+        elif marks_a_skill(path.name) and _stands_for_its_folder(path, _top_fields(content)):
             yield from _at(path.parent, describe)
         elif path.suffix.lower() == ".md":
-            # Its neighbours may be anything, as in a folder of downloads, so they stay where they are.
             yield Source(str(path), folder=path.resolve().parent.name, files={"SKILL.md": content})
         else:
             yield Source(str(path), manifest=content)
+
+
+def _stands_for_its_folder(path: Path, fields: dict[str, str]) -> bool:
+    """Otherwise its neighbours may be anything, as in a folder of downloads, and stay where they are."""
+    return "entry" in fields or _id_in(fields) == _as_id(path.resolve().parent.name)
+
+
+def _id_in(fields: dict[str, str]) -> str:
+    return _as_id(fields.get("id") or fields.get("skill_id") or fields.get("name") or "")
+
+
+def _as_id(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.lower())
 
 
 def _walk(folder: Path) -> dict[str, Path]:

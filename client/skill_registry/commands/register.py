@@ -24,15 +24,12 @@ def register(
 ) -> None:
     """Submit skills for review. Running it again changes nothing."""
     api = terminal.connect()
-    for path in paths:
-        if (
-            marks_a_skill(path.name)
-            and path.suffix == ".md"
-            and path.is_file()
-            and len(list(path.parent.iterdir())) > 1
-        ):
-            terminal.warn(f"{path} goes alone. To include the files beside it, register its folder.")
     sources = [source for path in paths for source in find_sources(path, _describe_functions)]
+    alone = {source.label for source in sources}
+    for path in paths:
+        is_alone = marks_a_skill(path.name) and path.is_file() and str(path) in alone
+        if is_alone and len(list(path.parent.iterdir())) > 1:
+            terminal.warn(f"{path} goes alone. To include the files beside it, register its folder.")
     query = {"draft": draft, "dry_run": dry_run, "publish_on_approval": publish}
     report(submit(api, sources, executor=executor, owner=owner, **query))
 

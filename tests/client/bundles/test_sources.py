@@ -116,3 +116,9 @@ def test_a_file_that_is_named_goes_without_its_neighbours_unless_it_needs_its_co
     assert find_sources(tmp_path / "skill.yaml")[0].files == {}
     folder(tmp_path, {"code/SKILL.yaml": b"entry: {script: run.py}", "code/run.py": b""})
     assert sorted(find_sources(tmp_path / "code/SKILL.yaml")[0].files) == ["SKILL.yaml", "run.py"]
+
+
+def test_a_skill_md_brings_the_folder_that_is_named_after_it(tmp_path):
+    folder(tmp_path, {"pdf-forms/SKILL.md": b"---\nname: PDF Forms\n---\n", "pdf-forms/fields.md": b""})
+    [source] = find_sources(tmp_path / "pdf-forms/SKILL.md")
+    assert sorted(source.files) == ["SKILL.md", "fields.md"]
