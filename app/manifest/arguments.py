@@ -73,10 +73,10 @@ class ArgumentChecker:
         return Checked(filled, bounded(notes), faults, self.accepted)
 
     def _split(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        known = {name: value for name, value in arguments.items() if self._accepts(name)}
+        known = {name: value for name, value in arguments.items() if self.accepts(name)}
         return known, [name for name in arguments if name not in known]
 
-    def _accepts(self, name: str) -> bool:
+    def accepts(self, name: str) -> bool:
         return self.allows_extras or name in self._declared or any(matcher(p)(name) for p in self.patterns)
 
     def _filled(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

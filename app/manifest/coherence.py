@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from pydantic import ValidationError
+
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
+from app.manifest.executors.http import HttpExecutor
 from app.manifest.fields import MAX_EXPRESSION_LENGTH
 from app.manifest.normalising import SCHEMA_FIELDS, NormalForm
 from app.manifest.rules import check_scope, parse_template
@@ -27,6 +30,7 @@ class Coherence:
             yield from _under(f"/{name}", self._schema_faults(name))
         yield from self._sample_call_faults()
         yield from self._context_faults()
+        yield from self._placeholder_faults()
 
     def _text_faults(self) -> Iterator[Fault]:
         fields = self._fields
@@ -94,6 +98,20 @@ class Coherence:
                 if name in parameters:
                     detail = "is also a parameter, which the model fills in; keep it in one of the two"
                     yield Fault(pointer(["context", "properties", name]), detail)
+
+    def _placeholder_faults(self) -> Iterator[Fault]:
+        try:
+            executor = HttpExecutor.model_validate(self._fields.get("executor"))
+        except ValidationError:
+            return  # It is of another type, or its faults are already told.
+        if not executor.placeholders or ("parameters" in self._fields and "parameters" not in self._checkers):
+            return
+        checker = self._checkers.get("parameters") or ArgumentChecker(None)
+        for name in dict.fromkeys(executor.placeholders):
+            argument = executor.argument_for(name)
+            if argument is None or not checker.accepts(argument):
+                detail = f"no argument fills {{{name}}}; declare that parameter, or `send` one `to: path` under that `name`"
+                yield Fault("/executor/url" if executor.url else "/executor/path", detail)
 
 
 def _admits_objects(validator: Validator) -> bool:

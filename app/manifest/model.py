@@ -1,8 +1,9 @@
 """A manifest in its normal form: no aliases, no shorthand, every default filled in."""
 
+from pathlib import PureWindowsPath
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from app.manifest.executors import Executor
 from app.manifest.executors.base import Url, UrlPath
@@ -35,6 +36,14 @@ class Dependencies(Model):
 class Entry(Model):
     script: str = Field(min_length=1)
     method: str = Field(min_length=1)
+
+    @field_validator("script")
+    @classmethod
+    def _stays_inside(cls, script: str) -> str:
+        path = PureWindowsPath(script)  # which reads both kinds of slash
+        if path.anchor or ".." in path.parts:
+            raise ValueError("write a path from the skill's folder or the repository's root, without `..`")
+        return script
 
 
 class BreakerSettings(Model):

@@ -73,6 +73,11 @@ class HttpExecutor(RemoteExecutor):
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.url or self.path or "")
 
+    def argument_for(self, placeholder: str) -> str | None:
+        send = self.send or {}
+        sent = (name for name, each in send.items() if (each.to, each.name or name) == ("path", placeholder))
+        return next(sent, None if placeholder in send else placeholder)
+
     @model_validator(mode="after")
     def _can_be_sent(self) -> Self:
         send = self.send or {}

@@ -1,0 +1,35 @@
+import pytest
+
+from app.errors import Invalid
+from app.manifest.reading import read_manifest
+
+
+def refused_at(**fields):
+    try:
+        read_manifest({"id": "order", "version": "1.0.0", "description": "Finds an order.", **fields})
+    except Invalid as refusal:
+        return [fault.pointer for fault in refusal.errors]
+    return []
+
+
+@pytest.mark.parametrize(
+    ("parameter", "send", "is_filled"),
+    [
+        ("id", None, True),
+        ("order", {"order": {"to": "path", "name": "id"}}, True),
+        ("order", None, False),
+        (None, None, False),
+        ("id", {"id": {"to": "query"}}, False),
+        ("id", {"order": {"to": "path", "name": "id"}}, False),
+    ],
+)
+def test_a_placeholder_needs_a_parameter_that_fills_it(parameter, send, is_filled):
+    executor = {"url": "http://orders.test/{id}", "send": send}
+    places = refused_at(executor=executor, parameters=parameter and {parameter: {"type": "string"}})
+    assert places == ([] if is_filled else ["/executor/url"])
+
+
+@pytest.mark.parametrize("script", ["../run.py", "a/../../run.py", "..\\run.py", "/run.py", "C:\\run.py"])
+def test_a_script_outside_the_skill_is_refused(script):
+    assert refused_at(entry={"script": script, "method": "run"}) == ["/entry/script"]
+    assert refused_at(entry={"script": "./a..b/run.py", "method": "run"}) == []
