@@ -10,6 +10,7 @@ from app import jsontext
 from app.manifest.fields import Schema
 from app.manifest.importers.references import resolved, target
 from app.manifest.schema_checks import inspect_schema
+from app.manifest.schema_graph import subschemas
 
 _ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}
 _ONE |= {"unevaluatedProperties", "unevaluatedItems"}
@@ -23,6 +24,8 @@ _VALUES |= {end + what for end in ("min", "max") for what in ("Length", "Items",
 _MAX_INLINE_DEPTH = 10
 
 Use = Literal["parameter", "body", "reply"]
+Names = frozenset[str]
+_NONE: Names = frozenset()
 
 
 class Converter:
@@ -48,10 +51,14 @@ class Converter:
         definitions = {}
         while self._pending:
             reference, use = self._pending.pop(0)
-            definitions[self._names[reference]] = self.convert(target(self._document, reference), use)
+            node = target(self._document, reference)
+            definitions[self._names[reference]] = self.convert(node, use, within=frozenset({reference}))
         return root | {"$defs": definitions} if definitions else root
 
-    def convert(self, node: Any, use: Use, depth: int = 0, hidden: frozenset[str] = frozenset()) -> Schema:
+    def convert(
+        self, node: Any, use: Use, depth: int = 0, hidden: Names = _NONE, within: Names = _NONE
+    ) -> Schema:
+        """`within` are the references that already apply to the same value."""
         if not isinstance(node, dict):
             return {"not": {}} if node is False else {}
         hidden |= hidden_properties(self._document, node, use)
@@ -60,8 +67,8 @@ class Converter:
             if key in _ONE:
                 schema[key] = value if isinstance(value, bool) else self.convert(value, use, depth + 1)
             elif key in _LIST and isinstance(value, list) and value:
-                shared = frozenset() if key == "prefixItems" else hidden
-                schema[key] = [self.convert(item, use, depth + 1, shared) for item in value]
+                shared = (_NONE, _NONE) if key == "prefixItems" else (hidden, within)
+                schema[key] = [self.convert(item, use, depth + 1, *shared) for item in value]
             elif key in _MAP and isinstance(value, dict):
                 shown = {name: child for name, child in value.items() if name not in hidden}
                 schema[key] = {name: self.convert(child, use, depth + 1) for name, child in shown.items()}
@@ -72,16 +79,21 @@ class Converter:
             elif key in _VALUES - _NOTES - {"required"}:
                 self._warnings.append(f"`{key}: {value}` is not valid JSON Schema, and is not checked.")
         if isinstance(reference := node.get("$ref"), str):
-            referred = self._referred(reference, use, depth, hidden)
+            referred = self._referred(reference, use, depth, hidden, within)
             only_notes = schema.keys() <= _NOTES or "$ref" in referred
             schema = referred | schema if only_notes else _and(schema, referred)
         if list(schema.keys() - _NOTES) == ["allOf"] and len(schema["allOf"]) == 1:
             schema = schema.pop("allOf")[0] | schema
         return _or_null(schema) if node.get("nullable") is True else schema
 
-    def _referred(self, reference: str, use: Use, depth: int, hidden: frozenset[str]) -> Schema:
+    def _referred(self, reference: str, use: Use, depth: int, hidden: Names, within: Names) -> Schema:
         node = target(self._document, reference)
         resolved(self._document, node)  # refuses a loop of bare references
+        # A parent often lists its children in `oneOf`, while each includes the parent through `allOf`.
+        if reference in within:
+            return {}
+        if within and not within.isdisjoint(_applied_references(self._document, node)):
+            return self.convert(node, use, depth + 1, hidden, within | {reference})
         is_leaf = not isinstance(node, dict) or not ("$ref" in node or any(_children(node)))
         if is_leaf or (self._uses[reference] == 1 and depth < _MAX_INLINE_DEPTH):
             return self.convert(node, use, depth + 1, hidden)
@@ -120,6 +132,18 @@ def hidden_properties(document: dict[str, Any], node: Any, use: Use) -> frozense
         for name, child in part["properties"].items()
         if any(each.get(flag) is True for each in all_of(document, child))
     )
+
+
+def _applied_references(document: dict[str, Any], node: Any) -> set[str]:
+    """Those that a schema applies to its own value, however indirectly."""
+    found: set[str] = set()
+    parts = [node]
+    for part in (each for each in parts if isinstance(each, dict)):
+        parts += [child for _, child in subschemas(part, ("allOf", "anyOf", "oneOf"))]
+        if isinstance(reference := part.get("$ref"), str) and reference not in found:
+            found.add(reference)
+            parts.append(target(document, reference))
+    return found
 
 
 def _children(node: dict[str, Any]) -> Iterator[Any]:

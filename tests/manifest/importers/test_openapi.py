@@ -151,3 +151,18 @@ def test_alternatives_that_overlap_can_be_called():
     manifest = manifest_of(*convert(taking(overlapping)))
     assert accepts(manifest, {"body": {"cat": "Tom"}})
     assert not accepts(manifest, {"body": "Tom"})
+
+
+@pytest.mark.parametrize("taken", ["Pet", "Cat"])
+def test_a_parent_that_lists_its_children_is_no_loop(taken):
+    def child(field):
+        return {
+            "allOf": [ref("Pet"), {"properties": {field: TEXT, "friend": ref("Pet")}, "required": [field]}]
+        }
+
+    pet = {"properties": {"name": TEXT}, "required": ["name"], "oneOf": [ref("Cat"), ref("Dog")]}
+    schemas = {"Pet": pet, "Cat": child("purr"), "Dog": child("bark")}
+    [result] = convert(taking(ref(taken)), components={"schemas": schemas})
+    cat, dog, manifest = {"name": "a", "purr": "b"}, {"name": "a", "bark": "b"}, manifest_of(result)
+    bodies = [cat | {"friend": dog}, dog, {"purr": "b"}, {"name": "a"}, cat | {"friend": {"name": "a"}}]
+    assert [accepts(manifest, {"body": body}) for body in bodies] == [True, taken == "Pet", *[False] * 3]
