@@ -71,13 +71,29 @@ def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[
         if placement is None:
             place: Place = "path" if argument in unfilled else "field" if has_fields else "query"
             if (place, argument) in taken:
-                fault = Fault(pointer([argument]), "This name is taken by another argument. Leave it out.")
-                raise Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[fault])
+                raise _name_is_taken(argument)
             placement = Placement.model_construct(to=place)
         style = placement.style or STYLES[placement.to][0]
         explode = style == "form" if placement.explode is None else placement.explode
-        placed[placement.to].append(_Value(argument, placement.name or argument, value, style, explode))
+        sent = _Value(argument, placement.name or argument, value, style, explode)
+        if placement.to == "field" and placement.style is None and placement.explode is None:
+            sent = _field(argument, sent.name, value)
+        elif isinstance(value, dict) and explode and placement.to in ("query", "cookie", "field"):
+            names = {name for to, name in taken if to == placement.to} - {sent.name}
+            if style != "deepObject" and (clashes := sorted(names & value.keys())):
+                raise _name_is_taken(argument, clashes[0])
+        placed[placement.to].append(sent)
     return placed
+
+
+def _name_is_taken(*path: str) -> Invalid:
+    fault = Fault(pointer(path), "This name is taken by another argument. Leave it out.")
+    return Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[fault])
+
+
+def _field(argument: str, name: str, value: Any) -> _Value:
+    """With no style named, OpenAPI sends an object in a form as JSON."""
+    return _Value(argument, name, value, "json" if isinstance(value, dict) else "form", True)
 
 
 def _escape(text: str) -> str:
@@ -181,7 +197,7 @@ def _body(executor: HttpExecutor, fields: list[_Value], whole: list[_Value]) -> 
         return None, ""
     value = whole[0].value if whole else {sent.name: sent.value for sent in fields}
     if whole and isinstance(value, dict):
-        fields = [_Value(name, name, field, "form", True) for name, field in value.items()]
+        fields = [_field(name, name, field) for name, field in value.items()]
     if kind == "multipart":
         return _multipart(fields)
     if kind == "json":

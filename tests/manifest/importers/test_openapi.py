@@ -166,3 +166,36 @@ def test_a_parent_that_lists_its_children_is_no_loop(taken):
     cat, dog, manifest = {"name": "a", "purr": "b"}, {"name": "a", "bark": "b"}, manifest_of(result)
     bodies = [cat | {"friend": dog}, dog, {"purr": "b"}, {"name": "a"}, cat | {"friend": {"name": "a"}}]
     assert [accepts(manifest, {"body": body}) for body in bodies] == [True, taken == "Pet", *[False] * 3]
+
+
+def sent(paths, arguments):
+    [result] = convert(paths)
+    executor = manifest_of(result).executor
+    return build_request(executor, executor.url, arguments)
+
+
+def test_filters_keep_their_comparison_in_their_name():
+    filters = [{"name": name, "in": "query", "schema": TEXT} for name in ("Sent", "Sent<", "Sent>=")]
+    request = sent({"/pets": {"get": {"parameters": filters}}}, {"Sent_lt": "9", "Sent_gte": "1"})
+    assert request.url.endswith("?Sent%3C=9&Sent%3E%3D=1")
+
+
+def test_an_object_in_a_form_is_json_unless_a_style_is_named():
+    media = "application/x-www-form-urlencoded"
+    paths = taking({"properties": {"tags": {"type": "object"}}}, media)
+    assert sent(paths, {"tags": {"a": 1}}).body == b"tags=%7B%22a%22%3A1%7D"
+    paths["/pets"]["post"]["requestBody"]["content"][media]["encoding"] = {"tags": {"style": "form"}}
+    assert sent(paths, {"tags": {"a": 1}}).body == b"a=1"
+
+
+def test_an_object_in_the_query_cannot_set_another_parameter_unchecked():
+    schemas = {"extra": {"type": "object"}, "role": {"enum": ["guest"]}}
+    parameters = [{"name": name, "in": "query", "schema": schema} for name, schema in schemas.items()]
+    with pytest.raises(Invalid) as refusal:
+        sent({"/pets": {"get": {"parameters": parameters}}}, {"extra": {"role": "owner"}})
+    assert refusal.value.errors[0].pointer == "/extra/role"
+
+
+def test_a_number_as_text_is_sent_though_the_reply_is_described_elsewhere():
+    paths = taking({"type": "integer"}, "text/plain", responses={"200": {"$ref": "replies.yaml#/Done"}})
+    assert sent(paths, {"body": 3}).body == b"3"

@@ -72,7 +72,7 @@ def read_parameters(
 
 def _parameter(parameter: dict[str, Any], place: Place, name: str) -> Input:
     schema, encoding = parameter.get("schema", {"type": "string"}), _encoding(parameter, place)
-    for media, content in parameter.get("content", {}).items():
+    for media, content in (parameter.get("content") or {}).items():
         schema, encoding = (content or {}).get("schema", {}), {"style": "json"} if "json" in media else {}
     required = place == "path" or parameter.get("required") is True
     return Input(place, name, schema, required, text_of(parameter.get("description")), encoding)
@@ -93,7 +93,7 @@ def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> B
                 continue
             schema = described.get("schema", {})
             top = resolved(document, schema)
-            is_text = top.get("type", "string") == "string" and not top.keys() & {"properties", "allOf"}
+            is_text = top.get("type") not in ("object", "array") and not top.keys() & {"properties", "allOf"}
             if (kind == "text" and not is_text) or (kind != "text" and top.get("format") == "binary"):
                 continue
             own_type = None if kind in ("form", "multipart") or "*" in media else media
@@ -104,7 +104,10 @@ def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> B
                 body.inputs = [Input("body", "body", whole, request.get("required") is True, about)]
             return body
     if content:
-        raise Unsupported(f"Its body is {' or '.join(content)}; only JSON, forms and text can be sent.")
+        raise Unsupported(
+            f"Its body is a file, or a structure written as {' or '.join(content)}. "
+            "Only JSON, form fields and plain text can be sent."
+        )
     return Body()
 
 
@@ -135,7 +138,8 @@ def _flatten(document: dict[str, Any], body: Body, described: dict[str, Any], wa
     for name in dict.fromkeys([*fields, *map(str, required)]):
         if name not in hidden and name not in files:
             schemas = fields.get(name, [{}])
-            given = described.get("encoding", {}).get(name, {}) if body.kind != "json" else {}
+            encodings = described.get("encoding") if body.kind != "json" else None
+            given = (encodings or {}).get(name) or {}
             encoding = _encoding(given, "field")
             if not encoding and "json" in given.get("contentType", ""):
                 encoding = {"style": "json"}

@@ -18,6 +18,8 @@ from app.manifest.naming import callable_ids, snake_case
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LEVELS = {"GET": "read", "DELETE": "admin"}
+# Filters such as `DateSent<` and `DateSent>` differ in nothing else.
+_COMPARISONS = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "!": "not", "!=": "not"}
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def _manifest(
     if send := {name: _placement(name, each) for name, each in arguments.items() if _strays(name, each)}:
         executor["send"] = send
 
-    replies = successful_replies(document, fields)
+    replies = successful_replies(document, fields, warnings)
     if accept := media_to_accept(replies, warnings):
         executor["headers"] = {"Accept": accept}
 
@@ -144,7 +146,8 @@ def _named(inputs: list[Input]) -> dict[str, Input]:
     arguments: dict[str, Input] = {}
     originals = {each.name for each in inputs}
     for each in inputs:
-        name = re.sub(r"[^\w.-]+", " ", each.name).strip().replace(" ", "_")[:56] or "value"
+        name = re.sub(r"[<>!]=?", lambda sign: f" {_COMPARISONS[sign[0]]} ", each.name)
+        name = re.sub(r"[^\w.-]+", " ", name).strip().replace(" ", "_")[:56] or "value"
         while name in arguments or (name != each.name and name in originals):
             name = f"{'body' if each.place == 'field' else each.place}_{name}"
         arguments[name] = each
@@ -158,7 +161,7 @@ def _strays(name: str, each: Input) -> bool:
 
 def _placement(name: str, each: Input) -> dict[str, Any]:
     placement = {"to": each.place, **each.encoding}
-    if placement.get("style") == STYLES[each.place][0]:
+    if each.place != "field" and placement.get("style") == STYLES[each.place][0]:
         del placement["style"]
     return placement | ({"name": each.name} if name != each.name and each.place != "body" else {})
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from app.manifest.fields import Schema
 from app.manifest.importers.references import resolved
+from app.manifest.importers.result import Unsupported
 from app.manifest.importers.schemas import Converter
 from app.manifest.schema_checks import LATEST_DRAFT
 
@@ -13,9 +14,17 @@ Content = dict[str, Any]  # by media type
 _BINARY = re.compile(r"(image|audio|video)/(?!svg).*|application/(pdf|zip|gzip|octet-stream)")
 
 
-def successful_replies(document: dict[str, Any], operation: dict[str, Any]) -> list[Content]:
+def successful_replies(
+    document: dict[str, Any], operation: dict[str, Any], warnings: list[str]
+) -> list[Content]:
     replies = (operation.get("responses") or {}).items()
-    return [resolved(document, reply).get("content") or {} for code, reply in replies if str(code)[:1] == "2"]
+    try:
+        return [
+            resolved(document, each).get("content") or {} for code, each in replies if str(code)[:1] == "2"
+        ]
+    except Unsupported as reason:
+        warnings.append(f"Its reply is not described. {reason}")
+        return []
 
 
 def media_to_accept(replies: list[Content], warnings: list[str]) -> str | None:
