@@ -1,5 +1,6 @@
 """The tools of an MCP server as manifests."""
 
+from copy import deepcopy
 from typing import Any
 
 from app import jsontext
@@ -8,6 +9,8 @@ from app.manifest.importers.result import Imported, Unsupported, imported, prefi
 from app.manifest.importers.schemas import Converter, Use
 from app.manifest.naming import callable_ids, snake_case
 from app.manifest.schema_checks import LATEST_DRAFT, inspect_schema
+from app.manifest.schema_graph import SchemaGraph
+from app.manifest.shorthand import expand
 
 
 def import_tools(
@@ -38,7 +41,7 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
     )
     if not all(isinstance(each, dict) for each in (annotations, takes, output)):
         raise Unsupported("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
-    parameters = _standard({"type": "object", **takes}, "parameter", warnings)
+    parameters = _standard(_as_object(takes, warnings), "parameter", warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
     if not description:
@@ -57,11 +60,30 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
     return document
 
 
+def _as_object(takes: Schema, warnings: list[str]) -> Schema:
+    """Arguments are always an object. Some servers list the fields with no schema around them."""
+    kind = takes.get("type")
+    fields = expand(takes, is_output=False).schema
+    if isinstance(kind, str) and kind != "object":
+        warnings.append(f"`inputSchema` has the type {kind}, and was read as an object.")
+    elif fields and fields is not takes and takes:
+        warnings.append("`inputSchema` is a map of fields, and was read as an object's properties.")
+        return fields
+    return {"type": "object", **takes} | {"type": "object"}
+
+
 def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
     """Some servers write OpenAPI's dialect, or mix drafts. A valid schema is left as it is."""
     faults, _ = inspect_schema(schema)
     if not faults and b'"nullable":true' not in jsontext.encode(schema):
         return schema
     warnings.append("A schema strays from JSON Schema, and was rewritten as draft 2020-12.")
+    schema = deepcopy(schema)
+    graph = SchemaGraph(schema)
+    nodes = dict(graph.nodes)
+    for (*path, keyword), _ in graph.unresolved:
+        warnings.append(
+            f"{nodes[tuple(path)].pop(str(keyword))} is not in the schema, so any value passes there."
+        )
     converter = Converter(schema, [schema], warnings)
     return converter.with_definitions(converter.convert(schema, use))

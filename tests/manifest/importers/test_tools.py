@@ -1,0 +1,26 @@
+import pytest
+
+from app.manifest.arguments import ArgumentChecker
+from app.manifest.importers.mcp import import_tools
+from app.manifest.reading import read_manifest
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    "takes",
+    [
+        {"url": TEXT},
+        {"type": ["object", "null"], "properties": {"url": TEXT}},
+        {"type": "dict", "properties": {"url": TEXT}},
+        {"type": "object", "properties": {"url": TEXT, "options": {"$ref": "#/$defs/Gone"}}},
+    ],
+)
+def test_a_tool_whose_schema_strays_still_imports_and_is_checked(takes):
+    url = "http://library.test/mcp"
+    [tool] = import_tools(
+        [{"name": "fetch", "inputSchema": takes}], server="web", url=url, executor={"url": url}
+    )
+    checker = ArgumentChecker(read_manifest({**tool.document, "version": "1.0.0"}).manifest.parameters)
+    assert checker.faults({"url": "a"}) == []
+    assert [fault.pointer for fault in checker.faults({"url": []})] == ["/url"]
