@@ -110,7 +110,7 @@ class Coherence:
         for name in dict.fromkeys(executor.placeholders):
             argument = executor.argument_for(name)
             if argument is None or not checker.accepts(argument):
-                detail = f"no argument fills {{{name}}}; declare that parameter, or `send` one `to: path` under that `name`"
+                detail = f"no argument fills {{{name}}}; declare that parameter, or map one to it in `send`"
                 yield Fault("/executor/url" if executor.url else "/executor/path", detail)
 
 

@@ -63,12 +63,12 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
 def _as_object(takes: Schema, warnings: list[str]) -> Schema:
     """Arguments are always an object. Some servers list the fields with no schema around them."""
     kind = takes.get("type")
-    fields = expand(takes, is_output=False).schema
+    read = expand(takes, is_output=False)
     if isinstance(kind, str) and kind != "object":
         warnings.append(f"`inputSchema` has the type {kind}, and was read as an object.")
-    elif fields and fields is not takes and takes:
+    elif takes and read.schema and read.schema is not takes and not read.faults:
         warnings.append("`inputSchema` is a map of fields, and was read as an object's properties.")
-        return fields
+        return read.schema
     return {"type": "object", **takes} | {"type": "object"}
 
 

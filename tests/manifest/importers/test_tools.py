@@ -11,6 +11,7 @@ TEXT = {"type": "string"}
     "takes",
     [
         {"url": TEXT},
+        {"title": "Fetch", "properties": {"url": TEXT}},
         {"type": ["object", "null"], "properties": {"url": TEXT}},
         {"type": "dict", "properties": {"url": TEXT}},
         {"type": "object", "properties": {"url": TEXT, "options": {"$ref": "#/$defs/Gone"}}},
