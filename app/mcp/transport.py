@@ -9,6 +9,7 @@ import asyncio
 from typing import Any, Self
 
 import mcp_types as types
+from mcp.server.streamable_http import check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
 from mcp_types.methods import validate_client_request
@@ -82,13 +83,14 @@ class Transport:
 
     def _is_regular(self, asker: Asker, request: Request, message: Any, version: str) -> bool:
         headers = asker.headers
+        takes_json, _ = check_accept_headers(request)
         if not (
             isinstance(message, dict)
             and message.get("method") in ("tools/call", "tools/list")
             and message.get("jsonrpc") == "2.0"
             and type(message.get("id")) in (int, str)
             and isinstance(params := message.get("params", {}), dict)
-            and _JSON in headers.get("accept", "")
+            and takes_json
             and headers.get("content-type", "").partition(";")[0] == _JSON
             and len(headers) == len(request.scope["headers"])
             and not self._registry.invoker.tracing

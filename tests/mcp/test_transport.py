@@ -54,6 +54,11 @@ def test_the_shortcut_answers_as_the_sdk_does(world, monkeypatch):
     assert short == list(answers())
 
 
+def test_the_sdk_decides_what_a_client_accepts(world):
+    for accept, status in [("*/*", 200), ("application/json", 200), ("application/json-seq", 406)]:
+        assert post(world.agent, "tools/list", headers={"Accept": accept}).status_code == status
+
+
 def test_a_token_is_needed_and_foreign_pages_are_refused(start):
     world = start(public_url="https://skills.example.com/registry")
     anonymous = post(world.client(), "tools/list")
