@@ -62,9 +62,11 @@ async def deprecate(
             successor = await find_skill(change.session, named)
             if successor is None:
                 successor, wanted = skill, request.replaced_by
-            others = [row for row in successor.live if row not in rows and can_see(actor, row)]
+            others = [
+                row for row in successor.live if not (row in rows or row.canary) and can_see(actor, row)
+            ]
             if not any(wanted in ("", row.version) for row in others):
-                fault = Fault("/replaced_by", "name another live skill, or a live version of this one")
+                fault = Fault("/replaced_by", "name another live skill or version that is no canary")
                 raise Invalid(f"Agents could not use {request.replaced_by} instead.", errors=[fault])
         for row in rows:
             since = (row.deprecation or {}).get("since", change.now)

@@ -17,6 +17,15 @@ def test_a_deprecated_version_shows_who_still_calls_it(world):
     assert outsider.get(f"{VERSION}/callers").status_code == 403
 
 
+def test_a_canary_is_no_replacement_since_most_agents_lack_it(world):
+    world.publish()
+    world.publish(version="2.0.0", options={"canary_percent": 10})
+    replaced = WHY | {"replaced_by": "2.0.0"}
+    assert world.author.post(f"{VERSION}/deprecate", json=replaced).status_code == 422
+    ok(world.ops.post("/v1/skills/order_status/versions/2.0.0/canary/promote"))
+    ok(world.author.post(f"{VERSION}/deprecate", json=replaced))
+
+
 def test_retiring_waits_for_seven_quiet_days_or_force(world):
     for skill in "order_status", "stock":
         world.publish(skill)
