@@ -11,6 +11,7 @@ from jmespath.functions import Functions
 from jmespath.parser import ParsedResult
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from app.manifest.expression_cost import check_cost
 from app.manifest.versions import check_range, parse_version
 
 Schema = dict[str, Any]
@@ -70,6 +71,7 @@ def compile_expression(text: str) -> ParsedResult:
         nodes += [child for child in node["children"] if isinstance(child, dict)]
         if node["type"] == "function_expression":
             _check_call(node["value"], len(node["children"]))
+    check_cost(compiled.parsed)
     return compiled
 
 

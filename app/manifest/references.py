@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from app.manifest.expression_cost import CHAINS
 from app.manifest.fields import compile_expression
 
 Path = tuple[str, ...]
-_FEEDS_THE_REST = {
-    *("subexpression", "index_expression", "pipe"),
-    *("projection", "filter_projection", "value_projection"),
-}
 
 
 @lru_cache(maxsize=4096)
@@ -45,7 +42,7 @@ def _paths(node: Any) -> Iterator[Path]:
                 yield from (prefix + rest for rest in list(_paths(child)) or [()])
                 return
             prefix += names
-    elif node["type"] in _FEEDS_THE_REST:
+    elif node["type"] in CHAINS:
         yield from _paths(node["children"][0])
     elif node["type"] not in ("expref", "slice"):
         for child in node["children"]:
