@@ -1,16 +1,21 @@
 """Prompt templates: the part of Jinja that reads data, and can neither run code nor run long."""
 
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from jinja2 import ChainableUndefined, Template, TemplateError, TemplateSyntaxError, Undefined, meta, nodes
-from jinja2.runtime import LoopContext
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import pass_context
 
 MAX_PROMPT_CHARACTERS = 400_000
 _MAX_LOOPS = 10
+_CPU_SECONDS = 1.0
+_DEADLINE = "the deadline"
+"""No name that a template can write."""
 _FILTERS = ("default", "first", "last", "length", "lower", "trim", "upper")
 _TESTS = ("defined", "undefined", "none")
 _ALLOWED = (
@@ -38,10 +43,20 @@ def _as_data(value: Any) -> str:
     return json.dumps(None if isinstance(value, Undefined) else value, ensure_ascii=False)
 
 
+@pass_context
+def _in_time(context: Context, items: Iterable[Any]) -> Iterator[Any]:
+    """A loop that searches a second list takes quadratic time, and its thread cannot be cancelled."""
+    for item in items:
+        if time.thread_time() > context[_DEADLINE]:
+            raise ValueError("the template takes too long over these values")
+        yield item
+
+
 _ENVIRONMENT = _DataOnly(
     finalize=_as_data, undefined=ChainableUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _ENVIRONMENT.globals.clear()
+_ENVIRONMENT.filters["in_time"] = _in_time
 
 
 class Compiled(NamedTuple):
@@ -56,8 +71,11 @@ def compile_template(text: str) -> Compiled:
     try:
         tree = _ENVIRONMENT.parse(text)
         _check(tree, None)
-        if sum(1 for _ in tree.find_all(nodes.For)) > _MAX_LOOPS:
+        loops = list(tree.find_all(nodes.For))
+        if len(loops) > _MAX_LOOPS:
             raise ValueError(f"a template may have {_MAX_LOOPS} loops")
+        for loop in loops:
+            loop.iter = nodes.Filter(loop.iter, "in_time", [], [], None, None, environment=_ENVIRONMENT)
         return Compiled(_ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree))
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno}: {error.message}") from None
@@ -96,7 +114,12 @@ def render(text: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) 
     parts, length = [], 0
     try:
         for part in compile_template(text).template.generate(
-            {"input": arguments, **arguments, "context": context}
+            {
+                "input": arguments,
+                **arguments,
+                "context": context,
+                _DEADLINE: time.thread_time() + _CPU_SECONDS,
+            }
         ):
             parts.append(part)
             if (length := length + len(part)) > MAX_PROMPT_CHARACTERS:

@@ -56,6 +56,8 @@ def test_a_template_reads_data_and_nothing_else():
     assert render(template, {"order": {"items": [{"sku": "a"}, {"sku": "b"}]}}, {}) == '1="A" 2="B" null'
     with pytest.raises(ValueError, match="longer than"):
         render("{% for x in xs %}{{ xs }}{% endfor %}", {"xs": [0] * 10_000}, {})
+    with pytest.raises(ValueError, match="too long"):
+        render("{% for x in xs if x in ys %}{% endfor %}", {"xs": [0] * 10**5, "ys": [1] * 10**5}, {})
 
 
 @pytest.mark.parametrize(
