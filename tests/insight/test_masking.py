@@ -85,3 +85,11 @@ def test_payloads_can_be_turned_off_for_a_skill_or_for_all(start):
     assert "private" not in text and "12.5" not in text
     wrong = ok(world.ops.get("/v1/skills/order_status/stats"))["wrong_arguments"]
     assert wrong == [{"name": "order_id", "calls": 1}]
+
+
+def test_a_labelled_secret_in_a_search_is_masked(world):
+    asked = {"query": "sign in with password: hunter2", "intent": "登录，密码：hunter2", "trace_id": "task"}
+    ok(world.agent.post("/v1/search", json=asked))
+
+    [search] = ok(world.ops.get("/v1/traces/task"))["entries"]
+    assert (search["query"], search["intent"]) == ("sign in with password: [masked]", "登录，密码：[masked]")
