@@ -5,6 +5,7 @@ from typing import Any
 
 from app.errors import Fault, pointer
 from app.manifest.fields import Schema
+from app.manifest.nullable import or_null
 from app.manifest.schema_checks import LATEST_DRAFT, TYPES
 from app.manifest.schema_graph import APPLICATORS, REFERENCES
 from app.manifest.wording import kind_of, nearest, quote
@@ -122,7 +123,9 @@ class _Fields(Expanded):
                     f"did you mean `{guess}`?" if guess else "use JSON Schema keywords, or start it with x-"
                 )
                 self.faults.append(Fault(origin + pointer([key]), f"unknown field; {advice}"))
-        self.properties[name] = definition
+        self.properties[name] = (
+            or_null(definition) if definition.pop("nullable", None) is True else definition
+        )
         self.origins[pointer(["properties", name])] = origin
         if required:
             self.required.append(name)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from app import jsontext
 from app.manifest.fields import Schema
 from app.manifest.importers.references import resolved, target
+from app.manifest.nullable import NOTES, or_null
 from app.manifest.schema_checks import inspect_schema
 from app.manifest.schema_graph import subschemas
 
@@ -16,8 +17,7 @@ _ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains"
 _ONE |= {"unevaluatedProperties", "unevaluatedItems"}
 _LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _MAP = {"properties", "patternProperties", "dependentSchemas"}
-_NOTES = {"title", "description", "default", "examples", "deprecated"}
-_VALUES = _NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
+_VALUES = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
 _VALUES |= {"x-mcp-header"}
 _VALUES |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
 _VALUES |= {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
@@ -76,15 +76,15 @@ class Converter:
                 schema[key] = [name for name in dict.fromkeys(map(str, value)) if name not in hidden]
             elif key in _VALUES and _is_valid(key, value):
                 schema[key] = value
-            elif key in _VALUES - _NOTES - {"required"}:
+            elif key in _VALUES - NOTES - {"required"}:
                 self._warnings.append(f"`{key}: {value}` is not valid JSON Schema, and is not checked.")
         if isinstance(reference := node.get("$ref"), str):
             referred = self._referred(reference, use, depth, hidden, within)
-            only_notes = schema.keys() <= _NOTES or "$ref" in referred
+            only_notes = schema.keys() <= NOTES or "$ref" in referred
             schema = referred | schema if only_notes else _and(schema, referred)
-        if list(schema.keys() - _NOTES) == ["allOf"] and len(schema["allOf"]) == 1:
+        if list(schema.keys() - NOTES) == ["allOf"] and len(schema["allOf"]) == 1:
             schema = schema.pop("allOf")[0] | schema
-        return _or_null(schema) if node.get("nullable") is True else schema
+        return or_null(schema) if node.get("nullable") is True else schema
 
     def _referred(self, reference: str, use: Use, depth: int, hidden: Names, within: Names) -> Schema:
         node = target(self._document, reference)
@@ -189,16 +189,3 @@ def _is_valid_schema(text: bytes) -> bool:
 
 def _and(schema: Schema, other: Schema) -> Schema:
     return schema | {"allOf": [other, *schema.get("allOf", [])]}
-
-
-def _or_null(schema: Schema) -> Schema:
-    if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "not", "const"}:
-        notes = {key: value for key, value in schema.items() if key in _NOTES}
-        rules = {key: value for key, value in schema.items() if key not in _NOTES}
-        return notes | {"anyOf": [rules, {"type": "null"}]}
-    if "type" in schema:
-        types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
-        schema["type"] = list(dict.fromkeys([*types, "null"]))
-    if "enum" in schema and None not in schema["enum"]:
-        schema["enum"] = [*schema["enum"], None]
-    return schema

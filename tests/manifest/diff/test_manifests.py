@@ -1,6 +1,7 @@
 import pytest
 
 from app.manifest.diff.manifests import diff_manifests
+from app.manifest.shorthand import expand
 from tests.manifest.diff.samples import BASE, manifest, step_between, taking
 
 SIGNED_IN = [{"check": "context.user_id"}]
@@ -59,6 +60,15 @@ def test_context_that_is_no_longer_declared_is_ignored_rather_than_refused():
     assert step_between("context", taking("locale"), taking()) == "minor"
     assert step_between("context", taking(), taking("locale")) == "minor"
     assert step_between("context", taking("locale"), taking(required=["locale"])) == "major"
+
+
+def test_a_field_in_a_map_that_becomes_nullable():
+    old, new = (
+        expand({"number": {"type": "string", "nullable": flag}}, is_output=False).schema
+        for flag in (False, True)
+    )
+    assert step_between("parameters", old, new) == "minor"
+    assert step_between("output", old, new) == "major"
 
 
 def test_a_callable_skill_cannot_quietly_become_instructions():
