@@ -61,7 +61,9 @@ def decide(
             reasons.append(f"{release.version} {misfits[0]}")
         elif not release.is_live:
             reasons.append(f"{release.version} is {release.status}")
-            withdrawn = withdrawn or release
+            # One that was deprecated can say what to use instead.
+            if withdrawn is None or (release.deprecation and not withdrawn.deprecation):
+                withdrawn = release
         else:
             grants = tuple(grant for grant, misfit in zip(naming, misfits, strict=True) if not misfit)
             access = Access(release, policy, grants)
