@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, computed_field, model_validator
 
 from app import jsontext
-from app.manifest.fields import Level, Model, Name, VersionRange, skill_key
+from app.manifest.fields import Level, Model, Name, Tag, VersionRange, skill_key
 
 
 class RateLimit(Model):
@@ -28,7 +28,7 @@ class Grant(Model):
     max_level: Level = Level.READ
     domain: Name | None = None
     owner: Name | None = None
-    tag: Name | None = None
+    tag: Tag | None = None
     waive_approval: bool = False
     rate_limit: RateLimit | None = None
 

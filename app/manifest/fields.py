@@ -59,6 +59,12 @@ def _check_name(text: str) -> str:
     return text
 
 
+def _check_tag(text: str) -> str:
+    if not (0 < len(text) <= 128 and text.isprintable() and text == text.strip()):
+        raise ValueError("write one line of 1 to 128 characters, with no space at either end")
+    return text
+
+
 @lru_cache(maxsize=4096)
 def compile_expression(text: str) -> ParsedResult:
     """Raises ValueError, also for the wrong calls that JMESPath itself finds only when it runs them."""
@@ -91,6 +97,7 @@ def _check_expression(text: str) -> str:
 
 SkillId = Annotated[str, AfterValidator(_check_id)]
 Name = Annotated[str, AfterValidator(_check_name)]
+Tag = Annotated[str, AfterValidator(_check_tag)]
 VersionText = Annotated[str, AfterValidator(lambda text: str(parse_version(text)))]
 VersionRange = Annotated[str, AfterValidator(check_range)]
 Expression = Annotated[str, Field(max_length=MAX_EXPRESSION_LENGTH), AfterValidator(_check_expression)]

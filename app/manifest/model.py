@@ -16,6 +16,7 @@ from app.manifest.fields import (
     Name,
     Schema,
     SkillId,
+    Tag,
     VersionRange,
     VersionText,
     skill_key,
@@ -97,7 +98,7 @@ class Manifest(Model):
     requires_approval: bool
     visibility: Literal["organization", "team"] = "organization"
     domain: Name | None = None
-    tags: list[Name] = Field(default_factory=list)
+    tags: list[Tag] = Field(default_factory=list)
     tier: Literal["core", "standard"] = "standard"
     specificity: Literal["vertical", "general"] | None = None
 

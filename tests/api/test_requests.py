@@ -39,3 +39,23 @@ def test_build_metadata_names_the_same_version(world):
 def test_names_may_be_in_any_script(world):
     for name in ("张三", "阿里·木", "किरण", "สมศักดิ์"):
         assert ok(world.principal(name, teams=[name]).get("/v1/me"))["teams"] == [name]
+
+
+def test_a_tag_is_any_line_of_text(world):
+    world.publish(tags=["c#", "env:prod", "售后/退款"])
+    assert world.principal("tagged", grants=[{"tag": "env:prod"}]).listed(tag="c#") == {
+        "order_status": "1.0.0"
+    }
+    assert world.author.post("/v1/skills", json=world.manifest("other", tags=["a\nb"])).status_code == 422
+
+
+def test_a_retired_skill_names_its_successor_though_a_higher_version_was_rolled_back(world):
+    for id, version in (("order_status", "1.0.0"), ("order_status", "1.1.0"), ("track_parcel", "1.0.0")):
+        world.publish(id, version)
+    for step, body in (
+        ("rollback", {"to": "1.0.0"}),
+        ("deprecate", {"replaced_by": "track_parcel"}),
+        ("retire", {}),
+    ):
+        ok(world.ops.post(f"/v1/skills/order_status/{step}", json={"reason": "Old.", **body}))
+    assert "Use track_parcel instead" in ok(world.agent.invoke("order_status"), 410)["message"]
