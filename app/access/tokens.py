@@ -32,7 +32,7 @@ class NewToken(Model):
         return self.expires_at
 
 
-class Rotation(Model):
+class Rotation(Model, json_schema_extra={"examples": [{"grace_seconds": 3600}]}):
     grace_seconds: float = Field(
         default=0, ge=0, le=30 * 86_400, description="How long the old token lives on."
     )

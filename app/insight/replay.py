@@ -34,7 +34,7 @@ _ABSENT: Any = object()
 Verdict = Literal["same", "different", "failed", "valid", "invalid", "skipped"]
 
 
-class Replay(Period):
+class Replay(Period, json_schema_extra={"examples": [{"from_version": "1.0.0", "limit": 20}]}):
     from_version: str | None = Field(default=None, description="By default, calls of any other version.")
     limit: int = Field(default=50, ge=1, le=500, description="The latest successful calls are taken.")
     context: dict[str, Any] = Field(default_factory=dict, description="Added to each call's own.")

@@ -27,7 +27,7 @@ class Trace(Model):
 
 
 class Outcome(Model):
-    successful: bool = True
+    successful: bool = Field(default=True, examples=[True])
 
 
 class Marked(Outcome):

@@ -15,7 +15,7 @@ from app.manifest.fields import Model, Name
 from app.registry import Registry
 
 
-class Widen(Model):
+class Widen(Model, json_schema_extra={"examples": [{"percent": 50}]}):
     percent: float | None = Field(default=None, gt=0, le=100, description="The new share of agents.")
     agents: list[Name] = Field(default_factory=list, max_length=1000, description="Agents to add.")
 

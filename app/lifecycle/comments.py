@@ -16,7 +16,7 @@ from app.manifest.fields import Model
 from app.registry import Registry
 
 
-class NewComment(Model):
+class NewComment(Model, json_schema_extra={"examples": [{"text": "Why is the timeout so long?"}]}):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 
 

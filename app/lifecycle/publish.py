@@ -27,7 +27,7 @@ from app.manifest.model import Manifest
 from app.registry import Registry
 
 
-class Publish(Model):
+class Publish(Model, json_schema_extra={"examples": [{}, {"canary_percent": 10}]}):
     canary_percent: float | None = Field(
         default=None, gt=0, le=100, description="The share of agents that get it."
     )

@@ -22,7 +22,7 @@ _WITH_SKILL = sa.select(ApprovalRow, SkillRow.id, SkillRow.owner).join(
 )
 
 
-class Decision(Model):
+class Decision(Model, json_schema_extra={"examples": [{"decision": "approve"}]}):
     decision: Literal["approve", "reject"]
     comment: str | None = Field(default=None, max_length=1000, description="The agent sees it if you reject.")
 

@@ -68,7 +68,7 @@ class DecisionFilter(Paging):
     unmatched: bool = Field(default=False, description="Only those that found nothing.")
 
 
-class CaseFromDecision(Model):
+class CaseFromDecision(Model, json_schema_extra={"examples": [{"expected": "order_status"}]}):
     """What is left out comes from the decision and its feedback."""
 
     expected: SkillId | None = None

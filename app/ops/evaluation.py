@@ -19,7 +19,7 @@ CANDIDATES = 5
 _CHATS_AT_ONCE = 4
 
 
-class Evaluate(CaseFilter):
+class Evaluate(CaseFilter, json_schema_extra={"examples": [{"with_model": False}]}):
     with_model: bool = Field(default=True, description="Also check the chat model, if one is configured.")
 
 

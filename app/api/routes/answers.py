@@ -1,6 +1,7 @@
 from fastapi import Request, Response
 
 from app.api.requests import Actor, Reg, read_json
+from app.api.routes.invoke import EXAMPLE_ANSWER
 from app.api.routing import make_router
 from app.invoke.answer import is_genuine
 from app.invoke.results import fetch_data
@@ -8,7 +9,10 @@ from app.manifest.fields import Model
 
 router = make_router("Agents")
 _AN_ANSWER = {
-    "requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE_ANSWER}},
+    }
 }
 
 

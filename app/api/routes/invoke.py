@@ -34,8 +34,24 @@ class Invocation(Model):
     summary_only: bool = Field(default=False, description="Keep `data` to be fetched later.")
 
 
+EXAMPLE_ANSWER = {
+    "code": "ok",
+    "message": "Done.",
+    "data": {"status": "shipped"},
+    "retryable": False,
+    "errors": [],
+    "invocation_id": "0664117e191af3febf27eaf542e3731f",
+    "skill": "order_status",
+    "version": "1.0.0",
+    "summary": "Order A-1001 has shipped.",
+    "receipt": "f750e8fe…",
+}
 ANSWERS: dict[int | str, dict[str, Any]] = {
-    200: {"model": Answer, "description": "The call succeeded."},
+    200: {
+        "model": Answer,
+        "description": "The call succeeded.",
+        "content": {"application/json": {"example": EXAMPLE_ANSWER}},
+    },
     202: {"model": Answer, "description": "The call waits for approval."},
     "4XX": {"model": Answer, "description": "Refused, or rejected by the executor; `code` says why."},
     "5XX": {

@@ -26,7 +26,7 @@ _TRACES_FOR_CASES = 30
 _EXAMPLES_OF_A_STEP = 3
 
 
-class Mine(Period):
+class Mine(Period, json_schema_extra={"examples": [{"min_traces": 20}]}):
     min_traces: int = Field(default=10, ge=5, description="How often a sequence must recur.")
     owner: Name | None = Field(default=None, description="The drafts' team; by default, the last step's.")
 
