@@ -56,6 +56,16 @@ class Change:
         return self.revision
 
 
+async def _close(session: AsyncSession) -> None:
+    """Even a cancelled task returns its connection before it ends, since shutdown closes the pool next."""
+    closing = asyncio.create_task(session.close())
+    try:
+        await asyncio.shield(closing)
+    except asyncio.CancelledError:
+        await asyncio.wait([closing])
+        raise
+
+
 class Database:
     def __init__(self, url: str | sa.URL, clock: Clock, *, serving: bool = False) -> None:
         """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
@@ -94,7 +104,7 @@ class Database:
                 await session.invalidate()
                 raise
             finally:
-                await asyncio.shield(session.close())
+                await _close(session)
         except self._outages as error:
             raise Unavailable(
                 "The database cannot be reached. Try again shortly.", code="database_unavailable"

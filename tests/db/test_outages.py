@@ -6,7 +6,9 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from app.clock import Clock
 from app.db import patience
+from app.db.database import Database
 from app.db.tables.calls import CallRow
 from app.errors import Unavailable
 from tests.support.relay import Relay
@@ -101,3 +103,19 @@ def test_a_late_record_does_not_give_back_the_key_that_a_repeat_has_taken(world,
     assert refusal(first.result()) == AWAY
     world.server.run(world.server.registry.calls.flush())
     assert ok(other.invoke("place_order", key="k")) == answer
+
+
+def test_a_task_cancelled_as_its_session_closes_ends_with_the_connection_returned(tmp_path):
+    async def query(db):
+        async with db.read() as session:
+            await session.execute(sa.select(1))
+            asyncio.current_task().cancel()
+
+    async def connections_out():
+        db = Database(f"sqlite:///{tmp_path}/registry.db", Clock())
+        await asyncio.wait([asyncio.create_task(query(db))])
+        out = db.dialect.engine.pool.checkedout()
+        await db.close()
+        return out
+
+    assert asyncio.run(connections_out()) == 0
