@@ -161,6 +161,9 @@ def _modernised(node: dict[str, Any], use: Use) -> dict[str, Any]:
             node[flag] = node.pop(bound)
     if isinstance(node.get("items"), list):
         node["prefixItems"], node["items"] = node["items"], node.get("additionalItems", True)
+    # In YAML, `enum: [1, true]` lacks its quotes, and no string could pass it.
+    if node.get("type") == "string" and isinstance(node.get("enum"), list):
+        node["enum"] = [jsontext.dumps(v) if isinstance(v, int | float) else v for v in node["enum"]]
     if "example" in node:
         node.setdefault("examples", [node["example"]])
     # Documents often list alternatives that overlap, and then no value could pass a strict `oneOf`.

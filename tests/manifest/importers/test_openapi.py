@@ -199,3 +199,8 @@ def test_an_object_in_the_query_cannot_set_another_parameter_unchecked():
 def test_a_number_as_text_is_sent_though_the_reply_is_described_elsewhere():
     paths = taking({"type": "integer"}, "text/plain", responses={"200": {"$ref": "replies.yaml#/Done"}})
     assert sent(paths, {"body": 3}).body == b"3"
+
+
+def test_choices_that_lack_their_quotes_are_still_strings():
+    [result] = convert(taking({"properties": {"level": {"type": "string", "enum": [1, True, "max"]}}}))
+    assert manifest_of(result).parameters["properties"]["level"]["enum"] == ["1", "true", "max"]
