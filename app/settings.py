@@ -1,6 +1,7 @@
 """Settings, read from `SKILL_REGISTRY_*` environment variables."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -36,7 +37,8 @@ LongSecret = Annotated[SecretStr, Field(min_length=32)]
 class GroupAccess(BaseModel, extra="forbid"):
     """What the members of one group at the sign-in provider get."""
 
-    teams: list[Annotated[str, Field(pattern=r"^\w([\w.@+ -]{0,126}[\w+])?$")]] = []
+    # Compiled here, since pydantic's own engine would spend 13 MB on it.
+    teams: list[Annotated[str, Field(pattern=re.compile(r"^\w([\w.@+ -]{0,126}[\w+])?$"))]] = []
     roles: list[Literal["author", "reviewer", "ops", "approver", "agent", "monitor", "admin"]] = []
 
 

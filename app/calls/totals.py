@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app import jsontext
-from app.calls.record import CallRecord
+from app.calls.record import EXECUTOR_FAULTS, CallRecord
 from app.calls.usage import REAL_TRAFFIC
 from app.db.database import Database
 from app.db.tables.insight import TallyRow, TotalRow
@@ -23,8 +23,7 @@ HOUR, DAY, ALL_TIME = 3600, 86_400, 0
 SPANS = (DAY, 4 * HOUR, HOUR)
 """Longest first. The middle one keeps the ragged ends of a period to a few rows."""
 BUCKETS_PER_DOUBLING = 8
-FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
-_REACHED_EXECUTOR = FAILURES | {"ok", "executor_rejected"}
+_REACHED_EXECUTOR = EXECUTOR_FAULTS | {"ok", "executor_rejected"}
 _MAX_WRONG_ARGUMENTS = 50
 _TALLIES_AT_ONCE = 1000
 _SKILLS_AT_ONCE = 20

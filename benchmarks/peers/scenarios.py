@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from benchmarks.peers.load import Figures, Work, compare, measure, request
-from benchmarks.peers.servers import DESCRIPTION, PARAMETERS, PEER_TOKEN, Bench, Ours, Process
+from benchmarks.peers.servers import DESCRIPTION, PARAMETERS, PEER_TOKEN, Bench, Ours, Process, topics
 
 Results = AsyncIterator[tuple[str, dict[str, Figures] | dict[str, dict[str, float]]]]
 ARGUMENTS = {"order_id": "A-1001"}
@@ -41,7 +41,8 @@ def invocations(ours: Ours, skills: int = 1, agents: int = 1) -> Work:
 
 
 def registrations(ours: Ours) -> Work:
-    manifests = (ours.manifest(f"new_{number}") for number in itertools.count())
+    """Each skill is about something of its own, as real ones are."""
+    manifests = (ours.manifest(f"new_{n}", description=topics(f"about {n}")) for n in itertools.count())
     requests = (request("/v1/skills", ours.author.token, manifest) for manifest in manifests)
     return Work(ours.port, ours.pid, requests, lambda body: b'"status":"in_review"' in body)
 

@@ -34,6 +34,11 @@ _PEER_PACKAGES = {
 }
 
 
+def topics(seed: str) -> str:
+    """Distinct words, so that each skill has a vector and postings of its own."""
+    return " ".join(f"topic{number}" for number in Random(seed).sample(range(20_000), 6))
+
+
 def peer_python(peer: str) -> Path:
     """Each peer has a virtual environment of its own, on this same interpreter."""
     folder = platformdirs.user_cache_path("skill-registry") / f"{peer}-{sys.version.split()[0]}"
@@ -190,8 +195,7 @@ class Ours(Process):
             "version": "1.0.0",
             "permission_level": "read",
             "description": DESCRIPTION,
-            # Distinct words, so that each skill has a vector and postings of its own.
-            "when_to_use": " ".join(f"topic{n}" for n in Random(skill).sample(range(20_000), 6)),
+            "when_to_use": topics(skill),
             "parameters": PARAMETERS,
             "output": {"status": {"type": "string"}, "total": {"type": "number"}},
             "executor": {"type": "http", "url": self._executor_url},
