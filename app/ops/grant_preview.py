@@ -1,5 +1,6 @@
 """The list that a set of grants gives, before anyone saves it."""
 
+import asyncio
 from typing import NamedTuple
 
 from app.access.grant import Grant, GrantSet
@@ -44,14 +45,17 @@ async def preview_grants(
     for team in principal.teams if principal and Role.AGENT in principal.roles else ():
         inherited += (await get_grants(registry.db, actor, "team", team)).grants
 
-    def listed(grants: list[Grant]) -> dict[str, Access]:
+    async def listed(grants: list[Grant]) -> dict[str, Access]:
         skills, holding = registry.catalog.skills, Principal(name, grants=GrantSet([*grants, *inherited]))
-        answers = (
-            (key, decide(skills, holding, key, None, None))
-            for key in sorted(holding.grants.named_among(skills))
-        )
-        return {key: answer for key, answer in answers if isinstance(answer, Access)}
+        found = {}
+        for count, key in enumerate(sorted(holding.grants.named_among(skills)), 1):
+            if isinstance(answer := decide(skills, holding, key, None, None), Access):
+                found[key] = answer
+            if count % 200 == 0:
+                # Lets calls through while a large catalog is gone over.
+                await asyncio.sleep(0)
+        return found
 
-    before = listed(own)
+    before = await listed(own)
     edited = [grant for grant in own if grant.id != remove] + ([add] if add else [])
-    return Preview(before, before if edited == own else listed(edited))
+    return Preview(before, before if edited == own else await listed(edited))

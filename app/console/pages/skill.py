@@ -78,7 +78,8 @@ async def try_it(visit: Visit, id: str, version: str) -> Response:
     registry, actor, form = visit.registry, visit.actor, visit.form
     record = await browse.get_version(registry, actor, id, version)
     max_depth = registry.settings.max_depth
-    arguments = read_arguments(form, form_fields(record.manifest.get("parameters")), max_depth)
+    fields = form_fields(record.manifest.get("parameters"))
+    arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
     context = form.mapping("context", max_depth)
     if record.status == Status.APPROVED:
         answer = await try_version(registry, actor, id, version, Trial(arguments=arguments, context=context))

@@ -67,7 +67,7 @@ def draw(skills: list[MapSkill]) -> Drawing:
         # Beside the mean of what points at them, so that fewer lines cross.
         column.sort(key=lambda node: fmean(each.y for each in sources[node]) if sources[node] else math.inf)
         for row, node in enumerate(column):
-            node.x, node.y = number * _COLUMN, (2 * row + tallest - len(column)) * _ROW // 2
+            node.x, node.y = number * _COLUMN, row * _ROW
     drawn = dict.fromkeys(node for column in columns for node in column)
     alone = [node.skill for node in nodes.values() if node.skill and node not in drawn]
     return Drawing(
