@@ -9,6 +9,7 @@ from tests.support.console import Console
 from tests.support.provider import Provider
 from tests.support.world import ok
 
+_PROGRAMS = ["chromium", "chromium-browser", "google-chrome"]
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -20,7 +21,7 @@ _OFFLINE = [
 # Playwright keeps an event loop running, which must not be left to the tests of other modules.
 @pytest.fixture(scope="module")
 def chromium(postgres_template):
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
         missing("Chromium")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
