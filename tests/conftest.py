@@ -11,6 +11,7 @@ from app.db.database import Database
 from app.db.migrate import migrate
 from tests.support.executor import Executor
 from tests.support.postgres import Postgres, TemporaryPostgres, find_binaries
+from tests.support.provider import Provider
 from tests.support.servers import Server
 from tests.support.world import World
 
@@ -87,6 +88,13 @@ def executor():
     server = Executor()
     yield server
     server.close()
+
+
+@pytest.fixture
+def provider():
+    provider = Provider()
+    yield provider
+    provider.server.close()
 
 
 @pytest.fixture

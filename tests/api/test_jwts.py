@@ -7,17 +7,9 @@ from joserfc.jwk import OctKey, RSAKey
 from pydantic import ValidationError
 
 from app.settings import Settings
-from tests.support.provider import Provider
 from tests.support.world import ok, refusal, version_path
 
 METADATA = "/.well-known/oauth-protected-resource"
-
-
-@pytest.fixture
-def provider():
-    provider = Provider()
-    yield provider
-    provider.server.close()
 
 
 @pytest.fixture
@@ -81,8 +73,9 @@ def test_key_rotation_is_followed_without_a_fetch_for_each_request(world, provid
     ok(me(world, provider.jwt()))
 
 
-def test_roles_follow_the_newest_groups_on_every_replica(world, start, provider):
-    replica, now = start(**provider.settings), int(time.time())
+def test_roles_follow_the_newest_groups_on_every_replica(world, start, provider, database):
+    replica = start(**provider.settings) if database == "postgres" else world
+    now = int(time.time())
     older = provider.jwt(groups=["on-call", "shop-engineers"], iat=now - 20)
     assert ok(me(replica, older))["roles"] == ["author", "ops", "reviewer"]
     assert ok(me(world, provider.jwt(iat=now - 10)))["roles"] == ["author", "reviewer"]

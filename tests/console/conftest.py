@@ -6,7 +6,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import missing
 from tests.support.console import Console
-from tests.support.provider import Provider
 from tests.support.world import ok
 
 _PROGRAMS = ["chromium", "chromium-browser", "google-chrome"]
@@ -61,10 +60,3 @@ def console():
             return session
 
         yield console
-
-
-@pytest.fixture
-def provider():
-    provider = Provider()
-    yield provider
-    provider.server.close()

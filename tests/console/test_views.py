@@ -1,13 +1,16 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from app.console.forms import Form
 from app.console.rendering import percent
 from app.console.views.differences import word_diff
 from app.console.views.plots import WINDOWS, traffic_plots
-from app.console.views.schemas import MAX_ROWS, form_fields, schema_rows
+from app.console.views.schemas import MAX_ROWS, form_fields, read_arguments, schema_rows
 from app.insight.figures import figures
 from app.insight.stats import PeriodStats
+from app.manifest.reading import read_manifest
 
 
 def test_a_parameter_table_follows_references_arrays_and_stops_at_recursion():
@@ -37,6 +40,28 @@ def test_a_parameter_table_follows_references_arrays_and_stops_at_recursion():
 )
 def test_a_field_gets_a_control_that_can_say_all_its_values(schema, control):
     assert form_fields({"properties": {"field": schema}})[0].control == control
+
+
+def test_real_calls_can_be_typed_into_their_forms(shared_data):
+    skills, calls = (
+        [json.loads(line) for line in (shared_data / "routing/bfcl_live" / name).read_bytes().splitlines()]
+        for name in ("skills.jsonl", "calls.jsonl")
+    )
+    schemas = {each["id"]: read_manifest(each | {"version": "1.0.0"}).manifest.parameters for each in skills}
+    for call in calls:
+        fields = form_fields(schemas[call["skill"]])
+        # A field left empty is absent.
+        given = {name: value for name, value in call["arguments"].items() if value not in ("", None)}
+        typed = [
+            (
+                field.input_name,
+                given[field.name] if field.control == "text" else json.dumps(given[field.name]),
+            )
+            for field in fields
+            if field.name in given
+        ]
+        assert read_arguments(Form(typed), fields, 64) == given
+    assert len(calls) == 332
 
 
 def test_a_chinese_rewording_is_marked_by_the_character():
