@@ -50,3 +50,34 @@ def test_shuffled_traffic_has_none(seed, shuffle):
 
 def test_a_call_that_opens_every_trace_is_no_step():
     assert mined([[("sign_in", {}, {}), *calls] for calls in month(0)]) == set(PLANTED)
+
+
+def chains(weights, noise):
+    """A letter is a skill, which takes the result of the one before. Early letters are common among the noise."""
+    rng = random.Random(0)
+
+    def chain(skills):
+        values = rng.sample(range(10**6), len(skills) + 1)
+        return [(skill, {"x": values[n]}, {"y": values[n + 1]}) for n, skill in enumerate(skills)]
+
+    for _ in range(1000):
+        calls = [] if rng.random() < noise else chain(*rng.choices(list(weights), list(weights.values())))
+        for stray in rng.choices("abcdefgh", range(8, 0, -1), k=rng.randint(0, 2 if calls else 6)):
+            calls.insert(rng.randint(0, len(calls)), *chain(stray))
+        yield calls
+
+
+@pytest.mark.parametrize(
+    ("weights", "noise"),
+    [
+        ({"abc": 8, "abd": 1, "efg": 2}, 0.4),
+        ({"ab": 6, "abc": 1, "de": 2}, 0.4),
+        ({"abc": 1, "bad": 1, "ef": 1}, 0.4),
+        ({"abc": 1, "de": 1, "fgh": 1}, 0.8),
+    ],
+    ids=["a shared start", "one extends another", "opposite orders", "mostly noise"],
+)
+def test_data_flow_tells_workflows_apart(weights, noise):
+    traces = list(chains(weights, noise))
+    assert mined(traces) == set(map(tuple, weights))
+    assert mined(within_traces(random.Random(0), traces)) == set()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -80,6 +80,16 @@ def find_links(traces: Iterable[list[Seen]], earlier: Collection[str], skill: st
             if MASK.encode() not in case[0]:
                 cases[name].append(case)
     return {name: link for name, its_cases in cases.items() if (link := _link(its_cases))}
+
+
+def handed_over(givers: Iterable[Seen], takers: Collection[Seen]) -> Iterator[tuple[Seen, Seen, str]]:
+    """Each argument of a taker whose value is new in a giver's result."""
+    for giver in givers:
+        for taker in takers:
+            for name, value in taker.given.items():
+                places = giver.sources.get(value)
+                if places and all(place.in_result for place in places) and MASK.encode() not in value:
+                    yield giver, taker, name
 
 
 def _places(calls: list[Seen], skills: Collection[str], value: bytes) -> set[Source]:

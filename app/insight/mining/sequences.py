@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from app.insight.mining.flow import Link, Seen, find_links
+from app.insight.mining.flow import Link, Seen, find_links, handed_over
 from app.manifest.executors.composite import MAX_STEPS
 
 IN_ORDER = 0.75
@@ -14,8 +14,9 @@ CHANCE = 0.02
 TOGETHER = 0.6
 LIFT = 1.5
 _VARIANT = 4
-"""A sequence this many times rarer than one that it overlaps is taken for that one, with a slip."""
+"""A sequence this many times rarer than one that it overlaps is taken for that one, unless data says otherwise."""
 _TRACES_TRIED = 200
+_ABOVE_CHANCE = 4
 
 
 class Workflow(NamedTuple):
@@ -23,6 +24,21 @@ class Workflow(NamedTuple):
     traces: list[list[Seen]]
     links: dict[str, dict[str, Link]]
     """By skill and argument. An argument that has none came from the request."""
+
+    @property
+    def has_links(self) -> bool:
+        return any(self.links.values())
+
+    @property
+    def passing_results(self) -> set[str]:
+        """The skills that give a result to another step, or take one."""
+        return {
+            each
+            for skill, links in self.links.items()
+            for link in links.values()
+            if link.source.in_result
+            for each in (skill, link.source.skill)
+        }
 
 
 def find_workflows(traces: list[list[Seen]], min_traces: int) -> list[Workflow]:
@@ -35,23 +51,29 @@ def find_workflows(traces: list[list[Seen]], min_traces: int) -> list[Workflow]:
     frequency = Counter(skill for order in orders for skill in order)
     frequent = {pair: found for pair, found in before.items() if len(found) >= min_traces}
     bound = {
-        frozenset(pair)
+        pair
         for pair, found in frequent.items()
         if _keeps_order(len(found), len(before.get(pair[::-1], ())), len(frequent))
         and _is_tied(pair, found, frequency, len(traces))
     }
+    handovers = {
+        pair: names
+        for pair, found in frequent.items()
+        if pair not in bound and (names := _handovers(pair, found, before.get(pair[::-1], []), len(frequent)))
+    }
 
     runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[Seen]]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
-        for group in _groups(order, bound):
+        pairs = [
+            pair
+            for pair in combinations(order, 2)
+            if pair in bound or (pair in handovers and _hands_over(calls, pair, handovers[pair]))
+        ]
+        for group in _groups(pairs):
             runs[group].append((tuple(skill for skill in order if skill in group), calls))
     common = {group: found for group, found in runs.items() if len(found) >= min_traces}
-    workflows = [
-        _workflow(found)
-        for group, found in common.items()
-        if len(group) <= MAX_STEPS
-        and not any(len(group & other) > 1 and len(common[other]) > _VARIANT * len(found) for other in common)
-    ]
+    candidates = {group: _workflow(found) for group, found in common.items() if len(group) <= MAX_STEPS}
+    workflows = [workflow for workflow in candidates.values() if not _is_variant(workflow, candidates)]
     return sorted(workflows, key=lambda workflow: (-len(workflow.traces), workflow.skills))
 
 
@@ -73,13 +95,59 @@ def _is_tied(pair: tuple[str, str], traces: list[list[Seen]], frequency: Counter
     return any(link.source.in_result or attract for link in links.values())
 
 
-def _groups(skills: list[str], bound: set[frozenset[str]]) -> list[frozenset[str]]:
-    group_of = {skill: frozenset([skill]) for skill in skills}
-    for first, second in combinations(skills, 2):
-        if frozenset((first, second)) in bound:
-            joined = group_of[first] | group_of[second]
-            group_of.update(dict.fromkeys(joined, joined))
-    return [group for group in dict.fromkeys(group_of.values()) if len(group) > 1]
+def _handovers(
+    pair: tuple[str, str], forward: list[list[Seen]], backward: list[list[Seen]], pairs_tested: int
+) -> set[str]:
+    """The arguments by which data passes. Busy skills meet by chance too often for their order alone to tell."""
+    share = min(1, _TRACES_TRIED / len(forward))
+    traces = [calls for found in (forward, backward) for calls in found[: math.ceil(share * len(found))]]
+    ways: Counter[tuple[str, bool]] = Counter()
+    by_chance: Counter[str] = Counter()
+    for calls, unrelated in zip(traces, traces[len(traces) // 2 :] + traces, strict=False):
+        givers, place = _calls_of(pair[0], calls), {id(call): n for n, call in enumerate(calls)}
+        found = handed_over(givers, _calls_of(pair[1], calls))
+        ways.update({(name, place[id(giver)] < place[id(taker)]) for giver, taker, name in found})
+        by_chance.update({name for *_, name in handed_over(givers, _calls_of(pair[1], unrelated))})
+    return {
+        name
+        for (name, in_order), count in ways.items()
+        if in_order
+        and count > _ABOVE_CHANCE * by_chance[name]
+        and _keeps_order(count, ways[name, False], pairs_tested)
+    }
+
+
+def _hands_over(calls: list[Seen], pair: tuple[str, str], names: set[str]) -> bool:
+    """Once a trace's payloads have expired, its order is all there is to go by."""
+    found = handed_over(_calls_of(pair[0], calls), _calls_of(pair[1], calls))
+    return not any(call.arguments for call in calls) or any(name in names for *_, name in found)
+
+
+def _calls_of(skill: str, calls: list[Seen]) -> list[Seen]:
+    return [call for call in calls if call.skill == skill]
+
+
+def _groups(pairs: list[tuple[str, str]]) -> list[frozenset[str]]:
+    group_of: dict[str, frozenset[str]] = {}
+    for pair in pairs:
+        joined = frozenset(pair).union(*(group_of.get(skill, ()) for skill in pair))
+        group_of.update(dict.fromkeys(joined, joined))
+    return list(dict.fromkeys(group_of.values()))
+
+
+def _is_variant(workflow: Workflow, candidates: dict[frozenset[str], Workflow]) -> bool:
+    """Another workflow with a step lost or a stray call added, two in one trace, or steps that met by chance."""
+    group, count = frozenset(workflow.skills), len(workflow.traces)
+    parts = [other for other, each in candidates.items() if other < group and len(each.traces) > count]
+    if group == frozenset().union(*parts):
+        return True
+    for other, each in candidates.items():
+        is_far_commoner = len(each.traces) > _VARIANT * count
+        if group < other and (is_far_commoner or (each.has_links and not workflow.has_links)):
+            return True
+        if is_far_commoner and len(group & other) > 1 and not group - other <= workflow.passing_results:
+            return True
+    return False
 
 
 def _workflow(runs: list[tuple[tuple[str, ...], list[Seen]]]) -> Workflow:
