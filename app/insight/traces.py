@@ -46,7 +46,16 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         query = readable_calls(actor).where(
             sa.or_(CallRow.trace_id == trace_id, CallRow.id == trace_id, *joined)
         )
-        calls = (await session.execute(query.limit(MAX_ENTRIES + 1))).all()
+        calls = list(await session.execute(query.limit(MAX_ENTRIES + 1)))
+        # A composite that was found by its own id, or its decision's, brings its steps.
+        parents = [row for row, _ in calls if row.trace_id not in (None, trace_id)]
+        while parents and len(calls) <= MAX_ENTRIES:
+            theirs = readable_calls(actor).where(
+                CallRow.trace_id.in_({row.trace_id for row in parents}),
+                CallRow.parent_id.in_([row.id for row in parents]),
+            )
+            calls += (steps := list(await session.execute(theirs.limit(MAX_ENTRIES))))
+            parents = [row for row, _ in steps]
 
         named = {(row.decision_id, row.caller) for row, _ in calls if row.decision_id}
         if others := {decision_id for decision_id, _ in named} - {row.id for row in decisions}:

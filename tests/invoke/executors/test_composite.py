@@ -51,7 +51,9 @@ def test_data_flows_between_steps_in_one_trace_with_a_grant_for_the_composite_al
     assert ok(shop.author.get(trace))["entries"][2]["arguments"] == {"order_id": "B2"}
 
     shop.executor.on("/check", {"in_stock": False})
-    skipped = ok(buyer.invoke("flow", {"order_id": "A1"}))
+    skipped = ok(buyer.invoke("flow", {"order_id": "A1"}, trace_id="task"))
+    entries = ok(buyer.get(f"/v1/traces/{skipped['invocation_id']}"))["entries"]
+    assert [call["skill"] for call in entries] == ["flow", "check"]
     assert skipped["data"]["order"] is None and "order was skipped" in skipped["message"]
     assert len(shop.executor.got("/order")) == 1
 
