@@ -12,7 +12,7 @@ def test_every_json_body_has_an_example_that_fits_its_schema():
         for operation in operations.values():
             if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
                 schema = schemas.get(body["schema"].get("$ref", "").rpartition("/")[2], body["schema"])
-                parts = [schemas[name] for name in re.findall(r"/schemas/(\w+)", json.dumps(schema))]
+                parts = [schemas[name] for name in re.findall(r"/schemas/([\w-]+)", json.dumps(schema))]
                 assert '"example' in json.dumps([body, schema, parts]), path
                 validator = Validator(schema | {"components": document["components"]})
                 assert all(map(validator.is_valid, schema.get("examples", ()))), path
