@@ -79,7 +79,7 @@ class Database:
         engine = self.dialect.engine
         options: dict[str, Any] = {"expire_on_commit": False, "autoflush": False}
         self._transactions = async_sessionmaker(engine, **options)
-        self._queries = async_sessionmaker(engine.execution_options(isolation_level="AUTOCOMMIT"), **options)
+        self._queries = async_sessionmaker(self.dialect.query_engine, **options)
         self._outages: tuple[type[Exception], ...] = (
             sa.exc.OperationalError,
             sa.exc.InterfaceError,

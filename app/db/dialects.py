@@ -50,6 +50,7 @@ class Postgres:
             | ({"async_creator_fn": Connector()} if serving else {}),
             use_native_hstore=False,
         )
+        self.query_engine = self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
     def insert(self, table: type[Row]) -> postgresql.Insert:
         return postgresql.insert(table)
@@ -102,6 +103,8 @@ class Sqlite:
     def __init__(self, url: sa.URL, serving: bool) -> None:
         self.outage_errors: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
         self.engine = _engine(url.set(drivername="sqlite+aiosqlite"), connect_args={"timeout": 15})
+        # The driver begins no transaction for a query. Switching it to autocommit would leak if cancelled.
+        self.query_engine = self.engine
         self._one_writer = asyncio.Lock()
         sa.event.listen(self.engine.sync_engine, "connect", self._configure)
 
