@@ -60,6 +60,7 @@ class _Step:
 
     skill_id: str
     store: Callable[[Change], Awaitable[Registered]]
+    ends_transaction: bool = False
 
 
 async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[Outcome]:
@@ -70,7 +71,7 @@ async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[
     if batch.dry_run and batch.action != "register":
         raise Invalid("Only `register` has a dry run.")
     outcomes: list[Outcome] = []
-    for start in range(0, len(batch.items), _ITEMS_PER_TRANSACTION):
+    while (start := len(outcomes)) < len(batch.items):
         items = batch.items[start : start + _ITEMS_PER_TRANSACTION]
         try:
             outcomes += await _run_together(registry, actor, batch, items)
@@ -82,10 +83,15 @@ async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[
 async def _run_together(
     registry: Registry, actor: Principal, batch: Batch, items: list[Any]
 ) -> list[Outcome]:
+    """Stops after a publication that has a say in a golden case: the next is gated against it."""
+    steps: list[_Step | Outcome] = []
     async with registry.db.read() as session:
         if batch.action == "publish":
             await load_skills(session, [str(item.get("id")) for item in items if isinstance(item, dict)])
-        steps = [await _caught(_prepare(registry, session, actor, batch, item)) for item in items]
+        for item in items:
+            steps.append(step := await _caught(_prepare(registry, session, actor, batch, item)))
+            if isinstance(step, _Step) and step.ends_transaction:
+                break
     async with registry.db.change(actor.name) as change:
         await load_skills(change.session, [step.skill_id for step in steps if isinstance(step, _Step)])
         outcomes = [await _caught(step.store(change)) if isinstance(step, _Step) else step for step in steps]
@@ -132,7 +138,11 @@ async def _prepare(
         )
     publish = _read(_PublishItem, item)
     cleared = await clear_for_publication(registry, session, actor, publish.id, publish.version, publish)
-    return _Step(publish.id, lambda change: unchanged(store_publication(registry, change, actor, cleared)))
+    return _Step(
+        publish.id,
+        lambda change: unchanged(store_publication(registry, change, actor, cleared)),
+        ends_transaction=cleared.gate.contends,
+    )
 
 
 def _read(model: type[Request], item: Any) -> Request:

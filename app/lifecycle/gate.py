@@ -63,17 +63,28 @@ class _Moved(NamedTuple):
     runner_up: str | None
 
 
+class _Replay(NamedTuple):
+    report: GateReport
+    broken: set[str]
+    """The ids of all the cases that go wrong."""
+    contends: bool
+
+
+class Passed(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    contends: bool = False
+    """Whether the version has a say in some case, so that another's replay must see it."""
+
+
 async def gate_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> GateReport:
     async with registry.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        return (await _replay(registry, session, actor, row))[0]
+        return (await _replay(registry, session, actor, row)).report
 
 
-async def pass_gate(
-    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
-) -> list[Finding]:
+async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> Passed:
     """Raises if the version is blocked. Call it before the lock is taken."""
-    report, _ = await _replay(registry, session, actor, row)
+    report, _, contends = await _replay(registry, session, actor, row)
     broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
     if report.blocked:
         shown = "".join(f" {_in_words(each)}" for each in report.right_to_wrong[:3])
@@ -84,12 +95,13 @@ async def pass_gate(
             report=report.model_dump(mode="json"),
         )
     if not (broken or report.wrong_to_right or report.near_ties):
-        return []
+        return Passed(contends=contends)
     message = (
         f"Golden cases: {broken} right to wrong, {len(report.wrong_to_right)} wrong to right, "
         f"{len(report.near_ties)} near tie(s)."
     )
-    return [Finding(code="golden_cases", message=message, severity="warning" if broken else "info")]
+    finding = Finding(code="golden_cases", message=message, severity="warning" if broken else "info")
+    return Passed((finding,), contends)
 
 
 async def override_gate(
@@ -101,7 +113,7 @@ async def override_gate(
         row = await version_for(session, actor, skill_id, version)
         if actor.name in row.submitters and approvals_needed(registry.settings, row):
             raise Forbidden("You submitted this version. Ask another reviewer.", code="self_review")
-        report, broken = await _replay(registry, session, actor, row)
+        report, broken, _ = await _replay(registry, session, actor, row)
     if not broken:
         raise Conflict("The gate does not block this version.", code="nothing_to_override")
     async with registry.db.change(actor.name, wait=False) as change:
@@ -115,11 +127,8 @@ async def override_gate(
     return report.model_copy(update={"blocked": False, "override": override})
 
 
-async def _replay(
-    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
-) -> tuple[GateReport, set[str]]:
-    """The report, and the ids of all the cases that go wrong."""
-    moved: list[_Moved] = []
+async def _replay(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
+    outcomes: dict[int, Outcome] = {}
     mode: Mode | None = None
     if cases := await registry.routing.cases.all(session):
         # Gives the connection back for the slow part.
@@ -128,8 +137,8 @@ async def _replay(
         queries = [case.query for case in cases]
         outcomes, hybrid = await guard.replay(queries, _superseded(registry, row), row.manifest)
         mode = "hybrid" if hybrid else "keyword"
-        moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
 
+    moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
     broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
     override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
     ids = await visible_ids(
@@ -150,7 +159,7 @@ async def _replay(
         override=Override.model_validate(override) if override else None,
         **shown,
     )
-    return report, broken
+    return _Replay(report, broken, bool(outcomes))
 
 
 def _superseded(registry: Registry, row: VersionRow) -> Release | None:

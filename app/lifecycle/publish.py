@@ -16,7 +16,7 @@ from app.lifecycle.canary import store_promotion, store_widening
 from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings
 from app.lifecycle.domains import check_domain
-from app.lifecycle.gate import pass_gate
+from app.lifecycle.gate import Passed, pass_gate
 from app.lifecycle.records import VersionRecord, approvals_needed, version_record
 from app.lifecycle.store import move, owned_version, require_status
 from app.lifecycle.version_step import check_step
@@ -45,7 +45,7 @@ class Cleared(NamedTuple):
     version: str
     source_hash: str
     request: Publish
-    findings: list[Finding]
+    gate: Passed
 
 
 async def publish(
@@ -61,12 +61,12 @@ async def clear_for_publication(
     registry: Registry, session: AsyncSession, actor: Principal, skill_id: str, version: str, request: Publish
 ) -> Cleared:
     row = await owned_version(session, actor, skill_id, version)
-    findings: list[Finding] = []
+    gate = Passed()
     if row.status != Status.PUBLISHED:
         require_approvals(registry, row)
         await check_step(row.skill, row.manifest, row.source_hash)
-        findings = await pass_gate(registry, session, actor, row)
-    return Cleared(skill_id, version, row.source_hash, request, findings)
+        gate = await pass_gate(registry, session, actor, row)
+    return Cleared(skill_id, version, row.source_hash, request, gate)
 
 
 async def store_publication(
@@ -104,7 +104,7 @@ async def store_publication(
         ):
             move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
     record = version_record(registry.settings, row)
-    record.findings.extend(cleared.findings)
+    record.findings.extend(cleared.gate.findings)
     record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
     return record
 

@@ -112,3 +112,19 @@ def test_cases_are_added_once_all_or_none_and_never_indexed(world):
 
     assert [add(world.author, case, case)["added"] for _ in range(2)] == [1, 0]
     assert found(world.agent, "zebra crossing") == []
+
+
+def test_an_item_of_a_batch_is_gated_against_those_before_it(world):
+    skills = {
+        "check_stock": "Counts units.",
+        "refund_order": SHOP["refund_order"]["description"],
+        "kettle_help": THIEF,
+        "get_weather": "Gives the forecast.",
+    }
+    for id, description in skills.items():
+        approved(world, id, description)
+    add(world.author, {"query": REQUEST, "expected": "refund_order"})
+    batch = {"action": "publish", "items": [{"id": id, "version": "1.0.0"} for id in skills]}
+    results = ok(world.author.post("/v1/batch", json=batch))["results"]
+    assert [result["status"] for result in results] == [200, 200, 409, 200]
+    assert found(world.agent, REQUEST) == ["refund_order"]
