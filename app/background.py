@@ -37,11 +37,12 @@ class Tasks:
         task.add_done_callback(self._finite.discard)
         return task
 
-    def keep(self, loop: Coroutine[Any, Any, Any]) -> None:
+    def keep(self, loop: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """Starts work that shutdown cancels."""
         task = asyncio.create_task(loop, context=contextvars.Context())
         self._endless.add(task)
         task.add_done_callback(self._endless.discard)
+        return task
 
     async def close(self) -> None:
         while self._finite:

@@ -1,5 +1,6 @@
 """Golden cases: requests with the skill that must, or must not, come first."""
 
+import asyncio
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -24,6 +25,7 @@ from app.routing.search import Text
 
 MAX_CASES = 10_000
 _MAX_FAULTS = 100
+_ENCODING_SECONDS = 30
 
 
 def _only_one(value: Any) -> Any:
@@ -107,7 +109,8 @@ async def add_cases(registry: Registry, actor: Principal, cases: list[Case]) -> 
                 for digest, case in new.items()
             ]
             await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
-    registry.tasks.keep(_encode_ahead(registry, [case.query for case in new.values()]))
+    encoding = registry.tasks.keep(_encode_ahead(registry, [case.query for case in new.values()]))
+    await asyncio.wait([encoding], timeout=_ENCODING_SECONDS)
     return Added(ids=ids, added=len(new))
 
 

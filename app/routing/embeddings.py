@@ -22,6 +22,7 @@ from app.settings import Settings
 
 REQUEST_SECONDS = 3
 BACKGROUND_SECONDS = 60
+LOADING_SECONDS = 10
 REST_SECONDS = 5
 """How long searches leave an endpoint alone after it failed."""
 _LOOKUP = 500
@@ -42,7 +43,7 @@ class Embeddings:
         self.is_wanted = settings.uses_embeddings
         self._missing: str | None = "is still loading" if self.is_wanted else "is turned off"
         self.tried = asyncio.Event()
-        """Set once the first attempt to load the model has ended."""
+        """Set once the first attempt to load the model has ended, or has taken too long to wait for."""
         if not self.is_wanted:
             self.tried.set()
 
@@ -55,6 +56,7 @@ class Embeddings:
 
     async def load(self) -> None:
         """Returns once the model works, however long that takes."""
+        asyncio.get_running_loop().call_later(LOADING_SECONDS, self.tried.set)
         pause = 2
         while True:
             try:

@@ -106,8 +106,7 @@ class Finder:
 
     async def settle(self) -> bool:
         """Whether meaning can be used, for a check that should rather wait for it than go without."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.embeddings.tried.wait(), SETTLE_SECONDS)
+        await self.embeddings.tried.wait()
         return not await self.shortfall(SETTLE_SECONDS)
 
     async def load_model(self) -> None:

@@ -1,3 +1,4 @@
+import asyncio
 import zlib
 
 import pytest
@@ -105,3 +106,20 @@ def test_while_the_endpoint_fails_search_and_publishing_go_on(remote, executor, 
 
     executor.on(EMBEDDINGS, embed)
     assert found(hybrid(world).agent, "cash") == ["refund_order"]
+
+
+def test_a_model_that_never_answers_is_waited_for_only_at_the_start(start, monkeypatch):
+    monkeypatch.setattr(embeddings, "LOADING_SECONDS", 0)
+    monkeypatch.setattr(embeddings, "open_encoder", lambda *_: asyncio.Event().wait())
+    world = start(embedding_model=DEFAULT_MODEL)
+    publish_shop(world)
+    ok(world.author.post("/v1/cases", json={"cases": [{"query": "stock", "expected": "check_stock"}]}))
+    assert ok(world.author.get("/v1/skills/check_stock/versions/1.0.0/gate"))["mode"] == "keyword"
+    assert world.server.run(world.server.registry.routing.finder()).embeddings.tried.is_set()
+
+
+def test_cases_are_encoded_when_they_are_added(remote, executor):
+    world = hybrid(remote())
+    publish_shop(world)
+    ok(world.author.post("/v1/cases", json={"cases": [{"query": "my cash", "expected": "refund_order"}]}))
+    assert ["my cash"] in [request.json["input"] for request in executor.got(EMBEDDINGS)]
