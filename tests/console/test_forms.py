@@ -23,6 +23,9 @@ def test_a_manifest_gives_one_hash_however_it_arrives(world, console):
 
     page = session.send_form("/submit", files={"file": ("greet.yaml", MANIFEST.encode("gbk"))})
     assert (page.status_code, "save the file as UTF-8" in page.text) == (422, True)
+    assert "starts with @, ` or %" in text_of(
+        session.send_form("/submit", manifest=f"```yaml\n{MANIFEST}```")
+    )
 
 
 @pytest.mark.parametrize("file", [("SKILL.md", SKILL_MD), ("tone.zip", pack({"tone/SKILL.md": SKILL_MD}))])
