@@ -13,6 +13,7 @@ import httpx
 import uvicorn
 
 from app.clock import Clock
+from app.connections import GuardedConnection
 from app.main import Application
 from app.settings import Settings
 from tests.support.postgres import free_port
@@ -54,7 +55,9 @@ class Server:
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(self.app, log_config=None, access_log=False, lifespan="on", ws="none")
+        config = uvicorn.Config(
+            self.app, log_config=None, access_log=False, lifespan="on", http=GuardedConnection, ws="none"
+        )
         self._server = uvicorn.Server(config)
         self._runner = asyncio.Runner(loop_factory=config.get_loop_factory())
         self._thread = threading.Thread(target=self._serve, args=(listener,), daemon=True)
