@@ -74,7 +74,7 @@ class Finder:
         """A request ready to be ranked, and why it has no vectors if it lacks them."""
         request = Request.read(text)
         shortfall = await self.shortfall()
-        if shortfall or not self.embeddings.calibration.understands(text):
+        if shortfall or not self.embeddings.calibration.understood(text):
             return request, shortfall
         vectors = await self.embeddings.of_request(request.texts)
         return request.with_vectors(vectors, self.embeddings.calibration), self.embeddings.problem
@@ -88,7 +88,7 @@ class Finder:
                     round(match.score, 4),
                     explain(request, match) if explained else None,
                 )
-                for match in library.score([request])[0].top(rows, k)
+                for match in library.score([request], rows)[0].top(k)
             ]
 
         return await self.run(work)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.searching import found, publish_shop, search
+from tests.support.searching import SHOP, found, publish, publish_shop, search
 from tests.support.world import ok, refusal
 
 
@@ -47,3 +47,11 @@ def test_ops_can_search_as_an_agent(world):
 )
 def test_a_bad_search_is_refused(world, body, expected):
     assert refusal(world.agent.post("/v1/search", json=body)) == expected
+
+
+def test_no_score_tells_of_a_skill_that_the_caller_may_not_use(world):
+    publish_shop(world)
+    narrow = world.principal("narrow", grants=[{"skills": id} for id in SHOP])
+    before = search(narrow, "money for an order", explain=True)["results"]
+    publish(world, "pay_bonus", "Pays money to staff at the end of a good year, by order of the board.")
+    assert search(narrow, "money for an order", explain=True)["results"] == before != []

@@ -21,12 +21,11 @@ def manifest(skill_id, version, description):
 
 
 def ranked(index, manifests, query):
-    [scores] = score(index, Calibration(), [Request.read(query)])
     matches = []
     for one in manifests:
         selection = Selection()
         selection.put(one.key, Candidate(index.entry(one), ()))
-        matches += scores.top(selection, 1)
+        matches += score(index, Calibration(), selection, [Request.read(query)])[0].top(1)
     return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
 
 
@@ -54,8 +53,10 @@ def test_updating_skill_by_skill_scores_like_building_anew(changes):
     assert all(abs(after_updates[name] - anew[name]) < 1e-5 for name in anew)
 
 
-def test_many_live_versions_do_not_cheapen_a_skills_words():
+def test_other_versions_of_a_skill_do_not_change_its_score():
     index = Index()
-    index.put("refund", [manifest("refund", f"{major}.0.0", "Refund a payment") for major in range(1, 9)])
-    index.put("stock", [manifest("stock", "1.0.0", "Count the stock")])
-    assert index.keywords.rarity("payment") == index.keywords.rarity("count") == 1
+    versions = [manifest("refund", f"{major}.0.0", "Refund a payment " * major) for major in range(1, 9)]
+    index.put("refund", versions[:1])
+    alone = ranked(index, versions[:1], "payment")
+    index.put("refund", versions)
+    assert ranked(index, versions[:1], "payment") == alone != {}

@@ -15,7 +15,7 @@ def skill(id, description, deprecated=False, dormant=False, **fields):
 def matches(query, *versions, k=5):
     library = Library()
     library.update({each.manifest.key: Versions([each.manifest], each) for each in versions})
-    return library.score([Request.read(query)])[0].top(library.current, k)
+    return library.score([Request.read(query)])[0].top(k)
 
 
 def order(query, *versions, k=5):

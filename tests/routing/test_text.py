@@ -1,6 +1,6 @@
 import pytest
 
-from app.routing.engine.text import MAX_SENTENCES, is_mostly_chinese, sentences, terms
+from app.routing.engine.text import MAX_SENTENCES, chinese_share, sentences, terms
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,5 @@ def test_the_last_sentence_takes_the_excess():
     assert found[-1].endswith("Refund it.")
 
 
-def test_a_chinese_name_does_not_make_a_request_chinese():
-    assert not is_mostly_chinese("What is the weather in 北京?")
-    assert is_mostly_chinese("帮我查一下 iPhone 的库存")
+def test_two_chinese_characters_count_as_one_word():
+    assert [chinese_share(text) for text in ("?", "the weather in 北京?", "查库存")] == [0, 0.25, 1]

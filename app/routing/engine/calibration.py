@@ -7,7 +7,7 @@ import numpy as np
 
 from app.routing.engine.index import unit
 from app.routing.engine.keywords import Floats
-from app.routing.engine.text import is_mostly_chinese, without_chinese
+from app.routing.engine.text import chinese_share, without_chinese
 
 _ENGLISH = [
     "Will it rain in the city tomorrow?",
@@ -55,5 +55,6 @@ class Calibration:
         left = without_chinese(text)
         return left if any(map(str.isalpha, left)) else ""
 
-    def understands(self, request: str) -> bool:
-        return self.reads_chinese or not is_mostly_chinese(request)
+    def understood(self, request: str) -> float:
+        """The share of its words that the model reads."""
+        return 1.0 if self.reads_chinese else 1 - chinese_share(request)

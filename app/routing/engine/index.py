@@ -49,12 +49,14 @@ class Index:
 
     def put(self, key: str, manifests: list[Manifest]) -> list[Entry]:
         """Makes these the versions of one skill. Versions that stay keep their rows and vectors."""
-        old = self._skills.get(key, {})
-        if old.keys() != {manifest.version for manifest in manifests}:
-            counts = {manifest.version: documents.term_counts(manifest) for manifest in manifests}
-            new = {m.version: old.get(m.version) or self._new_entry(m, counts[m.version]) for m in manifests}
-            self._replace(key, new, counts)
-        return list(self._skills.get(key, {}).values())
+        old = self._skills.pop(key, {})
+        new = {each.version: old.pop(each.version, None) or self._add(each) for each in manifests}
+        for entry in old.values():
+            self.keywords.remove(entry.row, documents.term_counts(entry.manifest))
+            self._free_rows.append(entry.row)
+        if new:
+            self._skills[key] = new
+        return list(new.values())
 
     @contextmanager
     def trying(self, manifest: Manifest, vectors: Vectors | None) -> Iterator[Entry]:
@@ -94,23 +96,15 @@ class Index:
         # For a few queries, BLAS spends longer packing the matrix than multiplying by it.
         return np.array([matrix @ query for query in queries]) if len(queries) < 4 else queries @ matrix.T
 
-    def _new_entry(self, manifest: Manifest, counts: Mapping[str, int]) -> Entry:
+    def _add(self, manifest: Manifest) -> Entry:
         if not self._free_rows:
             self._free_rows.append(self.size)
             self.size += 1
+        row, counts = self._free_rows.pop(), documents.term_counts(manifest)
+        self.keywords.add(row, counts)
         excluded = {text: frozenset(terms(text).words) for text in documents.exclusions(manifest)}
         exclusions = [Exclusion(text, words, words.difference(counts)) for text, words in excluded.items()]
-        return Entry(manifest.key, manifest, self._free_rows.pop(), exclusions)
-
-    def _replace(self, key: str, new: dict[str, Entry], counts: Mapping[str, Mapping[str, int]]) -> None:
-        old = self._skills.pop(key, {})
-        self.keywords.remove(
-            {e.row: counts.get(version) or documents.term_counts(e.manifest) for version, e in old.items()}
-        )
-        self._free_rows += [entry.row for version, entry in old.items() if version not in new]
-        self.keywords.add({entry.row: counts[version] for version, entry in new.items()})
-        if new:
-            self._skills[key] = new
+        return Entry(manifest.key, manifest, row, exclusions)
 
     def _reserve(self, dimensions: int) -> None:
         if len(self._matrix) < self.size or not self._matrix.size:

@@ -49,12 +49,12 @@ class Library:
         names = (manifest.specificity, "deprecated" if deprecated else None, "dormant" if dormant else None)
         return Candidate(entry, tuple(filter(None, names)))
 
-    def score(self, requests: list[ranking.Request]) -> list[ranking.Scores]:
-        return ranking.score(self.index, self.calibration, requests)
+    def score(self, requests: list[ranking.Request], among: Selection | None = None) -> list[ranking.Scores]:
+        """By default, among the current versions of all skills."""
+        return ranking.score(self.index, self.calibration, among or self.current, requests)
 
     def top(self, requests: list[ranking.Request], k: int) -> list[list[ranking.Match]]:
-        """Among the current versions of all skills."""
-        return [scores.top(self.current, k) for scores in self.score(requests)]
+        return [scores.top(k) for scores in self.score(requests)]
 
     @contextmanager
     def trying(self, version: Version, vectors: Vectors | None) -> Iterator[None]:

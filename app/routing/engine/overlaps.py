@@ -38,7 +38,7 @@ def rivals(library: Library, manifests: list[Manifest], vectors: Vectors | None)
     found: Rivalries = {key: {} for key in probes}
     for key, own in probes.items():
         for probe in own:
-            scores = {match.key: match.score for match in next(scored).top(library.current, RIVALS + 1)}
+            scores = {match.key: match.score for match in next(scored).top(RIVALS + 1)}
             own_score = scores.pop(key, min(scores.values(), default=0))
             for rival, score in scores.items():
                 if (share := min(score / own_score, 1)) >= CLOSE:

@@ -1,7 +1,7 @@
 """Scoring the skills that a caller may use against one request."""
 
 from bisect import insort
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,8 @@ class Request:
     texts: list[str]
     terms: list[Terms]
     vectors: Floats | None = None
+    understood: float = 0.0
+    """The share of it that the vectors stand for. Meaning counts for that much."""
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -40,12 +42,13 @@ class Request:
 
     def whole(self) -> "Request":
         """Without its sentences."""
-        return Request(self.texts[:1], self.terms[:1], None if self.vectors is None else self.vectors[:1])
+        vectors = None if self.vectors is None else self.vectors[:1]
+        return Request(self.texts[:1], self.terms[:1], vectors, self.understood)
 
     def with_vectors(self, vectors: Vectors | None, calibration: Calibration) -> "Request":
-        if vectors is None or not calibration.understands(self.texts[0]):
+        if vectors is None or not (understood := calibration.understood(self.texts[0])):
             return Request(self.texts, self.terms)
-        return Request(self.texts, self.terms, np.array([vectors[text] for text in self.texts]))
+        return Request(self.texts, self.terms, np.array([vectors[text] for text in self.texts]), understood)
 
 
 @dataclass(slots=True)
@@ -67,23 +70,20 @@ class Match:
 class Scores:
     """One request against every row. `meaning` and `keywords` have a line for each of the request's texts."""
 
-    index: Index
     calibration: Calibration
+    selection: Selection
     request: Request
     meaning: Floats | None
-    keywords: Floats = field(init=False)
+    keywords: Floats
 
-    def __post_init__(self) -> None:
-        lines = [self.index.keywords.scores(part, self.index.size) for part in self.request.terms]
-        self.keywords = np.array(lines) * np.float32(KEYWORD_WEIGHT)
-
-    def top(self, selection: Selection, k: int) -> list[Match]:
+    def top(self, k: int) -> list[Match]:
         """The best `k`, or none if nothing matches."""
+        selection = self.selection
         if not selection.candidates:
             return []
-        factors = selection.factors(self.index.size)
+        factors = selection.factors(self.keywords.shape[1])
         parts = (self.keywords if self.meaning is None else self.keywords + self.meaning) * factors
-        best_floor, floor = (0.0, 0.0) if self.meaning is None else (BEST_FLOOR, FLOOR)
+        best_floor, floor = BEST_FLOOR * self.request.understood, FLOOR * self.request.understood
         if len(parts) > 1:
             parts = _lift_sentences(parts, best_floor)
         totals = parts.max(axis=0) if len(parts) > 1 else parts[0]
@@ -102,7 +102,9 @@ class Scores:
 
     def _is_convincing(self, best: Match, floor: float) -> bool:
         if self.request.vectors is not None and not best.keywords:
-            floor = max(floor, self.calibration.nonsense(self.request.vectors[best.part]))
+            floor = max(
+                floor, self.calibration.nonsense(self.request.vectors[best.part]) * self.request.understood
+            )
         return best.score > floor
 
     def _match(self, candidate: Candidate, part: int, score: float) -> Match:
@@ -134,15 +136,23 @@ def _lift_sentences(parts: Floats, floor: float) -> Floats:
     return np.vstack([whole, (blended + lift[:, None]) * (own > floor / 2)], dtype=np.float32)
 
 
-def score(index: Index, calibration: Calibration, requests: list[Request]) -> list[Scores]:
+def score(
+    index: Index, calibration: Calibration, selection: Selection, requests: list[Request]
+) -> list[Scores]:
     """Scores many requests with one matrix product."""
+    factors = selection.factors(index.size)
+    keywords = index.keywords.scores([part for each in requests for part in each.terms], np.sign(factors))
+    keywords *= KEYWORD_WEIGHT
     embedded = [request.vectors for request in requests if request.vectors is not None]
     meanings = calibration.meaning(index.cosines(np.concatenate(embedded))) if embedded else np.zeros(0, "f4")
-    scored, start = [], 0
+    scored = []
     for request in requests:
-        end = start if request.vectors is None else start + len(request.vectors)
-        scored.append(Scores(index, calibration, request, meanings[start:end] if end > start else None))
-        start = end
+        parts, meaning = len(request.texts), None
+        if request.vectors is not None:
+            meaning, meanings = meanings[:parts], meanings[parts:]
+            meaning *= request.understood
+        scored.append(Scores(calibration, selection, request, meaning, keywords[:parts]))
+        keywords = keywords[parts:]
     return scored
 
 

@@ -41,8 +41,8 @@ def _contend(library: Library, versions: list[Entry], request: Request, whole: S
     ceiling = max(float(whole.keywords[0, entry.row]) for entry in versions)
     if request.vectors is not None:
         cosine = max((request.vectors @ library.index.vector(entry)).max() for entry in versions)
-        ceiling += float(library.calibration.meaning(cosine))
+        ceiling += float(library.calibration.meaning(cosine)) * request.understood
     if not ceiling:
         return False
-    best = whole.top(library.current, 1)
+    best = whole.top(1)
     return not best or ceiling >= CONTENTION * best[0].score

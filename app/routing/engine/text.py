@@ -85,6 +85,7 @@ def without_chinese(text: str) -> str:
     return _CJK_RUN.sub(" ", text)
 
 
-def is_mostly_chinese(text: str) -> bool:
-    """A Chinese word is about two characters long."""
-    return not text.isascii() and sum(map(len, _CJK_RUN.findall(text))) > 2 * len(_WORD.findall(text))
+def chinese_share(text: str) -> float:
+    """Of its words. A Chinese word is about two characters long."""
+    chinese = sum(map(len, _CJK_RUN.findall(text))) / 2
+    return chinese and chinese / (chinese + len(_WORD.findall(text)))
