@@ -46,6 +46,23 @@ def test_the_default_model_finds_by_meaning_and_knows_when_nothing_matches(start
     assert (refusal(refused)[1], refused.json()["report"]["mode"]) == ("routing_regression", "hybrid")
 
 
+def test_the_default_model_does_not_drown_what_keywords_find(start):
+    world = hybrid(start(embedding_model=DEFAULT_MODEL))
+    publish(world, "void_invoice", "作废一张已经开具的发票")
+    publish(world, "get_weather", "Gives the forecast for a city.")
+    assert found(world.agent, "作废 INV-2024-ABC") == ["void_invoice"]
+    assert found(world.agent, "帮我看看明天会不会 rain") == ["get_weather"]
+
+    exclusions = ["The customer wants to cancel an order", "Questions about refunds"]
+    world.publish("order_status", parameters=None, when_not_to_use=exclusions)
+    publish(world, "refund_order", SHOP["refund_order"]["description"])
+    assert found(world.agent, "where is my order")[0] == "order_status"
+    assert "order_status" not in found(world.agent, "cancel my order")
+
+    publish(world, "file_ticket", "Opens a support request.", tags=["Freshworks", "Kayako"])
+    assert found(world.agent, "kayako")[0] == "file_ticket"
+
+
 def test_a_model_can_come_from_a_folder(start, tmp_path):
     files = ["tokenizer.json", "onnx/model_quantized.onnx"]
     folder = snapshot_download(DEFAULT_MODEL, allow_patterns=files, local_dir=tmp_path / "model")

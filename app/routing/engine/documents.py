@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from app.manifest.lint.nodes import walk
 from app.manifest.model import Manifest
@@ -16,7 +17,11 @@ ID, DESCRIPTION, TRIGGER, LABEL, PARAMETER_NAME, PARAMETER_TEXT, EXAMPLE = 15, 1
 
 
 def summary(manifest: Manifest) -> str:
-    return f"{spaced(manifest.id.replace('-', ' '))}: {manifest.description}"[:MAX_TEXT_CHARACTERS]
+    """What it does, and what it takes."""
+    nodes = islice(walk(manifest.parameters or {}), MAX_TEXTS)
+    names = ", ".join(spaced(node.name) for node in nodes if node.name)
+    text = f"{spaced(manifest.id.replace('-', ' '))}: {manifest.description} {names}"
+    return text[:MAX_TEXT_CHARACTERS].rstrip()
 
 
 def requests(manifest: Manifest) -> list[str]:

@@ -11,8 +11,8 @@ from app.routing.engine.text import Terms
 
 Floats = NDArray[np.float32]
 
-SATURATION = 2.0
-LENGTH_EFFECT = 0.75
+SATURATION = 1.5
+LENGTH_EFFECT = 0.6
 HINT_WEIGHT = 0.4
 
 

@@ -13,14 +13,18 @@ from app.routing.engine.keywords import Floats
 from app.routing.engine.selection import STANDING, Candidate, Selection
 from app.routing.engine.text import Terms, content_words, sentences, stem, terms
 
-KEYWORD_WEIGHT = 0.28
+KEYWORD_WEIGHT = 0.3
 # A request may ask for several things, so each sentence is scored too. Its scores are blended with the
 # whole request's, then raised part of the way to them, so that its best skill ranks near the top.
 SENTENCE_SHARE = 0.5
 SENTENCE_LIFT = 0.6
+# A sentence is a request of its own, not a remark, if a skill fits it this well, or better than the whole.
+SENTENCE_FLOOR = 0.5
 # With meaning: what the best skill must score for there to be a match, and what the others must.
 BEST_FLOOR = 0.2
 FLOOR = 0.1
+# Keywords of this much for each word of a request make a match too, as for a name that the model does not know.
+KEYWORDS_A_WORD = 0.06
 # How many more than k are looked at, when scores tie or exclusions lower them.
 SPARE_CANDIDATES = 30
 
@@ -85,7 +89,7 @@ class Scores:
         parts = (self.keywords if self.meaning is None else self.keywords + self.meaning) * factors
         best_floor, floor = BEST_FLOOR * self.request.understood, FLOOR * self.request.understood
         if len(parts) > 1:
-            parts = _lift_sentences(parts, best_floor)
+            parts = _lift_sentences(parts, self.request.understood)
         totals = parts.max(axis=0) if len(parts) > 1 else parts[0]
         matches: list[Match] = []
         for _ in range(k + SPARE_CANDIDATES):
@@ -105,7 +109,8 @@ class Scores:
             floor = max(
                 floor, self.calibration.nonsense(self.request.vectors[best.part]) * self.request.understood
             )
-        return best.score > floor
+        words = len(set(self.request.terms[0].words))
+        return best.score > floor or best.keywords > KEYWORDS_A_WORD * words
 
     def _match(self, candidate: Candidate, part: int, score: float) -> Match:
         row = candidate.entry.row
@@ -125,15 +130,17 @@ class Scores:
         penalty = share * match.keywords
         if self.meaning is not None and self.request.vectors is not None and exclusion.vector is not None:
             likeness = float(self.calibration.meaning(self.request.vectors[match.part] @ exclusion.vector))
-            penalty += max(0.0, likeness - max(0.85 * match.meaning, 0.3))
+            penalty += 2 * max(0.0, likeness - max(match.meaning, 0.3))
         return penalty
 
 
-def _lift_sentences(parts: Floats, floor: float) -> Floats:
+def _lift_sentences(parts: Floats, understood: float) -> Floats:
     whole, own = parts[0], parts[1:]
+    best = own.max(axis=1, keepdims=True)
+    is_request = best > max(min(SENTENCE_FLOOR * understood, whole.max()), BEST_FLOOR * understood)
     blended = SENTENCE_SHARE * own + (1 - SENTENCE_SHARE) * whole
-    lift = SENTENCE_LIFT * np.maximum(whole.max() - blended.max(axis=1), 0) * (own.max(axis=1) > floor)
-    return np.vstack([whole, (blended + lift[:, None]) * (own > floor / 2)], dtype=np.float32)
+    lift = SENTENCE_LIFT * np.maximum(whole.max() - blended.max(axis=1, keepdims=True), 0)
+    return np.vstack([whole, (blended + lift) * (is_request & (own > FLOOR * understood))], dtype=np.float32)
 
 
 def score(
