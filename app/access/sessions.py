@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from pydantic import Field
 
-from app.access.principal import Principal
+from app.access.principal import PEOPLE, Principal
 from app.access.principals import ADMIN
 from app.access.tokens import hash_token
 from app.db.database import Database
@@ -52,6 +52,7 @@ async def start_session(db: Database, holder: Principal) -> str:
 
 
 async def issue_link(db: Database, actor: Principal, base_url: str) -> SignInLink:
+    actor.require(*PEOPLE)
     if actor.token_hash is None:
         # The session would outlive the JWT.
         raise Forbidden(f"A link needs a registry token. Use company sign-in, at {base_url}/console.")
