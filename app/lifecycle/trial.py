@@ -32,7 +32,7 @@ def unlisted_access(registry: Registry, row: VersionRow) -> Access:
 
 
 async def try_version(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Trial
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Trial, key: str | None
 ) -> Answer:
     actor.require(Role.AUTHOR, Role.REVIEWER)
     async with registry.db.read() as session:
@@ -43,5 +43,13 @@ async def try_version(
     access = unlisted_access(registry, row)
     if rule := access.unmet_rule(actor.context(request.context)):
         raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
-    call = Call(actor, row.skill.id, request.arguments, row.version, request.context, source="trial")
+    call = Call(
+        actor,
+        row.skill.id,
+        request.arguments,
+        row.version,
+        request.context,
+        idempotency_key=key,
+        source="trial",
+    )
     return await registry.invoker.invoke(call, access)

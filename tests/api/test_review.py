@@ -65,6 +65,16 @@ def test_a_trial_of_a_sensitive_skill_still_needs_approval(world):
     assert len(world.executor.requests) == 1
 
 
+def test_a_trial_with_a_key_runs_once(world):
+    record = world.approve(world.register("refund_order", permission_level="write", requires_approval=False))
+    first, repeat, other = (
+        ok(world.author.post(f"{version_path(record)}/try", headers={"Idempotency-Key": key}))
+        for key in "aab"
+    )
+    assert first == repeat != other
+    assert len(world.executor.requests) == 2
+
+
 def test_publication_on_approval(world):
     record = ok(world.author.post("/v1/skills?publish_on_approval=true", json=world.manifest()), 201)
     for _ in range(2):

@@ -59,13 +59,14 @@ ANSWERS: dict[int | str, dict[str, Any]] = {
         "description": "The call failed; `retryable` says whether it is safe to repeat.",
     },
 }
-_DOCUMENTED = documented_body(
-    Invocation, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
-) | {
+KEY_HEADER = {
     "parameters": [
         {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
     ]
 }
+_DOCUMENTED = KEY_HEADER | documented_body(
+    Invocation, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
+)
 
 
 @router.post("/invoke", responses=ANSWERS, openapi_extra=_DOCUMENTED)

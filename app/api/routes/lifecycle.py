@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 
 from app.api.problems import PROBLEM_CONTENT
 from app.api.requests import Actor, Reg
-from app.api.routes.invoke import ANSWERS, answer_response
+from app.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
 from app.api.routing import make_router
 from app.db.paging import Page, Paging
 from app.lifecycle.deprecate import Deprecate, deprecate
@@ -53,10 +53,13 @@ async def review_version(registry: Reg, actor: Actor, id: str, version: str, bod
     return await review(registry, actor, id, version, body)
 
 
-@router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM)
-async def try_out_version(registry: Reg, actor: Actor, id: str, version: str, body: Trial) -> Response:
+@router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM, openapi_extra=KEY_HEADER)
+async def try_out_version(
+    registry: Reg, actor: Actor, request: Request, id: str, version: str, body: Trial
+) -> Response:
     """Calls an approved version, with no grant. The call is real."""
-    return answer_response(registry, await try_version(registry, actor, id, version, body))
+    key = request.headers.get("idempotency-key")
+    return answer_response(registry, await try_version(registry, actor, id, version, body, key))
 
 
 @router.post(VERSION + "/publish")

@@ -81,13 +81,13 @@ async def try_it(visit: Visit, id: str, version: str) -> Response:
     fields = form_fields(record.manifest.get("parameters"))
     arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
     context = form.mapping("context", max_depth)
+    # With the key, reloading the page repeats no write.
+    key = form.get("call_key") or None
     if record.status == Status.APPROVED:
-        answer = await try_version(registry, actor, id, version, Trial(arguments=arguments, context=context))
+        trial = Trial(arguments=arguments, context=context)
+        answer = await try_version(registry, actor, id, version, trial, key)
     else:
-        # With the key, reloading the page repeats no write.
-        call = Call(
-            actor, id, arguments, record.version, context, idempotency_key=form.get("call_key") or None
-        )
+        call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
         answer = await registry.invoker.invoke(call)
     if answer.code == "invalid_arguments":
         faults = [replace(fault, pointer=f"/arguments{fault.pointer}") for fault in answer.errors]

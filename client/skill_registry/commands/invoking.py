@@ -16,6 +16,7 @@ commands = typer.Typer(rich_help_panel="Agents")
 WAITS_FOR_APPROVAL = 4  # an exit code: the call has neither run nor failed
 Arguments = Annotated[list[str] | None, typer.Argument(help=OBJECT_HELP)]
 Context = Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Written like arguments.")]
+Key = Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")]
 
 
 @commands.command()
@@ -60,7 +61,7 @@ def invoke(
     reference: Annotated[str, typer.Argument(metavar="ID[@VERSION]", help="The version may be a range.")],
     arguments: Arguments = None,
     context: Context = None,
-    key: Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")] = None,
+    key: Key = None,
     trace: Annotated[str | None, typer.Option(metavar="ID", help="Ties calls together in the log.")] = None,
     summary_only: Annotated[
         bool, typer.Option("--summary-only", help="Leave the data at the registry, for a day.")
@@ -71,15 +72,21 @@ def invoke(
     body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only) | _call(
         arguments, context
     )
-    headers = {} if key is None else {"Idempotency-Key": key.encode()}
-    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=headers), summary_only)
+    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=_keyed(key)), summary_only)
 
 
 @commands.command("try", rich_help_panel="Teams")
-def try_version(reference: Reference, arguments: Arguments = None, context: Context = None) -> None:
+def try_version(
+    reference: Reference, arguments: Arguments = None, context: Context = None, key: Key = None
+) -> None:
     """Call an approved version before it is published. The call is real."""
     api = terminal.connect()
-    _show(api.post(version_route(api, reference, "approved") + "/try", _call(arguments, context)))
+    path = version_route(api, reference, "approved") + "/try"
+    _show(api.request("POST", path, json=_call(arguments, context), headers=_keyed(key)))
+
+
+def _keyed(key: str | None) -> dict[str, bytes]:
+    return {} if key is None else {"Idempotency-Key": key.encode()}
 
 
 def _call(arguments: list[str] | None, context: list[str] | None) -> dict[str, Any]:
