@@ -12,7 +12,7 @@ from app.access.principal import Principal, Role
 from app.db.database import Change, Database
 from app.db.paging import Page
 from app.db.tables.access import PrincipalRow, TokenRow
-from app.errors import Conflict, Invalid, NotFound
+from app.errors import Conflict, Forbidden, Invalid, NotFound
 from app.manifest.fields import Model
 
 PREFIX = "skr_"
@@ -111,6 +111,9 @@ async def rotate_token(
     _require_self_or_admin(actor, name)
     async with db.change(actor.name) as change:
         old = await _find_token(change.session, name, token_id)
+        # Otherwise a JWT, or a token that ends soon, could be traded for a lasting one.
+        if old.hash != actor.token_hash and not actor.has(Role.ADMIN):
+            raise Forbidden("Only an admin can rotate a token other than the one sent with the request.")
         if old.revoked_at or (old.expires_at and old.expires_at <= change.now):
             raise Conflict("That token has already ended. An admin can issue a new one.")
         expires_at = old.expires_at

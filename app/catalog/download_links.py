@@ -18,7 +18,7 @@ from app.catalog.folders import instruction_skills
 from app.db.database import Database
 from app.db.paging import Page, Paging
 from app.db.tables.download_links import DownloadLinkRow
-from app.errors import Fault, Invalid, NotFound, Unauthenticated
+from app.errors import Fault, Forbidden, Invalid, NotFound, Unauthenticated
 from app.manifest.fields import Model, SkillId, skill_key
 
 PREFIX = "skd_"
@@ -46,6 +46,8 @@ class IssuedLink(LinkRecord):
 async def create_link(
     db: Database, catalog: Catalog, actor: Principal, request: NewLink, site: str
 ) -> IssuedLink:
+    if actor.token_hash is None:
+        raise Forbidden("A link needs a registry token, with which it ends. It would outlive a JWT.")
     offered = instruction_skills(catalog.view(actor))
     faults = [
         Fault(f"/skills/{index}", f"{skill_id} is not an instruction skill that is granted to {actor.name}")

@@ -132,6 +132,26 @@ def test_a_linked_agent_calls_over_mcp_until_it_is_unlinked(world, provider):
     assert agent.get("/v1/me/skills").status_code == 403
 
 
+def test_a_brief_token_is_traded_for_nothing_that_lasts(world, provider):
+    ok(link(world, world.author.name))
+    path = "/v1/principals/author/tokens"
+    lasting = ok(world.author.get(path))["items"][0]["id"]
+    brief = ok(world.admin.post(path, json={"expires_in_seconds": 60}), 201)["token"]
+    for token in (brief, provider.jwt()):
+        assert world.client(token=token).post(f"{path}/{lasting}/rotate").status_code == 403
+    ok(world.author.post(f"{path}/{lasting}/rotate"), 201)
+
+
+def test_a_jwt_makes_no_download_link_that_would_outlive_it(world, provider):
+    world.publish("tone", executor=None, parameters=None)
+    ok(link(world, world.agent.name))
+    statuses = [
+        client.post("/v1/download-links", json={"skills": ["tone"]}).status_code
+        for client in (world.client(token=provider.jwt()), world.agent)
+    ]
+    assert statuses == [403, 201]
+
+
 def test_a_401_points_to_the_metadata(world, provider):
     nobody = world.client()
     for path, resource in [("/mcp", "/mcp"), ("/v1/invoke", ""), ("/v1/skills", "")]:

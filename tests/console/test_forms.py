@@ -118,6 +118,23 @@ def test_the_console_grants_nothing_that_the_api_refuses(world, console):
     assert world.executor.requests == []
 
 
+def test_sending_the_try_form_again_repeats_no_write(world, console):
+    world.approve(world.register("refund", permission_level="write", requires_approval=False))
+    session = console(world, world.author)
+    key = re.search(r'name="call_key" value="(.+?)"', session.get("/console/skills/refund").text)[1]
+    for _ in range(2):
+        assert "See its record" in session.send_form("/skills/refund/versions/1.0.0/try", call_key=key).text
+    assert len(world.executor.requests) == 1
+
+
+def test_only_an_admins_session_rotates_a_token(world, console):
+    token_id = ok(world.author.get("/v1/principals/author/tokens"))["items"][0]["id"]
+    for person, may in [(world.author, False), (world.admin, True)]:
+        session = console(world, person)
+        assert ("/rotate" in session.get("/console/principals/author").text) == may
+        assert ("skr_" in session.send_form(f"/principals/author/tokens/{token_id}/rotate").text) == may
+
+
 def test_nonsense_in_any_field_of_any_page_is_no_failure(world, console):
     world.publish()
     session = console(world, world.admin)

@@ -1,5 +1,7 @@
 """People and agents, with their tokens and company identities."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from app.access import principals, tokens
@@ -73,9 +75,9 @@ async def issue_token(visit: Visit, name: str) -> Response:
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", back=principal)
 async def rotate_token(visit: Visit, name: str, token_id: str) -> Response:
-    issued = await tokens.rotate_token(
-        visit.registry.db, visit.actor, name, token_id, visit.form.parse(Rotation)
-    )
+    # A session may have begun with a link, so it does not show that its holder has the token.
+    actor = replace(visit.actor, token_hash=None)
+    issued = await tokens.rotate_token(visit.registry.db, actor, name, token_id, visit.form.parse(Rotation))
     return await visit.page("access/token", name=name, token=issued.token)
 
 
