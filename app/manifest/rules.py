@@ -6,20 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from app.jsontext import dumps
+from app.manifest.expression_paths import paths_read
 from app.manifest.fields import compile_expression
 from app.manifest.model import Rule
 from app.manifest.wording import clip
 
 MAX_SUMMARY_LENGTH = 4000
 
-_READS_FIRST_CHILD = {
-    "subexpression",
-    "index_expression",
-    "projection",
-    "filter_projection",
-    "value_projection",
-    "pipe",
-}
 _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
@@ -63,15 +56,10 @@ def parse_template(template: str) -> tuple[str, ...]:
 
 def check_scope(expression: str) -> None:
     """Raises ValueError if a postcondition or placeholder reads a name that is never there."""
-    nodes: list[Any] = [compile_expression(expression).parsed]
-    for node in nodes:
-        if node["type"] == "field" and node["value"] not in ("arguments", "result"):
-            name = clip(node["value"])
+    for path in paths_read(expression):
+        if path and path[0] not in ("arguments", "result"):
+            name = clip(path[0])
             raise ValueError(f"`{name}` is never there; write `result.{name}` or `arguments.{name}`")
-        if node["type"] in _READS_FIRST_CHILD:
-            nodes.append(node["children"][0])
-        elif node["type"] not in ("expref", "slice"):
-            nodes += node["children"]
 
 
 def _evaluate(expression: str, data: Any) -> Any:

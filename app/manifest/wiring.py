@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
+from app.manifest.expression_paths import Path, paths_read, plain_path
 from app.manifest.fields import Schema
 from app.manifest.model import Manifest
-from app.manifest.references import Path, paths_read, plain_path
 from app.manifest.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
 from app.manifest.sensitive import is_sensitive, marked_names
 from app.manifest.wording import clip, listing, nearest

@@ -1,7 +1,7 @@
 import pytest
 
 from app.manifest.model import Rule
-from app.manifest.rules import broken_rules, context_data, render_summary
+from app.manifest.rules import broken_rules, check_scope, context_data, render_summary
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,10 @@ def test_a_summary_fills_its_placeholders_once():
         render_summary(template, {"q": "{result}"}, {"rows": [{"n": 0}, {"n": 2}]})
         == "{{result}}: 1 of [0,2]"
     )
+
+
+@pytest.mark.parametrize("expression", ["total", "@.total", "@ | total", "length(total[0].lines)"])
+def test_a_name_that_is_never_there_is_refused_however_it_is_reached(expression):
+    with pytest.raises(ValueError, match="`total` is never there"):
+        check_scope(expression)
+    check_scope(expression.replace("total", "result.total"))

@@ -14,8 +14,8 @@ from app.invoke.call import Call, Effect, Plan, Result, Run
 from app.invoke.checks import check_result, invalid_output
 from app.invoke.executors.composite_report import Report, Stop, effect_of
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
+from app.manifest.expression_paths import paths_read
 from app.manifest.fields import Level, compile_expression
-from app.manifest.references import paths_read
 
 Invoke = Callable[[Call, Access], Awaitable[Answer]]
 _RETRY_PAUSES = (0.1, 0.4)
