@@ -1,6 +1,6 @@
 """Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,11 +9,13 @@ from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.executors.http import HttpExecutor
 from app.manifest.fields import MAX_EXPRESSION_LENGTH
-from app.manifest.normalising import SCHEMA_FIELDS, NormalForm
+from app.manifest.model import SCHEMA_FIELDS
+from app.manifest.normalising import NormalForm
 from app.manifest.rules import check_scope, parse_template
 from app.manifest.schema_checks import inspect_schema
 from app.manifest.schema_graph import ALWAYS
 from app.manifest.schemas import Validator
+from app.manifest.wording import under
 
 
 class Coherence:
@@ -27,7 +29,7 @@ class Coherence:
         yield from self._text_faults()
         yield from self._expression_faults()
         for name in SCHEMA_FIELDS:
-            yield from _under(f"/{name}", self._schema_faults(name))
+            yield from under(f"/{name}", self._schema_faults(name))
         yield from self._sample_call_faults()
         yield from self._context_faults()
         yield from self._placeholder_faults()
@@ -89,7 +91,7 @@ class Coherence:
                 if checker is None and "parameters" not in self._fields:
                     checker = ArgumentChecker(None)
                 if checker:
-                    yield from _under(place, checker.faults(arguments))
+                    yield from under(place, checker.faults(arguments))
 
     def _context_faults(self) -> Iterator[Fault]:
         if "context" in self._checkers and "parameters" in self._checkers:
@@ -117,7 +119,3 @@ class Coherence:
 def _admits_objects(validator: Validator) -> bool:
     graph = validator.graph
     return all("object" in part.get("type", "object") for part in graph.applying(graph.root, ALWAYS))
-
-
-def _under(place: str, faults: Iterable[Fault]) -> Iterator[Fault]:
-    return (Fault(place + fault.pointer, fault.detail) for fault in faults)

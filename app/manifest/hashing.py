@@ -2,7 +2,7 @@
 
 from app.errors import pointer
 from app.jsontext import digest
-from app.manifest.model import Manifest
+from app.manifest.model import SCHEMA_FIELDS, Manifest
 from app.manifest.schema_graph import SchemaGraph
 
 
@@ -14,7 +14,7 @@ def source_hash(manifest: Manifest) -> str:
     # The digest sorts keys, but the order of properties reaches the model.
     order = {
         pointer((field, *path)): list(node["properties"])
-        for field in ("parameters", "output", "context")
+        for field in SCHEMA_FIELDS
         if field in content
         for path, node in SchemaGraph(content[field]).nodes
         if isinstance(node.get("properties"), dict)

@@ -23,6 +23,8 @@ from app.manifest.fields import (
 )
 from app.manifest.versions import Version, parse_version
 
+SCHEMA_FIELDS = ("parameters", "output", "context")
+
 
 class Example(Model):
     input: str

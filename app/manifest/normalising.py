@@ -8,11 +8,10 @@ from app.errors import Fault, pointer
 from app.jsontext import encode
 from app.manifest.fields import Schema
 from app.manifest.findings import Finding
-from app.manifest.model import Manifest
+from app.manifest.model import SCHEMA_FIELDS, Manifest
 from app.manifest.schema_graph import SchemaGraph
 from app.manifest.shorthand import expand
-
-SCHEMA_FIELDS = ("parameters", "output", "context")
+from app.manifest.wording import under
 
 _ALIASES = {
     "skill_id": "id",
@@ -128,7 +127,7 @@ class NormalForm:
             self.fields[name] = expanded.schema
             if expanded.schema is not None and name != "output" and "type" not in expanded.schema:
                 self.fields[name] = {"type": "object", **expanded.schema}
-            self.faults += [Fault(written + fault.pointer, fault.detail) for fault in expanded.faults]
+            self.faults += under(written, expanded.faults)
             self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
             if _FLAGGED_BOUND.search(encode(self.fields[name])):
                 self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))

@@ -15,7 +15,7 @@ from app.manifest.schema_expansion import expansion_faults, looks_back
 from app.manifest.schema_faults import Explainer
 from app.manifest.schema_graph import BY_NAME, SchemaGraph
 from app.manifest.schemas import Validator
-from app.manifest.wording import bounded, clip, kind_of, listing, quote
+from app.manifest.wording import bounded, clip, kind_of, listing, quote, under
 
 LATEST_DRAFT = "https://json-schema.org/draft/2020-12/schema"
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -72,7 +72,7 @@ def _draft_faults(graph: SchemaGraph) -> Iterator[Fault]:
     for path, node in graph.nodes:
         alone = {keyword: _shallow(keyword, value) for keyword, value in node.items()}
         for error in meta.iter_errors(alone):
-            yield from (Fault(pointer(path) + fault.pointer, fault.detail) for fault in _worded(error))
+            yield from under(pointer(path), _worded(error))
 
 
 def _shallow(keyword: str, value: Any) -> Any:

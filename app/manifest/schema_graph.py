@@ -9,6 +9,8 @@ from app.manifest.fields import Schema
 Path = tuple[str | int, ...]
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+
+# The keywords of any draft that apply subschemas, by what they apply them to.
 ALWAYS = frozenset({"allOf"})
 POSSIBLY = ALWAYS | {"anyOf", "oneOf", "if", "then", "else", "dependentSchemas", "dependencies"}
 SAME_VALUE = POSSIBLY | {"not"}
@@ -19,6 +21,12 @@ ANY_ITEM = frozenset({"items", "prefixItems", "additionalItems", "unevaluatedIte
 INNER_VALUE = ANY_MEMBER | ANY_ITEM | {"properties"}
 BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 APPLICATORS = SAME_VALUE | INNER_VALUE | BY_NAME | {"contentSchema"}
+
+# Draft 2020-12's keywords that apply subschemas, by how they hold them.
+HOLDS_ONE = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
+HOLDS_ONE |= {"unevaluatedProperties", "unevaluatedItems"}
+HOLDS_LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
+HOLDS_MAP = {"properties", "patternProperties", "dependentSchemas"}
 
 
 def subschemas(node: Schema, keywords: Collection[str] = APPLICATORS) -> Iterator[tuple[Path, Schema]]:

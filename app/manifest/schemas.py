@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 import jsonschema_rs
 from jsonschema_rs import ValidationError
@@ -84,6 +84,11 @@ class Validator:
     @cached_property
     def _declared(self) -> frozenset[str]:
         return frozenset(name for _, node in self.graph.nodes for name in node.get("properties", ()))
+
+
+def fetch_nothing(uri: str) -> NoReturn:
+    """The retriever for a registry of schemas, which would otherwise download what a `$ref` names."""
+    raise ValueError(f"{uri} is outside the schema")
 
 
 def _sample(value: Any) -> Any:

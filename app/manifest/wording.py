@@ -1,7 +1,7 @@
 """Small pieces of messages, each bounded in length whatever was sent."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -62,3 +62,8 @@ def too_deep(max_depth: int) -> TooLarge:
 def summarise(lead: str, faults: Sequence[Fault]) -> str:
     rest = f" (and {len(faults) - 3} more)" if len(faults) > 3 else ""
     return f"{lead}: " + " | ".join(map(str, faults[:3])) + rest
+
+
+def under(place: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+    """The faults of a part, as faults of the document that holds it at `place`."""
+    return (Fault(place + fault.pointer, fault.detail) for fault in faults)

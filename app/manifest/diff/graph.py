@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any
 
 import jsonschema_rs
 
@@ -11,6 +11,8 @@ from app.manifest.arguments import ArgumentChecker
 from app.manifest.diff.budget import Budget, Unprovable
 from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
 from app.manifest.fields import Schema
+from app.manifest.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
+from app.manifest.schemas import fetch_nothing
 
 _FOR_ALL_DRAFTS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
@@ -31,10 +33,6 @@ _ASSERTIONS = {
     jsonschema_rs.Draft201909: _FOR_ALL_DRAFTS | _SINCE_2019 | {"additionalItems", "$recursiveRef"},
     jsonschema_rs.Draft202012: _FOR_ALL_DRAFTS | _SINCE_2019 | {"prefixItems", "$dynamicRef"},
 }
-_ONE = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
-_ONE |= {"unevaluatedProperties", "unevaluatedItems"}
-_MANY = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_NAMED = {"properties", "patternProperties", "dependentSchemas"}
 _PLUMBING = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
 
 
@@ -62,7 +60,7 @@ def as_arguments(root: Node, schema: Schema) -> Node:
 class _Reader:
     def __init__(self, schema: Schema, budget: Budget) -> None:
         self._budget = budget
-        registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=_fetch_nothing)
+        registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=fetch_nothing)
         self._start = registry.resolver("urn:root").lookup("")
         self._draft = self._start.draft
         self._targets: dict[tuple[str, str], Node] = {}
@@ -117,11 +115,11 @@ class _Reader:
             raise Unprovable("it mixes drafts of JSON Schema")
         reference = rules.pop("$ref", None)
         for keyword, value in _modernised(rules, self._draft):
-            if keyword in _ONE:
+            if keyword in HOLDS_ONE:
                 node.one[keyword] = self._child(value, resolver)
-            elif keyword in _MANY:
+            elif keyword in HOLDS_LIST:
                 node.many.setdefault(keyword, []).extend(self._child(each, resolver) for each in value)
-            elif keyword in _NAMED:
+            elif keyword in HOLDS_MAP:
                 node.named[keyword] = {name: self._child(each, resolver) for name, each in value.items()}
             else:
                 node.limits[keyword] = value
@@ -172,14 +170,10 @@ def _spell_out_unevaluated(node: Node, budget: Budget) -> None:
 
 def _draft_of(schema: Schema) -> int:
     bare = {"$schema": schema["$schema"]}
-    registry = jsonschema_rs.Registry([("urn:root", bare)], retriever=_fetch_nothing)
+    registry = jsonschema_rs.Registry([("urn:root", bare)], retriever=fetch_nothing)
     return registry.resolver("urn:root").lookup("").draft
 
 
 @cache
 def _formats(draft: int) -> frozenset[str]:
     return frozenset(jsonschema_rs.known_formats(draft))
-
-
-def _fetch_nothing(uri: str) -> NoReturn:
-    raise ValueError(uri)

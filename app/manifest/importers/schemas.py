@@ -11,12 +11,8 @@ from app.manifest.fields import Schema
 from app.manifest.importers.references import resolved, target
 from app.manifest.nullable import NOTES, or_null
 from app.manifest.schema_checks import inspect_schema
-from app.manifest.schema_graph import subschemas
+from app.manifest.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, subschemas
 
-_ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}
-_ONE |= {"unevaluatedProperties", "unevaluatedItems"}
-_LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_MAP = {"properties", "patternProperties", "dependentSchemas"}
 _VALUES = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
 _VALUES |= {"x-mcp-header"}
 _VALUES |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
@@ -64,12 +60,12 @@ class Converter:
         hidden |= hidden_properties(self._document, node, use)
         schema: Schema = {}
         for key, value in _modernised(node, use).items():
-            if key in _ONE:
+            if key in HOLDS_ONE:
                 schema[key] = value if isinstance(value, bool) else self.convert(value, use, depth + 1)
-            elif key in _LIST and isinstance(value, list) and value:
+            elif key in HOLDS_LIST and isinstance(value, list) and value:
                 shared = (_NONE, _NONE) if key == "prefixItems" else (hidden, within)
                 schema[key] = [self.convert(item, use, depth + 1, *shared) for item in value]
-            elif key in _MAP and isinstance(value, dict):
+            elif key in HOLDS_MAP and isinstance(value, dict):
                 shown = {name: child for name, child in value.items() if name not in hidden}
                 schema[key] = {name: self.convert(child, use, depth + 1) for name, child in shown.items()}
             elif key == "required" and isinstance(value, list):
@@ -148,9 +144,9 @@ def _applied_references(document: dict[str, Any], node: Any) -> set[str]:
 
 def _children(node: dict[str, Any]) -> Iterator[Any]:
     for key, value in node.items():
-        if key in _MAP and isinstance(value, dict):
+        if key in HOLDS_MAP and isinstance(value, dict):
             yield from value.values()
-        elif key in _ONE or key in _LIST:
+        elif key in HOLDS_ONE or key in HOLDS_LIST:
             yield from value if isinstance(value, list) else [value]
 
 

@@ -1,7 +1,6 @@
 """Checking each default against the subschema that declares it."""
 
 from itertools import islice
-from typing import Any
 from urllib.parse import quote
 
 import jsonschema_rs
@@ -10,6 +9,7 @@ from app.errors import pointer
 from app.manifest.fields import Schema
 from app.manifest.lint.nodes import Node
 from app.manifest.patterns import ENGINE, GuardedPattern
+from app.manifest.schemas import fetch_nothing
 
 _MAX_DEFAULTS = 1000
 _ROOT = "urn:skill-registry:parameters"
@@ -26,7 +26,7 @@ def with_failing_default(root: Schema, nodes: list[Node]) -> list[Node]:
     try:
         is_valid = jsonschema_rs.Draft202012Validator(
             {"properties": fields},
-            registry=jsonschema_rs.Registry([(_ROOT, root)], retriever=_refuse),
+            registry=jsonschema_rs.Registry([(_ROOT, root)], retriever=fetch_nothing),
             validate_formats=True,
             offline=True,
             pattern_options=ENGINE,
@@ -35,7 +35,3 @@ def with_failing_default(root: Schema, nodes: list[Node]) -> list[Node]:
     except (ValueError, jsonschema_rs.ReferencingError):
         return []  # A broken schema is refused when the manifest is read.
     return [node for key, node in defaulted.items() if not is_valid({key: node.schema["default"]})]
-
-
-def _refuse(uri: str) -> Any:
-    raise ValueError(f"{uri} is outside the schema")

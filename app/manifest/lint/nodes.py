@@ -1,18 +1,20 @@
 """The subschemas of a parameter schema, each visited once."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from app.errors import pointer
 from app.manifest.fields import Schema
+from app.manifest.schema_graph import HOLDS_LIST, Path, subschemas
 
 # A name is repeated in the pointer of everything below it.
 _MAX_NAME = 128
+_FOLLOWED = HOLDS_LIST | {"properties", "additionalProperties", "items", "$defs", "definitions"}
 
 
 class Node(NamedTuple):
     """`name` is empty unless the node is a property; `depth` counts the properties that lead to it."""
 
-    path: tuple[str | int, ...]
+    path: Path
     schema: Schema
     name: str
     depth: int
@@ -33,18 +35,8 @@ class Node(NamedTuple):
 def walk(root: Schema) -> list[Node]:
     nodes = [Node((), root, "", 0)]
     for path, schema, _, depth in nodes:
-        children: list[tuple[tuple[str | int, ...], Any, str]] = []
-        for keyword, value in schema.items():
-            if keyword in ("properties", "$defs", "definitions") and isinstance(value, dict):
-                is_field = keyword == "properties"
-                children += [((keyword, key), sub, key if is_field else "") for key, sub in value.items()]
-            elif keyword in ("allOf", "anyOf", "oneOf", "prefixItems") and isinstance(value, list):
-                children += [((keyword, index), sub, "") for index, sub in enumerate(value)]
-            elif keyword in ("items", "additionalProperties"):
-                children.append(((keyword,), value, ""))
-        nodes.extend(
-            Node((*path, *steps), child, name, depth + bool(name))
-            for steps, child, name in children
-            if isinstance(child, dict) and len(str(steps[-1])) <= _MAX_NAME
-        )
+        for steps, child in subschemas(schema, _FOLLOWED):
+            if len(last := str(steps[-1])) <= _MAX_NAME:
+                name = last if steps[0] == "properties" else ""
+                nodes.append(Node((*path, *steps), child, name, depth + bool(name)))
     return nodes

@@ -9,8 +9,7 @@ from app.errors import pointer
 from app.manifest.findings import Finding
 from app.manifest.lint.text import few, quote
 from app.manifest.model import Manifest
-
-Path = tuple[str | int, ...]
+from app.manifest.schema_graph import Path
 
 # Text that agents never receive can give no orders.
 _FOR_PEOPLE = frozenset({"name", "notes", "invariants", "changelog", "files"})
