@@ -8,7 +8,7 @@ from app.access.principal import PEOPLE, Principal
 from app.lifecycle.store import can_see_release, version_for
 from app.manifest.fields import Model, skill_key
 from app.manifest.findings import Finding
-from app.manifest.lint.text import quote
+from app.manifest.lint.text import excerpt
 from app.manifest.model import Manifest
 from app.registry import Registry
 from app.routing.search import Mode
@@ -48,7 +48,7 @@ async def collision_findings(registry: Registry, actor: Principal, manifest: Man
         return []
     findings = []
     for collision in (await _collisions_with(registry, actor, manifest)).items[:_FINDINGS]:
-        fought_over = ", ".join(map(quote, collision.examples[:3]))
+        fought_over = ", ".join(map(excerpt, collision.examples[:3]))
         message = (
             f"It overlaps {collision.skills[1]}{fought_over and ', and they would fight over '}{fought_over}. "
             "Merge them, or say how they differ in `description` and `when_not_to_use`."

@@ -15,7 +15,7 @@ from app.lifecycle.records import approvals_needed
 from app.lifecycle.store import WithReason, record_event, version_for
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
-from app.manifest.lint.text import quote
+from app.manifest.lint.text import excerpt
 from app.registry import Registry
 from app.routing.cases import passes
 from app.routing.search import Mode
@@ -183,4 +183,4 @@ def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
 
 
 def _in_words(case: Replayed) -> str:
-    return f"{quote(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."
+    return f"{excerpt(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."

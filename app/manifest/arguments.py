@@ -11,7 +11,7 @@ from app.manifest.mending import mend
 from app.manifest.patterns import matcher
 from app.manifest.schema_faults import MISSING
 from app.manifest.schema_graph import ALWAYS, POSSIBLY
-from app.manifest.schemas import MAX_FAULTS, Validator
+from app.manifest.schemas import MAX_VALUE_FAULTS, Validator
 from app.manifest.wording import bounded, listing, nearest
 
 
@@ -68,8 +68,8 @@ class ArgumentChecker:
             mended, notes = mend(self._validator, known, keep=needed)
             filled = self._filled(mended, defaults)
             faults = self._faults(filled, unknown)
-        if len(notes) > MAX_FAULTS:
-            notes[MAX_FAULTS:] = [Fault("", f"{len(notes) - MAX_FAULTS} more values were mended")]
+        if len(notes) > MAX_VALUE_FAULTS:
+            notes[MAX_VALUE_FAULTS:] = [Fault("", f"{len(notes) - MAX_VALUE_FAULTS} more values were mended")]
         return Checked(filled, bounded(notes), faults, self.accepted)
 
     def _split(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -92,7 +92,9 @@ class ArgumentChecker:
         return filled
 
     def _faults(self, arguments: dict[str, Any], unknown: list[str]) -> list[Fault]:
-        return bounded(chain(self._validator.faults(arguments), self._unknown_faults(unknown)), MAX_FAULTS)
+        return bounded(
+            chain(self._validator.faults(arguments), self._unknown_faults(unknown)), MAX_VALUE_FAULTS
+        )
 
     def _unknown_faults(self, names: list[str]) -> Iterator[Fault]:
         accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]

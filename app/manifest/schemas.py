@@ -16,7 +16,7 @@ from app.manifest.schema_faults import Explainer
 from app.manifest.schema_graph import Path, SchemaGraph
 from app.manifest.wording import bounded
 
-MAX_FAULTS = 25
+MAX_VALUE_FAULTS = 25
 _MAX_EXPLAINING_STEPS = 20_000
 _SAMPLE_ITEMS = 30
 _SAMPLE_FIELDS = 200
@@ -45,7 +45,7 @@ class Validator:
         if self.is_valid(value):
             return []
         explainer = Explainer(self._declared, quote_values)
-        faults = bounded(explainer.faults(self.errors(value)), MAX_FAULTS)
+        faults = bounded(explainer.faults(self.errors(value)), MAX_VALUE_FAULTS)
         return faults or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
 
     def errors(self, value: Any) -> list[ValidationError]:
@@ -78,7 +78,7 @@ class Validator:
                 for fault in explainer.faults(errors)
                 if f"{fault.pointer}/".startswith(f"{array}/0/")
             ),
-            MAX_FAULTS,
+            MAX_VALUE_FAULTS,
         )
 
     @cached_property

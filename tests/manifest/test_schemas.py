@@ -1,7 +1,7 @@
 import pytest
 
 from app.manifest.schema_checks import inspect_schema
-from app.manifest.schemas import MAX_FAULTS, Validator
+from app.manifest.schemas import MAX_VALUE_FAULTS, Validator
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
@@ -70,7 +70,7 @@ def test_results_are_explained_without_their_keys_or_values(schema, secret):
 
 def test_faults_are_bounded_in_number_and_length():
     faults = explained({"items": {"type": "integer"}}, ["x" * 200] * 100_000)
-    assert len(faults) == MAX_FAULTS + 1
+    assert len(faults) == MAX_VALUE_FAULTS + 1
     assert max(map(len, faults)) < 200
 
 

@@ -26,7 +26,8 @@ def show(value: Any) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
-def listing(words: Sequence[str], conjunction: str = "or") -> str:
+def in_words(words: Sequence[str], conjunction: str = "or") -> str:
+    """As in "a, b or c"."""
     if len(words) > 7:
         words = [*words[:6], f"{len(words) - 6} more"]
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]

@@ -9,7 +9,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from app.manifest.diff.budget import Budget
-from app.manifest.diff.gaps import Gap, below, listing, show
+from app.manifest.diff.gaps import Gap, below, in_words, show
 from app.manifest.diff.limits import NOUNS, limit_gaps, most
 from app.manifest.diff.nodes import ANYTHING, NOTHING, Node, reach
 from app.manifest.diff.sameness import Sameness
@@ -203,9 +203,9 @@ class Prover:
         tags = self._shapes.tags(shape) if shape.kind == "object" else {}
         for name, values in tags.items():
             if values:
-                return f"objects whose `{name}` is {listing(sorted(value.decode() for value in values))}"
+                return f"objects whose `{name}` is {in_words(sorted(value.decode() for value in values))}"
         if shape.kind == "object" and shape.required:
-            return f"objects with {listing([f'`{name}`' for name in shape.required], 'and')}"
+            return f"objects with {in_words([f'`{name}`' for name in shape.required], 'and')}"
         return _name_kinds([shape])
 
 
@@ -215,4 +215,4 @@ def _name_kinds(shapes: list[Shape]) -> str:
         words |= dict.fromkeys([NOUNS[shape.kind]] if shape.values is None else map(show, shape.values))
     if "integers" in words and "fractions" in words:
         words = {"numbers" if word == "integers" else word: None for word in words if word != "fractions"}
-    return listing(list(words))
+    return in_words(list(words))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from app import jsontext
-from app.manifest.diff.gaps import Gap, below, listing, show
+from app.manifest.diff.gaps import Gap, below, in_words, show
 from app.manifest.diff.nodes import NOTHING, Node
 from app.manifest.diff.shapes import Shape, Shapes, admitted
 
@@ -33,11 +33,11 @@ def limit_gaps(shape: Shape, node: Node, path: str, shapes: Shapes) -> Iterator[
     if values is not None:
         listed = shapes.listed(node) if "enum" in limits else None
         if refused := _refused(values, limits, listed):
-            yield Gap(path, "values", listing([show(value) for value in refused]))
+            yield Gap(path, "values", in_words([show(value) for value in refused]))
         return
     if "enum" in limits:
         yield Gap(
-            path, "values", f"values other than {listing([*map(show, limits['enum'])] or ['none'], 'and')}"
+            path, "values", f"values other than {in_words([*map(show, limits['enum'])] or ['none'], 'and')}"
         )
     if shape.kind in _SIZES:
         yield from (Gap(path, "values", words) for words in _size_gaps(shape, limits))
@@ -131,4 +131,4 @@ def _presence_gaps(shape: Shape, limits: dict[str, Any], path: str) -> Iterator[
         present = {trigger}.union(*(rules.get(trigger, ()) for rules in shape.limits("dependentRequired")))
         lacking = [name for name in names if name not in present and name not in shape.required]
         if lacking and NOTHING not in shape.field(trigger):
-            yield Gap(path, "values", f"{show(trigger)} without {listing([*map(show, lacking)], 'and')}")
+            yield Gap(path, "values", f"{show(trigger)} without {in_words([*map(show, lacking)], 'and')}")

@@ -7,7 +7,7 @@ from app import jsontext
 from app.manifest.diff.changes import Change, Step
 from app.manifest.diff.gaps import below, show
 from app.manifest.diff.schemas import ARGUMENTS, CONTEXT, OUTPUT, schema_changes
-from app.manifest.diff.wording import reworded
+from app.manifest.diff.typos import reworded
 from app.manifest.model import Manifest, Rule
 
 _PROSE = ("description", "fallback", "instructions")

@@ -7,11 +7,11 @@ from typing import Any, Literal
 from app import jsontext
 from app.manifest.diff.budget import Budget, Unprovable
 from app.manifest.diff.changes import Change, Step
-from app.manifest.diff.gaps import Gap, Reason, below, listing, show
+from app.manifest.diff.gaps import Gap, Reason, below, in_words, show
 from app.manifest.diff.graph import as_arguments, read_graph
 from app.manifest.diff.inclusion import Prover
 from app.manifest.diff.outline import Place, side_by_side
-from app.manifest.diff.wording import reworded
+from app.manifest.diff.typos import reworded
 from app.manifest.fields import Schema
 
 
@@ -160,7 +160,7 @@ def _count(lists: dict[bytes, Any]) -> int:
 
 
 def _show(values: dict[bytes, Any]) -> str:
-    return listing([show(value) for value in values.values()] or ["none"])
+    return in_words([show(value) for value in values.values()] or ["none"])
 
 
 def _from_gap(step: Step, gap: Gap, sentences: dict[Reason, str]) -> Change:

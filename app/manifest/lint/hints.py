@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from app.manifest.findings import Finding
 from app.manifest.lint.nodes import Node
-from app.manifest.lint.text import MAX_ITEMS, OPENING, SENTENCE_END, has_han, quote, terms, words
+from app.manifest.lint.text import MAX_ITEMS, OPENING, SENTENCE_END, excerpt, has_han, terms, words
 from app.manifest.model import Manifest
 
 # A bare word before "parameter" is usually an adjective, so a name must be quoted or look like code.
@@ -62,6 +62,6 @@ def _finding(where: str, hint: str) -> Finding:
     return Finding(
         code="missing_parameter",
         pointer=where,
-        message=f"{quote(hint)} hints at a parameter that does not exist, so a model will invent one. "
+        message=f"{excerpt(hint)} hints at a parameter that does not exist, so a model will invent one. "
         "Add it to `parameters`, or reword the text.",
     )

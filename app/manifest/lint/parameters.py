@@ -9,7 +9,7 @@ from app.manifest.findings import Finding
 from app.manifest.lint import hints
 from app.manifest.lint.defaults import with_failing_default
 from app.manifest.lint.nodes import Node, walk
-from app.manifest.lint.text import few, quote, words
+from app.manifest.lint.text import excerpt, few, words
 from app.manifest.model import Manifest
 from app.manifest.wording import clip
 
@@ -49,7 +49,7 @@ def _size(fields: list[Node]) -> Iterator[Finding]:
         yield Finding(
             code="deep_parameters",
             pointer=deep.pointer,
-            message=f"{quote(deep.name)} is nested {deep.depth} levels deep. "
+            message=f"{excerpt(deep.name)} is nested {deep.depth} levels deep. "
             f"Flatten the parameters to {MAX_DEPTH} levels or fewer.",
         )
 
@@ -64,7 +64,7 @@ def _undescribed(nodes: list[Node]) -> Iterator[Finding]:
             yield Finding(
                 code="undescribed_parameter",
                 pointer=node.pointer,
-                message=f"{quote(node.name)} has no description. "
+                message=f"{excerpt(node.name)} has no description. "
                 "Say what it means, and where the model should take its value from.",
             )
 
@@ -78,7 +78,7 @@ def _unformatted_date(field: Node) -> Iterator[Finding]:
             code="date_without_format",
             severity="info" if _STATED_FORMAT.search(prose) else "warning",
             pointer=field.pointer,
-            message=f'{quote(field.name)} is a date whose format is not checked, so "next Friday" would '
+            message=f'{excerpt(field.name)} is a date whose format is not checked, so "next Friday" would '
             "reach the executor. Add `format: date`, `format: date-time` or a `pattern`.",
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.errors import pointer
 from app.manifest.findings import Finding
-from app.manifest.lint.text import few, quote
+from app.manifest.lint.text import excerpt, few
 from app.manifest.model import Manifest
 from app.manifest.schema_graph import Path
 
@@ -172,7 +172,7 @@ def _order(text: str) -> str | None:
     for aim, pattern in _ORDERS:
         if match := pattern.search(lowered):
             return (
-                f"{quote(match[0])} gives the model an order {aim}. "
+                f"{excerpt(match[0])} gives the model an order {aim}. "
                 "Remove it: describe the skill, and leave the rules of the conversation to the agent."
             )
     return None

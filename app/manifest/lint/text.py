@@ -56,8 +56,8 @@ def terms(text: str) -> set[str]:
     return found
 
 
-def quote(text: str, limit: int = 60) -> str:
-    """An excerpt that is safe to print."""
+def excerpt(text: str, limit: int = 60) -> str:
+    """In quotes, and safe to print."""
     text = " ".join(text[: 2 * limit].split())
     shown = "".join(letter if letter.isprintable() else "?" for letter in text[:limit])
     return f'"{shown}…"' if len(text) > limit else f'"{shown}"'

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from app.manifest.findings import Finding
-from app.manifest.lint.text import HAN, MAX_ITEMS, OPENING, SENTENCE_END, quote, stem, terms, words
+from app.manifest.lint.text import HAN, MAX_ITEMS, OPENING, SENTENCE_END, excerpt, stem, terms, words
 from app.manifest.model import Manifest
 
 # Every example is compared with every exclusion, so only this much of each is.
@@ -85,7 +85,7 @@ def _vagueness(manifest: Manifest, description: str) -> Iterator[Finding]:
     yield Finding(
         code="vague_description",
         pointer="/description",
-        message=f"{quote(manifest.description)} {fault}. Say which requests it is for, and what it returns.",
+        message=f"{excerpt(manifest.description)} {fault}. Say which requests it is for, and what it returns.",
     )
 
 
@@ -94,7 +94,7 @@ def _advertising(description: str) -> Iterator[Finding]:
         yield Finding(
             code="advertising_description",
             pointer="/description",
-            message=f"{quote(boast[0])} is praise, which draws requests away from skills that fit better. "
+            message=f"{excerpt(boast[0])} is praise, which draws requests away from skills that fit better. "
             "Drop it, and say when to use this one.",
         )
 
@@ -117,7 +117,7 @@ def _piled_synonyms(pointer: str, text: str) -> Iterator[Finding]:
                 yield Finding(
                     code="piled_synonyms",
                     pointer=pointer,
-                    message=f"{quote(', '.join(pile.values()))} say the same thing, and blur where the skill "
+                    message=f"{excerpt(', '.join(pile.values()))} say the same thing, and blur where the skill "
                     "ends. Keep one, and put other phrasings in `examples`.",
                 )
                 return
@@ -142,6 +142,6 @@ def _excluded_examples(manifest: Manifest) -> Iterator[Finding]:
             yield Finding(
                 code="example_is_excluded",
                 pointer=f"/examples/{index}/input",
-                message=f"{quote(example.input)} reads like {quote(exclusions[min(alike)])} in "
+                message=f"{excerpt(example.input)} reads like {excerpt(exclusions[min(alike)])} in "
                 "`when_not_to_use`. Move the example to the skill that it is for, or narrow the exclusion.",
             )

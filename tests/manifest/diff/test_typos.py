@@ -1,6 +1,6 @@
 import pytest
 
-from app.manifest.diff.wording import is_typo
+from app.manifest.diff.typos import is_typo
 
 
 @pytest.mark.parametrize(
