@@ -10,11 +10,12 @@ from app.manifest.schema_graph import ANY_ITEM, ANY_MEMBER, POSSIBLY, SchemaGrap
 EVERYTHING = "*"
 """Stands among the marked names when a whole schema is marked."""
 
-_ANYWHERE = ("passw", "passphrase", "passcode", "secret", "token", "credential", "authorization", "cookie")
+_PASSWORDS = ("passw", "passphrase", "passcode")
+_ANYWHERE = ("secret", "token", "credential", "authorization", "cookie")
 _CHINESE = ("密码", "口令", "密钥", "令牌")
 _WORDS = ("pwd", "pin", "otp", "cvv", "cvc", "ssn", "jwt")
 _SECRET_NAME = re.compile(
-    "|".join((*_ANYWHERE, *_CHINESE))
+    "|".join((*_PASSWORDS, *_ANYWHERE, *_CHINESE))
     + rf"|(?:^|_)(?:{'|'.join(_WORDS)})(?:$|_)|(?:api|access|private|signing)_?key|card_?number"
 )
 _ABOUT_TOKENS = re.compile(
@@ -25,7 +26,7 @@ _UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
 # One pattern for each: a search that starts with fixed text is many times faster than one for any of them.
 _HINTS, _CHINESE_HINTS = (
     {hint.encode(): re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints}
-    for hints in (("pass", *_ANYWHERE[3:], *_WORDS, "key", "card"), _CHINESE)
+    for hints in (("pass", *_ANYWHERE, *_WORDS, "key", "card"), _CHINESE)
 )
 _SAME_SECRET = POSSIBLY | ANY_ITEM | ANY_MEMBER
 

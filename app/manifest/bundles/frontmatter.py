@@ -80,7 +80,7 @@ def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
         return mended if _parsed(mended) else quoted(entry[1], entry[2])
 
     root = _parsed(source)
-    header = _value(root, [0], 0) if root else None
+    header = _Values().read(root) if root else None
     if isinstance(header, dict) and not isinstance(header.get("description"), dict | list):
         return header, []
     try:
@@ -90,7 +90,7 @@ def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
         raise refusal(f"{line}{error.problem}.") from None
     except YAMLError as error:
         raise refusal(str(error).splitlines()[0]) from None
-    return (_value(root, [0], 0) if root else None), unquoted
+    return (_Values().read(root) if root else None), unquoted
 
 
 def _parsed(source: str) -> Node | None:
@@ -110,23 +110,29 @@ def _compose(source: str) -> Node | None:
     return node
 
 
-def _value(node: Node, seen: list[int], depth: int) -> Any:
-    seen[0] += 1 + (len(node.value) // 64 if isinstance(node, ScalarNode) else 0)
-    if seen[0] > _MAX_NODES or depth > _MAX_DEPTH:
-        raise TooLarge("The header of SKILL.md nests too deep, or its aliases expand too far.")
-    if isinstance(node, ScalarNode):
-        kind = str(node.tag).rpartition(":")[2]
-        return None if kind == "null" else _text(node) if kind == "str" else Typed(_text(node))
-    if not isinstance(node, MappingNode):
-        return [_value(item, seen, depth + 1) for item in node.value]
-    mapping: dict[str, Any] = {}
-    for key, value in node.value:
-        name = _value(key, seen, depth + 1)
-        name = str(name) if isinstance(name, str) else jsontext.dumps(plain(name))
-        given = _value(value, seen, depth + 1)
-        if mapping.setdefault(name, given) != given:
-            raise refusal(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
-    return mapping
+class _Values:
+    """Turns nodes into values. It counts them, a long text as several, since aliases can repeat any."""
+
+    def __init__(self) -> None:
+        self._nodes = 0
+
+    def read(self, node: Node, depth: int = 0) -> Any:
+        self._nodes += 1 + (len(node.value) // 64 if isinstance(node, ScalarNode) else 0)
+        if self._nodes > _MAX_NODES or depth > _MAX_DEPTH:
+            raise TooLarge("The header of SKILL.md nests too deep, or its aliases expand too far.")
+        if isinstance(node, ScalarNode):
+            kind = str(node.tag).rpartition(":")[2]
+            return None if kind == "null" else _text(node) if kind == "str" else Typed(_text(node))
+        if not isinstance(node, MappingNode):
+            return [self.read(item, depth + 1) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            name = self.read(key, depth + 1)
+            name = str(name) if isinstance(name, str) else jsontext.dumps(plain(name))
+            given = self.read(value, depth + 1)
+            if mapping.setdefault(name, given) != given:
+                raise refusal(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
+        return mapping
 
 
 def _text(node: ScalarNode) -> str:

@@ -145,9 +145,8 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
             raise Unprovable("it mixes drafts of JSON Schema")
         rules[keyword] = rules[keyword] | {name: needs}
     if "const" in rules:
-        yield (
-            ("allOf", [{"enum": [rules.pop("const")]}]) if "enum" in rules else ("enum", [rules.pop("const")])
-        )
+        only = [rules.pop("const")]
+        yield ("allOf", [{"enum": only}]) if "enum" in rules else ("enum", only)
     yield from rules.items()
 
 

@@ -154,17 +154,10 @@ class Prover:
 
     def _counterpart(self, shape: Shape, branches: list[Node]) -> Node | None:
         """The branch that shares the most fields with the shape. Its gaps say more than the union's."""
-        shared = [
-            len(
-                {
-                    name
-                    for other in self._shapes.of([branch])
-                    for name in other.declared
-                    if name in shape.declared
-                }
-            )
-            for branch in branches
-        ]
+        declared = (
+            {name for each in self._shapes.of([branch]) for name in each.declared} for branch in branches
+        )
+        shared = [len(names & shape.declared.keys()) for names in declared]
         best = max(shared)
         return branches[shared.index(best)] if shape.kind == "object" and shared.count(best) == 1 else None
 

@@ -100,7 +100,7 @@ def _number_gaps(shape: Shape, limits: dict[str, Any]) -> Iterator[str]:
         if exclusive in limits and edge > (sign * limits[exclusive], False):
             yield f"numbers at or {beyond} {limits[exclusive]}"
     if step := limits.get("multipleOf"):
-        own_steps = shape.limits("multipleOf") + [1] * (shape.kind == "integer")
+        own_steps = shape.limits("multipleOf") + ([1] if shape.kind == "integer" else [])
         if all(Fraction(str(own)) % Fraction(str(step)) for own in own_steps):
             yield f"numbers that are no multiple of {step}"
 

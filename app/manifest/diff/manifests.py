@@ -125,8 +125,8 @@ def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> I
             what = "changed" if before and after else "added" if after else "removed"
             yield Change(step=Step.PATCH, path=path, message=f"The file {show(name)} was {what}.")
         else:
-            short = ("none" if value is None else show(value) for value in (before, after))
-            message = f"`{path}` changed from {next(short)} to {next(short)}."
+            was, now = ("none" if value is None else show(value) for value in (before, after))
+            message = f"`{path}` changed from {was} to {now}."
             yield Change(
                 step=Step.PATCH, path=path, message=message, before=_text(before), after=_text(after)
             )

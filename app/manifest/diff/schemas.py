@@ -147,8 +147,8 @@ def _annotation_changes(path: str, old: Place, new: Place, direction: Direction)
         elif before.keys() == after.keys():
             continue
         elif keyword == "description":
-            texts = ("\n".join(map(str, each.values())) or None for each in (before, after))
-            yield reworded(path, next(texts), next(texts), f"The description of `{path}`")
+            was, now = ("\n".join(map(str, each.values())) or None for each in (before, after))
+            yield reworded(path, was, now, f"The description of `{path}`")
         else:
             gains_examples = keyword == "examples" and _count(after) > _count(before)
             step = Step.MINOR if gains_examples or keyword == "deprecated" else Step.PATCH

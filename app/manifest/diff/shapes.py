@@ -116,8 +116,10 @@ class Shapes:
             )
         if one.values is not None and other.values is not None and one.kind in ("string", "integer"):
             return set(one.values).isdisjoint(other.values)
-        listing, rest = (other, one) if one.values is None else (one, other)
-        return listing.values is not None and any(not admitted(p.limits, listing.values) for p in rest.parts)
+        with_enum, rest = (other, one) if one.values is None else (one, other)
+        return with_enum.values is not None and any(
+            not admitted(p.limits, with_enum.values) for p in rest.parts
+        )
 
     def tags(self, shape: Shape) -> dict[str, frozenset[bytes]]:
         """The required fields that have a list of values, which is what tells a union's branches apart."""
@@ -150,15 +152,15 @@ class Shapes:
         allowed = set(KINDS).intersection(*map(kinds_of, parts))
         if any(step % 1 == 0 for part in parts if (step := part.limits.get("multipleOf"))):
             allowed.discard("fraction")
-        listing = next((part for part in parts if "enum" in part.limits), None)
-        if listing is None:
+        with_enum = next((part for part in parts if "enum" in part.limits), None)
+        if with_enum is None:
             yield from (Shape(kind, parts, _ALL_VALUES.get(kind)) for kind in KINDS if kind in allowed)
             return
-        values = listing.limits["enum"]
+        values = with_enum.limits["enum"]
         self._budget.spend(len(values))
         for part in parts:
             values = admitted(
-                {k: v for k, v in part.limits.items() if (part, k) != (listing, "enum")}, values
+                {k: v for k, v in part.limits.items() if (part, k) != (with_enum, "enum")}, values
             )
         for kind in KINDS:
             of_kind = [value for value in values if _kind_of(value) == kind]

@@ -23,10 +23,8 @@ def reworded(path: str, old: str | None, new: str | None, subject: str = "") -> 
     if old and new and is_typo(old, new):
         step, message = Step.PATCH, f"{subject} has a typo mended."
     else:
-        step, message = (
-            Step.MINOR,
-            f"{subject} was {'reworded' if old and new else 'added' if new else 'removed'}.",
-        )
+        what = "reworded" if old and new else "added" if new else "removed"
+        step, message = Step.MINOR, f"{subject} was {what}."
     return Change(step=step, path=path, message=message, before=old, after=new)
 
 
@@ -54,13 +52,18 @@ def _misspells(one: str, other: str) -> bool:
 
 
 def _within(old: str, new: str, edits: int, *, apart: bool = False) -> bool:
-    """Whether so many insertions, deletions, replacements and swaps can turn one text into the other."""
+    """Whether so many insertions, deletions, replacements and swaps can turn one text into the other.
+
+    With `apart`, no edit may directly follow another.
+    """
     if old == new:
         return True
     if not edits or abs(len(old) - len(new)) > edits:
         return False
-    start = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
-    old, new = old[start:], new[start:]
-    skips = [(1, 1), (1, 0), (0, 1)] + [(2, 2)] * (old[:2] == new[:2][::-1])
+    first_difference = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+    old, new = old[first_difference:], new[first_difference:]
+    skips = [(1, 1), (1, 0), (0, 1)]  # a replacement, a deletion and an insertion
+    if old[:2] == new[:2][::-1]:
+        skips.append((2, 2))
     rests = ((old[left:], new[right:]) for left, right in skips)
     return any(_within(a, b, edits - 1, apart=apart) for a, b in rests if not apart or a[:1] == b[:1])

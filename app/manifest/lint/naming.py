@@ -11,12 +11,11 @@ _VERBS = frozenset(
     re.findall(
         r"\w+",
         """abort accept access advise acknowledge acquire activate adapt add adjust administer aggregate alert
-        align
-        allocate allow amend analyse analyze animate annotate announce answer append apply appraise approve
-        archive arrange ask assemble assess assign assist attach audit authenticate authorize automate backup
-        balance ban begin bid bind block book boost borrow break broadcast browse build buy calc calculate
-        calibrate call cancel capture cast change charge chat check checkout choose claim classify clean
-        cleanup clear click clone close cluster collect combine comment commit compare compile complete
+        align allocate allow amend analyse analyze animate annotate announce answer append apply appraise
+        approve archive arrange ask assemble assess assign assist attach audit authenticate authorize automate
+        backup balance ban begin bid bind block book boost borrow break broadcast browse build buy calc
+        calculate calibrate call cancel capture cast change charge chat check checkout choose claim classify
+        clean cleanup clear click clone close cluster collect combine comment commit compare compile complete
         compose compress compute conduct configure confirm connect construct consult control convert
         coordinate copy correct count crawl create crop cut deactivate debug decide decline decode decrypt
         define del delete deliver deny deploy deposit derive describe design destroy detach detect determine
