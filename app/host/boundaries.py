@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.manifest.fields import Schema
+from app.manifest.schema_graph import SchemaGraph
 
 _MAX_DEPTH = 6
 _MAX_SIZE = 1000
@@ -35,15 +36,12 @@ def boundary_arguments(schema: Schema, sample: dict[str, Any] | None) -> Iterato
 
 class _Edges:
     def __init__(self, root: Schema) -> None:
-        self.root = root
+        self._graph = SchemaGraph(root)
 
     def resolve(self, schema: Any) -> Schema:
-        if not isinstance(schema, dict):
-            return {}
-        target: Any = self.root
-        for step in schema.get("$ref", "#").split("/")[1:]:
-            target = target.get(step, {}) if isinstance(target, dict) else {}
-        return {**target, **schema} if "$ref" in schema and isinstance(target, dict) else schema
+        """A schema laid over those that it refers to."""
+        parts = self._graph.applying(schema, ()) if isinstance(schema, dict) else []
+        return {keyword: value for part in reversed(parts) for keyword, value in part.items()}
 
     def plain(self, schema: Any, depth: int) -> Any:
         """An unremarkable value."""
