@@ -16,7 +16,8 @@ from typing import Any
 from app import jsontext
 from app.host.environment import Allowance, python_command
 from app.host.functions import IMPORT_SECONDS
-from app.host.outcomes import Failed, Outcome, read_result
+from app.host.outcomes import Failed, Outcome
+from app.host.results import read_result
 from app.host.worker.frames import LENGTH, framed
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.executors.base import BaseExecutor

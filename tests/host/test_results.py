@@ -1,6 +1,7 @@
 import pytest
 
-from app.host.outcomes import Outcome, read_result
+from app.host.outcomes import Outcome
+from app.host.results import read_result
 
 STATUS = {"properties": {"status": {"type": "string"}}}
 
