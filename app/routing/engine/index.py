@@ -50,8 +50,8 @@ class Index:
     def put(self, key: str, manifests: list[Manifest]) -> list[Entry]:
         """Makes these the versions of one skill. Versions that stay keep their rows and vectors."""
         old = self._skills.pop(key, {})
-        new = {each.version: old.pop(each.version, None) or self._add(each) for each in manifests}
-        for entry in old.values():
+        new = {each.version: old.get(each.version) or self._add(each) for each in manifests}
+        for entry in (old[version] for version in old if version not in new):
             self.keywords.remove(entry.row, documents.term_counts(entry.manifest))
             self._free_rows.append(entry.row)
         if new:

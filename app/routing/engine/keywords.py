@@ -73,7 +73,8 @@ class KeywordIndex:
 
 def _rarity(holders: Floats, skills: int) -> Floats:
     """1 for a term of one skill at most, falling toward 0, whatever the size of the catalog."""
-    return np.log((skills + 1) / (np.maximum(holders, 1) + 0.5)) / math.log((skills + 1) / 1.5)
+    rarity: Floats = np.log((skills + 1) / (np.maximum(holders, 1) + 0.5), dtype=np.float32)
+    return rarity / math.log((skills + 1) / 1.5)
 
 
 def _posting(row: int, count: int) -> int:
