@@ -21,7 +21,7 @@ class Identity(Model, str_strip_whitespace=True):
     subject: str = Field(
         min_length=1, max_length=255, description="The provider's `sub`.", examples=["00u1a2"]
     )
-    issuer: str | None = Field(default=None, max_length=2000, description="By default, the configured one.")
+    issuer: str | None = Field(default=None, max_length=255, description="By default, the configured one.")
 
 
 class IdentityRecord(Model, from_attributes=True):
