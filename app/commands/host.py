@@ -126,7 +126,7 @@ def test(
     for skill, count in Counter(each.skill for each in results if each.verdict == "passed").items():
         terminal.say(f"{skill}: {count} passed")
     counts = Counter(each.verdict for each in results)
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    summary = terminal.tally(counts)
     terminal.result([asdict(each) for each in results], f"{summary}.")
     if counts["failed"]:
         raise typer.Exit(1)

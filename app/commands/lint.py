@@ -25,7 +25,7 @@ def lint(
                 terminal.say(text.replace("\n", "\n    "))
             terminal.say()
     counts = Counter(each["severity"] for report in reports for each in report["findings"])
-    found = ", ".join(f"{count} {severity}" for severity, count in counts.most_common())
+    found = terminal.tally(dict(counts.most_common()))
     terminal.result(reports, f"{len(reports)} checked: {found or 'nothing to mend'}.")
     if counts["error"] or (strict and (counts["warning"] or counts["risk"])):
         raise typer.Exit(1)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry.errors import RegistryError
+from skill_registry.sendable import sendable
 
 Case = dict[str, Any]
 
@@ -51,9 +52,7 @@ def _from_csv(text: str) -> Iterator[tuple[int, Case]]:
 
 def _object(text: str, place: str) -> Case:
     try:
-        value = json.loads(text)
-        # Python reads NaN and half a surrogate pair, neither of which can be sent.
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        value = sendable(json.loads(text))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{place} is not JSON: {getattr(error, 'msg', error)}.") from None
     if not isinstance(value, dict):

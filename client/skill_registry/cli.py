@@ -109,9 +109,9 @@ class Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except Problem as problem:
-            faults = [fault for fault in problem.faults if fault not in problem.detail]
             fallback = [f"Fallback: {text}"] if (text := problem.body.get("fallback")) else []
-            _fail("\n  ".join([f"{problem.detail} ({problem.code})", *faults, *fallback]), problem.body)
+            lines = [f"{problem.detail} ({problem.code})", *problem.further_faults, *fallback]
+            _fail("\n  ".join(lines), problem.body)
         except Unreachable as error:
             _fail(str(error), code=error.code, exit_code=3)
         except RegistryError as error:

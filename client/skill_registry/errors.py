@@ -45,5 +45,10 @@ class Problem(RegistryError):
         """Each field at fault, with its place."""
         return [": ".join(filter(None, (each.get("pointer"), each.get("detail")))) for each in self.errors]
 
+    @property
+    def further_faults(self) -> list[str]:
+        """Those that `detail` does not already quote."""
+        return [fault for fault in self.faults if fault not in self.detail]
+
     def __str__(self) -> str:
         return "\n  ".join([self.detail, *self.faults])

@@ -5,11 +5,14 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from skill_registry.sendable import sendable
+
 OBJECT_HELP = "`name=text`, `name:=JSON`, a JSON object, or `@FILE` (`@-` for standard input)."
+Context = Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Written like arguments.")]
 
 
 def read_object(items: Iterable[str] | None) -> dict[str, Any]:
@@ -33,12 +36,9 @@ def read_object(items: Iterable[str] | None) -> dict[str, Any]:
 
 def _read_json(text: str | bytes, source: str) -> Any:
     try:
-        value = json.loads(text)
-        # Python reads NaN, 1e999 and half a surrogate pair, none of which can be sent.
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        return sendable(json.loads(text))
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"{source} is not valid JSON: {error}") from None
-    return value
 
 
 def read_file(path: str) -> Any:

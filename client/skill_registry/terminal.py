@@ -64,6 +64,11 @@ def result(value: Any, text: str) -> None:
     warn_of_pending_workers(value)
 
 
+def tally(counts: Mapping[Any, int]) -> str:
+    """As in "3 passed, 1 failed"."""
+    return ", ".join(f"{count} {what}" for what, count in counts.items())
+
+
 def warn_of_pending_workers(answer: Any) -> None:
     if isinstance(answer, dict) and (behind := answer.get("pending_workers")):
         warn(f"The change is stored, but these workers have yet to apply it: {', '.join(behind)}.")

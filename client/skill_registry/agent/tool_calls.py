@@ -7,6 +7,7 @@ from typing import Any
 
 from skill_registry.agent.models import Answer, Json
 from skill_registry.errors import RegistryError
+from skill_registry.sendable import sendable
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,7 @@ class ToolCall:
             arguments = json.loads(arguments)
         if not isinstance(arguments, dict):
             raise ValueError("they must be an object")
-        # Python reads NaN and lone surrogates, which no request can carry.
-        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+        sendable(arguments)
         return arguments
 
 

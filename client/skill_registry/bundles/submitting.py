@@ -13,6 +13,7 @@ from skill_registry import terminal
 from skill_registry.bundles.sources import Source
 from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem
+from skill_registry.inputs import given
 
 Draft = Annotated[bool, typer.Option("--draft", help="Store as drafts, without asking for review.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check everything and store nothing.")]
@@ -40,7 +41,7 @@ def submit(api: Connection, sources: Sequence[Source], **query: Any) -> list[Out
     from rich.console import Console
     from rich.progress import track
 
-    query = {name: value for name, value in query.items() if value not in (None, False)}
+    query = given(**query)
     first_sources: dict[tuple[str, str], Source] = {}
     outcomes = []
     quiet = len(sources) < 2 or not sys.stderr.isatty()
@@ -69,9 +70,11 @@ def _send(api: Connection, source: Source, query: dict[str, Any]) -> Outcome:
     except Problem as problem:
         if problem.status == 401:
             raise
-        faults = [fault for fault in problem.faults if fault not in problem.detail]
         return Outcome(
-            source.label, "refused", code=problem.code, reason="\n".join([problem.detail, *faults])
+            source.label,
+            "refused",
+            code=problem.code,
+            reason="\n".join([problem.detail, *problem.further_faults]),
         )
     record = response.json()
     if query.get("dry_run"):
@@ -101,7 +104,7 @@ def report(outcomes: Sequence[Outcome]) -> None:
         code = f" ({each.code})" if each.code else ""
         terminal.warn(f"\n{each.source}: {each.outcome}{code}\n{indent(each.reason or '', '  ')}")
     counts = Counter(each.outcome for each in outcomes)
-    terminal.say("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + ".")
+    terminal.say(f"\n{terminal.tally(counts)}.")
     if failures:
         raise typer.Exit(1)
 

@@ -33,7 +33,7 @@ def pull(
     empty = "Everything is up to date." if pulled else "No instruction skill is granted to this token."
     terminal.table(shown, "name", "version", "outcome", "detail", empty=empty)
     counts = Counter(each.outcome for each in pulled)
-    terminal.say(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    terminal.say(terminal.tally(counts))
     if counts["failed"]:
         raise typer.Exit(1)
 

@@ -15,7 +15,7 @@ from skill_registry.references import Reference, version_route
 
 commands = typer.Typer(rich_help_panel="Teams")
 cases = typer.Typer(help="Requests with the skill that must, or must not, come first.")
-commands.add_typer(cases, name="cases", rich_help_panel="Teams")
+commands.add_typer(cases, name="cases")
 
 Skill = Annotated[str | None, typer.Option(metavar="ID", help="Only the cases of this skill.")]
 Owner = Annotated[str | None, typer.Option(metavar="TEAM", help="Only for this team's skills.")]

@@ -146,7 +146,7 @@ def replay(
                 f"  {each['pointer'] or '/'} {each['change']}: {each['before']!r} -> {each['after']!r}"
                 for each in call["differences"]
             ]
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in report["verdicts"].items())
+    counts = terminal.tally(report["verdicts"])
     sent = "" if report["sent"] else " Nothing was sent."
     terminal.result(report, "\n".join([*lines, f"{label(report)}: {counts or 'no calls to replay'}.{sent}"]))
     if report["verdicts"].keys() & {"different", "failed", "invalid"}:

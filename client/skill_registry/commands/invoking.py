@@ -8,14 +8,13 @@ import typer
 from skill_registry import terminal
 from skill_registry.connection import route
 from skill_registry.errors import RegistryError
-from skill_registry.inputs import OBJECT_HELP, given, read_file, read_object
+from skill_registry.inputs import OBJECT_HELP, Context, given, read_file, read_object
 from skill_registry.references import Reference, SkillId, split, version_route
 
 commands = typer.Typer(rich_help_panel="Agents")
 
 WAITS_FOR_APPROVAL = 4  # an exit code: the call has neither run nor failed
 Arguments = Annotated[list[str] | None, typer.Argument(help=OBJECT_HELP)]
-Context = Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Written like arguments.")]
 Key = Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")]
 
 

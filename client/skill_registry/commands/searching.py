@@ -5,13 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from skill_registry import terminal
-from skill_registry.commands.invoking import Context
 from skill_registry.connection import route
-from skill_registry.inputs import given, read_object
+from skill_registry.inputs import Context, given, read_object
 
 commands = typer.Typer(rich_help_panel="Agents")
 decisions = typer.Typer(help="What search and route decided.")
-commands.add_typer(decisions, name="decisions", rich_help_panel="Agents")
+commands.add_typer(decisions, name="decisions")
 
 Request = Annotated[list[str], typer.Argument(metavar="REQUEST", help="In the user's words.")]
 
