@@ -7,9 +7,9 @@ import typer
 
 from skill_registry import terminal
 from skill_registry.bundles.sources import Source
-from skill_registry.bundles.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
+from skill_registry.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
 
 if TYPE_CHECKING:
     from app.manifest.importers.result import Imported

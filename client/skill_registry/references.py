@@ -1,10 +1,9 @@
-"""How commands name a version, `ID@VERSION`, and how they show one."""
+"""How commands name a version, `ID@VERSION`."""
 
 from typing import Annotated, Any
 
 import typer
 
-from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 
@@ -47,47 +46,3 @@ def version_route(api: Connection, reference: str, *statuses: str) -> str:
 
 def label(record: dict[str, Any]) -> str:
     return f"{record['id']}@{record['version']}"
-
-
-def _lines(findings: list[dict[str, Any]]) -> list[str]:
-    return [
-        "  " + ": ".join(filter(None, (each["severity"], each.get("pointer"), each["message"])))
-        for each in findings
-    ]
-
-
-def report(record: dict[str, Any]) -> None:
-    """Where a version stands after a step."""
-    status = record["status"].replace("_", " ") + (" as a canary" if record.get("canary") else "")
-    headline = f"{label(record)}: {status}. {record.get('next_step') or ''}".strip()
-    callers = [f"  Still called by: {', '.join(names)}"] if (names := _callers(record)) else []
-    warnings = [each for each in record["findings"] if each["severity"] != "info"]
-    terminal.result(record, "\n".join([headline, *_lines(warnings), *callers]))
-
-
-def _callers(record: dict[str, Any]) -> list[str]:
-    return [each["caller"] for each in record["callers"] or ()]
-
-
-def describe(record: dict[str, Any]) -> None:
-    """All of a version, for people: where it stands, what was found in it, and its manifest."""
-    terminal.fields(
-        record,
-        *("id", "version", "status", "owner", "permission_level", "source_hash", "submitters"),
-        *("approved_by", "canary", "deprecation", "reason", "disabled_reason", "next_step"),
-        still_called_by=_callers,
-    )
-    if record["findings"]:
-        terminal.say("\n".join(["\nFindings", *_lines(record["findings"])]))
-    terminal.say("\nManifest")
-    terminal.say(
-        _as_yaml({name: value for name, value in record["manifest"].items() if value not in ([], {})})
-    )
-
-
-def _as_yaml(document: Any) -> str:
-    from textwrap import indent
-
-    import yaml
-
-    return indent(yaml.safe_dump(document, width=100, sort_keys=False, allow_unicode=True).rstrip(), "  ")

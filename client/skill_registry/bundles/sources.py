@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry.bundles.archives import check_size, is_archive, unpack
+from skill_registry.bundles.glance import as_id, id_in, is_manifest, top_fields
 from skill_registry.bundles.paths import BundleError, clean_path, is_left_out, marks_a_skill, skill_folders
 
 # Bounds on this process's memory. The server sets the limits of one bundle.
 _LIMITS = {"max_files": 100_000, "max_bytes": 256 << 20}
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
-_SKILL_FIELDS = {"executor", "entry", "parameters", "params", "input", "inputSchema", "instructions"}
 _USES_DECORATOR = re.compile(rb"^\s*@(\w+\.)*skill\b", re.MULTILINE)
 
 Describe = Callable[[Path], list[dict[str, Any]]]
@@ -37,8 +37,8 @@ class Source:
         texts = [content for path, content in sorted(self.files.items()) if marks_a_skill(path)]
         fields: dict[str, str] = {}
         for text in [self.manifest] if self.manifest else texts:
-            fields |= _top_fields(text)
-        name = _id_in(fields) or _as_id(self.folder or "")
+            fields |= top_fields(text)
+        name = id_in(fields) or as_id(self.folder or "")
         return (name, fields.get("version", "")) if name else None
 
 
@@ -64,7 +64,7 @@ def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
         if is_archive(content) or path.name.lower().endswith((".zip", ".gz", ".tgz", ".tar")):
             name = re.sub(r"(\.tar)?\.\w+$", "", path.name)
             yield from _in_tree(path, name, unpack(content, **_LIMITS), None)
-        elif marks_a_skill(path.name) and _stands_for_its_folder(path, _top_fields(content)):
+        elif marks_a_skill(path.name) and _stands_for_its_folder(path, top_fields(content)):
             yield from _at(path.parent, describe)
         elif path.suffix.lower() == ".md":
             yield Source(str(path), folder=path.resolve().parent.name, files={"SKILL.md": content})
@@ -74,15 +74,7 @@ def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
 
 def _stands_for_its_folder(path: Path, fields: dict[str, str]) -> bool:
     """Otherwise its neighbours may be anything, as in a folder of downloads, and stay where they are."""
-    return "entry" in fields or _id_in(fields) == _as_id(path.resolve().parent.name)
-
-
-def _id_in(fields: dict[str, str]) -> str:
-    return _as_id(fields.get("id") or fields.get("skill_id") or fields.get("name") or "")
-
-
-def _as_id(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name.lower())
+    return "entry" in fields or id_in(fields) == as_id(path.resolve().parent.name)
 
 
 def _walk(folder: Path) -> dict[str, Path]:
@@ -117,7 +109,7 @@ def _in_tree(root: Path, name: str, entries: Entries, describe: Describe | None)
                 raise BundleError("This is a link to a skill's folder. Register the folder itself.")
             if path.lower().endswith(_MANIFEST_SUFFIXES):
                 content = entry if isinstance(entry, bytes) else entry.read_bytes()
-                if _is_manifest(content):
+                if is_manifest(content):
                     yield Source(str(root / path), manifest=content)
         except (BundleError, OSError) as error:
             yield _unreadable(str(root / path), error)
@@ -158,28 +150,6 @@ def _functions(
         if script in (None, entry["script"]):
             files = {**whole.files, "SKILL.json": json.dumps(document).encode()}
             yield Source(f"{folder / entry['script']}:{entry['method']}", folder=whole.folder, files=files)
-
-
-def _top_fields(content: bytes) -> dict[str, str]:
-    """A glance at a document's top level, which also works on a broken one. The server does the reading."""
-    text = content.decode("utf-8-sig", errors="replace")
-    try:
-        return {key: str(value) for key, value in json.loads(text).items()}
-    except (ValueError, AttributeError, RecursionError):
-        head = re.split(r"\n---", text.lstrip(), maxsplit=1)[0] if text.lstrip().startswith("---") else text
-        start = r"[{,]\s*" if head.lstrip().startswith("{") else "^"
-        pairs = re.findall(start + r"""["']?(\w+)["']?[ \t]*:[ \t]*["']?([^"'\r\n#]*)""", head, re.MULTILINE)
-        return {key: value.strip() for key, value in pairs}
-
-
-def _is_manifest(content: bytes) -> bool:
-    """Tells a manifest from the other YAML and JSON files of a repository."""
-    keys = _top_fields(content).keys()
-    return bool(
-        "skill_id" in keys
-        or ("id" in keys and keys & {"description", "version"})
-        or (keys & {"id", "name"} and keys & _SKILL_FIELDS)
-    )
 
 
 def _unreadable(label: str, error: BundleError | OSError) -> Source:

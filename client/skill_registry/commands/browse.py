@@ -4,7 +4,8 @@ import typer
 
 from skill_registry import terminal
 from skill_registry.connection import route
-from skill_registry.references import describe, named_route
+from skill_registry.records import describe
+from skill_registry.references import named_route
 
 commands = typer.Typer(rich_help_panel="Teams")
 

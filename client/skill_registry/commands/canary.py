@@ -5,7 +5,8 @@ import typer
 from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
-from skill_registry.references import LIVE, Reference, label, report, split
+from skill_registry.records import report
+from skill_registry.references import LIVE, Reference, label, split
 
 commands = typer.Typer(rich_help_panel="Ops")
 canary = typer.Typer(no_args_is_help=True)

@@ -8,7 +8,8 @@ from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 from skill_registry.inputs import given
-from skill_registry.references import LIVE, SkillId, label, named_route, report, split
+from skill_registry.records import report
+from skill_registry.references import LIVE, SkillId, label, named_route, split
 
 commands = typer.Typer(rich_help_panel="Ops")
 

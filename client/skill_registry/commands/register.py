@@ -6,7 +6,7 @@ import typer
 from skill_registry import terminal
 from skill_registry.bundles.paths import BundleError, marks_a_skill
 from skill_registry.bundles.sources import find_sources
-from skill_registry.bundles.submitting import Draft, DryRun, Owner, Publish, report, submit
+from skill_registry.submitting import Draft, DryRun, Owner, Publish, report, submit
 
 commands = typer.Typer(rich_help_panel="Teams")
 

@@ -7,7 +7,8 @@ import typer
 from skill_registry import terminal
 from skill_registry.connection import route
 from skill_registry.inputs import given
-from skill_registry.references import Reference, SkillId, report, version_route
+from skill_registry.records import report
+from skill_registry.references import Reference, SkillId, version_route
 
 commands = typer.Typer(rich_help_panel="Teams")
 

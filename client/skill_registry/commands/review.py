@@ -7,7 +7,8 @@ from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 from skill_registry.inputs import read_file
-from skill_registry.references import Reference, describe, label, report, version_route
+from skill_registry.records import describe, report
+from skill_registry.references import Reference, label, version_route
 from skill_registry.review_sheet import describe_risks
 
 commands = typer.Typer(rich_help_panel="Reviewers")

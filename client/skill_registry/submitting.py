@@ -14,6 +14,7 @@ from skill_registry.bundles.sources import Source
 from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem
 from skill_registry.inputs import given
+from skill_registry.records import finding_text
 
 Draft = Annotated[bool, typer.Option("--draft", help="Store as drafts, without asking for review.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check everything and store nothing.")]
@@ -115,6 +116,5 @@ def _remarks(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
     for each in outcomes:
         for finding in each.findings if each.outcome != "unchanged" else []:
             if finding["severity"] != "info" or len(outcomes) == 1:
-                parts = (finding["severity"], finding["pointer"], finding["message"])
-                remarks.setdefault(": ".join(filter(None, parts)), []).append(str(each.id))
+                remarks.setdefault(finding_text(finding), []).append(str(each.id))
     return remarks
