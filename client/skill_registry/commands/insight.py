@@ -63,10 +63,12 @@ def trace(
     api = terminal.connect()
     if successful is not None:
         marked = api.post(route("traces", trace_id, "outcome"), {"successful": successful})
-        return terminal.result(marked, f"Marked as {'successful' if successful else 'failed'}.")
+        terminal.result(marked, f"Marked as {'successful' if successful else 'failed'}.")
+        return
     found = api.get(route("traces", trace_id))
     if terminal.options.json:
-        return terminal.print_json(found)
+        terminal.print_json(found)
+        return
     for entry in found["entries"]:
         if entry["kind"] == "call":
             terminal.fields(
@@ -81,7 +83,8 @@ def trace(
                 entry | {"candidates": names}, "at", "kind", "query", "intent", "candidates", "choice"
             )
         terminal.say()
-    return terminal.say("The trace goes on; these are its first entries.") if found["truncated"] else None
+    if found["truncated"]:
+        terminal.say("The trace goes on; these are its first entries.")
 
 
 @commands.command()
@@ -101,16 +104,16 @@ def stats(
         raise typer.BadParameter("--by needs a skill.")
     if csv:
         csv.write_bytes(api.send("GET", f"{path}.csv", params=query).content)
-        return terminal.result({"path": str(csv)}, f"Wrote {csv}.")
+        terminal.result({"path": str(csv)}, f"Wrote {csv}.")
+        return
     if not skill:
-        return _figures(list(api.pages(path, **query)), "id")
+        _figures(list(api.pages(path, **query)), "id")
+        return
     found = api.get(path, **query)
     if not terminal.options.json:
         _figures(found["periods" if by else "versions"], "start" if by else "version")
     wrong = ", ".join(f"{each['name']} ({each['calls']})" for each in found["wrong_arguments"])
-    return terminal.result(
-        found, f"\n{found['diagnosis']['advice']}" + (wrong and f"\nMost often wrong: {wrong}")
-    )
+    terminal.result(found, f"\n{found['diagnosis']['advice']}" + (wrong and f"\nMost often wrong: {wrong}"))
 
 
 def _figures(rows: list[Any], first: str) -> None:

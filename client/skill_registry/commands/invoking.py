@@ -68,9 +68,8 @@ def invoke(
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
-    body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only) | _call(
-        arguments, context
-    )
+    body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only)
+    body |= _call(arguments, context)
     _show(terminal.connect().request("POST", route("invoke"), json=body, headers=_keyed(key)), summary_only)
 
 
