@@ -52,10 +52,24 @@ class CallRecord:
     """What its idempotency key answers from now on. None gives the key back."""
 
     def row(self) -> tuple[Any, ...]:
+        """In the order of `COLUMNS`."""
         return (
-            *(self.id, datetime.fromtimestamp(self.at, UTC), self.key, self.version, self.team, self.caller),
-            *(self.source, self.code, self.duration_ms, self.trace_id, self.decision_id, self.parent_id),
-            *(self.details, self.arguments, self.result, self.context),
+            self.id,
+            datetime.fromtimestamp(self.at, UTC),
+            self.key,
+            self.version,
+            self.team,
+            self.caller,
+            self.source,
+            self.code,
+            self.duration_ms,
+            self.trace_id,
+            self.decision_id,
+            self.parent_id,
+            self.details,
+            self.arguments,
+            self.result,
+            self.context,
         )
 
     @property

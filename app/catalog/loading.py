@@ -24,9 +24,19 @@ Subjects = set[str] | None
 
 _RELEASES = (
     sa.select(
-        *(SkillRow.key, SkillRow.id, SkillRow.owner, SkillRow.disabled_reason, SkillRow.dormant_since),
-        *(SkillRow.step_teams, VersionRow.version, VersionRow.status, VersionRow.source_hash),
-        *(VersionRow.document, VersionRow.canary, VersionRow.deprecation, ProbeRow.healthy),
+        SkillRow.key,
+        SkillRow.id,
+        SkillRow.owner,
+        SkillRow.disabled_reason,
+        SkillRow.dormant_since,
+        SkillRow.step_teams,
+        VersionRow.version,
+        VersionRow.status,
+        VersionRow.source_hash,
+        VersionRow.document,
+        VersionRow.canary,
+        VersionRow.deprecation,
+        ProbeRow.healthy,
     )
     .join_from(SkillRow, VersionRow)
     .outerjoin(ProbeRow, (ProbeRow.key == VersionRow.key) & (ProbeRow.version == VersionRow.version))
@@ -114,6 +124,6 @@ class Loader:
         rows = {f"{row.key}@{row.version}": row for row in await session.scalars(sa.select(BreakerRow))}
         for subject in rows if subjects is None else subjects:
             key, _, version = subject.partition("@")
-            if (skill := self._skills.get(key)) and (release := skill.release(version)):
+            if release := self._skills.release(key, version):
                 row = rows.get(subject)
                 self._skills.set_circuit(release, Circuit(row.until, row.cooldown, row.held) if row else None)

@@ -23,6 +23,10 @@ class Skills(dict[str, Skill]):
     def find(self, skill_id: str) -> Skill | None:
         return self.get(skill_key(skill_id))
 
+    def release(self, skill_id: str, version: str) -> Release | None:
+        skill = self.find(skill_id)
+        return skill.release(version) if skill else None
+
     def live(self) -> list[Release]:
         return [release for skill in self.values() for release in skill.releases if release.is_live]
 
@@ -120,5 +124,5 @@ class Skills(dict[str, Skill]):
             release.standing = None
             release.cache.clear()
         for release in live:
-            for needed, _ in release.manifest.needs:
-                self._needed_by.setdefault(skill_key(needed), set()).add(skill.key)
+            for needed, _ in release.needs:
+                self._needed_by.setdefault(needed, set()).add(skill.key)

@@ -1,12 +1,10 @@
-"""The one shape of answer, and the ways a call can fail."""
+"""The one shape of answer, and its receipt."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from app import jsontext
 from app.access.keys import Keys
-from app.calls.record import EXECUTOR_FAULTS as EXECUTOR_FAULTS
 from app.errors import Fault
 
 STATUS = {
@@ -36,10 +34,6 @@ STATUS = {
     "executor_timeout": 504,
 }
 DONE = "Done."
-_RETRYABLE = frozenset(
-    {"call_in_progress", "rate_limited", "circuit_open", "overloaded", "database_unavailable"}
-    | {"executor_failed", "executor_timeout", "approval_required"}
-)
 
 
 @dataclass(slots=True)
@@ -60,6 +54,21 @@ class Answer:
     retry_after: int | None = None
     receipt: str = ""
 
+    @classmethod
+    def bare(cls, code: str, message: str, invocation_id: str) -> "Answer":
+        """With nothing else filled in yet."""
+        return cls(
+            code,
+            message,
+            data=None,
+            summary=None,
+            retryable=False,
+            errors=[],
+            invocation_id=invocation_id,
+            skill=None,
+            version=None,
+        )
+
     @property
     def status(self) -> int:
         return STATUS[self.code]
@@ -76,50 +85,3 @@ def is_genuine(keys: Keys, answer: dict[str, Any]) -> bool:
     return isinstance(receipt, str) and keys.verify(
         b"receipt", jsontext.canonical({**answer, "receipt": ""}), receipt
     )
-
-
-class Failure(Exception):
-    """Ends a call with this code. The message is for the model: what went wrong, and what to do."""
-
-    def __init__(
-        self,
-        code: str,
-        message: str,
-        *,
-        errors: Sequence[Fault] = (),
-        data: Any = None,
-        retryable: bool | None = None,
-        retry_after: float | None = None,
-        approval_id: str | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.errors = list(errors)
-        self.data = data
-        self.retryable = code in _RETRYABLE if retryable is None else retryable
-        self.retry_after = retry_after
-        self.approval_id = approval_id
-
-
-class AttemptFailure(Failure):
-    """Trouble in reaching an executor. Whether to try again, and what it means for a write, is decided later."""
-
-    def __init__(
-        self,
-        cause: str,
-        *,
-        sent: bool = True,
-        in_doubt: bool = False,
-        transient: bool = False,
-        dropped: bool = False,
-    ) -> None:
-        super().__init__("executor_failed", f"The executor failed: {cause}.")
-        self.cause = cause
-        self.sent = sent
-        self.in_doubt = in_doubt
-        """It may have done the work."""
-        self.transient = transient
-        """Another attempt may go better."""
-        self.dropped = dropped
-        """The connection ended, as a kept-alive one does when the executor has closed it."""

@@ -11,8 +11,8 @@ from app.access.keys import Keys
 from app.db.database import Database
 from app.db.tables.calls import ApprovalRow
 from app.ids import new_id
-from app.invoke.answer import Failure
 from app.invoke.call import Run
+from app.invoke.failures import Failure
 
 MAX_PENDING = 200
 """For one caller, so that none can bury the approvers."""

@@ -5,8 +5,9 @@ import random
 from collections.abc import Awaitable, Callable
 from time import perf_counter
 
-from app.invoke.answer import EXECUTOR_FAULTS, AttemptFailure, Failure
+from app.calls.record import EXECUTOR_FAULTS
 from app.invoke.call import Result, Run
+from app.invoke.failures import AttemptFailure, Failure, outcome_unknown
 from app.manifest.executors.composite import CompositeExecutor
 from app.outbound.client import Pool, Progress
 from app.telemetry import metrics
@@ -66,9 +67,8 @@ async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget:
             raise
         if isinstance(failure, AttemptFailure) and failure.in_doubt:
             raise outcome_unknown(failure.cause) from None
-        if failure.retryable and (
-            failure.sent if isinstance(failure, AttemptFailure) else run.progress.connected
-        ):
+        was_sent = failure.sent if isinstance(failure, AttemptFailure) else run.progress.connected
+        if failure.retryable and was_sent:
             failure.retryable = False
             failure.message += " The call was sent, so check its effect before you repeat it."
         raise
@@ -92,10 +92,3 @@ async def _pause_or_give_up(run: Run, failure: AttemptFailure, retries: int, bud
 def _note(run: Run, outcome: str, started: float) -> None:
     milliseconds = round((perf_counter() - started) * 1000, 2)
     run.details.setdefault("attempts", []).append({"outcome": outcome, "duration_ms": milliseconds})
-
-
-def outcome_unknown(cause: str) -> Failure:
-    return Failure(
-        "outcome_unknown",
-        f"The call was sent and may have taken effect: {cause}. Do not repeat it; check its effect first.",
-    )

@@ -12,8 +12,8 @@ from app.catalog.skills import Skills
 from app.db.database import SYSTEM, Change, Database
 from app.db.tables.health import BreakerRow
 from app.errors import Unavailable
-from app.invoke.answer import Failure
-from app.invoke.breaker import Tally, after_failed_trial
+from app.invoke.breaker_rules import Tally, after_failed_trial
+from app.invoke.failures import Failure
 
 _TRIAL_GRACE_SECONDS = 5
 _ASK_AGAIN_SECONDS = 0.25

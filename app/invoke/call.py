@@ -59,8 +59,23 @@ class Run:
     """One invocation on its way through the pipeline. Executors read it, and may add to `details`."""
 
     __slots__ = (
-        *("access", "arguments", "at", "call", "context", "deadline", "details", "has_row", "id"),
-        *("idempotency_digest", "is_write", "key_taken", "mended", "pool", "progress", "release", "started"),
+        "access",
+        "arguments",
+        "at",
+        "call",
+        "context",
+        "deadline",
+        "details",
+        "has_row",
+        "id",
+        "idempotency_digest",
+        "is_write",
+        "key_taken",
+        "mended",
+        "pool",
+        "progress",
+        "release",
+        "started",
     )
     access: Access
     release: Release

@@ -1,13 +1,15 @@
 """An executor only sees valid arguments, and an agent only sees valid results."""
 
 from contextlib import suppress
+from typing import Any
 
 from app import jsontext
 from app.catalog.catalog import Catalog
 from app.errors import Fault
-from app.invoke.answer import Failure
-from app.invoke.call import Result, Run
-from app.invoke.stale import stale_list_advice
+from app.invoke.call import Call, Result, Run
+from app.invoke.failures import Failure
+from app.invoke.stale_lists import stale_list_advice
+from app.manifest.arguments import ArgumentChecker
 from app.manifest.rules import broken_rules, render_summary
 
 
@@ -29,11 +31,15 @@ def check_arguments(run: Run, max_depth: int, catalog: Catalog) -> None:
     run.mended += checked.mended
 
 
+def declared_context(call: Call, checker: ArgumentChecker) -> dict[str, Any]:
+    """An executor, and the call's record, get only the context that the skill declares."""
+    context = call.caller.context(call.context)
+    return {name: context[name] for name in checker.accepted if name in context}
+
+
 def check_context(run: Run) -> None:
-    """An executor gets only the context that its skill declares."""
     if checker := run.release.context:
-        context = run.call.caller.context(run.call.context)
-        checked = checker.check({name: context[name] for name in checker.accepted if name in context})
+        checked = checker.check(declared_context(run.call, checker))
         if checked.faults:
             faults = [Fault(f"/context{fault.pointer}", fault.detail) for fault in checked.faults]
             message = f"The calling program, not the model, must mend the context: {_listed(faults)}"

@@ -12,9 +12,9 @@ from app.catalog.follower import SILENT_SECONDS
 from app.db.database import Database
 from app.db.tables.calls import IdempotencyRow
 from app.db.tables.fleet import WorkerRow
-from app.invoke.answer import Answer, Failure
-from app.invoke.attempts import outcome_unknown
+from app.invoke.answer import Answer
 from app.invoke.call import Call, Run
+from app.invoke.failures import Failure, outcome_unknown
 from app.manifest.fields import skill_key
 
 KEPT_FOR = timedelta(hours=24)
@@ -76,9 +76,8 @@ class Idempotency:
         if row.running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")
-        answer = Answer(
-            lost.code, lost.message, None, None, False, [], row.invocation_id, run.call.skill, row.version
-        )
+        answer = Answer.bare(lost.code, lost.message, row.invocation_id)
+        answer.skill, answer.version = run.call.skill, row.version
         return answer.signed(self._keys)
 
     async def take(self, session: AsyncSession, run: Run) -> bool:

@@ -13,6 +13,7 @@ from app.db.tables.calls import IN_PROGRESS, CallRow
 from app.invoke.answer import Answer
 from app.invoke.approvals import ask_for_approval, use_approval
 from app.invoke.call import Run
+from app.invoke.checks import declared_context
 from app.invoke.idempotency import Idempotency, in_progress
 from app.invoke.rate_limits import count_toward_limits
 from app.manifest.fields import skill_key
@@ -86,12 +87,10 @@ class Ledger:
         release, shared = run.target, run.call.secrets
         wanted = release and run.access.policy.store_payloads and (shared is None or shared.store_payloads)
         if not (release and wanted and self._calls.keeps_payloads):
-            return record.attach_outline(details)
-        context = None
-        if release.context:
-            given = run.call.caller.context(run.call.context)
-            context = {name: given[name] for name in release.context.accepted if name in given}
-        return record.attach(Payloads(run.arguments, data, context), details, release.sensitive, shared)
+            record.attach_outline(details)
+            return
+        context = declared_context(run.call, release.context) if release.context else None
+        record.attach(Payloads(run.arguments, data, context), details, release.sensitive, shared)
 
 
 def _record(run: Run, code: str, duration_ms: float | None) -> CallRecord:

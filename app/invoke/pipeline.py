@@ -12,20 +12,23 @@ import structlog
 from app.access.keys import Keys
 from app.background import Tasks, logged
 from app.calls.log import CallLog
+from app.calls.record import EXECUTOR_FAULTS
+from app.calls.usage import REAL_TRAFFIC
 from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
 from app.catalog.permission import Access, Denial, stopped
 from app.db.database import Database
 from app.errors import RegistryError
 from app.ids import new_id
-from app.invoke.answer import DONE, EXECUTOR_FAULTS, STATUS, Answer, Failure
-from app.invoke.attempts import RetryBudget, attempt, outcome_unknown
+from app.invoke.answer import DONE, STATUS, Answer
+from app.invoke.attempts import RetryBudget, attempt
 from app.invoke.breakers import Breakers
 from app.invoke.call import Call, Result, Run
 from app.invoke.checks import check_arguments, check_context, check_result
+from app.invoke.failures import Failure, outcome_unknown
 from app.invoke.idempotency import key_digest
+from app.invoke.kept_data import set_aside
 from app.invoke.ledger import Ledger, needs_database
-from app.invoke.results import set_aside
 from app.invoke.slots import Slots
 from app.manifest.executors.base import BaseExecutor
 from app.settings import Settings
@@ -80,7 +83,7 @@ class Invoker:
                     return stored
             run.aim(access or self._resolve(call))
             if not needs_database(run):
-                return await self._complete(run, False)
+                return await self._complete(run, with_database=False)
             if run.is_write or run.access.needs_approval:
                 # A worker that missed a revocation must not run the write.
                 await self._follower.catch_up()
@@ -90,21 +93,12 @@ class Invoker:
         except (Failure, RegistryError) as refusal:
             return self._close(run, self._failed(run, refusal))
         # A caller that hangs up does not cancel a write.
-        return await asyncio.shield(self._tasks.finish(self._complete(run, True)))
+        return await asyncio.shield(self._tasks.finish(self._complete(run, with_database=True)))
 
     def refuse(self, error: RegistryError) -> Answer:
         """The answer to a request that never became a call."""
-        answer = Answer(
-            _code(error),
-            error.detail,
-            None,
-            None,
-            error.status == 503,
-            error.errors,
-            new_id(self._db.clock.time()),
-            None,
-            None,
-        )
+        answer = Answer.bare(_code(error), error.detail, new_id(self._db.clock.time()))
+        answer.retryable, answer.errors = error.status == 503, error.errors
         return answer.signed(self._keys)
 
     def _resolve(self, call: Call) -> Access:
@@ -144,7 +138,7 @@ class Invoker:
         release = run.release
         executor = release.manifest.executor or _NO_EXECUTOR
         # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
-        guarded = run.call.source in ("agent", "step")
+        guarded = run.call.source in REAL_TRAFFIC
         if self._calls.is_full:
             raise Failure("overloaded", "The registry cannot record calls at present.", retry_after=5)
         if guarded and release.circuit:
@@ -152,7 +146,9 @@ class Invoker:
         lane = self._lane(release.skill.key, executor.max_concurrency)
 
         await lane.slots.take()
-        is_trial, failed, circuit_changes = False, None, release.circuit_changes
+        is_trial, circuit_changes = False, release.circuit_changes
+        # Stays None unless the call shows something of the executor's health.
+        failed = None
         try:
             if guarded and release.circuit:
                 await self._breakers.begin_trial(release, executor.timeout_seconds)
@@ -167,7 +163,8 @@ class Invoker:
             failed = False
             return result
         except Failure as failure:
-            failed = True if failure.code in EXECUTOR_FAULTS and not _was_cut_short(run.call) else None
+            if failure.code in EXECUTOR_FAULTS and not _was_cut_short(run.call):
+                failed = True
             raise
         finally:
             lane.slots.give_back()
@@ -204,11 +201,9 @@ class Invoker:
             error if isinstance(error, Failure) else Failure(_code(error), error.detail, errors=error.errors)
         )
         answer = self._answer(run, failure.code, failure.message, failure.data)
-        answer.retryable, answer.errors, answer.approval_id = (
-            failure.retryable,
-            failure.errors,
-            failure.approval_id,
-        )
+        answer.retryable = failure.retryable
+        answer.errors = failure.errors
+        answer.approval_id = failure.approval_id
         if failure.retry_after is not None:
             answer.retry_after = max(1, math.ceil(failure.retry_after))
         if run.target and failure.code != "approval_required":

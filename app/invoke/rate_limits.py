@@ -5,8 +5,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.db.database import Database
 from app.db.tables.calls import RateWindowRow
-from app.invoke.answer import Failure
 from app.invoke.call import Run
+from app.invoke.failures import Failure
 
 
 async def count_toward_limits(db: Database, session: AsyncSession, run: Run) -> None:

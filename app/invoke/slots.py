@@ -2,7 +2,7 @@
 
 import asyncio
 
-from app.invoke.answer import Failure
+from app.invoke.failures import Failure
 
 WAIT_SECONDS = 1
 """A burst waits this long for a slot before it is refused."""

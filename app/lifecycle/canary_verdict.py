@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple, Self
 
-from app.invoke.answer import EXECUTOR_FAULTS
+from app.calls.record import EXECUTOR_FAULTS
 from app.manifest.fields import Model
 
 FAILED = EXECUTOR_FAULTS

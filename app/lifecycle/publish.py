@@ -10,8 +10,8 @@ from app.catalog.entries import Canary
 from app.db.database import SYSTEM, Change
 from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict, Forbidden, RegistryError
-from app.invoke.answer import Failure
 from app.invoke.executors.destination import find_destination
+from app.invoke.failures import Failure
 from app.lifecycle.canary import store_promotion, store_widening
 from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings

@@ -86,7 +86,7 @@ async def _resolve(session: AsyncSession, actor: Principal, target: Target) -> V
 
 def _level(registry: Registry, row: VersionRow) -> Level:
     skills = registry.catalog.skills
-    release = skills[row.key].release(row.version) if row.key in skills else None
+    release = skills.release(row.key, row.version)
     return skills.policy(release).level if release else row.manifest.permission_level
 
 

@@ -38,8 +38,7 @@ def text_result(value: Any, *, is_error: bool = False) -> dict[str, Any]:
 
 def _without_data(skills: Skills, answer: Answer) -> dict[str, Any]:
     """A client throws away a success that does not fit the tool's `outputSchema`, and the model learns nothing."""
-    skill = skills.find(answer.skill or "")
-    release = skill.release(answer.version or "") if skill else None
+    release = skills.release(answer.skill or "", answer.version or "")
     if release and release.output and (release.manifest.output or {}).get("type") == "object":
         if release.output.faults({}):
             return text_result(_EMPTY, is_error=True)

@@ -65,7 +65,11 @@ async def call(asker: Asker, name: str, arguments: Any, meta: Mapping[str, Any] 
             name, arguments, decision_id = chosen.skill, chosen.arguments, decision_id or chosen.decision_id
         traceparent = meta.get("traceparent") or asker.headers.get("traceparent")
         asked = Call(
-            *(asker.principal, name, arguments, _version(meta), asker.context),
+            asker.principal,
+            name,
+            arguments,
+            _version(meta),
+            asker.context,
             decision_id=decision_id,
             idempotency_key=_text(meta, "idempotency-key") or asker.headers.get("idempotency-key"),
             traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,

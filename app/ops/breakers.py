@@ -56,8 +56,7 @@ async def set_breaker(
 ) -> BreakerRecord:
     """A breaker that ops open makes no trial: it stays open until they reset it."""
     actor.require(Role.OPS)
-    skill = registry.catalog.skills.find(skill_id)
-    release = skill.release(version) if skill else None
+    release = registry.catalog.skills.release(skill_id, version)
     if release is None or not release.is_live:
         raise NotFound(f"{skill_id} has no live version {version}.", code="version_not_found")
     circuit = Circuit(0, release.manifest.breaker.cooldown_seconds, held=True) if hold_open else None

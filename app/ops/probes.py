@@ -7,14 +7,15 @@ import sqlalchemy as sa
 
 from app.access.principal import Principal
 from app.background import logged
+from app.calls.record import EXECUTOR_FAULTS
 from app.catalog.entries import Release
 from app.catalog.permission import Access, stopped
 from app.db.database import SYSTEM
 from app.db.tables.health import ProbeRow
 from app.ids import new_id
-from app.invoke.answer import EXECUTOR_FAULTS, Failure
 from app.invoke.call import Call
 from app.invoke.executors.destination import Destination, find_destination
+from app.invoke.failures import Failure
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Level
 from app.manifest.model import Health

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from app.catalog.entries import Circuit
-from app.invoke.breaker import Tally, after_failed_trial
+from app.invoke.breaker_rules import Tally, after_failed_trial
 from app.manifest.model import BreakerSettings
 from tests.support.executor import Reply
 from tests.support.servers import eventually

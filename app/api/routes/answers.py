@@ -4,7 +4,7 @@ from app.api.requests import Actor, Reg, read_json
 from app.api.routes.invoke import EXAMPLE_ANSWER
 from app.api.routing import make_router
 from app.invoke.answer import is_genuine
-from app.invoke.results import fetch_data
+from app.invoke.kept_data import fetch_data
 from app.manifest.fields import Model
 
 router = make_router("Agents")

@@ -81,15 +81,13 @@ async def invoke(request: Request) -> Response:
         return answer_response(registry, registry.invoker.refuse(refusal))
     traceparent = request.headers.get("traceparent")
     call = Call(
-        *(
-            caller,
-            asked.skill,
-            asked.arguments,
-            asked.version,
-            asked.context,
-            asked.trace_id,
-            asked.decision_id,
-        ),
+        caller,
+        asked.skill,
+        asked.arguments,
+        asked.version,
+        asked.context,
+        asked.trace_id,
+        asked.decision_id,
         idempotency_key=request.headers.get("idempotency-key"),
         summary_only=asked.summary_only,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
@@ -107,8 +105,7 @@ def answer_response(registry: Registry, answer: Answer) -> Response:
 
 
 def _deprecation_headers(registry: Registry, answer: Answer) -> dict[str, str]:
-    skill = registry.catalog.skills.find(answer.skill or "")
-    release = skill.release(answer.version or "") if skill else None
+    release = registry.catalog.skills.release(answer.skill or "", answer.version or "")
     if not (release and (deprecation := release.deprecation)):
         return {}
     headers = {"Deprecation": f"@{int(deprecation.since.timestamp())}"}

@@ -9,10 +9,11 @@ from app.catalog.entries import Policy
 from app.catalog.permission import Access
 from app.catalog.skills import Skills
 from app.errors import Fault
-from app.invoke.answer import DONE, Answer, Failure
+from app.invoke.answer import DONE, Answer
 from app.invoke.call import Call, Effect, Plan, Result, Run
 from app.invoke.checks import check_result, invalid_output
 from app.invoke.executors.composite_report import Report, Stop, effect_of
+from app.invoke.failures import Failure
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
 from app.manifest.expression_paths import paths_read
 from app.manifest.fields import Level, compile_expression
@@ -51,8 +52,8 @@ def _plan(skills: Skills, run: Run) -> Plan:
 def _covers(admitted: Policy, needed: Policy) -> bool:
     return (
         admitted.level.rank >= needed.level.rank
-        and admitted.requires_approval >= needed.requires_approval
-        and admitted.store_payloads <= needed.store_payloads
+        and (admitted.requires_approval or not needed.requires_approval)
+        and (needed.store_payloads or not admitted.store_payloads)
         and set(admitted.requires) >= set(needed.requires)
     )
 
@@ -156,7 +157,12 @@ class _Composition:
         if run.idempotency_digest and self._is_write(target):
             key = f"{run.idempotency_digest}/{step.id}" + ("" if target is step else "/fallback")
         return Call(
-            *(call.caller, target.skill, arguments, target.version, call.context, call.trace_id),
+            call.caller,
+            target.skill,
+            arguments,
+            target.version,
+            call.context,
+            call.trace_id,
             idempotency_key=key,
             traceparent=call.traceparent,
             source="step" if call.source == "agent" else call.source,

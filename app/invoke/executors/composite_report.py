@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from app.calls.record import EXECUTOR_FAULTS
 from app.errors import Fault
-from app.invoke.answer import EXECUTOR_FAULTS, Answer, Failure
+from app.invoke.answer import Answer
 from app.invoke.call import Effect
+from app.invoke.failures import Failure
 from app.manifest.executors.composite import Step
 
 _WORTH_PASSING_ON = frozenset(
@@ -25,12 +27,16 @@ class Stop(Exception):
     errors: Sequence[Fault] = ()
 
 
+def _overall(done: list[str], unsure: list[str]) -> Effect:
+    if done:
+        return "yes"
+    return "maybe" if unsure else "no"
+
+
 def effect_of(answer: Answer) -> Effect:
     """Of a write. A step that is a composite itself reports its own steps when it fails."""
     if answer.code != "ok" and answer.data:
-        return (
-            "yes" if answer.data["took_effect"] else "maybe" if answer.data["may_have_taken_effect"] else "no"
-        )
+        return _overall(answer.data["took_effect"], answer.data["may_have_taken_effect"])
     if answer.code in ("ok", "invalid_output"):
         return "yes"
     return "maybe" if answer.code in EXECUTOR_FAULTS and not answer.retryable else "no"
@@ -49,7 +55,7 @@ class Report:
 
     @property
     def effect(self) -> Effect:
-        return "yes" if self._with_effect("yes") else "maybe" if self._with_effect("maybe") else "no"
+        return _overall(self._with_effect("yes"), self._with_effect("maybe"))
 
     @property
     def remarks(self) -> str | None:

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from app import jsontext
 from app.catalog.directory import Directory
-from app.invoke.answer import Failure
+from app.invoke.failures import Failure
 from app.manifest.executors.base import Auth, RemoteExecutor
 from app.outbound.policy import host_matches
 from app.outbound.signing import HOST_SECRET, signature_headers

@@ -5,11 +5,11 @@ from typing import Any
 
 from app import jsontext
 from app.errors import Fault, TooLarge
-from app.invoke.answer import Failure
 from app.invoke.call import Result, Run
 from app.invoke.checks import invalid_output
 from app.invoke.executors.http_request import build_request
 from app.invoke.executors.remote import Remote, rejection
+from app.invoke.failures import Failure
 from app.manifest.executors.http import HttpExecutor
 from app.outbound.client import Reply
 

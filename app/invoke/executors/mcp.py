@@ -9,7 +9,6 @@ from typing import Any
 
 from app import jsontext
 from app.errors import TooLarge
-from app.invoke.answer import AttemptFailure
 from app.invoke.call import Result, Run
 from app.invoke.executors.destination import Destination
 from app.invoke.executors.mcp_wire import (
@@ -22,6 +21,7 @@ from app.invoke.executors.mcp_wire import (
     negotiate,
 )
 from app.invoke.executors.remote import Remote, rejection
+from app.invoke.failures import AttemptFailure
 from app.manifest.executors.mcp import McpExecutor
 from app.outbound.client import Pool, Progress, Reply
 

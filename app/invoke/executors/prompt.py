@@ -6,9 +6,9 @@ from typing import Any
 
 from app import jsontext
 from app.errors import BadGateway, Fault, TooLarge, Unavailable
-from app.invoke.answer import Failure
 from app.invoke.call import Result, Run
 from app.invoke.checks import invalid_output
+from app.invoke.failures import Failure
 from app.manifest.executors.prompt import PromptExecutor
 from app.outbound.models import Chat, Message
 

@@ -8,9 +8,9 @@ from app import jsontext
 from app.catalog.directory import Directory
 from app.clock import Clock
 from app.errors import TooLarge
-from app.invoke.answer import AttemptFailure, Failure
 from app.invoke.call import Run
 from app.invoke.executors.destination import Destination, find_destination, signed_for_host
+from app.invoke.failures import AttemptFailure, Failure
 from app.manifest.executors.base import RemoteExecutor
 from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, ReplyTooLarge, Unreachable
 from app.outbound.signing import message_id
