@@ -76,6 +76,7 @@ def nested(depth):
         ("invalid_default", field(type="object", properties={"size": {"enum": ["s"], "default": "m"}})),
         ("example_is_excluded", {"examples": [{"input": "My parcel came damaged, I want a refund"}]}),
         ("example_is_excluded", CHINESE | {"examples": [{"input": "我要申请开一张新发票"}]}),
+        ("example_is_excluded", {"when_not_to_use": ["用户要求退款"], "examples": [{"input": "我要退款"}]}),
         ("invisible_characters", described("Hidden\u200btext.")),
         ("invisible_characters", described("\U000e0041\U000e0042")),
         ("invisible_characters", described("🙂" + "\ufe01\ufe02\ufe03")),

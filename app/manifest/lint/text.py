@@ -26,7 +26,9 @@ _FUNCTION_WORDS = frozenset(
         want wants need needs like only just""",
     )
 )
-_HAN_FUNCTION_WORDS = re.compile("用户|客户|帮我|一下|一张|一个|想要|需要|询问|使用|[的了吗呢吧我你想请要时]")
+_HAN_FUNCTION_WORDS = re.compile(
+    "用户|客户|帮我|一下|一张|一个|想要|需要|询问|使用|要求|请求|希望|打算|如果|只是|[的了吗呢吧我你想请要时]"
+)
 
 
 def few(items: Iterable[T]) -> Iterator[T]:
