@@ -98,6 +98,7 @@ def test_an_empty_catalog_matches_nothing():
 
 def test_a_shared_character_or_filler_word_is_no_match():
     assert order("今天的菜单 please", skill("aa", "查询我的订单, please")) == []
+    assert order("查询股票", skill("aa", "查询发票")) == []
 
 
 def test_an_explanation_adds_up_to_the_score():

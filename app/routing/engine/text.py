@@ -33,11 +33,13 @@ STOP_WORDS = frozenset(
         请帮 想要 需要 一下 一个 一些 可以 能否 什么 怎么 么样 如何 这个 那个 是否 多少""",
     )
 )
+# With an English model nothing else keeps "look up a share price" from matching "look up an invoice".
+_GENERIC = frozenset(["查询", "查看", "获取", "提供", "进行", "帮助", "使用", "信息"])
 
 
 class Terms(NamedTuple):
-    """`words` show that a text is on a subject. `hints` only sharpen the order: word pairs and single
-    Chinese characters."""
+    """`words` show that a text is on a subject. `hints` only sharpen the order: word pairs, and generic
+    words and single characters of Chinese."""
 
     words: list[str]
     hints: list[str]
@@ -49,7 +51,8 @@ def terms(text: str) -> Terms:
     hints = [f"{first} {second}" for first, second in pairwise(stems)]
     for run in _CJK_RUN.findall(text):
         pairs = [first + second for first, second in pairwise(run)] or [run]
-        words += [pair for pair in pairs if pair not in STOP_WORDS]
+        words += [pair for pair in pairs if pair not in STOP_WORDS and pair not in _GENERIC]
+        hints += [pair for pair in pairs if pair in _GENERIC]
         hints += [character for character in run if character not in STOP_WORDS]
     return Terms(words, hints)
 
