@@ -58,7 +58,7 @@ def gate(registry: Running, candidates: list[Json], cases: list[Json], short: li
     print(f"gate, {len(golden)} cases: {median(later):.0f} ms, at most {max(later):.0f} ms")
     print(f"  = {median(later) / own:.0f} searches for the same cases ({own:.1f} ms each)")
     print(f"  = {median(later) / single:.0f} one-sentence searches ({single:.2f} ms each)")
-    print(f"  straight after adding them, while they are being encoded: {first:.0f} ms")
+    print(f"  straight after adding them: {first:.0f} ms")
     # They would block the copies that are loaded next.
     for case in set(added["ids"]):
         ok(registry.admin.delete(f"/v1/cases/{case}"))
