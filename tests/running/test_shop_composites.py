@@ -1,6 +1,6 @@
 import json
 
-from tests.running.test_demo import demo, follow  # noqa: F401 (a fixture)
+from tests.support.demo import demo
 from tests.support.world import Client, ok
 
 
@@ -30,9 +30,3 @@ def test_the_stock_check_cannot_be_skipped_and_the_hybrid_checks_its_model(tmp_p
             complaint = {"order_id": "A1002", "message": "The kettle has a cracked lid."}
             actions = [ok(agent.invoke("complaint_triage", complaint))["data"]["action"] for _ in range(2)]
             assert actions == ["offer_refund", "pass_to_a_person"]
-
-
-def test_the_pages_on_composites_and_insight_can_be_followed(follow):  # noqa: F811
-    printed = follow("docs/composites.md")
-    assert '"ordered": false' in printed and '"ordered": true' in printed
-    assert "Read 1 successful trace(s)" in follow("docs/insight.md")

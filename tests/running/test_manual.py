@@ -1,0 +1,109 @@
+"""The manual's examples work as written, against one demo. Only the ports differ."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.demo import ROOT, demo
+from tests.support.postgres import free_port
+from tests.support.servers import environment
+from tests.support.world import Client, ok
+
+PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+
+# Each page that is followed, with text that its commands must print.
+PRINTS = {
+    "README.md": ['"status":"shipped"'],
+    "access.md": ['"order_id": "A1002"', "the grant's max_level is read"],
+    "agents.md": ['"input_schema"', '"decision_id"', '"status":"shipped"', "return-policy"],
+    "authors.md": ['"colour": "green"', "Rolled back 0.1.1", "item_lookup@0.1.0: retired"],
+    "changes.md": ["`output.shipped_on` is new", "Says when it was shipped."],
+    "composites.md": ['"ordered": false', '"ordered": true'],
+    "golden-cases.md": ["passed"],
+    "hosting.md": ["300", '"data":600'],
+    "importing.md": ["gift-notes", "api_", "copy_order_status", "With love from NAME"],
+    "insight.md": ["Read 1 successful trace(s)"],
+    "invoking.md": ['"status":"shipped"', '"refunded_cents"'],
+    "manifest.md": ["quote_shipping"],
+    "operations.md": ["breaker.opened", "Restored"],
+    "search.md": ["order_status", '"decision_id"'],
+}
+NOT_FOLLOWED = {
+    "deploy.md": "needs Docker, or installs the package",
+    "sign-in.md": "needs a sign-in provider",
+    "performance.md": "runs the benchmarks",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    """Leaves out `scripts/`, which install, start the demo or run these tests."""
+    return "".join(block for block in blocks(page, "sh") if not block.startswith("scripts/"))
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    (folder / ".venv").symlink_to(sys.prefix)
+    (folder / "examples").symlink_to(ROOT / "examples")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def url(checkout):
+    with demo(checkout) as url:
+        yield url
+
+
+def token(checkout, name):
+    return (checkout / ".demo" / "tokens" / name).read_text()
+
+
+def test_no_page_with_commands_is_overlooked():
+    assert {page for page in PAGES if commands(page)} - NOT_FOLLOWED.keys() == PRINTS.keys()
+
+
+@pytest.mark.parametrize("page", PRINTS)
+def test_the_page_can_be_followed(page, url, checkout, tmp_path):
+    script = ". .venv/bin/activate\n" + commands(page).replace("http://127.0.0.1:8000", url)
+    for port in ("9001", "8100", "8101"):
+        script = re.sub(rf"(?<=[: ]){port}\b", str(free_port()), script)
+    env = environment(url=url, admin_token=None, secret_key=None) | {
+        "TMPDIR": str(tmp_path),
+        "COLUMNS": "200",
+    }
+    output = tmp_path / "output"
+    with output.open("w") as file:
+        shell = subprocess.Popen(
+            ["sh", "-ec", script], cwd=checkout, env=env, stdout=file, stderr=file, process_group=0
+        )
+    try:
+        status = shell.wait(240)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+    printed = output.read_text()
+    assert (status, [text for text in PRINTS[page] if text not in printed]) == (0, []), printed
+
+
+def test_the_python_clients_example_runs(url, checkout):
+    [program] = [block for block in blocks("agents.md", "python") if "import " in block]
+    env = environment(url=url, token=token(checkout, "assistant"))
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=checkout, env=env, text=True)
+    assert "'status': 'shipped'" in printed
+
+
+def test_every_complete_manifest_registers(url, checkout):
+    manifests = [block for page in PAGES for block in blocks(page, "yaml") if re.search("(?m)^id:", block)]
+    assert manifests
+    with Client(url, token=token(checkout, "author")) as author:
+        for manifest in manifests:
+            assert ok(author.post("/v1/skills", content=manifest), 201)["status"] == "in_review"
