@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from pydantic import Field
 
-from app.access.principal import PEOPLE, Principal
+from app.access.principal import PEOPLE, Principal, Role
 from app.access.principals import ADMIN
 from app.access.tokens import hash_token
 from app.db.database import Database
@@ -70,7 +70,8 @@ async def issue_admin_link(db: Database, base_url: str) -> SignInLink | None:
     )
     async with db.read() as session:
         token_hash = await session.scalar(newest)
-    return await issue_link(db, Principal(ADMIN, token_hash=token_hash), base_url) if token_hash else None
+    admin = Principal(ADMIN, roles=frozenset({Role.ADMIN}), token_hash=token_hash)
+    return await issue_link(db, admin, base_url) if token_hash else None
 
 
 def _valid(db: Database, secret: str, is_link: bool) -> sa.ColumnElement[bool]:
