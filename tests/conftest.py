@@ -13,12 +13,8 @@ from tests.support.executor import Executor
 from tests.support.postgres import Postgres, TemporaryPostgres, find_binaries
 from tests.support.provider import Provider
 from tests.support.servers import Server
+from tests.support.skipping import missing
 from tests.support.world import World
-
-
-def missing(what):
-    """Skips a test for want of a program. Under CI, nothing may be missing."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def pytest_generate_tests(metafunc):

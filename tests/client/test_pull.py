@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import tarfile
 
 import httpx
@@ -9,7 +8,7 @@ from skills_ref import validate
 
 from skill_registry import Client
 from tests.support.agents import FILES, files_in, publish_folder, run_node_tool
-from tests.support.servers import COMMAND
+from tests.support.command_line import in_a_process
 from tests.support.world import ok
 
 
@@ -24,7 +23,7 @@ def pull(world, tmp_path):
 
 def command(client, *arguments):
     connection = ["--url", str(client.base_url), "--token", client.token, "--json"]
-    return subprocess.run([COMMAND, *map(str, arguments), *connection], capture_output=True, text=True)
+    return in_a_process(*arguments, *connection)
 
 
 def test_pull_installs_updates_and_prunes(world, pull, tmp_path):

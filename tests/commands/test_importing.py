@@ -1,8 +1,9 @@
 import json
 from unittest import mock
 
+from tests.support.command_line import command
 from tests.support.executor import Reply
-from tests.support.upstream import SessionServer, command
+from tests.support.upstream import SessionServer
 from tests.support.world import ok, version_path
 
 

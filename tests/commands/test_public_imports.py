@@ -9,7 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from ruamel.yaml import YAML
 
-from tests.support.upstream import SessionServer, command
+from tests.support.command_line import command
+from tests.support.upstream import SessionServer
 from tests.support.world import ok
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")

@@ -1,4 +1,4 @@
-from tests.support.upstream import command
+from tests.support.command_line import command
 from tests.support.world import ok
 
 LOOKUP = (

@@ -4,8 +4,8 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.conftest import missing
 from tests.support.console import Console
+from tests.support.skipping import missing
 from tests.support.world import ok
 
 _PROGRAMS = ["chromium", "chromium-browser", "google-chrome"]

@@ -11,6 +11,7 @@ from app.console.views.schemas import MAX_ROWS, form_fields, read_arguments, sch
 from app.insight.figures import figures
 from app.insight.stats import PeriodStats
 from app.manifest.reading import read_manifest
+from tests.support.data import json_lines
 
 
 def test_a_parameter_table_follows_references_arrays_and_stops_at_recursion():
@@ -44,8 +45,7 @@ def test_a_field_gets_a_control_that_can_say_all_its_values(schema, control):
 
 def test_real_calls_can_be_typed_into_their_forms(shared_data):
     skills, calls = (
-        [json.loads(line) for line in (shared_data / "routing/bfcl_live" / name).read_bytes().splitlines()]
-        for name in ("skills.jsonl", "calls.jsonl")
+        json_lines(shared_data / "routing/bfcl_live" / name) for name in ("skills.jsonl", "calls.jsonl")
     )
     schemas = {each["id"]: read_manifest(each | {"version": "1.0.0"}).manifest.parameters for each in skills}
     for call in calls:

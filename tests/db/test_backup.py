@@ -1,17 +1,9 @@
-import subprocess
-
 import pytest
 import sqlalchemy as sa
 
 from app.db.tables import all_tables
-from tests.support.servers import COMMAND, environment
+from tests.support.command_line import in_a_process
 from tests.support.world import ok
-
-
-def run(*arguments, **settings):
-    return subprocess.run(
-        [COMMAND, *map(str, arguments)], env=environment(**settings), capture_output=True, text=True
-    )
 
 
 def contents(world):
@@ -32,15 +24,15 @@ def test_a_backup_carries_everything_to_postgres(start, database_url, postgres, 
     answer = ok(old.agent.invoke("order_status", {"order_id": "a\0b"}, key="k"))
     before = contents(old)
 
-    assert run("backup", file, database_url=database_url).returncode == 0
+    assert in_a_process("backup", file, database_url=database_url).returncode == 0
     assert file.stat().st_mode & 0o777 == 0o600
-    assert "exists" in run("backup", file, database_url=database_url).stderr
-    assert "SECRET_KEY" in run("restore", file, database_url=target, secret_key="x" * 32).stderr
+    assert "exists" in in_a_process("backup", file, database_url=database_url).stderr
+    assert "SECRET_KEY" in in_a_process("restore", file, database_url=target, secret_key="x" * 32).stderr
     cut_short = tmp_path / "cut-short"
     cut_short.write_bytes(file.read_bytes()[:-20])
-    assert "damaged" in run("restore", cut_short, database_url=target).stderr
-    assert run("restore", file, database_url=target).returncode == 0
-    assert "in use" in run("restore", file, database_url=target).stderr
+    assert "damaged" in in_a_process("restore", cut_short, database_url=target).stderr
+    assert in_a_process("restore", file, database_url=target).returncode == 0
+    assert "in use" in in_a_process("restore", file, database_url=target).stderr
 
     new = start(database_url=target)
     assert contents(new) == before

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.conftest import missing
 from tests.drills.drill import Drill
 from tests.support.postgres import TemporaryPostgres, find_binaries
+from tests.support.skipping import missing
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import subprocess
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.conftest import missing
 from tests.drills.drill import NOTHING_BROKEN
 from tests.support.postgres import folder_for_a_server, free_port, unprivileged
 from tests.support.servers import eventually
+from tests.support.skipping import missing
 from tests.support.world import ok, refusal
 
 LISTENERS = "FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND datname = current_database()"

@@ -2,17 +2,14 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
 from app.host.environment import Allowance
 from app.host.runner import Code, Runner
 from app.manifest.reading import read_manifest
-
-PROGRAM = Path(sys.executable).with_name("skill-registry")
+from tests.support.servers import COMMAND
 
 
 @pytest.fixture
@@ -57,7 +54,7 @@ def load():
 def command():
     def command(*arguments, **variables):
         return subprocess.run(
-            [PROGRAM, *arguments], capture_output=True, text=True, env=os.environ | variables
+            [COMMAND, *arguments], capture_output=True, text=True, env=os.environ | variables
         )
 
     return command
@@ -70,7 +67,7 @@ def start_host():
 
     def start(*arguments, **variables):
         process = subprocess.Popen(
-            [PROGRAM, "host", "--port", "0", *arguments],
+            [COMMAND, "host", "--port", "0", *arguments],
             stdout=subprocess.PIPE,
             text=True,
             env=os.environ | variables,

@@ -2,11 +2,12 @@ import asyncio
 import os
 import signal
 import sys
-import time
 from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.support.servers import eventually
 
 # Each call runs the statement that it is given.
 EVALUATOR = """
@@ -28,13 +29,6 @@ def evaluator(load):
         return lambda statement: call(statement=statement)
 
     return evaluator
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
 
 
 def has_ended(pid):

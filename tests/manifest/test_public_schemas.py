@@ -7,10 +7,7 @@ from app.manifest.arguments import ArgumentChecker
 from app.manifest.reading import read_manifest
 from app.manifest.schema_checks import inspect_schema
 from app.manifest.schemas import Validator
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
+from tests.support.data import json_lines
 
 
 def read(skill):
@@ -19,15 +16,18 @@ def read(skill):
 
 @pytest.mark.parametrize(("name", "count"), [("toole", 199), ("seal", 4076), ("acebench_zh", 1733)])
 def test_routing_skills_are_read(shared_data, name, count):
-    assert len({read(skill).id for skill in lines(shared_data / "routing" / name / "skills.jsonl")}) == count
+    assert (
+        len({read(skill).id for skill in json_lines(shared_data / "routing" / name / "skills.jsonl")})
+        == count
+    )
 
 
 def test_real_calls_pass_unchanged(shared_data):
     folder = shared_data / "routing" / "bfcl_live"
     checkers = {
-        skill["id"]: ArgumentChecker(read(skill).parameters) for skill in lines(folder / "skills.jsonl")
+        skill["id"]: ArgumentChecker(read(skill).parameters) for skill in json_lines(folder / "skills.jsonl")
     }
-    calls = lines(folder / "calls.jsonl")
+    calls = json_lines(folder / "calls.jsonl")
     assert (len(checkers), len(calls)) == (515, 332)
     for call in calls:
         checked = checkers[call["skill"]].check(call["arguments"])
@@ -37,7 +37,7 @@ def test_real_calls_pass_unchanged(shared_data):
 
 def test_schemas_of_mcp_tools_are_read(shared_data):
     tools = [
-        tool for server in lines(shared_data / "mcp-tools" / "servers.jsonl") for tool in server["tools"]
+        tool for server in json_lines(shared_data / "mcp-tools" / "servers.jsonl") for tool in server["tools"]
     ]
     assert len(tools) == 269
     for tool in tools:

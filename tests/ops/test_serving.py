@@ -1,19 +1,17 @@
 import json
-import subprocess
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from tests.support.command_line import in_a_process
 from tests.support.executor import Reply
-from tests.support.servers import COMMAND, ServerProcess, environment
+from tests.support.servers import ServerProcess
 from tests.support.world import Client, World, ok
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 
 def refusal_to_start(*arguments, **settings):
-    done = subprocess.run(
-        [COMMAND, "serve", *arguments], env=environment(**settings), capture_output=True, text=True
-    )
+    done = in_a_process("serve", *arguments, **settings)
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
     return done.stderr

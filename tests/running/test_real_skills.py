@@ -1,14 +1,9 @@
 """Skills and calls that other people wrote: the BFCL live set."""
 
-import json
-
 import pytest
 
+from tests.support.data import json_lines
 from tests.support.world import ok
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def batch(client, action, items):
@@ -23,7 +18,7 @@ def batch(client, action, items):
 @pytest.mark.parametrize("database", ["postgres", "sqlite"])
 def test_every_skill_publishes_and_every_call_reaches_its_executor(shared_data, world):
     folder = shared_data / "routing" / "bfcl_live"
-    skills, calls = lines(folder / "skills.jsonl"), lines(folder / "calls.jsonl")
+    skills, calls = json_lines(folder / "skills.jsonl"), json_lines(folder / "calls.jsonl")
     assert (len(skills), len(calls)) == (515, 332)
 
     manifests = [

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from skill_registry.bundles.archives import pack
-from tests.conftest import missing
+from tests.support.skipping import missing
 from tests.support.world import ok, version_path
 
 NODE_TOOLS = Path(__file__).parents[2] / ".node"

@@ -1,26 +1,14 @@
-"""MCP servers to import from and call, and the command line that imports them."""
+"""MCP servers to import from and call."""
 
 import json
 import socket
 import threading
 from contextlib import contextmanager
-from unittest import mock
 
 import uvicorn
-from typer.testing import CliRunner
 
-from skill_registry.cli import app
 from tests.support.executor import Reply
 from tests.support.servers import eventually
-
-
-def command(world, *arguments, by=None):
-    """The exit code, and the outcomes or the refusal."""
-    shared = ["--url", world.url, "--token", (by or world.author).token, "--json"]
-    # The server in this process logs to the same standard output.
-    with mock.patch("skill_registry.terminal.print_json") as printed:
-        result = CliRunner().invoke(app, [*shared, *map(str, arguments)], catch_exceptions=False)
-    return result.exit_code, printed.call_args.args[0]
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from app.invoke.executors import mcp_wire
+from tests.support.command_line import command
 from tests.support.executor import HANG_UP, Reply
-from tests.support.upstream import SessionServer, command, serving
+from tests.support.upstream import SessionServer, serving
 from tests.support.world import ok, refusal, version_path
 
 WRITE = {"permission_level": "write", "requires_approval": False}

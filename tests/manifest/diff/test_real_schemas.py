@@ -8,10 +8,7 @@ from app.manifest.diff.changes import largest_step
 from app.manifest.diff.schemas import ARGUMENTS, INPUT, OUTPUT, schema_changes
 from app.manifest.importers.openapi.operations import Options, import_operations
 from app.manifest.schemas import Validator
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+from tests.support.data import json_lines
 
 
 def archived(path):
@@ -32,8 +29,8 @@ def with_required_field(schema):
 
 
 def test_real_parameters_against_themselves_and_with_a_field_added(shared_data):
-    skills = [skill for path in shared_data.glob("routing/*/skills.jsonl") for skill in lines(path)]
-    servers = lines(shared_data / "mcp-tools" / "servers.jsonl")
+    skills = [skill for path in shared_data.glob("routing/*/skills.jsonl") for skill in json_lines(path)]
+    servers = json_lines(shared_data / "mcp-tools" / "servers.jsonl")
     schemas = [skill["parameters"] for skill in skills if "parameters" in skill]
     schemas += [tool["inputSchema"] for server in servers for tool in server["tools"]]
     assert len(schemas) > 6000
