@@ -47,7 +47,7 @@ def parse(text: bytes, max_depth: int) -> Any:
     try:
         value = decode(text.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
-        raise _too_deep(max_depth) from None
+        raise too_deep(max_depth) from None
     if text.count(b"{") + text.count(b"[") > max_depth:
         check_depth(value, max_depth)
     return value
@@ -65,8 +65,8 @@ def check_depth(value: Any, max_depth: int) -> None:
             if isinstance(child, (dict, list))
         ]
     if level:
-        raise _too_deep(max_depth)
+        raise too_deep(max_depth)
 
 
-def _too_deep(max_depth: int) -> TooLarge:
+def too_deep(max_depth: int) -> TooLarge:
     return TooLarge(f"The document nests more than {max_depth} levels deep. Flatten it.")

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from app.errors import Fault, Invalid, pointer
-from app.jsontext import check_depth
-from app.manifest.wording import MAX_FAULTS, quote, summarise, too_deep
+from app.jsontext import check_depth, too_deep
+from app.manifest.wording import MAX_FAULTS, quote, summarise
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
-from app.errors import Fault, TooLarge
+from app.errors import Fault
 
 MAX_FAULTS = 100
 
@@ -53,10 +53,6 @@ def bounded(faults: Iterable[Fault], limit: int = MAX_FAULTS) -> list[Fault]:
             return [*kept, Fault("", "there are more faults; mend these first")]
         kept[Fault(clip(fault.pointer, 300), clip(fault.detail, 2000))] = None
     return list(kept)
-
-
-def too_deep(max_depth: int) -> TooLarge:
-    return TooLarge(f"The document nests more than {max_depth} levels deep. Flatten it.")
 
 
 def summarise(lead: str, faults: Sequence[Fault]) -> str:

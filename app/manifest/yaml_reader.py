@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from app.errors import TooLarge
-from app.manifest.wording import quote, too_deep
+from app.jsontext import too_deep
+from app.manifest.wording import quote
 
 MAX_ALIASED_CHARACTERS = 1024 * 1024
 
