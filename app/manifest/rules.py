@@ -12,13 +12,14 @@ from app.manifest.model import Rule
 from app.manifest.wording import clip
 
 MAX_SUMMARY_LENGTH = 4000
+EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
 
 _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
 def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
     """Those that are not truthy over `data`. A rule that cannot be evaluated is broken."""
-    return [rule for rule in rules if not _is_truthy(_evaluate(rule.check, data))]
+    return [rule for rule in rules if not is_truthy(_evaluate(rule.check, data))]
 
 
 def context_data(context: dict[str, Any]) -> dict[str, Any]:
@@ -65,11 +66,11 @@ def check_scope(expression: str) -> None:
 def _evaluate(expression: str, data: Any) -> Any:
     try:
         return compile_expression(expression).search(data)
-    except (ValueError, TypeError, ArithmeticError, RecursionError):
+    except EVALUATION_ERRORS:
         return None
 
 
-def _is_truthy(value: Any) -> bool:
+def is_truthy(value: Any) -> bool:
     # In JMESPath, unlike Python, zero is true.
     return bool(value) or type(value) in (int, float)
 

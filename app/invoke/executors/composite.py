@@ -17,10 +17,10 @@ from app.invoke.failures import Failure
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
 from app.manifest.expression_paths import paths_read
 from app.manifest.fields import Level, compile_expression
+from app.manifest.rules import EVALUATION_ERRORS, is_truthy
 
 Invoke = Callable[[Call, Access], Awaitable[Answer]]
 _RETRY_PAUSES = (0.1, 0.4)
-_EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
 
 
 async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
@@ -104,7 +104,7 @@ class _Composition:
             return {step.id: self._data[step.id] for step in self._executor.steps}
         try:
             return self._evaluate(self._executor.result)
-        except _EVALUATION_ERRORS:
+        except EVALUATION_ERRORS:
             raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
 
     async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
@@ -119,7 +119,7 @@ class _Composition:
 
     async def _data_of(self, step: Step) -> Any:
         # In JMESPath, unlike Python, zero is true.
-        if step.when and not ((holds := self._value(step, step.when)) or type(holds) in (int, float)):
+        if step.when and not is_truthy(self._value(step, step.when)):
             self._report.skip(step)
             return step.default
         for target in step.targets:
@@ -186,7 +186,7 @@ class _Composition:
     def _value(self, step: Step, expression: str) -> Any:
         try:
             return self._evaluate(expression)
-        except _EVALUATION_ERRORS:
+        except EVALUATION_ERRORS:
             # The error's own words would quote an earlier step's data, which the caller may not be meant to see.
             detail = "An expression of the composite cannot be evaluated on these values."
             raise Stop(step, "executor_rejected", detail) from None
