@@ -42,6 +42,15 @@ def subschemas(node: Schema, keywords: Collection[str] = APPLICATORS) -> Iterato
                     yield (keyword, key), child
 
 
+def follow_pointer(value: Any, pointer: str) -> tuple[Path, Any]:
+    """The steps of a JSON Pointer, and what they lead to. Raises LookupError, TypeError or ValueError."""
+    steps: list[str | int] = []
+    for part in pointer.split("/")[1:]:
+        steps.append(int(part) if isinstance(value, list) else part.replace("~1", "/").replace("~0", "~"))
+        value = value[steps[-1]]
+    return tuple(steps), value
+
+
 class SchemaGraph:
     def __init__(self, root: Any) -> None:
         self.root: Schema = root if isinstance(root, dict) else {}
@@ -120,9 +129,9 @@ class SchemaGraph:
         target: Any
         try:
             place, target = self._named[address if is_pointer else f"{address}#{fragment}"]
-            for part in fragment.split("/")[1:] if is_pointer else ():
-                key = int(part) if isinstance(target, list) else part.replace("~1", "/").replace("~0", "~")
-                place, target = (*place, key), target[key]
+            if is_pointer:
+                steps, target = follow_pointer(target, fragment)
+                place += steps
             if not isinstance(target, dict | bool):
                 raise TypeError
         except (LookupError, TypeError, ValueError):

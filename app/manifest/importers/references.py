@@ -4,19 +4,17 @@ from typing import Any
 from urllib.parse import unquote
 
 from app.manifest.importers.result import Unsupported
+from app.manifest.schema_graph import follow_pointer
 
 
 def target(document: Any, reference: str) -> Any:
     if not reference.startswith("#"):
         raise Unsupported(f"It refers to another document, {reference}. Bundle the two into one file.")
-    node = document
+    fragment = unquote(reference[1:])
+    if fragment and not fragment.startswith("/"):
+        raise Unsupported(f"It refers to the anchor {reference}; only JSON Pointers are followed.")
     try:
-        anchor, *parts = unquote(reference[1:]).split("/")
-        if anchor:
-            raise Unsupported(f"It refers to the anchor {reference}; only JSON Pointers are followed.")
-        for part in parts:
-            key = part.replace("~1", "/").replace("~0", "~")
-            node = node[int(key)] if isinstance(node, list) else node[key]
+        _, node = follow_pointer(document, fragment)
     except (LookupError, TypeError, ValueError):
         raise Unsupported(f"It refers to {reference}, which is not in the document.") from None
     return node
