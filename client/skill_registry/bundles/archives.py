@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from skill_registry.bundles.paths import BundleError, BundleTooLarge, clean_path, is_left_out
 
@@ -103,7 +103,25 @@ def _tar(content: bytes, max_inflated: int) -> Iterator[_Member]:
         file = archive.extractfile(entry)
         return file.read() if file else b""
 
-    with tarfile.open(fileobj=inflated, mode="r:", encoding="utf-8") as archive:
+    effort = 0
+
+    class Header(tarfile.TarInfo):
+        @classmethod
+        def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+            """Older Pythons read an extended header in quadratic time, while no other thread runs."""
+            nonlocal effort
+            header = super().frombuf(buf, encoding, errors)
+            if header.type in (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE):
+                effort += (header.size if header.size >= 0 else max_inflated) ** 2
+                if effort > 16 * max_inflated:
+                    raise BundleTooLarge("The archive's extended headers are too large. Pack it as a zip.")
+            return header
+
+    with tarfile.open(fileobj=inflated, mode="r:", encoding="utf-8", tarinfo=Header) as archive:
         for entry in archive:
+            # They also follow a negative size backwards for ever, and copy global headers into every entry.
+            if entry.size < 0 or archive.offset <= entry.offset:
+                raise ValueError("a file's size is negative")
+            archive.pax_headers = {}
             if not entry.isdir():
                 yield _Member(entry.name, entry.size, entry.isreg(), partial(read, entry))
