@@ -17,6 +17,8 @@ from app.manifest.schema_graph import ALWAYS
 from app.manifest.schemas import Validator
 from app.manifest.wording import under
 
+MAX_SAMPLE_VALUES = 5000
+
 
 class Coherence:
     """Pointers lead into the normal form."""
@@ -24,6 +26,7 @@ class Coherence:
     def __init__(self, form: NormalForm) -> None:
         self._form, self._fields = form, form.fields
         self._checkers: dict[str, ArgumentChecker] = {}
+        self._sample_values = 0
 
     def faults(self) -> Iterator[Fault]:
         yield from self._text_faults()
@@ -64,7 +67,11 @@ class Coherence:
         yield from faults
         if name == "output" or validator is None:
             return
-        if schema["type"] == "object" and _admits_objects(validator):
+        if excess := self._excess(
+            [node["default"] for _, node in validator.graph.nodes if "default" in node]
+        ):
+            yield excess
+        elif schema["type"] == "object" and _admits_objects(validator):
             self._checkers[name] = ArgumentChecker(schema, validator)
         else:
             yield Fault(
@@ -88,10 +95,23 @@ class Coherence:
         checker = self._checkers.get("parameters")
         for place, arguments in calls.items():
             if isinstance(arguments, dict):
+                if excess := self._excess([arguments]):
+                    yield Fault(place, excess.detail)
+                    return
                 if checker is None and "parameters" not in self._fields:
                     checker = ArgumentChecker(None)
                 if checker:
                     yield from under(place, checker.faults(arguments))
+
+    def _excess(self, samples: list[Any]) -> Fault | None:
+        """Each value may meet thousands of checks, before any review and while no other thread runs."""
+        for sample in samples:
+            if isinstance(sample, dict | list):
+                samples += sample.values() if isinstance(sample, dict) else sample
+                self._sample_values += len(sample)
+        if self._sample_values <= MAX_SAMPLE_VALUES:
+            return None
+        return Fault("", f"defaults and examples may hold {MAX_SAMPLE_VALUES} values in all; shorten them")
 
     def _context_faults(self) -> Iterator[Fault]:
         if "context" in self._checkers and "parameters" in self._checkers:
