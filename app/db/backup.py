@@ -19,13 +19,18 @@ import sqlalchemy as sa
 
 from app import jsontext
 from app.db.database import Database
-from app.db.migrate import newest_revision, stored_revision, upgrade
+from app.db.migrate import newest_revision, revisions, stored_revision, upgrade
 from app.db.tables import Instant
 from app.errors import Conflict, Invalid
 
 FORMAT = "skill-registry-backup"
 _NOT_COPIED = {"alembic_version", "workers", "leases"}
 _ROWS_AT_ONCE = 1000
+# The checksum comes last, so damage can first show as a row that fits no table.
+_DAMAGE = (
+    *(gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError, sa.exc.StatementError),
+    *(LookupError, TypeError, ValueError, OverflowError),
+)
 
 
 class _Header(msgspec.Struct):
@@ -88,7 +93,7 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
 
     def read(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
         header = msgspec.json.decode(next(lines, b""), type=_Header)
-        if header.format != FORMAT or header.schema > newest_revision():
+        if header.format != FORMAT or header.schema not in revisions():
             raise Invalid(f"{path} is from a later release, or is no backup of a registry.")
         if header.key_check not in (None, key_check):
             raise Invalid(
@@ -109,7 +114,7 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
         with gzip.open(path) as file:
             async with db.transaction() as session:
                 return await (await session.connection()).run_sync(read, iter(file))
-    except (gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError) as error:
+    except _DAMAGE as error:
         raise Invalid(f"{path} is damaged, or is no backup of a registry: {error}") from None
 
 

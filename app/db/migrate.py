@@ -18,9 +18,13 @@ FOLDER = next(
 )
 
 
-def newest_revision() -> str:
+def revisions() -> set[str]:
     """Each migration's file name starts with its revision, a number."""
-    return max(path.name.partition("_")[0] for path in (FOLDER / "versions").glob("[0-9]*.py"))
+    return {path.name.partition("_")[0] for path in (FOLDER / "versions").glob("[0-9]*.py")}
+
+
+def newest_revision() -> str:
+    return max(revisions())
 
 
 def alembic_config(connection: sa.Connection) -> "Config":

@@ -1,5 +1,6 @@
 """The `http` executor."""
 
+import codecs
 from email.message import Message
 from typing import Any
 
@@ -15,6 +16,8 @@ from app.outbound.client import Reply
 
 _SUCCESS = frozenset({"ok", "success", "succeeded", "0", "200"})
 _FAILURE = frozenset({"failed", "failure", "error", "timeout"})
+_NO_CHARSETS = frozenset({"utf-7", "punycode", "idna", "unicode-escape", "raw-unicode-escape"})
+"""Codecs of Python's that can give half a character, or take quadratic time."""
 
 
 async def call_http(remote: Remote, run: Run) -> Result:
@@ -44,8 +47,9 @@ def _read_body(run: Run, reply: Reply, max_depth: int) -> Any:
     if claims_json or (output is not None and output.get("type") != "string"):
         raise invalid_output(run, [Fault("", "the reply is not valid JSON")])
     try:
-        return reply.body.decode(header.get_content_charset("utf-8"))
-    except (UnicodeError, LookupError):
+        charset = codecs.lookup(header.get_content_charset("utf-8")).name
+        return reply.body.decode("utf-8" if charset in _NO_CHARSETS else charset)
+    except (ValueError, LookupError):
         raise invalid_output(run, [Fault("", "the reply is neither JSON nor text")]) from None
 
 

@@ -24,6 +24,7 @@ _META = {
     "io.modelcontextprotocol/clientCapabilities": {},
 }
 _SAFE_IN_HEADER = re.compile(r"(?!=\?base64\?)(?:[!-~](?:[ -~]*[!-~])?)?").fullmatch
+_LAST_EVENTS = 1000
 _ids = count(1)
 
 
@@ -122,6 +123,7 @@ def find_answer(reply: Reply, request: Message, max_depth: int) -> dict[str, Any
 
 def _events(stream: bytes) -> Iterator[bytes]:
     """Last first, which is where the response is."""
-    for event in reversed(stream.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n\n")):
-        if lines := [line[5:] for line in event.split(b"\n") if line.startswith(b"data:")]:
+    stream = stream.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    for event in reversed(stream.rsplit(b"\n\n", _LAST_EVENTS)[-_LAST_EVENTS:]):
+        if lines := re.findall(rb"\ndata:(.*)", b"\n" + event):
             yield b"\n".join(lines)
