@@ -43,6 +43,8 @@ class Connector:
         except errors.ConnectionTimeout:
             self._refuse_until = time.monotonic() + _FAIL_FAST_SECONDS
             raise
+        # Behind a pooler, the listener's notifications can arrive here, where psycopg would keep them for ever.
+        connection.add_notify_handler(lambda _: None)
         try:
             # Frees the rows that this worker holds, should it freeze.
             await connection.execute("SET idle_in_transaction_session_timeout = '15s'")

@@ -1,3 +1,5 @@
+from email.utils import parsedate_to_datetime
+
 from tests.support.world import ok, refusal, version_path
 
 SKILL = "/v1/skills/order_status"
@@ -95,3 +97,10 @@ def test_the_audit_log_is_in_order_and_holds_no_credentials(world):
     ]
     assert world.events(after=len(events) - 1) == events[-1:]
     assert world.author.token not in str(events)
+
+
+def test_the_sunset_header_is_never_before_the_deprecation_header(world):
+    world.publish()
+    ok(world.author.post("/v1/skills/order_status/deprecate", json=WHY | {"sunset": "2020-01-01"}))
+    headers = world.agent.invoke("order_status").headers
+    assert f"@{parsedate_to_datetime(headers['Sunset']).timestamp():.0f}" == headers["Deprecation"]

@@ -110,5 +110,6 @@ def _deprecation_headers(registry: Registry, answer: Answer) -> dict[str, str]:
         return {}
     headers = {"Deprecation": f"@{int(deprecation.since.timestamp())}"}
     if deprecation.sunset:
-        headers["Sunset"] = format_datetime(deprecation.sunset.astimezone(UTC), usegmt=True)
+        sunset = max(deprecation.sunset, deprecation.since)  # RFC 9745 allows no earlier one.
+        headers["Sunset"] = format_datetime(sunset.astimezone(UTC), usegmt=True)
     return headers

@@ -52,7 +52,8 @@ async def my_skills(
 ) -> Response:
     """The skills that you may use, whole and in a stable order."""
     context = read_context(request, query.context)
-    held = {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}
+    tags = ",".join(request.headers.getlist("if-none-match")).split(",")
+    held = {tag.strip().removeprefix("W/") for tag in tags}
     deadline = time.monotonic() + query.wait
     first = await query.first(registry)
     while True:
