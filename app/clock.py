@@ -10,3 +10,8 @@ class Clock:
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.time(), UTC)
+
+
+def in_utc(moment: datetime) -> datetime:
+    """A time that names no zone is taken as UTC, never as this machine's."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -94,6 +94,11 @@ class Skill:
     current: "Release | None" = None
     """The highest live version that is no canary, and no pre-release if that can be helped."""
 
+    @property
+    def stable(self) -> list["Release"]:
+        """The live versions that are no canaries, highest first."""
+        return [release for release in self.releases if release.is_live and not release.canary]
+
     def release(self, version: str) -> "Release | None":
         return next((release for release in self.releases if release.version == version), None)
 

@@ -111,8 +111,7 @@ class Skills(dict[str, Skill]):
 
     def _reindex(self, skill: Skill) -> None:
         live = [release for release in skill.releases if release.is_live]
-        stable = [release for release in live if not release.canary]
-        skill.current = max(stable, key=lambda release: release.semver.is_release, default=None)
+        skill.current = max(skill.stable, key=lambda release: release.semver.is_release, default=None)
         for index, releases in (
             (self.canaries, [release for release in live if release.canary]),
             (self.probed, [release for release in live if release.manifest.health]),

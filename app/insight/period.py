@@ -1,17 +1,18 @@
 """A stretch of time, as queries give it."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from app.clock import in_utc
 from app.manifest.fields import Model
 
 
 def _in_range(time: datetime) -> datetime:
     if not 1970 < time.year < 2200:
         raise ValueError("give a time between 1971 and 2199")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return in_utc(time)
 
 
 Time = Annotated[datetime, AfterValidator(_in_range)]

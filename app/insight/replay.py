@@ -21,7 +21,7 @@ from app.errors import Fault, pointer
 from app.insight.calls import within
 from app.insight.period import Period
 from app.invoke.call import Call
-from app.lifecycle.publish import require_approvals
+from app.lifecycle.quorum import require_approvals
 from app.lifecycle.store import owned_version, require_status
 from app.lifecycle.trial import unlisted_access
 from app.manifest.fields import Level, Model

@@ -7,7 +7,7 @@ from app.access.principal import PEOPLE, Principal
 from app.db.paging import Page, Paging
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.lifecycle.records import SkillRecord, VersionRecord, skill_record
-from app.lifecycle.store import skill_for, version_for, visible_to
+from app.lifecycle.store import any_version_visible_to, skill_for, version_for
 from app.lifecycle.sunset import record_with_callers
 from app.manifest.fields import skill_key
 from app.registry import Registry
@@ -29,20 +29,20 @@ class SkillFilter(Paging):
 
 async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter) -> Page[SkillRecord]:
     actor.require(*PEOPLE)
-    conditions = [visible_to(actor), VersionRow.key == SkillRow.key]
+
     equal = [
         (SkillRow.owner, wanted.owner),
         (VersionRow.status, wanted.status),
         (VersionRow.domain, wanted.domain),
     ]
-    conditions += [column == value for column, value in equal if value]
+    conditions = [column == value for column, value in equal if value]
     if wanted.tag:
         conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
     for word in (wanted.q or "").casefold().split():
         conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
     query = (
         sa.select(SkillRow)
-        .where(SkillRow.key > (wanted.cursor or ""), sa.exists().where(*conditions).correlate(SkillRow))
+        .where(SkillRow.key > (wanted.cursor or ""), any_version_visible_to(actor, *conditions))
         .order_by(SkillRow.key)
         .limit(wanted.limit + 1)
     )

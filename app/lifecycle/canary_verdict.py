@@ -91,8 +91,10 @@ def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
 
 def _witnessed(calls: Sequence[Call]) -> Sequence[Call]:
     """Up to the stable version's last success: what came after may be the start of an outage."""
-    successes = (place for place in reversed(range(len(calls))) if calls[place][:2] == (False, "ok"))
-    return calls[: next(successes, -1) + 1]
+    for place in reversed(range(len(calls))):
+        if not calls[place].to_canary and calls[place].code == "ok":
+            return calls[: place + 1]
+    return []
 
 
 def _compare(calls: Sequence[Call], cause: Literal["failures", "rejections"]) -> Verdict | None:

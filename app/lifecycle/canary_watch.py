@@ -102,8 +102,7 @@ class CanaryWatch:
 
 def _stable_beside(canary: Release) -> Release | None:
     """The version that its cohort would get without it."""
-    stable = (each for each in canary.skill.releases if each.is_live and not each.canary)
-    lower = (each for each in stable if each.semver.is_release and each.semver < canary.semver)
+    lower = (each for each in canary.skill.stable if each.semver.is_release and each.semver < canary.semver)
     return next(lower, canary.skill.current)
 
 

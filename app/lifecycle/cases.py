@@ -1,7 +1,6 @@
 """Golden cases: requests with the skill that must, or must not, come first."""
 
 import asyncio
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -14,9 +13,14 @@ from app.access.principal import PEOPLE, Principal, Role
 from app.background import logged
 from app.db.paging import Page, Paging
 from app.db.tables.routing import CaseRow
-from app.db.tables.skills import SkillRow, VersionRow
+from app.db.tables.skills import SkillRow
 from app.errors import Fault, Forbidden, Invalid, NotFound
-from app.lifecycle.store import can_see, find_skill, load_skills, visible_to
+from app.lifecycle.store import (
+    any_version_visible_to,
+    find_skill,
+    load_skills,
+    visible_versions,
+)
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import Model, SkillId, skill_key
 from app.registry import Registry
@@ -124,13 +128,13 @@ async def _check(registry: Registry, session: AsyncSession, actor: Principal, ca
         if len(case.query) > limit:
             faults.append(Fault(f"{place}/query", f"may have {limit} characters"))
         skill = await find_skill(session, case.key)
-        newest = next((row for row in skill.highest_first() if can_see(actor, row)), None) if skill else None
-        if skill is None or newest is None:
+        visible = visible_versions(actor, skill) if skill else []
+        if skill is None or not visible:
             faults.append(Fault(place, f"there is no skill {case.expected or case.forbidden}"))
             continue
         actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
         if case.arguments:
-            checker = checkers.get(case.key) or ArgumentChecker(newest.manifest.parameters)
+            checker = checkers.get(case.key) or ArgumentChecker(visible[0].manifest.parameters)
             checkers[case.key] = checker
             wrong = [fault for fault in checker.check(case.arguments).faults if not is_missing(fault)]
             faults += [Fault(f"{place}/arguments{fault.pointer}", fault.detail) for fault in wrong]
@@ -173,18 +177,6 @@ async def list_cases(registry: Registry, actor: Principal, wanted: CaseFilter) -
     return Page[CaseRecord].cut(records, wanted, lambda record: record.id)
 
 
-async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[str]) -> dict[str, str]:
-    """The id of each of these skills that a person may see, by key."""
-    if not (wanted := list(set(keys))):
-        return {}
-    query = sa.select(SkillRow.key, SkillRow.id).where(SkillRow.key.in_(wanted), _is_visible(actor))
-    return {row.key: row.id for row in await session.execute(query)}
-
-
-def _is_visible(actor: Principal) -> sa.ColumnElement[bool]:
-    return sa.exists().where(VersionRow.key == SkillRow.key, visible_to(actor)).correlate(SkillRow)
-
-
 def _visible_cases(actor: Principal) -> sa.Select[CaseRow, str, str]:
     cases = sa.select(CaseRow, SkillRow.id, SkillRow.owner)
-    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(_is_visible(actor))
+    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(any_version_visible_to(actor))

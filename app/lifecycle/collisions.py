@@ -49,8 +49,9 @@ async def collision_findings(registry: Registry, actor: Principal, manifest: Man
     findings = []
     for collision in (await _collisions_with(registry, actor, manifest)).items[:_FINDINGS]:
         fought_over = ", ".join(map(excerpt, collision.examples[:3]))
+        fight = f", and they would fight over {fought_over}" if fought_over else ""
         message = (
-            f"It overlaps {collision.skills[1]}{fought_over and ', and they would fight over '}{fought_over}. "
+            f"It overlaps {collision.skills[1]}{fight}. "
             "Merge them, or say how they differ in `description` and `when_not_to_use`."
         )
         findings.append(Finding(code="collision", message=message, pointer="/description"))

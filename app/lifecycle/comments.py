@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from pydantic import Field, StringConstraints
 
 from app.access.principal import Principal
+from app.db.database import Change
 from app.db.paging import Page, Paging
-from app.db.tables.skills import CommentRow
+from app.db.tables.skills import CommentRow, VersionRow
 from app.errors import Invalid
-from app.lifecycle.review import add_comment
 from app.lifecycle.store import record_event, version_for
 from app.manifest.fields import Model
 from app.registry import Registry
@@ -58,3 +58,20 @@ async def list_comments(
             .limit(paging.limit + 1)
         )
         return Page.cut([Comment.model_validate(each) for each in found], paging, lambda c: str(c.revision))
+
+
+def add_comment(
+    change: Change, row: VersionRow, revision: int, text: str, decision: str | None = None
+) -> CommentRow:
+    comment = CommentRow(
+        revision=revision,
+        key=row.key,
+        version=row.version,
+        source_hash=row.source_hash,
+        author=change.actor,
+        decision=decision,
+        text=text,
+        at=change.now,
+    )
+    change.session.add(comment)
+    return comment

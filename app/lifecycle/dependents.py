@@ -60,12 +60,12 @@ async def check_none_stranded(
 ) -> None:
     """Call it under the lock, where a catalog that has caught up is exact."""
     await registry.follower.catch_up()
-    stable = [row for row in skill.live if row.canary is None]
+    stable = skill.stable
     stranded = []
     for release, versions in registry.catalog.skills.needing(skill.key):
         meeting = [row for row in stable if satisfies(row.semver, versions)]
         if meeting and all(row in withdrawn for row in meeting):
-            stranded.append(_name(actor, release))
+            stranded.append(shown_name(actor, release))
     if stranded:
         raise Conflict(
             f"These live skills need it: {listing(stranded, 10)}. With `force`, they become unavailable.",
@@ -90,8 +90,8 @@ def split_of(
     also: Iterable[tuple[Release | VersionRow, str]] = (),
 ) -> list[Finding]:
     """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
-    releases = skills[key].releases if key in skills else []
-    stable = {r.semver for r in releases if r.is_live and not r.canary and can_see_release(actor, r)}
+    releases = skills[key].stable if key in skills else []
+    stable = {release.semver for release in releases if can_see_release(actor, release)}
     offered = sorted(stable.union(adding), reverse=True)
     if len(offered) < 2:
         return []
@@ -108,11 +108,11 @@ def split_of(
 
 
 def _some_names(actor: Principal, users: list[Release | VersionRow]) -> str:
-    names = ", ".join(dict.fromkeys(_name(actor, user) for user in users[:5]))
+    names = ", ".join(dict.fromkeys(shown_name(actor, user) for user in users[:5]))
     return f"{names} and {len(users) - 5} more" if len(users) > 5 else names
 
 
-def _name(actor: Principal, user: Release | VersionRow) -> str:
-    """A row is the version that the actor is reading."""
+def shown_name(actor: Principal, user: Release | VersionRow) -> str:
+    """A row is never hidden: it is the version that the actor is reading."""
     is_hidden = isinstance(user, Release) and not can_see_release(actor, user)
     return HIDDEN if is_hidden else f"{user.skill.id}@{user.version}"

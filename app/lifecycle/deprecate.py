@@ -1,18 +1,21 @@
 """Deprecating: the version stays callable, and tells the model what to use instead."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import Field, field_validator
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal
 from app.catalog.entries import Deprecation
+from app.clock import in_utc
 from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
-from app.errors import Conflict, Fault, Invalid
+from app.errors import Fault, Invalid
 from app.lifecycle.records import VersionRecord
 from app.lifecycle.store import (
     WithReason,
     can_see,
     find_skill,
+    live_versions,
     move,
     owned_skill,
     owned_version,
@@ -35,13 +38,7 @@ class Deprecate(WithReason):
     def _has_a_zone(cls, sunset: datetime | None) -> datetime | None:
         if sunset and not 2000 <= sunset.year < 9999:
             raise ValueError("give a date between the years 2000 and 9998")
-        return sunset and (sunset.astimezone(UTC) if sunset.tzinfo else sunset.replace(tzinfo=UTC))
-
-
-def live_versions(skill: SkillRow) -> list[VersionRow]:
-    if not skill.live:
-        raise Conflict(f"{skill.id} has no live version.", code="wrong_status")
-    return skill.live
+        return sunset and in_utc(sunset)
 
 
 async def deprecate(
@@ -58,16 +55,7 @@ async def deprecate(
         )
         require_status(rows[0], "deprecate it", LIVE)
         if request.replaced_by:
-            named, _, wanted = request.replaced_by.partition("@")
-            successor = await find_skill(change.session, named)
-            if successor is None:
-                successor, wanted = skill, request.replaced_by
-            others = [
-                row for row in successor.live if not (row in rows or row.canary) and can_see(actor, row)
-            ]
-            if not any(wanted in ("", row.version) for row in others):
-                fault = Fault("/replaced_by", "name another live skill or version that is no canary")
-                raise Invalid(f"Agents could not use {request.replaced_by} instead.", errors=[fault])
+            await _check_successor(change.session, actor, skill, rows, request.replaced_by)
         for row in rows:
             since = (row.deprecation or {}).get("since", change.now)
             deprecation = Deprecation(**dict(request), since=since).model_dump(mode="json")
@@ -75,3 +63,16 @@ async def deprecate(
                 row.deprecation = deprecation
                 move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
         return await record_with_callers(registry, change.session, actor, rows[0])
+
+
+async def _check_successor(
+    session: AsyncSession, actor: Principal, skill: SkillRow, rows: list[VersionRow], replaced_by: str
+) -> None:
+    named, _, wanted = replaced_by.partition("@")
+    successor = await find_skill(session, named)
+    if successor is None:
+        successor, wanted = skill, replaced_by
+    others = [row for row in successor.stable if row not in rows and can_see(actor, row)]
+    if not any(wanted in ("", row.version) for row in others):
+        fault = Fault("/replaced_by", "name another live skill or version that is no canary")
+        raise Invalid(f"Agents could not use {replaced_by} instead.", errors=[fault])

@@ -8,7 +8,7 @@ from app import jsontext
 from app.access.principal import Principal
 from app.db.files import read_paths
 from app.errors import NotFound
-from app.lifecycle.store import can_see, version_for
+from app.lifecycle.store import version_for, visible_versions
 from app.manifest.bundles.diff import FileChange, diff_contents
 from app.manifest.bundles.export import export_skill_md
 from app.manifest.fields import Model
@@ -64,9 +64,9 @@ async def diff_files(
     async with registry.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         lower = (
-            r
-            for r in row.skill.highest_first()
-            if r.published_at and r.semver < row.semver and can_see(actor, r)
+            other
+            for other in visible_versions(actor, row.skill)
+            if other.published_at and other.semver < row.semver
         )
         base = await version_for(session, actor, skill_id, against) if against else next(lower, None)
 

@@ -10,9 +10,9 @@ from app.catalog.entries import Release
 from app.db.tables.routing import CaseRow, OverrideRow
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Forbidden
-from app.lifecycle.cases import CaseRecord, case_fields, visible_ids
-from app.lifecycle.records import approvals_needed
-from app.lifecycle.store import WithReason, record_event, version_for
+from app.lifecycle.cases import CaseRecord, case_fields
+from app.lifecycle.quorum import approvals_needed
+from app.lifecycle.store import WithReason, record_event, require_content, version_for, visible_ids
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.lint.text import excerpt
@@ -61,6 +61,10 @@ class _Moved(NamedTuple):
     before: str | None
     after: str | None
     runner_up: str | None
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.case.key, self.before, self.after, self.runner_up) if key]
 
 
 class _Replay(NamedTuple):
@@ -118,8 +122,9 @@ async def override_gate(
         raise Conflict("The gate does not block this version.", code="nothing_to_override")
     async with registry.db.change(actor.name, wait=False) as change:
         row = await version_for(change.session, actor, skill_id, version)
-        if {report.source_hash, request.source_hash or report.source_hash} != {row.source_hash}:
-            raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
+        require_content(row, report.source_hash)
+        if request.source_hash:
+            require_content(row, request.source_hash)
         details = {"source_hash": row.source_hash, "cases": sorted(broken), "reason": request.reason}
         await change.session.merge(OverrideRow(key=row.key, reviewer=actor.name, **details))
         record_event(change, row, "review.gate_overridden", **details)
@@ -141,9 +146,7 @@ async def _replay(registry: Registry, session: AsyncSession, actor: Principal, r
     moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
     broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
     override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
-    ids = await visible_ids(
-        session, actor, (key for each in moved for key in (each.case.key, *each[2:]) if key)
-    )
+    ids = await visible_ids(session, actor, (key for each in moved for key in each.keys))
     shown: dict[str, list[Replayed]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
     for case, kind, *keys in moved:
         if case.key in ids:
@@ -165,14 +168,14 @@ async def _replay(registry: Registry, session: AsyncSession, actor: Principal, r
 def _superseded(registry: Registry, row: VersionRow) -> Release | None:
     """The version that agents would lose. A backport takes over only from those below it."""
     skill = registry.catalog.skills.get(row.key)
-    others = [each for each in skill.releases if each.version != row.version] if skill else []
-    stable = [each for each in others if each.is_live and not each.canary]
+    stable = [each for each in skill.stable if each.version != row.version] if skill else []
     return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
 
 
 def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
     before = outcome.before[0].key if outcome.before else None
-    after, runner_up = [*(match.key for match in outcome.after), None, None][:2]
+    after = outcome.after[0].key if outcome.after else None
+    runner_up = outcome.after[1].key if len(outcome.after) > 1 else None
     was_right, is_right = passes(case, before), passes(case, after)
     if was_right != is_right:
         return _Moved(case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up)

@@ -10,7 +10,7 @@ from app.db.paging import Page, Paging
 from app.db.tables.skills import VersionRow
 from app.errors import Fault, Invalid
 from app.lifecycle.records import VersionSummary
-from app.lifecycle.store import can_see, skill_for, version_for
+from app.lifecycle.store import skill_for, version_for, visible_versions
 from app.manifest.diff.changes import Change, Step, largest_step, smallest_after
 from app.manifest.diff.manifests import diff_manifests
 from app.manifest.fields import Model
@@ -39,7 +39,7 @@ async def history(registry: Registry, actor: Principal, skill_id: str, paging: P
     """Every version that was ever published, highest first."""
     async with registry.db.read() as session:
         skill = await skill_for(session, actor, skill_id)
-        rows = [row for row in skill.highest_first() if row.published_at and can_see(actor, row)]
+        rows = [row for row in visible_versions(actor, skill) if row.published_at]
     if paging.cursor:
         try:
             last = parse_version(paging.cursor)
@@ -60,7 +60,7 @@ async def diff_versions(
     """By default, from the release before `new`, to the highest version."""
     async with registry.db.read() as session:
         skill = await skill_for(session, actor, skill_id)
-        highest = next(row for row in skill.highest_first() if can_see(actor, row))
+        highest = visible_versions(actor, skill)[0]
         after = await version_for(session, actor, skill_id, new) if new else highest
         before = await version_for(session, actor, skill_id, old) if old else release_before(actor, after)
     if before is None:
@@ -70,8 +70,8 @@ async def diff_versions(
 
 
 def release_before(actor: Principal, row: VersionRow) -> VersionRow | None:
-    lower = (other for other in row.skill.highest_first() if other.semver < row.semver)
-    return next((o for o in lower if o.published_at and o.semver.is_release and can_see(actor, o)), None)
+    lower = (other for other in visible_versions(actor, row.skill) if other.semver < row.semver)
+    return next((other for other in lower if other.published_at and other.semver.is_release), None)
 
 
 async def contract_diff(old: VersionRow, new: VersionRow) -> ContractDiff:

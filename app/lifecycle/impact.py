@@ -11,10 +11,10 @@ from app.catalog.permission import Access, decide
 from app.catalog.skills import Skills
 from app.db.tables.skills import Status
 from app.errors import Conflict
+from app.lifecycle.affected import Affected, affected_by
 from app.lifecycle.canary import Widen
-from app.lifecycle.dependents import HIDDEN
-from app.lifecycle.disable import Affected, affected_by
-from app.lifecycle.store import can_see_release, owned_version, skill_for
+from app.lifecycle.dependents import shown_name
+from app.lifecycle.store import owned_version, skill_for
 from app.manifest.fields import Model
 from app.registry import Registry
 
@@ -85,7 +85,7 @@ async def impact_of(registry: Registry, actor: Principal, skill_id: str, version
         for name, principal in sorted(catalog.directory.principals.items())
     ]
     stranded = [
-        f"{release.skill.id}@{release.version}" if can_see_release(actor, release) else HIDDEN
+        shown_name(actor, release)
         for release, versions in catalog.skills.needing(key)
         if catalog.skills.resolve(key, versions) and not changed.resolve(key, versions)
     ]

@@ -37,7 +37,9 @@ def _lines(skill_map: SkillMap) -> Iterator[str]:
 
 def _row(title: str, fields: list[MapField]) -> list[str]:
     names = [field.name[:40] + ("" if field.required else "?") for field in fields[:MAX_FIELDS]]
-    return [f"{title}: {', '.join(names + ['…'] * (len(fields) > MAX_FIELDS))}"] if fields else []
+    if len(fields) > MAX_FIELDS:
+        names.append("…")
+    return [f"{title}: {', '.join(names)}"] if fields else []
 
 
 def _text(text: str) -> str:

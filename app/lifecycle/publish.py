@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import Principal
 from app.catalog.entries import Canary
 from app.db.database import SYSTEM, Change
-from app.db.tables.skills import Status, VersionRow
+from app.db.tables.skills import Status
 from app.errors import Conflict, Forbidden, RegistryError
 from app.invoke.executors.destination import find_destination
 from app.invoke.failures import Failure
@@ -17,8 +17,9 @@ from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.gate import Passed, pass_gate
-from app.lifecycle.records import VersionRecord, approvals_needed, version_record
-from app.lifecycle.store import move, owned_version, require_status
+from app.lifecycle.quorum import is_short_of_approvals, require_approvals
+from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.store import move, owned_version, require_content
 from app.lifecycle.version_step import check_step
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name, skill_key
@@ -82,8 +83,7 @@ async def store_publication(
             percent = max(request.canary_percent or 0, row.canary["percent"])
             store_widening(change, row, percent, request.canary_agents)
         return version_record(registry.settings, row)
-    if row.source_hash != cleared.source_hash:
-        raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
+    require_content(row, cleared.source_hash)
     require_approvals(registry, row)
     require_destination(registry, row.manifest, row.skill.owner)
     await check_domain(registry, change.session, row.manifest, row.skill.owner)
@@ -99,27 +99,12 @@ async def store_publication(
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
     for other in row.skill.versions:
         # A higher current level raises the approvals that the versions still waiting need.
-        if other.status == Status.APPROVED and len(other.approved_by) < approvals_needed(
-            registry.settings, other
-        ):
+        if is_short_of_approvals(registry.settings, other):
             move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
     record = version_record(registry.settings, row)
     record.findings.extend(cleared.gate.findings)
     record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
     return record
-
-
-def require_approvals(registry: Registry, row: VersionRow) -> None:
-    if row.status == Status.ROLLED_BACK:
-        return
-    missing = approvals_needed(registry.settings, row) - len(row.approved_by)
-    # The number needed may have changed since the review, either way.
-    if row.status != Status.IN_REVIEW or missing > 0:
-        require_status(row, "publish it", [Status.APPROVED, Status.ROLLED_BACK])
-    if missing > 0:
-        raise Conflict(
-            f"{row.skill.id} {row.version} now needs {missing} more approval(s).", code="approvals_missing"
-        )
 
 
 def require_destination(registry: Registry, manifest: Manifest, team: str) -> None:

@@ -9,9 +9,10 @@ from app import jsontext
 from app.access.principal import Principal
 from app.catalog.entries import Canary, Deprecation
 from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.lifecycle.quorum import approvals_needed
 from app.lifecycle.risks import content_risks
-from app.lifecycle.store import can_see
-from app.manifest.fields import Level, Model, highest
+from app.lifecycle.store import visible_versions
+from app.manifest.fields import Level, Model
 from app.manifest.findings import Finding
 from app.manifest.model import Dependencies
 from app.settings import Settings
@@ -69,21 +70,6 @@ class SkillRecord(VersionRecord):
     versions: list[VersionSummary]
 
 
-def approvals_by_level(settings: Settings) -> dict[str, int]:
-    return {
-        "read": settings.approvals_read,
-        "write": settings.approvals_write,
-        "admin": settings.approvals_admin,
-    }
-
-
-def approvals_needed(settings: Settings, row: VersionRow) -> int:
-    """Follows the higher of its level and the current version's, so that lowering a level is no way round."""
-    released = [other for other in row.skill.highest_first() if other.published_at]
-    current = row.skill.current or next(iter(released), row)
-    return approvals_by_level(settings)[highest(Level(row.permission_level), Level(current.permission_level))]
-
-
 def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
     match row.status:
         case Status.DRAFT if row.manifest.lacks_executor:
@@ -120,10 +106,9 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
 
 def skill_record(settings: Settings, actor: Principal, skill: SkillRow) -> SkillRecord:
     """An owner who has just given a skill away may see none of it, and is answered all the same."""
-    visible = [row for row in skill.highest_first() if can_see(actor, row)] or skill.highest_first()
-    shown = version_record(
-        settings, skill.current if skill.current and skill.current in visible else visible[0]
-    )
+    visible = visible_versions(actor, skill) or skill.highest_first()
+    current = skill.current
+    shown = version_record(settings, current if current and current in visible else visible[0])
     return SkillRecord(
         **dict(shown),
         name=shown.manifest.get("name"),

@@ -14,15 +14,15 @@ from app.db.database import Change
 from app.db.files import store_files
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
-from app.lifecycle.claims import check_claims, entry_findings
 from app.lifecycle.collisions import collision_findings
 from app.lifecycle.domains import check_domain
+from app.lifecycle.listed_files import check_listed_files, entry_findings
 from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.records import VersionRecord, version_record
-from app.lifecycle.steps import check_wiring
 from app.lifecycle.store import add_skill, find_skill, move
 from app.lifecycle.submit import ask_for_publication, send_to_review, submitted_status
 from app.lifecycle.version_step import check_step, prepare_step_check
+from app.lifecycle.wiring import check_wiring
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.hashing import source_hash
@@ -167,7 +167,7 @@ async def _place(
     if row and row.published_at:
         detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
         raise Conflict(detail, code="version_exists")
-    check_claims(manifest, skill, submission.files)
+    check_listed_files(manifest, skill, submission.files)
     await check_domain(registry, session, manifest, skill.owner)
     await check_wiring(registry, session, actor, manifest, skill.owner, submission.options.draft)
     await check_step(skill, manifest, submission.source_hash)
@@ -204,11 +204,9 @@ def _fill(row: VersionRow, actor: Principal, submission: Submission) -> None:
     row.document = jsontext.dumps(manifest.document())
     row.source_hash = submission.source_hash
     row.findings = [finding.model_dump() for finding in submission.findings]
-    row.permission_level, row.visibility, row.domain = (
-        manifest.permission_level,
-        manifest.visibility,
-        manifest.domain,
-    )
+    row.permission_level = manifest.permission_level
+    row.visibility = manifest.visibility
+    row.domain = manifest.domain
     row.tag_lines = "".join(f"\n{tag}" for tag in manifest.tags) + "\n"
     words = [manifest.id, manifest.name or "", manifest.description, *manifest.when_to_use, *manifest.tags]
     row.folded_text = "\n".join(words).casefold()

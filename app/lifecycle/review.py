@@ -10,10 +10,12 @@ from app import jsontext
 from app.access.principal import Principal, Role
 from app.db.database import Change
 from app.db.paging import Page, Paging
-from app.db.tables.skills import CommentRow, Status, VersionRow
+from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict, Forbidden
+from app.lifecycle.comments import add_comment
 from app.lifecycle.publish import publish_if_asked
-from app.lifecycle.records import VersionRecord, approvals_by_level, approvals_needed, version_record
+from app.lifecycle.quorum import approvals_by_level, approvals_needed, is_short_of_approvals
+from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import load_skills, move, record_event, require_status, version_for
 from app.manifest.fields import Model, skill_key
 from app.registry import Registry
@@ -50,7 +52,7 @@ async def store_review(
         raise Conflict(detail, code="stale_source_hash")
 
     needed = approvals_needed(registry.settings, row)
-    short = _is_short(registry.settings, row)
+    short = is_short_of_approvals(registry.settings, row)
     if not _is_repeat(row, actor, request, short):
         if not short:
             require_status(row, "review it", [Status.IN_REVIEW])
@@ -63,11 +65,6 @@ async def store_review(
             revision = move(change, row, Status.REJECTED, "review.rejected", source_hash=row.source_hash)
         add_comment(change, row, revision, request.comment or "", request.decision)
     return version_record(registry.settings, row)
-
-
-def _is_short(settings: Settings, row: VersionRow) -> bool:
-    """A rollback or a new setting can raise the number of approvals needed after they were given."""
-    return row.status == Status.APPROVED and len(row.approved_by) < approvals_needed(settings, row)
 
 
 def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
@@ -86,23 +83,6 @@ def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) 
         published_by_it = row.status == Status.PUBLISHED and row.publish_for is not None
         return published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
     return row.status == Status.APPROVED and not short
-
-
-def add_comment(
-    change: Change, row: VersionRow, revision: int, text: str, decision: str | None = None
-) -> CommentRow:
-    comment = CommentRow(
-        revision=revision,
-        key=row.key,
-        version=row.version,
-        source_hash=row.source_hash,
-        author=change.actor,
-        decision=decision,
-        text=text,
-        at=change.now,
-    )
-    change.session.add(comment)
-    return comment
 
 
 async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> Page[VersionRecord]:
@@ -129,7 +109,7 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
             await load_skills(session, [each.key for each in found])
             for key, version in found:
                 row = await version_for(session, actor, key, version)
-                if row.status == Status.IN_REVIEW or _is_short(registry.settings, row):
+                if row.status == Status.IN_REVIEW or is_short_of_approvals(registry.settings, row):
                     rows.append(row)
     records = [version_record(registry.settings, row) for row in rows]
     return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

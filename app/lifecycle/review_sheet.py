@@ -13,10 +13,10 @@ from app.catalog.skills import Skills
 from app.db.paging import Paging
 from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import RegistryError
+from app.lifecycle.affected import Affected, affected_by
 from app.lifecycle.comments import Comment, list_comments
 from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings
-from app.lifecycle.disable import Affected, affected_by
 from app.lifecycle.history import ContractDiff, contract_diff, release_before
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.risks import content_risks, risk
@@ -78,9 +78,10 @@ def _gains(registry: Registry, row: VersionRow) -> dict[str, list[str]]:
     users = registry.catalog.users(row.key)
     gains = defaultdict(list)
     for name, principal in sorted(registry.catalog.directory.principals.items()):
-        if name not in users and isinstance(
-            access := decide(alone, principal, row.key, row.version, None), Access
-        ):
+        if name in users:
+            continue
+        access = decide(alone, principal, row.key, row.version, None)
+        if isinstance(access, Access):
             gains[_selector(access.grants[0])].append(name)
     return gains
 
@@ -89,7 +90,9 @@ def _selector(grant: Grant) -> str:
     narrowed = [
         f"the {field} {value}" for field in ("domain", "tag", "owner") if (value := getattr(grant, field))
     ]
-    return " and ".join([f"the id {grant.skills}"] * (grant.skills != "*") + narrowed) or "every skill"
+    if grant.skills != "*":
+        narrowed.insert(0, f"the id {grant.skills}")
+    return " and ".join(narrowed) or "every skill"
 
 
 def _reach_risks(gains: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:

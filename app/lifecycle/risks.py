@@ -16,7 +16,7 @@ def risk(code: str, message: str, pointer: str = "") -> Finding:
 
 def content_risks(row: VersionRow) -> list[Finding]:
     """Against the version that it would replace. A withdrawn one is no precedent for a host or a secret."""
-    stable = [other for other in row.skill.live if other.canary is None and other is not row]
+    stable = [other for other in row.skill.stable if other is not row]
     replaced = next((other for other in stable if other.semver < row.semver), next(iter(stable), None))
     last = replaced or next((o for o in row.skill.highest_first() if o.published_at and o is not row), None)
     return [

@@ -44,7 +44,7 @@ async def rollback(registry: Registry, actor: Principal, skill_id: str, request:
             require_status(named, "roll it back", LIVE)
             withdrawn = [named]
 
-        left = [row for row in skill.live if row not in withdrawn and row.canary is None]
+        left = [row for row in skill.stable if row not in withdrawn]
         needs_a_release = any(row.semver.is_release for row in withdrawn)
         if withdrawn and not any(row.semver.is_release or not needs_a_release for row in left):
             detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."

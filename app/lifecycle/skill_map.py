@@ -138,7 +138,5 @@ def _fields(schema: Schema | None) -> list[MapField]:
 def _type_of(graph: SchemaGraph, field: Schema | bool) -> str:
     parts = graph.applying(field, {"allOf", "anyOf", "oneOf"}) if isinstance(field, dict) else []
     named = [part.get("type", "enum" if "enum" in part or "const" in part else []) for part in parts]
-    return (
-        " | ".join(dict.fromkeys(t for each in named for t in ([each] if isinstance(each, str) else each)))
-        or "any"
-    )
+    types = [kind for each in named for kind in ([each] if isinstance(each, str) else each)]
+    return " | ".join(dict.fromkeys(types)) or "any"

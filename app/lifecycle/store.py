@@ -59,6 +59,11 @@ def can_see(actor: Principal, row: VersionRow) -> bool:
     return _can_see(actor, row.skill.owner, row.visibility, row.status)
 
 
+def visible_versions(actor: Principal, skill: SkillRow) -> list[VersionRow]:
+    """Highest first."""
+    return [row for row in skill.highest_first() if can_see(actor, row)]
+
+
 def can_see_release(actor: Principal, release: Release) -> bool:
     return _can_see(actor, release.skill.owner, release.manifest.visibility, release.status)
 
@@ -68,6 +73,23 @@ def visible_to(actor: Principal) -> sa.ColumnElement[bool]:
         return sa.true()
     visible = (VersionRow.visibility == "organization") | SkillRow.owner.in_(actor.teams)
     return visible | (VersionRow.status != Status.DRAFT) if actor.has(Role.REVIEWER) else visible
+
+
+def any_version_visible_to(actor: Principal, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """For a query of skills. The one version must meet the conditions too."""
+    return (
+        sa.exists().where(VersionRow.key == SkillRow.key, visible_to(actor), *conditions).correlate(SkillRow)
+    )
+
+
+async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[str]) -> dict[str, str]:
+    """The id of each of these skills that a person may see, by key."""
+    if not (wanted := list(set(keys))):
+        return {}
+    query = sa.select(SkillRow.key, SkillRow.id).where(
+        SkillRow.key.in_(wanted), any_version_visible_to(actor)
+    )
+    return {row.key: row.id for row in await session.execute(query)}
 
 
 async def skill_for(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
@@ -105,6 +127,18 @@ def require_status(row: VersionRow, step: str, allowed: Collection[Status]) -> N
             f"{row.skill.id} {row.version} is {row.status}; to {step}, it must be {' or '.join(sorted(allowed))}.",
             code="wrong_status",
         )
+
+
+def live_versions(skill: SkillRow) -> list[VersionRow]:
+    if not skill.live:
+        raise Conflict(f"{skill.id} has no live version.", code="wrong_status")
+    return skill.live
+
+
+def require_content(row: VersionRow, source_hash: str) -> None:
+    """Under the lock, for a step whose checks ran before it."""
+    if row.source_hash != source_hash:
+        raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
 
 
 def record_event(change: Change, row: VersionRow, event_type: str, **details: Any) -> int:

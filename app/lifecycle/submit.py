@@ -7,7 +7,8 @@ from app.db.database import Change
 from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict
 from app.lifecycle.publish import publish_if_asked
-from app.lifecycle.records import VersionRecord, approvals_needed, version_record
+from app.lifecycle.quorum import approvals_needed
+from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import move, owned_version, record_event, require_status
 from app.manifest.fields import Model
 from app.registry import Registry

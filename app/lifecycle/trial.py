@@ -11,7 +11,7 @@ from app.db.tables.skills import Status, VersionRow
 from app.errors import Forbidden
 from app.invoke.answer import Answer
 from app.invoke.call import Call
-from app.lifecycle.publish import require_approvals
+from app.lifecycle.quorum import require_approvals
 from app.lifecycle.store import require_status, version_for
 from app.manifest.fields import Model
 from app.registry import Registry

@@ -1,7 +1,6 @@
 from app.api.requests import Actor, Reg
 from app.api.routing import make_router
-from app.lifecycle import steps
-from app.lifecycle.steps import StepTeams
+from app.lifecycle.step_teams import StepTeams, get_step_teams, put_step_teams
 
 router = make_router("Lifecycle")
 
@@ -9,10 +8,10 @@ router = make_router("Lifecycle")
 @router.get("/skills/{id}/step-teams")
 async def step_teams(registry: Reg, actor: Actor, id: str) -> StepTeams:
     """The other teams whose composites may use this skill as a step."""
-    return await steps.step_teams(registry, actor, id)
+    return await get_step_teams(registry, actor, id)
 
 
 @router.put("/skills/{id}/step-teams")
 async def set_step_teams(registry: Reg, actor: Actor, id: str, body: StepTeams) -> StepTeams:
     """Whoever may call one of their composites then reaches this skill, with no grant for it."""
-    return await steps.set_step_teams(registry, actor, id, body)
+    return await put_step_teams(registry, actor, id, body)

@@ -48,10 +48,14 @@ class SkillRow(Row):
         return [row for row in self.highest_first() if row.status in LIVE]
 
     @property
+    def stable(self) -> list["VersionRow"]:
+        """The live versions that are no canaries, highest first."""
+        return [row for row in self.live if row.canary is None]
+
+    @property
     def current(self) -> "VersionRow | None":
         """The highest live version that is no canary, and no pre-release if that can be helped."""
-        stable = [row for row in self.live if row.canary is None]
-        return max(stable, key=lambda row: row.semver.is_release, default=None)
+        return max(self.stable, key=lambda row: row.semver.is_release, default=None)
 
 
 class VersionRow(Row):

@@ -15,7 +15,7 @@ from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.insight.calls import overseen_by
 from app.insight.mining.drafting import Flow
 from app.lifecycle.cases import Case
-from app.lifecycle.store import can_see, find_skill, load_skills, visible_to
+from app.lifecycle.store import find_skill, load_skills, visible_to, visible_versions
 from app.manifest.fields import Model, skill_key
 from app.ops.decisions import may_read
 from app.registry import Registry
@@ -65,9 +65,10 @@ async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -
 async def proposal_for(
     registry: Registry, session: AsyncSession, actor: Principal, row: ProposalRow
 ) -> Proposal:
-    evidence, skill = StoredEvidence.model_validate(row.evidence), await find_skill(session, row.key)
+    evidence = StoredEvidence.model_validate(row.evidence)
+    skill = await find_skill(session, row.key)
     assert skill is not None
-    version = next(each for each in skill.highest_first() if can_see(actor, each))
+    version = visible_versions(actor, skill)[0]
     traces = sa.select(CallRow.trace_id).where(CallRow.id.in_(evidence.calls), overseen_by(actor))
     decisions = await session.scalars(
         sa.select(DecisionRow).where(DecisionRow.id.in_(evidence.decisions_for + evidence.decisions_against))

@@ -1,24 +1,20 @@
-"""What a composite or a prompt must meet to be registered, and who may use a skill as a step."""
+"""What a composite or a prompt must meet to be registered."""
 
-from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal
-from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
+from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import Fault, Invalid
-from app.lifecycle.store import can_see, find_skill, load_skills, owned_skill, skill_for
+from app.lifecycle.step_teams import leave_missing
+from app.lifecycle.store import can_see, find_skill, load_skills
 from app.manifest.executors.composite import CompositeExecutor, Target
 from app.manifest.executors.prompt import PromptExecutor
-from app.manifest.fields import Level, Model, Name, highest, skill_key
+from app.manifest.fields import Level, highest, skill_key
 from app.manifest.model import Manifest
 from app.manifest.versions import satisfies
 from app.manifest.wiring import target_pointer, template_faults, wiring_faults
 from app.manifest.wording import bounded, summarise
 from app.registry import Registry
-
-
-class StepTeams(Model):
-    teams: list[Name] = Field(max_length=1000, description="Besides the owner.", examples=[["support"]])
 
 
 async def check_wiring(
@@ -60,15 +56,6 @@ async def check_wiring(
     _refuse(bounded([*faults, *wiring_faults(manifest, executor, called)]))
 
 
-def leave_missing(skill: SkillRow, team: str) -> str | None:
-    if team in (skill.owner, *skill.step_teams):
-        return None
-    return (
-        f"the team {skill.owner} has not allowed {team} to use {skill.id} as a step; "
-        f"ask them to run `skill-registry allow-step {skill.id} {team}`"
-    )
-
-
 def _refuse(faults: list[Fault]) -> None:
     if faults:
         raise Invalid(summarise("The manifest was refused", faults), code="invalid_manifest", errors=faults)
@@ -88,21 +75,3 @@ def _level(registry: Registry, row: VersionRow) -> Level:
     skills = registry.catalog.skills
     release = skills.release(row.key, row.version)
     return skills.policy(release).level if release else row.manifest.permission_level
-
-
-async def step_teams(registry: Registry, actor: Principal, skill_id: str) -> StepTeams:
-    async with registry.db.read() as session:
-        return StepTeams(teams=(await skill_for(session, actor, skill_id)).step_teams)
-
-
-async def set_step_teams(
-    registry: Registry, actor: Principal, skill_id: str, request: StepTeams
-) -> StepTeams:
-    """The composites of a team that is taken off become unavailable at once."""
-    async with registry.db.change(actor.name) as change:
-        skill = await owned_skill(change.session, actor, skill_id)
-        teams = sorted(set(request.teams) - {skill.owner})
-        if teams != skill.step_teams:
-            skill.step_teams = teams
-            change.record("skill.step_teams_set", skill.key, skill.owner, skill=skill.id, teams=teams)
-    return StepTeams(teams=teams)

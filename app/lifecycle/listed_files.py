@@ -8,7 +8,7 @@ from app.manifest.findings import Finding
 from app.manifest.model import Manifest
 
 
-def check_claims(manifest: Manifest, skill: SkillRow, uploaded: Collection[str]) -> None:
+def check_listed_files(manifest: Manifest, skill: SkillRow, uploaded: Collection[str]) -> None:
     """Without an upload, a manifest may keep files of one of its own skill's versions, at the same paths."""
     if all(digest in uploaded for digest in manifest.files.values()):
         return
