@@ -3,14 +3,13 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from app.db.jobs import run_periodically
+from app.db.leases import run_periodically
 from app.insight.idle import review_idle_skills, wake_called_skills
-from app.insight.retention import expire_records, update_totals
+from app.insight.retention import expire_decisions, expire_records, update_totals
 from app.lifecycle.canary_watch import CanaryWatch
-from app.ops.decisions import expire_decisions
+from app.ops.cleanup import clear_expired
 from app.ops.deliveries import deliver_webhooks
 from app.ops.probes import run_probes
-from app.ops.retention import clear_expired
 from app.registry import Registry
 
 # Each job, with the seconds from the end of one run to the next.

@@ -5,8 +5,9 @@ import os
 import re
 import signal
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from time import perf_counter
 from types import FrameType
 
@@ -59,12 +60,11 @@ class Application:
         gc.set_threshold(20_000, 20, 100)
         for number in (signal.SIGTERM, signal.SIGINT):
             if callable(stop_server := signal.getsignal(number)):
+                signal.signal(number, partial(self._drain, stop_server))
 
-                def drain(number: int, frame: FrameType | None, stop_server=stop_server) -> None:  # type: ignore[no-untyped-def]
-                    self.registry.draining = True
-                    stop_server(number, frame)
-
-                signal.signal(number, drain)
+    def _drain(self, stop_server: Callable[..., object], number: int, frame: FrameType | None) -> None:
+        self.registry.draining = True
+        stop_server(number, frame)
 
     def _door(self, scope: Scope) -> ASGIApp:
         # Going round FastAPI's routing and middleware saves a fifth of a call's time.

@@ -86,6 +86,11 @@ class Registry:
 
         return CompanySignIn(self.settings, self.db, self.configured, self.catalog.directory.principals)
 
+    async def flush_records(self) -> None:
+        """Writes the calls and searches that this worker still holds, so that a query sees them."""
+        await self.calls.flush()
+        await self.routing.decisions.flush()
+
     def require_fresh(self) -> None:
         if self.follower.is_stale:
             raise Unavailable(

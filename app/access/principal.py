@@ -40,6 +40,11 @@ class Principal:
         if not self.has(*roles):
             raise Forbidden(f"This needs the role {' or '.join(roles)}, which {self.name} does not have.")
 
+    def require_self(self, name: str, other_role: Role) -> None:
+        """Lets through the principal of that name, and anyone with the other role."""
+        if self.name != name:
+            self.require(other_role)
+
     def is_in(self, team: str | None) -> bool:
         """An admin counts as a member of every team."""
         return team in self.teams or Role.ADMIN in self.roles

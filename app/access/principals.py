@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.grant import Grant
 from app.access.principal import Principal, Role
@@ -94,25 +95,29 @@ async def revoke_principal(db: Database, actor: Principal, name: str) -> Princip
     if name == ADMIN:
         raise Conflict(f"{ADMIN} stays, so that nobody is locked out. Rotate or revoke its tokens instead.")
     async with db.change(actor.name) as change:
-        row = await change.session.get(PrincipalRow, name) or await find_principal(change.session, name)
+        row = await _even_if_revoked(change.session, name)
         if not row.revoked_at:
-            row.revoked_at = change.now
-            await change.session.execute(
-                sa.update(TokenRow)
-                .where(TokenRow.principal == name, TokenRow.revoked_at.is_(None))
-                .values(revoked_at=change.now)
-            )
-            change.record("principal.revoked", name)
+            await store_revocation(change, row)
         return PrincipalRecord.model_validate(row)
 
 
-async def get_principal(db: Database, actor: Principal, name: str) -> PrincipalRecord:
-    if actor.name != name:
-        actor.require(Role.OPS)
-    async with db.read() as session:
-        if row := await session.get(PrincipalRow, name):
-            return PrincipalRecord.model_validate(row)
+async def store_revocation(change: Change, row: PrincipalRow, **details: Any) -> None:
+    row.revoked_at = row.revoked_at or change.now
+    live_tokens = sa.update(TokenRow).where(TokenRow.principal == row.name, TokenRow.revoked_at.is_(None))
+    await change.session.execute(live_tokens.values(revoked_at=change.now))
+    change.record("principal.revoked", row.name, **details)
+
+
+async def _even_if_revoked(session: AsyncSession, name: str) -> PrincipalRow:
+    if row := await session.get(PrincipalRow, name):
+        return row
     raise NotFound(f"There is no principal {name}.", code="principal_not_found")
+
+
+async def get_principal(db: Database, actor: Principal, name: str) -> PrincipalRecord:
+    actor.require_self(name, Role.OPS)
+    async with db.read() as session:
+        return PrincipalRecord.model_validate(await _even_if_revoked(session, name))
 
 
 async def list_principals(db: Database, actor: Principal, paging: Paging) -> Page[PrincipalRecord]:

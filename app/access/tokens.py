@@ -74,11 +74,6 @@ def add_token(change: Change, name: str, label: str | None, expires_at: datetime
     return IssuedToken.model_validate({**fields, "revoked_at": None, "token": token})
 
 
-def _require_self_or_admin(actor: Principal, name: str) -> None:
-    if actor.name != name:
-        actor.require(Role.ADMIN)
-
-
 async def _find_token(session: AsyncSession, name: str, token_id: str) -> TokenRow:
     row = await session.get(TokenRow, token_id)
     if row is None or row.principal != name:
@@ -95,7 +90,7 @@ async def issue_token(db: Database, actor: Principal, name: str, request: NewTok
 
 
 async def list_tokens(db: Database, actor: Principal, name: str) -> Page[TokenRecord]:
-    _require_self_or_admin(actor, name)
+    actor.require_self(name, Role.ADMIN)
     async with db.read() as session:
         await find_principal(session, name)
         rows = await session.scalars(
@@ -108,7 +103,7 @@ async def rotate_token(
     db: Database, actor: Principal, name: str, token_id: str, request: Rotation
 ) -> IssuedToken:
     """An admin's rotation renews the token's lifetime. The holder's own keeps its expiry."""
-    _require_self_or_admin(actor, name)
+    actor.require_self(name, Role.ADMIN)
     async with db.change(actor.name) as change:
         old = await _find_token(change.session, name, token_id)
         # Otherwise a JWT, or a token that ends soon, could be traded for a lasting one.
@@ -129,7 +124,7 @@ async def rotate_token(
 
 
 async def revoke_token(db: Database, actor: Principal, name: str, token_id: str) -> TokenRecord:
-    _require_self_or_admin(actor, name)
+    actor.require_self(name, Role.ADMIN)
     async with db.change(actor.name) as change:
         row = await _find_token(change.session, name, token_id)
         if not row.revoked_at:

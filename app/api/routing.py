@@ -1,6 +1,6 @@
 """The router that every part of the API uses. Its routes need a token before anything else is read."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -15,7 +15,11 @@ from app.api.requests import authenticate, read_document, validated
 from app.catalog.follower import pending_workers
 from app.errors import Malformed
 
-Handler = Callable[[Request], Awaitable[Response]]
+SKILL = "/skills/{id}"
+VERSION = SKILL + "/versions/{version}"
+
+DOCUMENTED_MODELS: set[type[BaseModel]] = set()
+"""Those that `documented_body` has named, which FastAPI does not know of."""
 
 
 class _ReadRequest(Request):
@@ -75,6 +79,3 @@ def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]
     return {
         "requestBody": {"required": True, "content": {"application/json": {"schema": schema, **media_type}}}
     }
-
-
-DOCUMENTED_MODELS: set[type[BaseModel]] = set()

@@ -14,6 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app import jsontext
 from app.calls.record import EXECUTOR_FAULTS, CallRecord
 from app.calls.usage import REAL_TRAFFIC
+from app.db.batching import batched
 from app.db.database import Database
 from app.db.tables.insight import TallyRow, TotalRow
 from app.ids import new_id
@@ -93,8 +94,8 @@ async def fold_tallies(db: Database) -> None:
     """Brings the totals up to date. Any number of workers may do so at once."""
     async with db.read() as session:
         waiting = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))
-    for first in range(0, len(waiting), _TALLIES_AT_ONCE):
-        take = sa.delete(TallyRow).where(TallyRow.id.in_(waiting[first : first + _TALLIES_AT_ONCE]))
+    for ids in batched(waiting, _TALLIES_AT_ONCE):
+        take = sa.delete(TallyRow).where(TallyRow.id.in_(ids))
         async with db.transaction() as session:
             connection = await session.connection()
             by_key: dict[str, dict[tuple[str, int], Counts]] = defaultdict(lambda: defaultdict(dict))
@@ -104,9 +105,9 @@ async def fold_tallies(db: Database) -> None:
                 await asyncio.sleep(0)
             # A few skills at a time, so that calls go on in between.
             keys = sorted(by_key)
-            for start in range(0, len(keys), _SKILLS_AT_ONCE):
+            for some_keys in batched(keys, _SKILLS_AT_ONCE):
                 added: dict[tuple[str, int, int, str], Counts] = defaultdict(dict)
-                for key in keys[start : start + _SKILLS_AT_ONCE]:
+                for key in some_keys:
                     for (version, hour), counts in by_key[key].items():
                         for span in SPANS:
                             _sum_into(added[key, span, hour // span * span, version], counts)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from app import jsontext
 from app.catalog.entries import Release
 from app.catalog.views import View
+from app.db.batching import batched
 from app.db.database import Database
 from app.db.files import read_files, read_paths
 from app.errors import NotFound
@@ -54,9 +55,9 @@ def named(skills: Mapping[str, Release], name: str) -> Release:
 
 async def folders(db: Database, releases: Collection[Release]) -> list[Folder]:
     new = [release for release in releases if release not in _folders]
-    for start in range(0, len(new), _SKILLS_READ_AT_ONCE):
+    for some in batched(new, _SKILLS_READ_AT_ONCE):
         # Another request may have measured some of them meanwhile.
-        batch = [release for release in new[start : start + _SKILLS_READ_AT_ONCE] if release not in _folders]
+        batch = [release for release in some if release not in _folders]
         contents = await read_files(db, {digest for each in batch for digest in each.manifest.files.values()})
         _folders.update(await asyncio.to_thread(_measure, batch, contents))
     return [_folders[release] for release in releases]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
+from app.db.batching import batched
 from app.db.database import Database
 from app.db.tables.files import FileRow
 
@@ -21,8 +22,8 @@ async def store_files(db: Database, session: AsyncSession, contents: Mapping[str
 async def read_files(db: Database, digests: Iterable[str]) -> dict[str, bytes]:
     wanted = list(set(digests))
     contents: dict[str, bytes] = {}
-    for start in range(0, len(wanted), _DIGESTS_IN_A_QUERY):
-        some = FileRow.digest.in_(wanted[start : start + _DIGESTS_IN_A_QUERY])
+    for batch in batched(wanted, _DIGESTS_IN_A_QUERY):
+        some = FileRow.digest.in_(batch)
         async with db.read() as session:
             rows = await session.execute(sa.select(FileRow.digest, FileRow.content).where(some))
             contents |= {row.digest: row.content for row in rows}

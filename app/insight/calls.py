@@ -118,20 +118,17 @@ def call_view(registry: Registry, row: CallRow, overseen: bool) -> CallView:
         details |= {name: jsontext.decode(text) for name, text in payloads.items() if text}
     # A name that was refused stays as it came: its spelling must not show that the skill exists.
     skill = registry.catalog.skills.get(row.key) if row.version else None
-    copied = (
-        "at",
-        "version",
-        "caller",
-        "source",
-        "code",
-        "duration_ms",
-        "trace_id",
-        "decision_id",
-        "parent_id",
-    )
     return CallView(
         invocation_id=row.id,
         skill=skill.id if skill else row.key,
-        **{name: getattr(row, name) for name in copied},
+        at=row.at,
+        version=row.version,
+        caller=row.caller,
+        source=row.source,
+        code=row.code,
+        duration_ms=row.duration_ms,
+        trace_id=row.trace_id,
+        decision_id=row.decision_id,
+        parent_id=row.parent_id,
         **{name: value for name, value in details.items() if name in CallView.model_fields},
     )

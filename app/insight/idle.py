@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import PEOPLE, Principal, Role
 from app.calls.totals import DAY, fold_tallies
 from app.catalog.skills import Skills
+from app.db.batching import batched
 from app.db.database import SYSTEM
 from app.db.paging import Page, Paging
 from app.db.tables.calls import UsageRow
@@ -35,7 +36,10 @@ async def idle_skills(registry: Registry, actor: Principal, paging: Paging) -> P
     """For ops all, and for others their teams'."""
     actor.require(*PEOPLE)
     query = sa.select(
-        *(SkillRow.id, SkillRow.owner, SkillRow.dormant_since, _LAST_CALL.label("last_called_at")),
+        SkillRow.id,
+        SkillRow.owner,
+        SkillRow.dormant_since,
+        _LAST_CALL.label("last_called_at"),
         SkillRow.disabled_reason.is_not(None).label("disabled"),
     ).where(SkillRow.dormant_since.is_not(None), SkillRow.key > skill_key(paging.cursor or ""))
     if not actor.has(Role.OPS):
@@ -56,9 +60,9 @@ async def review_idle_skills(registry: Registry) -> None:
     dormant = {key for key, skill in skills.items() if skill.dormant}
     await _wake(registry, [key for key in dormant - idle if skills[key].disabled_reason is None])
     keys = sorted(idle - dormant)
-    for first in range(0, len(keys), _AT_ONCE):
+    for some in batched(keys, _AT_ONCE):
         async with registry.db.change(SYSTEM, wait=False) as change:
-            still_idle = SkillRow.key.in_(keys[first : first + _AT_ONCE]) & _unused(since)
+            still_idle = SkillRow.key.in_(some) & _unused(since)
             for row in (await change.session.scalars(sa.select(SkillRow).where(still_idle))).unique():
                 if row.dormant_since is None and _may_sleep(skills, row.key):
                     row.dormant_since = change.now
@@ -79,8 +83,8 @@ async def wake_called_skills(registry: Registry) -> None:
 
 
 async def _wake(registry: Registry, keys: list[str]) -> None:
-    for first in range(0, len(keys), _AT_ONCE):
-        asleep = SkillRow.key.in_(keys[first : first + _AT_ONCE]) & SkillRow.dormant_since.is_not(None)
+    for some in batched(keys, _AT_ONCE):
+        asleep = SkillRow.key.in_(some) & SkillRow.dormant_since.is_not(None)
         async with registry.db.change(SYSTEM, wait=False) as change:
             for row in (await change.session.scalars(sa.select(SkillRow).where(asleep))).unique():
                 row.dormant_since = None

@@ -73,11 +73,12 @@ async def replay(
         require_status(target, "replay calls against it", [Status.APPROVED, *LIVE])
         if target.status not in LIVE:
             require_approvals(registry, target)
+        only = request.from_version
         query = sa.select(CallRow).where(
-            *(CallRow.key == target.key, CallRow.code == "ok", CallRow.arguments.is_not(None)),
-            CallRow.version == request.from_version
-            if request.from_version
-            else CallRow.version != target.version,
+            CallRow.key == target.key,
+            CallRow.code == "ok",
+            CallRow.arguments.is_not(None),
+            CallRow.version == only if only else CallRow.version != target.version,
             CallRow.source.in_(REAL_TRAFFIC),
             *within(request),
         )

@@ -6,10 +6,11 @@ import sqlalchemy as sa
 
 from app import jsontext
 from app.calls.record import CallRecord, outline
-from app.calls.totals import count_calls, fold_tallies
+from app.calls.totals import DAY, count_calls, fold_tallies
 from app.db.database import Database
 from app.db.tables.calls import IN_PROGRESS, CallRow
 from app.db.tables.insight import OutcomeRow, SweepRow
+from app.db.tables.routing import DecisionRow
 from app.ids import first_id_at
 from app.registry import Registry
 
@@ -27,10 +28,26 @@ async def expire_records(registry: Registry) -> None:
     db, settings, now = registry.db, registry.settings, registry.clock.now()
     await _close_abandoned_writes(db)
     oldest = now - timedelta(days=settings.record_days)
-    await _delete_records(db, first_id_at(oldest.timestamp()))
+    expired = sa.select(CallRow.id).where(CallRow.id < first_id_at(oldest.timestamp())).order_by(CallRow.id)
+    await _repeat(db, sa.delete(CallRow).where(CallRow.id.in_(expired.limit(_AT_ONCE))))
     async with db.transaction() as session:
         await session.execute(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
     await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
+
+
+async def expire_decisions(registry: Registry) -> None:
+    """Their text goes with the payloads of calls, and the rest with the records."""
+    db, settings = registry.db, registry.settings
+
+    def older_than(days: float) -> sa.Select[str]:
+        cutoff = first_id_at(registry.clock.time() - days * DAY)
+        return sa.select(DecisionRow.id).where(DecisionRow.id < cutoff).limit(_AT_ONCE)
+
+    await _repeat(db, sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(settings.record_days))))
+    with_text = older_than(settings.payload_days).where(DecisionRow.query.is_not(None))
+    await _repeat(
+        db, sa.update(DecisionRow).where(DecisionRow.id.in_(with_text)).values(query=None, intent=None)
+    )
 
 
 async def _close_abandoned_writes(db: Database) -> None:
@@ -47,14 +64,12 @@ async def _close_abandoned_writes(db: Database) -> None:
         await count_calls(session, [CallRecord(**row._asdict() | {"at": row.at.timestamp()}) for row in rows])
 
 
-async def _delete_records(db: Database, before: str) -> None:
-    oldest = sa.select(CallRow.id).where(CallRow.id < before).order_by(CallRow.id).limit(_AT_ONCE)
+async def _repeat(db: Database, statement: sa.Delete | sa.Update) -> None:
+    """For a statement that changes `_AT_ONCE` rows at most, so that no transaction is long."""
     while True:
         async with db.transaction() as session:
-            deleted = await (await session.connection()).execute(
-                sa.delete(CallRow).where(CallRow.id.in_(oldest))
-            )
-        if deleted.rowcount < _AT_ONCE:
+            changed = await (await session.connection()).execute(statement)
+        if changed.rowcount < _AT_ONCE:
             return
 
 

@@ -131,8 +131,7 @@ def skill_csv(stats: SkillStats, by_period: bool) -> str:
 
 
 async def _bring_up_to_date(registry: Registry) -> None:
-    await registry.calls.flush()
-    await registry.routing.decisions.flush()
+    await registry.flush_records()
     await fold_tallies(registry.db)
 
 

@@ -4,6 +4,7 @@ import asyncio
 
 import sqlalchemy as sa
 from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal, Role
 from app.db.tables.calls import CallRow
@@ -17,6 +18,10 @@ from app.registry import Registry
 
 MAX_ENTRIES = 1000
 _OTHER_WORKERS_SECONDS = 0.3
+
+
+_Readable = sa.Row[CallRow, bool]
+"""A call, and whether the reader oversees its skill."""
 
 
 class Trace(Model):
@@ -37,30 +42,12 @@ class Marked(Outcome):
 
 async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trace:
     """Also takes the id of a decision or a call, so that one without a trace id can be followed too."""
-    await registry.calls.flush()
-    await registry.routing.decisions.flush()
+    await registry.flush_records()
     async with registry.db.read() as session:
         asked = (DecisionRow.trace_id == trace_id) | (DecisionRow.id == trace_id)
         decisions = list(await session.scalars(sa.select(DecisionRow).where(asked).limit(MAX_ENTRIES + 1)))
-        joined = [(CallRow.decision_id == row.id) & (CallRow.caller == row.caller) for row in decisions[:100]]
-        query = readable_calls(actor).where(
-            sa.or_(CallRow.trace_id == trace_id, CallRow.id == trace_id, *joined)
-        )
-        calls = list(await session.execute(query.limit(MAX_ENTRIES + 1)))
-        # A composite that was found by its own id, or its decision's, brings its steps.
-        parents = [row for row, _ in calls if row.trace_id not in (None, trace_id)]
-        while parents and len(calls) <= MAX_ENTRIES:
-            theirs = readable_calls(actor).where(
-                CallRow.trace_id.in_({row.trace_id for row in parents}),
-                CallRow.parent_id.in_([row.id for row in parents]),
-            )
-            calls += (steps := list(await session.execute(theirs.limit(MAX_ENTRIES))))
-            parents = [row for row, _ in steps]
-
-        named = {(row.decision_id, row.caller) for row, _ in calls if row.decision_id}
-        if others := {decision_id for decision_id, _ in named} - {row.id for row in decisions}:
-            found = await session.scalars(sa.select(DecisionRow).where(DecisionRow.id.in_(others)))
-            decisions += [row for row in found if (row.id, row.caller) in named]
+        calls = await _calls_of(session, actor, trace_id, decisions)
+        decisions += await _decisions_named_by(session, calls, {row.id for row in decisions})
         decisions = [row for row in decisions if may_read(registry, actor, row)]
 
         callers = {row.caller for row in decisions} | {row.caller for row, _ in calls}
@@ -77,6 +64,37 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         entries=[entries[id] for id in sorted(entries)[:MAX_ENTRIES]],
         truncated=len(entries) > MAX_ENTRIES,
     )
+
+
+async def _calls_of(
+    session: AsyncSession, actor: Principal, trace_id: str, decisions: list[DecisionRow]
+) -> list[_Readable]:
+    joined = [(CallRow.decision_id == row.id) & (CallRow.caller == row.caller) for row in decisions[:100]]
+    query = readable_calls(actor).where(sa.or_(CallRow.trace_id == trace_id, CallRow.id == trace_id, *joined))
+    calls = list(await session.execute(query.limit(MAX_ENTRIES + 1)))
+    # A composite that was found by its own id, or its decision's, brings its steps.
+    parents = [row for row, _ in calls if row.trace_id not in (None, trace_id)]
+    while parents and len(calls) <= MAX_ENTRIES:
+        theirs = readable_calls(actor).where(
+            CallRow.trace_id.in_({row.trace_id for row in parents}),
+            CallRow.parent_id.in_([row.id for row in parents]),
+        )
+        steps = list(await session.execute(theirs.limit(MAX_ENTRIES)))
+        calls += steps
+        parents = [row for row, _ in steps]
+
+    return calls
+
+
+async def _decisions_named_by(
+    session: AsyncSession, calls: list[_Readable], known: set[str]
+) -> list[DecisionRow]:
+    """A call can give any id, so only a decision of the same caller counts."""
+    named = {(row.decision_id, row.caller) for row, _ in calls if row.decision_id}
+    if not (others := {decision_id for decision_id, _ in named} - known):
+        return []
+    found = await session.scalars(sa.select(DecisionRow).where(DecisionRow.id.in_(others)))
+    return [row for row in found if (row.id, row.caller) in named]
 
 
 async def mark_trace(registry: Registry, actor: Principal, trace_id: str, outcome: Outcome) -> Marked:

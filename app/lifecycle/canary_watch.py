@@ -11,7 +11,7 @@ from app.background import logged
 from app.calls.usage import REAL_TRAFFIC
 from app.catalog.entries import Canary, Release
 from app.db.database import SYSTEM
-from app.db.jobs import run_if_due
+from app.db.leases import run_if_due
 from app.db.tables.calls import CallRow, UsageRow
 from app.db.tables.skills import LIVE
 from app.ids import first_id_at

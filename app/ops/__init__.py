@@ -1,1 +1,1 @@
-"""Running the registry: the audit log, approvals, breakers, probes, webhooks and backups."""
+"""Running the registry: the audit log, approvals, breakers, probes, webhooks, and what search decided."""

@@ -23,7 +23,6 @@ from app.routing.route import Candidate
 from app.routing.search import Mode
 
 _CALLS_SHOWN = 100
-_EXPIRED_AT_ONCE = 5_000
 
 
 class Feedback(Model):
@@ -136,24 +135,6 @@ async def case_from_decision(
     except ValidationError as error:
         raise Invalid("That makes no case.", errors=list(model_faults(error, Case, fields))) from None
     return await add_cases(registry, actor, [case])
-
-
-async def expire_decisions(registry: Registry) -> None:
-    """Their text goes with the payloads of calls, and the rest with the records."""
-
-    def older_than(days: float) -> sa.Select[str]:
-        cutoff = first_id_at(registry.clock.time() - days * 86_400)
-        return sa.select(DecisionRow.id).where(DecisionRow.id < cutoff).limit(_EXPIRED_AT_ONCE)
-
-    with_text = older_than(registry.settings.payload_days).where(DecisionRow.query.is_not(None))
-    for statement in (
-        sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(registry.settings.record_days))),
-        sa.update(DecisionRow).where(DecisionRow.id.in_(with_text)).values(query=None, intent=None),
-    ):
-        changed = _EXPIRED_AT_ONCE
-        while changed == _EXPIRED_AT_ONCE:
-            async with registry.db.transaction() as session:
-                changed = (await (await session.connection()).execute(statement)).rowcount
 
 
 async def _readable(registry: Registry, actor: Principal, decision_id: str) -> DecisionRow:

@@ -13,7 +13,7 @@ from app.db.tables.access import TeamRow
 from app.db.tables.fleet import EventRow
 from app.db.tables.webhooks import WebhookRow
 from app.ops.audit import Event, of_type
-from app.outbound.client import OutboundError
+from app.outbound.outcome import trouble_with
 from app.outbound.signing import signature_headers
 from app.registry import Registry
 
@@ -78,13 +78,5 @@ async def _send(registry: Registry, webhook: WebhookRow, event: Event, contact: 
     body = jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data})
     secret = registry.keys.open(webhook.sealed_secret, f"webhook/{webhook.id}").decode()
     headers = signature_headers(secret, f"event_{event.revision}", registry.clock.now(), body)
-    try:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            reply = await registry.outbound.send(
-                "POST", webhook.url, headers | {"Content-Type": "application/json"}, body
-            )
-    except OutboundError as error:
-        return str(error)
-    except TimeoutError:
-        return f"no reply within {TIMEOUT_SECONDS} s"
-    return None if 200 <= reply.status < 300 else f"status {reply.status}"
+    headers["Content-Type"] = "application/json"
+    return await trouble_with(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)

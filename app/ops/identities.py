@@ -6,10 +6,11 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from app.access.principal import Principal, Role
+from app.access.principals import store_revocation
 from app.access.tokens import find_principal
 from app.db.database import Change
 from app.db.paging import Page
-from app.db.tables.access import PrincipalRow, TokenRow
+from app.db.tables.access import PrincipalRow
 from app.db.tables.sign_in import IdentityRow, SessionRow
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, NotFound
@@ -39,8 +40,7 @@ def _key(registry: Registry, request: Identity) -> dict[str, str]:
 
 
 async def list_identities(registry: Registry, actor: Principal, name: str) -> Page[IdentityRecord]:
-    if actor.name != name:
-        actor.require(Role.OPS)
+    actor.require_self(name, Role.OPS)
     query = sa.select(IdentityRow).where(IdentityRow.principal == name).order_by(IdentityRow.linked_at)
     async with registry.db.read() as session:
         return Page(items=[IdentityRecord.model_validate(row) for row in await session.scalars(query)])
@@ -89,12 +89,7 @@ async def unlink_identity(
 
 async def _merge(change: Change, old: str, new: str) -> None:
     """Revokes the old name. What it submitted or approved counts as the new one's, for the second-reviewer rule."""
-    row = await change.session.get_one(PrincipalRow, old)
-    row.revoked_at = row.revoked_at or change.now
-    live_tokens = sa.update(TokenRow).where(TokenRow.principal == old, TokenRow.revoked_at.is_(None))
-    await change.session.execute(live_tokens.values(revoked_at=change.now))
-    change.record("principal.revoked", old, merged_into=new)
-
+    await store_revocation(change, await change.session.get_one(PrincipalRow, old), merged_into=new)
     for version in await change.session.scalars(
         sa.select(VersionRow).where(VersionRow.published_at.is_(None))
     ):

@@ -19,7 +19,8 @@ from app.invoke.failures import Failure
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Level
 from app.manifest.model import Health
-from app.outbound.client import OutboundError, Pool
+from app.outbound.client import Pool
+from app.outbound.outcome import trouble_with
 from app.registry import Registry
 
 TIMEOUT_SECONDS = 5
@@ -56,14 +57,12 @@ async def _check(registry: Registry, release: Release, health: Health) -> str | 
         return await _sample_call(registry, release, health)
     try:
         to = _destination(registry, release, health)
-        headers = to.credentials(new_id(registry.clock.time()), registry.clock.now(), b"")
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            reply = await registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH)
-    except (Failure, OutboundError) as error:
-        return str(error)
-    except TimeoutError:
-        return f"no reply within {TIMEOUT_SECONDS} s"
-    return None if 200 <= reply.status < 300 else f"status {reply.status}"
+    except Failure as failure:
+        return failure.message
+    headers = to.credentials(new_id(registry.clock.time()), registry.clock.now(), b"")
+    return await trouble_with(
+        registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH), TIMEOUT_SECONDS
+    )
 
 
 def _destination(registry: Registry, release: Release, health: Health) -> Destination:

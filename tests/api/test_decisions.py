@@ -1,4 +1,4 @@
-from app.ops.decisions import expire_decisions
+from app.insight.retention import expire_decisions
 from tests.support.searching import publish_shop, search
 from tests.support.world import ok, refusal
 

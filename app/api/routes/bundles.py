@@ -5,14 +5,13 @@ from fastapi import Query, Request, Response
 from app.access.principal import Role
 from app.api.requests import Actor, Reg, read_body
 from app.api.routes.skills import registered_status
-from app.api.routing import json_response, make_router
+from app.api.routing import VERSION, json_response, make_router
 from app.lifecycle import files
 from app.lifecycle.records import VersionRecord
 from app.lifecycle.upload import UploadOptions, max_archive_bytes, upload
 from app.manifest.bundles.files import as_text
 
 router = make_router("Bundles")
-_VERSION = "/skills/{id}/versions/{version}"
 # A file is someone else's content, which a browser must never run.
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Disposition": "attachment"}
 
@@ -38,13 +37,13 @@ async def upload_bundle(
     return json_response(registered.record, registered_status(registered))
 
 
-@router.get(f"{_VERSION}/files")
+@router.get(f"{VERSION}/files")
 async def list_files(registry: Reg, actor: Actor, id: str, version: str) -> files.FileList:
     return await files.list_files(registry, actor, id, version)
 
 
 @router.get(
-    f"{_VERSION}/files/{{path:path}}",
+    f"{VERSION}/files/{{path:path}}",
     response_class=Response,
     responses={200: _binary("text/plain", "application/octet-stream")},
 )
@@ -54,7 +53,7 @@ async def read_file(registry: Reg, actor: Actor, id: str, version: str, path: st
     return Response(content, media_type=media_type, headers=_INERT)
 
 
-@router.get(f"{_VERSION}/file-diff")
+@router.get(f"{VERSION}/file-diff")
 async def diff_files(
     registry: Reg, actor: Actor, id: str, version: str, against: str | None = None
 ) -> files.FileDiff:
@@ -62,7 +61,7 @@ async def diff_files(
     return await files.diff_files(registry, actor, id, version, against)
 
 
-@router.get(f"{_VERSION}/bundle", response_class=Response, responses={200: _binary("application/zip")})
+@router.get(f"{VERSION}/bundle", response_class=Response, responses={200: _binary("application/zip")})
 async def download_bundle(registry: Reg, actor: Actor, id: str, version: str) -> Response:
     """The files that the manifest lists, as a zip."""
     archive = await files.download_bundle(registry, actor, id, version)

@@ -1,6 +1,5 @@
 from app.api.requests import Actor, Reg
-from app.api.routes.lifecycle import VERSION
-from app.api.routing import make_router
+from app.api.routing import VERSION, make_router
 from app.lifecycle.canary import Widen, abort, promote, widen
 from app.lifecycle.canary_watch import CanaryReport, canary_report
 from app.lifecycle.records import VersionRecord

@@ -3,13 +3,12 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.requests import Actor, Reg
-from app.api.routing import make_router
+from app.api.routing import VERSION, make_router
 from app.db.paging import Page
 from app.lifecycle import cases, collisions, gate
 from app.ops.evaluation import Evaluate, Evaluation, evaluate
 
 router = make_router("Golden cases")
-VERSION = "/skills/{id}/versions/{version}"
 
 
 @router.post("/cases")

@@ -3,8 +3,7 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.requests import Actor, Reg
-from app.api.routes.lifecycle import SKILL, VERSION
-from app.api.routing import make_router
+from app.api.routing import SKILL, VERSION, make_router
 from app.db.paging import Page, Paging
 from app.lifecycle.comments import Comment, NewComment, comment, list_comments
 from app.lifecycle.history import ContractDiff, HistoryEntry, diff_versions, history

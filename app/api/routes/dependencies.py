@@ -5,8 +5,7 @@ from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 
 from app.api.requests import Actor, Reg
-from app.api.routes.lifecycle import SKILL
-from app.api.routing import json_response, make_router
+from app.api.routing import SKILL, json_response, make_router
 from app.lifecycle.dependents import Dependents, list_dependents
 from app.lifecycle.mermaid import as_mermaid
 from app.lifecycle.skill_map import MapFilter, SkillMap, skill_map

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.api.requests import Actor, Reg, read_context
 from app.api.routing import json_response, make_router
+from app.api.site import site_url
 from app.catalog import download_links, folders
 from app.catalog.download_links import IssuedLink, LinkRecord, NewLink, linked_skills
 from app.db.paging import Page, Paging
@@ -59,8 +60,7 @@ async def linked_archive(registry: Reg, link: str, name: str) -> Zip:
 @guarded.post("/v1/download-links", status_code=201)
 async def create_download_link(registry: Reg, actor: Actor, request: Request, body: NewLink) -> IssuedLink:
     """Makes a link that can download these instruction skills of yours, and do nothing else."""
-    site = (registry.settings.public_url or str(request.base_url)).rstrip("/")
-    return await download_links.create_link(registry.db, registry.catalog, actor, body, site)
+    return await download_links.create_link(registry.db, registry.catalog, actor, body, site_url(request))
 
 
 @guarded.get("/v1/download-links")

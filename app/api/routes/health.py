@@ -1,4 +1,4 @@
-"""The only routes that need no token."""
+"""For load balancers, which send no token."""
 
 from typing import Literal
 

@@ -3,8 +3,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.requests import Actor, Reg
-from app.api.routes.lifecycle import VERSION
-from app.api.routing import make_router
+from app.api.routing import VERSION, make_router
 from app.db.paging import Page, Paging
 from app.insight import calls, idle, missing, replay, stats, traces
 from app.insight.mining import mine, proposals

@@ -5,7 +5,7 @@ from fastapi import Query, Request, Response
 from app.api.problems import PROBLEM_CONTENT
 from app.api.requests import Actor, Reg
 from app.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
-from app.api.routing import make_router
+from app.api.routing import SKILL, VERSION, make_router
 from app.db.paging import Page, Paging
 from app.lifecycle.deprecate import Deprecate, deprecate
 from app.lifecycle.disable import Enable, Switched, set_disabled
@@ -20,8 +20,6 @@ from app.lifecycle.transfer import Transfer, transfer
 from app.lifecycle.trial import Trial, try_version
 
 router = make_router("Lifecycle")
-SKILL = "/skills/{id}"
-VERSION = SKILL + "/versions/{version}"
 _ANSWER_OR_PROBLEM = {
     status: answer | {"content": PROBLEM_CONTENT} if isinstance(status, str) else answer
     for status, answer in ANSWERS.items()

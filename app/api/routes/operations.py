@@ -3,8 +3,7 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.requests import Actor, Reg
-from app.api.routes.lifecycle import VERSION
-from app.api.routing import make_router
+from app.api.routing import VERSION, make_router
 from app.db.paging import Page, Paging
 from app.ops import approvals, audit, breakers
 from app.ops.approvals import ApprovalRecord, Decision

@@ -44,8 +44,7 @@ class Mined(Model):
 
 async def mine(registry: Registry, actor: Principal, request: Mine) -> Mined:
     actor.require(Role.AUTHOR)
-    await registry.calls.flush()
-    await registry.routing.decisions.flush()
+    await registry.flush_records()
     async with registry.db.read() as session:
         traces = await successful_traces(session, actor, request)
     mined = Mined(traces=len(traces), proposals=[], passed_over=[])
@@ -79,10 +78,8 @@ async def _propose(
     alone = [calls for calls in traces if len(calls) == 1 and calls[0].skill in workflow.skills]
     examples = [each.input for step in releases for each in step.manifest.examples[:_EXAMPLES_OF_A_STEP]]
     async with registry.db.read() as session:
-        skill, earlier = (
-            await find_skill(session, manifest["id"]),
-            await session.get(ProposalRow, manifest["id"]),
-        )
+        skill = await find_skill(session, manifest["id"])
+        earlier = await session.get(ProposalRow, manifest["id"])
         evidence = StoredEvidence(
             steps=list(workflow.skills),
             traces=len(workflow.traces),

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal
+from app.db.batching import batched
 from app.db.tables.calls import CallRow
 from app.db.tables.insight import OutcomeRow
 from app.db.tables.routing import DecisionRow
@@ -33,8 +34,7 @@ async def successful_traces(session: AsyncSession, actor: Principal, period: Per
     )
     traces: list[list[Seen]] = []
     room = _PAYLOAD_CHARACTERS
-    for first in range(0, len(names), _TRACES_AT_ONCE):
-        wanted = names[first : first + _TRACES_AT_ONCE]
+    for wanted in batched(names, _TRACES_AT_ONCE):
         columns = query.add_columns(CallRow.arguments, CallRow.result) if room > 0 else query
         rows = await session.execute(
             columns.where(CallRow.trace_id.in_({trace_id for trace_id, _ in wanted}))
