@@ -1,8 +1,9 @@
 """One request to the console: who sent it, what they typed, and the ways to answer."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -13,7 +14,7 @@ from app.api.requests import registry_of
 from app.catalog.follower import pending_workers
 from app.console.cookies import NOTICE, SESSION, Cookies
 from app.console.forms import Form
-from app.console.rendering import render
+from app.console.rendering import count, render
 from app.errors import Forbidden, RegistryError, Unauthenticated
 
 Value = TypeVar("Value")
@@ -32,6 +33,7 @@ class Visit:
         self.query = self.form = Form(request.query_params.multi_items())
         self.refusal: RegistryError | None = None
         """Why the form that was just sent was refused."""
+        self._in_other_form = False
 
     async def resume_session(self) -> None:
         if not (secret := self.cookies.get(SESSION)):
@@ -64,8 +66,22 @@ class Visit:
             )
         self.form = form
 
+    def controls(self, action: str, draw: Callable[[], str]) -> str:
+        """Draws a form that posts. It shows only what it sent itself, never what a link or another form did."""
+        was_sent = (
+            self.request.method == "POST" and unquote(urlsplit(action).path) == self.request.scope["path"]
+        )
+        self._in_other_form = not was_sent
+        drawn = draw()
+        self._in_other_form = False
+        return drawn
+
+    @property
+    def typed(self) -> Form:
+        return Form() if self._in_other_form else self.form
+
     def fault(self, field: str) -> str | None:
-        faults = self.refusal.errors if self.refusal else []
+        faults = self.refusal.errors if self.refusal and not self._in_other_form else []
         return next((each.detail for each in faults if f"{each.pointer}/".startswith(f"/{field}/")), None)
 
     async def page(self, template: str, status: int = 200, **values: Any) -> Response:
@@ -85,7 +101,10 @@ class Visit:
     def done(self, to: str, message: str, tone: str = "good") -> Response:
         """Ends a change. The next page says what happened."""
         if behind := pending_workers.get(None):
-            message, tone = f"{message} {len(behind)} worker(s) have yet to apply it.", "warn"
+            message, tone = (
+                f"{message} {count(len(behind), 'worker has', 'workers have')} yet to apply it.",
+                "warn",
+            )
         self.cookies.seal(NOTICE, {"text": message[:_MAX_NOTICE], "tone": tone}, seconds=60)
         return self.redirect(to)
 

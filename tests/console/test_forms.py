@@ -118,6 +118,17 @@ def test_the_console_grants_nothing_that_the_api_refuses(world, console):
     assert world.executor.requests == []
 
 
+def test_neither_a_link_nor_another_form_fills_a_form_in(world, console):
+    world.publish("refund", permission_level="write")
+    first, _ = (ok(world.agent.invoke("refund", {"order_id": each}), 202)["approval_id"] for each in "AB")
+    session = console(world, world.admin)
+    linked = session.get("/console/principals/agent?roles=admin&teams=payroll").text
+    assert re.findall(r'name="roles" value="(\w+)" checked', linked) == ["agent"]
+    assert "payroll" not in linked
+    refused = session.send_form(f"/approvals/{first}", comment="For this call alone.")
+    assert (refused.status_code, refused.text.count("For this call alone.")) == (422, 1)
+
+
 def test_sending_the_try_form_again_repeats_no_write(world, console):
     world.approve(world.register("refund", permission_level="write", requires_approval=False))
     session = console(world, world.author)
