@@ -1,7 +1,9 @@
 """The templates, and the filters that they use. Everything that they print is escaped."""
 
 import hashlib
+import html
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -39,6 +41,24 @@ def shorten(text: str) -> str:
 
 def pretty(value: Any) -> str:
     return msgspec.json.format(jsontext.dumps(value), indent=2)
+
+
+def one_line(value: Any) -> str:
+    return msgspec.json.format(jsontext.dumps(value), indent=0)
+
+
+def headed(rows: str, headings: list[str]) -> str:
+    """Gives each cell its column's heading, for a narrow screen. Text is escaped, so `<td` is always a cell."""
+    columns: Iterator[str] = iter(())
+
+    def mark(tag: re.Match[str]) -> str:
+        nonlocal columns
+        if tag[0] == "<tr":
+            columns = iter(headings)
+            return tag[0]
+        return f'<td data-heading="{html.escape(next(columns, "").lstrip("#"))}"'
+
+    return re.sub(r"<t[rd]\b", mark, rows)
 
 
 def ago(moment: datetime, now: datetime) -> str:
@@ -80,9 +100,9 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    each.__name__: each for each in (reveal, shorten, pretty, ago, percent, duration, count)
+    each.__name__: each for each in (reveal, shorten, pretty, one_line, headed, ago, percent, duration, count)
 }
-_templates.filters |= {"number": "{:,}".format, "compact": jsontext.dumps}
+_templates.filters |= {"number": "{:,}".format}
 _templates.globals["url"] = url
 _templates.globals["stylesheets"] = [
     url("static", path.name, v=hashlib.sha256(path.read_bytes()).hexdigest()[:8])

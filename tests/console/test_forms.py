@@ -129,6 +129,18 @@ def test_neither_a_link_nor_another_form_fills_a_form_in(world, console):
     assert (refused.status_code, refused.text.count("For this call alone.")) == (422, 1)
 
 
+def test_a_cell_carries_its_heading_for_a_narrow_screen(world, console):
+    page = console(world, world.ops).get("/console/principals").text
+    assert re.findall(r'<td data-heading="(\w+)"', page)[:6] == [
+        "Name",
+        "Roles",
+        "Teams",
+        "Grants",
+        "Created",
+        "Name",
+    ]
+
+
 def test_sending_the_try_form_again_repeats_no_write(world, console):
     world.approve(world.register("refund", permission_level="write", requires_approval=False))
     session = console(world, world.author)

@@ -73,8 +73,8 @@ def test_a_plot_keeps_its_quiet_hours():
     counts = {"code:ok": 30, "code:executor_failed": 4, "code:invalid_arguments": 1}
     period = PeriodStats(start=now - timedelta(minutes=150), **figures(counts))
     plots = traffic_plots([period], WINDOWS["day"], now)
-    assert plots["calls"].bars[-3:] == [("10:00", 30, 35), ("11:00", 0, 0), ("12:00", 0, 0)]
-    assert (plots["calls"].top, plots["failures"].bars[-3]) == (40, ("10:00", 4, 5))
+    assert plots["calls"].bars[-3:] == [("Wed 10:00", 30, 35), ("Wed 11:00", 0, 0), ("Wed 12:00", 0, 0)]
+    assert (plots["calls"].top, plots["failures"].bars[-3]) == (40, ("Wed 10:00", 4, 5))
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():

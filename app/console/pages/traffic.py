@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from app.console.rendering import url
 from app.console.routing import Pages
 from app.console.views.plots import WINDOWS, window_named
 from app.console.views.timeline import timeline
@@ -55,6 +56,8 @@ async def calls(visit: Visit) -> Response:
 
 @pages.get("/trace")
 async def trace(visit: Visit) -> Response:
-    found = await get_trace(visit.registry, visit.actor, visit.query.get("id"))
+    if not (trace_id := visit.query.get("id")):
+        return visit.redirect(url("calls"))
+    found = await get_trace(visit.registry, visit.actor, trace_id)
     spans, total_ms = timeline(found.entries)
     return await visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)

@@ -51,7 +51,7 @@ class Plot(NamedTuple):
 
 def traffic_plots(periods: list[PeriodStats], window: Window, now: datetime) -> dict[str, Plot]:
     by_start = {period.start: period for period in periods}
-    pattern = "%H:%M" if window.by == "hour" else "%b %d"
+    pattern = "%a %H:%M" if window.by == "hour" else "%b %d"
 
     def plot(values: Callable[[PeriodStats], tuple[float, float]]) -> Plot:
         bars = [

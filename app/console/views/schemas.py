@@ -20,10 +20,10 @@ _LIMITS = {
     "maximum": "at most",
     "exclusiveMaximum": "below",
     "multipleOf": "a multiple of",
-    "minLength": "length from",
-    "maxLength": "length up to",
-    "minItems": "items from",
-    "maxItems": "items up to",
+    "minLength": "length at least",
+    "maxLength": "length at most",
+    "minItems": "items at least",
+    "maxItems": "items at most",
     "default": "default",
 }
 
