@@ -18,5 +18,8 @@ def site_url(request: Request) -> str:
 def point_to_metadata(scope: Scope, response_start: Message) -> None:
     """For a 401 from any door (RFC 9728)."""
     resource = "/mcp" if scope["path"].startswith("/mcp") else ""
-    url = quote(site_url(Request(scope)) + METADATA_PATH + resource, safe=":/[]%")
-    MutableHeaders(scope=response_start)["WWW-Authenticate"] = f'Bearer resource_metadata="{url}"'
+    request = Request(scope)
+    url = quote(site_url(request) + METADATA_PATH + resource, safe=":/[]%")
+    # It tells a client to refresh its token (RFC 6750).
+    error = ', error="invalid_token"' if "authorization" in request.headers else ""
+    MutableHeaders(scope=response_start)["WWW-Authenticate"] = f'Bearer resource_metadata="{url}"{error}'

@@ -157,6 +157,8 @@ def test_a_401_points_to_the_metadata(world, provider):
     for path, resource in [("/mcp", "/mcp"), ("/v1/invoke", ""), ("/v1/skills", "")]:
         challenge = nobody.post(path, json={}).headers["www-authenticate"]
         assert challenge == f'Bearer resource_metadata="{world.url}{METADATA}{resource}"'
+        ended = world.client(token=provider.jwt(exp=1)).post(path, json={})
+        assert ended.headers["www-authenticate"] == f'{challenge}, error="invalid_token"'
         metadata = ok(nobody.get(METADATA + resource))
         assert (metadata["resource"], metadata["authorization_servers"]) == (
             world.url + resource,

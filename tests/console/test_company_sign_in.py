@@ -32,7 +32,16 @@ def test_a_code_from_another_flow_fails_pkce(world, console):
     assert not other.is_signed_in
 
 
-@pytest.mark.parametrize("claims", [{"nonce": "another"}, {"aud": "another"}, {"groups": ["sales"]}])
+@pytest.mark.parametrize(
+    "claims",
+    [
+        {"nonce": "another"},
+        {"aud": "another"},
+        {"aud": ["another", "skill-registry"]},
+        {"azp": "another"},
+        {"groups": ["sales"]},
+    ],
+)
 def test_an_id_token_that_does_not_fit_is_refused(world, console, provider, claims):
     provider.people["subject-1"] = claims
     session = console(world)

@@ -96,7 +96,9 @@ class Provider:
                 form["client_secret"] = secret.get_secret_value()
         tokens = await self._ask("POST", discovery.token_endpoint, headers, urlencode(form).encode())
         claims = await self.verify(str(tokens.get("id_token")), [client_id])
-        if claims.get("nonce") != flow.nonce or claims.get("azp", client_id) != client_id:
+        # An ID token that names other audiences too must say that it was issued to this client.
+        is_ours = claims.get("azp", claims["aud"]) in (client_id, [client_id])
+        if claims.get("nonce") != flow.nonce or not is_ours:
             raise Unauthenticated("The provider's answer belongs to another sign-in. Start again.")
         return claims
 
