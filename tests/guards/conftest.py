@@ -1,0 +1,12 @@
+import pytest
+
+from tests.support.searching import tool_call
+
+
+@pytest.fixture
+def world(start, executor, provider):
+    """Every feature is set up, and the registry may connect to the loopback address alone."""
+    executor.on("/chat/completions", tool_call("none", {}))
+    world = start(executor_allow_list="127.0.0.1", chat_url=executor.url, **provider.settings)
+    assert world.agent and world.author
+    return world
