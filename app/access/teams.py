@@ -1,7 +1,7 @@
 """Teams. One exists as soon as a principal or a skill names it."""
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.grant import Grant
@@ -9,7 +9,8 @@ from app.access.principal import PEOPLE, Principal, Role
 from app.db.database import Database
 from app.db.paging import Page
 from app.db.tables.access import PrincipalRow, TeamRow
-from app.manifest.fields import Model
+from app.errors import Invalid
+from app.manifest.fields import Model, Name
 
 
 class TeamUpdate(Model):
@@ -24,6 +25,10 @@ class TeamRecord(Model):
 
 
 async def team_row(session: AsyncSession, name: str) -> TeamRow:
+    try:
+        TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        raise Invalid(f"That is not a team's name: {error.errors()[0]['ctx']['error']}.") from None
     row = await session.get(TeamRow, name) or TeamRow(name=name, contact=None, grants=[])
     session.add(row)
     return row

@@ -146,3 +146,9 @@ def test_headers(world):
 def test_an_issuer_too_long_for_its_index_is_refused(world):
     response = world.admin.post("/v1/principals/author/identities", json={"subject": "a", "issuer": WIDE})
     assert refusal(response) == (422, "invalid_request")
+
+
+def test_the_console_gives_no_grant_to_a_team_that_cannot_exist(world):
+    console = DOORS["console"](world.ops)
+    for name in (LONG, "a,b"):
+        assert console.send("POST", f"/console/grants/team/{name}", {"skills": "*"}).status == 422
