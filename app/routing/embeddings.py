@@ -16,8 +16,7 @@ from app.errors import BadGateway, Unavailable
 from app.outbound.client import Outbound
 from app.routing.encoders import Encoder, open_encoder
 from app.routing.engine.calibration import PROBES, Calibration
-from app.routing.engine.index import Vectors
-from app.routing.engine.keywords import Floats
+from app.routing.engine.vectors import Floats, Vectors
 from app.settings import Settings
 
 REQUEST_SECONDS = 3

@@ -10,8 +10,7 @@ import numpy as np
 
 from app.outbound.client import Outbound
 from app.outbound.models import Endpoint
-from app.routing.engine.index import unit
-from app.routing.engine.keywords import Floats
+from app.routing.engine.vectors import Floats, unit
 from app.settings import Settings
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from functools import partial
 from app.catalog.entries import Release
 from app.manifest.model import Manifest
 from app.routing.engine import documents
-from app.routing.engine.index import Vectors
 from app.routing.engine.library import Library, Version
 from app.routing.engine.overlaps import Rivalries, rivals
 from app.routing.engine.ranking import Match, Request
 from app.routing.engine.replay import Outcome, replay
+from app.routing.engine.vectors import Vectors
 from app.routing.finder import Finder, version_of
 
 _CASES_AT_ONCE = 50

@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from app.routing.engine.index import unit
-from app.routing.engine.keywords import Floats
 from app.routing.engine.text import chinese_share, without_chinese
+from app.routing.engine.vectors import Floats, unit
 
 _ENGLISH = [
     "Will it rain in the city tomorrow?",

@@ -1,6 +1,6 @@
 """The searchable form of every live version: a row of keywords and a vector for each. Not thread-safe."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -8,13 +8,11 @@ import numpy as np
 
 from app.manifest.model import Manifest
 from app.routing.engine import documents
-from app.routing.engine.keywords import Floats, KeywordIndex
+from app.routing.engine.keywords import KeywordIndex
 from app.routing.engine.text import terms
+from app.routing.engine.vectors import Floats, Vectors, unit
 
 REQUEST_WEIGHT = 0.7
-
-Vectors = Mapping[str, Floats]
-"""Unit vectors by text. A text that the model cannot read has a vector of zeros."""
 
 
 @dataclass(slots=True, eq=False)
@@ -112,7 +110,3 @@ class Index:
             if self._matrix.size:
                 grown[: len(self._matrix)] = self._matrix
             self._matrix = grown
-
-
-def unit(vector: Floats) -> Floats:
-    return vector / np.float32(np.linalg.norm(vector) or 1)

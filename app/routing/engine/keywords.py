@@ -5,11 +5,9 @@ from array import array
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.routing.engine.text import Terms
-
-Floats = NDArray[np.float32]
+from app.routing.engine.vectors import Floats
 
 SATURATION = 1.5
 LENGTH_EFFECT = 0.6

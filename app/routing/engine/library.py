@@ -8,8 +8,9 @@ from typing import NamedTuple
 from app.manifest.model import Manifest
 from app.routing.engine import ranking
 from app.routing.engine.calibration import Calibration
-from app.routing.engine.index import Entry, Index, Vectors
+from app.routing.engine.index import Entry, Index
 from app.routing.engine.selection import Candidate, Selection
+from app.routing.engine.vectors import Vectors
 
 
 class Version(NamedTuple):

@@ -10,9 +10,8 @@ import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
 from app import jsontext
-from app.routing.engine.index import unit
-from app.routing.engine.keywords import Floats
 from app.routing.engine.text import STOP_WORDS
+from app.routing.engine.vectors import Floats, unit
 
 MAX_TOKENS = 128
 FILLER_WEIGHT = 0.1

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from app.manifest.model import Manifest
 from app.routing.engine import documents
-from app.routing.engine.index import Vectors
 from app.routing.engine.library import Library, let_calls_through
 from app.routing.engine.ranking import Request
 from app.routing.engine.text import terms
+from app.routing.engine.vectors import Vectors
 
 RIVALS = 8
 # Each is a rival's score as a share of the skill's own, which is high since these very texts are indexed.

@@ -8,10 +8,10 @@ import numpy as np
 
 from app.routing.engine import documents
 from app.routing.engine.calibration import Calibration
-from app.routing.engine.index import Exclusion, Index, Vectors
-from app.routing.engine.keywords import Floats
+from app.routing.engine.index import Exclusion, Index
 from app.routing.engine.selection import STANDING, Candidate, Selection
 from app.routing.engine.text import Terms, content_words, sentences, stem, terms
+from app.routing.engine.vectors import Floats, Vectors
 
 KEYWORD_WEIGHT = 0.3
 # A request may ask for several things, so each sentence is scored too. Its scores are blended with the

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from app.routing.engine.index import Entry, Vectors
+from app.routing.engine.index import Entry
 from app.routing.engine.library import Library, Version
 from app.routing.engine.ranking import Match, Request, Scores
+from app.routing.engine.vectors import Vectors
 
 CONTENTION = 0.8
 """Below this share of the best score, a skill has no say in a request."""

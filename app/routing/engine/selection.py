@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.routing.engine.index import Entry
-from app.routing.engine.keywords import Floats
+from app.routing.engine.vectors import Floats
 
 STANDING = {"vertical": 1.04, "general": 0.96, "deprecated": 0.88, "dormant": 0.75}
 
