@@ -36,7 +36,8 @@ def _versions(skill: Skill) -> Versions:
     return Versions([release.manifest for release in live], version_of(current) if current else None)
 
 
-def _fill(offer: Offer, library: Library) -> Selection:
+def _select(offer: Offer, library: Library) -> Selection:
+    """Applies an offer's filters, once, and fills in its skills and their rows."""
     rows = Selection()
     for number, (key, access) in enumerate(offer.unfiltered.items(), 1):
         if offer.filters.admits(access):
@@ -81,7 +82,7 @@ class Finder:
 
     async def rank(self, request: Request, offer: Offer, k: int, explained: bool) -> list[Hit]:
         def work(library: Library) -> list[Hit]:
-            rows = offer.rows or _fill(offer, library)
+            rows = offer.rows or _select(offer, library)
             return [
                 Hit(
                     offer.skills[match.key],

@@ -72,12 +72,12 @@ class Found:
 
     @property
     def message(self) -> str | None:
-        said = [
-            not self.best and "No skill matches this request.",
-            self.omitted and f"{self.omitted} more did not fit the token budget.",
-            self.shortfall and f"Only keywords were used: {self.shortfall}.",
-        ]
-        return " ".join(part for part in said if isinstance(part, str)) or None
+        said = [] if self.best else ["No skill matches this request."]
+        if self.omitted:
+            said.append(f"{self.omitted} more did not fit the token budget.")
+        if self.shortfall:
+            said.append(f"Only keywords were used: {self.shortfall}.")
+        return " ".join(said) or None
 
     def confidence(self, choice: Hit) -> float:
         """A skill's share of the evidence, against the other results and against none being right."""
@@ -87,7 +87,7 @@ class Found:
 
 
 async def search(routing: Routing, caller: Principal, asked: Search) -> Found:
-    found = await _shaped(routing, caller, asked)
+    found = await _find_within_budget(routing, caller, asked)
     found.decision_id = record(routing, caller, asked, found, "search", found.best)
     return found
 
@@ -97,10 +97,10 @@ async def search_as(routing: Routing, actor: Principal, name: str, asked: Search
     actor.require(Role.OPS)
     if (principal := routing.catalog.directory.principals.get(name)) is None:
         raise NotFound(f"There is no principal {name}.", code="principal_not_found")
-    return await _shaped(routing, principal, asked)
+    return await _find_within_budget(routing, principal, asked)
 
 
-async def _shaped(routing: Routing, caller: Principal, asked: Search) -> Found:
+async def _find_within_budget(routing: Routing, caller: Principal, asked: Search) -> Found:
     found = await find(routing, caller, asked, explain=asked.explain)
     if asked.max_tokens is not None:
         _trim(found, asked.max_tokens)

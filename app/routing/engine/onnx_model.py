@@ -17,7 +17,7 @@ MAX_TOKENS = 128
 FILLER_WEIGHT = 0.1
 WEIGHT_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
-Finder = Callable[[str], Path | None]
+FileFinder = Callable[[str], Path | None]
 
 
 class OnnxModel:
@@ -58,9 +58,9 @@ def load(name: str, cache: Path) -> OnnxModel:
     """A model that was downloaded before loads without a word to the hub."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        finders: list[Finder] = [lambda file: folder / file if (folder / file).is_file() else None]
+        finders: list[FileFinder] = [lambda file: folder / file if (folder / file).is_file() else None]
     else:
-        finders = [partial(_from_hub, name, cache, True), partial(_from_hub, name, cache, False)]
+        finders = [partial(_cached, name, cache), partial(_downloaded, name, cache)]
     for find in finders:
         weights = next(filter(None, map(find, WEIGHT_FILES)), None)
         if weights and (tokenizer := find("tokenizer.json")):
@@ -68,14 +68,18 @@ def load(name: str, cache: Path) -> OnnxModel:
     raise FileNotFoundError(f"{name} needs tokenizer.json and one of {', '.join(WEIGHT_FILES)}")
 
 
-def _from_hub(name: str, cache: Path, cached_only: bool, file: str) -> Path | None:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _cached(name: str, cache: Path, file: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(name, file, cache_dir=cache)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _downloaded(name: str, cache: Path, file: str) -> Path | None:
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    if cached_only:
-        found = try_to_load_from_cache(name, file, cache_dir=cache)
-        return Path(found) if isinstance(found, str) else None
     disable_progress_bars()
     try:
         return Path(hf_hub_download(name, file, cache_dir=cache))

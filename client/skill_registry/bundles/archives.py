@@ -95,7 +95,8 @@ def _tar(content: bytes, max_inflated: int) -> Iterator[_Member]:
     inflated = io.BytesIO()
     with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
         while chunk := stream.read(1 << 20):
-            if inflated.write(chunk) and inflated.tell() > max_inflated:
+            inflated.write(chunk)
+            if inflated.tell() > max_inflated:
                 raise BundleTooLarge(f"The archive is too large: it inflates past {max_inflated:,} bytes.")
     inflated.seek(0)
 
