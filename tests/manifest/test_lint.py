@@ -1,12 +1,11 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from app.manifest.lint import lint
 from app.manifest.reading import read_manifest
+from tests.support.command_line import in_a_process
 
 SOUND = {
     "id": "track_parcel",
@@ -141,8 +140,7 @@ def test_many_findings_of_a_kind_are_cut_short():
 
 
 def run_lint(*arguments):
-    command = [Path(sys.executable).with_name("skill-registry"), "lint", "--json", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = in_a_process("lint", "--json", *arguments)
     return done.returncode, [
         [each["code"] for each in report["findings"]] for report in json.loads(done.stdout)
     ]

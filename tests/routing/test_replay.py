@@ -1,17 +1,13 @@
-import json
-
 from app.manifest.model import Manifest
 from app.routing.engine.library import Library, Version, Versions
 from app.routing.engine.ranking import Request
 from app.routing.engine.replay import replay
+from tests.support.data import json_lines
 
 
 def test_skipping_uncontended_cases_misses_none_that_the_new_skill_takes(shared_data):
     folder = shared_data / "routing" / "bfcl_live"
-    skills, cases = (
-        [json.loads(line) for line in (folder / name).read_bytes().splitlines()]
-        for name in ("skills.jsonl", "dev.jsonl")
-    )
+    skills, cases = (json_lines(folder / name) for name in ("skills.jsonl", "dev.jsonl"))
     fixed = {"version": "1.0.0", "permission_level": "read", "requires_approval": False}
     manifests = [Manifest(**skill, **fixed) for skill in skills]
     newcomers, requests = manifests[::50], [Request.read(case["query"]) for case in cases]
