@@ -50,6 +50,10 @@ class NotFound(RegistryError):
     status, code = 404, "not_found"
 
 
+class TooSlow(RegistryError):
+    status, code = 408, "request_timeout"
+
+
 class Conflict(RegistryError):
     status, code = 409, "conflict"
 
@@ -74,7 +78,3 @@ class StartupError(RegistryError):
     """The server cannot start as it is set up."""
 
     status, code = 500, "cannot_start"
-
-
-class TooSlow(RegistryError):
-    status, code = 408, "request_timeout"

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from app.calls.folding import fold_tallies
 from app.calls.record import CallRecord
-from app.calls.totals import count_calls, fold_tallies
+from app.calls.totals import count_calls
 from app.db.tables.calls import CallRow
 from app.telemetry.logs import configure_logs
 from tests.support.executor import Executor

@@ -91,7 +91,8 @@ class CallLog:
 
     async def _write_batch(self) -> None:
         batch = list(islice(self._waiting, self._in_doubt or _BATCH))
-        repeat, self._in_doubt = bool(self._in_doubt), len(batch)
+        repeat = self._in_doubt > 0
+        self._in_doubt = len(batch)
         async with self._db.transaction() as session:
             if not (repeat and await _is_stored(session, batch[0])):
                 await self._store(session, batch)

@@ -62,6 +62,7 @@ class Masker:
         if len(secrets) > _MOST_SOUGHT:
             # Seeking each secret in each string would take quadratic time.
             return MASK
+        # Stands in for the mask, in which a later secret could be found. No valid text holds a lone surrogate.
         for secret in secrets:
             text = text.replace(secret, "\ud800")
         return text.replace("\ud800", MASK)

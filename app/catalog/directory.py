@@ -58,7 +58,8 @@ class Directory:
 
     def put_principal(self, row: PrincipalRow, tokens: list[TokenRow]) -> None:
         self.principals.pop(row.name, None)
-        for token in self._rows.pop(row.name, (row, []))[1]:
+        _, old_tokens = self._rows.pop(row.name, (row, []))
+        for token in old_tokens:
             del self._bearers[token.hash]
         if row.revoked_at:
             return

@@ -67,11 +67,9 @@ class Selection(NamedTuple):
     def keys(ids: Iterable[str]) -> frozenset[str] | None:
         """Each of the values may be a comma-separated list."""
         values = list(ids)
-        return (
-            frozenset(skill_key(part.strip()) for value in values for part in value.split(","))
-            if values
-            else None
-        )
+        if not values:
+            return None
+        return frozenset(skill_key(part.strip()) for value in values for part in value.split(","))
 
     def admits(self, access: Access) -> bool:
         manifest = access.release.manifest

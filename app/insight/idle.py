@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import PEOPLE, Principal, Role
-from app.calls.totals import DAY, fold_tallies
+from app.calls.folding import fold_tallies
+from app.calls.totals import DAY
 from app.catalog.skills import Skills
 from app.db.batching import batched
 from app.db.database import SYSTEM

@@ -5,8 +5,9 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from app import jsontext
+from app.calls.folding import fold_tallies
 from app.calls.record import CallRecord, outline
-from app.calls.totals import DAY, count_calls, fold_tallies
+from app.calls.totals import DAY, count_calls
 from app.db.database import Database
 from app.db.tables.calls import IN_PROGRESS, CallRow
 from app.db.tables.insight import OutcomeRow, SweepRow

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from app.access.principal import PEOPLE, Principal, Role
-from app.calls.totals import ALL_TIME, DAY, HOUR, SPANS, fold_tallies
+from app.calls.folding import fold_tallies
+from app.calls.totals import ALL_TIME, DAY, HOUR, SPANS
 from app.db.paging import Page, Paging
 from app.db.tables.insight import TotalRow
 from app.db.tables.skills import SkillRow, VersionRow

@@ -26,6 +26,11 @@ class ApprovalStatus(StrEnum):
     EXPIRED = "expired"
 
 
+def call_place(approval_id: str) -> str:
+    """What a waiting call is sealed for."""
+    return f"approval/{approval_id}"
+
+
 def _call_digest(run: Run) -> str:
     call, release = run.call, run.release
     context = call.caller.context(call.context)
@@ -98,7 +103,7 @@ async def _request(db: Database, keys: Keys, run: Run, valid_seconds: float) -> 
             caller=caller.name,
             key=skill.key,
             version=run.release.version,
-            sealed_call=keys.seal(asked, f"approval/{approval_id}"),
+            sealed_call=keys.seal(asked, call_place(approval_id)),
             status=ApprovalStatus.PENDING,
             requested_at=change.now,
             expires_at=change.now + timedelta(seconds=valid_seconds),

@@ -48,8 +48,8 @@ class Asker:
 
     def with_meta(self, meta: Mapping[str, Any] | None) -> Self:
         """The header wins over a request's `_meta`, since a gateway may have set it."""
-        context = meta and meta.get(META + "context")
-        if context is None or not meta:
+        context = meta.get(META + "context") if meta else None
+        if context is None:
             return self
         if not isinstance(context, dict):
             raise Invalid(f"`{META}context` must be a JSON object.")

@@ -13,7 +13,7 @@ from app.db.paging import Page, Paging
 from app.db.tables.calls import ApprovalRow
 from app.db.tables.skills import SkillRow
 from app.errors import Conflict, Forbidden, NotFound
-from app.invoke.approvals import ApprovalStatus
+from app.invoke.approvals import ApprovalStatus, call_place
 from app.manifest.fields import Model
 from app.registry import Registry
 
@@ -47,7 +47,7 @@ def _record(registry: Registry, row: ApprovalRow, skill_id: str, owner: str) -> 
     copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
     return ApprovalRecord.model_validate(
         {field: getattr(row, field) for field in copied}
-        | jsontext.decode(registry.keys.open(row.sealed_call, f"approval/{row.id}"))
+        | jsontext.decode(registry.keys.open(row.sealed_call, call_place(row.id)))
         | {"skill": skill_id, "owner": owner}
         | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= registry.clock.now() else {})
     )

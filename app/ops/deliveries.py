@@ -13,6 +13,7 @@ from app.db.tables.access import TeamRow
 from app.db.tables.fleet import EventRow
 from app.db.tables.webhooks import WebhookRow
 from app.ops.audit import Event, of_type
+from app.ops.webhooks import secret_place
 from app.outbound.outcome import trouble_with
 from app.outbound.signing import signature_headers
 from app.registry import Registry
@@ -62,21 +63,21 @@ async def _deliver(registry: Registry, webhook: WebhookRow, newest: int) -> None
         error = await _send(registry, webhook, Event.model_validate(row), contact)
         if error and attempts + 1 < MAX_ATTEMPTS:
             retry_at = registry.clock.now() + timedelta(seconds=2**attempts)
-            return await save(
-                revision=row.revision - 1, attempts=attempts + 1, retry_at=retry_at, last_error=error
-            )
+            await save(revision=row.revision - 1, attempts=attempts + 1, retry_at=retry_at, last_error=error)
+            return
         attempts, given_up = 0, WebhookRow.given_up + int(error is not None)
         await save(revision=row.revision, attempts=0, retry_at=None, last_error=error, given_up=given_up)
         if time.monotonic() > stop_at:
             # A slow receiver must not hold up the next round for the others.
-            return None
-    return await save(revision=newest) if len(events) < _EVENTS_A_ROUND else None
+            return
+    if len(events) < _EVENTS_A_ROUND:
+        await save(revision=newest)
 
 
 async def _send(registry: Registry, webhook: WebhookRow, event: Event, contact: str | None) -> str | None:
     data = event.model_dump(mode="json") | {"contact": contact}
     body = jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data})
-    secret = registry.keys.open(webhook.sealed_secret, f"webhook/{webhook.id}").decode()
+    secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
     headers = signature_headers(secret, f"event_{event.revision}", registry.clock.now(), body)
     headers["Content-Type"] = "application/json"
     return await trouble_with(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)

@@ -47,6 +47,11 @@ class CreatedWebhook(WebhookRecord):
     secret: str = Field(description="For Standard Webhooks verification. Shown this once.")
 
 
+def secret_place(webhook_id: str) -> str:
+    """What a webhook's secret is sealed for."""
+    return f"webhook/{webhook_id}"
+
+
 def _require_subscriber(actor: Principal, team: str | None) -> None:
     if team is None:
         actor.require(Role.OPS)
@@ -69,7 +74,7 @@ async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -
         row = WebhookRow(
             id=webhook_id,
             **dict(request),
-            sealed_secret=registry.keys.seal(secret.encode(), f"webhook/{webhook_id}"),
+            sealed_secret=registry.keys.seal(secret.encode(), secret_place(webhook_id)),
             revision=change.record(
                 "webhook.created", webhook_id, request.team, host=host, events=request.events
             ),

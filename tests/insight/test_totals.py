@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
+from app.calls.folding import fold_tallies
 from app.calls.record import COLUMNS, CallRecord
-from app.calls.totals import DAY, HOUR, fold_tallies
+from app.calls.totals import DAY, HOUR
 from app.db.tables.calls import CallRow
 from app.ids import new_id
 from app.insight.figures import figures

@@ -127,7 +127,9 @@ def _set_ref_apart(node: Schema) -> None:
 
 
 def _spelled_out(schema: Any) -> Any:
-    return schema if isinstance(schema, dict) else {} if schema else {"not": {}}
+    if isinstance(schema, dict):
+        return schema
+    return {} if schema else {"not": {}}
 
 
 def _mapping(node: Schema, keyword: str) -> dict[str, Any]:
