@@ -17,7 +17,7 @@ from app.lifecycle.dependencies import check_dependencies
 from app.lifecycle.dependents import split_warnings
 from app.lifecycle.domains import check_domain
 from app.lifecycle.gate import Passed, pass_gate
-from app.lifecycle.quorum import is_short_of_approvals, require_approvals
+from app.lifecycle.quorum import require_approvals, short_of_approvals
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import move, owned_version, require_content
 from app.lifecycle.version_step import check_step
@@ -97,10 +97,9 @@ async def store_publication(
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
-    for other in row.skill.versions:
-        # A higher current level raises the approvals that the versions still waiting need.
-        if is_short_of_approvals(registry.settings, other):
-            move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
+    # A higher current level raises the approvals that the versions still waiting need.
+    for other in short_of_approvals(registry.settings, row.skill):
+        move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
     record = version_record(registry.settings, row)
     record.findings.extend(cleared.gate.findings)
     record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
