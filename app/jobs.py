@@ -6,7 +6,7 @@ from functools import partial
 from app.db.leases import run_periodically
 from app.insight.idle import review_idle_skills, wake_called_skills
 from app.insight.retention import expire_decisions, expire_records, update_totals
-from app.lifecycle.canary_watch import CanaryWatch
+from app.lifecycle.canaries.watch import CanaryWatch
 from app.ops.cleanup import clear_expired
 from app.ops.deliveries import deliver_webhooks
 from app.ops.probes import run_probes

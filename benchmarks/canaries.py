@@ -3,7 +3,7 @@
 import statistics
 from random import Random
 
-from app.lifecycle.canary_verdict import Call, judge
+from app.lifecycle.canaries.verdict import Call, judge
 
 RUNS, CALLS, SHARE, LOOK_EVERY = 200, 2000, 0.25, 100
 

@@ -22,8 +22,8 @@ from app.insight.calls import within
 from app.insight.period import Period
 from app.invoke.call import Call
 from app.lifecycle.quorum import require_approvals
+from app.lifecycle.release.trial import unlisted_access
 from app.lifecycle.store import owned_version, require_status
-from app.lifecycle.trial import unlisted_access
 from app.manifest.fields import Level, Model
 from app.registry import Registry
 

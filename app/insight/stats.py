@@ -1,7 +1,5 @@
 """Statistics by skill, version and period. They read roll-ups, never the records."""
 
-import csv
-import io
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,9 +24,6 @@ from app.manifest.versions import parse_version
 from app.registry import Registry
 
 MAX_PERIODS = 1000
-_CSV_FIGURES = [
-    name for name in Figures.model_fields if name not in ("codes", "wrong_arguments", "diagnosis")
-]
 
 
 class StatsQuery(Period):
@@ -115,22 +110,6 @@ async def all_stats(registry: Registry, actor: Principal, wanted: LibraryQuery) 
     return Page[Stats].cut(items, wanted, lambda stats: stats.id)
 
 
-async def library_csv(registry: Registry, actor: Principal, period: Period) -> str:
-    rows: list[tuple[str, Figures]] = []
-    cursor = None
-    while True:
-        page = await all_stats(registry, actor, LibraryQuery(**dict(period), limit=500, cursor=cursor))
-        rows += [(stats.id, stats) for stats in page.items]
-        if not (cursor := page.next_cursor):
-            return _csv("skill", rows)
-
-
-def skill_csv(stats: SkillStats, by_period: bool) -> str:
-    if by_period:
-        return _csv("start", [(f"{each.start:%Y-%m-%d %H:%M}", each) for each in stats.periods])
-    return _csv("version", [(each.version, each) for each in stats.versions])
-
-
 async def _bring_up_to_date(registry: Registry) -> None:
     await registry.flush_records()
     await fold_tallies(registry.db)
@@ -167,20 +146,3 @@ def _summed(rows: Iterable[tuple[Any, dict[str, int]]]) -> dict[Any, Counter[str
 
 def _named(skill: Any) -> dict[str, Any]:
     return {"id": skill.id, "owner": skill.owner, "dormant": skill.dormant_since is not None}
-
-
-def _csv(first_column: str, rows: Iterable[tuple[str, Figures]]) -> str:
-    """With a BOM, without which Excel garbles Chinese."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([first_column, *_CSV_FIGURES, "wrong_arguments", "diagnosis"])
-    for name, each in rows:
-        wrong = " ".join(f"{argument.name}({argument.calls})" for argument in each.wrong_arguments)
-        numbers = [getattr(each, column) for column in _CSV_FIGURES]
-        writer.writerow([_inert(name), *numbers, _inert(wrong), each.diagnosis.code])
-    return "\ufeff" + text.getvalue()
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -11,16 +11,16 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import Principal, Role
 from app.db.database import Change
 from app.errors import Invalid, RegistryError, TooLarge, Unavailable
-from app.lifecycle.publish import Publish, clear_for_publication, publish_if_asked, store_publication
 from app.lifecycle.records import VersionRecord
-from app.lifecycle.register import (
+from app.lifecycle.registration.register import (
     Registered,
     RegisterOptions,
     preview_submission,
     read_submission,
     store_submission,
 )
-from app.lifecycle.review import Review, store_review
+from app.lifecycle.release.publish import Publish, clear_for_publication, publish_if_asked, store_publication
+from app.lifecycle.reviews.review import Review, store_review
 from app.lifecycle.store import load_skills
 from app.manifest.fields import Model
 from app.manifest.model_faults import model_faults

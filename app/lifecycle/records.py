@@ -10,7 +10,7 @@ from app.access.principal import Principal
 from app.catalog.entries import Canary, Deprecation
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.lifecycle.quorum import approvals_needed
-from app.lifecycle.risks import content_risks
+from app.lifecycle.reviews.risks import content_risks
 from app.lifecycle.store import visible_versions
 from app.manifest.fields import Level, Model
 from app.manifest.findings import Finding

@@ -7,8 +7,8 @@ from app.access.teams import members_by_team
 from app.db.tables.skills import SkillRow
 from app.errors import Fault, Forbidden, Invalid
 from app.lifecycle.domains import check_domain
-from app.lifecycle.publish import require_destination
 from app.lifecycle.records import SkillRecord, skill_record
+from app.lifecycle.release.publish import require_destination
 from app.lifecycle.store import Reason, owned_skill
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name

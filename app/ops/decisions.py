@@ -13,7 +13,7 @@ from app.db.tables.calls import CallRow
 from app.db.tables.routing import DecisionRow
 from app.errors import Conflict, Invalid, NotFound
 from app.ids import first_id_at
-from app.lifecycle.cases import Added, Case, add_cases
+from app.lifecycle.golden.cases import Added, Case, add_cases
 from app.lifecycle.store import Reason, can_see_release
 from app.manifest.fields import Model, SkillId
 from app.manifest.model_faults import model_faults

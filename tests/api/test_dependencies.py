@@ -1,6 +1,6 @@
 import pytest
 
-from app.lifecycle.dependencies import MAX_CHAIN
+from app.lifecycle.dependencies.checks import MAX_CHAIN
 from tests.support.world import ok, refusal, version_path
 
 

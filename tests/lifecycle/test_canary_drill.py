@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from app.lifecycle.canary_watch import CanaryWatch
+from app.lifecycle.canaries.watch import CanaryWatch
 from tests.support.executor import Reply
 from tests.support.world import ok
 

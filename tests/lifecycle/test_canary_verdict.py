@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from app.lifecycle.canary_verdict import Call, fisher_exact, judge
+from app.lifecycle.canaries.verdict import Call, fisher_exact, judge
 
 OK, FAILED, OPEN = "ok", "executor_failed", "circuit_open"
 

@@ -6,9 +6,9 @@ from app.access.principal import Role
 from app.api.requests import Actor, Reg, read_body
 from app.api.routes.skills import registered_status
 from app.api.routing import VERSION, json_response, make_router
-from app.lifecycle import files
+from app.lifecycle.reading import files
 from app.lifecycle.records import VersionRecord
-from app.lifecycle.upload import UploadOptions, max_archive_bytes, upload
+from app.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
 from app.manifest.bundles.files import as_text
 
 router = make_router("Bundles")

@@ -1,7 +1,7 @@
 from app.api.requests import Actor, Reg
 from app.api.routing import VERSION, make_router
-from app.lifecycle.canary import Widen, abort, promote, widen
-from app.lifecycle.canary_watch import CanaryReport, canary_report
+from app.lifecycle.canaries.canary import Widen, abort, promote, widen
+from app.lifecycle.canaries.watch import CanaryReport, canary_report
 from app.lifecycle.records import VersionRecord
 from app.lifecycle.store import WithReason
 

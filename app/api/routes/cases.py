@@ -5,8 +5,8 @@ from fastapi import Query
 from app.api.requests import Actor, Reg
 from app.api.routing import VERSION, make_router
 from app.db.paging import Page
-from app.lifecycle import cases, collisions, gate
-from app.ops.evaluation import Evaluate, Evaluation, evaluate
+from app.lifecycle.golden import cases, collisions, gate
+from app.lifecycle.golden.evaluation import Evaluate, Evaluation, evaluate
 
 router = make_router("Golden cases")
 

@@ -5,10 +5,10 @@ from fastapi import Query
 from app.api.requests import Actor, Reg
 from app.api.routing import SKILL, VERSION, make_router
 from app.db.paging import Page, Paging
-from app.lifecycle.comments import Comment, NewComment, comment, list_comments
-from app.lifecycle.history import ContractDiff, HistoryEntry, diff_versions, history
-from app.lifecycle.review_sheet import ReviewSheet, review_sheet
-from app.lifecycle.sunset import Callers, list_callers
+from app.lifecycle.reading.history import ContractDiff, HistoryEntry, diff_versions, history
+from app.lifecycle.release.callers import Callers, list_callers
+from app.lifecycle.reviews.comments import Comment, NewComment, comment, list_comments
+from app.lifecycle.reviews.review_sheet import ReviewSheet, review_sheet
 
 router = make_router("Changes")
 

@@ -5,7 +5,7 @@ from fastapi import Query
 from app.api.requests import Actor, Reg
 from app.api.routing import make_router
 from app.db.paging import Page
-from app.lifecycle.cases import Added
+from app.lifecycle.golden.cases import Added
 from app.ops import decisions
 from app.ops.decisions import CaseFromDecision, Decision, DecisionFilter, DecisionWithCalls, Feedback
 from app.routing.route import Route, Routed, route

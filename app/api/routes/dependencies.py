@@ -6,9 +6,9 @@ from fastapi.responses import PlainTextResponse
 
 from app.api.requests import Actor, Reg
 from app.api.routing import SKILL, json_response, make_router
-from app.lifecycle.dependents import Dependents, list_dependents
-from app.lifecycle.mermaid import as_mermaid
-from app.lifecycle.skill_map import MapFilter, SkillMap, skill_map
+from app.lifecycle.dependencies.dependents import Dependents, list_dependents
+from app.lifecycle.dependencies.mermaid import as_mermaid
+from app.lifecycle.dependencies.skill_map import MapFilter, SkillMap, skill_map
 
 router = make_router("Dependencies")
 

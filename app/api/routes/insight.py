@@ -8,6 +8,7 @@ from app.db.paging import Page, Paging
 from app.insight import calls, idle, missing, replay, stats, traces
 from app.insight.mining import mine, proposals
 from app.insight.period import Period
+from app.insight.spreadsheet import library_csv, skill_csv
 
 router = make_router("Insight")
 
@@ -58,7 +59,7 @@ async def skill_stats_csv(
     registry: Reg, actor: Actor, id: str, wanted: Annotated[stats.StatsQuery, Query()]
 ) -> Response:
     """A line for each version or, with `by`, for each period."""
-    return _download(stats.skill_csv(await stats.skill_stats(registry, actor, id, wanted), bool(wanted.by)))
+    return _download(skill_csv(await stats.skill_stats(registry, actor, id, wanted), bool(wanted.by)))
 
 
 @router.get("/stats")
@@ -71,7 +72,7 @@ async def all_stats(
 
 @router.get("/stats.csv", response_class=CsvResponse)
 async def all_stats_csv(registry: Reg, actor: Actor, period: Annotated[Period, Query()]) -> Response:
-    return _download(await stats.library_csv(registry, actor, period))
+    return _download(await library_csv(registry, actor, period))
 
 
 @router.post(VERSION + "/replay")

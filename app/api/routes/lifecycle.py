@@ -7,17 +7,17 @@ from app.api.requests import Actor, Reg
 from app.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
 from app.api.routing import SKILL, VERSION, make_router
 from app.db.paging import Page, Paging
-from app.lifecycle.deprecate import Deprecate, deprecate
-from app.lifecycle.disable import Enable, Switched, set_disabled
-from app.lifecycle.publish import Publish, publish
 from app.lifecycle.records import SkillRecord, VersionRecord
-from app.lifecycle.retire import Retire, retire
-from app.lifecycle.review import Review, review, review_queue
-from app.lifecycle.rollback import Rollback, rollback
+from app.lifecycle.release.deprecate import Deprecate, deprecate
+from app.lifecycle.release.disable import Enable, Switched, set_disabled
+from app.lifecycle.release.publish import Publish, publish
+from app.lifecycle.release.retire import Retire, retire
+from app.lifecycle.release.rollback import Rollback, rollback
+from app.lifecycle.release.trial import Trial, try_version
+from app.lifecycle.reviews.review import Review, review, review_queue
+from app.lifecycle.reviews.submit import Submit, submit, withdraw
 from app.lifecycle.store import WithReason
-from app.lifecycle.submit import Submit, submit, withdraw
 from app.lifecycle.transfer import Transfer, transfer
-from app.lifecycle.trial import Trial, try_version
 
 router = make_router("Lifecycle")
 _ANSWER_OR_PROBLEM = {

@@ -10,7 +10,7 @@ from app.catalog.formats import Format
 from app.catalog.formatted import FormattedList, formatted_list
 from app.catalog.listing import Body, Selection, SkillList, skill_list
 from app.catalog.views import View
-from app.lifecycle.explain import Explanation, explain, view_of
+from app.lifecycle.reading.explain import Explanation, explain, view_of
 from app.manifest.fields import Model
 
 router = make_router("Agents")

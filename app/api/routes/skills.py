@@ -8,10 +8,10 @@ from app.api.requests import Actor, Reg, read_document, validated
 from app.api.routing import documented_body, json_response, make_router
 from app.db.paging import Page
 from app.errors import RegistryError
-from app.lifecycle import browse
 from app.lifecycle.batch import Batch, run_batch
+from app.lifecycle.reading import browse
 from app.lifecycle.records import SkillRecord, VersionRecord
-from app.lifecycle.register import Registered, RegisterOptions, register
+from app.lifecycle.registration.register import Registered, RegisterOptions, register
 from app.manifest.fields import Model
 from app.manifest.model import Manifest
 

@@ -1,6 +1,6 @@
 from app.api.requests import Actor, Reg
 from app.api.routing import make_router
-from app.lifecycle.step_teams import StepTeams, get_step_teams, put_step_teams
+from app.lifecycle.dependencies.step_teams import StepTeams, get_step_teams, put_step_teams
 
 router = make_router("Lifecycle")
 

@@ -7,7 +7,7 @@ from app.console.routing import Pages
 from app.console.views.health import health_of
 from app.console.visit import Visit
 from app.db.tables.skills import Status
-from app.lifecycle.browse import SkillFilter, list_skills
+from app.lifecycle.reading.browse import SkillFilter, list_skills
 
 pages = Pages("catalog")
 PAGE_SIZE = 50

@@ -12,7 +12,7 @@ from app.console.routing import Pages
 from app.console.visit import Visit, if_allowed
 from app.db.paging import Paging
 from app.errors import Conflict
-from app.lifecycle.canary_watch import canary_report
+from app.lifecycle.canaries.watch import canary_report
 from app.ops.approvals import Decision, decide_call, waiting_approvals
 from app.ops.audit import Event, EventFilter, list_events
 from app.ops.breakers import list_breakers

@@ -5,8 +5,8 @@ from starlette.responses import Response
 from app.console.rendering import url
 from app.console.routing import Pages
 from app.console.visit import Visit
-from app.lifecycle.cases import Case, CaseFilter, add_cases, delete_case, list_cases
-from app.lifecycle.collisions import CollisionFilter, all_collisions
+from app.lifecycle.golden.cases import Case, CaseFilter, add_cases, delete_case, list_cases
+from app.lifecycle.golden.collisions import CollisionFilter, all_collisions
 from app.ops.playground import search_visible
 from app.routing.search import Found, Search, search_as
 

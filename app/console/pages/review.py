@@ -12,15 +12,15 @@ from app.console.visit import Visit, if_allowed
 from app.db.paging import Paging
 from app.db.tables.skills import Status
 from app.errors import Fault
-from app.lifecycle.browse import SkillFilter, list_skills
-from app.lifecycle.collisions import version_collisions
-from app.lifecycle.comments import NewComment, comment
-from app.lifecycle.files import diff_files
-from app.lifecycle.gate import OverrideGate, gate_report, override_gate
-from app.lifecycle.publish import Publish, publish
-from app.lifecycle.review import Review, review, review_queue
-from app.lifecycle.review_sheet import review_sheet
-from app.lifecycle.submit import Submit, submit, withdraw
+from app.lifecycle.golden.collisions import version_collisions
+from app.lifecycle.golden.gate import OverrideGate, gate_report, override_gate
+from app.lifecycle.reading.browse import SkillFilter, list_skills
+from app.lifecycle.reading.files import diff_files
+from app.lifecycle.release.publish import Publish, publish
+from app.lifecycle.reviews.comments import NewComment, comment
+from app.lifecycle.reviews.review import Review, review, review_queue
+from app.lifecycle.reviews.review_sheet import review_sheet
+from app.lifecycle.reviews.submit import Submit, submit, withdraw
 from app.manifest.model import Manifest
 
 pages = Pages("review")

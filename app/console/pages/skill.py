@@ -19,11 +19,11 @@ from app.errors import Invalid
 from app.insight.stats import skill_stats
 from app.invoke.answer import Answer
 from app.invoke.call import Call
-from app.lifecycle import browse, files
-from app.lifecycle.dependents import list_dependents
-from app.lifecycle.history import history
-from app.lifecycle.impact import who_may_call
-from app.lifecycle.trial import Trial, try_version
+from app.lifecycle.dependencies.dependents import list_dependents
+from app.lifecycle.reading import browse, files
+from app.lifecycle.reading.history import history
+from app.lifecycle.release.impact import who_may_call
+from app.lifecycle.release.trial import Trial, try_version
 from app.manifest.bundles.files import as_text
 from app.manifest.fields import skill_key
 from app.manifest.model import Manifest

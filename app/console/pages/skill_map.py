@@ -7,7 +7,7 @@ from starlette.responses import Response
 from app.console.routing import Pages
 from app.console.views.map_layout import HEIGHT, WIDTH, draw
 from app.console.visit import Visit
-from app.lifecycle.skill_map import MapFilter, skill_map
+from app.lifecycle.dependencies.skill_map import MapFilter, skill_map
 
 pages = Pages("insight")
 MAX_DRAWN = 200

@@ -8,14 +8,15 @@ from app.console.rendering import url
 from app.console.routing import Pages
 from app.console.visit import Visit
 from app.errors import NotFound
-from app.lifecycle import canary, impact
-from app.lifecycle.browse import get_version
-from app.lifecycle.deprecate import Deprecate, deprecate
-from app.lifecycle.disable import Enable, set_disabled
-from app.lifecycle.retire import Retire, retire
-from app.lifecycle.rollback import Rollback, rollback
+from app.lifecycle.canaries import canary
+from app.lifecycle.reading.browse import get_version
+from app.lifecycle.release import impact
+from app.lifecycle.release.callers import list_callers
+from app.lifecycle.release.deprecate import Deprecate, deprecate
+from app.lifecycle.release.disable import Enable, set_disabled
+from app.lifecycle.release.retire import Retire, retire
+from app.lifecycle.release.rollback import Rollback, rollback
 from app.lifecycle.store import WithReason
-from app.lifecycle.sunset import list_callers
 from app.ops.breakers import BreakerAction, set_breaker
 
 pages = Pages("operations")

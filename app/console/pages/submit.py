@@ -12,8 +12,8 @@ from app.console.views.source_lines import lines_at_fault
 from app.console.visit import Visit
 from app.errors import Fault, TooLarge
 from app.lifecycle.records import VersionRecord
-from app.lifecycle.register import Registered, register
-from app.lifecycle.upload import UploadOptions, max_archive_bytes, upload
+from app.lifecycle.registration.register import Registered, register
+from app.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
 from app.manifest.documents import load_document
 from skill_registry.bundles.archives import is_archive, pack
 

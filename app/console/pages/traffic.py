@@ -10,7 +10,8 @@ from app.console.visit import Visit
 from app.db.paging import Page
 from app.insight.calls import CallFilter, list_calls
 from app.insight.period import Period
-from app.insight.stats import LibraryQuery, Stats, all_stats, library_csv
+from app.insight.spreadsheet import library_csv
+from app.insight.stats import LibraryQuery, Stats, all_stats
 from app.insight.traces import get_trace
 from app.invoke.answer import STATUS
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from app.lifecycle.skill_map import MapSkill
+from app.lifecycle.dependencies.skill_map import MapSkill
 
 WIDTH, HEIGHT = 250, 78
 _COLUMN, _ROW = WIDTH + 90, HEIGHT + 14

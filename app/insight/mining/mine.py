@@ -14,8 +14,8 @@ from app.insight.mining.proposals import Proposal, StoredEvidence, proposal_for
 from app.insight.mining.sequences import Workflow, find_workflows
 from app.insight.mining.traffic import opening_decisions, successful_traces
 from app.insight.period import Period
-from app.lifecycle.cases import Case, add_cases
-from app.lifecycle.register import RegisterOptions, register
+from app.lifecycle.golden.cases import Case, add_cases
+from app.lifecycle.registration.register import RegisterOptions, register
 from app.lifecycle.store import find_skill
 from app.manifest.fields import Model, Name, highest, skill_key
 from app.registry import Registry

@@ -14,7 +14,7 @@ from app.db.tables.routing import DecisionRow
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.insight.calls import overseen_by
 from app.insight.mining.drafting import Flow
-from app.lifecycle.cases import Case
+from app.lifecycle.golden.cases import Case
 from app.lifecycle.store import find_skill, load_skills, visible_to, visible_versions
 from app.manifest.fields import Model, skill_key
 from app.ops.decisions import may_read

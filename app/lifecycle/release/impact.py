@@ -11,9 +11,9 @@ from app.catalog.permission import Access, decide
 from app.catalog.skills import Skills
 from app.db.tables.skills import Status
 from app.errors import Conflict
-from app.lifecycle.affected import Affected, affected_by
-from app.lifecycle.canary import Widen
-from app.lifecycle.dependents import shown_name
+from app.lifecycle.canaries.canary import Widen
+from app.lifecycle.dependencies.dependents import shown_name
+from app.lifecycle.release.affected import Affected, affected_by
 from app.lifecycle.store import owned_version, skill_for
 from app.manifest.fields import Model
 from app.registry import Registry

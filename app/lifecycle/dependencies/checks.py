@@ -5,8 +5,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.catalog.skills import Skills
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Fault, pointer
-from app.lifecycle.dependents import HIDDEN
-from app.lifecycle.step_teams import leave_missing
+from app.lifecycle.dependencies.dependents import HIDDEN
+from app.lifecycle.dependencies.step_teams import leave_missing
 from app.lifecycle.store import find_skill, load_skills
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies

@@ -12,15 +12,15 @@ from app.db.tables.skills import Status
 from app.errors import Conflict, Forbidden, RegistryError
 from app.invoke.executors.destination import find_destination
 from app.invoke.failures import Failure
-from app.lifecycle.canary import store_promotion, store_widening
-from app.lifecycle.dependencies import check_dependencies
-from app.lifecycle.dependents import split_warnings
+from app.lifecycle.canaries.canary import store_promotion, store_widening
+from app.lifecycle.dependencies.checks import check_dependencies
+from app.lifecycle.dependencies.dependents import split_warnings
 from app.lifecycle.domains import check_domain
-from app.lifecycle.gate import Passed, pass_gate
+from app.lifecycle.golden.gate import Passed, pass_gate
 from app.lifecycle.quorum import require_approvals, short_of_approvals
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.registration.version_step import check_step
 from app.lifecycle.store import move, owned_version, require_content
-from app.lifecycle.version_step import check_step
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name, skill_key
 from app.manifest.findings import Finding

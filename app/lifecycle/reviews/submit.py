@@ -6,9 +6,9 @@ from app.access.principal import Principal
 from app.db.database import Change
 from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict
-from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.quorum import approvals_needed
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.release.publish import publish_if_asked
 from app.lifecycle.store import move, owned_version, record_event, require_status
 from app.manifest.fields import Model
 from app.registry import Registry

@@ -8,8 +8,8 @@ from app import jsontext
 from app.access.principal import Principal, Role
 from app.catalog.permission import Access
 from app.db.paging import Page
-from app.lifecycle.cases import CaseFilter, CaseRecord, list_cases
-from app.lifecycle.gate import HIDDEN
+from app.lifecycle.golden.cases import CaseFilter, CaseRecord, list_cases
+from app.lifecycle.golden.gate import HIDDEN
 from app.lifecycle.store import can_see_release
 from app.registry import Registry
 from app.routing.choosing import Choice, choose

@@ -14,15 +14,15 @@ from app.db.database import Change
 from app.db.files import store_files
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
-from app.lifecycle.collisions import collision_findings
 from app.lifecycle.domains import check_domain
-from app.lifecycle.listed_files import check_listed_files, entry_findings
-from app.lifecycle.publish import publish_if_asked
+from app.lifecycle.golden.collisions import collision_findings
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.registration.listed_files import check_listed_files, entry_findings
+from app.lifecycle.registration.version_step import check_step, prepare_step_check
+from app.lifecycle.registration.wiring import check_wiring
+from app.lifecycle.release.publish import publish_if_asked
+from app.lifecycle.reviews.submit import ask_for_publication, send_to_review, submitted_status
 from app.lifecycle.store import add_skill, find_skill, move
-from app.lifecycle.submit import ask_for_publication, send_to_review, submitted_status
-from app.lifecycle.version_step import check_step, prepare_step_check
-from app.lifecycle.wiring import check_wiring
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.hashing import source_hash

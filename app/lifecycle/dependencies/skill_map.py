@@ -9,7 +9,7 @@ from app.access.principal import PEOPLE, Principal
 from app.catalog.entries import Release
 from app.catalog.permission import stopped
 from app.catalog.skills import Skills
-from app.lifecycle.dependents import split_of
+from app.lifecycle.dependencies.dependents import split_of
 from app.lifecycle.store import can_see_release
 from app.manifest.fields import Level, Model, Schema, skill_key
 from app.manifest.findings import Finding

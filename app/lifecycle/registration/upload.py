@@ -7,8 +7,13 @@ from pydantic import Field
 from app.access.principal import Principal, Role
 from app.db.tables.skills import SkillRow
 from app.errors import Conflict, TooLarge
-from app.lifecycle.next_version import FIRST_VERSION, with_changelog, with_next_version
-from app.lifecycle.register import Registered, RegisterOptions, read_submission, register_submission
+from app.lifecycle.registration.next_version import FIRST_VERSION, with_changelog, with_next_version
+from app.lifecycle.registration.register import (
+    Registered,
+    RegisterOptions,
+    read_submission,
+    register_submission,
+)
 from app.lifecycle.store import find_skill
 from app.manifest.bundles.reading import Bundle, bundle_refusal, read_bundle
 from app.manifest.hashing import source_hash

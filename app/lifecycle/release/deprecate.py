@@ -11,6 +11,7 @@ from app.clock import in_utc
 from app.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from app.errors import Fault, Invalid
 from app.lifecycle.records import VersionRecord
+from app.lifecycle.release.callers import record_with_callers
 from app.lifecycle.store import (
     WithReason,
     can_see,
@@ -21,7 +22,6 @@ from app.lifecycle.store import (
     owned_version,
     require_status,
 )
-from app.lifecycle.sunset import record_with_callers
 from app.registry import Registry
 
 

@@ -4,10 +4,10 @@ from pydantic import Field
 
 from app.access.principal import Principal
 from app.db.tables.skills import LIVE, Status
-from app.lifecycle.dependents import check_none_stranded
+from app.lifecycle.dependencies.dependents import check_none_stranded
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.release.callers import check_not_in_use
 from app.lifecycle.store import WithReason, live_versions, move, owned_skill, owned_version, require_status
-from app.lifecycle.sunset import check_not_in_use
 from app.registry import Registry
 
 

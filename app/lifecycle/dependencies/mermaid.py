@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from app.lifecycle.skill_map import MapField, SkillMap
+from app.lifecycle.dependencies.skill_map import MapField, SkillMap
 
 MAX_FIELDS = 8
 

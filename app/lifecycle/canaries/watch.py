@@ -15,8 +15,8 @@ from app.db.leases import run_if_due
 from app.db.tables.calls import CallRow, UsageRow
 from app.db.tables.skills import LIVE
 from app.ids import first_id_at
-from app.lifecycle.canary import canary_of, store_abort
-from app.lifecycle.canary_verdict import COUNTED, Call, Tally, Verdict, judge
+from app.lifecycle.canaries.canary import canary_of, store_abort
+from app.lifecycle.canaries.verdict import COUNTED, Call, Tally, Verdict, judge
 from app.lifecycle.store import find_skill, owned_version, require_status
 from app.manifest.fields import Model
 from app.registry import Registry

@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import Principal
 from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import Fault, Invalid
-from app.lifecycle.step_teams import leave_missing
+from app.lifecycle.dependencies.step_teams import leave_missing
 from app.lifecycle.store import can_see, find_skill, load_skills
 from app.manifest.executors.composite import CompositeExecutor, Target
 from app.manifest.executors.prompt import PromptExecutor

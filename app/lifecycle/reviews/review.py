@@ -12,10 +12,10 @@ from app.db.database import Change
 from app.db.paging import Page, Paging
 from app.db.tables.skills import Status, VersionRow
 from app.errors import Conflict, Forbidden
-from app.lifecycle.comments import add_comment
-from app.lifecycle.publish import publish_if_asked
 from app.lifecycle.quorum import approvals_by_level, approvals_needed, is_short_of_approvals
 from app.lifecycle.records import VersionRecord, version_record
+from app.lifecycle.release.publish import publish_if_asked
+from app.lifecycle.reviews.comments import add_comment
 from app.lifecycle.store import load_skills, move, record_event, require_status, version_for
 from app.manifest.fields import Model, skill_key
 from app.registry import Registry

@@ -1,8 +1,8 @@
 """The emergency stop. No gate stands in its way."""
 
 from app.access.principal import Principal
-from app.lifecycle.affected import Affected, affected_by
 from app.lifecycle.records import SkillRecord, skill_record
+from app.lifecycle.release.affected import Affected, affected_by
 from app.lifecycle.store import Reason, owned_skill
 from app.manifest.fields import Model
 from app.registry import Registry

@@ -2,7 +2,7 @@
 
 from app.access.principal import Principal
 from app.catalog.permission import Access, decide
-from app.lifecycle.dependents import HIDDEN
+from app.lifecycle.dependencies.dependents import HIDDEN
 from app.lifecycle.store import can_see_release
 from app.manifest.fields import Model
 from app.registry import Registry

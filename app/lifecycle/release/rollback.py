@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from app.access.principal import Principal
 from app.db.tables.skills import LIVE, Status
 from app.errors import Conflict
-from app.lifecycle.dependents import check_none_stranded
+from app.lifecycle.dependencies.dependents import check_none_stranded
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import WithReason, move, owned_skill, owned_version, require_status
 from app.manifest.fields import VersionText

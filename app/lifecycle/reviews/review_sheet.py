@@ -13,15 +13,15 @@ from app.catalog.skills import Skills
 from app.db.paging import Paging
 from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import RegistryError
-from app.lifecycle.affected import Affected, affected_by
-from app.lifecycle.comments import Comment, list_comments
-from app.lifecycle.dependencies import check_dependencies
-from app.lifecycle.dependents import split_warnings
-from app.lifecycle.history import ContractDiff, contract_diff, release_before
+from app.lifecycle.dependencies.checks import check_dependencies
+from app.lifecycle.dependencies.dependents import split_warnings
+from app.lifecycle.reading.history import ContractDiff, contract_diff, release_before
 from app.lifecycle.records import VersionRecord, version_record
-from app.lifecycle.risks import content_risks, risk
+from app.lifecycle.registration.version_step import check_step
+from app.lifecycle.release.affected import Affected, affected_by
+from app.lifecycle.reviews.comments import Comment, list_comments
+from app.lifecycle.reviews.risks import content_risks, risk
 from app.lifecycle.store import version_for
-from app.lifecycle.version_step import check_step
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.wording import listing

@@ -10,7 +10,7 @@ from app.catalog.entries import Release
 from app.db.tables.routing import CaseRow, OverrideRow
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Forbidden
-from app.lifecycle.cases import CaseRecord, case_fields
+from app.lifecycle.golden.cases import CaseRecord, case_fields
 from app.lifecycle.quorum import approvals_needed
 from app.lifecycle.store import WithReason, record_event, require_content, version_for, visible_ids
 from app.manifest.fields import Model

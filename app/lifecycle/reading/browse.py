@@ -7,8 +7,8 @@ from app.access.principal import PEOPLE, Principal
 from app.db.paging import Page, Paging
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.lifecycle.records import SkillRecord, VersionRecord, skill_record
+from app.lifecycle.release.callers import record_with_callers
 from app.lifecycle.store import any_version_visible_to, skill_for, version_for
-from app.lifecycle.sunset import record_with_callers
 from app.manifest.fields import skill_key
 from app.registry import Registry
 

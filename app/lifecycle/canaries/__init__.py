@@ -1,0 +1,1 @@
+"""Releasing to a share of the agents, and judging how it goes."""

@@ -1,0 +1,1 @@
+"""What skills need of each other."""

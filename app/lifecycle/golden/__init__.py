@@ -1,0 +1,1 @@
+"""Keeping search right as skills change: golden cases, the publish gate and collisions."""

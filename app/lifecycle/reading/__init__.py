@@ -1,0 +1,1 @@
+"""What people look up about a skill. Nothing here changes one."""

@@ -1,0 +1,1 @@
+"""Publishing a version, taking it back, and who would notice."""

@@ -1,0 +1,1 @@
+"""From draft to approved, and what a reviewer is shown."""
