@@ -235,3 +235,10 @@ def test_backups(world, database_url, tmp_path):
     asyncio.run(on(database_url, back_up))
     whole = list(map(jsontext.decode, io.BytesIO(gzip.decompress((tmp_path / "backup").read_bytes()))))
     survives(read, damaged_values(whole, ROUNDS // 20), errors.RegistryError)
+
+
+def test_an_event_stream_may_open_with_a_byte_order_mark():
+    reply = Reply(
+        200, {"Content-Type": "text/event-stream"}, b'\xef\xbb\xbfdata: {"id":1,\ndata: "result":{}}\n\n'
+    )
+    assert find_answer(reply, Message(1, {}, b""), 64) == {"id": 1, "result": {}}
