@@ -49,7 +49,11 @@ def _with_plain_root(schema: Schema | None) -> Schema:
     rule = {keyword: root[keyword] for keyword in _REFUSED_AT_ROOT if keyword in root}
     if not rule:
         return for_mcp(root)
-    properties, required = _fields(root, SchemaGraph(root), {})
+    choices, required = _fields(root, SchemaGraph(root), {})
+    properties = {
+        name: {"anyOf": list(forms.values())} if len(forms) > 1 else next(iter(forms.values()))
+        for name, forms in choices.items()
+    }
     plain = {key: value for key, value in root.items() if key not in rule}
     plain |= {"properties": properties, "required": required}
     if rule.keys() != {"$ref"}:
@@ -58,7 +62,8 @@ def _with_plain_root(schema: Schema | None) -> Schema:
     return for_mcp(plain)
 
 
-_Fields = tuple[dict[str, Any], list[str]]
+_Fields = tuple[dict[str, dict[bytes, Any]], list[str]]
+"""Each property's distinct forms stay flat: nested, they would double with each level of shared references."""
 
 
 def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields:
@@ -68,7 +73,8 @@ def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields
     if id(node) in known:
         return known[id(node)]
     known[id(node)] = {}, []
-    parts = [(_mapping(node, "properties"), node.get("required", []))]
+    own = {name: {jsontext.canonical(each): each} for name, each in _mapping(node, "properties").items()}
+    parts = [(own, node.get("required", []))]
     parts += [_fields(each, graph, known) for each in graph.beside(node, ALWAYS)]
     for keyword in ("anyOf", "oneOf"):
         if branches := [_fields(each, graph, known) for each in node.get(keyword, [])]:
@@ -83,13 +89,9 @@ def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields
 def _either(branches: list[_Fields]) -> _Fields:
     choices: dict[str, dict[bytes, Any]] = {}
     for declared, _ in branches:
-        for name, each in declared.items():
-            choices.setdefault(name, {})[jsontext.canonical(each)] = each
-    properties = {
-        name: {"anyOf": list(forms.values())} if len(forms) > 1 else next(iter(forms.values()))
-        for name, forms in choices.items()
-    }
-    return properties, [name for name in branches[0][1] if all(name in names for _, names in branches)]
+        for name, forms in declared.items():
+            choices.setdefault(name, {}).update(forms)
+    return choices, [name for name in branches[0][1] if all(name in names for _, names in branches)]
 
 
 def _changed(schema: Schema, *changes: Callable[[Schema], None]) -> Schema:

@@ -79,3 +79,13 @@ def test_gemini_gets_enums_for_constants_and_references_that_stand_alone():
         "kind": {"enum": ["a"]},
         "to": {"description": "Where.", "anyOf": [{"$ref": "#/$defs/text"}]},
     }
+
+
+def test_choices_that_share_references_list_each_form_once():
+    text, number = {"type": "string"}, {"type": "number"}
+    parts = {"a0": {"properties": {"x": text}}, "b0": {"properties": {"x": number}}}
+    for level in range(10):
+        both = [{"$ref": f"#/$defs/{side}{level}"} for side in "ab"]
+        parts |= {f"a{level + 1}": {"anyOf": both}, f"b{level + 1}": {"anyOf": both[::-1]}}
+    shown = for_openai({"$ref": "#/$defs/a10", "$defs": parts})
+    assert shown["properties"] == {"x": {"anyOf": [text, number]}}
