@@ -94,20 +94,11 @@ class Mcp:
             # A subscription never ends, so its first message stands for it.
             text = next(line for line in response.iter_lines() if "{" in line).removeprefix("data:")
         reply = json.loads(text)
-        if "error" in reply or reply.get("result", {}).get("isError"):
-            is_unknown = "no such" in text or "not_found" in text
-            is_internal = "-32603" in text or "internal_error" in text
-            return Outcome(
-                404
-                if is_unknown
-                else 500
-                if is_internal
-                else response.status_code
-                if response.is_error
-                else 400,
-                text,
-            )
-        return Outcome(response.status_code, text)
+        if not ("error" in reply or reply.get("result", {}).get("isError")):
+            return Outcome(response.status_code, text)
+        if "no such" in text or "not_found" in text:
+            return Outcome(404, text)
+        return Outcome(500 if "-32603" in text or "internal_error" in text else 400, text)
 
 
 def _listed(routes):

@@ -143,6 +143,9 @@ class Things(dict):
         return self._add_case(f"{PRIVATE} {self['live']} {self.name()}", self["live"])["ids"][0]
 
     def webhook(self):
+        # A team may have only so many.
+        for earlier in ok(self.world.author.get("/v1/webhooks"))["items"]:
+            ok(self.world.author.delete(f"/v1/webhooks/{earlier['id']}"))
         webhook = {"url": f"{self.stand_in()}/{PRIVATE}", "team": "shop", "events": ["breaker"]}
         return ok(self.world.author.post("/v1/webhooks", json=webhook), 201)["id"]
 
