@@ -72,11 +72,14 @@ def sqlite_template(tmp_path_factory):
 @pytest.fixture
 def database_url(request, database, tmp_path):
     """A clone of a migrated database, so that commits are real."""
+    template = request.getfixturevalue(f"{database}_template")
     if database == "sqlite":
-        return (
-            f"sqlite:///{shutil.copy(request.getfixturevalue('sqlite_template'), tmp_path / 'registry.db')}"
-        )
-    return request.getfixturevalue("postgres").create_database(request.getfixturevalue("postgres_template"))
+        yield f"sqlite:///{shutil.copy(template, tmp_path / 'registry.db')}"
+    else:
+        postgres = request.getfixturevalue("postgres")
+        url = postgres.create_database(template)
+        yield url
+        postgres.drop_database(url)
 
 
 @pytest.fixture

@@ -59,12 +59,16 @@ class Postgres:
         self.execute(
             f"CREATE DATABASE {name}" + (f" TEMPLATE {sa.make_url(template).database}" if template else "")
         )
-        self._made.append(name)
-        return self.url.set(database=name).render_as_string(hide_password=False)
+        self._made.append(self.url.set(database=name).render_as_string(hide_password=False))
+        return self._made[-1]
+
+    def drop_database(self, url):
+        self._made.remove(url)
+        self.execute(f"DROP DATABASE {sa.make_url(url).database} WITH (FORCE)")
 
     def close(self):
-        for name in self._made:
-            self.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        for url in list(self._made):
+            self.drop_database(url)
 
 
 class TemporaryPostgres(Postgres):
