@@ -1,4 +1,4 @@
-"""Create the core tables"""
+"""Create the tables"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("details", sa.Text(), nullable=True),
         sa.Column("arguments", sa.Text(), nullable=True),
         sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("context", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("calls_pkey")),
     )
     with op.batch_alter_table("calls", schema=None) as batch_op:
@@ -82,6 +83,26 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "decisions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("trace_id", sa.Text(), nullable=True),
+        sa.Column("query", sa.Text(), nullable=True),
+        sa.Column("intent", sa.Text(), nullable=True),
+        sa.Column("candidates", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("choice", sa.Text(), nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("feedback", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("decisions_pkey")),
+    )
+    with op.batch_alter_table("decisions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("decisions_caller_id_idx"), ["caller", "id"], unique=False)
+        batch_op.create_index(batch_op.f("decisions_trace_id_idx"), ["trace_id"], unique=False)
+
+    op.create_table(
         "domains",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("teams", sa.JSON(none_as_null=True), nullable=False),
@@ -101,6 +122,37 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("events_subject_idx"), ["subject"], unique=False)
+
+    op.create_table(
+        "files",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("files_pkey")),
+    )
+    op.create_table(
+        "gate_overrides",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("source_hash", sa.Text(), nullable=False),
+        sa.Column("cases", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "source_hash", name=op.f("gate_overrides_pkey")),
+    )
+    op.create_table(
+        "golden_cases",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("query", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("forbidden", sa.Boolean(), nullable=False),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("added_by", sa.Text(), nullable=False),
+        sa.Column("added_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("golden_cases_pkey")),
+    )
+    with op.batch_alter_table("golden_cases", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("golden_cases_key_idx"), ["key"], unique=False)
+        batch_op.create_index(batch_op.f("golden_cases_revision_idx"), ["revision"], unique=False)
 
     op.create_table(
         "idempotency_keys",
@@ -142,6 +194,13 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text(), nullable=True),
         sa.Column("checked_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("key", "version", name=op.f("probes_pkey")),
+    )
+    op.create_table(
+        "proposals",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("mined_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("proposals_pkey")),
     )
     op.create_table(
         "rate_windows",
@@ -200,12 +259,47 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("skills_owner_idx"), ["owner"], unique=False)
 
     op.create_table(
+        "sweeps",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("up_to", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("sweeps_pkey")),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("entries", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("tallies_pkey")),
+    )
+    op.create_table(
         "teams",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("contact", sa.Text(), nullable=True),
         sa.Column("grants", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("teams_pkey")),
     )
+    op.create_table(
+        "totals",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("span", sa.BigInteger(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("key", "span", "start", "version", name=op.f("totals_pkey")),
+    )
+    with op.batch_alter_table("totals", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("totals_span_start_idx"), ["span", "start"], unique=False)
+
+    op.create_table(
+        "trace_outcomes",
+        sa.Column("trace_id", sa.Text(), nullable=False),
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("successful", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("trace_id", "caller", name=op.f("trace_outcomes_pkey")),
+    )
+    with op.batch_alter_table("trace_outcomes", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("trace_outcomes_at_idx"), ["at"], unique=False)
+
     op.create_table(
         "usage",
         sa.Column("key", sa.Text(), nullable=False),
@@ -216,12 +310,78 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", "version", "caller", name=op.f("usage_pkey")),
     )
     op.create_table(
+        "vectors",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("vectors_pkey")),
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("team", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("events", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("sealed_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("given_up", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("webhooks_pkey")),
+    )
+    op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("heartbeat", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("workers_pkey")),
     )
+    op.create_table(
+        "download_links",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=True),
+        sa.Column("skills", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["principal"], ["principals.name"], name=op.f("download_links_principal_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("download_links_pkey")),
+        sa.UniqueConstraint("hash", name=op.f("download_links_hash_key")),
+    )
+    with op.batch_alter_table("download_links", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("download_links_principal_idx"), ["principal"], unique=False)
+
+    op.create_table(
+        "identities",
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=False),
+        sa.Column("follows_groups", sa.Boolean(), nullable=False),
+        sa.Column("groups_issued_at", sa.Double(), nullable=False),
+        sa.Column("linked_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["principal"], ["principals.name"], name=op.f("identities_principal_fkey")),
+        sa.PrimaryKeyConstraint("issuer", "subject", name=op.f("identities_pkey")),
+    )
+    with op.batch_alter_table("identities", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("identities_principal_idx"), ["principal"], unique=False)
+
+    op.create_table(
+        "sessions",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["principal"], ["principals.name"], name=op.f("sessions_principal_fkey")),
+        sa.PrimaryKeyConstraint("hash", name=op.f("sessions_pkey")),
+    )
+    with op.batch_alter_table("sessions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("sessions_expires_at_idx"), ["expires_at"], unique=False)
+
     op.create_table(
         "tokens",
         sa.Column("id", sa.Text(), nullable=False),
