@@ -12,13 +12,11 @@ from time import perf_counter
 from types import FrameType
 
 import structlog
-from starlette.requests import Request
 from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.application import rest_api
-from app.api.routes.invoke import invoke
-from app.api.routes.search import plain_search
+from app.api.shortcuts import SHORTCUTS
 from app.api.site import point_to_metadata
 from app.clock import Clock
 from app.jobs import start_jobs
@@ -67,11 +65,9 @@ class Application:
         stop_server(number, frame)
 
     def _door(self, scope: Scope) -> ASGIApp:
-        # Going round FastAPI's routing and middleware saves a fifth of a call's time.
-        if scope["path"] == "/v1/invoke" and scope["method"] == "POST" and not self.registry.invoker.tracing:
-            return _invoke
-        if scope["path"] == "/v1/search" and scope["method"] == "POST" and not scope["query_string"]:
-            return self._api if self.registry.invoker.tracing else _search
+        shortcut = SHORTCUTS.get((scope["method"], scope["path"]))
+        if shortcut and not scope["query_string"] and not self.registry.invoker.tracing:
+            return shortcut
         if scope["path"] in ("/mcp", "/mcp/"):
             return self._mcp
         if scope["path"] == "/console" or scope["path"].startswith("/console/"):
@@ -107,16 +103,6 @@ class Application:
 
 _QUIET = frozenset({"/v1/invoke", "/v1/search", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"})
 """Logged only when they fail. Calls and searches have a log of their own."""
-
-
-async def _invoke(scope: Scope, receive: Receive, send: Send) -> None:
-    response = await invoke(Request(scope, receive))
-    await response(scope, receive, send)
-
-
-async def _search(scope: Scope, receive: Receive, send: Send) -> None:
-    response = await plain_search(Request(scope, receive))
-    await response(scope, receive, send)
 
 
 def _request_id(scope: Scope) -> bytes:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.requests import Actor, Reg, read_context
+from app.api.requests import Actor, Reg, authenticate, read_context, registry_of
 from app.api.routing import make_router
 from app.catalog.formats import Format
 from app.catalog.formatted import FormattedList, formatted_list
@@ -42,6 +42,9 @@ class OwnListQuery(ListQuery):
     )
 
 
+_NO_QUERY = OwnListQuery()
+
+
 @router.get(
     "/me/skills",
     response_model=SkillList | FormattedList,
@@ -67,6 +70,11 @@ async def my_skills(
         await registry.catalog.next_change(min(left, 0.5))
         registry.require_fresh()
         actor = registry.catalog.directory.current(actor)
+
+
+async def plain_list(request: Request) -> Response:
+    """The same, with no query string."""
+    return await my_skills(registry_of(request), await authenticate(request), request, _NO_QUERY)
 
 
 @router.get("/principals/{name}/skills", response_model=SkillList | FormattedList)

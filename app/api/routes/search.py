@@ -5,13 +5,11 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from app import jsontext
-from app.api.problems import problem_of, problem_response
 from app.api.requests import Actor, Reg, authenticate, read_document, registry_of, validated
 from app.api.routing import json_response, make_router
 from app.catalog.formats import Format
 from app.catalog.formatted import formatted
 from app.catalog.listing import ListedSkill, listed_json
-from app.errors import RegistryError
 from app.manifest.fields import Model
 from app.routing.offer import Hit
 from app.routing.search import Found, Mode, Search, search, search_as
@@ -52,13 +50,10 @@ async def search_skills(registry: Reg, actor: Actor, body: Search, format: Asked
 
 
 async def plain_search(request: Request) -> Response:
-    """The same with no query string, for a door that goes round FastAPI, which is faster."""
-    try:
-        caller = await authenticate(request)
-        asked = validated(Search, await read_document(request))
-        return _answer(await search(registry_of(request).routing, caller, asked), None)
-    except RegistryError as refusal:
-        return problem_response(problem_of(refusal))
+    """The same, with no query string."""
+    caller = await authenticate(request)
+    asked = validated(Search, await read_document(request))
+    return _answer(await search(registry_of(request).routing, caller, asked), None)
 
 
 @router.post("/principals/{name}/search", response_model=SearchAnswer)
