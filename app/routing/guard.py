@@ -80,6 +80,11 @@ class Guard:
             found |= await self.finder.run(partial(rivals, manifests=some, vectors=vectors))
         return found, hybrid
 
+    async def has_rival_in_words(self, new: Manifest) -> bool:
+        """A quick look that encodes nothing."""
+        found, _ = await self.finder.run(partial(_rivals_with, new, None, [new], None))
+        return bool(found[new.key])
+
     async def rivalries_with(self, new: Manifest) -> tuple[Rivalries, bool]:
         """The rivals that a version would have, and its neighbours' rivals with it there."""
         embeddings = self.finder.embeddings

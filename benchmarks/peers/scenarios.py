@@ -40,9 +40,12 @@ def invocations(ours: Ours, skills: int = 1, agents: int = 1) -> Work:
     return Work.repeating(ours, requests, b'"data":{"status":"shipped"')
 
 
-def registrations(ours: Ours) -> Work:
-    """Each skill is about something of its own, as real ones are."""
-    manifests = (ours.manifest(f"new_{n}", description=topics(f"about {n}")) for n in itertools.count())
+def registrations(ours: Ours, overlapping: bool = False) -> Work:
+    """Of skills about something of their own, or that overlap the published ones and so are encoded."""
+    if overlapping:
+        manifests = (ours.manifest(f"copy_{n}") for n in itertools.count())
+    else:
+        manifests = (ours.manifest(f"new_{n}", description=topics(f"about {n}")) for n in itertools.count())
     requests = (request("/v1/skills", ours.author.token, manifest) for manifest in manifests)
     return Work(ours.port, ours.pid, requests, lambda body: b'"status":"in_review"' in body)
 
@@ -163,16 +166,15 @@ async def contextforge(bench: Bench, seconds: float) -> Results:
     )
 
     (peer, token), ours = bench.contextforge(databases[0]), bench.registry(databases[1])
-    ours.grow_to(1, 1)
+    ours.grow_to(100, 1)
     ours.await_vectors()
     tool = {"url": bench.executor.url, "description": DESCRIPTION, "inputSchema": PARAMETERS}
     tool |= {"integration_type": "REST", "request_type": "POST"}
     tools = (request("/tools", token, {"tool": tool | {"name": f"order{n}"}}) for n in itertools.count())
     theirs = Work(peer.port, peer.pid, tools, lambda body: b'"originalName"' in body)
-    yield (
-        "Register, one at a time",
-        await compare({"ContextForge": theirs, "registry": registrations(ours)}, seconds, 1),
-    )
+    works = {"ContextForge": theirs, "registry": registrations(ours)}
+    works["registry, a skill that overlaps another"] = registrations(ours, overlapping=True)
+    yield "Register, one at a time", await compare(works, seconds, 1)
 
     call = {
         "jsonrpc": "2.0",

@@ -44,7 +44,8 @@ async def version_collisions(registry: Registry, actor: Principal, skill_id: str
 
 async def collision_findings(registry: Registry, actor: Principal, manifest: Manifest) -> list[Finding]:
     """For the submitter alone. They are not stored: other readers may see other skills."""
-    if not registry.catalog.skills:
+    # Encoding would double a registration's time, and skills that share hardly a word seldom collide.
+    if not (registry.catalog.skills and await (await registry.routing.guard()).has_rival_in_words(manifest)):
         return []
     findings = []
     for collision in (await _collisions_with(registry, actor, manifest)).items[:_FINDINGS]:
