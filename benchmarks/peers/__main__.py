@@ -10,12 +10,14 @@ from pathlib import Path
 import uvloop
 
 from benchmarks.peers import scenarios
+from benchmarks.peers.database import database
 from benchmarks.peers.load import Figures
 from benchmarks.peers.plot import plot
 from benchmarks.peers.servers import LOAD_CORE, Bench
 from tests.support.postgres import TemporaryPostgres
 
-USUAL = ["calls", "lists", "scale", "interference"]
+USUAL = [scenarios.calls, scenarios.lists, scenarios.scale, scenarios.interference, database]
+SCENARIOS = {scenario.__name__: scenario for scenario in [*USUAL, scenarios.contextforge]}
 
 
 def show(title: str, contenders: dict[str, Figures] | dict[str, dict[str, float]]) -> None:
@@ -33,9 +35,7 @@ async def run(names: list[str], seconds: float, picture: Path | None) -> None:
     with closing(TemporaryPostgres(durable=True)) as postgres:
         for name in names:
             with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-                async for title, contenders in getattr(scenarios, name)(
-                    Bench(stack, Path(folder), postgres), seconds
-                ):
+                async for title, contenders in SCENARIOS[name](Bench(stack, Path(folder), postgres), seconds):
                     show(title, contenders)
                     if picture and name == "calls":
                         picture.write_text(plot({name: figures.rate for name, figures in contenders.items()}))
@@ -44,18 +44,19 @@ async def run(names: list[str], seconds: float, picture: Path | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument(
-        "scenario", nargs="*", help=f"any of {', '.join(USUAL)} (the default) and contextforge"
+        "scenario", nargs="*", help=f"any of {', '.join(SCENARIOS)}; by default all but the last"
     )
     parser.add_argument("--seconds", type=float, default=4, help="the length of one round")
     parser.add_argument("--plot", type=Path, help="write the rates of calls to this SVG file")
     options = parser.parse_args()
-    if unknown := set(options.scenario) - {*USUAL, "contextforge"}:
+    if unknown := set(options.scenario) - SCENARIOS.keys():
         parser.error(f"no such scenario: {', '.join(unknown)}")
     os.sched_setaffinity(0, {LOAD_CORE})
     # The generator's own collections would show as the servers' latency.
     gc.freeze()
     gc.set_threshold(1_000_000)
-    uvloop.run(run(options.scenario or USUAL, options.seconds, options.plot))
+    names = options.scenario or [scenario.__name__ for scenario in USUAL]
+    uvloop.run(run(names, options.seconds, options.plot))
 
 
 main()
