@@ -23,8 +23,9 @@ def _engine(url: sa.URL, **options: Any) -> AsyncEngine:
         json_serializer=jsontext.dumps,
         json_deserializer=jsontext.decode,
         hide_parameters=True,
-        pool_size=5,
-        max_overflow=5,
+        # No overflow: such connections are opened and closed over and over under load.
+        pool_size=10,
+        max_overflow=0,
         pool_timeout=5,
         pool_use_lifo=True,
         **options,

@@ -2,11 +2,11 @@
 
 import asyncio
 import itertools
-from contextlib import suppress
+import os
 
 import psycopg
 
-from benchmarks.peers.load import Work, cpu_seconds, measure, request
+from benchmarks.peers.load import Work, cpu_seconds, measure, process_status, request
 from benchmarks.peers.scenarios import ARGUMENTS, Results, invocations
 from benchmarks.peers.servers import Bench
 
@@ -23,13 +23,13 @@ async def database(bench: Bench, seconds: float) -> Results:
 
     with psycopg.connect(url, autocommit=True) as connection:
 
-        def used() -> tuple[dict[int, float], int]:
-            """The CPU time of each of Postgres's processes, and the database's size."""
-            cpu = {}
-            for (pid,) in connection.execute("SELECT pid FROM pg_stat_activity"):
-                with suppress(FileNotFoundError):
-                    cpu[pid] = cpu_seconds(pid)
-            return cpu, connection.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+        def used() -> tuple[float, int]:
+            """The CPU seconds of Postgres's processes, ended ones too, and the database's size."""
+            pids = [pid for (pid,) in connection.execute("SELECT pid FROM pg_stat_activity")]
+            postmaster = int(process_status(pids[0])[1])
+            ended = sum(map(int, process_status(postmaster)[13:15])) / os.sysconf("SC_CLK_TCK")
+            (size,) = connection.execute("SELECT pg_database_size(current_database())").fetchone()
+            return ended + sum(map(cpu_seconds, pids)), size
 
         rows = {}
         for name, work in {
@@ -40,10 +40,9 @@ async def database(bench: Bench, seconds: float) -> Results:
             (cpu, size), length = used(), 3 * seconds
             rate = (await measure(work, length)).rate if work else await asyncio.sleep(length, 0)
             cpu_after, size_after = used()
-            spent = sum(now - cpu.get(pid, 0) for pid, now in cpu_after.items())
             rows[name] = {
                 "calls a second": rate,
-                "Postgres cores": spent / length,
+                "Postgres cores": (cpu_after - cpu) / length,
                 "bytes a call": (size_after - size) / (rate * length) if rate else 0,
             }
     yield "One worker's load on Postgres", rows

@@ -48,8 +48,13 @@ class Figures(NamedTuple):
     memory_mb: float
 
 
+def process_status(pid: int) -> list[str]:
+    """The fields of /proc/PID/stat that follow the command's name."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    fields = process_status(pid)
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
