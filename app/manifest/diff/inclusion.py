@@ -137,7 +137,7 @@ class Prover:
             yield Goal(tuple(part.item(index) for part in shape.parts), node.item(index), place)
 
     def _fit_union(self, shape: Shape, branches: list[Node], keyword: str, path: str) -> Work:
-        near = [branch for branch in branches if self._shapes.may_overlap(shape, branch)]
+        near = self._shapes.overlapping(shape, branches)
         if not near:
             yield Gap(path, "values", self._name_variant(shape))
         elif len(near) == 1:

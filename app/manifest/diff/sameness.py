@@ -14,6 +14,7 @@ class Sameness:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._known: dict[Pair, bool] = {}
+        self._known_in_part: dict[tuple[Node, Node, tuple[str, ...]], bool] = {}
         self._outlines: dict[Node, tuple[bytes, list[Node]]] = {}
 
     def nodes(self, one: Node, other: Node) -> bool:
@@ -23,8 +24,15 @@ class Sameness:
             self._settle((one, other))
         return self._known[one, other]
 
-    def keywords(self, one: Node, other: Node, keywords: Iterable[str]) -> bool:
+    def keywords(self, one: Node, other: Node, keywords: tuple[str, ...]) -> bool:
         """The same question, about some keywords alone."""
+        if (key := (one, other, keywords)) not in self._known_in_part:
+            self._known_in_part[key] = self._compare_keywords(*key)
+        return self._known_in_part[key]
+
+    def _compare_keywords(self, one: Node, other: Node, keywords: tuple[str, ...]) -> bool:
+        if any(one.has(keyword) != other.has(keyword) for keyword in keywords):
+            return False
         (label, children), (other_label, other_children) = _outline(one, keywords), _outline(other, keywords)
         self._budget.spend(1 + len(children))
         return label == other_label and all(map(self.nodes, children, other_children))

@@ -3,6 +3,7 @@
 The union may hold more than the schema allows, never less: a keyword that is not understood is left out.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -17,6 +18,7 @@ from app.manifest.patterns import ENGINE, matcher
 
 Kind = Literal["string", "integer", "fraction", "boolean", "array", "object", "null"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+TagIndex = dict[str, dict[bytes, set[int]]]
 MAX_COMBINATIONS = 256
 _KIND_OF_TYPE: dict[type, Kind] = {str: "string", bool: "boolean", list: "array", dict: "object"}
 _ALL_VALUES: dict[Kind, list[Any]] = {"null": [None], "boolean": [True, False]}
@@ -86,6 +88,7 @@ class Shapes:
         self._known: dict[tuple[Node, ...], list[Shape]] = {}
         self._tags: dict[tuple[Node, ...], dict[str, frozenset[bytes]]] = {}
         self._listed: dict[Node, dict[bytes, Any]] = {}
+        self._indexes: dict[tuple[Node, ...], TagIndex] = {}
 
     def of(self, nodes: Iterable[Node]) -> list[Shape]:
         """The shapes of the values that meet all the nodes."""
@@ -99,6 +102,36 @@ class Shapes:
         if node not in self._listed:
             self._listed[node] = {jsontext.canonical(value): value for value in node.limits["enum"]}
         return self._listed[node]
+
+    def overlapping(self, shape: Shape, branches: list[Node]) -> list[Node]:
+        """The branches that may overlap the shape. A tag finds them without trying each."""
+        if shape.kind == "object" and (tags := self.tags(shape)):
+            index = self._tag_index(tuple(branches))
+            self._budget.spend(1 + len(branches) // 100)
+            if shared := [name for name in tags if name in index]:
+                name = max(shared, key=lambda each: len(index[each]))
+                places = {place for value in tags[name] for place in index[name].get(value, ())}
+                branches = [branches[place] for place in sorted(places)]
+        return [branch for branch in branches if self.may_overlap(shape, branch)]
+
+    def _tag_index(self, branches: tuple[Node, ...]) -> TagIndex:
+        """For each tag that all the union's objects have, the places of the branches that allow each value."""
+        if branches not in self._indexes:
+            objects = [
+                (place, self.tags(shape))
+                for place, branch in enumerate(branches)
+                for shape in self.of([branch])
+                if shape.kind == "object"
+            ]
+            counts = Counter(name for _, tags in objects for name in tags)
+            index: TagIndex = {name: {} for name, count in counts.items() if count == len(objects)}
+            for place, tags in objects:
+                self._budget.spend(1 + sum(map(len, tags.values())))
+                for name in index:
+                    for value in tags[name]:
+                        index[name].setdefault(value, set()).add(place)
+            self._indexes[branches] = index
+        return self._indexes[branches]
 
     def may_overlap(self, shape: Shape, node: Node) -> bool:
         """False only if no value of the shape meets the node."""

@@ -270,7 +270,7 @@ def test_large_unions_are_still_proven():
     def union(size, most):
         return {"oneOf": [variant(f"kind{n}", value={"maximum": most}) for n in range(size)]}
 
-    assert step(union(150, 5), union(151, 9)) == "minor"
+    assert step(union(1500, 5), union(1501, 9)) == "minor"
 
 
 def test_a_comparison_that_would_take_too_long_is_given_up_as_breaking():
