@@ -2,6 +2,7 @@
 
 from alembic import context
 
+from app.db.migrate import HEAD, REQUIRED
 from app.db.tables import Instant, all_tables
 
 
@@ -13,6 +14,8 @@ def render_item(kind: str, item: object, _: object) -> str | bool:
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=all_tables(),
+    version_table=HEAD.name,
+    include_name=lambda name, kind, _: (kind, name) != ("table", REQUIRED.name),
     render_as_batch=True,
     render_item=render_item,
 )

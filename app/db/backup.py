@@ -19,12 +19,20 @@ import sqlalchemy as sa
 
 from app import jsontext
 from app.db.database import Database
-from app.db.migrate import newest_revision, revisions, stored_revision, upgrade
+from app.db.migrate import (
+    FIRST_REVISION,
+    HEAD,
+    REQUIRED,
+    newest_revision,
+    revisions,
+    stored_revision,
+    upgrade,
+)
 from app.db.tables import Instant
 from app.errors import Conflict, Invalid
 
 FORMAT = "skill-registry-backup"
-_NOT_COPIED = {"alembic_version", "workers", "leases"}
+_NOT_COPIED = {HEAD.name, REQUIRED.name, "workers", "leases"}
 _ROWS_AT_ONCE = 1000
 # The checksum comes last, so damage can first show as a row that fits no table.
 _DAMAGE = (
@@ -91,8 +99,8 @@ async def back_up(db: Database, path: Path) -> dict[str, int]:
 async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, int]:
     """Fills an empty database in one transaction, so a failure leaves it empty."""
 
-    def read(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
-        header = msgspec.json.decode(next(lines, b""), type=_Header)
+    def read(connection: sa.Connection, file: gzip.GzipFile) -> dict[str, int]:
+        header = _read_header(file)
         if header.format != FORMAT or header.schema not in revisions():
             raise Invalid(f"{path} is from a later release, or is no backup of a registry.")
         if header.key_check not in (None, key_check):
@@ -106,16 +114,27 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
                 "This database is in use already. Restore into an empty one, before the first start."
             )
         upgrade(connection, header.schema)
-        counts = _load(connection, lines)
+        counts = _load(connection, file)
         upgrade(connection, newest_revision())
         return counts
 
     try:
         with gzip.open(path) as file:
             async with db.transaction() as session:
-                return await (await session.connection()).run_sync(read, iter(file))
+                return await (await session.connection()).run_sync(read, file)
     except _DAMAGE as error:
         raise Invalid(f"{path} is damaged, or is no backup of a registry: {error}") from None
+
+
+def _read_header(file: gzip.GzipFile) -> _Header:
+    """Release 0.1.0 labels every backup 0001. In one of a later schema, the copied `alembic_head` is right."""
+    header = msgspec.json.decode(file.readline(), type=_Header)
+    if header.schema == FIRST_REVISION:
+        start = file.tell()
+        heads = (rows[0]["version_num"] for name, rows in _batches(file) if name == HEAD.name)
+        header.schema = next(heads, header.schema)
+        file.seek(start)
+    return header
 
 
 def _load(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
@@ -123,6 +142,8 @@ def _load(connection: sa.Connection, lines: Iterator[bytes]) -> dict[str, int]:
     connection.execute(sa.delete(tables["registry"]))
     counts: dict[str, int] = {}
     for name, rows in _batches(lines):
+        if name in _NOT_COPIED:
+            continue
         table = tables[name]
         for column in table.columns:
             if isinstance(column.type, Instant | sa.LargeBinary):
