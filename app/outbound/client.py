@@ -1,20 +1,30 @@
 """An HTTP client that obeys the address policy, and knows whether a failed request may have arrived."""
 
 import asyncio
+import errno
 import socket
+import time
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpProcessingError, StreamWriter
 from yarl import URL
 
+from app.clock import in_utc
 from app.outbound.policy import AddressPolicy
+
+MAX_CONNECTION_SECONDS = 10
+"""How long a connection, and a DNS answer, is reused, so that calls follow a name to its new address."""
+_MAX_RETRY_AFTER_SECONDS = 24 * 3600
+_OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
 
 
 class Pool(Enum):
@@ -28,6 +38,16 @@ class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    def retry_after(self, now: float) -> float | None:
+        """The seconds that `Retry-After` asks for, as a number or a date, up to a day."""
+        value = self.headers.get("Retry-After", "")
+        try:
+            is_number = value.replace(".", "", 1).isdigit()
+            seconds = float(value) if is_number else in_utc(parsedate_to_datetime(value)).timestamp() - now
+        except (ValueError, OverflowError):
+            return None
+        return min(max(seconds, 0), _MAX_RETRY_AFTER_SECONDS)
 
 
 @dataclass(slots=True)
@@ -49,6 +69,10 @@ class Unreachable(OutboundError):
 
 class AddressRefused(Unreachable):
     pass
+
+
+class LocalError(OutboundError):
+    """This machine ran out of file descriptors, ports or memory. The request never left."""
 
 
 class ConnectionLost(OutboundError):
@@ -87,6 +111,7 @@ class Outbound:
         self.policy = policy
         self._max_reply_bytes = max_reply_bytes
         self._connectors: dict[Pool, aiohttp.TCPConnector] = {}
+        self._expiry: WeakKeyDictionary[ResponseHandler, float] = WeakKeyDictionary()
         self._endpoint = lru_cache(maxsize=1024)(_endpoint)
 
     async def send(
@@ -109,6 +134,8 @@ class Outbound:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             if progress.refusal:
                 raise AddressRefused(progress.refusal) from None
+            if _is_local(error):
+                raise LocalError("the registry is out of file descriptors, ports or memory") from None
             raise Unreachable(_why_unreachable(error)) from None
 
         fields = endpoint.headers.copy()
@@ -125,7 +152,7 @@ class Outbound:
             # Not drained, since a server may answer before it has read everything.
             await writer.write(body or b"", drain=False)
             reply = await self._read(protocol)
-            reusable = protocol.transport is not None and not protocol.transport.get_write_buffer_size()
+            reusable = self._is_reusable(protocol)
             return reply
         except (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError):
             raise ConnectionLost("the connection ended before a whole reply arrived") from None
@@ -134,6 +161,12 @@ class Outbound:
                 protocol.force_close()
                 protocol.abort()
             connection.release()
+
+    def _is_reusable(self, protocol: ResponseHandler) -> bool:
+        if protocol.transport is None or protocol.transport.get_write_buffer_size():
+            return False
+        now = time.monotonic()
+        return now < self._expiry.setdefault(protocol, now + MAX_CONNECTION_SECONDS)
 
     async def _read(self, protocol: ResponseHandler) -> Reply:
         """Counts bytes after decompression, so that a small compressed reply cannot fill memory."""
@@ -150,7 +183,12 @@ class Outbound:
         return Reply(head.code, head.headers, b"".join(chunks))
 
     def _open_pool(self, pool: Pool) -> aiohttp.TCPConnector:
-        connector = aiohttp.TCPConnector(limit=0, socket_factory=self._open_socket, **_POOL_OPTIONS[pool])
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            ttl_dns_cache=MAX_CONNECTION_SECONDS,
+            socket_factory=self._open_socket,
+            **_POOL_OPTIONS[pool],
+        )
         self._connectors[pool] = connector
         return connector
 
@@ -171,6 +209,15 @@ class Outbound:
 def _endpoint(origin: URL) -> aiohttp.ClientRequest:
     """Never sent. It tells the pool where to connect, and holds the headers of every request there."""
     return aiohttp.ClientRequest("GET", origin, headers=_USUAL_HEADERS, loop=asyncio.get_running_loop())
+
+
+def _is_local(error: Exception) -> bool:
+    try:
+        # A resolver that cannot open a file reports only that the name is unknown.
+        socket.socket().close()
+    except OSError:
+        return True
+    return isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES
 
 
 def _why_unreachable(error: Exception) -> str:

@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import socket
 import ssl
 
 import pytest
@@ -7,8 +8,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Unreachable
+from app.outbound import client
+from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, Unreachable
 from app.outbound.policy import AddressPolicy
+from tests.support.postgres import free_port
 
 
 def exchange(
@@ -95,3 +98,47 @@ def test_a_certificate_that_nobody_vouches_for_is_refused(tmp_path):
     tls.load_cert_chain(tmp_path / "server.pem")
     with pytest.raises(Unreachable, match="TLS"):
         exchange(b"HTTP/1.0 200 OK\r\n\r\n", tls=tls)
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("30", 30),
+        ("1.5", 1.5),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", 20),
+        ("Thu Jan  1 00:02:00 1970", 20),
+        ("Thu, 01 Jan 1970 00:00:00 GMT", 0),
+        ("9" * 400, 24 * 3600),
+        ("-1", None),
+        ("²", None),
+        ("soon", None),
+        ("", None),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date(header, seconds):
+    assert Reply(503, {"Retry-After": header}, b"").retry_after(now=100) == seconds
+
+
+def test_a_busy_connection_follows_its_name_to_a_new_address(monkeypatch):
+    port, records, resolve = free_port(), {"orders.test": "127.0.0.1"}, socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest: resolve(records.get(host, host), *rest))
+    monkeypatch.setattr(client, "MAX_CONNECTION_SECONDS", 0.1)
+
+    async def say_own_address(reader, writer):
+        while line := await reader.readline():
+            if line == b"\r\n":
+                address = writer.get_extra_info("sockname")[0].encode()
+                writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n" + address)
+
+    async def run():
+        outbound = Outbound(AddressPolicy(loopback=True), 1000)
+        server = await asyncio.start_server(say_own_address, ["127.0.0.1", "127.0.0.2"], port)
+        assert (await outbound.send("GET", f"http://orders.test:{port}/")).body == b"127.0.0.1"
+        records["orders.test"] = "127.0.0.2"
+        async with asyncio.timeout(10):
+            while (await outbound.send("GET", f"http://orders.test:{port}/")).body != b"127.0.0.2":
+                pass
+        await outbound.close()
+        server.close()
+
+    asyncio.run(run())
