@@ -32,10 +32,10 @@ class Directory:
         self.secrets: dict[str, dict[str, Secret]] = {}
         """By team, then by name."""
         self.services: dict[str, ServiceRow] = {}
+        self.team_grants: dict[str, list[Grant]] = {}
         self._clock = clock
         self._bearers: dict[str, _Bearer] = {}
         self._rows: dict[str, tuple[PrincipalRow, list[TokenRow]]] = {}
-        self._team_grants: dict[str, list[Grant]] = {}
 
     def authenticate(self, token: str) -> Principal:
         return self._bearer(hash_token(token))
@@ -56,16 +56,19 @@ class Directory:
             raise Unauthenticated("The token has expired. Ask an admin for a new one.")
         return bearer.principal
 
-    def put_principal(self, row: PrincipalRow, tokens: list[TokenRow]) -> None:
-        self.principals.pop(row.name, None)
-        _, old_tokens = self._rows.pop(row.name, (row, []))
-        for token in old_tokens:
+    def remove_principal(self, name: str) -> None:
+        self.principals.pop(name, None)
+        _, tokens = self._rows.pop(name, (None, []))
+        for token in tokens:
             del self._bearers[token.hash]
+
+    def put_principal(self, row: PrincipalRow, tokens: list[TokenRow]) -> None:
+        self.remove_principal(row.name)
         if row.revoked_at:
             return
         grants = _grants(row.grants)
         if Role.AGENT in row.roles:
-            grants += [grant for team in row.teams for grant in self._team_grants.get(team, ())]
+            grants += [grant for team in row.teams for grant in self.team_grants.get(team, ())]
         roles = frozenset(map(Role, row.roles))
         principal = Principal(row.name, frozenset(row.teams), roles, row.attributes, GrantSet(grants))
         self.principals[row.name] = principal
@@ -75,7 +78,7 @@ class Directory:
             self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
 
     def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
-        self._team_grants[name] = _grants(grants)
+        self.team_grants[name] = _grants(grants)
         for row, tokens in list(self._rows.values()):
             if name in row.teams:
                 self.put_principal(row, tokens)

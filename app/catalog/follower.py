@@ -1,18 +1,23 @@
 """Keeps a worker's catalog current, and makes a change wait until every worker has it."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
+from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 import structlog
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.keys import Keys
 from app.background import Tasks, logged
 from app.catalog.catalog import Catalog
-from app.catalog.loading import Loader
+from app.catalog.loading import Loader, Subjects
 from app.db.database import CATALOG_TOPICS, Database, topic
 from app.db.tables.fleet import EventRow, RegistryRow, WorkerRow
 from app.errors import Unavailable
@@ -22,17 +27,33 @@ HEARTBEAT_SECONDS = 1
 SILENT_SECONDS = 5
 """A worker that has been silent for this long is not waited for."""
 SETTLE_SECONDS = 2
-_BATCH = 2000
-_EVENTS_AFTER = (
-    sa.select(EventRow.revision, EventRow.type, EventRow.subject)
-    .where(EventRow.revision > sa.bindparam("revision"))
+_MAX_EVENTS = 2000
+"""A worker that is further behind reloads everything."""
+_EVENTS = sa.select(EventRow.revision, EventRow.at, EventRow.type, EventRow.subject)
+_NEWEST_EVENT = _EVENTS.order_by(EventRow.revision.desc()).limit(1)
+_EVENTS_FROM = (
+    _EVENTS.where(EventRow.revision >= sa.bindparam("revision"))
     .order_by(EventRow.revision)
-    .limit(_BATCH)
+    .limit(_MAX_EVENTS)
 )
 
 log = structlog.get_logger()
 pending_workers: ContextVar[set[str]] = ContextVar("pending_workers")
 """A door sets this to an empty set, and finds in it the workers that the request's changes did not reach."""
+
+
+class _Event(NamedTuple):
+    """Enough of an event to tell it from another with the same revision."""
+
+    revision: int
+    at: datetime
+    type: str
+    subject: str
+
+
+async def _newest_event(session: AsyncSession) -> _Event:
+    connection = await session.connection()
+    return _Event(*(await connection.execute(_NEWEST_EVENT)).one())
 
 
 class Follower:
@@ -42,6 +63,11 @@ class Follower:
         self._loader = Loader(catalog, keys)
         self._max_stale_seconds = max_stale_seconds
         self._caught_up_at = self._reported_at = 0.0
+        self._applied: _Event | None = None
+        """The event at the catalog's revision."""
+        self._newest_seen: _Event | None = None
+        """The newest event whose effects may be in memory. None if that is unknown."""
+        self._history_changed_at = -math.inf
         self._unreported = False
         self._catching_up = asyncio.Lock()
         self._wake = asyncio.Event()
@@ -57,9 +83,6 @@ class Follower:
     async def start(self, tasks: Tasks) -> None:
         # Reporting first means that no change can return unaware of this worker once it serves.
         await self._report()
-        async with self._db.read() as session:
-            self._catalog.revision = (await session.execute(sa.select(RegistryRow.revision))).scalar_one()
-            await self._loader.load(session, dict.fromkeys(CATALOG_TOPICS))
         await self.catch_up()
         await self._report()
         self._db.settle = self._settle
@@ -77,28 +100,54 @@ class Follower:
         async with self._catching_up:
             while self._caught_up_at < asked_at:
                 started_at = time.monotonic()
-                if await self._apply_batch() < _BATCH:
-                    self._caught_up_at = started_at
+                async with self._db.read() as session:
+                    await self._apply_events(session)
+                self._caught_up_at = started_at
 
-    async def _apply_batch(self) -> int:
-        async with self._db.read() as session:
-            connection = await session.connection()
-            events = (await connection.execute(_EVENTS_AFTER, {"revision": self._catalog.revision})).all()
+    async def _apply_events(self, session: AsyncSession) -> None:
+        """Loads what new events name, or everything if the log no longer holds the events already seen.
+
+        That happens after a failover or a restore, whose database uses the lost revisions again.
+        """
+        connection = await session.connection()
+        rows = await connection.execute(_EVENTS_FROM, {"revision": self._catalog.revision})
+        events = [_Event(*row) for row in rows]
+        is_complete = len(events) < _MAX_EVENTS
+        if is_complete and self._newest_seen in events:
             changed: dict[str, set[str]] = defaultdict(set)
-            for event in events:
+            for event in events[1:]:
                 changed[topic(event.type)].add(event.subject)
+            if changed:
+                await self._load(session, changed, events[-1])
+            return
+        if is_complete and self._newest_seen:
+            log.error("the database has lost changes; reloading", revision=self._newest_seen.revision)
+            self._history_changed_at = time.monotonic()
+        await self._load(session, dict.fromkeys(CATALOG_TOPICS), await _newest_event(session))
+
+    async def _load(self, session: AsyncSession, changed: Mapping[str, Subjects], up_to: _Event) -> None:
+        if changed.keys() & CATALOG_TOPICS:
+            # Rows can be newer than `up_to`, so ask afterwards how far the log went.
+            self._newest_seen = None
             await self._loader.load(session, changed)
-        if events:
-            self._catalog.revision = events[-1].revision
-            self._unreported = True
-            if changed.keys() & CATALOG_TOPICS:
-                self._catalog.announce()
-        return len(events)
+            self._newest_seen = await _newest_event(session)
+            self._catalog.announce()
+        else:
+            self._newest_seen = up_to
+        self._applied, self._catalog.revision = up_to, up_to.revision
+        self._unreported = True
 
     async def _report(self) -> None:
         db = self._db
         self._unreported = False
-        state = {"revision": self._catalog.revision, "heartbeat": db.dialect.epoch_seconds}
+        # A revision counts only if this database has the same event under that number.
+        revision = (
+            sa.select(EventRow.revision).filter_by(**self._applied._asdict()) if self._applied else None
+        )
+        state = {
+            "revision": 0 if revision is None else sa.func.coalesce(revision.scalar_subquery(), 0),
+            "heartbeat": db.dialect.epoch_seconds,
+        }
         upsert = db.dialect.insert(WorkerRow).values(id=self._db.name, **state)
         async with db.transaction() as session:
             if not db.dialect.is_shared and not self._reported_at:
@@ -144,8 +193,9 @@ class Follower:
         deadline = time.monotonic() + SETTLE_SECONDS
         pause = 0.002
         try:
-            if self._catalog.revision < revision:
-                await self.catch_up()
+            await self.catch_up()
+            # An older database has old heartbeats, so give the other workers time to report.
+            await asyncio.sleep(self._history_changed_at + HEARTBEAT_SECONDS - time.monotonic())
             while True:
                 behind = await self._workers_behind(revision)
                 if time.monotonic() >= deadline or all(age > SILENT_SECONDS for age in behind.values()):
@@ -163,7 +213,8 @@ class Follower:
         age = self._db.dialect.epoch_seconds - WorkerRow.heartbeat
         query = sa.select(WorkerRow.id, age).where(
             WorkerRow.id != self._db.name,
-            WorkerRow.revision < revision,
+            # Release 0.1.0 goes on reporting a revision that a failover has lost.
+            ~WorkerRow.revision.between(revision, sa.select(RegistryRow.revision).scalar_subquery()),
             age <= self._max_stale_seconds + HEARTBEAT_SECONDS,
         )
         async with self._db.read() as session:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -48,6 +48,11 @@ def _only(query: Any, column: InstrumentedAttribute[str], subjects: Subjects) ->
     return query if subjects is None else query.where(column.in_(subjects))
 
 
+def _gone(held: Iterable[str], subjects: Subjects, found: Iterable[str]) -> set[str]:
+    """The subjects that are in memory and have no row, as after a failover to an older database."""
+    return set(held).difference(found) if subjects is None else set()
+
+
 class Loader:
     def __init__(self, catalog: Catalog, keys: Keys) -> None:
         self._skills = catalog.skills
@@ -55,7 +60,7 @@ class Loader:
         self._keys = keys
 
     async def load(self, session: AsyncSession, changed: Mapping[str, Subjects]) -> None:
-        """Takes the subjects by topic. Loading a row again does no harm."""
+        """Takes the subjects by topic. Loading a row again does no harm, and one that is gone is dropped."""
         loaders = {
             "team": self._teams,
             "principal": self._principals,
@@ -69,8 +74,10 @@ class Loader:
                 await load(session, changed[topic])
 
     async def _teams(self, session: AsyncSession, names: Subjects) -> None:
-        for row in await session.scalars(_only(sa.select(TeamRow), TeamRow.name, names)):
-            self._directory.put_team(row.name, row.grants)
+        rows = await session.scalars(_only(sa.select(TeamRow), TeamRow.name, names))
+        grants = {row.name: row.grants for row in rows}
+        for name in grants.keys() | _gone(self._directory.team_grants, names, grants):
+            self._directory.put_team(name, grants.get(name, []))
 
     async def _principals(self, session: AsyncSession, names: Subjects) -> None:
         live_token = (TokenRow.principal == PrincipalRow.name) & TokenRow.revoked_at.is_(None)
@@ -78,6 +85,8 @@ class Loader:
         tokens: dict[PrincipalRow, list[TokenRow]] = defaultdict(list)
         for row, token in await session.execute(_only(query, PrincipalRow.name, names)):
             tokens[row] += [token] if token else []
+        for name in _gone(self._directory.principals, names, (row.name for row in tokens)):
+            self._directory.remove_principal(name)
         for row, its_tokens in tokens.items():
             self._directory.put_principal(row, its_tokens)
 
@@ -85,6 +94,8 @@ class Loader:
         secrets: dict[str, dict[str, Secret]] = {team: {} for team in teams or ()}
         for row in await session.scalars(_only(sa.select(SecretRow), SecretRow.team, teams)):
             secrets.setdefault(row.team, {})[row.name] = Secret(open_secret(self._keys, row), row.hosts)
+        for team in _gone(self._directory.secrets, teams, secrets):
+            del self._directory.secrets[team]
         self._directory.secrets.update(secrets)
 
     async def _services(self, session: AsyncSession, _: Subjects) -> None:
@@ -94,6 +105,8 @@ class Loader:
         rows: dict[str, list[Any]] = defaultdict(list)
         for row in await session.execute(_only(_RELEASES, SkillRow.key, keys)):
             rows[row.key].append(row)
+        for key in _gone(self._skills, keys, rows):
+            self._skills.remove(key)
         for count, (key, versions) in enumerate(rows.items(), 1):
             self._put_skill(key, versions)
             if count % 25 == 0:
@@ -103,9 +116,14 @@ class Loader:
     def _put_skill(self, key: str, rows: Sequence[Any]) -> None:
         first = rows[0]
         skill = self._skills.setdefault(key, Skill(key, first.id, first.owner))
-        skill.owner, skill.disabled_reason = first.owner, first.disabled_reason
+        skill.id, skill.owner, skill.disabled_reason = first.id, first.owner, first.disabled_reason
         skill.dormant, skill.step_teams = first.dormant_since is not None, frozenset(first.step_teams)
-        known = {release.version: release for release in skill.releases}
+        stored = {(row.version, row.source_hash) for row in rows}
+        known = {
+            release.version: release
+            for release in skill.releases
+            if (release.version, release.source_hash) in stored
+        }
         for row in rows:
             if row.version not in known:
                 known[row.version] = Release(
@@ -122,7 +140,10 @@ class Loader:
     async def _breakers(self, session: AsyncSession, subjects: Subjects) -> None:
         """A breaker's subject is `key@version`."""
         rows = {f"{row.key}@{row.version}": row for row in await session.scalars(sa.select(BreakerRow))}
-        for subject in rows if subjects is None else subjects:
+        if subjects is None:
+            releases = (release for skill in self._skills.values() for release in skill.releases)
+            subjects = {f"{each.skill.key}@{each.version}" for each in releases if each.circuit} | set(rows)
+        for subject in subjects:
             key, _, version = subject.partition("@")
             if release := self._skills.release(key, version):
                 row = rows.get(subject)

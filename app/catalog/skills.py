@@ -43,6 +43,7 @@ class Skills(dict[str, Skill]):
         return [
             (release, versions)
             for dependent in sorted(self._needed_by.get(key, ()))
+            if dependent in self
             for release in self[dependent].releases
             if release.is_live
             for needed, versions in release.needs
@@ -98,16 +99,22 @@ class Skills(dict[str, Skill]):
     def touch(self, keys: Iterable[str]) -> None:
         """Takes in that these skills changed, and with them all that depend on them."""
         changed: set[str] = set()
-        waiting = [key for key in keys if key in self]
+        waiting = list(keys)
         while waiting:
             key = waiting.pop()
-            if key not in changed:
+            if key in self and key not in changed:
                 changed.add(key)
                 self._reindex(self[key])
                 waiting.extend(self._needed_by.get(key, ()))
         if changed:
             for listener in self.listeners:
                 listener(changed)
+
+    def remove(self, key: str) -> None:
+        """Forgets a skill that the database no longer has."""
+        self[key].releases = []
+        self.touch([key])
+        del self[key]
 
     def _reindex(self, skill: Skill) -> None:
         live = [release for release in skill.releases if release.is_live]

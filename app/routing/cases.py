@@ -5,22 +5,22 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.db.tables.routing import CaseRow
 
-# Cases never change, and a new one has a new revision, so these two tell whether any came or went.
-_STAMP = sa.select(sa.func.count(), sa.func.max(CaseRow.revision))
+# Cases never change, so these tell whether any came or went. A revision alone can recur after a failover.
+_STAMP = sa.select(sa.func.count(), sa.func.max(CaseRow.revision), sa.func.max(CaseRow.added_at))
 
 
 class Cases:
     def __init__(self) -> None:
-        self._stamp: tuple[int, int | None] = (0, None)
+        self._stamp: tuple[object, ...] = ()
         self._rows: list[CaseRow] = []
 
     async def all(self, session: AsyncSession) -> list[CaseRow]:
         """A session asks the database once, however long its batch."""
         if "cases" not in session.info:
-            count, revision = (await session.execute(_STAMP)).one()
-            if (count, revision) != self._stamp:
+            stamp = tuple((await session.execute(_STAMP)).one())
+            if stamp != self._stamp:
                 self._rows = list(await session.scalars(sa.select(CaseRow).order_by(CaseRow.id)))
-                self._stamp = (count, revision)
+                self._stamp = stamp
             session.info["cases"] = self._rows
         rows: list[CaseRow] = session.info["cases"]
         return rows

@@ -30,7 +30,9 @@ def version_of(release: Release) -> Version:
     return Version(release.manifest, release.deprecation is not None, release.skill.dormant)
 
 
-def _versions(skill: Skill) -> Versions:
+def _versions(skill: Skill | None) -> Versions:
+    if skill is None:
+        return Versions([], None)
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
     return Versions([release.manifest for release in live], version_of(current) if current else None)
@@ -135,7 +137,7 @@ class Finder:
 
     def _send_changes(self) -> None:
         if self._stale:
-            changes = {key: _versions(self._skills[key]) for key in self._stale}
+            changes = {key: _versions(self._skills.get(key)) for key in self._stale}
             self._stale = set()
             self._updated = self._thread.submit(self._update, changes)
 

@@ -34,6 +34,9 @@ class Library:
         """Takes in these skills, and gives those of their versions that lack a vector."""
         lacking: list[Entry] = []
         for key, (live, current) in skills.items():
+            # After a failover, a version's number can stand for other content.
+            same = [each for each in live if (old := self.index.entry(each)) and old.manifest is each]
+            self.index.put(key, same)
             lacking += [entry for entry in self.index.put(key, live) if not entry.has_vector]
             self.current.put(key, self.candidate(current))
             let_calls_through()
