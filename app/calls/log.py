@@ -15,7 +15,7 @@ from app.calls.record import COLUMNS, CallRecord
 from app.calls.totals import count_calls
 from app.calls.usage import REAL_TRAFFIC, usage_statement
 from app.db.database import Database
-from app.db.tables.calls import CallRow, IdempotencyRow
+from app.db.tables.calls import ApprovalRow, CallRow, IdempotencyRow
 from app.errors import Unavailable
 
 FLUSH_SECONDS = 0.1
@@ -27,6 +27,11 @@ _ITS_OWN_KEY = (IdempotencyRow.digest == sa.bindparam("key_digest")) & (
 )
 _STORE_ANSWER = sa.update(IdempotencyRow).where(_ITS_OWN_KEY).values(sealed_answer=sa.bindparam("answer"))
 _GIVE_KEY_BACK = sa.delete(IdempotencyRow).where(_ITS_OWN_KEY)
+_GIVE_APPROVALS_BACK = (
+    sa.update(ApprovalRow)
+    .where(ApprovalRow.id.in_(sa.bindparam("ids", expanding=True)))
+    .values(status="approved")
+)
 
 log = structlog.get_logger()
 
@@ -106,7 +111,11 @@ class CallLog:
     async def _store(self, session: AsyncSession, batch: list[CallRecord]) -> None:
         connection = await session.connection()
         if replaced := [record.id for record in batch if record.has_row]:
-            await connection.execute(sa.delete(CallRow).where(CallRow.id.in_(replaced)))
+            take = sa.delete(CallRow).where(CallRow.id.in_(replaced)).returning(CallRow.id)
+            # A call whose row was never committed did not use its approval, and a repeat may have by now.
+            committed = set(await connection.scalars(take))
+            if unused := [r.unused_approval for r in batch if r.unused_approval and r.id in committed]:
+                await connection.execute(_GIVE_APPROVALS_BACK, {"ids": unused})
         await self._db.dialect.copy(session, CallRow, COLUMNS, [record.row() for record in batch])
 
         keys = [

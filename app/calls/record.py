@@ -50,6 +50,8 @@ class CallRecord:
     idempotency_digest: str | None = None
     sealed_answer: bytes | None = None
     """What its idempotency key answers from now on. None gives the key back."""
+    unused_approval: str | None = None
+    """The approval to give back, since the call had no effect."""
 
     def row(self) -> tuple[Any, ...]:
         """In the order of `COLUMNS`."""

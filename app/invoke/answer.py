@@ -13,6 +13,8 @@ STATUS = {
     "malformed_request": 400,
     "unauthenticated": 401,
     "approval_denied": 403,
+    "identity_not_linked": 403,
+    "no_mapped_group": 403,
     "skill_not_found": 404,
     "request_timeout": 408,
     "call_in_progress": 409,
@@ -24,6 +26,7 @@ STATUS = {
     "idempotency_key_reused": 422,
     "executor_rejected": 424,
     "rate_limited": 429,
+    "internal_error": 500,
     "executor_failed": 502,
     "invalid_output": 502,
     "outcome_unknown": 502,
@@ -31,6 +34,8 @@ STATUS = {
     "skill_disabled": 503,
     "overloaded": 503,
     "database_unavailable": 503,
+    "provider_unavailable": 503,
+    "unavailable": 503,
     "executor_timeout": 504,
 }
 DONE = "Done."

@@ -40,13 +40,12 @@ def _call_digest(run: Run) -> str:
 
 
 async def use_approval(db: Database, session: AsyncSession, run: Run) -> bool:
+    """Uses up the call's approval, unless another request for the same call was rejected."""
+    same_call = (ApprovalRow.call_digest == _call_digest(run)) & (ApprovalRow.expires_at > db.clock.now())
+    rejected = sa.select(ApprovalRow.id).where(same_call, ApprovalRow.status == ApprovalStatus.REJECTED)
     use = (
         sa.update(ApprovalRow)
-        .where(
-            ApprovalRow.call_digest == _call_digest(run),
-            ApprovalRow.status == ApprovalStatus.APPROVED,
-            ApprovalRow.expires_at > db.clock.now(),
-        )
+        .where(same_call, ApprovalRow.status == ApprovalStatus.APPROVED, ~rejected.correlate(None).exists())
         .values(status=ApprovalStatus.USED)
     )
     if approval_id := await session.scalar(use.returning(ApprovalRow.id)):
@@ -78,7 +77,7 @@ async def _open_request(db: Database, session: AsyncSession, run: Run) -> Approv
             ApprovalRow.expires_at > db.clock.now(),
         )
     )
-    return rows.first()
+    return max(rows, key=lambda row: row.status == ApprovalStatus.REJECTED, default=None)
 
 
 async def _request(db: Database, keys: Keys, run: Run, valid_seconds: float) -> ApprovalRow:

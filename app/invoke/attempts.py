@@ -14,6 +14,8 @@ from app.telemetry import metrics
 
 MAX_RETRIES = 2
 _FIRST_PAUSE_SECONDS = 0.05
+MAX_PAUSE_SECONDS = 2
+"""A longer `Retry-After` is passed on to the caller, so that waiting holds no slot."""
 
 
 class RetryBudget:
@@ -41,7 +43,6 @@ async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget:
         return await execute(run)
     budget.earn()
     run.pool = Pool.WRITES if run.is_write else Pool.READS
-    run.progress = Progress()
     try:
         async with asyncio.timeout_at(run.deadline):
             retries = 0
@@ -82,7 +83,9 @@ async def _pause_or_give_up(run: Run, failure: AttemptFailure, retries: int, bud
         run.pool = Pool.FRESH
     else:
         pause = _FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.5, 1.5)
-        if asyncio.get_running_loop().time() + pause >= run.deadline or not budget.spend():
+        pause = max(pause, failure.retry_after or 0)
+        time_left = run.deadline - asyncio.get_running_loop().time()
+        if pause > MAX_PAUSE_SECONDS or pause >= time_left or not budget.spend():
             raise failure
         await asyncio.sleep(pause)
     run.progress = Progress()

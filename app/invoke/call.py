@@ -81,8 +81,6 @@ class Run:
     release: Release
     deadline: float
     pool: Pool
-    progress: Progress
-    """An executor sets `progress.connected` once its request may have left."""
 
     def __init__(self, call: Call, invocation_id: str, at: float, started: float) -> None:
         self.call = call
@@ -92,6 +90,8 @@ class Run:
         self.arguments: Any = call.arguments
         self.context: dict[str, Any] = {}
         """The context parameters that the skill declares."""
+        self.progress = Progress()
+        """An executor sets `progress.connected` once its request may have left."""
         self.mended: list[Fault] = []
         self.details: dict[str, Any] = {}
         """Kept with the call's record."""

@@ -56,17 +56,16 @@ def check_result(run: Run, result: Result) -> Result:
         broken = broken_rules(manifest.postconditions, {"arguments": run.arguments, "result": result.data})
         faults = [Fault("", rule.message or f"the result breaks the rule {rule.check}") for rule in broken]
     if faults:
-        raise invalid_output(run, faults)
+        raise invalid_output(run, faults, result.data)
     if manifest.summary and result.summary is None:
         return result._replace(summary=render_summary(manifest.summary, run.arguments, result.data))
     return result
 
 
-def invalid_output(run: Run, faults: list[Fault]) -> Failure:
+def invalid_output(run: Run, faults: list[Fault], reply: Any = None) -> Failure:
     ran = "The call did run, so do not repeat it, but its" if run.is_write else "The executor's"
-    return Failure(
-        "invalid_output", f"{ran} result breaks the skill's contract: {_listed(faults)}", errors=faults
-    )
+    message = f"{ran} result breaks the skill's contract: {_listed(faults)}"
+    return Failure("invalid_output", message, errors=faults, reply=reply)
 
 
 def _listed(faults: list[Fault]) -> str:

@@ -95,8 +95,5 @@ class Idempotency:
         connection = await session.connection()
         return (await connection.execute(self._take, {**values, "now": now})).first() is not None
 
-    def seal(self, run: Run, answer: Answer) -> bytes | None:
-        """A failure that is safe to repeat is not kept, so that the repeat can succeed."""
-        if answer.retryable:
-            return None
+    def seal(self, run: Run, answer: Answer) -> bytes:
         return self._keys.seal(jsontext.encode(answer), f"answer/{run.idempotency_digest}")

@@ -53,18 +53,21 @@ class Ledger:
                 await count_toward_limits(self._db, session, run)
                 if run.access.needs_approval and not await use_approval(self._db, session, run):
                     raise _NotApproved
-                if run.is_write:
+                # The row also shows later whether this transaction, and so this call, used the approval.
+                needs_row = run.is_write or run.access.needs_approval
+                if needs_row:
                     record = _record(run, IN_PROGRESS, None)
                     self._attach(record, run, None, run.details)
                     connection = await session.connection()
                     await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, record.row(), strict=True)))
-                # Set before the commit, whose reply can be lost: closing the record then gives the key back.
-                run.has_row = run.is_write
+                # Set before the commit, whose reply can be lost: closing the record then gives all back.
+                run.has_row = needs_row
                 run.key_taken = run.idempotency_digest is not None
         except _NotApproved:
             raise await ask_for_approval(self._db, self._keys, run, self._approval_seconds) from None
 
-    def close(self, run: Run, answer: Answer, data: object) -> None:
+    def close(self, run: Run, answer: Answer, data: object, *, give_back: bool = False) -> None:
+        """Queues the record. With `give_back`, the call's key and approval can be used again."""
         seconds = perf_counter() - run.started
         release = run.target
         metrics.count_call(release.skill.id if release else "", answer.code, seconds)
@@ -80,7 +83,9 @@ class Ledger:
         record.has_row = run.has_row
         if run.key_taken:
             record.idempotency_digest = run.idempotency_digest
-            record.sealed_answer = self.idempotency.seal(run, answer)
+            record.sealed_answer = None if give_back else self.idempotency.seal(run, answer)
+        if give_back:
+            record.unused_approval = run.details.get("approval_id")
         self._calls.add(record)
 
     def _attach(self, record: CallRecord, run: Run, data: object, details: dict[str, Any]) -> None:

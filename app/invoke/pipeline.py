@@ -6,13 +6,15 @@ import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import structlog
 
+from app import jsontext
 from app.access.keys import Keys
 from app.background import Tasks, logged
 from app.calls.log import CallLog
-from app.calls.record import EXECUTOR_FAULTS
+from app.calls.record import EXECUTOR_FAULTS, MAX_PAYLOAD_BYTES
 from app.calls.usage import REAL_TRAFFIC
 from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
@@ -91,14 +93,15 @@ class Invoker:
                     call.caller = self._catalog.directory.current(call.caller)
                     run.aim(self._resolve(call))
         except (Failure, RegistryError) as refusal:
-            return self._close(run, self._failed(run, refusal))
+            return self._fail(run, refusal)
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self._tasks.finish(self._complete(run, with_database=True)))
 
     def refuse(self, error: RegistryError) -> Answer:
         """The answer to a request that never became a call."""
-        answer = Answer.bare(_code(error), error.detail, new_id(self._db.clock.time()))
-        answer.retryable, answer.errors = error.status == 503, error.errors
+        failure = _as_failure(error)
+        answer = Answer.bare(failure.code, failure.message, new_id(self._db.clock.time()))
+        answer.retryable, answer.errors = failure.retryable, failure.errors
         return answer.signed(self._keys)
 
     def _resolve(self, call: Call) -> Access:
@@ -123,11 +126,10 @@ class Invoker:
             if run.call.summary_only:
                 result = await set_aside(self._db, self._keys, run, result)
             answer = self._answer(run, "ok", result.message or DONE, result.data, result.summary)
-            self._close(run, answer, data)
+            self._ledger.close(run, answer.signed(self._keys), data)
         except Exception as error:
             failure = error if isinstance(error, Failure | RegistryError) else _unexpected(run, error)
-            answer = self._failed(run, failure)
-            self._close(run, answer, answer.data)
+            answer = self._fail(run, failure)
         if run.has_row or run.key_taken:
             # If this fails, the record and the key's answer follow when the database is back.
             with logged("call log"):
@@ -196,10 +198,8 @@ class Invoker:
             answer.deprecation = release.deprecation.notice if release.deprecation else None
         return answer
 
-    def _failed(self, run: Run, error: Failure | RegistryError) -> Answer:
-        failure = (
-            error if isinstance(error, Failure) else Failure(_code(error), error.detail, errors=error.errors)
-        )
+    def _fail(self, run: Run, error: Failure | RegistryError) -> Answer:
+        failure = error if isinstance(error, Failure) else _as_failure(error, sent=run.progress.connected)
         answer = self._answer(run, failure.code, failure.message, failure.data)
         answer.retryable = failure.retryable
         answer.errors = failure.errors
@@ -208,10 +208,8 @@ class Invoker:
             answer.retry_after = max(1, math.ceil(failure.retry_after))
         if run.target and failure.code != "approval_required":
             answer.fallback = run.release.manifest.fallback
-        return answer
-
-    def _close(self, run: Run, answer: Answer, data: object = None) -> Answer:
-        self._ledger.close(run, answer.signed(self._keys), data)
+        recorded = failure.data if failure.reply is None else _clipped(failure.reply)
+        self._ledger.close(run, answer.signed(self._keys), recorded, give_back=failure.had_no_effect)
         return answer
 
 
@@ -224,13 +222,18 @@ def _unexpected(run: Run, error: Exception) -> Failure:
     """A fault of the registry's own still closes the call's record and key. Its words may quote a secret."""
     stack = "".join(traceback.format_tb(error.__traceback__))
     log.error("a call failed unexpectedly", invocation_id=run.id, error=type(error).__name__, stack=stack)
-    if run.has_row:
+    if run.has_row and run.is_write:
         return outcome_unknown("the registry could not handle the request or its reply")
-    return Failure("executor_failed", "The registry could not handle the call or its reply.", retryable=False)
+    return Failure("internal_error", "The registry could not handle the call or its reply.")
 
 
-def _code(error: RegistryError) -> str:
-    """The error's own code if answers have it, or else the first that has its status."""
-    if error.code in STATUS:
-        return error.code
-    return next((code for code, status in STATUS.items() if status == error.status), "executor_failed")
+def _as_failure(error: RegistryError, *, sent: bool = False) -> Failure:
+    """Keeps the error's own code. One that no answer has is the registry's own fault."""
+    code = error.code if error.code in STATUS else "internal_error"
+    return Failure(code, error.detail, errors=error.errors, sent=sent)
+
+
+def _clipped(reply: Any) -> Any:
+    """A reply too large for a record becomes the start of its JSON, where an id is most likely to be."""
+    text = jsontext.encode(reply)
+    return reply if len(text) <= MAX_PAYLOAD_BYTES else text[: MAX_PAYLOAD_BYTES // 4].decode(errors="ignore")

@@ -2,6 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.executor import Reply
+from tests.support.postgres import free_port
+from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
 ORDER = {"order_id": "A-1"}
@@ -65,3 +68,39 @@ def test_ops_can_waive_approval_on_one_grant(world, approval):
     ok(world.agent.invoke("refund_order", ORDER))
     assert refusal(world.agent.invoke("cancel_order", ORDER)) == WAITING
     assert world.events(type="principal.grants_changed")[-1]["details"]["added"][1]["waive_approval"]
+
+
+def test_a_call_that_had_no_effect_uses_up_neither_approval_nor_key(world):
+    def bind(url, team="shop"):
+        ok(world.ops.put("/v1/services/orders", json={"url": url, "teams": [team]}))
+
+    def refund():
+        return world.agent.invoke("refund_order", ORDER, key="k")
+
+    bind(f"http://127.0.0.1:{free_port()}")
+    world.publish("refund_order", permission_level="write", executor={"service": "orders", "path": "/refund"})
+    approval = f"/v1/approvals/{ok(refund(), 202)['approval_id']}"
+    ok(world.approver.post(approval, json={"decision": "approve"}))
+    assert "no connection" in ok(refund(), 502)["message"]
+    bind(world.executor.url, team="logistics")
+    assert "not set up" in ok(refund(), 502)["message"]
+    bind(world.executor.url)
+    world.executor.on("/refund", Reply(status=429))
+    assert refusal(refund()) == (429, "rate_limited")
+    assert ok(world.agent.get(approval))["status"] == "approved"
+
+    world.executor.on("/refund", Reply(status=500))
+    assert ok(refund(), 502) == ok(refund(), 502)
+    assert (ok(world.agent.get(approval))["status"], len(world.executor.requests)) == ("used", 2)
+
+
+def test_an_approval_that_is_given_back_yields_to_a_later_rejection(world, approval):
+    ok(world.approver.post(approval, json={"decision": "approve"}))
+    world.executor.on("/refund_order", lambda request: world.executor.hang(request) and Reply(status=429))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(world.agent.invoke, "refund_order", ORDER)
+        eventually(lambda: world.executor.requests)
+        second = ok(world.agent.invoke("refund_order", ORDER), 202)["approval_id"]
+        ok(world.approver.post(f"/v1/approvals/{second}", json={"decision": "reject"}))
+        world.executor.released.set()
+    assert refusal(world.agent.invoke("refund_order", ORDER)) == (403, "approval_denied")

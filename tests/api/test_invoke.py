@@ -96,10 +96,9 @@ def test_what_each_reply_means(world):
         ("get_note", Reply(b"\xff\xfe\x00"), "invalid_output", None),
         ("get_note", Reply({"message": "No such order."}, 404), "executor_rejected", None),
         ("get_note", Reply({}, 302, {"Location": "/elsewhere"}), "executor_failed", None),
-        *[
-            ("get_note", Reply(b"private", status), "executor_failed", None)
-            for status in (401, 403, 429, 500)
-        ],
+        *[("get_note", Reply(b"private", status), "executor_failed", None) for status in (401, 500)],
+        ("get_note", Reply({"message": "No such order of yours."}, 403), "executor_rejected", None),
+        ("get_note", Reply(b"private", 429), "rate_limited", None),
         (
             "get_note",
             Reply(gzip.compress(b" " * 2**24), headers={"Content-Encoding": "gzip"}),
@@ -165,3 +164,20 @@ def test_a_refused_address_names_the_setting(start):
     world.publish()
     assert "SKILL_REGISTRY_EXECUTOR_ALLOW_LIST" in ok(world.agent.invoke("order_status"), 502)["message"]
     assert world.executor.requests == []
+
+
+def test_the_record_keeps_a_reply_that_breaks_the_contract(world):
+    output = {"type": "object", "properties": {"amount": {"type": "number"}}}
+    world.publish("refund", permission_level="write", requires_approval=False, output=output)
+    refund = {"id": "R77", "amount": "12.50", "password": "hunter22"}
+    for reply in (
+        refund,
+        refund | {"lines": ["x" * 100] * 1000},
+        Reply(b"Refund R77 made, password=hunter22"),
+    ):
+        world.executor.on("/refund", reply)
+        answer = ok(world.agent.invoke("refund"), 502)
+        assert (answer["code"], answer["data"], answer["retryable"]) == ("invalid_output", None, False)
+        assert "did run" in answer["message"]
+        kept = str(ok(world.author.get(f"/v1/calls/{answer['invocation_id']}"))["result"])
+        assert ("R77" in kept, "hunter22" in kept) == (True, False)

@@ -183,3 +183,15 @@ def test_without_a_provider_nothing_is_open(start, provider):
 def test_settings_that_cannot_work_stop_the_start(settings):
     with pytest.raises(ValidationError):
         Settings(**settings)
+
+
+def test_invoke_names_the_real_cause_when_sign_in_fails(start, provider):
+    def invoke(world, **claims):
+        response = world.client(token=provider.jwt(**claims)).invoke("order_status")
+        return *refusal(response), response.json()["retryable"]
+
+    world = start(**provider.settings)
+    assert invoke(world, preferred_username="admin") == (403, "identity_not_linked", False)
+    assert invoke(world, groups=None) == (403, "no_mapped_group", False)
+    provider.server.on("/keys", {"keys": "none"})
+    assert invoke(start(**provider.settings)) == (503, "provider_unavailable", True)

@@ -86,15 +86,32 @@ def test_a_commit_in_doubt_does_not_use_up_the_key(world, relay, commit_arrives)
     assert world.server.query(sa.select(CallRow.id).where(CallRow.code == "in_progress")) == []
 
 
-def test_a_late_record_does_not_give_back_the_key_that_a_repeat_has_taken(world, relay, start):
+def approved_refund(world):
+    world.publish("refund", permission_level="write")
+    approval = ok(world.agent.invoke("refund"), 202)["approval_id"]
+    ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+
+
+@pytest.mark.parametrize("commit_arrives", [True, False])
+def test_a_commit_in_doubt_does_not_use_up_the_approval(world, relay, commit_arrives):
+    approved_refund(world)
+    relay.cut_at_commit(b"UPDATE approvals", commit_arrives)
+    assert refusal(world.agent.invoke("refund")) == AWAY
+    eventually(lambda: world.agent.invoke("refund").status_code == 200)
+    assert refusal(world.agent.invoke("refund")) == (202, "approval_required")
+    assert len(world.executor.got("/refund")) == 1
+
+
+def test_a_late_record_does_not_give_back_what_a_repeat_has_taken(world, relay, start):
+    approved_refund(world)
     other = start().client(token=world.agent.token)
     relay.cut_at_commit(b"INSERT INTO idempotency_keys", commit_arrives=False)
     flushing = world.server.registry.calls._flushing
     world.server.run(flushing.acquire())
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(world.agent.invoke, "place_order", key="k")
+        first = pool.submit(world.agent.invoke, "refund", key="k")
         eventually(lambda: relay.marker is None)
-        answer = ok(other.invoke("place_order", key="k"))
+        answer = ok(other.invoke("refund", key="k"))
 
         async def release():
             flushing.release()
@@ -102,7 +119,8 @@ def test_a_late_record_does_not_give_back_the_key_that_a_repeat_has_taken(world,
         world.server.run(release())
     assert refusal(first.result()) == AWAY
     world.server.run(world.server.registry.calls.flush())
-    assert ok(other.invoke("place_order", key="k")) == answer
+    assert ok(other.invoke("refund", key="k")) == answer
+    assert refusal(other.invoke("refund")) == (202, "approval_required")
 
 
 def test_a_task_cancelled_as_its_session_closes_ends_with_the_connection_returned(tmp_path):

@@ -31,11 +31,11 @@ def test_an_unexpected_error_closes_the_record_and_the_key(world, execute):
     world.server.registry.invoker.executors["http"] = execute
     order = {"order_id": "confidential"}
     with capture_logs() as logs:
-        assert refusal(world.agent.invoke("get_order", order)) == (502, "executor_failed")
+        assert refusal(world.agent.invoke("get_order", order)) == (500, "internal_error")
         first, repeat = (ok(world.agent.invoke("place_order", order, key="k"), 502) for _ in range(2))
     assert (first["code"], first["retryable"], repeat) == ("outcome_unknown", False, first)
     codes = world.server.query(sa.select(CallRow.code).order_by(CallRow.key))
-    assert codes == [("executor_failed",), ("outcome_unknown",)]
+    assert codes == [("internal_error",), ("outcome_unknown",)]
     assert "a call failed unexpectedly" in str(logs)
     assert "confidential" not in str(logs)
 

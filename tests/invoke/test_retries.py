@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from app.invoke.attempts import RetryBudget
@@ -27,7 +29,6 @@ def test_a_write_is_never_sent_twice(world, method):
         (Reply(status=502), "outcome_unknown"),
         (Reply(status=504), "outcome_unknown"),
         (Reply(status=503), "executor_failed"),
-        (Reply(status=429), "executor_failed"),
     ]
     for reply, code in cases:
         world.executor.on("/write", reply)
@@ -53,3 +54,31 @@ def test_the_budget_holds_retries_to_a_fifth_of_calls():
         budget.earn()
         retries += budget.spend() + budget.spend()
     assert 200 <= retries <= 211
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"), [(503, (502, "executor_failed")), (429, (429, "rate_limited"))]
+)
+def test_retry_after_is_obeyed_and_passed_on(world, status, expected):
+    world.publish()
+    step = {"id": "first", "skill": "order_status", "on_failure": "retry"}
+    world.publish("flow", executor={"type": "composite", "steps": [step]})
+    world.executor.on("/order_status", Reply(status=status, headers={"Retry-After": 30}))
+    for skill in ("order_status", "flow"):
+        response = world.agent.invoke(skill)
+        assert (refusal(response), response.headers["Retry-After"]) == (expected, "30")
+        assert (response.json()["retryable"], response.json()["retry_after"]) == (True, 30)
+    assert len(world.executor.requests) == 2
+
+
+def test_a_read_waits_for_a_short_retry_after(world):
+    arrivals = []
+
+    def busy_at_first(_):
+        arrivals.append(time.monotonic())
+        return {} if arrivals[1:] else Reply(status=503, headers={"Retry-After": 0.5})
+
+    world.publish()
+    world.executor.on("/order_status", busy_at_first)
+    ok(world.agent.invoke("order_status"))
+    assert arrivals[1] - arrivals[0] >= 0.49

@@ -1,6 +1,7 @@
 """The `composite` executor. Each step is a call of its own, under the run's deadline and trace."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from app.catalog.permission import Access
 from app.catalog.skills import Skills
 from app.errors import Fault
 from app.invoke.answer import DONE, Answer
+from app.invoke.attempts import MAX_PAUSE_SECONDS
 from app.invoke.call import Call, Effect, Plan, Result, Run
 from app.invoke.checks import check_result, invalid_output
 from app.invoke.executors.composite_report import Report, Stop, effect_of
@@ -147,9 +149,10 @@ class _Composition:
             answer = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.note(step, answer, self._effect(target, answer))
             self._handled.append(([arguments, answer.data], access.release.sensitive))
-            if not (answer.retryable and pauses and loop.time() + pauses[0] < self._run.deadline):
+            pause = max(pauses.pop(0), answer.retry_after or 0) if answer.retryable and pauses else math.inf
+            if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._run.deadline:
                 return answer
-            await asyncio.sleep(pauses.pop(0))
+            await asyncio.sleep(pause)
 
     def _step_call(self, step: Step, target: Target, arguments: dict[str, Any]) -> Call:
         run, call = self._run, self._run.call

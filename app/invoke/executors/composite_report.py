@@ -12,7 +12,14 @@ from app.invoke.failures import Failure
 from app.manifest.executors.composite import Step
 
 _WORTH_PASSING_ON = frozenset(
-    {"circuit_open", "overloaded", "skill_disabled", "database_unavailable", "invalid_context"}
+    {
+        "circuit_open",
+        "overloaded",
+        "skill_disabled",
+        "database_unavailable",
+        "invalid_context",
+        "rate_limited",
+    }
 )
 
 

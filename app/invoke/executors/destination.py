@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from app import jsontext
 from app.catalog.directory import Directory
-from app.invoke.failures import Failure
+from app.invoke.failures import not_set_up
 from app.manifest.executors.base import Auth, RemoteExecutor
 from app.outbound.policy import host_matches
 from app.outbound.signing import HOST_SECRET, signature_headers
@@ -80,7 +80,7 @@ def address_of(directory: Directory, executor: RemoteExecutor, team: str) -> str
         return executor.url
     service = directory.services.get(executor.service or "")
     if service is None or team not in service.teams:
-        raise _not_ready(f"ops have not bound the service {executor.service} for the team {team}")
+        raise not_set_up(f"ops have not bound the service {executor.service} for the team {team}")
     return service.url + (executor.path or "")
 
 
@@ -90,9 +90,9 @@ def find_destination(directory: Directory, executor: RemoteExecutor, team: str) 
         return Destination(url)
     secret = directory.secrets.get(team, {}).get(executor.auth.secret)
     if secret is None:
-        raise _not_ready(f"the team {team} has no secret {executor.auth.secret}")
+        raise not_set_up(f"the team {team} has no secret {executor.auth.secret}")
     if not host_matches(url, secret.hosts):
-        raise _not_ready(f"the secret {executor.auth.secret} may not be sent to this executor's host")
+        raise not_set_up(f"the secret {executor.auth.secret} may not be sent to this executor's host")
     return Destination(url, executor.auth, secret.value)
 
 
@@ -102,7 +102,3 @@ def signed_for_host(directory: Directory, to: Destination, team: str) -> Destina
     if to.auth or secret is None or not host_matches(to.url, secret.hosts):
         return to
     return Destination(to.url, _HOST_AUTH, secret.value)
-
-
-def _not_ready(cause: str) -> Failure:
-    return Failure("executor_failed", f"The executor is not set up: {cause}.", retryable=False)

@@ -29,8 +29,13 @@ async def call_http(remote: Remote, run: Run) -> Result:
     remote.refuse_unless_successful(reply, to)
     if not reply.body or reply.body.isspace():
         return Result(None, has_data=False)
-    data = to.redact(_read_body(run, reply, remote.max_depth))
-    return _open_envelope(run, data) if executor.envelope else Result(data)
+    try:
+        data = to.redact(_read_body(run, reply, remote.max_depth))
+        return _open_envelope(run, data) if executor.envelope else Result(data)
+    except Failure as failure:
+        if failure.code == "invalid_output":
+            failure.reply = to.redact(reply.body.decode(errors="replace"))
+        raise
 
 
 def _read_body(run: Run, reply: Reply, max_depth: int) -> Any:

@@ -21,12 +21,14 @@ from app.invoke.executors.mcp_wire import (
     negotiate,
 )
 from app.invoke.executors.remote import Remote, rejection
-from app.invoke.failures import AttemptFailure
+from app.invoke.failures import AttemptFailure, Failure
 from app.manifest.executors.mcp import McpExecutor
 from app.outbound.client import Pool, Progress, Reply
 
 MAX_SESSIONS = 4096
-_INVALID_PARAMS, _PROTOCOL_ERRORS = -32602, range(-32768, -31999)
+_PROTOCOL_ERRORS = range(-32768, -31999)
+# Invalid parameters, a resource not found, a client capability that is missing, and a URL elicitation.
+_REJECTIONS = (-32602, -32002, -32021, -32042)
 
 
 @dataclass(slots=True)
@@ -56,7 +58,7 @@ class McpCaller:
             self._remote.refuse_unless_successful(reply, to)
         if isinstance(error := answer.get("error"), dict):
             code = error.get("code")
-            if code != _INVALID_PARAMS and code in _PROTOCOL_ERRORS:
+            if code not in _REJECTIONS and code in _PROTOCOL_ERRORS:
                 raise AttemptFailure(f"it answered with the JSON-RPC error {code}")
             raise rejection(str(error.get("message")))
         if not answer:
@@ -93,13 +95,17 @@ class McpCaller:
         aside = copy.copy(run)
         aside.progress, aside.pool, aside.idempotency_digest = Progress(), Pool.FRESH, None
         try:
-            session, _ = await negotiate(partial(self._send, aside, to), self._remote.max_depth)
-        except AttemptFailure as failure:
-            raise AttemptFailure(failure.cause, sent=False, transient=failure.transient) from None
-        except HandshakeRefused as refusal:
-            raise AttemptFailure(
-                str(refusal), sent=False, transient=refusal.status in (502, 503, 504)
-            ) from None
+            try:
+                session, _ = await negotiate(partial(self._send, aside, to), self._remote.max_depth)
+            except HandshakeRefused as refusal:
+                if refusal.status in (403, 429, 502, 503, 504):
+                    self._remote.refuse_unless_successful(refusal.reply, to)
+                raise AttemptFailure(str(refusal)) from None
+        except Failure as failure:
+            failure.sent = False
+            if isinstance(failure, AttemptFailure):
+                failure.in_doubt = failure.dropped = False
+            raise
         return session
 
 

@@ -58,9 +58,10 @@ class Session(NamedTuple):
 
 
 class HandshakeRefused(Exception):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"it did not accept the MCP handshake (status {status})")
-        self.status = status
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(f"it did not accept the MCP handshake (status {reply.status})")
+        self.reply = reply
+        self.status = reply.status
 
 
 async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int) -> tuple[Session, Any]:
@@ -82,7 +83,7 @@ async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int)
     reply, agreed = await ask(Session(), "initialize", hello)
     revision = str(agreed.get("protocolVersion"))
     if not re.fullmatch(r"[0-9-]{10}", revision):
-        raise HandshakeRefused(reply.status)
+        raise HandshakeRefused(reply)
     session = Session(revision, reply.headers.get("Mcp-Session-Id"))
     await ask(session, "notifications/initialized", {})
     return session, agreed.get("serverInfo")

@@ -10,9 +10,17 @@ from app.clock import Clock
 from app.errors import TooLarge
 from app.invoke.call import Run
 from app.invoke.executors.destination import Destination, find_destination, signed_for_host
-from app.invoke.failures import AttemptFailure, Failure
+from app.invoke.failures import AttemptFailure, Failure, not_set_up, out_of_resources, rate_limited
 from app.manifest.executors.base import RemoteExecutor
-from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, ReplyTooLarge, Unreachable
+from app.outbound.client import (
+    AddressRefused,
+    ConnectionLost,
+    LocalError,
+    Outbound,
+    Reply,
+    ReplyTooLarge,
+    Unreachable,
+)
 from app.outbound.signing import message_id
 
 _MESSAGE_CHARACTERS = 1000
@@ -56,11 +64,11 @@ class Remote:
         try:
             return await self._outbound.send(method, url, headers, body, pool=run.pool, progress=run.progress)
         except AddressRefused as error:
-            raise Failure(
-                "executor_failed", f"The executor's address is refused: {error}.", retryable=False
-            ) from None
+            raise not_set_up(f"its address is refused, as {error}") from None
+        except LocalError as error:
+            raise out_of_resources(str(error)) from None
         except Unreachable as error:
-            raise AttemptFailure(str(error), sent=False, transient=True) from None
+            raise AttemptFailure(str(error), sent=False, transient=True, unreachable=True) from None
         except ConnectionLost as error:
             raise AttemptFailure(str(error), in_doubt=True, transient=True, dropped=True) from None
         except ReplyTooLarge as error:
@@ -71,12 +79,16 @@ class Remote:
         status = reply.status
         if 200 <= status < 300:
             return
-        if 400 <= status < 500 and status not in (401, 403, 408, 429):
+        retry_after = reply.retry_after(self._clock.time())
+        if status == 429:
+            raise rate_limited(retry_after)
+        if 400 <= status < 500 and status not in (401, 408):
             raise rejection(self._message(reply, to) or f"status {status}")
         raise AttemptFailure(
             f"it answered with status {status}",
             in_doubt=status in (502, 504),
             transient=status in (408, 502, 503, 504),
+            retry_after=retry_after,
         )
 
     def _message(self, reply: Reply, to: Destination) -> str:

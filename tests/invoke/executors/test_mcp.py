@@ -102,6 +102,7 @@ def test_results_and_errors_are_read(world, upstream):
         (text("No such book", isError=True), "executor_rejected", None),
         ({"result": {"resultType": "input_required"}}, "executor_rejected", None),
         ({"error": {"code": -32602, "message": "Bad title"}}, "executor_rejected", None),
+        ({"error": {"code": -32021, "message": "Needs sampling"}}, "executor_rejected", None),
         ({"error": {"code": -32603, "message": "Traceback"}}, "executor_failed", None),
         ({"error": {"code": [], "message": "Odd"}, "result": 1}, "executor_rejected", None),
     ]:
@@ -125,3 +126,11 @@ def test_the_address_policy_holds(start, upstream):
     publish(world, upstream)
     assert "refused" in ok(world.agent.invoke("find"), 502)["message"]
     assert world.executor.requests == []
+
+
+@pytest.mark.parametrize(("status", "code"), [(403, "executor_rejected"), (429, "rate_limited")])
+def test_a_handshake_can_be_refused_as_a_call_can(world, upstream, status, code):
+    publish(world, Reply({"message": "Not you."}, status), **WRITE)
+    assert world.agent.invoke("find", key="k").json()["code"] == code
+    world.executor.on("/mcp", upstream)
+    ok(world.agent.invoke("find", key="k"))
