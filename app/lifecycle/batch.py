@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import Principal, Role
 from app.db.database import Change
 from app.errors import Invalid, RegistryError, TooLarge, Unavailable
+from app.lifecycle.golden.gate import GateOutdated
 from app.lifecycle.records import VersionRecord
 from app.lifecycle.registration.register import (
     Registered,
@@ -19,7 +20,13 @@ from app.lifecycle.registration.register import (
     read_submission,
     store_submission,
 )
-from app.lifecycle.release.publish import Publish, clear_for_publication, publish_if_asked, store_publication
+from app.lifecycle.release.publish import (
+    Publish,
+    clear_for_publication,
+    publish,
+    publish_if_asked,
+    store_publication,
+)
 from app.lifecycle.reviews.review import Review, store_review
 from app.lifecycle.store import load_skills
 from app.manifest.fields import Model
@@ -60,7 +67,7 @@ class _Step:
 
     skill_id: str
     store: Callable[[Change], Awaitable[Registered]]
-    ends_transaction: bool = False
+    needs_own_transaction: bool = False
 
 
 async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[Outcome]:
@@ -83,24 +90,32 @@ async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[
 async def _run_together(
     registry: Registry, actor: Principal, batch: Batch, items: list[Any]
 ) -> list[Outcome]:
-    """Stops after a publication that has a say in a golden case: the next is gated against it."""
+    """Stops around a publication that has a say in a golden case: it and the others must see each other."""
     steps: list[_Step | Outcome] = []
     async with registry.db.read() as session:
         if batch.action == "publish":
             await load_skills(session, [str(item.get("id")) for item in items if isinstance(item, dict)])
         for item in items:
-            steps.append(step := await _caught(_prepare(registry, session, actor, batch, item)))
-            if isinstance(step, _Step) and step.ends_transaction:
+            step = await _caught(_prepare(registry, session, actor, batch, item))
+            is_alone = isinstance(step, _Step) and step.needs_own_transaction
+            if not (is_alone and steps):
+                steps.append(step)
+            if is_alone:
                 break
     async with registry.db.change(actor.name) as change:
         await load_skills(change.session, [step.skill_id for step in steps if isinstance(step, _Step)])
         outcomes = [await _caught(step.store(change)) if isinstance(step, _Step) else step for step in steps]
-    return [
-        outcome._replace(record=await publish_if_asked(registry, outcome.record))
-        if isinstance(outcome, Registered) and not batch.dry_run
-        else outcome
-        for outcome in outcomes
-    ]
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, GateOutdated):
+            outcomes[index] = await _caught(_publish_alone(registry, actor, items[index]))
+        elif isinstance(outcome, Registered) and not batch.dry_run:
+            outcomes[index] = outcome._replace(record=await publish_if_asked(registry, outcome.record))
+    return outcomes
+
+
+async def _publish_alone(registry: Registry, actor: Principal, item: Any) -> Registered:
+    asked = _read(_PublishItem, item)
+    return Registered(await publish(registry, actor, asked.id, asked.version, asked), False)
 
 
 Value = TypeVar("Value")
@@ -136,12 +151,12 @@ async def _prepare(
                 store_review(registry, change, actor, review.id, review.version, review)
             ),
         )
-    publish = _read(_PublishItem, item)
-    cleared = await clear_for_publication(registry, session, actor, publish.id, publish.version, publish)
+    asked = _read(_PublishItem, item)
+    cleared = await clear_for_publication(registry, session, actor, asked.id, asked.version, asked)
     return _Step(
-        publish.id,
+        asked.id,
         lambda change: unchanged(store_publication(registry, change, actor, cleared)),
-        ends_transaction=cleared.gate.contends,
+        needs_own_transaction=cleared.gate is not None and cleared.gate.contends,
     )
 
 

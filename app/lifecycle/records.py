@@ -9,7 +9,7 @@ from app import jsontext
 from app.access.principal import Principal
 from app.catalog.entries import Canary, Deprecation
 from app.db.tables.skills import SkillRow, Status, VersionRow
-from app.lifecycle.quorum import approvals_needed
+from app.lifecycle.quorum import approvals_needed, awaits_release
 from app.lifecycle.reviews.risks import content_risks
 from app.lifecycle.store import visible_versions
 from app.manifest.fields import Level, Model
@@ -40,7 +40,7 @@ class VersionRecord(VersionSummary):
     permission_level: Level
     dependencies: Dependencies
     risks: list[Finding] = Field(
-        description="Until it is published. Its review also names the agents affected."
+        description="Until it is published, or if it needs review again. Its review also names the agents affected."
     )
     manifest: dict[str, Any]
     findings: list[Finding]
@@ -76,7 +76,7 @@ def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
             return "It has no executor. Add one, or run `skill-registry register --executor URL`."
         case Status.DRAFT:
             return "Submit it for review."
-        case Status.IN_REVIEW | Status.APPROVED if approvals_missing > 0:
+        case _ if approvals_missing > 0 and (row.status == Status.IN_REVIEW or awaits_release(row)):
             return f"It needs {approvals_missing} more approval(s), from a reviewer who did not submit it."
         case Status.IN_REVIEW | Status.APPROVED:
             return "Try it, then publish it."
@@ -88,6 +88,7 @@ def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
 def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
     manifest = jsontext.decode(row.document)
     needed = approvals_needed(settings, row)
+    is_settled = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
     copied = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
     return VersionRecord.model_validate(
         {field: getattr(row, field) for field in copied}
@@ -96,7 +97,7 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
             "owner": row.skill.owner,
             "disabled_reason": row.skill.disabled_reason,
             "dependencies": manifest["dependencies"],
-            "risks": [] if row.published_at else content_risks(row),
+            "risks": [] if is_settled else content_risks(row),
             "manifest": manifest,
             "next_step": _next_step(row, needed - len(row.approved_by)),
             "approvals_needed": needed,

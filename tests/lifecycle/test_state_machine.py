@@ -22,9 +22,13 @@ class Version:
     """The path of its executor, which is its own."""
     source_hash: str = ""
     status: str = "in_review"
-    approvers: set = field(default_factory=set)
+    approvers: list = field(default_factory=list)
     released: bool = False
     canary: bool = False
+
+    @property
+    def awaits_release(self):
+        return self.status in ("approved", "rolled_back") or (self.status in LIVE and self.canary)
 
     def needs_step_from(self, old):
         """The place of the number that must grow: 0 for major, 1 for minor, 2 for patch."""
@@ -63,11 +67,24 @@ class Walk:
         return sorted(found, key=lambda each: each.number, reverse=True)
 
     def approvals_needed(self, version):
-        released = sorted(
-            (v for v in self.versions.values() if v.released), key=lambda v: v.number, reverse=True
-        )
-        current = next(iter(self.live(False) + released), version)
-        return max(APPROVALS[version.level], APPROVALS[current.level])
+        counted = self.live(False)[:1] or [each for each in self.versions.values() if each.released]
+        return max(APPROVALS[each.level] for each in [version, *counted])
+
+    def is_approved(self, version):
+        return len(version.approvers) >= self.approvals_needed(version)
+
+    def reopen_reviews(self, previous):
+        """When the current level rises, a later version of a lower level needs a new approval."""
+        current = next(iter(self.live(False)), None)
+        rank = LEVELS.index(current.level) if current else 0
+        has_risen = rank > (LEVELS.index(previous[0].level) if previous else 0)
+        for each in self.versions.values():
+            if not (each.awaits_release or each.status == "in_review"):
+                continue
+            if has_risen and each.number > current.number and LEVELS.index(each.level) < rank:
+                del each.approvers[self.approvals_needed(each) - 1 :]
+            if each.status == "approved" and not self.is_approved(each):
+                each.status = "in_review"
 
     def is_misnumbered(self, version):
         lower = [each for each in self.versions.values() if each.released and each.number < version.number]
@@ -106,10 +123,7 @@ class Walk:
         version = self.pick("in_review")
         who = self.rng.choices(["first", "second", "author"], [4, 4, 1])[0]
         is_stale, approves = self.rng.random() < 0.1, self.rng.random() < 0.9
-        needed = self.approvals_needed(version)
-        waits = version.status == "in_review" or (
-            version.status == "approved" and len(version.approvers) < needed
-        )
+        waits = version.status == "in_review" or (version.awaits_release and not self.is_approved(version))
         repeats = version.status == ("approved" if approves else "rejected")
         expected = 403 if who == "author" else 409 if is_stale or not (waits or repeats) else 200
         body = {
@@ -117,29 +131,37 @@ class Walk:
             "source_hash": version.source_hash + "0" * is_stale,
         }
         if self.post(who, f"versions/{version.number}/review", body, expected) and waits:
-            if not approves:
-                version.status, version.approvers = "rejected", set()
-            elif who not in version.approvers:
-                version.approvers.add(who)
-                version.status = "approved" if len(version.approvers) >= needed else "in_review"
+            if approves and who in version.approvers:
+                return
+            version.approvers = [*version.approvers, who] if approves else []
+            if not version.released:
+                approved = "approved" if self.is_approved(version) else "in_review"
+                version.status = approved if approves else "rejected"
 
     def publish(self):
         version, canary = self.pick("approved", "rolled_back"), self.rng.random() < 0.35
-        approved = len(version.approvers) >= self.approvals_needed(version)
-        may = version.status == "rolled_back" or (version.status in ("approved", "in_review") and approved)
+        approved, previous = self.is_approved(version), self.live(False)
+        may = version.status in ("approved", "in_review", "rolled_back") and approved
         repeats = version.status == "published"
-        expected = 200 if repeats else 409 if not may else 422 if self.is_misnumbered(version) else 200
+        promotes = repeats and version.canary and not canary
+        if repeats:
+            expected = 409 if promotes and not approved else 200
+        else:
+            expected = 409 if not may else 422 if self.is_misnumbered(version) else 200
         body = {"canary_agents": ["inside"]} if canary else {}
         if self.post("author", f"versions/{version.number}/publish", body, expected):
             version.canary = canary and (version.canary or not repeats)
             version.status, version.released = "published", True
+            if promotes or not repeats:
+                self.reopen_reviews(previous)
 
     def promote(self):
-        version = self.pick(*LIVE)
-        if self.post(
-            "ops", f"versions/{version.number}/canary/promote", {}, 200 if version.status in LIVE else 409
-        ):
+        version, previous = self.pick(*LIVE), self.live(False)
+        may = version.status in LIVE and (not version.canary or self.is_approved(version))
+        promoted = self.post("ops", f"versions/{version.number}/canary/promote", {}, 200 if may else 409)
+        if promoted and version.canary:
             version.canary = False
+            self.reopen_reviews(previous)
 
     def abort(self):
         version = self.pick(*LIVE)
@@ -221,7 +243,7 @@ class Walk:
             assert answer["code"] in expected, (name, pinned, answer, self.versions)
             ran = [request.path for request in executor.requests]
             assert ran == ([version.content] if answer["code"] == "ok" else [])
-            assert not ran or version.approvers
+            assert not ran or version.released
             self.seen[answer["code"]] += 1
 
 

@@ -1,8 +1,9 @@
 from app.api.requests import Actor, Reg
 from app.api.routing import VERSION, make_router
-from app.lifecycle.canaries.canary import Widen, abort, promote, widen
+from app.lifecycle.canaries.canary import Widen, abort, widen
 from app.lifecycle.canaries.watch import CanaryReport, canary_report
 from app.lifecycle.records import VersionRecord
+from app.lifecycle.release.publish import promote
 from app.lifecycle.store import WithReason
 
 router = make_router("Canaries")

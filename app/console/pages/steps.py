@@ -14,6 +14,7 @@ from app.lifecycle.release import impact
 from app.lifecycle.release.callers import list_callers
 from app.lifecycle.release.deprecate import Deprecate, deprecate
 from app.lifecycle.release.disable import Enable, set_disabled
+from app.lifecycle.release.publish import promote
 from app.lifecycle.release.retire import Retire, retire
 from app.lifecycle.release.rollback import Rollback, rollback
 from app.lifecycle.store import WithReason
@@ -77,7 +78,7 @@ async def _take(visit: Visit, id: str, version: str, step: str) -> str:
             await canary.widen(*skill, version, _widening(visit))
             return f"The canary {id} {version} is widened."
         case "promote":
-            await canary.promote(*skill, version)
+            await promote(*skill, version)
             return f"{id} {version} is no longer a canary."
         case "deprecate":
             await deprecate(*skill, version, form.parse(Deprecate))

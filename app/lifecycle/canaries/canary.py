@@ -1,4 +1,4 @@
-"""Widening, promoting and aborting a canary."""
+"""Widening and aborting a canary. Promoting one is a publication."""
 
 from typing import Any, Self
 
@@ -36,14 +36,6 @@ async def widen(
         return version_record(registry.settings, row)
 
 
-async def promote(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
-    async with registry.db.change(actor.name) as change:
-        row = await owned_version(change.session, actor, skill_id, version)
-        require_status(row, "promote it", LIVE)
-        store_promotion(change, row)
-        return version_record(registry.settings, row)
-
-
 async def abort(
     registry: Registry, actor: Principal, skill_id: str, version: str, request: WithReason
 ) -> VersionRecord:
@@ -75,12 +67,6 @@ def store_widening(change: Change, row: VersionRow, percent: float | None, agent
     if wider != canary:
         row.canary = wider.model_dump(mode="json")
         record_event(change, row, "skill.canary_widened", canary=row.canary)
-
-
-def store_promotion(change: Change, row: VersionRow) -> None:
-    if row.canary is not None:
-        row.canary = None
-        record_event(change, row, "skill.canary_promoted")
 
 
 def store_abort(change: Change, row: VersionRow, reason: str, **figures: Any) -> None:

@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal, Role
 from app.catalog.entries import Release
+from app.db.database import Change
+from app.db.tables.fleet import EventRow
 from app.db.tables.routing import CaseRow, OverrideRow
 from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Forbidden
@@ -26,6 +29,10 @@ if TYPE_CHECKING:
 HIDDEN = "(hidden)"
 NEAR_TIE = 0.9
 """The second skill's score, as a share of the first's."""
+_RANKING_EVENTS = [
+    f"skill.{what}"
+    for what in ("published", "canary_promoted", "rolled_back", "retired", "deprecated", "dormant", "woken")
+]
 
 
 class Replayed(CaseRecord):
@@ -75,9 +82,19 @@ class _Replay(NamedTuple):
 
 
 class Passed(NamedTuple):
+    revision: int
+    """The replay saw every change up to this one."""
+    has_cases: bool
     findings: tuple[Finding, ...] = ()
     contends: bool = False
     """Whether the version has a say in some case, so that another's replay must see it."""
+
+
+class GateOutdated(Conflict):
+    code = "concurrent_change"
+
+    def __init__(self) -> None:
+        super().__init__("Other skills or golden cases changed while it was checked. Try again.")
 
 
 async def gate_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> GateReport:
@@ -87,7 +104,11 @@ async def gate_report(registry: Registry, actor: Principal, skill_id: str, versi
 
 
 async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> Passed:
-    """Raises if the version is blocked. Call it before the lock is taken."""
+    """Raises if the version is blocked. Call it before the lock, and `require_current_gate` under it."""
+    # A session reads the cases once, so all its replays date from the first.
+    if "gate_revision" not in session.info:
+        await registry.follower.catch_up()
+        session.info["gate_revision"] = registry.catalog.revision
     report, _, contends = await _replay(registry, session, actor, row)
     broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
     if report.blocked:
@@ -98,14 +119,26 @@ async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal,
             code="routing_regression",
             report=report.model_dump(mode="json"),
         )
+    passed = Passed(session.info["gate_revision"], report.cases > 0, contends=contends)
     if not (broken or report.wrong_to_right or report.near_ties):
-        return Passed(contends=contends)
+        return passed
     message = (
         f"Golden cases: {broken} right to wrong, {len(report.wrong_to_right)} wrong to right, "
         f"{len(report.near_ties)} near tie(s)."
     )
     finding = Finding(code="golden_cases", message=message, severity="warning" if broken else "info")
-    return Passed((finding,), contends)
+    return passed._replace(findings=(finding,))
+
+
+async def require_current_gate(change: Change, gate: Passed) -> None:
+    """Raise `GateOutdated` if a change that the replay did not see could alter its result."""
+    if gate.revision == change.revision - len(change.events):
+        return
+    matters = EventRow.type == "case.added"
+    if gate.has_cases:
+        matters |= EventRow.type.in_(_RANKING_EVENTS)
+    if await change.session.scalar(sa.select(sa.exists().where(EventRow.revision > gate.revision, matters))):
+        raise GateOutdated
 
 
 async def override_gate(

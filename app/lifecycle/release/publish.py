@@ -1,5 +1,8 @@
-"""Publishing an approved version. Slow checks run before the lock is taken."""
+"""Publishing an approved version, or promoting a canary. Slow checks run before the lock is taken."""
 
+import asyncio
+import random
+import time
 from typing import NamedTuple
 
 from pydantic import Field
@@ -8,24 +11,26 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.access.principal import Principal
 from app.catalog.entries import Canary
 from app.db.database import SYSTEM, Change
-from app.db.tables.skills import Status
+from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import Conflict, Forbidden, RegistryError
 from app.invoke.executors.destination import find_destination
 from app.invoke.failures import Failure
-from app.lifecycle.canaries.canary import store_promotion, store_widening
+from app.lifecycle.canaries.canary import store_widening
 from app.lifecycle.dependencies.checks import check_dependencies
 from app.lifecycle.dependencies.dependents import split_warnings
 from app.lifecycle.domains import check_domain
-from app.lifecycle.golden.gate import Passed, pass_gate
-from app.lifecycle.quorum import require_approvals, short_of_approvals
+from app.lifecycle.golden.gate import GateOutdated, Passed, pass_gate, require_current_gate
+from app.lifecycle.quorum import reopen_reviews, require_approvals
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.registration.version_step import check_step
-from app.lifecycle.store import move, owned_version, require_content
+from app.lifecycle.store import move, owned_version, record_event, require_content, require_status
 from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name, skill_key
 from app.manifest.findings import Finding
 from app.manifest.model import Manifest
 from app.registry import Registry
+
+_RETRY_SECONDS = 30
 
 
 class Publish(Model, json_schema_extra={"examples": [{}, {"canary_percent": 10}]}):
@@ -46,45 +51,106 @@ class Cleared(NamedTuple):
     version: str
     source_hash: str
     request: Publish
-    gate: Passed
+    gate: Passed | None
+    """None if the version was live already, and nothing was checked."""
+    promotion_only: bool
 
 
 async def publish(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Publish
+    registry: Registry,
+    actor: Principal,
+    skill_id: str,
+    version: str,
+    request: Publish,
+    *,
+    promotion_only: bool = False,
 ) -> VersionRecord:
-    async with registry.db.read() as session:
-        cleared = await clear_for_publication(registry, session, actor, skill_id, version, request)
-    async with registry.db.change(actor.name) as change:
-        return await store_publication(registry, change, actor, cleared)
+    """Start over if another release or a new golden case lands between the checks and the lock."""
+    started = time.monotonic()
+    while True:
+        try:
+            async with registry.db.read() as session:
+                cleared = await clear_for_publication(
+                    registry, session, actor, skill_id, version, request, promotion_only
+                )
+            async with registry.db.change(actor.name) as change:
+                return await store_publication(registry, change, actor, cleared)
+        except GateOutdated:
+            elapsed = time.monotonic() - started
+            if elapsed > _RETRY_SECONDS:
+                raise
+            # Jitter spreads out the publications that lost to the same one.
+            await asyncio.sleep(random.uniform(0, min(elapsed, 1)))
+
+
+async def promote(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
+    """Give a canary to everyone, if it passes review and the golden cases as the catalog is now."""
+    return await publish(registry, actor, skill_id, version, Publish(), promotion_only=True)
+
+
+def _is_live(row: VersionRow, promotion_only: bool) -> bool:
+    """Raise if the status does not fit: publishing must not revive a deprecated version, nor promoting any."""
+    if promotion_only:
+        require_status(row, "promote it", LIVE)
+    elif row.status == Status.DEPRECATED:
+        require_status(row, "publish it", [Status.APPROVED, Status.ROLLED_BACK])
+    return row.status in LIVE
+
+
+def _is_promotion(row: VersionRow, request: Publish) -> bool:
+    return row.status in LIVE and row.canary is not None and not request.is_canary
 
 
 async def clear_for_publication(
-    registry: Registry, session: AsyncSession, actor: Principal, skill_id: str, version: str, request: Publish
+    registry: Registry,
+    session: AsyncSession,
+    actor: Principal,
+    skill_id: str,
+    version: str,
+    request: Publish,
+    promotion_only: bool = False,
 ) -> Cleared:
     row = await owned_version(session, actor, skill_id, version)
-    gate = Passed()
-    if row.status != Status.PUBLISHED:
+    is_live, gate = _is_live(row, promotion_only), None
+    if not is_live or _is_promotion(row, request):
         require_approvals(registry, row)
-        await check_step(row.skill, row.manifest, row.source_hash)
+        if not is_live:
+            await check_step(row.skill, row.manifest, row.source_hash)
         gate = await pass_gate(registry, session, actor, row)
-    return Cleared(skill_id, version, row.source_hash, request, gate)
+    return Cleared(skill_id, version, row.source_hash, request, gate, promotion_only)
 
 
 async def store_publication(
     registry: Registry, change: Change, actor: Principal, cleared: Cleared
 ) -> VersionRecord:
     row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
-    request = cleared.request
-    if row.status == Status.PUBLISHED:
-        if not request.is_canary:
-            store_promotion(change, row)
-        elif row.canary:
+    request, is_live = cleared.request, _is_live(row, cleared.promotion_only)
+    if is_live and not _is_promotion(row, request):
+        if row.canary:
             # A late retry must not fail because the share has grown since.
             percent = max(request.canary_percent or 0, row.canary["percent"])
             store_widening(change, row, percent, request.canary_agents)
         return version_record(registry.settings, row)
     require_content(row, cleared.source_hash)
     require_approvals(registry, row)
+    if cleared.gate is None:
+        raise GateOutdated
+    await require_current_gate(change, cleared.gate)
+
+    previous = row.skill.current
+    if is_live:
+        row.canary = None
+        record_event(change, row, "skill.canary_promoted")
+    else:
+        await _make_live(registry, change, row, request)
+    reopen_reviews(registry.settings, change, row.skill, previous)
+    record = version_record(registry.settings, row)
+    record.findings.extend(cleared.gate.findings)
+    record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
+    return record
+
+
+async def _make_live(registry: Registry, change: Change, row: VersionRow, request: Publish) -> None:
     require_destination(registry, row.manifest, row.skill.owner)
     await check_domain(registry, change.session, row.manifest, row.skill.owner)
     await check_step(row.skill, row.manifest, row.source_hash)
@@ -97,13 +163,6 @@ async def store_publication(
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
-    # A higher current level raises the approvals that the versions still waiting need.
-    for other in short_of_approvals(registry.settings, row.skill):
-        move(change, other, Status.IN_REVIEW, "review.requested", source_hash=other.source_hash)
-    record = version_record(registry.settings, row)
-    record.findings.extend(cleared.gate.findings)
-    record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
-    return record
 
 
 def require_destination(registry: Registry, manifest: Manifest, team: str) -> None:

@@ -10,13 +10,13 @@ from app import jsontext
 from app.access.principal import Principal, Role
 from app.db.database import Change
 from app.db.paging import Page, Paging
-from app.db.tables.skills import Status, VersionRow
+from app.db.tables.skills import CommentRow, Status, VersionRow
 from app.errors import Conflict, Forbidden
-from app.lifecycle.quorum import approvals_by_level, approvals_needed, is_short_of_approvals
+from app.lifecycle.quorum import approvals_by_level, approvals_needed, is_short_of_approvals, would_replace
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.release.publish import publish_if_asked
 from app.lifecycle.reviews.comments import add_comment
-from app.lifecycle.store import load_skills, move, record_event, require_status, version_for
+from app.lifecycle.store import load_skills, record_event, require_status, version_for
 from app.manifest.fields import Model, skill_key
 from app.registry import Registry
 from app.settings import Settings
@@ -56,24 +56,38 @@ async def store_review(
     if not _is_repeat(row, actor, request, short):
         if not short:
             require_status(row, "review it", [Status.IN_REVIEW])
-        if request.decision == "approve":
-            row.approved_by = [*row.approved_by, actor.name]
-            row.status = Status.APPROVED if len(row.approved_by) >= needed else Status.IN_REVIEW
-            revision = record_event(change, row, "review.approved", source_hash=row.source_hash)
-        else:
-            row.approved_by = []
-            revision = move(change, row, Status.REJECTED, "review.rejected", source_hash=row.source_hash)
+        approves = request.decision == "approve"
+        row.approved_by = [*row.approved_by, actor.name] if approves else []
+        # A canary or a rolled-back version keeps its status. Only its next release waits for the review.
+        if not row.published_at:
+            approved = Status.APPROVED if len(row.approved_by) >= needed else Status.IN_REVIEW
+            row.status = approved if approves else Status.REJECTED
+        event = "review.approved" if approves else "review.rejected"
+        revision = record_event(change, row, event, source_hash=row.source_hash)
         add_comment(change, row, revision, request.comment or "", request.decision)
     return version_record(registry.settings, row)
 
 
 def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
-    """Rules out, in SQL, the many approved versions that no level of their skill could leave short."""
+    """Rules out, in SQL, the many reviewed versions that no level of their skill could leave short."""
     other = aliased(VersionRow)
     needed = sa.case(approvals_by_level(settings), value=other.permission_level)
-    return (VersionRow.status == Status.APPROVED) & sa.exists().where(
+    rejected_since = sa.exists().where(
+        CommentRow.key == VersionRow.key,
+        CommentRow.version == VersionRow.version,
+        CommentRow.decision == "reject",
+        CommentRow.at >= VersionRow.published_at,
+    )
+    released = (VersionRow.status == Status.ROLLED_BACK) | VersionRow.canary.is_not(None)
+    return ((VersionRow.status == Status.APPROVED) | (released & ~rejected_since)) & sa.exists().where(
         other.key == VersionRow.key, needed > sa.func.json_array_length(VersionRow.approved_by)
     )
+
+
+def _waits_for_review(settings: Settings, row: VersionRow) -> bool:
+    """A released version that a higher one has superseded can be reviewed, but is not worth queueing."""
+    is_superseded = row.published_at and not would_replace(row, row.skill.current)
+    return row.status == Status.IN_REVIEW or (is_short_of_approvals(settings, row) and not is_superseded)
 
 
 def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) -> bool:
@@ -81,7 +95,7 @@ def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) 
         return row.status == Status.REJECTED
     if actor.name in row.approved_by:
         published_by_it = row.status == Status.PUBLISHED and row.publish_for is not None
-        return published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
+        return short or published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
     return row.status == Status.APPROVED and not short
 
 
@@ -109,7 +123,7 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
             await load_skills(session, [each.key for each in found])
             for key, version in found:
                 row = await version_for(session, actor, key, version)
-                if row.status == Status.IN_REVIEW or is_short_of_approvals(registry.settings, row):
+                if _waits_for_review(registry.settings, row):
                     rows.append(row)
     records = [version_record(registry.settings, row) for row in rows]
     return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

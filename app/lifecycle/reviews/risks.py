@@ -54,6 +54,8 @@ def _loosenings(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
             yield risk("rule_dropped", f"Callers no longer have to meet the rule {rule.check}.", "/requires")
     if old and old.visibility == "team" and new.visibility != "team":
         yield risk("visibility_widened", "It becomes visible to the whole organization.", "/visibility")
+    if old and new.store_payloads and not old.store_payloads:
+        yield risk("payloads_stored", "The call log starts to keep its payloads.", "/store_payloads")
 
 
 def _destinations(manifest: Manifest) -> dict[str, str]:
