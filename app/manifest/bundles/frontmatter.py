@@ -28,6 +28,7 @@ class Split(NamedTuple):
     header: dict[str, Any]
     body: str
     unquoted: list[str]  # keys whose values are no valid YAML, and were read as they were typed
+    source: str = ""  # the header's text, with each line at its number in the file
 
 
 def split(content: bytes, *, needs_header: bool) -> Split:
@@ -48,7 +49,7 @@ def split(content: bytes, *, needs_header: bool) -> Split:
     header, unquoted = _read_forgivingly(source)
     if not isinstance(header, dict):
         raise refusal("the header needs `name: …` and `description: …`, each on its own line.")
-    return Split(header, text[closing.end() :], unquoted)
+    return Split(header, text[closing.end() :], unquoted, source)
 
 
 def refusal(detail: str) -> Invalid:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from app import jsontext
+from app.manifest.bundles.access_fields import access_fields
 from app.manifest.bundles.frontmatter import Typed, plain, refusal, split
 from app.manifest.fields import Name, skill_key
 from app.manifest.findings import Finding
@@ -27,7 +28,7 @@ def read_skill_md(
     content: bytes, folder: str | None, manifest: dict[str, Any]
 ) -> tuple[dict[str, Any], list[Finding]]:
     """Fills in what `manifest`, from a SKILL.yaml beside it, leaves out."""
-    header, body, unquoted = split(content, needs_header=not manifest)
+    header, body, unquoted, source = split(content, needs_header=not manifest)
     warnings = _Warnings()
     for key in unquoted:
         warnings.add("unquoted", f"`{key}` is not valid YAML, and was read as typed. Put it in quotes.")
@@ -48,7 +49,7 @@ def read_skill_md(
     ):
         warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
     document["instructions"] = body
-    document |= _registry_fields(header)
+    document |= _registry_fields(header) | access_fields(header, source)
     kept = _rest(header, warnings)
     if version := _version(kept.get("metadata", {}).get("version"), warnings):
         document["version"] = version
@@ -80,8 +81,6 @@ def _registry_fields(header: dict[str, Any]) -> dict[str, Any]:
     for key in ("when_to_use", "when_not_to_use"):
         if value := header.get(key):
             fields[key] = [_flat(item) for item in (value if isinstance(value, list) else [value])]
-    if header.get("visibility") in ("team", "organization"):
-        fields["visibility"] = header["visibility"]
     try:
         return fields | {"tags": _NAMES.validate_python(plain(header.get("tags")))}
     except ValidationError:

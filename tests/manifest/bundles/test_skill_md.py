@@ -154,3 +154,56 @@ def test_a_broken_extra_key_does_not_cost_the_skill():
         "paths": "- *.md",
         "Last seen": "at: home",
     }
+
+
+@pytest.mark.parametrize(
+    ("line", "field", "meant"),
+    [
+        ("visibility: Team", "visibility", "team"),
+        ("visibility: private", "visibility", "team"),
+        ("Visibility: 'team-only '", "visibility", "team"),
+        ("metadata:\n  visibility: team", "visibility", "team"),
+        ("visibility: Public", "visibility", "organization"),
+        ("permission-level: Admin", "permission_level", "admin"),
+        ("requiresApproval: Yes", "requires_approval", True),
+        ("store_payloads: 'False'", "store_payloads", False),
+    ],
+)
+def test_an_access_field_gets_the_value_that_was_meant_and_keeps_it_through_an_export(line, field, meant):
+    manifest, _ = read(f"name: notes\ndescription: Takes notes.\n{line}")
+    again, _ = read_files({"SKILL.md": export_skill_md(manifest)})
+    assert getattr(manifest, field) == getattr(again, field) == meant
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("visibility: internal", '`visibility` must be team or organization; got "internal"'),
+        ("visibility:", "`visibility` must be team or organization"),
+        ("visibility: [team, billing]", "`visibility` must be team or organization"),
+        ("permission_level: wirte", "must be read or write or admin"),
+        ("requires_approval: always", "must be true or false"),
+        ("visiblity: team", "did you mean `visibility`"),
+        ("require_approval: true", "did you mean `requires_approval`"),
+        ("private: true", "did you mean `visibility`"),
+        ("visibility: team\nmetadata: {visibility: public}", "`visibility` is given twice"),
+        ("visibility:team", "line 4 is not read as a key"),
+        ("  store_payloads: false", "line 4 is not read as a key"),
+        ("visibility\uff1ateam", "line 4 is not read as a key"),
+        ("requires: [\"context.region == 'eu'\"]", "Move `requires` to a SKILL.yaml"),
+    ],
+)
+def test_an_unclear_access_field_is_refused_rather_than_left_at_its_default(line, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(f"name: notes\ndescription: Takes notes.\n{line}")
+
+
+def test_keys_that_only_resemble_an_access_field_are_kept():
+    manifest, _ = read(
+        "name: notes\ndescription: Notes.\nrequires: [git]\npermissions: [net]\nprivate: false"
+    )
+    assert exported_header(manifest)["metadata"] == {
+        "requires": "git",
+        "permissions": "net",
+        "private": "false",
+    }
