@@ -1,83 +1,174 @@
-"""Sends each webhook its events: in order, and at least once."""
+"""Sends queued events to webhooks, and retries them as Standard Webhooks recommends."""
 
 import asyncio
-import time
-from datetime import timedelta
-from typing import Any
+import random
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from typing import NamedTuple
 
 import sqlalchemy as sa
+import structlog
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app import jsontext
 from app.background import logged
+from app.db.database import SYSTEM, Change, Database
 from app.db.tables.access import TeamRow
 from app.db.tables.fleet import EventRow
-from app.db.tables.webhooks import WebhookRow
-from app.ops.audit import Event, of_type
+from app.db.tables.webhooks import DeliveryRow, WebhookRow
+from app.ops.audit import Event
+from app.ops.delivery_queue import DELIVERY_FAILED, database_time, queue_new_events
 from app.ops.webhooks import secret_place
-from app.outbound.outcome import trouble_with
+from app.outbound.outcome import Outcome, outcome_of
 from app.outbound.signing import signature_headers
 from app.registry import Registry
 
-TIMEOUT_SECONDS = 5
-MAX_ATTEMPTS = 13
-"""The pause doubles from a second, so an event is tried for a little over an hour."""
-_EVENTS_A_ROUND = 200
+TIMEOUT_SECONDS = 20
+POLL_SECONDS = 0.5
+RETRY_SECONDS = (5, 60, 300, 1800, *(hours * 3600 for hours in (2, 5, 10, 14, 20, 24)))
+"""The wait after each failed attempt: over three days in all."""
+JITTER = 0.2
+THROTTLE_SECONDS = 5
+MAX_FAILED_IN_A_ROW = 10
+"""A webhook is disabled once this many events have used up their retries with no success in between."""
+_OVERLOADED = frozenset({429, 502, 504})
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+log = structlog.get_logger()
+
+
+class _Queue(NamedTuple):
+    """Each webhook has two, sent side by side, so that slow retries never delay first attempts."""
+
+    webhook_id: str
+    is_retry: bool
+
+
+_IS_RETRY = DeliveryRow.attempts > 0
+
+
+def _due(now: datetime) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        DeliveryRow.webhook_id == WebhookRow.id,
+        DeliveryRow.due_at <= now,
+        WebhookRow.disabled_reason.is_(None),
+        WebhookRow.retry_at.is_(None) | (WebhookRow.retry_at <= now),
+    )
 
 
 async def deliver_webhooks(registry: Registry) -> None:
-    newest = registry.catalog.revision
-    due = sa.select(WebhookRow).where(
-        WebhookRow.revision < newest,
-        WebhookRow.retry_at.is_(None) | (WebhookRow.retry_at <= registry.clock.now()),
-    )
-    async with registry.db.read() as session:
-        webhooks = (await session.scalars(due)).all()
+    """Runs until nothing is due. It keeps polling while it sends, so a slow receiver delays no other."""
+    senders: dict[_Queue, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            with logged("webhooks"):
+                await queue_new_events(registry.db)
+                for queue in await _due_queues(registry.db) - senders.keys():
+                    senders[queue] = tasks.create_task(_drain(registry, queue))
+            if senders:
+                await asyncio.wait(senders.values(), timeout=POLL_SECONDS)
+            senders = {queue: task for queue, task in senders.items() if not task.done()}
+            if not senders:
+                return
 
-    async def deliver(webhook: WebhookRow) -> None:
-        # One that failed must not end the round, or the next would send alongside those still running.
-        with logged("webhook"):
-            await _deliver(registry, webhook, newest)
 
-    await asyncio.gather(*map(deliver, webhooks))
+async def _due_queues(db: Database) -> set[_Queue]:
+    async with db.read() as session:
+        due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(await database_time(db, session)))
+        return {_Queue(*row) for row in await session.execute(due.distinct())}
 
 
-async def _deliver(registry: Registry, webhook: WebhookRow, newest: int) -> None:
-    async def save(**values: Any) -> None:
-        async with registry.db.transaction() as session:
-            await session.execute(sa.update(WebhookRow).where(WebhookRow.id == webhook.id).values(**values))
-
-    query = (
-        sa.select(EventRow, TeamRow.contact)
+async def _drain(registry: Registry, queue: _Queue) -> None:
+    """Sends what is due, oldest event first."""
+    db = registry.db
+    oldest = (
+        sa.select(WebhookRow, DeliveryRow, EventRow, TeamRow.contact)
+        .select_from(DeliveryRow)
+        .join(EventRow, EventRow.revision == DeliveryRow.revision)
         .outerjoin(TeamRow, TeamRow.name == EventRow.team)
-        .where(
-            EventRow.revision.between(webhook.revision + 1, newest),
-            sa.true() if webhook.team is None else EventRow.team == webhook.team,
-            sa.or_(*map(of_type, webhook.events)) if webhook.events else sa.true(),
-        )
+        .where(DeliveryRow.webhook_id == queue.webhook_id, _IS_RETRY if queue.is_retry else ~_IS_RETRY)
+        .order_by(DeliveryRow.revision)
+        .limit(1)
     )
-    async with registry.db.read() as session:
-        events = (await session.execute(query.order_by(EventRow.revision).limit(_EVENTS_A_ROUND))).all()
-
-    attempts, stop_at = webhook.attempts, time.monotonic() + TIMEOUT_SECONDS
-    for row, contact in events:
-        error = await _send(registry, webhook, Event.model_validate(row), contact)
-        if error and attempts + 1 < MAX_ATTEMPTS:
-            retry_at = registry.clock.now() + timedelta(seconds=2**attempts)
-            await save(revision=row.revision - 1, attempts=attempts + 1, retry_at=retry_at, last_error=error)
-            return
-        attempts, given_up = 0, WebhookRow.given_up + int(error is not None)
-        await save(revision=row.revision, attempts=0, retry_at=None, last_error=error, given_up=given_up)
-        if time.monotonic() > stop_at:
-            # A slow receiver must not hold up the next round for the others.
-            return
-    if len(events) < _EVENTS_A_ROUND:
-        await save(revision=newest)
+    with logged("webhook"):
+        while True:
+            async with db.read() as session:
+                found = (await session.execute(oldest.where(_due(await database_time(db, session))))).first()
+            if found is None:
+                return
+            webhook, delivery, event, contact = found
+            outcome = await _send(registry, webhook, delivery, Event.model_validate(event), contact)
+            await _store_outcome(db, delivery, event.type, outcome)
 
 
-async def _send(registry: Registry, webhook: WebhookRow, event: Event, contact: str | None) -> str | None:
+async def _send(
+    registry: Registry, webhook: WebhookRow, delivery: DeliveryRow, event: Event, contact: str | None
+) -> Outcome:
     data = event.model_dump(mode="json") | {"contact": contact}
     body = jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data})
     secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
-    headers = signature_headers(secret, f"event_{event.revision}", registry.clock.now(), body)
+    headers = signature_headers(secret, delivery.message_id, registry.clock.now(), body)
     headers["Content-Type"] = "application/json"
-    return await trouble_with(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+    return await outcome_of(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+
+
+async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: Outcome) -> None:
+    is_gone = outcome.reply is not None and outcome.reply.status == HTTPStatus.GONE
+    if outcome.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
+        async with db.change(SYSTEM, wait=False) as change:
+            if webhook := await _store_attempt(db, change.session, sent, outcome):
+                if is_gone:
+                    _disable(change, webhook, "it answered 410 Gone")
+                else:
+                    _give_up(change, webhook, sent, event_type)
+    else:
+        async with db.transaction() as session:
+            await _store_attempt(db, session, sent, outcome)
+
+
+async def _store_attempt(
+    db: Database, session: AsyncSession, sent: DeliveryRow, outcome: Outcome
+) -> WebhookRow | None:
+    """Returns the webhook, or None if the delivery was removed or restarted while it was being sent."""
+    webhook = await session.get(WebhookRow, sent.webhook_id, with_for_update=True)
+    delivery = await session.get(DeliveryRow, (sent.webhook_id, sent.revision))
+    if webhook is None or delivery is None or delivery.message_id != sent.message_id:
+        return None
+    webhook.last_error = outcome.error
+    if outcome.error is None:
+        webhook.failed_in_a_row = 0
+        await session.delete(delivery)
+        return webhook
+    if delivery.attempts != sent.attempts:
+        return None
+
+    now, reply = await database_time(db, session), outcome.reply
+    retry_after = reply.retry_after(now.timestamp()) if reply else None
+    if reply and (reply.status in _OVERLOADED or (reply.status == 503 and retry_after)):
+        resume_at = now + timedelta(seconds=retry_after or THROTTLE_SECONDS)
+        webhook.retry_at = max(resume_at, webhook.retry_at or now)
+    if delivery.attempts < len(RETRY_SECONDS):
+        backoff = RETRY_SECONDS[delivery.attempts] * random.uniform(1, 1 + JITTER)
+        delivery.due_at = now + timedelta(seconds=max(backoff, retry_after or 0))
+    else:
+        delivery.due_at = None
+    delivery.attempts += 1
+    delivery.last_error = outcome.error
+    return webhook
+
+
+def _give_up(change: Change, webhook: WebhookRow, delivery: DeliveryRow, event_type: str) -> None:
+    webhook.given_up += 1
+    webhook.failed_in_a_row += 1
+    details = {"revision": delivery.revision, "type": event_type, "error": webhook.last_error}
+    log.warning("a webhook delivery has used up its retries", webhook=webhook.id, **details)
+    change.record(DELIVERY_FAILED, webhook.id, webhook.team, **details)
+    if webhook.failed_in_a_row >= MAX_FAILED_IN_A_ROW:
+        _disable(change, webhook, f"{webhook.failed_in_a_row} events in a row used up their retries")
+
+
+def _disable(change: Change, webhook: WebhookRow, reason: str) -> None:
+    # Release 0.1.0 knows no `disabled_reason`, but waits for `retry_at`.
+    webhook.disabled_reason, webhook.retry_at = reason, _NEVER
+    log.warning("a webhook was disabled", webhook=webhook.id, reason=reason)
+    change.record("webhook.disabled", webhook.id, webhook.team, reason=reason)

@@ -20,7 +20,7 @@ from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Level
 from app.manifest.model import Health
 from app.outbound.client import Pool
-from app.outbound.outcome import trouble_with
+from app.outbound.outcome import outcome_of
 from app.registry import Registry
 
 TIMEOUT_SECONDS = 5
@@ -60,9 +60,8 @@ async def _check(registry: Registry, release: Release, health: Health) -> str | 
     except Failure as failure:
         return failure.message
     headers = to.credentials(new_id(registry.clock.time()), registry.clock.now(), b"")
-    return await trouble_with(
-        registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH), TIMEOUT_SECONDS
-    )
+    sending = registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH)
+    return (await outcome_of(sending, TIMEOUT_SECONDS)).error
 
 
 def _destination(registry: Registry, release: Release, health: Health) -> Destination:

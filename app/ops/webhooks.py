@@ -7,10 +7,11 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import Principal, Role
 from app.db.paging import Page
-from app.db.tables.webhooks import WebhookRow
+from app.db.tables.webhooks import DeliveryRow, WebhookRow
 from app.errors import Conflict, NotFound
 from app.ids import new_id
 from app.manifest.executors.base import Url
@@ -31,16 +32,19 @@ class NewWebhook(Model):
     )
 
 
-class WebhookRecord(Model, from_attributes=True):
+class WebhookRecord(Model):
     id: str
     team: str | None
     url: str
     events: list[str]
-    revision: int = Field(description="It has been sent everything up to this event.")
-    attempts: int
-    retry_at: datetime | None
+    revision: int = Field(description="Every event up to this one is delivered, or among its deliveries.")
+    disabled_reason: str | None = Field(description="Null unless it is disabled.")
+    pending: int = Field(description="Events that wait to be sent or retried.")
+    failed: int = Field(description="Events that have used up their retries, and can be sent again.")
+    attempts: int = Field(description="The most attempts made at any pending event.")
+    retry_at: datetime | None = Field(description="When the next retry is due.")
     last_error: str | None
-    given_up: int = Field(description="Events that were skipped after their last retry.")
+    given_up: int = Field(description="How often an event has used up its retries.")
 
 
 class CreatedWebhook(WebhookRecord):
@@ -57,6 +61,41 @@ def _require_subscriber(actor: Principal, team: str | None) -> None:
         actor.require(Role.OPS)
     else:
         actor.require_owner(team, Role.OPS)
+
+
+async def owned_webhook(
+    session: AsyncSession, actor: Principal, webhook_id: str, *, lock: bool = False
+) -> WebhookRow:
+    actor.require(Role.AUTHOR, Role.OPS)
+    if (row := await session.get(WebhookRow, webhook_id, with_for_update=lock or None)) is None:
+        raise NotFound(f"There is no webhook {webhook_id}.")
+    _require_subscriber(actor, row.team)
+    return row
+
+
+async def _record(session: AsyncSession, row: WebhookRow) -> WebhookRecord:
+    is_pending = DeliveryRow.due_at.is_not(None)
+    totals = sa.select(
+        sa.func.count().filter(is_pending),
+        sa.func.count().filter(~is_pending),
+        sa.func.max(DeliveryRow.attempts).filter(is_pending),
+        sa.func.min(DeliveryRow.due_at).filter(DeliveryRow.attempts > 0),
+    ).where(DeliveryRow.webhook_id == row.id)
+    pending, failed, attempts, due_at = (await session.execute(totals)).one()
+    return WebhookRecord(
+        id=row.id,
+        team=row.team,
+        url=row.url,
+        events=row.events,
+        revision=row.revision,
+        disabled_reason=row.disabled_reason,
+        pending=pending,
+        failed=failed,
+        attempts=attempts or row.attempts,
+        retry_at=None if row.disabled_reason else max(filter(None, (due_at, row.retry_at)), default=None),
+        last_error=row.last_error,
+        given_up=row.given_up,
+    )
 
 
 async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -> CreatedWebhook:
@@ -81,19 +120,27 @@ async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -
             attempts=0,
             given_up=0,
         )
+        row.queued_revision = row.revision
         change.session.add(row)
-        return CreatedWebhook(**dict(WebhookRecord.model_validate(row)), secret=secret)
+        return CreatedWebhook(**dict(await _record(change.session, row)), secret=secret)
 
 
 async def unsubscribe(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
-    actor.require(Role.AUTHOR, Role.OPS)
     async with registry.db.change(actor.name, wait=False) as change:
-        if (row := await change.session.get(WebhookRow, webhook_id)) is None:
-            raise NotFound(f"There is no webhook {webhook_id}.")
-        _require_subscriber(actor, row.team)
+        row = await owned_webhook(change.session, actor, webhook_id)
         await change.session.delete(row)
         change.record("webhook.deleted", webhook_id, row.team)
-        return WebhookRecord.model_validate(row)
+        return await _record(change.session, row)
+
+
+async def enable(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
+    """Resumes a disabled webhook from where it stopped, so it also gets the events that it missed."""
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await owned_webhook(change.session, actor, webhook_id, lock=True)
+        if row.disabled_reason:
+            row.disabled_reason, row.retry_at, row.failed_in_a_row = None, None, 0
+            change.record("webhook.enabled", webhook_id, row.team)
+        return await _record(change.session, row)
 
 
 async def list_webhooks(registry: Registry, actor: Principal) -> Page[WebhookRecord]:
@@ -102,5 +149,5 @@ async def list_webhooks(registry: Registry, actor: Principal) -> Page[WebhookRec
         sa.true() if actor.has(Role.OPS) else WebhookRow.team.in_(actor.teams)
     )
     async with registry.db.read() as session:
-        rows = await session.scalars(query.order_by(WebhookRow.id))
-        return Page(items=[WebhookRecord.model_validate(row) for row in rows])
+        rows = (await session.scalars(query.order_by(WebhookRow.id))).all()
+        return Page(items=[await _record(session, row) for row in rows])

@@ -1,18 +1,24 @@
-"""For a request whose reply matters only by its status: a probe, or a webhook's delivery."""
+"""For a request whose reply's body does not matter: a probe, or a webhook's delivery."""
 
 import asyncio
 from collections.abc import Awaitable
+from typing import NamedTuple
 
 from app.outbound.client import OutboundError, Reply
 
 
-async def trouble_with(sending: Awaitable[Reply], seconds: float) -> str | None:
+class Outcome(NamedTuple):
+    error: str | None
     """What went wrong, if anything, in words that may be stored."""
+    reply: Reply | None = None
+
+
+async def outcome_of(sending: Awaitable[Reply], seconds: float) -> Outcome:
     try:
         async with asyncio.timeout(seconds):
             reply = await sending
     except OutboundError as error:
-        return str(error)
+        return Outcome(str(error))
     except TimeoutError:
-        return f"no reply within {seconds} s"
-    return None if 200 <= reply.status < 300 else f"status {reply.status}"
+        return Outcome(f"no reply within {seconds} s")
+    return Outcome(None if 200 <= reply.status < 300 else f"status {reply.status}", reply)

@@ -1,11 +1,14 @@
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.api.requests import Actor, Reg
 from app.api.routing import make_router
 from app.db.paging import Page
-from app.ops import health, webhooks
+from app.ops import delivery_queue, health, webhooks
+from app.ops.delivery_queue import Delivery, DeliveryFilter, Resend, ResendResponse
 from app.ops.health import ProbeRecord, ServiceHealth
 from app.ops.metrics import scrape
 from app.ops.webhooks import CreatedWebhook, NewWebhook, WebhookRecord
@@ -43,3 +46,25 @@ async def list_webhooks(registry: Reg, actor: Actor) -> Page[WebhookRecord]:
 @router.delete("/v1/webhooks/{webhook_id}")
 async def unsubscribe(registry: Reg, actor: Actor, webhook_id: str) -> WebhookRecord:
     return await webhooks.unsubscribe(registry, actor, webhook_id)
+
+
+@router.post("/v1/webhooks/{webhook_id}/enable")
+async def enable_webhook(registry: Reg, actor: Actor, webhook_id: str) -> WebhookRecord:
+    """Resume a disabled webhook. It also gets the events that it missed."""
+    return await webhooks.enable(registry, actor, webhook_id)
+
+
+@router.get("/v1/webhooks/{webhook_id}/deliveries")
+async def list_deliveries(
+    registry: Reg, actor: Actor, webhook_id: str, wanted: Annotated[DeliveryFilter, Query()]
+) -> Page[Delivery]:
+    """The events that the webhook has not accepted yet, oldest first."""
+    return await delivery_queue.list_deliveries(registry, actor, webhook_id, wanted)
+
+
+@router.post("/v1/webhooks/{webhook_id}/resend")
+async def resend_deliveries(
+    registry: Reg, actor: Actor, webhook_id: str, body: Resend | None = None
+) -> ResendResponse:
+    """Send undelivered events again now."""
+    return await delivery_queue.resend(registry, actor, webhook_id, body or Resend())

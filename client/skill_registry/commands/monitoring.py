@@ -8,6 +8,8 @@ from skill_registry import terminal
 from skill_registry.connection import route
 from skill_registry.inputs import given
 
+WebhookId = Annotated[str, typer.Argument(metavar="ID")]
+
 commands = typer.Typer(rich_help_panel="Ops")
 health = typer.Typer(no_args_is_help=True)
 webhooks = typer.Typer(no_args_is_help=True)
@@ -55,10 +57,59 @@ def add_webhook(
 def list_webhooks() -> None:
     """List the webhooks, and how their deliveries are going."""
     rows = terminal.connect().get(route("webhooks"))["items"]
-    terminal.table(rows, "id", "team", "url", "events", "given_up", "last_error", empty="No webhooks.")
+    columns = (
+        "id",
+        "team",
+        "url",
+        "events",
+        "pending",
+        "failed",
+        "given_up",
+        "disabled_reason",
+        "last_error",
+    )
+    terminal.table(rows, *columns, empty="No webhooks.")
+
+
+@webhooks.command("deliveries")
+def list_deliveries(
+    webhook_id: WebhookId,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Only those that have used up their retries.")
+    ] = False,
+) -> None:
+    """List the events that a webhook has not accepted yet."""
+    path = route("webhooks", webhook_id, "deliveries")
+    terminal.table(
+        terminal.connect().pages(path, status="failed" if failed else None),
+        revision="event.revision",
+        type="event.type",
+        **{name: name for name in ("status", "attempts", "due_at", "last_error")},
+        empty="No such deliveries." if failed else "Nothing is waiting.",
+    )
+
+
+@webhooks.command("resend")
+def resend_deliveries(
+    webhook_id: WebhookId,
+    revisions: Annotated[
+        list[int] | None, typer.Argument(help="The events' revisions. By default, all that are undelivered.")
+    ] = None,
+) -> None:
+    """Send undelivered events again now."""
+    path = route("webhooks", webhook_id, "resend")
+    answer = terminal.connect().post(path, given(revisions=revisions or None))
+    terminal.result(answer, f"Events queued: {answer['queued']}.")
+
+
+@webhooks.command("enable")
+def enable_webhook(webhook_id: WebhookId) -> None:
+    """Resume a disabled webhook. It also gets the events that it missed."""
+    webhook = terminal.connect().post(route("webhooks", webhook_id, "enable"))
+    terminal.result(webhook, f"Enabled {webhook_id}.")
 
 
 @webhooks.command("remove")
-def remove_webhook(webhook_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+def remove_webhook(webhook_id: WebhookId) -> None:
     """Unsubscribe."""
     terminal.result(terminal.connect().delete(route("webhooks", webhook_id)), f"Removed {webhook_id}.")

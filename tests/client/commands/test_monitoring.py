@@ -1,5 +1,6 @@
 from standardwebhooks import Webhook
 
+from tests.support.executor import Reply
 from tests.support.servers import eventually
 
 
@@ -20,3 +21,20 @@ def test_a_webhooks_printed_secret_verifies_its_deliveries(run, world):
     [webhook] = run.json("webhooks list")
     run(f"webhooks remove {webhook['id']}")
     assert "No webhooks" in run("webhooks list").stdout
+
+
+def test_a_disabled_webhook_is_enabled_and_its_deliveries_sent_again(run, world):
+    run(f"webhooks add {world.executor.on('/hook', Reply(status=410))} --event review.requested")
+    world.register()
+    eventually(lambda: "410 Gone" in run("webhooks list").stdout)
+    [webhook] = run.json("webhooks list")
+    revision, *row = run(f"webhooks deliveries {webhook['id']}").stdout.splitlines()[1].split()
+    assert row[:3] == ["review.requested", "pending", "1"]
+    assert run.json(f"webhooks deliveries {webhook['id']} --failed") == []
+
+    world.executor.on("/hook", Reply(status=500))
+    run(f"webhooks enable {webhook['id']}")
+    assert run.json(f"webhooks resend {webhook['id']} {revision}") == {"queued": 1}
+    world.executor.on("/hook", {})
+    run(f"webhooks resend {webhook['id']}")
+    eventually(lambda: run.json(f"webhooks deliveries {webhook['id']}") == [])
