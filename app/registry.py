@@ -13,6 +13,7 @@ from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
 from app.clock import Clock
 from app.db.connect import open_database
+from app.db.failures import disk_full
 from app.db.migrate import migrate
 from app.errors import Unauthenticated, Unavailable
 from app.invoke.executors.composite import run_composite
@@ -98,9 +99,20 @@ class Registry:
                 code="database_unavailable",
             )
 
-    async def authenticate(self, authorization: str | None) -> Principal:
-        """Takes the value of an Authorization header."""
+    def require_ready(self) -> None:
+        """Raises unless this worker should get traffic."""
         self.require_fresh()
+        if self.db.failures.disk_full_since:
+            raise disk_full()
+        if self.follower.seconds_impaired > self.settings.max_stale_seconds:
+            raise Unavailable("The database accepts no writes.", code="database_unavailable")
+        if self.draining:
+            raise Unavailable("This worker is shutting down.", code="draining")
+
+    async def authenticate(self, authorization: str | None, *, allow_stale: bool = False) -> Principal:
+        """Takes the value of an Authorization header."""
+        if not allow_stale:
+            self.require_fresh()
         scheme, _, token = (authorization or "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")

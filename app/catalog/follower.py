@@ -31,11 +31,6 @@ _MAX_EVENTS = 2000
 """A worker that is further behind reloads everything."""
 _EVENTS = sa.select(EventRow.revision, EventRow.at, EventRow.type, EventRow.subject)
 _NEWEST_EVENT = _EVENTS.order_by(EventRow.revision.desc()).limit(1)
-_EVENTS_FROM = (
-    _EVENTS.where(EventRow.revision >= sa.bindparam("revision"))
-    .order_by(EventRow.revision)
-    .limit(_MAX_EVENTS)
-)
 
 log = structlog.get_logger()
 pending_workers: ContextVar[set[str]] = ContextVar("pending_workers")
@@ -61,6 +56,12 @@ class Follower:
         self._db = db
         self._catalog = catalog
         self._loader = Loader(catalog, keys)
+        self._events_from = (
+            _EVENTS.add_columns(db.dialect.epoch_seconds)
+            .where(EventRow.revision >= sa.bindparam("revision"))
+            .order_by(EventRow.revision)
+            .limit(_MAX_EVENTS)
+        )
         self._max_stale_seconds = max_stale_seconds
         self._caught_up_at = self._reported_at = 0.0
         self._applied: _Event | None = None
@@ -79,6 +80,13 @@ class Follower:
     @property
     def is_stale(self) -> bool:
         return self.seconds_behind > self._max_stale_seconds
+
+    @property
+    def seconds_impaired(self) -> float:
+        """Since this worker could last both read from the database and write to it."""
+        now = time.monotonic()
+        disk_full_since = self._db.failures.disk_full_since or now
+        return now - min(self._caught_up_at, self._reported_at + HEARTBEAT_SECONDS, disk_full_since)
 
     async def start(self, tasks: Tasks) -> None:
         # Reporting first means that no change can return unaware of this worker once it serves.
@@ -110,7 +118,9 @@ class Follower:
         That happens after a failover or a restore, whose database uses the lost revisions again.
         """
         connection = await session.connection()
-        rows = await connection.execute(_EVENTS_FROM, {"revision": self._catalog.revision})
+        rows = await self._db.execute_and_sync_clock(
+            connection, self._events_from, revision=self._catalog.revision
+        )
         events = [_Event(*row) for row in rows]
         is_complete = len(events) < _MAX_EVENTS
         if is_complete and self._newest_seen in events:
@@ -169,16 +179,15 @@ class Follower:
                     heartbeat_due = time.monotonic() - self._reported_at >= HEARTBEAT_SECONDS
                     if heartbeat_due or (self._unreported and self._db.dialect.is_shared):
                         await self._report()
-                except Unavailable as error:
+                    await self._db.probe_disk()
+                except Unavailable:
                     if not away:
-                        log.error(
-                            "the database is away; serving reads from memory", cause=str(error.__cause__)
-                        )
+                        log.error("the database is unavailable; serving reads from memory")
                     away = True
                 else:
-                    if away:
+                    if away and not self._db.failures.disk_full_since:
                         log.info("the database is back")
-                    away = False
+                        away = False
 
     async def _listen(self) -> None:
         while True:

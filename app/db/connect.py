@@ -14,4 +14,4 @@ def open_database(settings: Settings, clock: Clock, *, serving: bool = False) ->
     path = settings.data_dir / "registry.db"
     if not path.exists():
         path.touch(mode=0o600)
-    return Database(sa.URL.create("sqlite", database=str(path)), clock)
+    return Database(sa.URL.create("sqlite", database=str(path)), clock, serving=serving)

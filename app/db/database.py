@@ -4,7 +4,8 @@ import asyncio
 import os
 import secrets
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,18 +13,23 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_sessionmaker
 
 from app.clock import Clock
 from app.db.dialects import dialect_for
+from app.db.failures import Failures
+from app.db.tables.calls import ResultRow
 from app.db.tables.fleet import EventRow, RegistryRow
-from app.errors import Unavailable
+from app.ids import new_id
 
 SYSTEM = "(registry)"
 """The actor of changes that nobody asked for. No principal can have this name."""
 
 CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
 """An event's type is `topic.what`. For these topics, workers reload the row that its subject names."""
+
+_PROBE_BYTES = 256 * 1024
+_PROBE_AFTER_SECONDS = 1
 
 
 def topic(event_type: str) -> str:
@@ -71,6 +77,7 @@ class Database:
         """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
         self.dialect = dialect_for(url, serving)
         self.clock = clock
+        self.failures = Failures(logs=serving)
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         """Tells this worker from the others."""
         self.settle: Callable[[int], Awaitable[None]] | None = None
@@ -91,7 +98,9 @@ class Database:
         self._take_lock = (
             sa.update(RegistryRow)
             .values(revision=RegistryRow.revision + 1)
-            .returning(RegistryRow.revision, *self.dialect.with_change_lock(self.name))
+            .returning(
+                RegistryRow.revision, *self.dialect.with_change_lock(self.name), self.dialect.epoch_seconds
+            )
         )
 
     @asynccontextmanager
@@ -106,9 +115,7 @@ class Database:
             finally:
                 await _close(session)
         except self._outages as error:
-            raise Unavailable(
-                "The database cannot be reached. Try again shortly.", code="database_unavailable"
-            ) from error
+            raise self.failures.record(error) from error
 
     def read(self) -> AbstractAsyncContextManager[AsyncSession]:
         """A session for queries. Each statement stands alone."""
@@ -126,7 +133,7 @@ class Database:
         """Commits a change with its events and, if it touches the catalog, waits for the workers."""
         async with self._changing, self.transaction() as session:
             connection = await session.connection()
-            taken = (await connection.execute(self._take_lock)).scalar_one()
+            [(taken, *_)] = await self.execute_and_sync_clock(connection, self._take_lock)
             change = Change(session, actor, self.clock.now(), taken - 1)
             yield change
             if not change.events:
@@ -140,6 +147,31 @@ class Database:
         topics = {topic(event["type"]) for event in change.events}
         if wait and self.settle and (not topics or topics & CATALOG_TOPICS):
             await self.settle(change.revision)
+
+    async def execute_and_sync_clock(
+        self, connection: AsyncConnection, statement: sa.Executable, **parameters: Any
+    ) -> list[Sequence[Any]]:
+        """Runs a statement whose last column is `epoch_seconds`, and returns its rows without that column."""
+        started = time.monotonic()
+        rows = (await connection.execute(statement, parameters)).all()
+        if rows:
+            self.clock.sync(rows[-1][-1], time.monotonic() - started)
+        return [row[:-1] for row in rows]
+
+    async def probe_disk(self) -> None:
+        """After a full disk, checks for room. A worker that is not ready gets no writes that would show it."""
+        failures = self.failures
+        if failures.disk_full_since and time.monotonic() > failures.last_disk_full + _PROBE_AFTER_SECONDS:
+            # A small row may fit in a page that exists. This one is expired, so the clean-up deletes it.
+            filler = ResultRow(
+                invocation_id=new_id(self.clock.time()),
+                caller=SYSTEM,
+                sealed_data=secrets.token_bytes(_PROBE_BYTES),
+                expires_at=self.clock.now(),
+            )
+            async with self.transaction() as session:
+                session.add(filler)
+            failures.disk_full_since = None
 
     async def close(self) -> None:
         await self.dialect.engine.dispose()

@@ -30,7 +30,7 @@ async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], 
         .on_conflict_do_update(
             index_elements=["job"], set_={"until": now + LEASE_SECONDS}, where=LeaseRow.until <= now
         )
-        .returning(LeaseRow.job)
+        .returning(now)
     )
 
     async def hold_for(duration: float) -> None:
@@ -38,7 +38,8 @@ async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], 
             await session.execute(sa.update(LeaseRow).where(LeaseRow.job == job).values(until=now + duration))
 
     async with db.transaction() as session:
-        if await session.scalar(take) is None:
+        # Jobs delete by the clock, so it is synced just before each.
+        if not await db.execute_and_sync_clock(await session.connection(), take):
             return
     working = asyncio.ensure_future(work())
     try:

@@ -34,8 +34,8 @@ def scrape(registry: Registry, actor: Principal) -> bytes:
             ),
             GaugeMetricFamily(
                 "skill_registry_catalog_age_seconds",
-                "Since the answering worker last heard from the database.",
-                registry.follower.seconds_behind,
+                "Since the answering worker could last both read and write the database.",
+                registry.follower.seconds_impaired,
             ),
         ]
     )

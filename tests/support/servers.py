@@ -28,11 +28,12 @@ COMMAND = str(Path(sys.executable).with_name("skill-registry"))
 
 
 class MovableClock(Clock):
-    def __init__(self):
-        self._offset = 0
+    """Moving it stands for time passing in the database, and so on every replica that shares it."""
+
+    _offset = 0
 
     def time(self):
-        return time.time() + self._offset
+        return super().time() + self._offset
 
     def advance(self, seconds):
         self._offset += seconds

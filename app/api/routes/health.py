@@ -5,7 +5,6 @@ from typing import Literal
 from fastapi import APIRouter
 
 from app.api.requests import Reg
-from app.errors import Unavailable
 from app.manifest.fields import Model
 
 router = APIRouter(tags=["Health"])
@@ -24,8 +23,6 @@ async def alive() -> Healthy:
 
 @router.get("/readyz", openapi_extra=_OPEN)
 async def ready(registry: Reg) -> Healthy:
-    """This worker should get traffic. It stays ready through a short outage of the database."""
-    registry.require_fresh()
-    if registry.draining:
-        raise Unavailable("This worker is shutting down.", code="draining")
+    """This worker should get traffic. It stays ready through a short outage of the database, but not a full disk."""
+    registry.require_ready()
     return Healthy()
