@@ -4,20 +4,26 @@ import re
 from collections.abc import Iterable
 from fnmatch import translate
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, computed_field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, computed_field, model_serializer, model_validator
 
 from app import jsontext
 from app.manifest.fields import Level, Model, Name, Tag, VersionRange, skill_key
+from app.manifest.storage import from_stored, to_stored
 
 
 class RateLimit(Model):
+    always_stored = ("per_seconds",)
+
     calls: int = Field(ge=1, le=10**9)
     per_seconds: float = Field(default=60, gt=0, le=31 * 86_400)
 
 
 class Grant(Model):
+    always_stored = ("skills", "versions", "max_level", "waive_approval")
+    is_supported: ClassVar[bool] = True
+
     skills: Annotated[
         str,
         Field(
@@ -43,13 +49,43 @@ class Grant(Model):
         return {field: value for field, value in data.items() if field != "id"}
 
     def document(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True, exclude={"id"})
+        return to_stored(self)
 
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def id(self) -> str:
         """Equal grants have one id, so adding one twice changes nothing."""
         return jsontext.digest(self.document())[-16:]
+
+
+class _UnsupportedGrant(Grant):
+    """A stored grant that this release cannot read in full. It gives no access, and is kept as it was stored."""
+
+    is_supported = False
+    _stored: dict[str, Any]
+
+    def document(self) -> dict[str, Any]:
+        return self._stored
+
+    @model_serializer
+    def _as_stored(self) -> dict[str, Any]:
+        return {**self._stored, "id": self.id}
+
+
+def load_grant(document: Any) -> Grant:
+    """Never raises."""
+    if isinstance(document, Grant):
+        return document
+    grant, skipped = from_stored(Grant, document)
+    if grant and document and not skipped:
+        return grant
+    readable: dict[str, Any] = {**dict(grant or ()), "waive_approval": False}
+    partial = _UnsupportedGrant.model_construct(**readable)
+    partial._stored = document if isinstance(document, dict) else {}
+    return partial
+
+
+StoredGrant = Annotated[SerializeAsAny[Grant], BeforeValidator(load_grant)]
 
 
 class GrantSet:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.access.grant import Grant
+from app.access.grant import Grant, StoredGrant, load_grant
 from app.access.principal import Principal, Role
 from app.access.teams import team_row
 from app.access.tokens import find_principal
@@ -19,7 +19,7 @@ MAX_GRANTS = 10_000
 
 
 class Grants(Model):
-    grants: list[Grant]
+    grants: list[StoredGrant]
 
 
 class NewGrants(Model):
@@ -27,7 +27,7 @@ class NewGrants(Model):
 
 
 def _stored(row: PrincipalRow | TeamRow | None) -> list[Grant]:
-    return [Grant.model_validate(grant) for grant in row.grants] if row else []
+    return [load_grant(grant) for grant in row.grants] if row else []
 
 
 async def get_grants(db: Database, actor: Principal, holder: Holder, name: str) -> Grants:

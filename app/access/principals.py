@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.access.grant import Grant
+from app.access.grant import StoredGrant
 from app.access.principal import Principal, Role
 from app.access.tokens import NewToken, add_token, find_principal
 from app.db.database import Change, Database
@@ -37,9 +37,9 @@ class PrincipalUpdate(Model):
 class PrincipalRecord(Model, from_attributes=True):
     name: str
     teams: list[str]
-    roles: list[Role]
+    roles: list[Role | str]
     attributes: dict[str, Any]
-    grants: list[Grant]
+    grants: list[StoredGrant]
     created_at: datetime
     revoked_at: datetime | None
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from pydantic import Field, TypeAdapter, ValidationError
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.access.grant import Grant
+from app.access.grant import StoredGrant
 from app.access.principal import PEOPLE, Principal, Role
 from app.db.database import Database
 from app.db.paging import Page
@@ -21,7 +21,7 @@ class TeamRecord(Model):
     name: str
     contact: str | None
     members: list[str]
-    grants: list[Grant] = Field(description="They hold for every member with the role `agent`.")
+    grants: list[StoredGrant] = Field(description="They hold for every member with the role `agent`.")
 
 
 async def team_row(session: AsyncSession, name: str) -> TeamRow:

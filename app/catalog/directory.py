@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from app.access.grant import Grant, GrantSet
+from app.access.grant import Grant, GrantSet, load_grant
 from app.access.principal import Principal, Role
 from app.access.tokens import hash_token
 from app.clock import Clock
@@ -23,7 +23,7 @@ class _Bearer(NamedTuple):
 
 
 def _grants(documents: list[dict[str, Any]]) -> list[Grant]:
-    return [Grant.model_validate(document) for document in documents]
+    return [load_grant(document) for document in documents]
 
 
 class Directory:
@@ -69,7 +69,7 @@ class Directory:
         grants = _grants(row.grants)
         if Role.AGENT in row.roles:
             grants += [grant for team in row.teams for grant in self.team_grants.get(team, ())]
-        roles = frozenset(map(Role, row.roles))
+        roles = frozenset(role for role in Role if role in row.roles)  # a later release may have more
         principal = Principal(row.name, frozenset(row.teams), roles, row.attributes, GrantSet(grants))
         self.principals[row.name] = principal
         self._rows[row.name] = (row, tokens)

@@ -15,6 +15,8 @@ from app.manifest.sensitive import marked_names
 
 
 class Deprecation(Model):
+    always_stored = ("replaced_by", "sunset")
+
     reason: str
     replaced_by: str | None = None
     sunset: datetime | None = None
@@ -29,6 +31,8 @@ class Deprecation(Model):
 
 
 class Canary(Model):
+    always_stored = ("percent", "agents")
+
     percent: float = 0
     agents: tuple[str, ...] = ()
     since: datetime
@@ -118,6 +122,8 @@ class Release:
         self.status = Status.APPROVED
         self.deprecation: Deprecation | None = None
         self.canary: Canary | None = None
+        self.unreadable_state: str | None = None
+        """Set if its status, canary or deprecation cannot be read. It is then live, and refuses calls."""
         self.healthy = True
         self.circuit: Circuit | None = None
         self.circuit_changes = 0
@@ -128,6 +134,21 @@ class Release:
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def hides_policy(self) -> bool:
+        unsupported = self.manifest.unsupported
+        return unsupported is not None and unsupported.hides_policy
+
+    @property
+    def unsupported(self) -> str | None:
+        """Why this worker cannot run it. The current version's policy binds it too, so that must be readable."""
+        if own := self.manifest.unsupported:
+            return own.reason
+        current = self.skill.current
+        if current and current is not self and current.hides_policy:
+            return f"it must meet the policy of {current.version}, and {current.unsupported}"
+        return self.unreadable_state
 
     @cached_property
     def needs(self) -> list[tuple[str, str]]:

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
+import structlog
 from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import InstrumentedAttribute
 
@@ -17,7 +20,11 @@ from app.catalog.entries import Canary, Circuit, Deprecation, Release, Skill
 from app.db.tables.access import PrincipalRow, SecretRow, ServiceRow, TeamRow, TokenRow
 from app.db.tables.health import BreakerRow, ProbeRow
 from app.db.tables.skills import SkillRow, Status, VersionRow
-from app.manifest.model import Manifest
+from app.manifest.fields import Model
+from app.manifest.storage import describe_skipped, from_stored
+from app.manifest.stored_manifest import load_manifest
+
+log = structlog.get_logger()
 
 Subjects = set[str] | None
 """None stands for all."""
@@ -53,6 +60,33 @@ def _gone(held: Iterable[str], subjects: Subjects, found: Iterable[str]) -> set[
     return set(held).difference(found) if subjects is None else set()
 
 
+@contextmanager
+def _isolated(what: str, drop: Callable[[], None] | None = None) -> Iterator[None]:
+    """Leaves out a row that cannot be loaded, so that it holds up no other and gives no access."""
+    try:
+        yield
+    except Exception:
+        log.exception("a stored row cannot be loaded", row=what)
+        if drop:
+            drop()
+
+
+class _State(Model):
+    status: Status = Status.PUBLISHED
+    canary: Canary | None = None
+    deprecation: Deprecation | None = None
+
+
+def _set_state(release: Release, row: Any) -> None:
+    """Unreadable state counts as live, or an older and laxer version would take the release's place."""
+    release.healthy = row.healthy is not False
+    state, skipped = from_stored(_State, {name: getattr(row, name) for name in _State.model_fields})
+    assert state, "every field has a default"
+    release.status, release.deprecation = state.status, state.deprecation
+    release.canary = None if any(path[0] == "canary" for path in skipped) else state.canary
+    release.unreadable_state = describe_skipped("state", skipped) if skipped else None
+
+
 class Loader:
     def __init__(self, catalog: Catalog, keys: Keys) -> None:
         self._skills = catalog.skills
@@ -77,7 +111,8 @@ class Loader:
         rows = await session.scalars(_only(sa.select(TeamRow), TeamRow.name, names))
         grants = {row.name: row.grants for row in rows}
         for name in grants.keys() | _gone(self._directory.team_grants, names, grants):
-            self._directory.put_team(name, grants.get(name, []))
+            with _isolated(f"team {name}", partial(self._directory.put_team, name, [])):
+                self._directory.put_team(name, grants.get(name, []))
 
     async def _principals(self, session: AsyncSession, names: Subjects) -> None:
         live_token = (TokenRow.principal == PrincipalRow.name) & TokenRow.revoked_at.is_(None)
@@ -88,12 +123,14 @@ class Loader:
         for name in _gone(self._directory.principals, names, (row.name for row in tokens)):
             self._directory.remove_principal(name)
         for row, its_tokens in tokens.items():
-            self._directory.put_principal(row, its_tokens)
+            with _isolated(f"principal {row.name}", partial(self._directory.remove_principal, row.name)):
+                self._directory.put_principal(row, its_tokens)
 
     async def _secrets(self, session: AsyncSession, teams: Subjects) -> None:
         secrets: dict[str, dict[str, Secret]] = {team: {} for team in teams or ()}
         for row in await session.scalars(_only(sa.select(SecretRow), SecretRow.team, teams)):
-            secrets.setdefault(row.team, {})[row.name] = Secret(open_secret(self._keys, row), row.hosts)
+            with _isolated(f"secret {row.team}/{row.name}"):
+                secrets.setdefault(row.team, {})[row.name] = Secret(open_secret(self._keys, row), row.hosts)
         for team in _gone(self._directory.secrets, teams, secrets):
             del self._directory.secrets[team]
         self._directory.secrets.update(secrets)
@@ -108,7 +145,8 @@ class Loader:
         for key in _gone(self._skills, keys, rows):
             self._skills.remove(key)
         for count, (key, versions) in enumerate(rows.items(), 1):
-            self._put_skill(key, versions)
+            with _isolated(f"skill {key}", partial(self._skills.remove, key)):
+                self._put_skill(key, versions)
             if count % 25 == 0:
                 # Lets calls through while a large batch is taken in.
                 await asyncio.sleep(0)
@@ -126,16 +164,16 @@ class Loader:
         }
         for row in rows:
             if row.version not in known:
-                known[row.version] = Release(
-                    skill, Manifest.model_validate_json(row.document), row.source_hash
-                )
-            release = known[row.version]
-            release.status = Status(row.status)
-            release.canary = row.canary and Canary.model_validate(row.canary)
-            release.deprecation = row.deprecation and Deprecation.model_validate(row.deprecation)
-            release.healthy = row.healthy is not False
+                manifest = load_manifest(row.document, row.id, row.version)
+                known[row.version] = Release(skill, manifest, row.source_hash)
+            _set_state(known[row.version], row)
         skill.releases = sorted(known.values(), key=lambda release: release.semver, reverse=True)
         self._skills.touch([key])
+        for release in skill.releases:
+            if release.is_live and (reason := release.unsupported):
+                log.warning(
+                    "a version is unavailable", skill=skill.id, version=release.version, reason=reason
+                )
 
     async def _breakers(self, session: AsyncSession, subjects: Subjects) -> None:
         """A breaker's subject is `key@version`."""

@@ -65,8 +65,11 @@ def decide(
             if withdrawn is None or (release.deprecation and not withdrawn.deprecation):
                 withdrawn = release
         else:
-            grants = tuple(grant for grant, misfit in zip(naming, misfits, strict=True) if not misfit)
-            access = Access(release, policy, grants)
+            # An unsupported grant gives nothing, but its rate limit may cover this call.
+            fits = zip(naming, misfits, strict=True)
+            grants = tuple(grant for grant, misfit in fits if not (misfit and grant.is_supported))
+            # A canary whose policy cannot be read refuses calls, and a pinned version is no way round it.
+            access = Access(canary if canary and canary.hides_policy else release, policy, grants)
             if context is not None and policy.requires and (rule := access.unmet_rule(context)):
                 return Denial(f"The context does not meet its rule: {rule}")
             return access
@@ -74,6 +77,8 @@ def decide(
 
 
 def _misfit(grant: Grant, release: Release, policy: Policy, wanted: str | None) -> str | None:
+    if not grant.is_supported:
+        return "is named by a grant that this replica cannot read"
     if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
         return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
     # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
@@ -92,6 +97,8 @@ def stopped(skills: Skills, release: Release) -> str | None:
     """Why nobody may call a release at present, in words for an agent."""
     if release.skill.disabled_reason is not None:
         return f"disabled: {release.skill.disabled_reason}"
+    if reason := release.unsupported:
+        return f"unsupported: {reason}"
     if skills.standing(release).unmet_dependency:
         return "dependency_unavailable: a skill that it depends on is unavailable"
     return None

@@ -75,7 +75,8 @@ class Skills(dict[str, Skill]):
             if needed is None:
                 unmet = f"no live version of {skill_id} satisfies {versions}"
                 continue
-            if needed.skill.disabled_reason is not None or self.standing(needed).unmet_dependency:
+            is_stopped = needed.skill.disabled_reason is not None or needed.unsupported
+            if is_stopped or self.standing(needed).unmet_dependency:
                 unmet = f"{skill_id} is unavailable"
             if (skill_id, versions) in steps:
                 policy = policy.and_also(self.policy(needed))

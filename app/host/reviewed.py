@@ -5,7 +5,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from app import jsontext
 from app.host.local import hosted_keys
@@ -15,7 +14,7 @@ from app.host.runner import Code
 from app.host.signatures import SignedCall, Verifier
 from app.manifest.fields import Level, skill_key
 from app.manifest.hashing import source_hash
-from app.manifest.model import Manifest
+from app.manifest.stored_manifest import load_manifest
 from app.settings import MIB
 from skill_registry.bundles.archives import unpack
 from skill_registry.bundles.paths import BundleError
@@ -62,14 +61,16 @@ class ReviewedHost:
                 raise Failed(
                     "not_hosted", f"{name} belongs to {record['owner']}, which this host does not serve."
                 )
-            manifest = Manifest.model_validate(record["manifest"])
+            manifest = load_manifest(record["manifest"], call.skill, call.version)
+            if manifest.unsupported:
+                raise Failed("not_hosted", f"The host cannot run {name}: {manifest.unsupported.reason}.")
             if record["status"] not in _REVIEWED or source_hash(manifest) != call.source_hash:
                 raise Failed("not_reviewed", f"No reviewed {name} has the hash {call.source_hash}.")
             if not (manifest.entry and manifest.entry.script in manifest.files):
                 raise Failed("not_hosted", f"{name} has no `entry` among its files. Register its folder.")
             archive = self.api.send("GET", path + "/bundle", timeout=_FETCH_SECONDS).content
             files = unpack(archive, max_files=len(manifest.files), max_bytes=256 * MIB)
-        except (RegistryError, BundleError, ValidationError) as error:
+        except (RegistryError, BundleError) as error:
             is_unknown = isinstance(error, Problem) and error.status == 404
             code = "not_hosted" if is_unknown else "unavailable"
             raise Failed(code, f"The host could not fetch {name}: {error}") from None

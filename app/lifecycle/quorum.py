@@ -26,11 +26,11 @@ def approvals_needed(settings: Settings, row: VersionRow) -> int:
 def _current_level(skill: SkillRow) -> Level:
     """With no current version, the highest ever published: retiring a version must not lower the bar."""
     rows = [current] if (current := skill.current) else [row for row in skill.versions if row.published_at]
-    return max((Level(row.permission_level) for row in rows), key=lambda each: each.rank, default=Level.READ)
+    return max((row.level for row in rows), key=lambda each: each.rank, default=Level.READ)
 
 
 def _needed_beside(settings: Settings, row: VersionRow, current: Level) -> int:
-    return approvals_by_level(settings)[highest(Level(row.permission_level), current)]
+    return approvals_by_level(settings)[highest(row.level, current)]
 
 
 def awaits_release(row: VersionRow) -> bool:

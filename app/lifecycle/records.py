@@ -1,11 +1,10 @@
 """A version, and a skill, as people are shown them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from app import jsontext
 from app.access.principal import Principal
 from app.catalog.entries import Canary, Deprecation
 from app.db.tables.skills import SkillRow, Status, VersionRow
@@ -15,14 +14,17 @@ from app.lifecycle.store import visible_versions
 from app.manifest.fields import Level, Model
 from app.manifest.findings import Finding
 from app.manifest.model import Dependencies
+from app.manifest.storage import from_stored, readable_part
 from app.settings import Settings
 
 
 class VersionSummary(Model, from_attributes=True):
     version: str
-    status: Status
+    status: Status | str = Field(
+        description="A later release may have stored a status that is not listed here."
+    )
     source_hash: str
-    canary: Canary | None
+    canary: Annotated[Canary | None, readable_part(Canary)]
     updated_at: datetime
     published_at: datetime | None
 
@@ -43,13 +45,14 @@ class VersionRecord(VersionSummary):
         description="Until it is published, or if it needs review again. Its review also names the agents affected."
     )
     manifest: dict[str, Any]
+    unsupported: str | None = Field(description="Why this replica cannot run or publish it.")
     findings: list[Finding]
     next_step: str | None
     submitters: list[str]
     approved_by: list[str]
     approvals_needed: int
     publish_for: str | None = Field(description="Who asked for publication on approval.")
-    deprecation: Deprecation | None
+    deprecation: Annotated[Deprecation | None, readable_part(Deprecation)]
     callers: list[Caller] | None = Field(
         default=None, description="Who called a deprecated version in the last 7 days. For its owner and ops."
     )
@@ -86,7 +89,7 @@ def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
 
 
 def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
-    manifest = jsontext.decode(row.document)
+    manifest = row.manifest
     needed = approvals_needed(settings, row)
     is_settled = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
     copied = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
@@ -96,9 +99,12 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
             "id": row.skill.id,
             "owner": row.skill.owner,
             "disabled_reason": row.skill.disabled_reason,
-            "dependencies": manifest["dependencies"],
+            "dependencies": manifest.dependencies,
+            "permission_level": row.level,
+            "findings": list(filter(None, (from_stored(Finding, each).value for each in row.findings))),
+            "unsupported": manifest.unsupported and manifest.unsupported.reason,
             "risks": [] if is_settled else content_risks(row),
-            "manifest": manifest,
+            "manifest": manifest.document(),
             "next_step": _next_step(row, needed - len(row.approved_by)),
             "approvals_needed": needed,
         }
@@ -109,14 +115,14 @@ def skill_record(settings: Settings, actor: Principal, skill: SkillRow) -> Skill
     """An owner who has just given a skill away may see none of it, and is answered all the same."""
     visible = visible_versions(actor, skill) or skill.highest_first()
     current = skill.current
-    shown = version_record(settings, current if current and current in visible else visible[0])
+    row = current if current and current in visible else visible[0]
     return SkillRecord(
-        **dict(shown),
-        name=shown.manifest.get("name"),
-        description=shown.manifest["description"],
-        domain=shown.manifest.get("domain"),
-        tags=shown.manifest["tags"],
+        **dict(version_record(settings, row)),
+        name=row.manifest.name,
+        description=row.manifest.description,
+        domain=row.manifest.domain,
+        tags=row.manifest.tags,
         dormant_since=skill.dormant_since,
         step_teams=skill.step_teams,
-        versions=[VersionSummary.model_validate(row) for row in visible],
+        versions=[VersionSummary.model_validate(each) for each in visible],
     )

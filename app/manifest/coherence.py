@@ -1,6 +1,6 @@
 """Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,9 +15,11 @@ from app.manifest.rules import check_scope, parse_template
 from app.manifest.schema_checks import inspect_schema
 from app.manifest.schema_graph import ALWAYS
 from app.manifest.schemas import Validator
+from app.manifest.wiring import argument_faults, request_faults
 from app.manifest.wording import under
 
 MAX_SAMPLE_VALUES = 5000
+_NO_FIELDS = ArgumentChecker(None)
 
 
 class Coherence:
@@ -30,12 +32,12 @@ class Coherence:
 
     def faults(self) -> Iterator[Fault]:
         yield from self._text_faults()
-        yield from self._expression_faults()
         for name in SCHEMA_FIELDS:
             yield from under(f"/{name}", self._schema_faults(name))
+        yield from self._expression_faults()
         yield from self._sample_call_faults()
         yield from self._context_faults()
-        yield from self._placeholder_faults()
+        yield from self._request_faults()
 
     def _text_faults(self) -> Iterator[Fault]:
         fields = self._fields
@@ -45,19 +47,22 @@ class Coherence:
             yield Fault("/id", "a callable skill's id must start with a letter, since it is the tool's name")
 
     def _expression_faults(self) -> Iterator[Fault]:
-        checks: list[tuple[str, Callable[[str], object], Any]] = [
-            ("/summary", parse_template, self._fields.get("summary"))
+        checks: list[tuple[str, Callable[[str], Sequence[str]], Any]] = [
+            ("/summary", _placeholders, self._fields.get("summary"))
         ]
         if isinstance(rules := self._fields.get("postconditions"), list):
             for index, rule in enumerate(rules):
                 if isinstance(rule, dict):
-                    checks.append((f"/postconditions/{index}/check", check_scope, rule.get("check")))
+                    checks.append((f"/postconditions/{index}/check", _postcondition, rule.get("check")))
         for place, check, text in checks:
             if isinstance(text, str) and len(text) <= MAX_EXPRESSION_LENGTH:
                 try:
-                    check(text)
+                    expressions = check(text)
                 except ValueError as error:
                     yield Fault(place, str(error))
+                else:
+                    if parameters := self._checker("parameters"):
+                        yield from argument_faults(place, expressions, parameters)
 
     def _schema_faults(self, name: str) -> Iterator[Fault]:
         schema = self._fields.get(name)
@@ -121,19 +126,27 @@ class Coherence:
                     detail = "is also a parameter, which the model fills in; keep it in one of the two"
                     yield Fault(pointer(["context", "properties", name]), detail)
 
-    def _placeholder_faults(self) -> Iterator[Fault]:
+    def _request_faults(self) -> Iterator[Fault]:
         try:
             executor = HttpExecutor.model_validate(self._fields.get("executor"))
         except ValidationError:
             return  # It is of another type, or its faults are already told.
-        if not executor.placeholders or ("parameters" in self._fields and "parameters" not in self._checkers):
-            return
-        checker = self._checkers.get("parameters") or ArgumentChecker(None)
-        for name in dict.fromkeys(executor.placeholders):
-            argument = executor.argument_for(name)
-            if argument is None or not checker.accepts(argument):
-                detail = f"no argument fills {{{name}}}; declare that parameter, or map one to it in `send`"
-                yield Fault("/executor/url" if executor.url else "/executor/path", detail)
+        parameters, context = self._checker("parameters"), self._checker("context")
+        if parameters and context:
+            yield from request_faults(executor, parameters, context.accepted)
+
+    def _checker(self, name: str) -> ArgumentChecker | None:
+        """None if the schema is invalid."""
+        return _NO_FIELDS if self._fields.get(name) is None else self._checkers.get(name)
+
+
+def _placeholders(summary: str) -> Sequence[str]:
+    return parse_template(summary)[1::2]
+
+
+def _postcondition(expression: str) -> Sequence[str]:
+    check_scope(expression)
+    return [expression]
 
 
 def _admits_objects(validator: Validator) -> bool:

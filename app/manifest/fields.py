@@ -4,7 +4,7 @@ import re
 import unicodedata
 from enum import StrEnum
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import jmespath
 from jmespath.functions import Functions
@@ -39,6 +39,12 @@ def highest(*levels: Level) -> Level:
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    always_stored: ClassVar[tuple[str, ...]] = ()
+    """Fields stored even at their default, as release 0.1.0 stored them. Never add one."""
+
+
+class Syntax(AfterValidator):
+    """A validator that also runs on stored values, because a value that fails it cannot be used at all."""
 
 
 def skill_key(skill_id: str) -> str:
@@ -120,6 +126,6 @@ def _check_expression(text: str) -> str:
 SkillId = Annotated[str, AfterValidator(_check_id)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Tag = Annotated[str, AfterValidator(_check_tag)]
-VersionText = Annotated[str, AfterValidator(lambda text: str(parse_version(text)))]
-VersionRange = Annotated[str, AfterValidator(check_range)]
-Expression = Annotated[str, Field(max_length=MAX_EXPRESSION_LENGTH), AfterValidator(_check_expression)]
+VersionText = Annotated[str, Syntax(lambda text: str(parse_version(text)))]
+VersionRange = Annotated[str, Syntax(check_range)]
+Expression = Annotated[str, Field(max_length=MAX_EXPRESSION_LENGTH), Syntax(_check_expression)]

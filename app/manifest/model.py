@@ -1,7 +1,7 @@
 """A manifest in its normal form: no aliases, no shorthand, every default filled in."""
 
 from pathlib import PureWindowsPath
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,6 +21,7 @@ from app.manifest.fields import (
     VersionText,
     skill_key,
 )
+from app.manifest.storage import to_stored
 from app.manifest.versions import Version, parse_version
 
 SCHEMA_FIELDS = ("parameters", "output", "context")
@@ -32,6 +33,8 @@ class Example(Model):
 
 
 class Dependencies(Model):
+    always_stored = ("skills", "services")
+
     skills: dict[SkillId, VersionRange] = Field(default_factory=dict)
     services: list[Name] = Field(default_factory=list)
 
@@ -50,6 +53,8 @@ class Entry(Model):
 
 
 class BreakerSettings(Model):
+    always_stored = ("failures", "cooldown_seconds")
+
     failures: int = Field(default=5, ge=1, le=1_000_000)
     cooldown_seconds: float = Field(default=10, gt=0, le=300)
 
@@ -64,6 +69,8 @@ class Rule(Model):
 class Health(Model):
     """A probe: a URL, a path on the executor's own address, or the arguments of a sample call."""
 
+    always_stored = ("interval_seconds", "failures")
+
     url: Url | None = None
     path: UrlPath | None = None
     arguments: dict[str, Any] | None = None
@@ -77,7 +84,20 @@ class Health(Model):
         return self
 
 
+class Unsupported(NamedTuple):
+    """Why this release cannot run a stored version."""
+
+    reason: str
+    hides_policy: bool
+    """Whether the unreadable part could restrict who may call the skill."""
+
+
 class Manifest(Model):
+    always_stored = (
+        *("when_to_use", "when_not_to_use", "examples", "requires", "postconditions", "visibility", "tags"),
+        *("tier", "dependencies", "breaker", "store_payloads", "files", "invariants", "metadata"),
+    )
+
     id: SkillId
     version: VersionText
     name: str | None = None
@@ -126,13 +146,18 @@ class Manifest(Model):
         return parse_version(self.version)
 
     @property
+    def unsupported(self) -> Unsupported | None:
+        """Set only by `load_manifest`."""
+        return None
+
+    @property
     def is_callable(self) -> bool:
         """False for a skill that is instructions to read."""
         return not (self.executor is None and self.parameters is None and self.entry is None)
 
     @property
     def lacks_executor(self) -> bool:
-        return self.is_callable and self.executor is None
+        return self.is_callable and self.executor is None and not self.unsupported
 
     @property
     def steps(self) -> list[tuple[str, str]]:
@@ -146,4 +171,4 @@ class Manifest(Model):
 
     def document(self) -> dict[str, Any]:
         """The manifest as it is stored and shown."""
-        return self.model_dump(mode="json", exclude_none=True)
+        return to_stored(self)

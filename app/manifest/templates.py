@@ -63,6 +63,11 @@ class Compiled(NamedTuple):
     template: Template
     names: set[str]
     """The variables that it reads."""
+    attributes: set[tuple[str, str]]
+    """Each `variable.field` that it reads."""
+
+    def fields_of(self, variable: str) -> set[str]:
+        return {field for name, field in self.attributes if name == variable and name in self.names}
 
 
 @lru_cache(maxsize=256)
@@ -76,7 +81,12 @@ def compile_template(text: str) -> Compiled:
             raise ValueError(f"a template may have {_MAX_LOOPS} loops")
         for loop in loops:
             loop.iter = nodes.Filter(loop.iter, "in_time", [], [], None, None, environment=_ENVIRONMENT)
-        return Compiled(_ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree))
+        attributes = {
+            (node.node.name, node.attr)
+            for node in tree.find_all(nodes.Getattr)
+            if isinstance(node.node, nodes.Name)
+        }
+        return Compiled(_ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree), attributes)
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno}: {error.message}") from None
     except (RecursionError, SyntaxError):

@@ -1,13 +1,15 @@
-"""Checks that templates and a composite's expressions read what is there, and give each step what it takes."""
+"""Checks that mappings, templates and expressions name values that exist, and give each step what it takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
+from app.manifest.executors.http import HttpExecutor
 from app.manifest.expression_paths import Path, paths_read, plain_path
 from app.manifest.fields import Schema
 from app.manifest.model import Manifest
+from app.manifest.patterns import matcher
 from app.manifest.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
 from app.manifest.sensitive import is_sensitive, marked_names
 from app.manifest.wording import clip, listing, nearest
@@ -45,8 +47,10 @@ def _reference_faults(
 ) -> Iterator[Fault]:
     for path in paths_read(expression):
         match path:
-            case () | ("input",) | ("steps",) | ("context", *_):
+            case () | ("input",) | ("steps",):
                 detail = None
+            case ("context", *rest):
+                detail = undeclared(manifest.context, tuple(rest), "the composite's context")
             case ("input", name, *rest):
                 parameters = ArgumentChecker(manifest.parameters)
                 detail = _unknown("the composite's parameters", name, parameters) or undeclared(
@@ -118,7 +122,41 @@ def _argument_faults(place: str, target: Target, skill: Manifest, composite: Man
 def template_faults(manifest: Manifest, template: str) -> Iterator[Fault]:
     from app.manifest.templates import compile_template
 
-    parameters = ArgumentChecker(manifest.parameters)
-    for name in sorted(compile_template(template).names - {"input", "context"}):
+    compiled, parameters = compile_template(template), ArgumentChecker(manifest.parameters)
+    # A prompt gets only the context values that are named in the schema.
+    context = list(ArgumentChecker(manifest.context).accepted)
+    for name in sorted((compiled.names - {"input", "context"}) | compiled.fields_of("input")):
         if detail := _unknown("the skill's parameters", name, parameters):
             yield Fault("/executor/template", detail)
+    for name in sorted(compiled.fields_of("context").difference(context)):
+        yield Fault(
+            "/executor/template", f"`{clip(name)}` is not declared in `context`; {_choices(name, context)}"
+        )
+
+
+def argument_faults(place: str, expressions: Iterable[str], parameters: ArgumentChecker) -> Iterator[Fault]:
+    """Checks each `arguments.NAME` in a summary or a postcondition."""
+    for path in (path for expression in expressions for path in paths_read(expression)):
+        match path:
+            case ("arguments", name, *_) if detail := _unknown("the skill's parameters", name, parameters):
+                yield Fault(place, detail)
+
+
+def request_faults(
+    executor: HttpExecutor, parameters: ArgumentChecker, context: Sequence[str]
+) -> Iterator[Fault]:
+    """Checks the placeholders of the address, and `send`."""
+    for name in dict.fromkeys(executor.placeholders):
+        source = executor.argument_for(name)
+        if source is None or not (source in context or parameters.accepts(source)):
+            detail = f"no argument fills {{{name}}}; declare that parameter, or map one to it in `send`"
+            yield Fault("/executor/url" if executor.url else "/executor/path", detail)
+    declared = [*parameters.accepted, *context]
+    targets: dict[tuple[str, str], str] = {}
+    for name, placement in (executor.send or {}).items():
+        place = pointer(["executor", "send", name])
+        # `additionalProperties` does not count, as it would let every typo through.
+        if name not in declared and not any(matcher(pattern)(name) for pattern in parameters.patterns):
+            yield Fault(place, f"is neither a parameter nor a context value; {_choices(name, declared)}")
+        elif (other := targets.setdefault(placement.target(name), name)) != name:
+            yield Fault(place, f"is sent under the same name as `{clip(other)}`; give each its own `name`")

@@ -21,7 +21,7 @@ from app.lifecycle.reviews.comments import NewComment, comment
 from app.lifecycle.reviews.review import Review, review, review_queue
 from app.lifecycle.reviews.review_sheet import review_sheet
 from app.lifecycle.reviews.submit import Submit, submit, withdraw
-from app.manifest.model import Manifest
+from app.manifest.stored_manifest import load_manifest
 
 pages = Pages("review")
 VERSION = "/review/{id}/{version}"
@@ -48,7 +48,7 @@ async def queue(visit: Visit) -> Response:
 async def sheet(visit: Visit, id: str, version: str) -> Response:
     asked = (visit.registry, visit.actor, id, version)
     found = await review_sheet(*asked)
-    manifest = Manifest.model_validate(found.record.manifest)
+    manifest = load_manifest(found.record.manifest, id, found.record.version)
     return await visit.page(
         "review/sheet",
         sheet=found,

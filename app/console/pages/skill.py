@@ -26,7 +26,7 @@ from app.lifecycle.release.impact import who_may_call
 from app.lifecycle.release.trial import Trial, try_version
 from app.manifest.bundles.files import as_text
 from app.manifest.fields import skill_key
-from app.manifest.model import Manifest
+from app.manifest.stored_manifest import load_manifest
 
 pages = Pages("catalog")
 VERSION = "/skills/{id}/versions/{version}"
@@ -38,7 +38,7 @@ async def skill(visit: Visit, id: str, version: str | None = None, answer: Answe
     registry, actor = visit.registry, visit.actor
     whole = await browse.get_skill(registry, actor, id)
     record = await browse.get_version(registry, actor, id, version or whole.version)
-    manifest = Manifest.model_validate(record.manifest)
+    manifest = load_manifest(record.manifest, id, record.version)
     released = await history(registry, actor, id, Paging(limit=500))
     window, now = window_named(visit.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry, actor, id, window.query(now)))

@@ -19,6 +19,8 @@ def health_of(skills: Skills, record: VersionRecord) -> Health | None:
     release = skill.release(record.version) if skill else None
     if release is None or not release.is_live:
         return None
+    if release.unsupported:
+        return Health("unsupported", "bad")
     if release.circuit:
         return Health("breaker open", "bad")
     if not release.healthy:

@@ -9,7 +9,9 @@ from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.db.tables import Row
+from app.manifest.fields import Level
 from app.manifest.model import Manifest
+from app.manifest.stored_manifest import load_manifest
 from app.manifest.versions import Version, parse_version
 
 
@@ -93,9 +95,14 @@ class VersionRow(Row):
     def semver(self) -> Version:
         return parse_version(self.version)
 
+    @property
+    def level(self) -> Level:
+        """A level that this release does not know counts as the highest."""
+        return Level(self.permission_level) if self.permission_level in list(Level) else Level.ADMIN
+
     @cached_property
     def manifest(self) -> Manifest:
-        return Manifest.model_validate_json(self.document)
+        return load_manifest(self.document, self.key, self.version)
 
 
 class CommentRow(Row):

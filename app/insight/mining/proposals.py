@@ -41,7 +41,7 @@ class Proposal(Evidence):
     id: str
     version: str
     owner: str
-    status: Status
+    status: Status | str
     description: str
     mined_at: datetime
     example_traces: list[str] = Field(description="Those that you may read.")
@@ -85,7 +85,7 @@ async def proposal_for(
         id=skill.id,
         version=version.version,
         owner=skill.owner,
-        status=Status(version.status),
+        status=version.status,
         description=version.manifest.description,
         mined_at=row.mined_at,
         example_traces=[trace_id for trace_id in await session.scalars(traces) if trace_id],

@@ -25,7 +25,9 @@ async def call_http(remote: Remote, run: Run) -> Result:
     executor = run.release.manifest.executor
     assert isinstance(executor, HttpExecutor)
     to = remote.destination(run, executor)
-    reply = await remote.send(run, to, *build_request(executor, to.url, run.arguments))
+    declared = run.release.context
+    context = dict.fromkeys(declared.accepted) | run.context if declared else None
+    reply = await remote.send(run, to, *build_request(executor, to.url, run.arguments, context))
     remote.refuse_unless_successful(reply, to)
     if not reply.body or reply.body.isspace():
         return Result(None, has_data=False)

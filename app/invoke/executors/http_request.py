@@ -41,22 +41,50 @@ class _Value(NamedTuple):
     explode: bool
 
 
-def build_request(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> Request:
-    """An argument that `send` leaves out fills its placeholder, or else goes in the body or the query."""
+def build_request(
+    executor: HttpExecutor, url: str, arguments: dict[str, Any], context: dict[str, Any] | None = None
+) -> Request:
+    """An argument that `send` leaves out fills its placeholder, or else goes in the body or the query.
+
+    `context` has each declared context value, None if absent. Only those that the executor maps are sent.
+    """
     unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
     if unmapped and executor.method == "POST" and _PLAIN_URL(url):
         return Request("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
 
-    placed = _place(executor, url, arguments)
+    mapped = {name: value for name, value in (context or {}).items() if executor.maps(name)}
+    placed = _place(executor, url, arguments | _checked_context(executor, mapped, arguments))
     faults: list[Fault] = []
     address = _address(url, placed["path"], placed["query"], faults)
     headers = {**(executor.headers or {}), **_headers(placed["header"], placed["cookie"], faults)}
+    if in_context := [fault for fault in faults if fault.pointer in {pointer([name]) for name in mapped}]:
+        raise _invalid_context(in_context)
     if faults:
         raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=faults)
     body, content_type = _body(executor, placed["field"], placed["body"])
     if body is not None:
         headers["Content-Type"] = content_type
     return Request(executor.method, address, headers, body)
+
+
+def _checked_context(
+    executor: HttpExecutor, mapped: dict[str, Any], arguments: dict[str, Any]
+) -> dict[str, Any]:
+    """A mapped value may say whom the call is for, so it must be there, and no argument may stand in for it."""
+    if missing := [name for name, value in mapped.items() if value in (None, "", [], {})]:
+        raise _invalid_context([Fault(pointer([name]), "The request needs this value.") for name in missing])
+    send = executor.send or {}
+    targets = {send[name].target(name) for name in mapped if name in send}
+    for name in arguments:
+        if name in mapped or (name in send and send[name].target(name) in targets):
+            raise _name_is_taken(name)
+    return mapped
+
+
+def _invalid_context(faults: list[Fault]) -> Invalid:
+    errors = [Fault(f"/context{fault.pointer}", fault.detail) for fault in faults]
+    message = f"The calling program, not the model, must fix the context: {' '.join(map(str, errors))}"
+    return Invalid(message, code="invalid_context", errors=errors)
 
 
 def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[Place, list[_Value]]:
@@ -78,16 +106,20 @@ def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[
         sent = _Value(argument, placement.name or argument, value, style, explode)
         if placement.to == "field" and placement.style is None and placement.explode is None:
             sent = _field(argument, sent.name, value)
+        elif style == "deepObject":
+            names = {name for to, name in taken if to == placement.to} - {sent.name}
+            if any(name in names for name, _ in _bracketed(sent.name, value, str)):
+                raise _name_is_taken(argument)
         elif isinstance(value, dict) and explode and placement.to in ("query", "cookie", "field"):
             names = {name for to, name in taken if to == placement.to} - {sent.name}
-            if style != "deepObject" and (clashes := sorted(names & value.keys())):
+            if clashes := sorted(names & value.keys()):
                 raise _name_is_taken(argument, clashes[0])
         placed[placement.to].append(sent)
     return placed
 
 
 def _name_is_taken(*path: str) -> Invalid:
-    fault = Fault(pointer(path), "This name is taken by another argument. Leave it out.")
+    fault = Fault(pointer(path), "This name is taken by another value. Leave it out.")
     return Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[fault])
 
 

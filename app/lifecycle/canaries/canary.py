@@ -12,6 +12,7 @@ from app.errors import Conflict
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import WithReason, move, owned_version, record_event, require_status
 from app.manifest.fields import Model, Name
+from app.manifest.storage import describe_skipped, from_stored, to_stored
 from app.registry import Registry
 
 
@@ -42,17 +43,25 @@ async def abort(
     """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
     async with registry.db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
-        canary_of(row)
+        _require_canary(row)
         if row.status != Status.ROLLED_BACK:
             require_status(row, "abort it", LIVE)
             store_abort(change, row, request.reason)
         return version_record(registry.settings, row)
 
 
-def canary_of(row: VersionRow) -> Canary:
+def _require_canary(row: VersionRow) -> None:
     if row.canary is None:
         raise Conflict(f"{row.skill.id} {row.version} is no canary.", code="not_a_canary")
-    return Canary.model_validate(row.canary)
+
+
+def canary_of(row: VersionRow) -> Canary:
+    _require_canary(row)
+    canary, skipped = from_stored(Canary, row.canary)
+    if canary is None or skipped:
+        detail = f"{row.skill.id} {row.version}: {describe_skipped('canary', skipped)}."
+        raise Conflict(detail, code="unsupported_version")
+    return canary
 
 
 def store_widening(change: Change, row: VersionRow, percent: float | None, agents: list[str]) -> None:
@@ -65,7 +74,7 @@ def store_widening(change: Change, row: VersionRow, percent: float | None, agent
     everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
     wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
     if wider != canary:
-        row.canary = wider.model_dump(mode="json")
+        row.canary = to_stored(wider)
         record_event(change, row, "skill.canary_widened", canary=row.canary)
 
 

@@ -22,6 +22,7 @@ from app.lifecycle.store import (
     owned_version,
     require_status,
 )
+from app.manifest.storage import to_stored
 from app.registry import Registry
 
 
@@ -58,7 +59,7 @@ async def deprecate(
             await _check_successor(change.session, actor, skill, rows, request.replaced_by)
         for row in rows:
             since = (row.deprecation or {}).get("since", change.now)
-            deprecation = Deprecation(**dict(request), since=since).model_dump(mode="json")
+            deprecation = to_stored(Deprecation(**dict(request), since=since))
             if deprecation != row.deprecation:
                 row.deprecation = deprecation
                 move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))

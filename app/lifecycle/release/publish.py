@@ -15,7 +15,7 @@ from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import Conflict, Forbidden, RegistryError
 from app.invoke.executors.destination import find_destination
 from app.invoke.failures import Failure
-from app.lifecycle.canaries.canary import store_widening
+from app.lifecycle.canaries.canary import canary_of, store_widening
 from app.lifecycle.dependencies.checks import check_dependencies
 from app.lifecycle.dependencies.dependents import split_warnings
 from app.lifecycle.domains import check_domain
@@ -28,6 +28,7 @@ from app.manifest.executors.base import RemoteExecutor
 from app.manifest.fields import Model, Name, skill_key
 from app.manifest.findings import Finding
 from app.manifest.model import Manifest
+from app.manifest.storage import to_stored
 from app.registry import Registry
 
 _RETRY_SECONDS = 30
@@ -113,6 +114,9 @@ async def clear_for_publication(
     row = await owned_version(session, actor, skill_id, version)
     is_live, gate = _is_live(row, promotion_only), None
     if not is_live or _is_promotion(row, request):
+        if unsupported := row.manifest.unsupported:
+            detail = f"{row.skill.id} {row.version} cannot be published: {unsupported.reason}."
+            raise Conflict(detail, code="unsupported_version")
         require_approvals(registry, row)
         if not is_live:
             await check_step(row.skill, row.manifest, row.source_hash)
@@ -128,7 +132,7 @@ async def store_publication(
     if is_live and not _is_promotion(row, request):
         if row.canary:
             # A late retry must not fail because the share has grown since.
-            percent = max(request.canary_percent or 0, row.canary["percent"])
+            percent = max(request.canary_percent or 0, canary_of(row).percent)
             store_widening(change, row, percent, request.canary_agents)
         return version_record(registry.settings, row)
     require_content(row, cleared.source_hash)
@@ -159,7 +163,7 @@ async def _make_live(registry: Registry, change: Change, row: VersionRow, reques
     canary = Canary(
         percent=request.canary_percent or 0, agents=tuple(request.canary_agents), since=change.now
     )
-    row.canary = canary.model_dump(mode="json") if request.is_canary else None
+    row.canary = to_stored(canary) if request.is_canary else None
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
     move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)

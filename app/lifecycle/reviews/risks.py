@@ -19,7 +19,13 @@ def content_risks(row: VersionRow) -> list[Finding]:
     stable = [other for other in row.skill.stable if other is not row]
     replaced = next((other for other in stable if other.semver < row.semver), next(iter(stable), None))
     last = replaced or next((o for o in row.skill.highest_first() if o.published_at and o is not row), None)
+    unsupported = row.manifest.unsupported
     return [
+        *(
+            [risk("unsupported_version", f"It cannot be checked: {unsupported.reason}.")]
+            if unsupported
+            else []
+        ),
         *_destination_risks(row.manifest, replaced.manifest if replaced else None),
         *_loosenings(row.manifest, last.manifest if last else None),
     ]

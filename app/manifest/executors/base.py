@@ -1,6 +1,6 @@
 """What all executors have, and what those across the network have."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -32,12 +32,16 @@ HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 
 
 class BaseExecutor(Model):
+    always_stored: ClassVar[tuple[str, ...]] = ("type", "timeout_seconds", "max_concurrency")
+
     timeout_seconds: float = Field(default=30, gt=0, le=3600)
     max_concurrency: int = Field(default=100, ge=1, le=10_000)
 
 
 class Auth(Model):
     """Names a secret of the owning team, and how it is sent."""
+
+    always_stored = ("scheme",)
 
     secret: Name
     scheme: Literal["bearer", "header", "basic", "signature"] = "bearer"

@@ -1,6 +1,6 @@
 """Fixed steps that call other skills."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,12 +11,16 @@ MAX_STEPS = 32
 
 
 class Target(Model):
+    always_stored: ClassVar[tuple[str, ...]] = ("version", "arguments")
+
     skill: SkillId
     version: VersionRange = "*"
     arguments: dict[str, Expression] = Field(default_factory=dict)
 
 
 class Step(Target):
+    always_stored = (*Target.always_stored, "on_failure")
+
     id: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")]
     when: Expression | None = None
     on_failure: Literal["stop", "retry", "fallback", "continue"] = "stop"

@@ -42,12 +42,17 @@ def is_reserved_header(name: str) -> bool:
 
 
 class Placement(Model):
-    """Where one argument goes. `field` is one field of the body, and `body` the whole of it."""
+    """Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it."""
 
     to: Place
     name: str | None = Field(default=None, min_length=1)
     style: Style | None = None
     explode: bool | None = None
+
+    def target(self, source: str) -> tuple[Place, str]:
+        """The place and name, in a form that is equal whenever a server could take two for one."""
+        name = self.name or source
+        return self.to, name.lower().replace("_", "-") if self.to == "header" else name
 
     @model_validator(mode="after")
     def _style_suits_its_place(self) -> Self:
@@ -57,6 +62,8 @@ class Placement(Model):
 
 
 class HttpExecutor(RemoteExecutor):
+    always_stored = (*RemoteExecutor.always_stored, "envelope", "method")
+
     type: Literal["http"] = "http"
     envelope: bool = False
     method: Method = "POST"
@@ -72,6 +79,9 @@ class HttpExecutor(RemoteExecutor):
     @property
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.url or self.path or "")
+
+    def maps(self, name: str) -> bool:
+        return name in (self.send or ()) or (name in self.placeholders and self.argument_for(name) == name)
 
     def argument_for(self, placeholder: str) -> str | None:
         send = self.send or {}

@@ -1,0 +1,113 @@
+"""What is stored while no new field is in use must stay what release 0.1.0 stored, or that release stalls."""
+
+from datetime import UTC, datetime
+
+import pytest
+from pydantic import Field
+
+from app.access.grant import Grant
+from app.catalog.entries import Canary, Deprecation
+from app.manifest.executors.http import HttpExecutor
+from app.manifest.hashing import source_hash
+from app.manifest.model import Manifest
+from app.manifest.reading import read_manifest
+from app.manifest.storage import from_stored, to_stored
+from app.manifest.stored_manifest import load_manifest
+
+# Never add to the expected documents. Give a new field a default, and leave it out of `always_stored`.
+GIVEN = {
+    "id": "order_status",
+    "version": "1.0.0",
+    "description": "Use when asked.",
+    "permission_level": "read",
+    "requires_approval": False,
+    "examples": [{"input": "Where is it?"}],
+    "requires": [{"check": "user_id"}],
+    "parameters": {"type": "object", "properties": {"order_id": {"type": "string", "default": None}}},
+}
+FILLED = {
+    **{name: [] for name in ("when_to_use", "when_not_to_use", "postconditions", "tags", "invariants")},
+    "visibility": "organization",
+    "tier": "standard",
+    "dependencies": {"skills": {}, "services": []},
+    "breaker": {"failures": 5, "cooldown_seconds": 10},
+    "store_payloads": True,
+    "files": {},
+    "metadata": {},
+}
+LIMITS = {"timeout_seconds": 30, "max_concurrency": 100}
+HTTP = {"type": "http", "url": "https://orders.test", "send": {"order_id": {"to": "query"}}}
+STEP = {"id": "first", "skill": "step", "on_failure": "fallback"}
+TARGET = {"version": "*", "arguments": {}}
+PARTS = [
+    (
+        {"executor": HTTP | {"auth": {"secret": "key"}}, "health": {"path": "/up"}},
+        {
+            "executor": HTTP
+            | LIMITS
+            | {"auth": {"secret": "key", "scheme": "bearer"}, "envelope": False, "method": "POST"},
+            "health": {"path": "/up", "interval_seconds": 30, "failures": 3},
+        },
+    ),
+    *(
+        ({"executor": executor}, {"executor": executor | LIMITS})
+        for executor in (
+            {"type": "mcp", "service": "orders", "tool": "get"},
+            {"type": "prompt", "template": "Hi"},
+        )
+    ),
+    (
+        {"executor": {"type": "composite", "steps": [STEP | {"fallback": {"skill": "other"}}]}},
+        {
+            "executor": {
+                "type": "composite",
+                "steps": [STEP | TARGET | {"fallback": {"skill": "other"} | TARGET}],
+            }
+            | LIMITS
+        },
+    ),
+    ({"entry": {"script": "a.py", "method": "run"}},) * 2,
+]
+
+
+@pytest.mark.parametrize(("given", "stored"), PARTS)
+def test_a_manifest_is_stored_as_the_first_release_stored_it(given, stored):
+    manifest = read_manifest(GIVEN | given).manifest
+    assert manifest.document() == GIVEN | FILLED | stored
+    assert load_manifest(manifest.document(), "order_status", "1.0.0") == manifest
+
+
+def test_so_are_grants_canaries_and_deprecations():
+    since, text = datetime(2026, 1, 1, tzinfo=UTC), "2026-01-01T00:00:00Z"
+    grant = {"skills": "*", "versions": "*", "max_level": "read", "waive_approval": False}
+    for model, stored in [
+        (Grant(skills="*", rate_limit={"calls": 1}), grant | {"rate_limit": {"calls": 1, "per_seconds": 60}}),
+        (Canary(since=since), {"percent": 0, "agents": [], "since": text}),
+        (
+            Deprecation(reason="Old.", since=since),
+            {"reason": "Old.", "replaced_by": None, "sunset": None, "since": text},
+        ),
+    ]:
+        assert to_stored(model) == stored
+        assert from_stored(type(model), stored) == (model, [])
+
+
+def test_a_new_field_is_stored_and_hashed_only_when_used():
+    class LaterExecutor(HttpExecutor):
+        retries: int | None = 2
+
+    class Later(Manifest):
+        labels: list[str] = Field(default_factory=list)
+        executor: LaterExecutor
+
+    today = Manifest.model_validate(GIVEN | {"executor": HTTP})
+    later = from_stored(Later, today.document()).value
+    assert (later.executor.retries, later.document(), source_hash(later)) == (
+        2,
+        today.document(),
+        source_hash(today),
+    )
+
+    in_use = Later.model_validate(GIVEN | {"executor": HTTP | {"retries": None}})
+    assert from_stored(Later, in_use.document()) == (in_use, [])
+    assert "/executor/retries" in load_manifest(in_use.document(), "order_status", "1.0.0").unsupported.reason
