@@ -17,7 +17,7 @@ from app.db.tables.access import TeamRow
 from app.db.tables.fleet import EventRow
 from app.db.tables.webhooks import DeliveryRow, WebhookRow
 from app.ops.audit import Event
-from app.ops.delivery_queue import DELIVERY_FAILED, database_time, queue_new_events
+from app.ops.delivery_queue import DELIVERY_FAILED, queue_new_events
 from app.ops.webhooks import secret_place
 from app.outbound.outcome import Outcome, outcome_of
 from app.outbound.signing import signature_headers
@@ -74,7 +74,7 @@ async def deliver_webhooks(registry: Registry) -> None:
 
 async def _due_queues(db: Database) -> set[_Queue]:
     async with db.read() as session:
-        due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(await database_time(db, session)))
+        due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
         return {_Queue(*row) for row in await session.execute(due.distinct())}
 
 
@@ -93,7 +93,7 @@ async def _drain(registry: Registry, queue: _Queue) -> None:
     with logged("webhook"):
         while True:
             async with db.read() as session:
-                found = (await session.execute(oldest.where(_due(await database_time(db, session))))).first()
+                found = (await session.execute(oldest.where(_due(db.clock.now())))).first()
             if found is None:
                 return
             webhook, delivery, event, contact = found
@@ -142,7 +142,7 @@ async def _store_attempt(
     if delivery.attempts != sent.attempts:
         return None
 
-    now, reply = await database_time(db, session), outcome.reply
+    now, reply = db.clock.now(), outcome.reply
     retry_after = reply.retry_after(now.timestamp()) if reply else None
     if reply and (reply.status in _OVERLOADED or (reply.status == 503 and retry_after)):
         resume_at = now + timedelta(seconds=retry_after or THROTTLE_SECONDS)

@@ -1,6 +1,6 @@
 """The events that webhooks have yet to accept: queueing them, listing them and sending them again."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
@@ -49,13 +49,6 @@ class ResendResponse(Model):
     queued: int
 
 
-async def database_time(db: Database, session: AsyncSession) -> datetime:
-    """Schedules use the database's clock, so that a replica with a wrong one cannot postpone them."""
-    return datetime.fromtimestamp(
-        (await session.execute(sa.select(db.dialect.epoch_seconds))).scalar_one(), UTC
-    )
-
-
 async def queue_new_events(db: Database) -> None:
     # Not the worker's own revision, which is ahead of the database's after a failover.
     behind = sa.select(WebhookRow.id).where(
@@ -88,7 +81,7 @@ async def _queue(db: Database, session: AsyncSession, webhook_id: str) -> None:
     )
     events = (await session.execute(wanted.order_by(EventRow.revision).limit(_EVENTS_AT_ONCE))).all()
     if events:
-        shared = {"webhook_id": webhook.id, "attempts": 0, "due_at": await database_time(db, session)}
+        shared = {"webhook_id": webhook.id, "attempts": 0, "due_at": db.clock.now()}
         # A failover reuses revisions, and receivers drop an id that they have seen, so the id has the time too.
         rows = [
             shared | {"revision": revision, "message_id": f"event_{revision}_{at:%Y%m%d%H%M%S%f}"}
@@ -143,7 +136,7 @@ async def resend(registry: Registry, actor: Principal, webhook_id: str, request:
         if webhook.disabled_reason:
             detail = f"The webhook is disabled ({webhook.disabled_reason}). Enable it first."
             raise Conflict(detail, code="webhook_disabled")
-        restart = chosen.values(attempts=0, due_at=await database_time(registry.db, change.session))
+        restart = chosen.values(attempts=0, due_at=change.now)
         queued = set(await change.session.scalars(restart.returning(DeliveryRow.revision)))
         if unknown := set(request.revisions or ()) - queued:
             raise NotFound(f"This webhook has no undelivered event with the revision {min(unknown)}.")

@@ -136,3 +136,22 @@ def test_a_version_number_that_is_used_again_gets_its_new_content(start, failove
 def found(agent, query):
     results = ok(agent.post("/v1/search", json={"query": query}))["results"]
     return [result["id"] for result in results if result["score"] > 0]
+
+
+def test_golden_cases_that_the_failover_lost_are_not_replayed(world, failover):
+    world.publish()
+    registry = world.server.registry
+
+    async def held():
+        async with registry.db.read() as session:
+            return [case.query for case in await registry.routing.cases.all(session)]
+
+    def add(query):
+        return world.author.post("/v1/cases", json={"cases": [{"query": query, "skill": "order_status"}]})
+
+    failover.copy()
+    ok(add("lost"))
+    assert world.server.run(held()) == ["lost"]
+    failover.promote()
+    ok(answered(lambda: add("kept")))
+    assert world.server.run(held()) == ["kept"]

@@ -137,9 +137,8 @@ def test_a_slow_receiver_delays_no_other_and_a_slow_retry_no_new_event(world):
     assert deliveries.TIMEOUT_SECONDS >= 15
 
 
-def test_retries_are_spread_out_and_ignore_a_replicas_wrong_clock(world):
+def test_retries_are_spread_out(world):
     hook = Hook(world, **dict.fromkeys("abcdef", Reply(status=500)))
-    world.server.clock.advance(31 * 86400)
     happen(world, *"abcdef")
     hook.wait_for_attempts(*[1] * 6)
     skip_the_wait(world, attempts=4)
