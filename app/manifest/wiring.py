@@ -125,7 +125,10 @@ def template_faults(manifest: Manifest, template: str) -> Iterator[Fault]:
     compiled, parameters = compile_template(template), ArgumentChecker(manifest.parameters)
     # A prompt gets only the context values that are named in the schema.
     context = list(ArgumentChecker(manifest.context).accepted)
-    for name in sorted((compiled.names - {"input", "context"}) | compiled.fields_of("input")):
+    names = compiled.names - {"input", "context"}
+    if "input" not in parameters.accepted:  # or it is that parameter, and not all the arguments
+        names |= compiled.fields_of("input")
+    for name in sorted(names):
         if detail := _unknown("the skill's parameters", name, parameters):
             yield Fault("/executor/template", detail)
     for name in sorted(compiled.fields_of("context").difference(context)):

@@ -80,3 +80,6 @@ def test_a_name_that_would_be_ignored_is_refused(world):
             "errors"
         ]
         assert error["pointer"] == pointer and advice in error["detail"]
+    world.register(
+        parameters={"input": "object"}, executor={"type": "prompt", "template": "{{ input.text }}"}
+    )

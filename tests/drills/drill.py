@@ -21,8 +21,14 @@ class Drill:
     def __init__(self, folder, database_url, executor, workers=1, **settings):
         self.database_url = database_url
         self.executor = executor
-        self._launch = lambda port=None: ServerProcess(
-            folder, port, workers, wait=False, database_url=database_url, approvals_read=0, **settings
+        self._launch = lambda port=None, **changes: ServerProcess(
+            folder,
+            port,
+            workers,
+            wait=False,
+            database_url=database_url,
+            approvals_read=0,
+            **settings | changes,
         )
         self.replicas = [self._launch(), self._launch()]
         self.reads, self.writes = Counter(), Counter()
@@ -140,8 +146,8 @@ class Drill:
         )
         assert self._crashes == []
 
-    def restart(self, index):
-        self.replicas[index] = self._launch(self.replicas[index].port)
+    def restart(self, index, **changes):
+        self.replicas[index] = self._launch(self.replicas[index].port, **changes)
         self.replicas[index].wait_until_ready()
         eventually(lambda: self.replicas[index].url in self._in_rotation)
 

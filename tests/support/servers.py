@@ -99,13 +99,23 @@ def environment(**settings):
 class ServerProcess:
     """`skill-registry serve`, in a process group of its own."""
 
-    def __init__(self, data_dir, port=None, workers=1, wait=True, env=None, options=(), **settings):
+    def __init__(
+        self,
+        data_dir,
+        port=None,
+        workers=1,
+        wait=True,
+        env=None,
+        options=(),
+        command=(COMMAND, "serve"),
+        **settings,
+    ):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = Path(data_dir) / f"server-{self.port}.log"
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [COMMAND, "serve", "--port", str(self.port), "--workers", str(workers), *options],
+                [*command, "--port", str(self.port), "--workers", str(workers), *options],
                 env=environment(data_dir=data_dir, **settings) | (env or {}),
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,90 @@
+"""A rolling upgrade from release 0.1.0, whose code comes from the repository's history."""
+
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.drills.drill import NOTHING_BROKEN
+from tests.support.command_line import in_a_process
+from tests.support.servers import COMMAND, environment
+from tests.support.skipping import missing
+from tests.support.world import World, ok, version_path
+
+FIRST_RELEASE = "52b34a7"
+ROOT = Path(__file__).parents[2]
+
+
+class OldRelease:
+    def __init__(self, folder):
+        self.env = {"PYTHONPATH": f"{folder}:{folder / 'client'}"}
+        project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        self._commands = project["entry-points"]["skill_registry.commands"]["server"]
+
+    def command(self, module):
+        """Runs a module of its commands directly, because the installed entry point is this release's."""
+        return [sys.executable, "-P", "-c", f"from {self._commands}.{module} import commands; commands()"]
+
+
+@pytest.fixture
+def old(tmp_path):
+    archive = tmp_path / "old.tar"
+    export = ["git", "-C", ROOT, "archive", "--output", archive, FIRST_RELEASE]
+    if not shutil.which("git") or subprocess.run(export, capture_output=True).returncode:
+        missing(f"The git history back to release 0.1.0 ({FIRST_RELEASE})")
+    (tmp_path / "old").mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", tmp_path / "old"], check=True)
+    return OldRelease(tmp_path / "old")
+
+
+def publish_everything(world, name):
+    """One of each thing that replicas read from each other's rows."""
+    step = world.publish(f"{name}_step", requires=["user_id"], tags=["orders"])
+    steps = [{"id": "first", "skill": step["id"], "arguments": {"order_id": "input.order_id"}}]
+    world.publish(f"{name}_flow", executor={"type": "composite", "steps": steps})
+    world.publish(
+        f"{name}_flow",
+        "1.0.1",
+        executor={"type": "composite", "steps": steps},
+        options={"canary_percent": 100},
+    )
+    ok(world.admin.post(f"{version_path(step)}/deprecate", json={"reason": "Old."}))
+    return world.principal(f"{name}-agent", grants=[{"skills": f"{name}_*", "rate_limit": {"calls": 100}}])
+
+
+def test_a_rolling_upgrade_from_the_first_release_fails_no_call(old, start_drill, postgres, tmp_path):
+    drill = start_drill(postgres.create_database(), command=old.command("serve"), env=old.env)
+    is_migrated = "SELECT to_regclass('alembic_head') IS NOT NULL"
+    assert drill.sql(is_migrated) == [(False,)]
+
+    drill.replicas[1].stop()
+    drill.restart(1, command=[COMMAND, "serve"], env={})
+    assert drill.sql(is_migrated) == [(True,)]
+    worlds = {"old": drill.world, "new": World(drill.replicas[1], drill.executor)}
+    worlds["new"].author = worlds["new"].client(token=drill.world.author.token)
+    worlds["new"].reviewer = worlds["new"].client(token=drill.world.reviewer.token)
+    agents = {name: publish_everything(world, name) for name, world in worlds.items()}
+
+    def check_both_serve_both():
+        for name, agent in agents.items():
+            records = [ok(world.admin.get(f"/v1/skills/{name}_flow")) for world in worlds.values()]
+            assert records[0]["manifest"] == records[1]["manifest"]
+            for world in worlds.values():
+                answer = world.client(token=agent.token).invoke(f"{name}_flow", context={"user_id": "ann"})
+                assert ok(answer)["version"] == "1.0.1"
+
+    check_both_serve_both()
+    drill.replicas[0].stop()
+    drill.restart(0)
+    check_both_serve_both()
+    assert drill.broken_promises() == NOTHING_BROKEN
+    assert (set(drill.reads), set(drill.writes)) == ({"ok"}, {"ok"})
+    worlds["new"].close()
+
+    file, settings = tmp_path / "backup", environment(database_url=drill.database_url, data_dir=tmp_path)
+    subprocess.run([*old.command("backup"), "backup", file], env=settings | old.env, check=True)
+    restored = in_a_process("restore", file, database_url=postgres.create_database())
+    assert restored.returncode == 0, restored.stderr
