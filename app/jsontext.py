@@ -1,23 +1,53 @@
-"""The one JSON codec and digest. msgspec keeps integers of any size, which orjson turns into floats."""
+"""The one JSON codec and digest. It rounds nothing: a number that a float would change is a Decimal."""
 
 import hashlib
 import re
+from collections.abc import Callable
+from decimal import Context, Decimal
 from typing import Any
 
 import msgspec
 
 from app.errors import TooLarge
+from skill_registry.exact_json import MAX_DIGITS, parse_number
 
-encode = msgspec.json.Encoder().encode
-decode = msgspec.json.Decoder().decode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_ALL_DIGITS = Context(prec=MAX_DIGITS)
+_LARGEST_FLOAT_EXPONENT = 308
 
-
-def _shortest_number(text: str) -> int | float:
-    number = float(text)
-    return int(number) if number.is_integer() else number
+encode = msgspec.json.Encoder(decimal_format="number").encode
+_decode_float = msgspec.json.Decoder(float).decode
 
 
+def _number(text: str) -> float | Decimal:
+    """`parse_number`, with shortcuts: a float holds any 15 digits, and whatever it prints as."""
+    if len(text) <= 16 and "e" not in text and "E" not in text:
+        return float(text)
+    try:
+        number = _decode_float(text)
+    except msgspec.ValidationError:
+        return parse_number(text)
+    return number if encode(number) == text.encode() else parse_number(text)
+
+
+def decoder(type: Any = Any) -> Callable[[bytes | bytearray | memoryview | str], Any]:
+    return msgspec.json.Decoder(type, float_hook=_number).decode
+
+
+decode = decoder()
+
+
+def _shortest_decimal(number: Decimal) -> int | msgspec.Raw:
+    number = number.normalize(_ALL_DIGITS)
+    is_whole = number.adjusted() <= _LARGEST_FLOAT_EXPONENT and number == int(number)
+    return int(number) if is_whole else msgspec.Raw(str(number).encode())
+
+
+def _shortest_number(text: str) -> int | float | Decimal:
+    number = _number(text)
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+_encode_sorted = msgspec.json.Encoder(order="sorted", decimal_format=_shortest_decimal).encode
 _decode_whole_floats = msgspec.json.Decoder(float_hook=_shortest_number).decode
 # Two patterns, since each can then scan for its first character.
 _ends_in_zero = re.compile(rb"\.0(?:[,\]}]|$)").search

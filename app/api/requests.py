@@ -76,13 +76,15 @@ def _too_large(limit: int) -> TooLarge:
     return TooLarge(f"The request's body may have {limit} bytes.")
 
 
-async def read_document(request: Request, limit: int | None = None, code: str = "invalid_request") -> Any:
+async def read_document(
+    request: Request, limit: int | None = None, code: str = "invalid_request", *, exact: bool = False
+) -> Any:
     """The body as JSON or YAML, whatever its content type says."""
     settings = registry_of(request).settings
     body = await read_body(request, limit or settings.max_body_bytes)
     if len(body) > _READ_IN_A_THREAD_BYTES:
-        return await asyncio.to_thread(load_document, body, settings.max_depth, code=code)
-    return load_document(body, settings.max_depth, code=code)
+        return await asyncio.to_thread(load_document, body, settings.max_depth, code=code, exact=exact)
+    return load_document(body, settings.max_depth, code=code, exact=exact)
 
 
 async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:

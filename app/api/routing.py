@@ -14,6 +14,7 @@ from app.api.query import tidy_query
 from app.api.requests import authenticate, read_document, validated
 from app.catalog.follower import pending_workers
 from app.errors import Malformed
+from skill_registry.exact_json import unmark_decimals
 
 SKILL = "/skills/{id}"
 VERSION = SKILL + "/versions/{version}"
@@ -38,6 +39,7 @@ class GuardedRoute(APIRoute):
         parameters = [field.alias for field in get_flat_params(self.dependant)]
         known = [name for name in parameters if name not in self.param_convertors]
         body_model: Any = self.body_field.field_info.annotation if self.body_field else None
+        exact = getattr(body_model, "exact_numbers", False)
 
         async def guarded(request: Request) -> Response:
             await authenticate(request)
@@ -45,7 +47,7 @@ class GuardedRoute(APIRoute):
                 raise Malformed("The address holds a NUL character.")
             tidy_query(request.scope, known)
             if body_model:
-                request = _ReadRequest(request, await read_document(request))
+                request = _ReadRequest(request, await read_document(request, exact=exact))
             pending: set[str] = set()
             pending_workers.set(pending)
             try:
@@ -55,7 +57,11 @@ class GuardedRoute(APIRoute):
                     # Raises the same faults, each with its mend.
                     validated(body_model, await request.json())
                 raise
-            if pending and response.media_type == "application/json":
+            if response.media_type != "application/json" or not response.body:
+                return response
+            response.body = unmark_decimals(bytes(response.body))
+            response.headers["Content-Length"] = str(len(response.body))
+            if pending:
                 body = jsontext.decode(response.body) | {"pending_workers": sorted(pending)}
                 return json_response(body, response.status_code)
             return response

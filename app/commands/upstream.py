@@ -70,7 +70,9 @@ def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
 
 async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
     import httpx
+    import msgspec
 
+    from app import jsontext
     from app.invoke.executors.mcp_wire import Message, find_answer, negotiate
     from app.outbound.client import Reply
 
@@ -96,7 +98,8 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
                 raise ValueError(
                     f"it answered with status {reply.status} and {answer.get('error', 'no tools')}"
                 )
-            tools += page["tools"]
+            # Read as a manifest is, with floats for fractions.
+            tools += msgspec.json.decode(jsontext.encode(page["tools"]))
             if not (cursor := page.get("nextCursor")):
                 if session.id:
                     with suppress(httpx.HTTPError):

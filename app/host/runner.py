@@ -17,7 +17,7 @@ from app import jsontext
 from app.host.environment import Allowance, python_command
 from app.host.functions import IMPORT_SECONDS
 from app.host.outcomes import Failed, Outcome
-from app.host.results import read_result
+from app.host.results import read_decorated_result, read_result
 from app.host.worker.frames import LENGTH, framed
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.executors.base import BaseExecutor
@@ -56,9 +56,8 @@ class Runner:
             return failed.outcome
         finally:
             self.calls -= 1
-        if server.is_decorated:
-            return Outcome("ok", data=result)
-        return read_result(result, self.code.manifest.output)
+        read = read_decorated_result if server.is_decorated else read_result
+        return read(result, self.code.manifest.output)
 
     async def start(self) -> "_ForkServer":
         """Starts the fork server, or starts it again if it has died. Calls share one start."""

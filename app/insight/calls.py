@@ -16,6 +16,7 @@ from app.errors import Fault, NotFound
 from app.ids import first_id_at
 from app.insight.period import Period
 from app.manifest.fields import Model, skill_key
+from app.manifest.payloads import Payload
 from app.registry import Registry
 
 
@@ -48,10 +49,12 @@ class CallView(Model):
     trace_id: str | None
     decision_id: str | None
     parent_id: str | None = Field(description="The composite's call, for a step.")
-    arguments: Any = Field(default=None, description="Null if it was not stored, has expired or is withheld.")
-    context: Any = None
+    arguments: Payload = Field(
+        default=None, description="Null if it was not stored, has expired or is withheld."
+    )
+    context: Payload = None
     attempts: list[Attempt] = Field(default_factory=list, description="Given if there was trouble.")
-    result: Any = None
+    result: Payload = None
     message: str | None = None
     errors: list[Fault] = Field(default_factory=list)
     mended: list[Fault] = Field(default_factory=list)

@@ -25,6 +25,7 @@ from app.lifecycle.quorum import require_approvals
 from app.lifecycle.release.trial import unlisted_access
 from app.lifecycle.store import owned_version, require_status
 from app.manifest.fields import Level, Model
+from app.manifest.payloads import Payload
 from app.registry import Registry
 
 _SECONDS = 120
@@ -43,8 +44,8 @@ class Replay(Period, json_schema_extra={"examples": [{"from_version": "1.0.0", "
 class Difference(Model):
     pointer: str
     change: Literal["added", "removed", "changed"]
-    before: Any = None
-    after: Any = None
+    before: Payload = None
+    after: Payload = None
 
 
 class Replayed(Model):

@@ -1,8 +1,8 @@
 """`Idempotency-Key`: for a day, a caller's key answers as it did the first time."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
-import msgspec
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
@@ -19,6 +19,7 @@ from app.manifest.fields import skill_key
 
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
+_decode_answer: Callable[[bytes], Answer] = jsontext.decoder(Answer)
 
 
 def key_digest(call: Call, key: str) -> str:
@@ -70,9 +71,7 @@ class Idempotency:
             message = "This Idempotency-Key was used for a different request. Use a new key for a new call."
             raise Failure("idempotency_key_reused", message)
         if row.sealed_answer:
-            return msgspec.json.decode(
-                self._keys.open(row.sealed_answer, f"answer/{row.digest}"), type=Answer
-            )
+            return _decode_answer(self._keys.open(row.sealed_answer, f"answer/{row.digest}"))
         if row.running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")

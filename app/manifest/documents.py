@@ -4,13 +4,14 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
 from app.errors import Fault, Invalid, pointer
 from app.jsontext import check_depth, too_deep
 from app.manifest.wording import MAX_FAULTS, quote, summarise
+from skill_registry.exact_json import parse_number
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
@@ -18,14 +19,19 @@ _STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 _PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 
 
-def load_document(content: bytes, max_depth: int, *, code: str = "invalid_manifest") -> Any:
-    """Raises Invalid with `code`, or TooLarge. An empty document is None."""
+def load_document(
+    content: bytes, max_depth: int, *, code: str = "invalid_manifest", exact: bool = False
+) -> Any:
+    """Raises Invalid with `code`, or TooLarge. An empty document is None.
+
+    Fractions are floats, on which source hashes rest. `exact` is for a call's values: it rounds none.
+    """
     try:
         text = content.decode("utf-8-sig")
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             raise ValueError(f"line {line} holds a NUL character; remove it, and save the file as UTF-8")
-        document = _parse(text, max_depth)
+        document = _parse(text, max_depth, parse_number if exact else finite_number)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         faults = [Fault("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
@@ -61,16 +67,18 @@ def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[Fault]:
         yield Fault(pointer(path), "NaN and infinity are not JSON; write a finite number")
 
 
-def _parse(text: str, max_depth: int) -> Any:
+def _parse(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
     try:
-        document = _decode_json(text)
+        document = json.JSONDecoder(
+            object_pairs_hook=unique_keys, parse_float=parse_float, parse_constant=finite_number
+        ).decode(text)
     except RecursionError:
         raise too_deep(max_depth) from None
     except json.JSONDecodeError as error:
         from app.manifest.yaml_reader import read_yaml  # Most processes only ever see JSON.
 
         if not re.match(r'\s*(?:\[\s*)*\{\s*"', text):
-            return read_yaml(text, max_depth)
+            return read_yaml(text, max_depth, parse_float)
         # YAML would accept much broken JSON, and read `"limit": 5 0` as text.
         raise ValueError(f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
     except _DuplicateKey as error:
@@ -112,8 +120,3 @@ def finite_number(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:60]} is not a finite number; write one, or put it in quotes")
     return number
-
-
-_decode_json = json.JSONDecoder(
-    object_pairs_hook=unique_keys, parse_float=finite_number, parse_constant=finite_number
-).decode

@@ -1,8 +1,9 @@
 """Bounds a JMESPath expression's work from its shape, since it runs on the event loop and cannot be stopped."""
 
-import json
 from math import prod
 from typing import Any
+
+from skill_registry import exact_json
 
 MAX_COPIES = 1000
 CHAINS = frozenset(
@@ -27,7 +28,7 @@ def _copies(node: Any) -> int:
     parts = [_copies(child) for child in node["children"] if isinstance(child, dict)]
     if kind == "literal":
         # A projection can go over a fixed list, too.
-        return json.dumps(name).count(",") + 1 if isinstance(name, list | dict) else 1
+        return exact_json.dumps(name).count(",") + 1 if isinstance(name, list | dict) else 1
     if kind == "filter_projection":
         return parts[0] * (parts[1] + parts[2])
     if kind in CHAINS:

@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
-import jmespath
 from jmespath.functions import Functions
 from jmespath.parser import ParsedResult
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from app import jsontext
+from app.manifest import exact_jmespath
 from app.manifest.expression_cost import check_cost
 from app.manifest.versions import check_range, parse_version
 
@@ -76,7 +76,7 @@ def _check_tag(text: str) -> str:
 def compile_expression(text: str) -> ParsedResult:
     """Raises ValueError, also for the wrong calls that JMESPath itself finds only when it runs them."""
     try:
-        compiled = jmespath.compile(text)
+        compiled = exact_jmespath.parse(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"not a JMESPath expression: {error}") from None
     nodes: list[Any] = [compiled.parsed]

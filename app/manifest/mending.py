@@ -17,6 +17,7 @@ from app.manifest.schema_faults import alternatives, intended_branch
 from app.manifest.schema_graph import Path
 from app.manifest.schemas import Validator
 from app.manifest.wording import kind_of, quote
+from skill_registry.exact_json import parse_number
 
 _MAX_ROUNDS = 4
 _MAX_DEPTH = 32
@@ -24,6 +25,7 @@ _JSON_TYPES = {
     bool: {"boolean"},
     int: {"integer", "number"},
     float: {"number"},
+    Decimal: {"number"},
     list: {"array"},
     dict: {"object"},
 }
@@ -106,15 +108,8 @@ def _read(text: str) -> Any:
     return None if "\\u" in text and unstorable_values(value) else value
 
 
-def _exact_number(text: str) -> float:
-    number = finite_number(text)
-    if Decimal(repr(number)) != Decimal(text):
-        raise ValueError("digits would be lost")
-    return number
-
-
 _decode = json.JSONDecoder(
-    object_pairs_hook=unique_keys, parse_float=_exact_number, parse_constant=finite_number
+    object_pairs_hook=unique_keys, parse_float=parse_number, parse_constant=finite_number
 ).decode
 
 

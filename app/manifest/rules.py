@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from app.jsontext import dumps
+from app.manifest import exact_jmespath
 from app.manifest.expression_paths import paths_read
 from app.manifest.fields import compile_expression
 from app.manifest.model import Rule
@@ -19,7 +20,7 @@ _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
     """Those that are not truthy over `data`. A rule that cannot be evaluated is broken."""
-    return [rule for rule in rules if not is_truthy(_evaluate(rule.check, data))]
+    return [rule for rule in rules if not is_truthy(_evaluate_or_none(rule.check, data))]
 
 
 def context_data(context: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
     scope = {"arguments": arguments, "result": data}
     parts = parse_template(template)
     text = "".join(
-        _as_text(_evaluate(part, scope)) if index % 2 else part for index, part in enumerate(parts)
+        _as_text(_evaluate_or_none(part, scope)) if index % 2 else part for index, part in enumerate(parts)
     )
     return clip(text, MAX_SUMMARY_LENGTH)
 
@@ -63,9 +64,14 @@ def check_scope(expression: str) -> None:
             raise ValueError(f"`{name}` is never there; write `result.{name}` or `arguments.{name}`")
 
 
-def _evaluate(expression: str, data: Any) -> Any:
+def evaluate(expression: str, data: Any) -> Any:
+    """Raises one of EVALUATION_ERRORS."""
+    return exact_jmespath.search(compile_expression(expression), data)
+
+
+def _evaluate_or_none(expression: str, data: Any) -> Any:
     try:
-        return compile_expression(expression).search(data)
+        return evaluate(expression, data)
     except EVALUATION_ERRORS:
         return None
 

@@ -1,6 +1,5 @@
 """Prompt templates: the part of Jinja that reads data, and can neither run code nor run long."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -10,6 +9,8 @@ from jinja2 import ChainableUndefined, Template, TemplateError, TemplateSyntaxEr
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import pass_context
+
+from skill_registry import exact_json
 
 MAX_PROMPT_CHARACTERS = 400_000
 _MAX_LOOPS = 10
@@ -40,7 +41,7 @@ class _DataOnly(SandboxedEnvironment):
 
 def _as_data(value: Any) -> str:
     """In JSON, a value cannot close its own quotes or start a line, and so cannot pass for the template."""
-    return json.dumps(None if isinstance(value, Undefined) else value, ensure_ascii=False)
+    return exact_json.dumps(None if isinstance(value, Undefined) else value, ensure_ascii=False)
 
 
 @pass_context

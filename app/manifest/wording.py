@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -15,6 +16,7 @@ _KINDS = {
     bool: "a boolean",
     int: "an integer",
     float: "a number",
+    Decimal: "a number",
     str: "a string",
     list: "an array",
     dict: "an object",
@@ -27,7 +29,8 @@ def clip(text: str, limit: int = 80) -> str:
 
 
 def quote(value: Any, limit: int = 80) -> str:
-    return clip(json.dumps(value, ensure_ascii=False, default=str), limit)
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return clip(str(value) if isinstance(value, Decimal) else text, limit)
 
 
 def kind_of(value: Any) -> str:

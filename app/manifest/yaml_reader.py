@@ -1,8 +1,9 @@
 """YAML 1.2 as JSON values. libyaml supplies the syntax; what each scalar means is decided here."""
 
-import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import yaml
@@ -27,7 +28,7 @@ _TAGS: dict[str, tuple[type, ...]] = {
     for name, types in {
         "str": (str,),
         "int": (int,),
-        "float": (float, int),
+        "float": (float, int, Decimal),
         "bool": (bool,),
         "null": (type(None),),
         "map": (dict,),
@@ -57,12 +58,12 @@ class _Open:
     merged: list[dict[str, Any]] | None = None
 
 
-def read_yaml(text: str, max_depth: int) -> Any:
+def read_yaml(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
     """Raises ValueError, naming the line, or TooLarge."""
     disguised = any(character in text for character in _OLD_BREAKS)
     if disguised:
         text = text.translate(str.maketrans(_OLD_BREAKS, _DISGUISES))
-    builder = _Builder(max_depth)
+    builder = _Builder(max_depth, parse_float)
     try:
         event: Any
         for event in yaml.parse(text, yaml.CSafeLoader):
@@ -94,7 +95,8 @@ def _syntax_fault(error: Any) -> str:
 
 
 class _Builder:
-    def __init__(self, max_depth: int) -> None:
+    def __init__(self, max_depth: int, parse_float: Callable[[str], Any]) -> None:
+        self._parse_float = parse_float
         self.document: Any = None
         self._max_depth = max_depth
         self._open: list[_Open] = []
@@ -124,7 +126,7 @@ class _Builder:
         if parent and is_key:
             parent.merging = text == "<<" and not event.style
         elif event.tag != "tag:yaml.org,2002:str" and (event.tag or not event.style):
-            value = _plain(text)
+            value = _plain(text, self._parse_float)
             if parent and parent.key == "version" and type(value) is float and repr(value) != text:
                 value = text  # 1.10 is not 1.1.
         self._characters += len(text) + 2
@@ -188,7 +190,7 @@ class _Builder:
             raise too_deep(self._max_depth)
 
 
-def _plain(text: str) -> Any:
+def _plain(text: str, parse_float: Callable[[str], Any]) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "0123456789-+.":
@@ -196,9 +198,8 @@ def _plain(text: str) -> Any:
     if _INTEGER.fullmatch(text):
         return int(text)
     if _FLOAT.fullmatch(text):
-        if math.isfinite(number := float(text)):
-            return number
-    elif not _NOT_FINITE.fullmatch(text):
+        return parse_float(text)
+    if not _NOT_FINITE.fullmatch(text):
         return text
     raise ValueError(f"{text[:60]} is not a finite number; write one, or put it in quotes")
 

@@ -15,6 +15,7 @@ from app import jsontext
 from app.errors import RegistryError
 from app.mcp import changes, instructions, tools
 from app.mcp.asker import Asker, asking
+from skill_registry.exact_json import mark_decimals
 
 Context = ServerRequestContext[Any, Any]
 Handler = Callable[[Asker, Any], Awaitable[dict[str, Any]]]
@@ -90,8 +91,11 @@ async def _list_tools(asker: Asker, _: object) -> dict[str, Any]:
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
-    result = await tools.call(_asker(context), params.name, params.arguments, _meta(context))
-    return _for_revision(context, jsontext.decode(jsontext.encode(result)), {})
+    """Takes the arguments as the transport read them, since the SDK rounds numbers."""
+    assert context.request is not None
+    sent = context.request.scope["message"]["params"]
+    result = await tools.call(_asker(context), params.name, sent.get("arguments"), sent.get("_meta"))
+    return _for_revision(context, mark_decimals(jsontext.decode(jsontext.encode(result))), {})
 
 
 async def _listen(context: Context, params: types.SubscriptionsListenRequestParams) -> types.Result:

@@ -25,6 +25,7 @@ from app.mcp import changes, tools
 from app.mcp.asker import Asker, asking
 from app.mcp.server import NOT_CACHEABLE, build_server
 from app.registry import Registry
+from skill_registry.exact_json import unmark_decimals
 
 _JSON = "application/json"
 
@@ -76,10 +77,12 @@ class Transport:
                 return _reply(
                     message["id"], error=tools.protocol_error(refusal).error.model_dump(exclude_none=True)
                 )
-        shakes_hands = isinstance(message, dict) and message.get("method") == "initialize"
-        return self._long_way(
-            asker, jsontext.encode(message), changes.session_id(asker) if shakes_hands else None
+        request.scope["message"] = message
+        method = message.get("method") if isinstance(message, dict) else None
+        serve = self._long_way(
+            asker, jsontext.encode(message), changes.session_id(asker) if method == "initialize" else None
         )
+        return _with_decimals(serve) if method == "tools/call" else serve
 
     def _is_regular(self, asker: Asker, request: Request, message: Any, version: str) -> bool:
         headers = asker.headers
@@ -139,6 +142,22 @@ class Transport:
             await self._manager.handle_request(scope, replay, send_with_session)
 
         return serve
+
+
+def _with_decimals(serve: ASGIApp) -> ASGIApp:
+    """Restores the decimals that the tool handler marked. That changes the length, so the reply is chunked."""
+
+    async def serve_unmarked(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unmarked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [each for each in message["headers"] if each[0] != b"content-length"]
+            else:
+                message["body"] = unmark_decimals(message.get("body", b""))
+            await send(message)
+
+        await serve(scope, receive, send_unmarked)
+
+    return serve_unmarked
 
 
 def _reply(request_id: int | str | None, status: int = 200, **outcome: Any) -> Response:

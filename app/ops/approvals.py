@@ -1,7 +1,7 @@
 """Seeing and deciding the calls that wait for approval."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -15,6 +15,7 @@ from app.db.tables.skills import SkillRow
 from app.errors import Conflict, Forbidden, NotFound
 from app.invoke.approvals import ApprovalStatus, call_place
 from app.manifest.fields import Model
+from app.manifest.payloads import PayloadObject
 from app.registry import Registry
 
 _WITH_SKILL = sa.select(ApprovalRow, SkillRow.id, SkillRow.owner).join(
@@ -34,8 +35,8 @@ class ApprovalRecord(Model):
     skill: str
     version: str
     owner: str
-    arguments: dict[str, Any]
-    context: dict[str, Any]
+    arguments: PayloadObject
+    context: PayloadObject
     decided_by: str | None
     comment: str | None
     requested_at: datetime

@@ -1,13 +1,14 @@
 """From a request to one skill and its arguments. Nothing is invoked."""
 
 from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from app.access.principal import Principal
 from app.errors import Fault
 from app.manifest.fields import Model
+from app.manifest.payloads import PayloadObject
 from app.routing.choosing import Choice, choose
 from app.routing.offer import Hit
 from app.routing.search import Ask, Mode, find, record
@@ -33,7 +34,7 @@ class Routed(Model):
     status: Status
     skill: str | None = None
     version: str | None = None
-    arguments: dict[str, Any] | None = Field(default=None, description="Valid only if the status is `ready`.")
+    arguments: PayloadObject | None = Field(default=None, description="Valid only if the status is `ready`.")
     confidence: float | None = None
     question: str | None = Field(default=None, description="What to ask the user, for `needs_input`.")
     message: str | None = Field(default=None, description="What the model said, if it chose no skill.")

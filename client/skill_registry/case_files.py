@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry.errors import RegistryError
-from skill_registry.sendable import sendable
+from skill_registry.exact_json import sendable
 
 Case = dict[str, Any]
 

@@ -22,6 +22,12 @@ Url = Annotated[
 Token = Annotated[
     str | None, typer.Option("--token", help="Else SKILL_REGISTRY_TOKEN, else the local admin's token.")
 ]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", min=0.001, max=86_400, metavar="SECONDS", help="How long to wait for each answer."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
@@ -146,12 +152,14 @@ def start(
     url: Url = None,
     token: Token = None,
     json: Json = False,
+    timeout: Timeout = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Register, review, publish and invoke the skills of AI agents."""
     terminal.options.url, terminal.options.token, terminal.options.json = url, token, json
+    terminal.options.timeout = timeout
 
 
 def main() -> None:

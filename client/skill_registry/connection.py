@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from skill_registry import exact_json
 from skill_registry.address import Address
 from skill_registry.errors import Problem, RegistryError, Unreachable
 
@@ -22,15 +23,15 @@ def route(*segments: object) -> str:
 
 
 class Connection:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, timeout: float | None = None) -> None:
         import httpx
 
         self.address = address
         self.http = httpx.Client(
             base_url=address.url,
             headers={"Authorization": f"Bearer {address.token}"},
-            # A call lasts as long as its skill's own timeout allows.
-            timeout=httpx.Timeout(None, connect=10),
+            # By default, a call lasts as long as its skill's own timeout allows.
+            timeout=httpx.Timeout(timeout, connect=timeout or 10),
             # A proxy named in the environment must not be handed the local admin's token.
             trust_env=not address.is_local,
             # Loading certificates takes longer than most commands, and plain HTTP uses none.
@@ -44,7 +45,7 @@ class Connection:
         if params := options.get("params"):
             options["params"] = {name: value for name, value in params.items() if value is not None}
         try:
-            response = self.http.request(method, path, **options)
+            response = self.http.request(method, path, **exact_json.request_options(options))
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise Unreachable(f"Cannot reach {self.address.url}: {error}. Is the registry running?") from None
         except httpx.RequestError as error:
@@ -56,7 +57,7 @@ class Connection:
     def request(self, method: str, path: str, **options: Any) -> Any:
         response = self.send(method, path, **options)
         try:
-            return response.json() if response.content else None
+            return exact_json.loads(response.content) if response.content else None
         except ValueError:
             raise RegistryError(f"{response.url} did not answer in JSON. Is it a registry?") from None
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+from skill_registry import exact_json
+
 if TYPE_CHECKING:
     import httpx
 
@@ -32,7 +34,7 @@ class Problem(RegistryError):
     @classmethod
     def from_response(cls, response: "httpx.Response") -> Self:
         try:
-            body = response.json()
+            body = exact_json.loads(response.content)
         except ValueError:
             body = None
         if not isinstance(body, dict) or "code" not in body:

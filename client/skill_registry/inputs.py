@@ -1,6 +1,5 @@
 """Reads values as people type them at a shell."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from skill_registry.sendable import sendable
+from skill_registry.exact_json import loads, sendable
 
 OBJECT_HELP = "`name=text`, `name:=JSON`, a JSON object, or `@FILE` (`@-` for standard input)."
 Context = Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Written like arguments.")]
@@ -36,7 +35,7 @@ def read_object(items: Iterable[str] | None) -> dict[str, Any]:
 
 def _read_json(text: str | bytes, source: str) -> Any:
     try:
-        return sendable(json.loads(text))
+        return sendable(loads(text))
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"{source} is not valid JSON: {error}") from None
 

@@ -3,7 +3,6 @@
 Everything printed here may be someone else's text, so none of it is read as markup or as an escape.
 """
 
-import json
 import re
 import shutil
 import sys
@@ -13,6 +12,7 @@ from typing import Any
 
 import typer
 
+from skill_registry import exact_json
 from skill_registry.address import locate
 from skill_registry.connection import Connection
 
@@ -28,13 +28,14 @@ class Options:
     url: str | None = None
     token: str | None = None
     json: bool = False
+    timeout: float | None = None
 
 
 options = Options()
 
 
 def connect() -> Connection:
-    return Connection(locate(options.url, options.token))
+    return Connection(locate(options.url, options.token), options.timeout)
 
 
 def inert(text: str) -> str:
@@ -43,7 +44,7 @@ def inert(text: str) -> str:
 
 
 def print_json(value: Any) -> None:
-    typer.echo(inert(json.dumps(value, indent=2, ensure_ascii=False)))
+    typer.echo(inert(exact_json.dumps(value, indent=2, ensure_ascii=False)))
 
 
 def say(text: str = "") -> None:
@@ -130,7 +131,7 @@ def _text(value: object) -> str:
         case list() | tuple():
             return ", ".join(map(_text, value))
         case dict():
-            return json.dumps(value, ensure_ascii=False) if value else ""
+            return exact_json.dumps(value, ensure_ascii=False) if value else ""
         case str() if time := _UTC_TIME.fullmatch(value):
             return f"{time[1]}Z"
         case _:

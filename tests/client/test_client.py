@@ -10,6 +10,7 @@ import pytest
 
 from skill_registry import AsyncClient, Client, Problem, Unreachable
 from skill_registry.agent import wire
+from tests.support.executor import Reply
 from tests.support.servers import eventually
 from tests.support.world import ok
 
@@ -68,6 +69,42 @@ def connect(request, world, network):
 
         token = world.agent.token
         yield connect
+
+
+def test_a_timeout_holds_for_reads_and_writes(world, connect):
+    world.publish("look")
+    world.publish("refund", **WRITE)
+    for path in ("/look", "/refund"):
+        world.executor.on(path, world.executor.hang)
+    client = connect(timeout=0.5)
+    assert client.invoke("look").code == "registry_unreachable"
+    lost = client.invoke("refund")
+    assert lost.code == "outcome_unknown"
+    assert client.invoke("refund", idempotency_key=lost.idempotency_key).code == "call_in_progress"
+    assert [request.path for request in world.executor.requests] == ["/look", "/refund"]
+
+
+def test_options_reach_every_request(world, connect, network):
+    world.publish()
+    world.publish("other")
+    client = connect(timeout=7, headers=[("X-Team", "shop"), ("authorization", "old")], ids="other")
+    assert ids(client) == ["other"]
+    client.invoke("other")
+    client.search("order")
+    client.refresh(wait=0.25)
+    assert [request.extensions["timeout"]["read"] for request, _ in network.seen] == [7, 7, 7, 7.25]
+    assert {request.headers["X-Team"] for request, _ in network.seen} == {"shop"}
+
+
+def test_an_executors_wish_to_wait_reaches_the_program_and_is_not_retried(world, connect):
+    world.publish()
+    client = connect()
+    for status, code in [(429, "rate_limited"), (503, "executor_failed")]:
+        world.executor.requests.clear()
+        world.executor.on("/order_status", Reply({}, status, {"Retry-After": "30"}))
+        answer = client.invoke("order_status")
+        assert (answer.code, answer.retry_after, len(world.executor.requests)) == (code, 30, 1)
+        assert json.loads(answer.text)["retry_after"] == 30
 
 
 def ids(client, **options):

@@ -46,7 +46,7 @@ def test_objects_are_read_from_pairs_json_and_files(tmp_path):
     assert read == {"city": "北京", "code": "007", "n": 3, "rule": "a:=b", "ok": True}
 
 
-@pytest.mark.parametrize("item", ["word", "[1]", "{broken", "n:=three", "n:=NaN", "n:=1e999"])
+@pytest.mark.parametrize("item", ["word", "[1]", "{broken", "n:=three", "n:=NaN", "n:=1e9999"])
 def test_what_is_no_object_is_refused(item):
     with pytest.raises(typer.BadParameter):
         read_object([item])

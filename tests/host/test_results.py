@@ -1,7 +1,7 @@
 import pytest
 
 from app.host.outcomes import Outcome
-from app.host.results import read_result
+from app.host.results import read_decorated_result, read_result
 
 STATUS = {"properties": {"status": {"type": "string"}}}
 
@@ -35,3 +35,35 @@ STATUS = {"properties": {"status": {"type": "string"}}}
 )
 def test_envelopes_are_told_from_plain_data(result, output, expected):
     assert read_result(result, output) == expected
+
+
+@pytest.mark.parametrize(
+    ("result", "output", "code"),
+    [
+        ({"status": "failed"}, None, "failed"),
+        ({"status": "Error", "id": 1}, {"type": "object"}, "failed"),
+        ({"success": False}, None, "failed"),
+        ({"error": "Locked"}, None, "failed"),
+        ({"code": 500, "message": "Down"}, None, "failed"),
+        ({"code": 404, "message": "No such order"}, None, "refused"),
+        ({"status": "failed"}, STATUS, "ok"),
+        ({"status": "failed"}, {"anyOf": [{"$ref": "#/$defs/Job"}], "$defs": {"Job": STATUS}}, "ok"),
+        ({"status": "shipped"}, None, "ok"),
+        ({"status": 503}, None, "ok"),
+        ({"status": "ok", "data": 1, "error": None}, None, "ok"),
+    ],
+)
+def test_a_decorated_function_returns_data_or_reports_a_failure(result, output, code):
+    outcome = read_decorated_result(result, output)
+    assert (outcome.code, outcome.data) == (code, result if code == "ok" else None)
+
+
+def test_a_decorated_write_that_reports_a_failure_is_not_done(load):
+    source = """
+        from skill_registry import skill
+
+        @skill
+        def run():
+            return {"status": "failed", "message": "The card was declined."}
+        """
+    assert load(source)() == Outcome("failed", "The card was declined.")

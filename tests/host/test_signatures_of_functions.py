@@ -34,12 +34,12 @@ def test_values_arrive_as_their_hints_say_and_leave_as_json(load):
 
         @skill
         def run(day: datetime.date, line: Line, context):
-            return {"status": "failed", "next": day + datetime.timedelta(line.count), "user": context["user"]}
+            return {"status": "ok", "next": day + datetime.timedelta(line.count), "user": context["user"]}
         """,
         parameters={"day": {"type": "string"}, "line": {"type": "object"}},
     )
     outcome = call({"user": "张三"}, day="2024-02-28", line={"count": 1})
-    assert (outcome.code, outcome.data) == ("ok", {"status": "failed", "next": "2024-02-29", "user": "张三"})
+    assert (outcome.code, outcome.data) == ("ok", {"status": "ok", "next": "2024-02-29", "user": "张三"})
     refusal = call({}, day="2024-02-28", line={"count": 0})
     assert (refusal.code, refusal.message) == ("refused", "line.count: Input should be greater than 0")
 

@@ -39,6 +39,13 @@ def test_the_model_picks_and_fills_in_and_nothing_is_invoked(hotel):
     assert decision["confidence"] == routed["confidence"] < 0.5
 
 
+@pytest.mark.parametrize("finish_reason", ["length", "content_filter"])
+def test_an_answer_that_is_not_whole_is_no_choice(hotel, finish_reason):
+    for reply in (tool_call("book_room", RIGHT), {"choices": [{"message": {"content": "I will"}}]}):
+        reply["choices"][0]["finish_reason"] = finish_reason
+        assert refusal(route(hotel, reply)) == (502, "chat_failed")
+
+
 def test_invalid_arguments_go_back_to_the_model_once(hotel):
     wrong = tool_call("book_room", RIGHT | {"day": "tomorrow"})
     assert ok(route(hotel, wrong, tool_call("book_room", RIGHT)))["status"] == "ready"

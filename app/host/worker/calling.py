@@ -2,17 +2,26 @@
 
 import asyncio
 import inspect
+import json
+import math
 from collections.abc import Awaitable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from app.host.worker.loading import Target
 from skill_registry.authoring import SkillError
+from skill_registry.exact_json import mark_decimals, parse_number, unmark_decimals
 
 CONTEXT_NAMES = ("context", "ctx")
 VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class _DecimalArgument(Decimal):
+    """Arrived as a JSON number, and goes back as one. A Decimal that the function makes goes as a string."""
 
 
 class Caller:
@@ -25,6 +34,22 @@ class Caller:
         self.adapters = self._adapters()
         self.context_names = set(CONTEXT_NAMES) - set(declared)
         self.takes_all = self._name_for_all_inputs(declared)
+
+    def answer(self, request: bytes) -> bytes:
+        """From `[arguments, context]` to `{"result": …}`, both in JSON."""
+        has_decimals = False
+
+        def read_number(text: str) -> float | Decimal:
+            nonlocal has_decimals
+            if isinstance(number := parse_number(text), float):
+                return number
+            has_decimals = True
+            return _DecimalArgument(number)
+
+        reply = {"result": self(*json.loads(request, parse_float=read_number))}
+        if has_decimals:
+            return unmark_decimals(to_json(mark_decimals(reply, _DecimalArgument), by_alias=True))
+        return to_json(reply, by_alias=True)
 
     def __call__(self, arguments: dict[str, Any], context: dict[str, Any]) -> Any:
         values: dict[str, Any] = {self.takes_all: arguments} if self.takes_all else arguments
@@ -62,7 +87,7 @@ class Caller:
 
     def _converted(self, name: str, value: Any) -> Any:
         try:
-            return self.adapters[name].validate_python(value) if name in self.adapters else value
+            converted = self.adapters[name].validate_python(value) if name in self.adapters else value
         except ValidationError as error:
             hint = self.target.hints()[name]
             if not (self.is_decorated or hasattr(hint, "model_validate")):
@@ -70,6 +95,9 @@ class Caller:
             prefix = () if name == self.takes_all else (name,)
             faults = (f"{'.'.join(map(str, prefix + each['loc']))}: {each['msg']}" for each in error.errors())
             raise SkillError("; ".join(faults)) from None
+        if isinstance(value, Decimal) and isinstance(converted, float) and math.isinf(converted):
+            raise SkillError(f"{name}: is too large for a float")
+        return converted
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:

@@ -89,7 +89,7 @@ class ForkServer:
             channel.set_inheritable(False)
             channel.setblocking(True)
             try:
-                reply = to_json({"result": self.caller(*json.loads(frames.receive(channel)))}, by_alias=True)
+                reply = self.caller.answer(frames.receive(channel))
             except BaseException as error:
                 reply = to_json(frames.failure(error))
             with suppress(OSError, ValueError):

@@ -18,8 +18,8 @@ from app.invoke.executors.composite_report import Report, Stop, effect_of
 from app.invoke.failures import Failure
 from app.manifest.executors.composite import CompositeExecutor, Step, Target
 from app.manifest.expression_paths import paths_read
-from app.manifest.fields import Level, compile_expression
-from app.manifest.rules import EVALUATION_ERRORS, is_truthy
+from app.manifest.fields import Level
+from app.manifest.rules import EVALUATION_ERRORS, evaluate, is_truthy
 
 Invoke = Callable[[Call, Access], Awaitable[Answer]]
 _RETRY_PAUSES = (0.1, 0.4)
@@ -184,7 +184,7 @@ class _Composition:
         return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
 
     def _evaluate(self, expression: str) -> Any:
-        return compile_expression(expression).search({**self._scope, "steps": dict(self._data)})
+        return evaluate(expression, {**self._scope, "steps": dict(self._data)})
 
     def _value(self, step: Step, expression: str) -> Any:
         try:

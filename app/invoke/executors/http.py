@@ -12,6 +12,7 @@ from app.invoke.executors.http_request import build_request
 from app.invoke.executors.remote import Remote, rejection
 from app.invoke.failures import Failure
 from app.manifest.executors.http import HttpExecutor
+from app.manifest.schemas import Validator
 from app.outbound.client import Reply
 
 _SUCCESS = frozenset({"ok", "success", "succeeded", "0", "200"})
@@ -31,8 +32,10 @@ async def call_http(remote: Remote, run: Run) -> Result:
     remote.refuse_unless_successful(reply, to)
     if not reply.body or reply.body.isspace():
         return Result(None, has_data=False)
+    # `output` describes the data inside an envelope, and not the reply.
+    output = None if executor.envelope else run.release.output
     try:
-        data = to.redact(_read_body(run, reply, remote.max_depth))
+        data = to.redact(_read_body(run, reply, output, remote.max_depth))
         return _open_envelope(run, data) if executor.envelope else Result(data)
     except Failure as failure:
         if failure.code == "invalid_output":
@@ -40,19 +43,38 @@ async def call_http(remote: Remote, run: Run) -> Result:
         raise
 
 
-def _read_body(run: Run, reply: Reply, max_depth: int) -> Any:
+def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int) -> Any:
+    """JSON or text, by the content type. Under another type than JSON, an object or array is still read.
+
+    `output` settles a reply that could be either, as when it asks for a number and `12` comes as text.
+    """
+    content_type = reply.headers.get("Content-Type", "text/plain")
+    claims_json = content_type.partition(";")[0].strip().lower().endswith("json")
     try:
-        return jsontext.parse(reply.body, max_depth)
+        value = jsontext.parse(reply.body, max_depth)
     except TooLarge as error:
         raise invalid_output(run, [Fault("", error.detail)]) from None
-    except ValueError:
-        pass
+    except ValueError as error:
+        if not (claims_json and reply.body.lstrip()[:1] in b'{["'):
+            text = _read_text(run, reply, content_type)
+            if (
+                output is None
+                or output.is_valid(text)
+                or (run.release.manifest.output or {}).get("type") == "string"
+            ):
+                return text
+        raise invalid_output(run, [Fault("", f"the reply is not valid JSON ({error})")]) from None
+    if claims_json:
+        return value
+    if isinstance(value, dict | list) and (output is None or output.is_valid(value)):
+        return value
+    text = _read_text(run, reply, content_type)
+    return text if output is None or output.is_valid(text) else value
+
+
+def _read_text(run: Run, reply: Reply, content_type: str) -> str:
     header = Message()
-    header["Content-Type"] = reply.headers.get("Content-Type", "text/plain")
-    output = run.release.manifest.output
-    claims_json = header.get_content_subtype().endswith("json") and reply.body.lstrip()[:1] in b'{["'
-    if claims_json or (output is not None and output.get("type") != "string"):
-        raise invalid_output(run, [Fault("", "the reply is not valid JSON")])
+    header["Content-Type"] = content_type
     try:
         charset = codecs.lookup(header.get_content_charset("utf-8")).name
         return reply.body.decode("utf-8" if charset in _NO_CHARSETS else charset)

@@ -7,6 +7,7 @@ refuses a whole list of tools for one that strays.
 import base64
 import re
 from collections.abc import Awaitable, Callable, Iterator
+from decimal import Decimal
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -96,7 +97,11 @@ def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[s
         field = properties.get(name)
         if isinstance(value, dict):
             yield from mirrored_headers(field, value)
-        elif isinstance(field, dict) and "x-mcp-header" in field and isinstance(value, str | int | float):
+        elif (
+            isinstance(field, dict)
+            and "x-mcp-header" in field
+            and isinstance(value, str | int | float | Decimal)
+        ):
             header = field["x-mcp-header"]
             if isinstance(header, str) and re.fullmatch(r"[A-Za-z0-9_.-]+", header):
                 text = value if isinstance(value, str) else jsontext.dumps(value)

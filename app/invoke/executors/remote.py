@@ -1,6 +1,5 @@
 """What every executor across the network shares: the headers that it gets, and what its status means."""
 
-import json
 from typing import Any
 from urllib.parse import quote
 
@@ -22,6 +21,7 @@ from app.outbound.client import (
     Unreachable,
 )
 from app.outbound.signing import message_id
+from skill_registry import exact_json
 
 _MESSAGE_CHARACTERS = 1000
 
@@ -44,7 +44,7 @@ class Remote:
         """Adds the registry's headers last, so that no argument can stand in for one."""
         release, call = run.release, run.call
         caller = call.caller.name if call.caller.name.isascii() else quote(call.caller.name)
-        context = json.dumps(run.context, separators=(",", ":")) if run.context else ""
+        context = exact_json.dumps(run.context, separators=(",", ":")) if run.context else ""
         headers["Skill-Id"] = release.skill.id
         headers["Skill-Version"] = release.version
         headers["Skill-Source-Hash"] = release.source_hash

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 import httpx
 
+from skill_registry import exact_json
 from skill_registry.agent.lists import Lists
 from skill_registry.agent.models import Answer, Json
 from skill_registry.agent.steps import Steps
@@ -18,6 +19,7 @@ from skill_registry.errors import Problem, RegistryError, Unreachable
 LONGEST_SKILL_SECONDS = 3600
 RETRY_PAUSES = (0.1, 0.5)
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 2.0
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 class CallOptions(TypedDict, total=False):
@@ -76,7 +78,10 @@ class Calls:
                 return (yield from self._send(body, key))
             except (httpx.RequestError, Unreachable) as error:
                 cause = repr(error)
-                may_have_run |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                may_have_run |= not isinstance(error, _NOT_SENT)
+                if self._wire.timeout and isinstance(error, httpx.TimeoutException):
+                    # A repeat would outlast the program's own timeout.
+                    break
                 if isinstance(error, httpx.ReadTimeout):
                     # A patch may have raised the skill's timeout since it was listed.
                     with suppress(RegistryError):
@@ -95,12 +100,14 @@ class Calls:
         lasts = (listed.timeout_seconds or 0) if listed else LONGEST_SKILL_SECONDS
         headers = {"Idempotency-Key": key} if key else {}
         request = self._wire.request("POST", "/v1/invoke", json=body, headers=headers, lasts=lasts)
-        deadline, pause = time.monotonic() + lasts + LONGEST_POLL_SECONDS, FIRST_POLL_SECONDS
+        own_timeout = self._wire.timeout.read if self._wire.timeout else None
+        deadline = time.monotonic() + (own_timeout or lasts + LONGEST_POLL_SECONDS)
+        pause = FIRST_POLL_SECONDS
         while True:
             answer = _read_answer((yield request), key)
-            if answer.code != "call_in_progress" or time.monotonic() > deadline:
+            if answer.code != "call_in_progress" or (left := deadline - time.monotonic()) <= 0:
                 return answer
-            yield pause
+            yield min(pause, left)
             pause = min(2 * pause, LONGEST_POLL_SECONDS)
 
     def _is_decided(self, answer: Answer, deadline: float) -> Steps[bool]:
@@ -123,7 +130,7 @@ class Calls:
 def _read_answer(response: httpx.Response, key: str | None) -> Answer:
     body: Any = None
     with suppress(ValueError):
-        body = response.json()
+        body = exact_json.loads(response.content)
     if isinstance(body, dict) and isinstance(body.get("code"), str):
         return Answer.from_json(response.status_code, body, key)
     if response.is_client_error or response.is_redirect:

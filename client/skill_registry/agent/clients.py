@@ -34,17 +34,22 @@ class _Base(Generic[Http]):
         refresh_seconds: float = 30,
         **http_options: Any,
     ) -> None:
-        """`domain`, `tag` and `ids` narrow the list. Other options, such as `verify`, go to httpx."""
+        """`domain`, `tag` and `ids` narrow the list. Other options, such as `timeout`, go to httpx."""
         address = locate(url, token)
-        headers = {**http_options.pop("headers", {}), "Authorization": f"Bearer {address.token}"}
+        headers = httpx.Headers(http_options.pop("headers", None))
+        headers["Authorization"] = f"Bearer {address.token}"
         # A proxy named in the environment must not be handed the token of a local registry.
         http_options.setdefault("trust_env", not address.is_local)
         # No cap on connections, so that slow skills cannot make the others queue.
         http_options.setdefault("limits", httpx.Limits(max_keepalive_connections=20))
         self._http: Http = self._http_class(base_url=address.url, headers=headers, **http_options)
-        self._wire = Wire(self._http)
+        self._wire = Wire(self._http, self._http.timeout if "timeout" in http_options else None)
         self._context = context or {}
-        filters = {"domain": domain or "", "tag": tag or "", "ids": ",".join(ids)}
+        filters = {
+            "domain": domain or "",
+            "tag": tag or "",
+            "ids": ids if isinstance(ids, str) else ",".join(ids),
+        }
         filters["include_unavailable"] = "true" if include_unavailable else ""
         self._lists = Lists(self._wire, filters, refresh_seconds)
         self._calls = Calls(self._wire, self._lists, self._context)

@@ -1,12 +1,12 @@
 """The agent's list: cached by ETag, kept through an outage, and the source of the versions to call."""
 
-import json
 import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from skill_registry import exact_json
 from skill_registry.agent.models import Json, Skill
 from skill_registry.agent.steps import Steps
 from skill_registry.agent.wire import Wire, decode, is_outage
@@ -123,7 +123,7 @@ class Lists:
             "/v1/me/skills",
             params={name: value for name, value in asked.items() if value},
             headers={"If-None-Match": kept.etag} if kept else {},
-            lasts=wait,
+            wait=wait,
         )
         if kept and response.status_code == 304:
             kept.checked = time.monotonic()
@@ -137,4 +137,4 @@ class Lists:
 
 
 def _slot(format: str | None, context: Json) -> tuple[str | None, str]:
-    return format, json.dumps(context, sort_keys=True) if context else ""
+    return format, exact_json.dumps(context, sort_keys=True) if context else ""

@@ -1,10 +1,10 @@
 """What the client hands back."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
+from skill_registry import exact_json
 from skill_registry.errors import Problem
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
@@ -110,7 +110,9 @@ class Answer:
         elif shown is None:
             shown = self.summary or "ok"
         return (
-            shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+            shown
+            if isinstance(shown, str)
+            else exact_json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
         )
 
     def unwrap(self) -> Any:

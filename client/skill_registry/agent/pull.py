@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from skill_registry import exact_json
 from skill_registry.agent.models import Json
 from skill_registry.agent.steps import Steps
 from skill_registry.agent.wire import Wire
@@ -37,7 +38,7 @@ class Pulled:
 def pull(
     wire: Wire, folder: Path, names: Sequence[str], context: Json, *, force: bool, prune: bool
 ) -> Steps[list[Pulled]]:
-    params = {"context": json.dumps(context)} if context else {}
+    params = {"context": exact_json.dumps(context)} if context else {}
     index = yield from wire.json("GET", f"{SITE}/index.json", params=params, lasts=60)
     offered = {entry["name"]: entry for entry in index["skills"]}
     lock = _read_lock(folder)

@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_registry.agent.models import Answer, Json
 from skill_registry.errors import RegistryError
-from skill_registry.sendable import sendable
+from skill_registry.exact_json import loads, sendable
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class ToolCall:
         """Raises ValueError, with words for the model, if they are not a JSON object."""
         arguments = self.arguments or {}
         if isinstance(arguments, str):
-            arguments = json.loads(arguments)
+            arguments = loads(arguments)
         if not isinstance(arguments, dict):
             raise ValueError("they must be an object")
         sendable(arguments)
@@ -61,7 +61,9 @@ def _gemini(function: Mapping[str, Any]) -> ToolCall:
     names = {key: function[key] for key in ("id", "name") if function.get(key)}
 
     def result(answer: Answer) -> Json:
-        response = {"output": answer.data} if answer.ok else {"error": json.loads(answer.text)}
+        response = {"output": answer.data} if answer.ok else {"error": loads(answer.text)}
+        # Gemini holds every number as a float, so a Decimal goes as a string.
+        response = json.loads(json.dumps(response, default=str))
         return {"functionResponse": names | {"response": response}}
 
     # The registry puts _ before an id that starts with a digit.

@@ -4,6 +4,7 @@ from typing import Any
 
 import httpx
 
+from skill_registry import exact_json
 from skill_registry.agent.steps import Steps
 from skill_registry.errors import Problem, Unreachable
 
@@ -12,13 +13,21 @@ ANSWER_SECONDS = 10
 
 
 class Wire:
-    def __init__(self, http: httpx.Client | httpx.AsyncClient) -> None:
+    def __init__(self, http: httpx.Client | httpx.AsyncClient, timeout: httpx.Timeout | None) -> None:
         self._http = http
+        self.timeout = timeout
+        """The program's own, which replaces the defaults."""
 
-    def request(self, method: str, path: str, *, lasts: float = 0, **options: Any) -> httpx.Request:
-        """`lasts` is how long the registry may rightly take, on top of the usual wait for an answer."""
-        timeout = httpx.Timeout(lasts + ANSWER_SECONDS, connect=CONNECT_SECONDS, pool=None)
-        return self._http.build_request(method, path, timeout=timeout, **options)
+    def request(
+        self, method: str, path: str, *, lasts: float = 0, wait: float = 0, **options: Any
+    ) -> httpx.Request:
+        """`lasts` extends the default timeout for slow work. `wait` extends any timeout, for a long poll."""
+        timeout = httpx.Timeout(
+            self.timeout or httpx.Timeout(lasts + ANSWER_SECONDS, connect=CONNECT_SECONDS, pool=None)
+        )
+        if timeout.read is not None:
+            timeout.read += wait
+        return self._http.build_request(method, path, timeout=timeout, **exact_json.request_options(options))
 
     def send(self, method: str, path: str, **options: Any) -> Steps[httpx.Response]:
         """For requests that are safe to repeat. Raises Unreachable, or Problem for a refusal."""
@@ -41,7 +50,7 @@ class Wire:
 
 def decode(response: httpx.Response) -> Any:
     try:
-        return response.json()
+        return exact_json.loads(response.content)
     except ValueError:
         raise Unreachable(f"{response.url} did not answer in JSON. Is it a registry?") from None
 

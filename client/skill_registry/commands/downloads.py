@@ -9,6 +9,7 @@ import typer
 
 from skill_registry import terminal
 from skill_registry.connection import route
+from skill_registry.inputs import given
 
 commands = typer.Typer(rich_help_panel="Agents")
 links = typer.Typer(no_args_is_help=True)
@@ -27,7 +28,8 @@ def pull(
     """Install or update instruction skills in a folder."""
     from skill_registry import Client
 
-    client = Client(terminal.options.url, terminal.options.token)
+    options = terminal.options
+    client = Client(options.url, options.token, **given(timeout=options.timeout))
     pulled = client.pull(folder, skills or (), force=force, prune=prune)
     shown = [asdict(each) for each in pulled if terminal.options.json or each.outcome != "unchanged"]
     empty = "Everything is up to date." if pulled else "No instruction skill is granted to this token."

@@ -1,11 +1,10 @@
 """What an agent sees, and calls made by hand."""
 
-import json
 from typing import Annotated, Any
 
 import typer
 
-from skill_registry import terminal
+from skill_registry import exact_json, terminal
 from skill_registry.connection import route
 from skill_registry.errors import RegistryError
 from skill_registry.inputs import OBJECT_HELP, Context, given, read_file, read_object
@@ -52,7 +51,7 @@ def why(agent: str, skill: SkillId, context: Context = None) -> None:
 
 
 def _in_query(context: list[str] | None) -> str | None:
-    return json.dumps(read_object(context)) if context else None
+    return exact_json.dumps(read_object(context)) if context else None
 
 
 @commands.command()

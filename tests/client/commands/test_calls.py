@@ -83,3 +83,9 @@ def test_the_summary_can_be_asked_for_alone(run, world):
     shown = run("invoke order_status order_id=A1 --summary-only", by=world.agent)
     assert shown.stdout == '"Order A1"\n'
     assert "/v1/invocations/" in shown.stderr
+
+
+def test_a_timeout_ends_the_wait_for_a_slow_skill(world, run):
+    world.publish()
+    world.executor.on("/order_status", world.executor.hang)
+    assert "may have acted" in run("invoke order_status --timeout 0.2", by=world.agent, exits=3).stderr

@@ -1,6 +1,9 @@
+import errno
+
 import pytest
 
 from app.manifest.templates import compile_template, render
+from app.outbound.client import Outbound
 from tests.support.executor import Reply
 from tests.support.world import ok, refusal
 
@@ -40,6 +43,60 @@ def test_output_is_held_to_the_schema_with_one_repair(start, executor):
     assert ok(world.author.get("/v1/skills/mood/stats"))["tokens"] == 48
     executor.on("/chat/completions", Reply(status=500))
     assert refusal(world.agent.invoke("mood")) == (502, "executor_failed")
+
+
+def test_an_answer_that_is_not_whole_is_no_result(start, executor):
+    world = start(chat_url=executor.url, chat_model="small")
+    world.publish("mood", executor=PROMPT)
+
+    def answer(finish_reason, **message):
+        choice = {"message": message, "finish_reason": finish_reason}
+        executor.on("/chat/completions", {"choices": [choice], "usage": {"completion_tokens": 1}})
+        body = world.agent.invoke("mood").json()
+        return body["code"], body["data"] or body["message"]
+
+    for finish_reason, message, code, words in [
+        ("length", {"content": "The mood is"}, "invalid_output", "cut off"),
+        ("abort", {"content": "The mood is"}, "invalid_output", "abort"),
+        ("content_filter", {"content": "The"}, "executor_rejected", "filtered"),
+        ("stop", {"content": None, "refusal": "I cannot help."}, "executor_rejected", "I cannot help"),
+        ("stop", {"content": " "}, "invalid_output", "empty"),
+        (None, {"content": "<think>Let me see"}, "invalid_output", "empty"),
+    ]:
+        got, said = answer(finish_reason, **message)
+        assert (got, words in said) == (code, True), said
+        for _ in range(2):
+            assert answer("stop", content="Calm.", refusal=None) == ("ok", "Calm.")
+    assert ok(world.author.get("/v1/skills/mood/stats"))["tokens"] == 18
+
+
+def test_the_models_status_decides_the_code(start, executor):
+    world = start(chat_url=f"{executor.url}?key=query-secret", chat_model="small", chat_key="chat-key")
+    world.publish("mood", executor=PROMPT)
+
+    def answer(status, headers=None):
+        error = {"error": {"message": "Too long for chat-key and query-secret.", "code": "context_length"}}
+        executor.on("/chat/completions", Reply(error, status, headers))
+        return world.agent.invoke("mood").json()
+
+    rejected = answer(400)
+    assert (rejected["code"], rejected["retryable"]) == ("executor_rejected", False)
+    assert "Too long for [secret] and [secret]" in rejected["message"]
+    for status, code in [(429, "rate_limited"), (503, "executor_failed")]:
+        busy = answer(status, {"Retry-After": "30"})
+        assert (busy["code"], busy["retryable"], busy["retry_after"]) == (code, True, 30)
+    assert "Too long" not in answer(401)["message"]
+
+
+def test_running_out_of_sockets_is_not_the_skills_fault(start, executor, monkeypatch):
+    world = start(chat_url=executor.url, chat_model="small")
+    world.publish("mood", executor=PROMPT)
+
+    def no_socket(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(Outbound, "_open_socket", no_socket)
+    assert {refusal(world.agent.invoke("mood")) for _ in range(10)} == {(503, "overloaded")}
 
 
 def test_without_an_endpoint_the_answer_names_the_setting(world):
