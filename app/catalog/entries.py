@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from app.access.visibility import PUBLIC, Redactor
 from app.db.tables.skills import LIVE, Status
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import Level, Model, highest, skill_key
@@ -21,6 +22,16 @@ class Deprecation(Model):
     replaced_by: str | None = None
     sunset: datetime | None = None
     since: datetime
+
+    @property
+    def successor(self) -> str | None:
+        """`replaced_by` without its `@version`."""
+        return self.replaced_by and self.replaced_by.partition("@")[0]
+
+    def redacted(self, redactor: Redactor) -> "Deprecation":
+        if not (self.successor and redactor.hides(self.successor)):
+            return self
+        return self.model_copy(update={"replaced_by": None, "reason": redactor.text(self.reason)})
 
     @property
     def notice(self) -> str:
@@ -93,6 +104,7 @@ class Skill:
     disabled_reason: str | None = None
     dormant: bool = False
     step_teams: frozenset[str] = frozenset()
+    team_only: bool = False
     releases: list["Release"] = field(default_factory=list)
     """Every version that was ever published, highest first."""
     current: "Release | None" = None
@@ -118,6 +130,7 @@ class Release:
         self.manifest = manifest
         self.version = manifest.version
         self.semver = manifest.semver
+        self.visibility = manifest.visibility
         self.source_hash = source_hash
         self.status = Status.APPROVED
         self.deprecation: Deprecation | None = None
@@ -134,6 +147,10 @@ class Release:
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def team_only(self) -> bool:
+        return self.skill.team_only or self.visibility != PUBLIC
 
     @property
     def hides_policy(self) -> bool:

@@ -26,11 +26,11 @@ class FormattedList(Model):
 def shown(format: Format, access: Access) -> msgspec.Raw | str:
     """One skill, encoded once for all the lists that hold it."""
     release, level = access.release, access.policy.level
-    slot = (format, level)
+    slot = (format, level, access.deprecation)
     if slot not in release.cache:
         # The level that a call must meet, which a newer version or a step may have raised.
         manifest = release.manifest.model_copy(update={"id": release.skill.id, "permission_level": level})
-        shape = tool(format, manifest, release.deprecation.notice if release.deprecation else None)
+        shape = tool(format, manifest, access.deprecation.notice if access.deprecation else None)
         release.cache[slot] = shape if format == "prompt" else msgspec.Raw(jsontext.encode(shape))
     entry: msgspec.Raw | str = release.cache[slot]
     return entry

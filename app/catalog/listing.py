@@ -113,7 +113,7 @@ class Body(NamedTuple):
 
 
 def listed(access: Access) -> ListedSkill:
-    manifest, deprecation = access.release.manifest, access.release.deprecation
+    manifest, deprecation = access.release.manifest, access.deprecation
     return ListedSkill.model_construct(
         id=access.release.skill.id,
         version=manifest.version,
@@ -144,7 +144,10 @@ def listed(access: Access) -> ListedSkill:
 
 def listed_json(access: Access) -> msgspec.Raw:
     """Encoded once for all the lists that hold it."""
-    cache, key = access.release.cache, ("listed", access.policy.level, access.needs_approval)
+    cache, key = (
+        access.release.cache,
+        ("listed", access.policy.level, access.needs_approval, access.deprecation),
+    )
     if key not in cache:
         cache[key] = msgspec.Raw(listed(access).model_dump_json().encode())
     encoded: msgspec.Raw = cache[key]

@@ -1,10 +1,12 @@
 """The one answer to "may this principal use this skill, and which version?"."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from app.access.grant import Grant
 from app.access.principal import Principal
-from app.catalog.entries import Policy, Release
+from app.access.visibility import Redactor, can_browse, team_only_grants
+from app.catalog.entries import Deprecation, Policy, Release, Skill
 from app.catalog.skills import Skills
 from app.manifest.rules import broken_rules, context_data
 from app.manifest.versions import satisfies, within
@@ -14,6 +16,8 @@ class Access(NamedTuple):
     release: Release
     policy: Policy
     grants: tuple[Grant, ...] = ()
+    deprecation: Deprecation | None = None
+    """The release's, as this caller may read it."""
 
     @property
     def needs_approval(self) -> bool:
@@ -45,6 +49,10 @@ def decide(
     reasons: list[str] = []
     withdrawn = canary = None
     for release in skill.releases:
+        reaching = team_only_grants(principal, key, skill.owner) if release.team_only else naming
+        if not reaching:
+            reasons.append(f"{release.version} is team-only, and no grant names it or its owner")
+            continue
         if release.canary:
             if not release.canary.includes(principal.name, key):
                 reasons.append(f"{release.version} is a canary for other agents")
@@ -56,7 +64,7 @@ def decide(
         policy = skills.policy(release)
         if canary:
             policy = policy.and_also(skills.policy(canary))
-        misfits = [_misfit(grant, release, policy, wanted) for grant in naming]
+        misfits = [_misfit(grant, release, policy, wanted) for grant in reaching]
         if all(misfits):
             reasons.append(f"{release.version} {misfits[0]}")
         elif not release.is_live:
@@ -66,14 +74,48 @@ def decide(
                 withdrawn = release
         else:
             # An unsupported grant gives nothing, but its rate limit may cover this call.
-            fits = zip(naming, misfits, strict=True)
+            fits = zip(reaching, misfits, strict=True)
             grants = tuple(grant for grant, misfit in fits if not (misfit and grant.is_supported))
             # A canary whose policy cannot be read refuses calls, and a pinned version is no way round it.
-            access = Access(canary if canary and canary.hides_policy else release, policy, grants)
+            chosen = canary if canary and canary.hides_policy else release
+            access = Access(chosen, policy, grants, deprecation_for(skills, principal, chosen))
             if context is not None and policy.requires and (rule := access.unmet_rule(context)):
                 return Denial(f"The context does not meet its rule: {rule}")
             return access
     return Denial(("; ".join(reasons[:10]) or f"No version satisfies {wanted}") + ".", withdrawn)
+
+
+def browsing(skills: Skills, actor: Principal, release: Release) -> Access:
+    """A release as it would be listed to a person, who needs no grant to look at it."""
+    return Access(release, skills.policy(release), deprecation=deprecation_for(skills, actor, release))
+
+
+def _is_out_of_reach(principal: Principal, skill: Skill) -> bool:
+    is_outsider = skill.team_only and skill.owner not in principal.teams
+    return is_outsider and not team_only_grants(principal, skill.key, skill.owner)
+
+
+def deprecation_for(skills: Skills, principal: Principal, release: Release) -> Deprecation | None:
+    """A release's deprecation, without a replacement that the caller cannot reach.
+
+    Callers with equal grants and teams share their lists, so roles do not count here.
+    """
+    deprecation = release.deprecation
+    if deprecation is None:
+        return None
+    successor = skills.find(deprecation.successor or "")
+    if successor and _is_out_of_reach(principal, successor):
+        return deprecation.redacted(Redactor([successor.id]))
+    return deprecation
+
+
+def hidden_among(skills: Skills, principal: Principal, skill_ids: Iterable[str]) -> Redactor:
+    """Hides those of the published skills that the principal can neither reach nor browse."""
+    return Redactor(
+        skill.id
+        for skill in filter(None, map(skills.find, skill_ids))
+        if _is_out_of_reach(principal, skill) and not can_browse(principal, skill.owner, team_only=True)
+    )
 
 
 def _misfit(grant: Grant, release: Release, policy: Policy, wanted: str | None) -> str | None:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable
 
+from app.access.visibility import is_team_only_skill
 from app.catalog.entries import Circuit, Policy, Release, Skill, Standing
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies
@@ -17,7 +18,10 @@ class Skills(dict[str, Skill]):
         """Called with the keys of the skills that changed. They must be quick."""
         self.canaries: dict[str, list[Release]] = {}
         self.probed: dict[str, list[Release]] = {}
+        self.team_only_owners: set[str] = set()
+        """The teams that have, or once had, a team-only release."""
         self._needed_by: dict[str, set[str]] = {}
+        self._replaces: dict[str, set[str]] = {}
         self._trials_due: list[tuple[float, str]] = []
 
     def find(self, skill_id: str) -> Skill | None:
@@ -107,6 +111,8 @@ class Skills(dict[str, Skill]):
                 changed.add(key)
                 self._reindex(self[key])
                 waiting.extend(self._needed_by.get(key, ()))
+                # Whether their deprecation notices may name this skill can have changed.
+                waiting.extend(self._replaces.get(key, ()))
         if changed:
             for listener in self.listeners:
                 listener(changed)
@@ -120,6 +126,7 @@ class Skills(dict[str, Skill]):
     def _reindex(self, skill: Skill) -> None:
         live = [release for release in skill.releases if release.is_live]
         skill.current = max(skill.stable, key=lambda release: release.semver.is_release, default=None)
+        skill.team_only = is_team_only_skill(skill.releases)
         for index, releases in (
             (self.canaries, [release for release in live if release.canary]),
             (self.probed, [release for release in live if release.manifest.health]),
@@ -130,6 +137,10 @@ class Skills(dict[str, Skill]):
         for release in skill.releases:
             release.standing = None
             release.cache.clear()
+            if release.team_only:
+                self.team_only_owners.add(skill.owner)
+            if release.deprecation and (successor := release.deprecation.successor):
+                self._replaces.setdefault(skill_key(successor), set()).add(skill.key)
         for release in live:
             for needed, _ in release.needs:
                 self._needed_by.setdefault(needed, set()).add(skill.key)

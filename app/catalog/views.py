@@ -88,7 +88,7 @@ class Views:
             for release in releases
             if release.canary and release.canary.includes(principal.name, key)
         )
-        signature = (principal.grants.signature, cohorts)
+        signature = (principal.grants.signature, cohorts, principal.teams & self._skills.team_only_owners)
         view = self._views.get(signature)
         if view is None:
             view = self._views[signature] = _SharedView()

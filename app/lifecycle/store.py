@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import PEOPLE, Principal, Role
+from app.access.visibility import PUBLIC, can_browse, is_team_only_skill
 from app.catalog.entries import Release
 from app.db.database import Change
 from app.db.tables.skills import SkillRow, Status, VersionRow
@@ -20,6 +21,10 @@ Reason = Annotated[
     Field(examples=["Wrong totals."]),
 ]
 _SKILLS = sa.select(SkillRow).where(SkillRow.key.in_(sa.bindparam("keys", expanding=True)))
+_MIXED_VISIBILITY = sa.select(SkillRow).where(
+    SkillRow.key.in_(sa.select(VersionRow.key).where(VersionRow.visibility != PUBLIC)),
+    SkillRow.versions.any(VersionRow.visibility == PUBLIC),
+)
 
 
 class WithReason(Model):
@@ -48,15 +53,12 @@ def add_skill(session: AsyncSession, skill: SkillRow) -> None:
     _loaded(session)[skill.key] = skill
 
 
-def _can_see(actor: Principal, owner: str, visibility: str, status: str) -> bool:
-    """Reviewers see a team's own skills too, once they are submitted. `visible_to` is the same rule in SQL."""
-    if actor.has(Role.OPS) or (actor.has(Role.REVIEWER) and status != Status.DRAFT):
-        return True
-    return actor.has(*PEOPLE) and (visibility == "organization" or actor.is_in(owner))
+def is_team_only(row: VersionRow) -> bool:
+    return row.visibility != PUBLIC or is_team_only_skill(row.skill.versions)
 
 
 def can_see(actor: Principal, row: VersionRow) -> bool:
-    return _can_see(actor, row.skill.owner, row.visibility, row.status)
+    return can_browse(actor, row.skill.owner, is_team_only(row), row.status)
 
 
 def visible_versions(actor: Principal, skill: SkillRow) -> list[VersionRow]:
@@ -65,21 +67,23 @@ def visible_versions(actor: Principal, skill: SkillRow) -> list[VersionRow]:
 
 
 def can_see_release(actor: Principal, release: Release) -> bool:
-    return _can_see(actor, release.skill.owner, release.manifest.visibility, release.status)
+    return can_browse(actor, release.skill.owner, release.team_only, release.status)
 
 
-def visible_to(actor: Principal) -> sa.ColumnElement[bool]:
-    if actor.has(Role.OPS):
-        return sa.true()
-    visible = (VersionRow.visibility == "organization") | SkillRow.owner.in_(actor.teams)
-    return visible | (VersionRow.status != Status.DRAFT) if actor.has(Role.REVIEWER) else visible
-
-
-def any_version_visible_to(actor: Principal, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """For a query of skills. The one version must meet the conditions too."""
-    return (
-        sa.exists().where(VersionRow.key == SkillRow.key, visible_to(actor), *conditions).correlate(SkillRow)
-    )
+async def any_version_visible_to(
+    session: AsyncSession, actor: Principal, *conditions: sa.ColumnElement[bool]
+) -> sa.ColumnElement[bool]:
+    """`can_see` as a filter for a query of skills. The one visible version must meet the conditions too."""
+    visible: sa.ColumnElement[bool] = sa.true()
+    if not actor.has(Role.OPS):
+        # SQL cannot order versions, so the few skills whose versions disagree are decided here.
+        mixed = (await session.scalars(_MIXED_VISIBILITY)).unique()
+        closed = [skill.key for skill in mixed if is_team_only_skill(skill.versions)]
+        is_public = (VersionRow.visibility == PUBLIC) & VersionRow.key.not_in(closed)
+        visible = is_public | SkillRow.owner.in_(actor.teams)
+        if actor.has(Role.REVIEWER):
+            visible |= VersionRow.status != Status.DRAFT
+    return sa.exists().where(VersionRow.key == SkillRow.key, visible, *conditions).correlate(SkillRow)
 
 
 async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[str]) -> dict[str, str]:
@@ -87,7 +91,7 @@ async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[st
     if not (wanted := list(set(keys))):
         return {}
     query = sa.select(SkillRow.key, SkillRow.id).where(
-        SkillRow.key.in_(wanted), any_version_visible_to(actor)
+        SkillRow.key.in_(wanted), await any_version_visible_to(session, actor)
     )
     return {row.key: row.id for row in await session.execute(query)}
 

@@ -41,12 +41,16 @@ async def preview_grants(
     actor.require(Role.OPS)
     own = (await get_grants(registry.db, actor, holder, name)).grants
     principal = registry.catalog.directory.principals.get(name) if holder == "principal" else None
+    teams = principal.teams if principal else frozenset([name] if holder == "team" else [])
     inherited: list[Grant] = []
     for team in principal.teams if principal and Role.AGENT in principal.roles else ():
         inherited += (await get_grants(registry.db, actor, "team", team)).grants
 
     async def listed(grants: list[Grant]) -> dict[str, Access]:
-        skills, holding = registry.catalog.skills, Principal(name, grants=GrantSet([*grants, *inherited]))
+        skills, holding = (
+            registry.catalog.skills,
+            Principal(name, teams, grants=GrantSet([*grants, *inherited])),
+        )
         found = {}
         for count, key in enumerate(sorted(holding.grants.named_among(skills)), 1):
             if isinstance(answer := decide(skills, holding, key, None, None), Access):

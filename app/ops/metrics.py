@@ -1,8 +1,11 @@
 """What Prometheus scrapes."""
 
+from functools import partial
+
 from prometheus_client.core import GaugeMetricFamily
 
 from app.access.principal import Principal, Role
+from app.catalog.skills import Skills
 from app.registry import Registry
 from app.telemetry.metrics import exposition
 
@@ -37,5 +40,14 @@ def scrape(registry: Registry, actor: Principal) -> bytes:
                 "Since the answering worker could last both read and write the database.",
                 registry.follower.seconds_impaired,
             ),
-        ]
+        ],
+        partial(_skill_label, registry.catalog.skills),
     )
+
+
+def _skill_label(skills: Skills, skill_id: str) -> str:
+    """Whoever reads a dashboard sees its labels, so a team-only skill goes by its team, whatever the token."""
+    skill = skills.find(skill_id)
+    if skill is None:
+        return "(unpublished)"
+    return f"team-only:{skill.owner}" if skill.team_only else skill_id

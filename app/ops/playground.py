@@ -2,7 +2,7 @@
 
 from app.access.principal import PEOPLE, Principal
 from app.catalog.listing import Selection
-from app.catalog.permission import Access
+from app.catalog.permission import browsing
 from app.catalog.views import View
 from app.lifecycle.store import can_see_release
 from app.registry import Registry
@@ -20,7 +20,7 @@ async def search_visible(registry: Registry, actor: Principal, asked: Ask) -> Fo
     current = (skill.current for skill in skills.values() if skill.current)
     view = View()
     view.offered = {
-        each.skill.key: Access(each, skills.policy(each)) for each in current if can_see_release(actor, each)
+        each.skill.key: browsing(skills, actor, each) for each in current if can_see_release(actor, each)
     }
     offer = Offer(view, Selection())
     return Found(await finder.rank(request, offer, asked.k, True), offer.core, shortfall)

@@ -1,11 +1,12 @@
 """Prometheus metrics. With several workers each writes to a shared folder, and a scrape adds them up."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client import REGISTRY, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.metrics_core import Metric
+from prometheus_client.samples import Sample
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -32,15 +33,30 @@ def count_request(status: int) -> None:
     _requests_with(status).inc()
 
 
-def exposition(state: Iterable[Metric]) -> bytes:
-    """The counters, and gauges of state that is the same on every worker."""
-
-    class State:
-        def collect(self) -> Iterable[Metric]:
-            return state
-
-    registry = CollectorRegistry()
+def exposition(state: Iterable[Metric], label_of: Callable[[str], str]) -> bytes:
+    """The counters, and gauges of state that is the same on every worker. `label_of` renames skills."""
     shared = os.environ.get(FOLDER_VARIABLE)
-    registry.register(multiprocess.MultiProcessCollector(None) if shared else REGISTRY)  # type: ignore[no-untyped-call]
-    registry.register(State())
-    return generate_latest(registry)
+    counters = multiprocess.MultiProcessCollector(None) if shared else REGISTRY  # type: ignore[no-untyped-call]
+
+    class Relabelled:
+        def collect(self) -> Iterable[Metric]:
+            return [_relabel(metric, label_of) for metric in (*counters.collect(), *state)]
+
+    return generate_latest(Relabelled())
+
+
+def _relabel(metric: Metric, label_of: Callable[[str], str]) -> Metric:
+    """Merges the series of skills that share a label: counts add up, and a gauge takes the highest."""
+    merged: dict[object, Sample] = {}
+    for sample in metric.samples:
+        skill = sample.labels.get("skill")
+        if skill and (label := label_of(skill)) != skill:
+            version = {"version": ""} if "version" in sample.labels else {}
+            sample = sample._replace(labels=sample.labels | version | {"skill": label})
+        series = (sample.name, *sorted(sample.labels.items()))
+        if other := merged.get(series):
+            values = (other.value, sample.value)
+            sample = sample._replace(value=sum(values) if sample.name.endswith("_total") else max(values))
+        merged[series] = sample
+    metric.samples = list(merged.values())
+    return metric

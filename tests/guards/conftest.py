@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.searching import tool_call
+from tests.support.world import ok
 
 
 @pytest.fixture
@@ -9,4 +10,5 @@ def world(start, executor, provider):
     executor.on("/chat/completions", tool_call("none", {}))
     world = start(executor_allow_list="127.0.0.1", chat_url=executor.url, **provider.settings)
     assert world.agent and world.author
+    ok(world.admin.patch("/v1/principals/agent", json={"teams": ["shop"]}))
     return world

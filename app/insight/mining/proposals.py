@@ -11,11 +11,12 @@ from app.db.paging import Page, Paging
 from app.db.tables.calls import CallRow
 from app.db.tables.insight import ProposalRow
 from app.db.tables.routing import DecisionRow
-from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.db.tables.skills import SkillRow, Status
 from app.insight.calls import overseen_by
 from app.insight.mining.drafting import Flow
 from app.lifecycle.golden.cases import Case
-from app.lifecycle.store import find_skill, load_skills, visible_to, visible_versions
+from app.lifecycle.reading.redaction import redactor_for
+from app.lifecycle.store import any_version_visible_to, find_skill, load_skills, visible_versions
 from app.manifest.fields import Model, skill_key
 from app.ops.decisions import may_read
 from app.registry import Registry
@@ -51,15 +52,18 @@ class Proposal(Evidence):
 
 async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -> Page[Proposal]:
     actor.require(*PEOPLE)
-    visible = sa.select(SkillRow.key).join(VersionRow).where(visible_to(actor))
-    query = sa.select(ProposalRow).where(
-        ProposalRow.key > skill_key(paging.cursor or ""), ProposalRow.key.in_(visible)
-    )
     async with registry.db.read() as session:
+        visible = sa.select(SkillRow.key).where(await any_version_visible_to(session, actor))
+        query = sa.select(ProposalRow).where(
+            ProposalRow.key > skill_key(paging.cursor or ""), ProposalRow.key.in_(visible)
+        )
         rows = list(await session.scalars(query.order_by(ProposalRow.key).limit(paging.limit + 1)))
         await load_skills(session, [row.key for row in rows])
         proposals = [await proposal_for(registry, session, actor, row) for row in rows]
-    return Page[Proposal].cut(proposals, paging, lambda proposal: proposal.id)
+        page = Page[Proposal].cut(proposals, paging, lambda proposal: proposal.id)
+        # The evidence quotes its steps throughout, so it is left out once one of them is hidden.
+        shown = [each for each in page.items if not await redactor_for(session, actor, each.steps)]
+    return page.model_copy(update={"items": shown})
 
 
 async def proposal_for(

@@ -7,7 +7,7 @@ from app.db.tables.skills import VersionRow
 from app.errors import Conflict, Fault, pointer
 from app.lifecycle.dependencies.dependents import HIDDEN
 from app.lifecycle.dependencies.step_teams import leave_missing
-from app.lifecycle.store import find_skill, load_skills
+from app.lifecycle.store import find_skill, is_team_only, load_skills
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies
 
@@ -70,7 +70,7 @@ def _longest_chain_above(skills: Skills, start: VersionRow) -> int:
 
 
 def _team_sees(team: str, row: VersionRow) -> bool:
-    return row.visibility == "organization" or row.skill.owner == team
+    return row.skill.owner == team or not is_team_only(row)
 
 
 def _name(row: VersionRow, team: str) -> str:

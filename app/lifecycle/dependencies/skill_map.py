@@ -48,6 +48,7 @@ class MapSkill(Model):
     inputs: list[MapField]
     outputs: list[MapField]
     dependencies: list[MapDependency]
+    hidden_dependencies: int = Field(description="How many more it has, which you may not see.")
     services: list[str]
 
 
@@ -61,7 +62,7 @@ class SkillMap(Model):
 async def skill_map(registry: Registry, actor: Principal, wanted: MapFilter) -> SkillMap:
     actor.require(*PEOPLE)
     skills = registry.catalog.skills
-    waiting = [release for release in _selected(skills, wanted) if can_see_release(actor, release)]
+    waiting = [release for release in _selected(skills, actor, wanted) if can_see_release(actor, release)]
     shown: dict[Release, MapSkill] = {}
     needed: set[str] = set()
     for release in waiting:
@@ -69,7 +70,7 @@ async def skill_map(registry: Registry, actor: Principal, wanted: MapFilter) -> 
             continue
         found = {need: skills.resolve(*need) for need in release.manifest.needs}
         resolved = {need: each for need, each in found.items() if each and can_see_release(actor, each)}
-        shown[release] = _drawn(skills, release, resolved)
+        shown[release] = _drawn(skills, actor, release, resolved)
         waiting += resolved.values()
         needed.update(each.skill.key for each in resolved.values())
         if len(shown) % 20 == 0:
@@ -80,8 +81,10 @@ async def skill_map(registry: Registry, actor: Principal, wanted: MapFilter) -> 
     )
 
 
-def _selected(skills: Skills, wanted: MapFilter) -> Iterator[Release]:
+def _selected(skills: Skills, actor: Principal, wanted: MapFilter) -> Iterator[Release]:
     key = skill_key(wanted.skill or "")
+    if _is_hidden(skills, actor, key):
+        return
     around = {key, *(release.skill.key for release in skills.dependents(key))}
     for skill in skills.values():
         release = skill.current or next((each for each in skill.releases if each.is_live), None)
@@ -94,8 +97,16 @@ def _selected(skills: Skills, wanted: MapFilter) -> Iterator[Release]:
             yield release
 
 
-def _drawn(skills: Skills, release: Release, resolved: dict[tuple[str, str], Release]) -> MapSkill:
+def _is_hidden(skills: Skills, actor: Principal, skill_id: str) -> bool:
+    skill = skills.find(skill_id)
+    return skill is not None and not any(can_see_release(actor, release) for release in skill.releases)
+
+
+def _drawn(
+    skills: Skills, actor: Principal, release: Release, resolved: dict[tuple[str, str], Release]
+) -> MapSkill:
     manifest = release.manifest
+    needs = [need for need in manifest.needs if not _is_hidden(skills, actor, need[0])]
     return MapSkill(
         id=release.skill.id,
         version=release.version,
@@ -112,8 +123,9 @@ def _drawn(skills: Skills, release: Release, resolved: dict[tuple[str, str], Rel
                 resolves_to=resolved[need].version if need in resolved else None,
                 is_step=need in manifest.steps,
             )
-            for need in manifest.needs
+            for need in needs
         ],
+        hidden_dependencies=len(manifest.needs) - len(needs),
         services=manifest.dependencies.services,
     )
 

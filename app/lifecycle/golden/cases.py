@@ -152,7 +152,8 @@ async def _encode_ahead(registry: Registry, queries: list[str]) -> None:
 async def delete_case(registry: Registry, actor: Principal, case_id: str) -> CaseRecord:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     async with registry.db.change(actor.name, wait=False) as change:
-        found = (await change.session.execute(_visible_cases(actor).where(CaseRow.id == case_id))).first()
+        visible = await _visible_cases(change.session, actor)
+        found = (await change.session.execute(visible.where(CaseRow.id == case_id))).first()
         if found is None:
             raise NotFound(f"There is no case {case_id}.", code="case_not_found")
         row, skill_id, owner = found
@@ -166,17 +167,20 @@ async def delete_case(registry: Registry, actor: Principal, case_id: str) -> Cas
 
 async def list_cases(registry: Registry, actor: Principal, wanted: CaseFilter) -> Page[CaseRecord]:
     actor.require(*PEOPLE)
-    query = _visible_cases(actor).where(CaseRow.id > (wanted.cursor or ""))
+    conditions = [CaseRow.id > (wanted.cursor or "")]
     if wanted.skill:
-        query = query.where(CaseRow.key == skill_key(wanted.skill))
+        conditions.append(CaseRow.key == skill_key(wanted.skill))
     if wanted.owner:
-        query = query.where(SkillRow.owner == wanted.owner)
+        conditions.append(SkillRow.owner == wanted.owner)
     async with registry.db.read() as session:
+        query = (await _visible_cases(session, actor)).where(*conditions)
         rows = await session.execute(query.order_by(CaseRow.id).limit(wanted.limit + 1))
     records = [CaseRecord(**case_fields(row, skill_id)) for row, skill_id, _ in rows]
     return Page[CaseRecord].cut(records, wanted, lambda record: record.id)
 
 
-def _visible_cases(actor: Principal) -> sa.Select[CaseRow, str, str]:
+async def _visible_cases(session: AsyncSession, actor: Principal) -> sa.Select[CaseRow, str, str]:
     cases = sa.select(CaseRow, SkillRow.id, SkillRow.owner)
-    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(any_version_visible_to(actor))
+    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(
+        await any_version_visible_to(session, actor)
+    )

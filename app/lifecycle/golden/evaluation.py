@@ -6,7 +6,7 @@ from pydantic import Field
 
 from app import jsontext
 from app.access.principal import Principal, Role
-from app.catalog.permission import Access
+from app.catalog.permission import browsing
 from app.db.paging import Page
 from app.lifecycle.golden.cases import CaseFilter, CaseRecord, list_cases
 from app.lifecycle.golden.gate import HIDDEN
@@ -48,7 +48,7 @@ async def evaluate(registry: Registry, actor: Principal, request: Evaluate) -> E
         first = (visible[keys[0]].skill.id if keys[0] in visible else HIDDEN) if keys else None
         problems = _wrong_skill(case, first, "search put {} first")
         if with_model:
-            skills = [Access(each, registry.catalog.skills.policy(each)) for each in visible.values()]
+            skills = [browsing(registry.catalog.skills, actor, each) for each in visible.values()]
             # Relative dates in a case meant what they did on the day it was added.
             choice = await choose(registry.routing.chat, case.query, skills, case.added_at.date())
             chosen = choice.release.skill.id if choice.release else None

@@ -2,13 +2,15 @@
 
 import sqlalchemy as sa
 from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.access.principal import PEOPLE, Principal
 from app.db.paging import Page, Paging
 from app.db.tables.skills import SkillRow, Status, VersionRow
+from app.lifecycle.reading.redaction import needed_by, redacted_record
 from app.lifecycle.records import SkillRecord, VersionRecord, skill_record
 from app.lifecycle.release.callers import record_with_callers
-from app.lifecycle.store import any_version_visible_to, skill_for, version_for
+from app.lifecycle.store import any_version_visible_to, load_skills, skill_for, version_for
 from app.manifest.fields import skill_key
 from app.registry import Registry
 
@@ -40,24 +42,28 @@ async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter)
         conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
     for word in (wanted.q or "").casefold().split():
         conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
-    query = (
-        sa.select(SkillRow)
-        .where(SkillRow.key > (wanted.cursor or ""), any_version_visible_to(actor, *conditions))
-        .order_by(SkillRow.key)
-        .limit(wanted.limit + 1)
-    )
     async with registry.db.read() as session:
-        skills = (await session.scalars(query)).unique().all()
-        records = [skill_record(registry.settings, actor, skill) for skill in skills]
+        visible = await any_version_visible_to(session, actor, *conditions)
+        query = sa.select(SkillRow).where(SkillRow.key > (wanted.cursor or ""), visible)
+        skills = (await session.scalars(query.order_by(SkillRow.key).limit(wanted.limit + 1))).unique().all()
+        await load_skills(session, needed_by(actor, (row for skill in skills for row in skill.versions)))
+        records = [await _record(registry, session, actor, skill) for skill in skills]
     return Page.cut(records, wanted, lambda record: skill_key(record.id))
 
 
 async def get_skill(registry: Registry, actor: Principal, skill_id: str) -> SkillRecord:
     async with registry.db.read() as session:
-        return skill_record(registry.settings, actor, await skill_for(session, actor, skill_id))
+        return await _record(registry, session, actor, await skill_for(session, actor, skill_id))
+
+
+async def _record(
+    registry: Registry, session: AsyncSession, actor: Principal, skill: SkillRow
+) -> SkillRecord:
+    return await redacted_record(session, actor, skill, skill_record(registry.settings, actor, skill))
 
 
 async def get_version(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
     async with registry.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        return await record_with_callers(registry, session, actor, row)
+        record = await record_with_callers(registry, session, actor, row)
+        return await redacted_record(session, actor, row.skill, record)

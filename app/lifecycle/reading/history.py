@@ -6,9 +6,11 @@ from datetime import datetime
 from pydantic import Field
 
 from app.access.principal import Principal
+from app.access.visibility import Redactor
 from app.db.paging import Page, Paging
 from app.db.tables.skills import VersionRow
 from app.errors import Fault, Invalid
+from app.lifecycle.reading.redaction import needed_by, redacted_manifest, redactor_for
 from app.lifecycle.records import VersionSummary
 from app.lifecycle.store import skill_for, version_for, visible_versions
 from app.manifest.diff.changes import Change, Step, largest_step, smallest_after
@@ -40,18 +42,20 @@ async def history(registry: Registry, actor: Principal, skill_id: str, paging: P
     async with registry.db.read() as session:
         skill = await skill_for(session, actor, skill_id)
         rows = [row for row in visible_versions(actor, skill) if row.published_at]
+        redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
     if paging.cursor:
         try:
             last = parse_version(paging.cursor)
         except ValueError:
             raise Invalid("The cursor is not one of this listing.") from None
         rows = [row for row in rows if row.semver < last]
-    return Page.cut([_entry(row) for row in rows[: paging.limit + 1]], paging, lambda entry: entry.version)
+    entries = [_entry(row, redactor) for row in rows[: paging.limit + 1]]
+    return Page.cut(entries, paging, lambda entry: entry.version)
 
 
-def _entry(row: VersionRow) -> HistoryEntry:
+def _entry(row: VersionRow, redactor: Redactor) -> HistoryEntry:
     stored = {name: getattr(row, name) for name in HistoryEntry.model_fields if name != "changelog"}
-    return HistoryEntry(**stored, changelog=row.manifest.changelog)
+    return HistoryEntry(**stored, changelog=redactor.data(row.manifest.changelog))
 
 
 async def diff_versions(
@@ -63,10 +67,11 @@ async def diff_versions(
         highest = visible_versions(actor, skill)[0]
         after = await version_for(session, actor, skill_id, new) if new else highest
         before = await version_for(session, actor, skill_id, old) if old else release_before(actor, after)
+        redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
     if before is None:
         fault = Fault("/from", "name a version to compare it with")
         raise Invalid(f"No release of {skill.id} comes before {after.version}.", errors=[fault])
-    return await contract_diff(before, after)
+    return await contract_diff(before, after, redactor)
 
 
 def release_before(actor: Principal, row: VersionRow) -> VersionRow | None:
@@ -74,8 +79,11 @@ def release_before(actor: Principal, row: VersionRow) -> VersionRow | None:
     return next((other for other in lower if other.published_at and other.semver.is_release), None)
 
 
-async def contract_diff(old: VersionRow, new: VersionRow) -> ContractDiff:
-    changes = await asyncio.to_thread(lambda: diff_manifests(old.manifest, new.manifest))
+async def contract_diff(old: VersionRow, new: VersionRow, redactor: Redactor | None = None) -> ContractDiff:
+    manifests = (
+        redacted_manifest(redactor, row.manifest) if redactor else row.manifest for row in (old, new)
+    )
+    changes = await asyncio.to_thread(lambda: diff_manifests(*manifests))
     step = largest_step(changes)
     return ContractDiff(
         id=new.skill.id,
