@@ -3,9 +3,11 @@
 import statistics
 from random import Random
 
-from app.lifecycle.canaries.verdict import Call, judge
+from app.lifecycle.canaries.attribution import Call
+from app.lifecycle.canaries.verdict import judge
 
 RUNS, CALLS, SHARE, LOOK_EVERY = 200, 2000, 0.25, 100
+AGENTS_A_SIDE = 5
 
 
 def calls_until_rollback(seed: int, canary_rate: float, stable_rate: float) -> int | None:
@@ -15,7 +17,9 @@ def calls_until_rollback(seed: int, canary_rate: float, stable_rate: float) -> i
     for count in range(1, CALLS + 1):
         to_canary = rng.random() < SHARE
         fails = rng.random() < (canary_rate if to_canary else stable_rate)
-        calls.append(Call(to_canary, "executor_failed" if fails else "ok"))
+        calls.append(
+            Call(to_canary, "executor_failed" if fails else "ok", f"{to_canary}{count % AGENTS_A_SIDE}")
+        )
         if count % LOOK_EVERY == 0 and judge(calls, breaker_open=False):
             return count
     return None

@@ -72,17 +72,65 @@ def test_a_canary_with_the_same_background_failures_is_left_alone(world):
     assert min(report["canary"]["failed"], report["stable"]["failed"]) > 0
 
 
-@pytest.mark.parametrize(("arguments_before", "stays"), [({"colour": "red"}, True), ({}, False)])
-def test_rejections_count_unless_the_agent_met_as_many_before(world, arguments_before, stays):
+STRICTER = {"type": "object", "properties": {"order_id": {"type": "string", "minLength": 5}}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "arguments", "stays"),
+    [
+        ({}, {"colour": "red"}, True),
+        ({"parameters": STRICTER}, {"colour": "red"}, True),
+        ({"parameters": STRICTER}, {"order_id": "A-1"}, False),
+    ],
+)
+def test_invalid_arguments_count_only_if_the_stable_version_takes_them(world, changes, arguments, stays):
     inside = world.principal("inside", grants=[{"skills": "*"}])
-    world.publish()
-    for _ in range(5):
-        inside.invoke("order_status", arguments_before)
-    world.publish(version="1.0.1", options={"canary_agents": ["inside"]})
-    for _ in range(20):
-        inside.invoke("order_status", {"colour": "red"})
+    world.publish(version="0.9.0")
+    world.publish(version="1.0.1", options={"canary_agents": ["inside"]}, **changes)
+    for _ in range(31):
+        inside.invoke("order_status", arguments)
         ok(world.agent.invoke("order_status"))
     assert survives_a_look(world) is stays
+
+
+@pytest.mark.parametrize("status", [403, 404, 500])
+def test_an_agent_whose_own_calls_fail_leaves_the_canary_to_the_others(world, status):
+    good, lost = (world.principal(name, grants=[{"skills": "*"}]) for name in ("good", "lost"))
+    world.publish()
+    url = world.executor.on("/canary", lambda request: Reply({}, status if request.json else 200))
+    world.publish(version="1.0.1", executor={"url": url}, options={"canary_agents": ["good", "lost"]})
+    for number in range(31):
+        lost.invoke("order_status", {"order_id": f"unknown {number}"})
+        for agent in good, good, world.agent, world.agent, world.agent:
+            ok(agent.invoke("order_status"))
+    assert survives_a_look(world)
+
+
+@pytest.mark.parametrize("cohort", [{"canary_percent": 100}, {"canary_agents": ["agent"]}])
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_broken_canary_is_withdrawn_although_stable_gets_no_calls(world, cohort, status):
+    world.publish()
+    for _ in range(20):
+        ok(world.agent.invoke("order_status"))
+    url = world.executor.on("/canary", Reply({}, status))
+    world.publish(version="1.0.1", executor={"url": url}, options=cohort)
+    for _ in range(20):
+        world.agent.invoke("order_status")
+    assert not survives_a_look(world)
+
+
+def test_stable_calls_from_before_the_canary_took_all_traffic_are_found(world, monkeypatch):
+    monkeypatch.setattr("app.lifecycle.canaries.watch.RECENT_CALLS", 20)
+    world.publish()
+    url = world.executor.on("/canary", Reply({}, 400))
+    world.publish(version="1.0.1", executor={"url": url}, options={"canary_percent": 0.0001})
+    for _ in range(20):
+        ok(world.agent.invoke("order_status"))
+    ok(world.ops.post(f"{VERSION}/canary/widen", json={"agents": ["agent"]}))
+    world.server.clock.advance(6)
+    for _ in range(20):
+        world.agent.invoke("order_status")
+    assert not survives_a_look(world)
 
 
 def test_an_outage_that_hits_both_is_no_reason(world):

@@ -2,29 +2,31 @@ from random import Random
 
 import pytest
 
-from app.lifecycle.canaries.verdict import Call, fisher_exact, judge
+from app.lifecycle.canaries.attribution import Call
+from app.lifecycle.canaries.verdict import fisher_exact, judge
 
 OK, FAILED, OPEN = "ok", "executor_failed", "circuit_open"
 
 
-def canary(code, count=1):
-    return [Call(True, code)] * count
+def canary(code, count=1, caller="inside", request="usual", **fields):
+    return [Call(True, code, caller, request, **fields)] * count
 
 
-def stable(code, count=1):
-    return [Call(False, code)] * count
+def stable(code, count=1, caller="outside", request="usual"):
+    return [Call(False, code, caller, request)] * count
 
 
 def traffic(seed, count, canary_rate, stable_rate, share=0.25, code=FAILED):
     rng = Random(seed)
     sides = (rng.random() < share for _ in range(count))
     return [
-        Call(side, code if rng.random() < (canary_rate if side else stable_rate) else OK) for side in sides
+        Call(side, code if rng.random() < (canary_rate if side else stable_rate) else OK, f"{side}{n % 5}")
+        for n, side in enumerate(sides)
     ]
 
 
-def cause(calls, breaker_open=False):
-    verdict = judge(calls, breaker_open=breaker_open)
+def cause(calls, breaker_open=False, **facts):
+    verdict = judge(calls, breaker_open=breaker_open, **facts)
     return verdict and verdict.cause
 
 
@@ -76,3 +78,75 @@ def test_outages_that_breakers_cut_short_do_not_count_against_the_smaller_side()
     calls = (stable(OK, 900) + canary(OK, 10) + outage) * 4 + stable(OK, 100)
     assert not cause(calls, breaker_open=True)
     assert cause(calls + canary(FAILED) + stable(OK, 5), breaker_open=True) == "breaker"
+
+
+@pytest.mark.parametrize("code", [FAILED, "executor_rejected", "invalid_arguments"])
+@pytest.mark.parametrize("history", [0, 50])
+def test_one_caller_cannot_roll_back_a_canary_that_works_for_others(code, history):
+    earlier = stable(OK, history, "careless")
+    calls = (canary(OK) + canary(code, 10, "careless") + stable(OK, 10)) * 30
+    assert not cause(calls, breaker_open=True, earlier=earlier)
+    assert cause(calls + (canary(code, 10) + stable(OK, 10)) * 6, earlier=earlier)
+
+
+def test_a_busy_callers_usual_failures_do_not_hide_who_is_to_blame():
+    busy = canary(OK, 24) + canary(FAILED) + stable(OK, 24) + stable(FAILED)
+    calls = busy * 60 + canary("executor_timeout", 59, "careless") + canary("executor_rejected", 150, "lost")
+    assert not cause(calls + canary(OK) + stable(OK))
+
+
+@pytest.mark.parametrize(
+    ("code", "same_implementation", "asked", "history", "rolled_back"),
+    [
+        (FAILED, True, "new", 0, False),
+        (FAILED, True, "usual", 0, True),
+        (FAILED, True, "new", 5, True),
+        (FAILED, False, "new", 0, True),
+        (FAILED, False, "fails on stable too", 5, False),
+        ("executor_rejected", True, "new", 5, False),
+        ("executor_rejected", True, "usual", 0, False),
+        ("executor_rejected", False, "new", 0, False),
+        ("executor_rejected", False, "usual", 0, True),
+        ("executor_rejected", False, "new", 5, True),
+        ("executor_rejected", True, "usual", 5, True),
+    ],
+)
+def test_a_canary_with_one_agent_is_judged_on_the_evidence(
+    code, same_implementation, asked, history, rolled_back
+):
+    earlier = stable(OK, history, "inside") + stable(FAILED, request="fails on stable too")
+    calls = (canary(code, request=asked) + stable(OK)) * 31
+    assert bool(cause(calls, earlier=earlier, same_implementation=same_implementation)) is rolled_back
+
+
+def test_a_caller_that_failed_as_often_on_the_stable_version_says_nothing():
+    earlier = (stable(FAILED, caller="inside") + stable(OK, caller="inside")) * 10
+    calls = (canary(FAILED) + canary(OK) + stable(OK, 5)) * 50
+    assert cause(calls) == "failures"
+    assert not cause(calls, earlier=earlier)
+
+
+def test_a_caller_that_fails_alone_on_the_stable_version_shields_no_canary():
+    shut_out = stable(OPEN, 10, "careless")
+    calls = stable(FAILED, 5, "careless") + (stable(OK) + shut_out + canary(FAILED)) * 30
+    assert cause(calls) == "failures"
+
+
+def test_an_idle_stable_version_is_represented_by_its_history():
+    healthy, flaky = stable(OK, 200), (stable(OK, 2) + stable(FAILED)) * 70
+    calls = (canary(OK, 2) + canary(FAILED)) * 30
+    assert cause(calls, earlier=healthy, stable_is_idle=True) == "failures"
+    assert not cause(calls, earlier=flaky, stable_is_idle=True)
+    assert cause(canary(FAILED, 5), breaker_open=True, earlier=healthy, stable_is_idle=True) == "breaker"
+
+
+def test_the_same_code_that_worked_and_then_stopped_is_in_an_outage():
+    facts = {"breaker_open": True, "earlier": stable(OK, 200), "stable_is_idle": True}
+    calls = canary(OK, 20) + canary(FAILED, 30)
+    assert not cause(calls, same_implementation=True, **facts)
+    assert cause(calls, same_implementation=False, **facts) == "failures"
+
+
+def test_an_outage_is_remembered_while_its_callers_recover_one_by_one():
+    outage = stable(OK, 50) + canary(FAILED, 30) + stable(FAILED, 5)
+    assert not cause(outage + (stable(OK, caller="first") + stable(OPEN)) * 30, breaker_open=True)

@@ -4,32 +4,36 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
-from app.calls.record import EXECUTOR_FAULTS
+from app.lifecycle.canaries.attribution import (
+    BAD,
+    DOWN,
+    FAILED,
+    MIN_RATIO,
+    OUTAGE_FAILURES,
+    REJECTED,
+    Attribution,
+    Call,
+    without_lone_stable_failures,
+)
 from app.manifest.fields import Model
 
-FAILED = EXECUTOR_FAULTS
-REJECTED = frozenset({"invalid_arguments", "executor_rejected"})
-COUNTED = FAILED | REJECTED | {"ok", "circuit_open"}
+COUNTED = BAD | {"ok", "circuit_open"}
 
 MIN_CALLS = 20
-MIN_RATIO = 2
 MIN_EXCESS = 0.05
 MAX_CHANCE = 1e-6
 """Far below the usual level, because the test is made again every second."""
-MIN_HABIT = 5
-"""Fewer rejections than this say nothing of an agent."""
-OUTAGE_FAILURES = 4
+MAX_CHANCE_WITHOUT_CALLER = 1e-4
+"""For the second test, with one caller left out, which is made only once the first has passed."""
+BASELINE_CALLS = 100
+"""A stable version that gets calls has them topped up to this many from its history."""
+MAX_SUSPECTS = 10
+LATEST_CALLS = 3
 NEIGHBOURS = 10
-MIN_LATER_CALLS = 5
+MIN_STABLE_CALLS = 5
 MAX_STABLE_FAILURES = 0.15
-
-
-class Call(NamedTuple):
-    to_canary: bool
-    code: str
-    caller: str = ""
 
 
 class Tally(Model):
@@ -54,34 +58,55 @@ class Verdict(Model):
     p_value: float | None = None
 
 
-def judge(calls: Sequence[Call], *, breaker_open: bool, earlier: Sequence[Call] = ()) -> Verdict | None:
-    """`calls` are in the order made, and `earlier` came before the canary. `breaker_open` is about its own."""
-    calm = _since_last_outage(calls)
-    return (
-        _compare(_without_sloppy_callers(calls, earlier), "rejections")
-        or _compare(_witnessed(calm), "failures")
-        or (_opened_alone(calm) if breaker_open else None)
-    )
+def judge(
+    calls: Sequence[Call],
+    *,
+    breaker_open: bool,
+    earlier: Sequence[Call] = (),
+    stable_is_idle: bool = False,
+    same_implementation: bool = False,
+) -> Verdict | None:
+    """Returns why the canary must be rolled back, or None.
 
+    `calls` are in the order made, and `earlier` are the stable version's before them. `breaker_open` is about
+    the canary's own.
+    """
+    attribution = Attribution([*earlier, *calls], same_implementation)
+    if not stable_is_idle:
+        missing = BASELINE_CALLS - sum(not call.to_canary for call in calls)
+        earlier = earlier[-missing:] if missing > 0 else ()
+    calls = list(filter(attribution.counts, without_lone_stable_failures([*earlier, *calls])))
+    # If the same code has worked as the canary, a run of failures is an outage that stable would share.
+    has_worked = sum(call.to_canary and call.code == "ok" for call in calls) >= MIN_CALLS
+    needs_witness = not stable_is_idle or (same_implementation and has_worked)
 
-def _without_sloppy_callers(calls: Sequence[Call], earlier: Sequence[Call]) -> Sequence[Call]:
-    """An agent that was rejected about as often before it got the canary says nothing about the canary."""
-    before, now = _rejection_rates(earlier), _rejection_rates([call for call in calls if call.to_canary])
-    sloppy = {name for name, rate in now.items() if rate < before.get(name, 0) * MIN_RATIO}
-    return [call for call in calls if call.caller not in sloppy]
+    def verdict_on(calls: Sequence[Call], breaker_open: bool, max_chance: float) -> Verdict | None:
+        calm = _since_last_outage(calls)
+        witnessed = _witnessed(calm, by_canary=stable_is_idle) if needs_witness else calm
+        return (
+            _compare(calls, "rejections", max_chance)
+            or _compare(witnessed, "failures", max_chance)
+            or (_opened_alone(calm, needs_witness) if breaker_open else None)
+        )
 
-
-def _rejection_rates(calls: Sequence[Call]) -> dict[str, float]:
-    rejected = Counter(call.caller for call in calls if call.code in REJECTED)
-    made = Counter(call.caller for call in calls)
-    return {name: count / made[name] for name, count in rejected.items() if count >= MIN_HABIT}
+    if (verdict := verdict_on(calls, breaker_open, MAX_CHANCE)) is None:
+        return None
+    # The verdict must stand without any one caller's bad calls, unless the evidence puts them on the canary.
+    answered = [call for call in calls if call.to_canary and call.code != "circuit_open"]
+    for suspect, _ in Counter(call.caller for call in answered if call.code in BAD).most_common(MAX_SUSPECTS):
+        others = [call.code for call in answered if call.caller != suspect]
+        others_succeed = "ok" in others[-LATEST_CALLS:]
+        rest = attribution.without_own_faults(calls, suspect, others_succeed)
+        if verdict_on(rest, breaker_open and not others_succeed, MAX_CHANCE_WITHOUT_CALLER) is None:
+            return None
+    return verdict
 
 
 def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
     """Breakers cut an outage short after equally many failures, which would weigh more on the smaller side."""
     stable = [(place, call.code) for place, call in enumerate(calls) if not call.to_canary]
     start, in_outage = 0, False
-    for is_down, members in groupby(stable, lambda each: each[1] in FAILED or each[1] == "circuit_open"):
+    for is_down, members in groupby(stable, lambda each: each[1] in DOWN):
         run = list(members)
         if in_outage:
             start = run[0][0]
@@ -89,15 +114,17 @@ def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
     return [] if in_outage else calls[start:]
 
 
-def _witnessed(calls: Sequence[Call]) -> Sequence[Call]:
-    """Up to the stable version's last success: what came after may be the start of an outage."""
+def _witnessed(calls: Sequence[Call], *, by_canary: bool) -> Sequence[Call]:
+    """Up to one side's last success: what came after may be the start of an outage."""
     for place in reversed(range(len(calls))):
-        if not calls[place].to_canary and calls[place].code == "ok":
+        if calls[place].to_canary == by_canary and calls[place].code == "ok":
             return calls[: place + 1]
     return []
 
 
-def _compare(calls: Sequence[Call], cause: Literal["failures", "rejections"]) -> Verdict | None:
+def _compare(
+    calls: Sequence[Call], cause: Literal["failures", "rejections"], max_chance: float
+) -> Verdict | None:
     canary, stable = Tally.of(calls, canary=True), Tally.of(calls, canary=False)
     if min(canary.calls, stable.calls) < MIN_CALLS:
         return None
@@ -107,7 +134,7 @@ def _compare(calls: Sequence[Call], cause: Literal["failures", "rejections"]) ->
     if rate < max(usual_rate * MIN_RATIO, usual_rate + MIN_EXCESS):
         return None
     p_value = fisher_exact(bad, canary.calls, usual, stable.calls)
-    if p_value > MAX_CHANCE:
+    if p_value > max_chance:
         return None
     reason = (
         f"The canary {verb} {bad} of {canary.calls} calls ({rate:.0%}), "
@@ -116,7 +143,7 @@ def _compare(calls: Sequence[Call], cause: Literal["failures", "rejections"]) ->
     return Verdict(cause=cause, reason=reason, canary=canary, stable=stable, p_value=p_value)
 
 
-def _opened_alone(calls: Sequence[Call]) -> Verdict | None:
+def _opened_alone(calls: Sequence[Call], needs_witness: bool) -> Verdict | None:
     """Looks at the stable version's calls on both sides of the canary's last failure."""
     last = max(
         (place for place, call in enumerate(calls) if call.to_canary and call.code in FAILED), default=None
@@ -128,7 +155,8 @@ def _opened_alone(calls: Sequence[Call]) -> Verdict | None:
         for part in (calls[:last], calls[last:])
     )
     stable = Tally.of(earlier[-NEIGHBOURS:] + later[:NEIGHBOURS], canary=False)
-    if len(later) < MIN_LATER_CALLS or stable.failed > stable.calls * MAX_STABLE_FAILURES:
+    witnesses = len(later) if needs_witness else stable.calls
+    if witnesses < MIN_STABLE_CALLS or stable.failed > stable.calls * MAX_STABLE_FAILURES:
         return None
     canary = Tally.of(calls, canary=True)
     reason = (
