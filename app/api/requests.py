@@ -26,9 +26,9 @@ def registry_of(request: Request) -> Registry:
     return registry
 
 
-async def authenticate(request: Request) -> Principal:
+async def authenticate(request: Request, *, allow_stale: bool = False) -> Principal:
     actor = request.scope["actor"] = await registry_of(request).authenticate(
-        request.headers.get("authorization")
+        request.headers.get("authorization"), allow_stale=allow_stale
     )
     return actor
 

@@ -18,6 +18,8 @@ from skill_registry.exact_json import unmark_decimals
 
 SKILL = "/skills/{id}"
 VERSION = SKILL + "/versions/{version}"
+_SERVED_WHEN_STALE = {"/metrics"}
+"""Monitoring is needed most during an outage, so it goes by the tokens that the worker last knew."""
 
 DOCUMENTED_MODELS: set[type[BaseModel]] = set()
 """Those that `documented_body` has named, which FastAPI does not know of."""
@@ -42,7 +44,7 @@ class GuardedRoute(APIRoute):
         exact = getattr(body_model, "exact_numbers", False)
 
         async def guarded(request: Request) -> Response:
-            await authenticate(request)
+            await authenticate(request, allow_stale=self.path in _SERVED_WHEN_STALE)
             if "\0" in request.scope["path"]:
                 raise Malformed("The address holds a NUL character.")
             tidy_query(request.scope, known)

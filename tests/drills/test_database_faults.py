@@ -1,10 +1,13 @@
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.drills.drill import NOTHING_BROKEN
+from tests.drills.drill import EVERYTHING, NOTHING_BROKEN, WRITE
+from tests.support.failover import Failover
+from tests.support.metrics import catalog_age
 from tests.support.postgres import folder_for_a_server, free_port, unprivileged
 from tests.support.servers import eventually
 from tests.support.skipping import missing
@@ -31,13 +34,54 @@ def test_postgres_stops_and_comes_back_under_load(start_drill, own_postgres):
 def test_a_worker_cut_off_for_too_long_stops_serving(start, own_postgres):
     world = start(database_url=own_postgres.create_database(), max_stale_seconds=2)
     world.publish()
-    agent = world.agent
+    agent, monitor = world.agent, world.principal("prometheus", ["monitor"])
     own_postgres.stop()
     eventually(lambda: agent.get("/readyz").status_code == 503)
     assert refusal(agent.invoke("order_status")) == (503, "database_unavailable")
     ok(agent.get("/healthz"))
+    assert catalog_age(monitor) > 2
+    assert (agent.get("/metrics").status_code, world.client().get("/metrics").status_code) == (403, 401)
     own_postgres.start()
     eventually(lambda: agent.invoke("order_status").is_success)
+
+
+def test_a_database_that_turns_read_only_shows(start, own_postgres):
+    world = start(database_url=own_postgres.create_database(), max_stale_seconds=1)
+    for setting, status in (("on", 503), ("off", 200)):
+        own_postgres.execute(f"ALTER SYSTEM SET default_transaction_read_only = {setting}")
+        own_postgres.execute("SELECT pg_reload_conf()")
+        eventually(lambda status=status: world.admin.get("/readyz").status_code == status)
+        assert (catalog_age(world.admin) > 1) == (setting == "on")
+
+
+def test_a_failover_to_an_older_database_under_load(start_drill, postgres, database_url):
+    drill = start_drill(database_url)
+    world = drill.world
+    world.publish("refund", **WRITE)
+    ops, doomed = world.ops, world.principal("doomed", grants=EVERYTHING)
+    with closing(Failover(postgres, database_url)) as failover:
+        failover.copy()
+        world.publish("lost")
+        drill.await_successes()
+        failover.promote()
+
+    # Each replica makes one of the changes, and must hear of the other.
+    first, second = (replica.url for replica in drill.replicas)
+    eventually(lambda: ops.post(f"{first}/v1/skills/refund/disable", json={"reason": "Fraud."}).is_success)
+    eventually(lambda: world.admin.delete(f"{second}/v1/principals/doomed").is_success)
+    drill.await_successes()
+    drill.stop_traffic()
+
+    published = {key for (key,) in drill.sql("SELECT key FROM versions WHERE published_at IS NOT NULL")}
+    assert "lost" not in published
+    for replica in drill.replicas:
+        agent, revoked = (world.client(token=each.token, url=replica.url) for each in (drill.agent, doomed))
+        assert refusal(revoked.invoke("place_order")) == (401, "unauthenticated")
+        assert refusal(agent.invoke("refund")) == (503, "skill_disabled")
+        assert agent.listed().keys() == published - {"refund"}
+        assert "the database has lost changes" in replica.log.read_text()
+    assert drill.executor.got("/refund") == []
+    assert set(drill.reads) == {"ok"}
 
 
 def test_the_listeners_connections_are_cut(drill):
