@@ -77,7 +77,7 @@ def load_grant(document: Any) -> Grant:
     if isinstance(document, Grant):
         return document
     grant, skipped = from_stored(Grant, document)
-    if grant and document and not skipped:
+    if grant and not skipped and "skills" in document:
         return grant
     readable: dict[str, Any] = {**dict(grant or ()), "waive_approval": False}
     partial = _UnsupportedGrant.model_construct(**readable)

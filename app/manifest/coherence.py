@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from app.errors import Fault, pointer
 from app.manifest.arguments import ArgumentChecker
+from app.manifest.diff.typos import is_typo
 from app.manifest.executors.http import HttpExecutor
 from app.manifest.fields import MAX_EXPRESSION_LENGTH
 from app.manifest.model import SCHEMA_FIELDS
@@ -70,6 +71,8 @@ class Coherence:
             return
         faults, validator = inspect_schema(schema)
         yield from faults
+        if validator:
+            yield from _misspelt_marks(validator)
         if name == "output" or validator is None:
             return
         if excess := self._excess(
@@ -147,6 +150,14 @@ def _placeholders(summary: str) -> Sequence[str]:
 def _postcondition(expression: str) -> Sequence[str]:
     check_scope(expression)
     return [expression]
+
+
+def _misspelt_marks(validator: Validator) -> Iterator[Fault]:
+    """JSON Schema ignores unknown keywords, which would leave the field unmasked."""
+    for path, node in validator.graph.nodes:
+        for keyword, value in node.items():
+            if value is True and keyword != "sensitive" and is_typo(keyword, "sensitive"):
+                yield Fault(pointer((*path, keyword)), "unknown keyword; did you mean `sensitive`?")
 
 
 def _admits_objects(validator: Validator) -> bool:

@@ -49,7 +49,9 @@ def test_a_name_that_would_be_ignored_is_refused(world):
     typo = {"url": url, "send": {"order_di": {"to": "header", "name": "If-Match"}}}
     clash = {"url": url, "send": {"order_id": {"to": "header", "name": "sudo"}, **SUDO}}
     steps = [{"id": "first", "skill": "step", "arguments": {"order_id": "context.user_di"}}]
+    misspelt = {"type": "object", "properties": {"note": {"sensitve": True}}}
     cases = [
+        ({"output": misspelt}, "/output/properties/note/sensitve", "`sensitive`?"),
         ({"executor": typo}, "/executor/send/order_di", "`order_id`?"),
         ({"executor": typo, "parameters": OPEN}, "/executor/send/order_di", "`order_id`?"),
         ({"executor": clash}, "/executor/send/user_id", "same name as `order_id`"),

@@ -61,8 +61,9 @@ def test_what_a_worker_cannot_honour_is_unavailable_and_the_rest_go_on(world, st
         store_version(world, id, **changes)
     world.publish("dependent", dependencies={"skills": {"new_field": "*"}})
 
+    token = world.agent.token
     for replica in (world, start()):
-        agent = replica.client(token=world.agent.token)
+        agent = replica.client(token=token)
         assert agent.listed().keys() == {"plain"}
         ok(agent.invoke("plain"))
         reasons = unavailable(agent)
