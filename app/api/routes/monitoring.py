@@ -63,8 +63,6 @@ async def list_deliveries(
 
 
 @router.post("/v1/webhooks/{webhook_id}/resend")
-async def resend_deliveries(
-    registry: Reg, actor: Actor, webhook_id: str, body: Resend | None = None
-) -> ResendResponse:
+async def resend_deliveries(registry: Reg, actor: Actor, webhook_id: str, body: Resend) -> ResendResponse:
     """Send undelivered events again now."""
-    return await delivery_queue.resend(registry, actor, webhook_id, body or Resend())
+    return await delivery_queue.resend(registry, actor, webhook_id, body)
