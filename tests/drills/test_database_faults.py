@@ -31,7 +31,7 @@ def test_postgres_stops_and_comes_back_under_load(start_drill, own_postgres):
     )
 
 
-def test_a_worker_cut_off_for_too_long_stops_serving(start, own_postgres):
+def test_a_worker_cut_off_for_too_long_stops_serving(own_postgres, start):
     world = start(database_url=own_postgres.create_database(), max_stale_seconds=2)
     world.publish()
     agent, monitor = world.agent, world.principal("prometheus", ["monitor"])
@@ -45,7 +45,7 @@ def test_a_worker_cut_off_for_too_long_stops_serving(start, own_postgres):
     eventually(lambda: agent.invoke("order_status").is_success)
 
 
-def test_a_database_that_turns_read_only_shows(start, own_postgres):
+def test_a_database_that_turns_read_only_shows(own_postgres, start):
     world = start(database_url=own_postgres.create_database(), max_stale_seconds=1)
     for setting, status in (("on", 503), ("off", 200)):
         own_postgres.execute(f"ALTER SYSTEM SET default_transaction_read_only = {setting}")
