@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from app.manifest.sensitive import EVERYTHING, is_sensitive
+from app.calls.secret_formats import Format, Span, find_secrets, has_secret_format, url_passwords
+from app.manifest.sensitive import EVERYTHING, is_sensitive, may_name_a_secret
 
 MASK = "[masked]"
 _SHORTEST_SOUGHT = 4
@@ -18,6 +19,59 @@ _BEARER = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}")
 _MAY_BE_LABELLED = re.compile(r"[:=：]|(?i:earer )")
 _LABEL = re.compile(r"""(?<![\w-])([\w-]{2,64})\\?["']?\s?[:=：]\s?""")
 _LABELLED_VALUE = re.compile(r""""(?:\\.|[^"\\])*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&]+""")
+_ESCAPE = re.compile(rb"\\(?:[\\bfnrt]|u00..)")
+
+
+def may_hold_secret(encoded: bytes) -> bool:
+    """A quick check of JSON text. If it is false, masking by name and by format would change nothing."""
+    # The `n` of an escaped line break must not count as part of the next word.
+    unescaped = _ESCAPE.sub(b" ", encoded) if encoded.find(b"\\") >= 0 else encoded
+    return may_name_a_secret(unescaped) or has_secret_format(unescaped)
+
+
+def mask_text(text: str, marked: frozenset[str] = frozenset(), known: Sequence[str] = ()) -> str:
+    """Mask the known secrets, and those that a label or their format gives away."""
+    if len(known) > _MOST_SOUGHT:
+        # Seeking each secret in each string would take quadratic time.
+        return MASK
+    spans = [*labelled_secrets(text, marked), *_occurrences(text, known)]
+    if has_secret_format(text.encode(errors="replace")):
+        spans += find_secrets(text)
+    return replace_spans(text, spans, lambda *_: MASK) if spans else text
+
+
+def _occurrences(text: str, secrets: Sequence[str]) -> Iterator[Span]:
+    for secret in secrets:
+        end = 0
+        while (start := text.find(secret, end)) >= 0:
+            end = start + len(secret)
+            yield Span(start, end, Format.PASSWORD)
+
+
+def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[Span]:
+    """Find `password=…` and its like, in a URL, a message, or JSON inside a string."""
+    if not _MAY_BE_LABELLED.search(text):
+        return
+    position = 0
+    for label in _LABEL.finditer(text):
+        is_pointer = text[label.start() - 1 : label.start()] == "/" and label[0].endswith(": ")
+        if label.start() < position or is_pointer or not is_sensitive(label[1], marked):
+            continue
+        if value := _LABELLED_VALUE.match(text, label.end()):
+            yield Span(*value.span(), Format.PASSWORD)
+            position = value.end()
+    for token in _BEARER.finditer(text):
+        yield Span(*token.span(), Format.PASSWORD)
+
+
+def replace_spans(text: str, spans: list[Span], hide: Callable[[str, Format], str]) -> str:
+    """Of two spans that overlap, the later one is hidden from where the earlier one ends."""
+    parts, position = [], 0
+    for start, end, format in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if end > position:
+            parts += [text[position:start], hide(text[max(start, position) : end], format)]
+            position = end
+    return "".join(parts) + text[position:]
 
 
 @dataclass(slots=True)
@@ -39,50 +93,38 @@ class Secrets:
 class Masker:
     def __init__(self, secrets: Secrets, marked: frozenset[str]) -> None:
         self._values, self._marked = secrets.values, marked
-        self._longest_first = sorted(secrets.values, key=len, reverse=True)
-        self._sought = [value for value in self._longest_first if len(value) >= _SHORTEST_SOUGHT]
+        self._all = list(secrets.values)
+        self._sought = [value for value in self._all if len(value) >= _SHORTEST_SOUGHT]
 
     def data(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {
-                name: MASK if is_sensitive(name, self._marked) and _can_be_secret(inner) else self.data(inner)
+                _mask_key(name): MASK
+                if is_sensitive(name, self._marked) and can_be_secret(inner)
+                else self.data(inner)
                 for name, inner in value.items()
             }
         if isinstance(value, list):
             return [self.data(item) for item in value]
-        if _can_be_secret(value) and str(value) in self._values:
+        if not can_be_secret(value):
+            return value
+        text = str(value)
+        if text in self._values:
             return MASK
-        return self._without_labelled(self._without(value, self._sought)) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return mask_text(text, self._marked, self._sought)
+        return MASK if has_secret_format(text.encode()) else value
 
     def message(self, text: str) -> str:
         """Short secrets go too, at the price of some innocent characters."""
-        return self._without_labelled(self._without(text, self._longest_first))
-
-    def _without(self, text: str, secrets: list[str]) -> str:
-        if len(secrets) > _MOST_SOUGHT:
-            # Seeking each secret in each string would take quadratic time.
-            return MASK
-        # Stands in for the mask, in which a later secret could be found. No valid text holds a lone surrogate.
-        for secret in secrets:
-            text = text.replace(secret, "\ud800")
-        return text.replace("\ud800", MASK)
-
-    def _without_labelled(self, text: str) -> str:
-        """For `password=…` and its like, in a URL, a message, or JSON inside a string."""
-        if not _MAY_BE_LABELLED.search(text):
-            return text
-        kept, position = [], 0
-        for label in _LABEL.finditer(text):
-            is_pointer = text[label.start() - 1 : label.start()] == "/" and label[0].endswith(": ")
-            if label.start() < position or is_pointer or not is_sensitive(label[1], self._marked):
-                continue
-            if value := _LABELLED_VALUE.match(text, label.end()):
-                kept += [text[position : label.end()], MASK]
-                position = value.end()
-        return _BEARER.sub(MASK, "".join(kept) + text[position:])
+        return mask_text(text, self._marked, self._all)
 
 
-def _can_be_secret(value: Any) -> bool:
+def _mask_key(name: str) -> str:
+    return name if name.isalpha() and name.islower() else mask_text(name)
+
+
+def can_be_secret(value: Any) -> bool:
     return not (value is None or value == "" or isinstance(value, bool))
 
 
@@ -93,5 +135,7 @@ def _secrets_in(value: Any, marked: frozenset[str], is_secret: bool) -> Iterator
     elif isinstance(value, list):
         for item in value:
             yield from _secrets_in(item, marked, is_secret)
-    elif is_secret and _can_be_secret(value):
+    elif is_secret and can_be_secret(value):
         yield str(value)
+    elif isinstance(value, str) and "@" in value:
+        yield from url_passwords(value)

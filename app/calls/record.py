@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from app import jsontext
-from app.calls.masking import MASK, Masker, Secrets
+from app.calls.masking import MASK, Masker, Secrets, mask_text, may_hold_secret
 from app.db.tables.calls import CallRow
-from app.manifest.sensitive import may_name_a_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
 EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
@@ -91,7 +90,7 @@ class CallRecord:
         # A result that is too large to keep matters only if later steps may pass parts of it on.
         if len(texts[1]) > MAX_PAYLOAD_BYTES and not shared:
             payloads, texts[1] = payloads._replace(result=None), _omitted(texts[1])
-        suspect = bool(marked) or may_name_a_secret(b"".join(texts))
+        suspect = bool(marked) or may_hold_secret(b",".join(texts))
         if suspect or details or (shared and shared.values):
             secrets = shared or Secrets()
             if suspect:
@@ -115,7 +114,7 @@ class CallRecord:
 def outline(details: dict[str, Any]) -> dict[str, Any]:
     """Details without their words, which may quote a payload."""
     faults = {
-        name: [{"pointer": fault["pointer"], "detail": ""} for fault in details[name]]
+        name: [{"pointer": mask_text(fault["pointer"]), "detail": ""} for fault in details[name]]
         for name in _FAULT_LISTS
         if name in details
     }

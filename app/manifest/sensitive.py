@@ -11,32 +11,50 @@ EVERYTHING = "*"
 """Stands among the marked names when a whole schema is marked."""
 
 _PASSWORDS = ("passw", "passphrase", "passcode")
-_ANYWHERE = ("secret", "token", "credential", "authorization", "cookie")
-_CHINESE = ("密码", "口令", "密钥", "令牌")
-_WORDS = ("pwd", "pin", "otp", "cvv", "cvc", "ssn", "jwt")
+_ANYWHERE = ("secret", "token", "credential", "authorization", "cookie", "mnemonic")
+_CHINESE = ("密码", "口令", "密钥", "令牌", "私钥", "验证码")
+_WORDS = ("pwd", "pin", "otp", "totp", "cvv", "cvv2", "cvc", "ssn", "jwt", "creds", "bearer")
+_KEY_KINDS = (
+    "ssh|rsa|gpg|pgp|tls|ssl|aes|hmac|priv|master|crypto|cipher|shared|session|auth|app|client|consumer|account"
+    "|service|subscription|licen[cs]e|deploy|recovery|webhook|admin|aws|openai|anthropic|stripe"
+)
 _SECRET_NAME = re.compile(
     "|".join((*_PASSWORDS, *_ANYWHERE, *_CHINESE))
-    + rf"|(?:^|_)(?:{'|'.join(_WORDS)})(?:$|_)|(?:api|access|private|signing)_?key|card_?number"
+    + rf"|(?:^|_)(?:{'|'.join(_WORDS)})(?:$|_)"
+    + rf"|(?:api|access|private|signing|(?:en|de)cryption|(?:^|_)(?:{_KEY_KINDS}))_?key(?!word|board)"
+    + r"|(?:^|_)(?:o?auth(?:_?(?:code|header|string))?|(?<!boarding_)pass)$"
+    + r"|^session$|sess(?:ion)?_?ids?$"
+    + r"|card_?(?:number|num$|no$)|(?:security|recovery|backup)_?codes?$|(?:seed|recovery)_?phrase"
 )
 _ABOUT_TOKENS = re.compile(
-    r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$|tokens?_(?:count|limit|type|used)$"
-    r"|tokeniz|secretar"
+    r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$"
+    r"|tokens?_(?:count|limit|type|used|amount|symbol|price|balance)$|tokeniz|secretar"
 )
 _UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
-# One pattern for each: a search that starts with fixed text is many times faster than one for any of them.
+# Every secret name holds one of these. A search for fixed text is many times faster than one for any of several.
 _HINTS, _CHINESE_HINTS = (
-    {hint.encode(): re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints}
-    for hints in (("pass", *_ANYWHERE, *_WORDS, "key", "card"), _CHINESE)
+    {hint: re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints.split()}
+    for hints in (
+        "pass secret token cred auth cookie mnemonic pwd pin otp cvv cvc ssn jwt bearer key card sess"
+        " security recovery backup seed",
+        " ".join(_CHINESE),
+    )
 )
+_LAST_WORD = re.compile(r"""(?<![\w-])[\w-]+(?=["'\\\s]*$)""")
 _SAME_SECRET = POSSIBLY | ANY_ITEM | ANY_MEMBER
 
 
-def _sounds_secret(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", name).lower().rstrip("_")
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|\W+", "_", name).lower().strip("_")
     return bool(_SECRET_NAME.search(_ABOUT_TOKENS.sub("", words)))
 
 
-_is_secret_name = lru_cache(maxsize=4096)(_sounds_secret)
+@lru_cache(maxsize=4096)
+def _ends_in_secret_name(encoded: bytes) -> bool:
+    """It is a member's name, or text whose last word is a label."""
+    text = encoded.decode(errors="ignore")
+    return any(map(_is_secret_name, [text, *_LAST_WORD.findall(text)]))
 
 
 def is_sensitive(name: str, marked: frozenset[str]) -> bool:
@@ -46,15 +64,17 @@ def is_sensitive(name: str, marked: frozenset[str]) -> bool:
 def may_name_a_secret(text: bytes) -> bool:
     """A quick look at JSON text, which spares most calls a walk through their values."""
     lower = text.lower()
-    for hint, label in (_HINTS if lower.isascii() else _HINTS | _CHINESE_HINTS).items():
-        if lower.find(hint) >= 0:
-            spans = (found.span() for found in label.finditer(lower))
-            names = {
-                text[max(0, start - 12) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
-            }
-            if any(_sounds_secret(name.decode(errors="ignore")) for name in names):
-                return True
-    return lower.find(b"bearer ") >= 0
+    # `in` costs less on a string than on bytes.
+    decoded = lower.decode()
+    hints = _HINTS if decoded.isascii() else _HINTS | _CHINESE_HINTS
+    for hint in [hint for hint in hints if hint in decoded]:
+        spans = (found.span() for found in hints[hint].finditer(lower))
+        names = {
+            text[max(0, start - 24) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
+        }
+        if any(map(_ends_in_secret_name, names)):
+            return True
+    return "bearer " in decoded
 
 
 def marked_names(manifest: Manifest) -> frozenset[str]:

@@ -11,15 +11,19 @@ from app import jsontext
 from app.access.principal import Principal, Role
 from app.db.paging import Page, Paging
 from app.db.tables.calls import ApprovalRow
-from app.db.tables.skills import SkillRow
+from app.db.tables.skills import SkillRow, VersionRow
 from app.errors import Conflict, Forbidden, NotFound
 from app.invoke.approvals import ApprovalStatus, call_place
 from app.manifest.fields import Model
 from app.manifest.payloads import PayloadObject
+from app.ops.approval_masking import ApprovalMasker
 from app.registry import Registry
 
-_WITH_SKILL = sa.select(ApprovalRow, SkillRow.id, SkillRow.owner).join(
-    SkillRow, SkillRow.key == ApprovalRow.key
+_WITH_SKILL = (
+    sa.select(ApprovalRow, SkillRow.id, SkillRow.owner, VersionRow)
+    .select_from(ApprovalRow)
+    .join(SkillRow, SkillRow.key == ApprovalRow.key)
+    .join(VersionRow, (VersionRow.key == ApprovalRow.key) & (VersionRow.version == ApprovalRow.version))
 )
 
 
@@ -43,23 +47,30 @@ class ApprovalRecord(Model):
     expires_at: datetime
 
 
-def _record(registry: Registry, row: ApprovalRow, skill_id: str, owner: str) -> ApprovalRecord:
+def _record(
+    registry: Registry, row: ApprovalRow, skill_id: str, owner: str, version: VersionRow
+) -> ApprovalRecord:
     is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
     copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
+    call = jsontext.decode(registry.keys.open(row.sealed_call, call_place(row.id)))
+    skill = registry.catalog.skills.get(row.key)
+    masker = ApprovalMasker(
+        version.manifest, skill.current.sensitive if skill and skill.current else frozenset()
+    )
     return ApprovalRecord.model_validate(
         {field: getattr(row, field) for field in copied}
-        | jsontext.decode(registry.keys.open(row.sealed_call, call_place(row.id)))
+        | {part: masker.mask(values) for part, values in call.items()}
         | {"skill": skill_id, "owner": owner}
         | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= registry.clock.now() else {})
     )
 
 
-async def _find(session: AsyncSession, approval_id: str) -> tuple[ApprovalRow, str, str]:
+async def _find(session: AsyncSession, approval_id: str) -> tuple[ApprovalRow, str, str, VersionRow]:
     found = (await session.execute(_WITH_SKILL.where(ApprovalRow.id == approval_id))).first()
     if found is None:
         raise NotFound(f"There is no approval {approval_id}.")
-    row, skill_id, owner = found
-    return row, skill_id, owner
+    row, skill_id, owner, version = found
+    return row, skill_id, owner, version
 
 
 def _may_decide(actor: Principal, owner: str) -> bool:
@@ -68,10 +79,10 @@ def _may_decide(actor: Principal, owner: str) -> bool:
 
 async def get_approval(registry: Registry, actor: Principal, approval_id: str) -> ApprovalRecord:
     async with registry.db.read() as session:
-        row, skill_id, owner = await _find(session, approval_id)
+        row, skill_id, owner, version = await _find(session, approval_id)
     if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
         raise NotFound(f"There is no approval {approval_id}.")
-    return _record(registry, row, skill_id, owner)
+    return _record(registry, row, skill_id, owner, version)
 
 
 async def waiting_approvals(registry: Registry, actor: Principal, paging: Paging) -> Page[ApprovalRecord]:
@@ -93,12 +104,12 @@ async def decide_call(
 ) -> ApprovalRecord:
     actor.require(Role.APPROVER)
     async with registry.db.change(actor.name, wait=False) as change:
-        row, skill_id, owner = await _find(change.session, approval_id)
+        row, skill_id, owner, version = await _find(change.session, approval_id)
         if not _may_decide(actor, owner):
             raise Forbidden("This needs an approver in the team that owns the skill.")
         if actor.name == row.caller:
             raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
-        status = _record(registry, row, skill_id, owner).status
+        status = _record(registry, row, skill_id, owner, version).status
         decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
         if status is ApprovalStatus.PENDING:
             row.status, row.decided_by, row.comment = decided, actor.name, request.comment
@@ -107,4 +118,4 @@ async def decide_call(
             )
         elif status is not decided:
             raise Conflict(f"This approval is {status}.", code="wrong_status")
-        return _record(registry, row, skill_id, owner)
+        return _record(registry, row, skill_id, owner, version)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydantic import Field, ValidationError
 
 from app.access.principal import Principal, Role
+from app.calls.masking import mask_text
 from app.db.paging import Page, Paging
 from app.db.tables.calls import CallRow
 from app.db.tables.routing import DecisionRow
@@ -112,7 +113,10 @@ async def give_feedback(
 ) -> Decision:
     """Later feedback replaces earlier."""
     row = await _readable(registry, actor, decision_id)
-    row.feedback = feedback.model_dump() | {"by": actor.name}
+    row.feedback = feedback.model_dump() | {
+        "by": actor.name,
+        "comment": mask_text(feedback.comment or "") or None,
+    }
     async with registry.db.transaction() as session:
         await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
     return shown(registry, actor, row)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from app.access.principal import Principal
 from app.background import logged
+from app.calls.masking import mask_text
 from app.calls.record import EXECUTOR_FAULTS
 from app.catalog.entries import Release
 from app.catalog.permission import Access, stopped
@@ -90,6 +91,7 @@ async def _sample_call(registry: Registry, release: Release, health: Health) -> 
 async def _store(
     registry: Registry, release: Release, health: Health, last: ProbeRow | None, fault: str | None
 ) -> None:
+    fault = fault and mask_text(fault)
     failures = (last.failures if last else 0) + 1 if fault else 0
     skill = release.skill
     row = ProbeRow(

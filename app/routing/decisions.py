@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from app.background import logged
-from app.calls.masking import Masker, Secrets
+from app.calls.masking import mask_text
 from app.calls.totals import count_decisions
 from app.db.database import Database
 from app.db.tables.routing import DecisionRow
@@ -17,7 +17,6 @@ from app.ids import new_id
 FLUSH_SECONDS = 0.2
 MAX_WAITING = 5_000
 _BATCH = 200
-_MASKER = Masker(Secrets(), frozenset())
 
 log = structlog.get_logger()
 
@@ -35,7 +34,7 @@ class DecisionLog:
         at = self._db.clock.now()
         row = {"id": new_id(at.timestamp()), "at": at, "query": None, "intent": None, **columns}
         if self._keep_text:
-            row |= {"query": _MASKER.message(query), "intent": intent and _MASKER.message(intent)}
+            row |= {"query": mask_text(query), "intent": intent and mask_text(intent)}
         if len(self._waiting) < MAX_WAITING:
             self._waiting.append(row)
         else:

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 import structlog
 from structlog.typing import EventDict, Processor
 
+from app.calls.masking import mask_text
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
@@ -17,12 +19,18 @@ def _add_request_id(_: object, __: str, event: EventDict) -> EventDict:
     return event
 
 
+def _mask_secrets(_: object, __: str, event: EventDict) -> EventDict:
+    """An exception's text, or a request's path, may quote a secret."""
+    return {name: mask_text(value) if isinstance(value, str) else value for name, value in event.items()}
+
+
 def configure_logs(level: str) -> None:
     processors: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         _add_request_id,
         structlog.processors.format_exc_info,
+        _mask_secrets,
     ]
     render = structlog.processors.JSONRenderer()
     structlog.configure(

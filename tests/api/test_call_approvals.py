@@ -104,3 +104,53 @@ def test_an_approval_that_is_given_back_yields_to_a_later_rejection(world, appro
         ok(world.approver.post(f"/v1/approvals/{second}", json={"decision": "reject"}))
         world.executor.released.set()
     assert refusal(world.agent.invoke("refund_order", ORDER)) == (403, "approval_denied")
+
+
+def shown_for(world, arguments, **fields):
+    """A call's arguments and context as its approver sees them."""
+    properties = {
+        "answer": {"type": "string", "sensitive": True},
+        "api_key": {"type": "string"},
+        "credentials": {"type": "object"},
+    }
+    parameters = {"type": "object", "properties": properties, "additionalProperties": True}
+    world.publish("run_job", permission_level="write", parameters=parameters)
+    path = f"/v1/approvals/{ok(world.agent.invoke('run_job', arguments, **fields), 202)['approval_id']}"
+    [listed] = ok(world.approver.get("/v1/approvals"))["items"]
+    decided = ok(world.approver.post(path, json={"decision": "approve"}))
+    assert listed["arguments"] == decided["arguments"] == ok(world.ops.get(path))["arguments"]
+    ok(world.agent.invoke("run_job", arguments, **fields))
+    assert world.executor.requests[0].json == arguments
+    return listed["arguments"], listed["context"]
+
+
+def test_an_approver_sees_no_secrets(world):
+    given_and_shown = {
+        "answer": ("my first pet", "[masked]"),
+        "api_key": ("open sesame", "[masked]"),
+        "credentials": ({"value": "hunter2"}, {"value": "[masked]"}),
+        "login": ({"user": "ann", "password": "open sesame"}, {"user": "ann", "password": "[masked]"}),
+        "database": ("postgres://app:p@ss!@db/shop", "postgres://app:[masked]@db/shop"),
+        "command": ("deploy --token=hunter2 --to prod", "deploy --token=[masked] --to prod"),
+        "pay_with": (4111111111111111, "[masked]…1111"),
+        "amount": (250, 250),
+    }
+    given, shown = ({name: pair[side] for name, pair in given_and_shown.items()} for side in (0, 1))
+    assert shown_for(world, given, context={"session_id": "s-1"}) == (shown, {"session_id": "[masked]"})
+
+
+def test_masking_lets_no_caller_hide_what_a_call_does(world):
+    key_header = "-----BEGIN " + "PRIVATE KEY-----"
+    given_and_shown = {
+        "answer": ("mallory", "[masked]"),
+        "payee": ("mallory", "mallory"),
+        "tokens": (5000, 5000),
+        "files": ({"secret.sh": "rm -rf /"},) * 2,
+        "secret_steps": ({"run": "reboot"},) * 2,
+        "sql": ("-- password='x\nDROP TABLE users", "-- password='[masked]\nDROP TABLE users"),
+        "shell": ("token=$(reboot) pin=1|reboot", "token=$(reboot) pin=[masked]|reboot"),
+        "url": ("https://token:x@evil.example/a", "https://token:[masked]@evil.example/a"),
+        "script": (f"# {key_header}\nreboot",) * 2,
+    }
+    given, shown = ({name: pair[side] for name, pair in given_and_shown.items()} for side in (0, 1))
+    assert shown_for(world, given)[0] == shown

@@ -24,7 +24,7 @@ def list_waiting() -> None:
 
 @approvals.command()
 def show(approval_id: ApprovalId) -> None:
-    """Show one call, with its exact arguments."""
+    """Show one call, with its arguments and context. Secrets are masked."""
     terminal.print_json(terminal.connect().get(route("approvals", approval_id)))
 
 
