@@ -92,5 +92,6 @@ def marked_names(manifest: Manifest) -> frozenset[str]:
 
 
 def is_marked(node: Schema) -> bool:
+    """Any true value is a mark, so that `sensitive: yes` or a list of names is not ignored."""
     marks = (node.get("sensitive"), node.get("x-sensitive"), node.get("writeOnly"))
-    return True in marks or node.get("format") == "password"
+    return any(marks) or node.get("format") == "password"

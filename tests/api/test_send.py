@@ -1,5 +1,7 @@
 """A name in a mapping either reaches the request or is refused."""
 
+import sqlalchemy as sa
+
 from tests.support.world import ok, refusal
 
 SUDO = {"user_id": {"to": "header", "name": "Sudo"}}
@@ -85,3 +87,10 @@ def test_a_name_that_would_be_ignored_is_refused(world):
     world.register(
         parameters={"input": "object"}, executor={"type": "prompt", "template": "{{ input.text }}"}
     )
+
+
+def test_a_sensitive_mark_that_is_no_boolean_still_masks(world):
+    world.publish(parameters={"type": "object", "properties": {"note": {"sensitive": "yes"}}})
+    ok(world.agent.invoke("order_status", {"note": "in confidence"}))
+    [record] = world.server.query(sa.text("SELECT * FROM calls"))
+    assert "note" in str(tuple(record)) and "in confidence" not in str(tuple(record))
