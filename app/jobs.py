@@ -7,6 +7,7 @@ from app.db.leases import run_periodically
 from app.insight.idle import review_idle_skills, wake_called_skills
 from app.insight.retention import expire_decisions, expire_records, update_totals
 from app.lifecycle.canaries.watch import CanaryWatch
+from app.ops.breakers import close_idle_breakers
 from app.ops.cleanup import clear_expired
 from app.ops.deliveries import deliver_webhooks
 from app.ops.probes import run_probes
@@ -15,6 +16,7 @@ from app.registry import Registry
 # Each job, with the seconds from the end of one run to the next.
 JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
     clear_expired: 60,
+    close_idle_breakers: 60,
     expire_decisions: 3600,
     update_totals: 60,
     expire_records: 300,

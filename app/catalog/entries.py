@@ -187,3 +187,15 @@ class Release:
     @cached_property
     def output(self) -> Validator | None:
         return None if self.manifest.output is None else Validator(self.manifest.output)
+
+
+class Breaker(NamedTuple):
+    """Names a circuit breaker: one caller's for a version, or with no caller the version's own."""
+
+    release: Release
+    caller: str | None = None
+
+    @property
+    def subject(self) -> str:
+        """What its events are about."""
+        return f"{self.release.skill.key}@{self.release.version}" + (f"/{self.caller}" if self.caller else "")

@@ -16,9 +16,9 @@ from app.access.keys import Keys
 from app.access.secrets import open_secret
 from app.catalog.catalog import Catalog
 from app.catalog.directory import Secret
-from app.catalog.entries import Canary, Circuit, Deprecation, Release, Skill
+from app.catalog.entries import Breaker, Canary, Circuit, Deprecation, Release, Skill
 from app.db.tables.access import PrincipalRow, SecretRow, ServiceRow, TeamRow, TokenRow
-from app.db.tables.health import BreakerRow, ProbeRow
+from app.db.tables.health import BreakerRow, CallerBreakerRow, ProbeRow
 from app.db.tables.skills import SkillRow, Status, VersionRow
 from app.manifest.fields import Model
 from app.manifest.storage import describe_skipped, from_stored
@@ -176,13 +176,18 @@ class Loader:
                 )
 
     async def _breakers(self, session: AsyncSession, subjects: Subjects) -> None:
-        """A breaker's subject is `key@version`."""
-        rows = {f"{row.key}@{row.version}": row for row in await session.scalars(sa.select(BreakerRow))}
-        if subjects is None:
-            releases = (release for skill in self._skills.values() for release in skill.releases)
-            subjects = {f"{each.skill.key}@{each.version}" for each in releases if each.circuit} | set(rows)
-        for subject in subjects:
-            key, _, version = subject.partition("@")
+        """A breaker's subject is `key@version`, and a caller's own `key@version/caller`."""
+        stored: dict[Breaker, Circuit] = {}
+        for table in (BreakerRow, CallerBreakerRow):
+            for row in await session.execute(sa.select(table.__table__)):
+                if release := self._skills.release(row.key, row.version):
+                    breaker = Breaker(release, getattr(row, "caller", None))
+                    stored[breaker] = Circuit(row.until, row.cooldown, row.held)
+        named = stored.keys() | self._skills.circuits().keys() if subjects is None else set()
+        for subject in subjects or ():
+            key, _, rest = subject.partition("@")
+            version, _, caller = rest.partition("/")
             if release := self._skills.release(key, version):
-                row = rows.get(subject)
-                self._skills.set_circuit(release, Circuit(row.until, row.cooldown, row.held) if row else None)
+                named.add(Breaker(release, caller or None))
+        for breaker in named:
+            self._skills.set_circuit(breaker, stored.get(breaker))

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable
 
 from app.access.visibility import is_team_only_skill
-from app.catalog.entries import Circuit, Policy, Release, Skill, Standing
+from app.catalog.entries import Breaker, Circuit, Policy, Release, Skill, Standing
 from app.manifest.fields import skill_key
 from app.manifest.versions import satisfies
 
@@ -20,6 +20,8 @@ class Skills(dict[str, Skill]):
         self.probed: dict[str, list[Release]] = {}
         self.team_only_owners: set[str] = set()
         """The teams that have, or once had, a team-only release."""
+        self.caller_circuits: dict[str, dict[Release, Circuit]] = {}
+        """The callers' own breakers that are not closed, by caller."""
         self._needed_by: dict[str, set[str]] = {}
         self._replaces: dict[str, set[str]] = {}
         self._trials_due: list[tuple[float, str]] = []
@@ -88,13 +90,40 @@ class Skills(dict[str, Skill]):
                     unmet = f"the owner of {skill_id} does not allow it as a step"
         return Standing(policy, unmet)
 
-    def set_circuit(self, release: Release, circuit: Circuit | None) -> None:
-        release.circuit_changes += 1
-        if circuit != release.circuit:
+    def circuit(self, breaker: Breaker) -> Circuit | None:
+        """The breaker's state. None if it is closed."""
+        release, caller = breaker
+        return self.caller_circuits.get(caller, {}).get(release) if caller else release.circuit
+
+    def circuits(self) -> dict[Breaker, Circuit]:
+        """Every breaker that is not closed."""
+        releases = (release for skill in self.values() for release in skill.releases)
+        return {Breaker(release): release.circuit for release in releases if release.circuit} | {
+            Breaker(release, caller): circuit
+            for caller, circuits in self.caller_circuits.items()
+            for release, circuit in circuits.items()
+        }
+
+    def refuses_a_caller(self, release: Release) -> bool:
+        return any(release in circuits for circuits in self.caller_circuits.values())
+
+    def set_circuit(self, breaker: Breaker, circuit: Circuit | None) -> None:
+        release, caller = breaker
+        if not caller:
+            release.circuit_changes += 1
+        if circuit == self.circuit(breaker):
+            return
+        if not caller:
             release.circuit = circuit
-            if circuit and not circuit.held:
-                heapq.heappush(self._trials_due, (circuit.until, release.skill.key))
-            self.touch([release.skill.key])
+        elif circuit:
+            self.caller_circuits.setdefault(caller, {})[release] = circuit
+        else:
+            del self.caller_circuits[caller][release]
+            if not self.caller_circuits[caller]:
+                del self.caller_circuits[caller]
+        if circuit and not circuit.held:
+            heapq.heappush(self._trials_due, (circuit.until, release.skill.key))
+        self.touch([release.skill.key])
 
     def pass_time(self, now: float) -> None:
         """Lists a skill again once its breaker is due a trial."""

@@ -31,10 +31,16 @@ class View:
         self.cache[key] = value
         return value
 
-    def without(self, hidden: frozenset[str]) -> "View":
+    def without(self, hidden: frozenset[str], failing: frozenset[str]) -> "View":
+        """One caller's copy, less the skills that its context hides, and those that its own breakers refuse."""
         view = View()
         view.offered = {key: entry for key, entry in self.offered.items() if key not in hidden}
         view.unavailable = {key: entry for key, entry in self.unavailable.items() if key not in hidden}
+        for key in failing - hidden:
+            view.unavailable[key] = (
+                view.offered.pop(key),
+                "circuit_open: your calls to it have been failing",
+            )
         return view
 
 
@@ -98,7 +104,18 @@ class Views:
             view.mend(self._skills, principal, now)
             self._evict()
         hidden = frozenset(key for key, access in view.with_rules.items() if access.unmet_rule(context))
-        return view.cached(hidden, lambda: view.without(hidden)) if hidden else view
+        failing = frozenset(
+            release.skill.key
+            for release, circuit in self._skills.caller_circuits.get(principal.name, {}).items()
+            if circuit.is_open(now)
+            and (access := view.offered.get(release.skill.key))
+            and access.release is release
+        )
+        return (
+            view.cached((hidden, failing), lambda: view.without(hidden, failing))
+            if hidden or failing
+            else view
+        )
 
     def _evict(self) -> None:
         weight = sum(view.weight for view in self._views.values())

@@ -7,10 +7,10 @@ from typing import Any
 _STATUSES = {
     "bad_request": 400,
     "bad_signature": 401,
-    "not_reviewed": 403,
     "too_large": 413,
     "refused": 422,
     "not_hosted": 501,
+    "not_reviewed": 501,
     "unavailable": 503,
     "time_limit": 504,
 }

@@ -1,137 +1,200 @@
-"""Each worker counts failures itself. A breaker's state, and its one trial, belong to the fleet."""
+"""Circuit breakers: one for each caller of a version, and one for the version, which only an outage opens.
+
+Each worker counts failures itself. A breaker's state, and its one half-open probe, belong to the fleet.
+While the database is away, a breaker acts for its worker alone.
+"""
 
 import asyncio
-from contextlib import suppress
-from dataclasses import dataclass
-
-import sqlalchemy as sa
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from app.background import Tasks, logged
-from app.catalog.entries import Circuit, Release
+from app.calls.log import CallLog
+from app.catalog.entries import Breaker, Circuit, Release
 from app.catalog.skills import Skills
-from app.db.database import SYSTEM, Change, Database
-from app.db.tables.health import BreakerRow
+from app.db.database import Database
 from app.errors import Unavailable
-from app.invoke.breaker_rules import Tally, after_failed_trial
+from app.invoke.breaker_rules import WINDOW_SECONDS, FailureStreak, FailureWindow, fails_every_caller, opened
+from app.invoke.breaker_store import claim_probe, recent_calls, release_probe, share_circuit
+from app.invoke.call import Result
 from app.invoke.failures import Failure
 
-_TRIAL_GRACE_SECONDS = 5
-_ASK_AGAIN_SECONDS = 0.25
+_PROBE_GRACE_SECONDS = 5
+_CLAIM_AGAIN_SECONDS = 0.25
+
+
+class Admission(NamedTuple):
+    """A call that the breakers let through."""
+
+    release: Release
+    caller: str
+    circuit_changes: int
+    timeout: float
+    probes: dict[Breaker, Circuit]
+    """The half-open breakers that this call tests."""
 
 
 @dataclass(slots=True)
-class _Local:
-    tally: Tally
+class _Failures:
+    """A version's recent failures on this worker, since its own breaker last changed."""
+
     circuit_changes: int
-    """The tally is of calls admitted since this change of the circuit."""
-    trying: bool = False
-    ask_at: float = 0
-
-
-def _where(release: Release) -> sa.ColumnElement[bool]:
-    return (BreakerRow.key == release.skill.key) & (BreakerRow.version == release.version)
-
-
-async def store_circuit(change: Change, release: Release, circuit: Circuit | None, **details: object) -> None:
-    skill = release.skill
-    await change.session.execute(sa.delete(BreakerRow).where(_where(release)))
-    if circuit:
-        change.session.add(
-            BreakerRow(key=skill.key, version=release.version, trial_until=0, **circuit._asdict())
-        )
-    event = "breaker.opened" if circuit else "breaker.closed"
-    subject = f"{skill.key}@{release.version}"
-    change.record(event, subject, skill.owner, skill=skill.id, version=release.version, **details)
+    streak: FailureStreak | None = None
+    by_caller: dict[str, FailureWindow] = field(default_factory=dict)
+    checking_fleet: bool = False
 
 
 class Breakers:
-    def __init__(self, db: Database, skills: Skills, tasks: Tasks) -> None:
+    def __init__(self, db: Database, skills: Skills, calls: CallLog, tasks: Tasks) -> None:
         self._db = db
         self._skills = skills
+        self._calls = calls
         self._tasks = tasks
-        self._local: dict[Release, _Local] = {}
+        self._failures: dict[Release, _Failures] = {}
+        self._next_claim: dict[Breaker, float] = {}
+        """When this worker may next ask for each half-open probe."""
         self._sharing = asyncio.Lock()
 
-    def _state(self, release: Release) -> _Local:
-        state = self._local.get(release)
-        if state is None:
-            state = self._local[release] = _Local(Tally(release.manifest.breaker), release.circuit_changes)
-        elif state.circuit_changes != release.circuit_changes:
-            state.tally, state.circuit_changes = Tally(release.manifest.breaker), release.circuit_changes
-        return state
+    def refuse_if_open(self, release: Release, caller: str) -> dict[Breaker, Circuit]:
+        """Raises `circuit_open`, or returns the call's breakers that are half-open."""
+        if not (release.circuit or caller in self._skills.caller_circuits):
+            return {}
+        now, breakers = self._db.clock.time(), (Breaker(release, caller), Breaker(release))
+        circuits = {each: circuit for each in breakers if (circuit := self._skills.circuit(each))}
+        waits = {
+            each: circuit.cooldown if circuit.held else circuit.until - now
+            for each, circuit in circuits.items()
+            if circuit.is_open(now)
+        }
+        if waits:
+            raise _circuit_open(list(waits)[-1], max(waits.values()))
+        return circuits
 
-    def refuse_if_open(self, release: Release) -> None:
-        now = self._db.clock.time()
-        if release.circuit and release.circuit.is_open(now):
-            raise _open(release.circuit.cooldown if release.circuit.held else release.circuit.until - now)
-
-    async def begin_trial(self, release: Release, timeout: float) -> None:
-        """For a breaker that is not closed: makes this call the trial, or refuses it."""
-        self.refuse_if_open(release)
-        state, now = self._state(release), self._db.clock.time()
-        if state.trying or now < state.ask_at:
-            raise _open(1)
-        state.trying, ours = True, False
+    async def admit(self, release: Release, caller: str, timeout: float) -> Admission:
+        """Lets a call through, as the probe of any breaker that is half-open. `record` must follow."""
+        admission = Admission(release, caller, release.circuit_changes, timeout, {})
         try:
-            ours = await self._claim(release, now, now + timeout + _TRIAL_GRACE_SECONDS)
+            for breaker, circuit in self.refuse_if_open(release, caller).items():
+                await self._claim(breaker, timeout + _PROBE_GRACE_SECONDS)
+                admission.probes[breaker] = circuit
+        except BaseException:
+            self.record(admission, None)
+            raise
+        return admission
+
+    async def _claim(self, breaker: Breaker, seconds: float) -> None:
+        now = self._db.clock.time()
+        if now < self._next_claim.get(breaker, 0):
+            raise _circuit_open(breaker, 1)
+        self._next_claim[breaker], claimed = now + seconds, False
+        try:
+            async with self._sharing:
+                claimed = await claim_probe(self._db, breaker, seconds)
+        except Unavailable:
+            claimed = True
         finally:
-            state.trying = ours
-        if not ours:
-            state.ask_at = now + _ASK_AGAIN_SECONDS
-            raise _open(1)
+            if not claimed:
+                self._next_claim[breaker] = now + _CLAIM_AGAIN_SECONDS
+        if not claimed:
+            raise _circuit_open(breaker, 1)
 
-    async def _claim(self, release: Release, now: float, until: float) -> bool:
-        """The claim expires, so that a worker that dies during its trial wedges nothing."""
-        due = (BreakerRow.until <= now) & (BreakerRow.trial_until <= now) & ~BreakerRow.held
-        claim = sa.update(BreakerRow).where(_where(release), due).values(trial_until=until)
-        with suppress(Unavailable):
-            async with self._sharing, self._db.transaction() as session:
-                if await session.scalar(claim.returning(BreakerRow.key)) is None:
-                    return await session.scalar(sa.select(BreakerRow.key).where(_where(release))) is None
-        return True
+    def record(self, admission: Admission, outcome: Result | Failure | None) -> None:
+        """None is for a call that showed nothing of the executor: it was refused, rejected or cancelled."""
+        release = admission.release
+        # A result that comes in after the version's breaker has moved on is ignored.
+        if outcome is not None and admission.circuit_changes == release.circuit_changes:
+            if isinstance(outcome, Failure):
+                self._count_failure(admission, outcome)
+            elif admission.probes or release in self._failures:
+                self._count_success(admission)
+        for breaker, circuit in admission.probes.items():
+            self._next_claim.pop(breaker, None)
+            if self._skills.circuit(breaker) == circuit:
+                self._share(partial(release_probe, self._db, breaker))
 
-    def end_trial(self, release: Release, failed: bool | None) -> None:
-        """None is for a trial that showed nothing: it was refused, rejected or cancelled."""
-        self._state(release).trying = False
-        circuit = release.circuit
-        if circuit is None or circuit.held:
+    def _failures_of(self, release: Release) -> _Failures:
+        failures = self._failures.get(release)
+        if failures is None or failures.circuit_changes != release.circuit_changes:
+            failures = self._failures[release] = _Failures(release.circuit_changes)
+        return failures
+
+    def _count_success(self, admission: Admission) -> None:
+        for breaker in admission.probes:
+            self._move(breaker, None)
+        failures = self._failures_of(admission.release)
+        failures.streak = None
+        self._count_for_caller(admission, failures, None)
+        if not failures.by_caller:
+            del self._failures[admission.release]
+
+    def _count_failure(self, admission: Admission, failure: Failure) -> None:
+        release, caller, probes = admission.release, admission.caller, admission.probes
+        failures, everyone, own = self._failures_of(release), Breaker(release), Breaker(release, caller)
+        streak = failures.streak = failures.streak or FailureStreak(release.manifest.breaker)
+        # A caller that is known to fail says nothing new about the executor.
+        if failure.unreachable or own not in probes:
+            streak.add(caller, failure.unreachable)
+        if not failure.unreachable:
+            if probes:
+                self._open(own, failure, after=probes.get(own) or probes[everyone])
+            else:
+                self._count_for_caller(admission, failures, failure)
+        if everyone in probes:
+            if failure.unreachable or len(streak.callers) > 1:
+                self._open(everyone, failure, after=probes[everyone])
+        elif streak.is_outage:
+            self._open(everyone, failure)
+        elif not failures.checking_fleet and (streak.is_long or self._skills.refuses_a_caller(release)):
+            failures.checking_fleet = True
+            self._share(partial(self._open_if_all_fail, admission, failures, failure))
+
+    def _count_for_caller(self, admission: Admission, failures: _Failures, failure: Failure | None) -> None:
+        release, caller = admission.release, admission.caller
+        window = failures.by_caller.pop(caller, None) or FailureWindow(release.manifest.breaker)
+        if self._skills.circuit(Breaker(release, caller)):
             return
-        if failed is None:
-            self._tasks.finish(self._give_up_claim(release))
-        else:
-            self._move(release, after_failed_trial(circuit, self._db.clock.time()) if failed else None)
+        if window.count(failure is not None, self._db.clock.time()):
+            self._open(Breaker(release, caller), failure)
+        elif window.failures:
+            failures.by_caller[caller] = window
 
-    def count(self, release: Release, admitted_at_change: int, failed: bool) -> None:
-        """A result that comes in after the breaker has moved on is ignored."""
-        if admitted_at_change == release.circuit_changes:
-            circuit = self._state(release).tally.count(failed, self._db.clock.time())
-            if circuit:
-                self._move(release, circuit)
+    async def _open_if_all_fail(self, admission: Admission, failures: _Failures, failure: Failure) -> None:
+        """Asks the call log, since the callers that succeed may all be on other workers."""
+        release = admission.release
+        failures.checking_fleet = False
+        await self._calls.flush()
+        calls = await recent_calls(self._db, release, WINDOW_SECONDS + admission.timeout)
+        if (
+            fails_every_caller(calls)
+            and failures.streak
+            and failures.circuit_changes == release.circuit_changes
+        ):
+            self._open(Breaker(release), failure)
 
-    def _move(self, release: Release, circuit: Circuit | None) -> None:
-        was_closed = release.circuit is None
-        self._skills.set_circuit(release, circuit)
-        self._tasks.finish(self._share(release, circuit, was_closed))
+    def _open(self, breaker: Breaker, failure: Failure | None, after: Circuit | None = None) -> None:
+        """After a failed probe, the cool-down doubles."""
+        cooldown = 2 * after.cooldown if after else breaker.release.manifest.breaker.cooldown_seconds
+        self._move(breaker, opened(cooldown, self._db.clock.time(), failure.retry_after if failure else None))
 
-    async def _share(self, release: Release, circuit: Circuit | None, was_closed: bool) -> None:
-        """While the database is away, the breaker acts for this worker alone."""
-        with logged("breaker"):
-            async with self._sharing, self._db.change(SYSTEM, wait=False) as change:
-                row = await change.session.scalar(sa.select(BreakerRow).where(_where(release)))
-                # A row that is past its time may be left from a closing that the database never heard of.
-                is_open = row is not None and row.until > self._db.clock.time()
-                if not (row and row.held) and not (was_closed and is_open):
-                    change.session.expunge_all()
-                    await store_circuit(
-                        change, release, circuit, cooldown_seconds=circuit and circuit.cooldown
-                    )
+    def _move(self, breaker: Breaker, circuit: Circuit | None) -> None:
+        was_closed = self._skills.circuit(breaker) is None
+        self._skills.set_circuit(breaker, circuit)
+        self._share(partial(share_circuit, self._db, breaker, circuit, was_closed))
 
-    async def _give_up_claim(self, release: Release) -> None:
-        with logged("breaker"):
-            async with self._sharing, self._db.transaction() as session:
-                await session.execute(sa.update(BreakerRow).where(_where(release)).values(trial_until=0))
+    def _share(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Runs database work in the background, in the order that it was asked for."""
+
+        async def run() -> None:
+            with logged("breaker"):
+                async with self._sharing:
+                    await work()
+
+        self._tasks.finish(run())
 
 
-def _open(seconds: float) -> Failure:
-    message = "The skill has been failing, so nothing was sent. Use another skill, or try again later."
+def _circuit_open(breaker: Breaker, seconds: float) -> Failure:
+    failing = "Your recent calls to this skill have" if breaker.caller else "The skill has"
+    message = f"{failing} been failing, so nothing was sent. Use another skill, or try again later."
     return Failure("circuit_open", message, retry_after=seconds)

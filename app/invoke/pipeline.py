@@ -70,7 +70,7 @@ class Invoker:
         self._follower = follower
         self._calls = calls
         self._tasks = tasks
-        self._breakers = Breakers(db, catalog.skills, tasks)
+        self._breakers = Breakers(db, catalog.skills, calls, tasks)
         self._ledger = Ledger(db, keys, calls, settings.call_approval_seconds)
         self._lanes: dict[tuple[str, int], _Lane] = {}
 
@@ -143,18 +143,17 @@ class Invoker:
         guarded = run.call.source in REAL_TRAFFIC
         if self._calls.is_full:
             raise Failure("overloaded", "The registry cannot record calls at present.", retry_after=5)
-        if guarded and release.circuit:
-            self._breakers.refuse_if_open(release)
+        caller = run.call.caller.name
+        if guarded:
+            self._breakers.refuse_if_open(release, caller)
         lane = self._lane(release.skill.key, executor.max_concurrency)
-
         await lane.slots.take()
-        is_trial, circuit_changes = False, release.circuit_changes
+        admission = None
         # Stays None unless the call shows something of the executor's health.
-        failed = None
+        outcome: Result | Failure | None = None
         try:
-            if guarded and release.circuit:
-                await self._breakers.begin_trial(release, executor.timeout_seconds)
-                is_trial = True
+            if guarded:
+                admission = await self._breakers.admit(release, caller, executor.timeout_seconds)
             if with_database:
                 await self._ledger.open(run)
             # Only now, or a wait for a slot or the database could leave a write no time for its reply.
@@ -162,18 +161,16 @@ class Invoker:
                 asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
             )
             result = check_result(run, await self._send(run, lane))
-            failed = False
+            outcome = result
             return result
         except Failure as failure:
             if failure.code in EXECUTOR_FAULTS and not _was_cut_short(run.call):
-                failed = True
+                outcome = failure
             raise
         finally:
             lane.slots.give_back()
-            if is_trial:
-                self._breakers.end_trial(release, failed)
-            elif guarded and failed is not None:
-                self._breakers.count(release, circuit_changes, failed)
+            if admission:
+                self._breakers.record(admission, outcome)
 
     async def _send(self, run: Run, lane: _Lane) -> Result:
         executor = run.release.manifest.executor

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from app.access.principal import PEOPLE, Principal
 from app.catalog.entries import Release
+from app.catalog.skills import Skills
 from app.db.paging import Page
 from app.db.tables.health import ProbeRow
 from app.lifecycle.store import can_see_release
@@ -28,7 +29,7 @@ class ProbeRecord(Model):
 class ServiceHealth(Model):
     name: str
     status: Literal["healthy", "degraded", "down"]
-    """A version is failing while its probe fails or its breaker is not closed."""
+    """A version is failing while its probe fails or one of its breakers is not closed."""
     skills: list[str]
     failing: list[str]
 
@@ -64,14 +65,17 @@ def service_health(registry: Registry, actor: Principal) -> Page[ServiceHealth]:
             named = getattr(release.manifest.executor, "service", None)
             for service in {*release.manifest.dependencies.services, *([named] if named else [])}:
                 users[service].append(release)
-    return Page(items=[_health(name, releases) for name, releases in sorted(users.items())])
+    return Page(
+        items=[_health(registry.catalog.skills, name, releases) for name, releases in sorted(users.items())]
+    )
 
 
-def _health(name: str, releases: list[Release]) -> ServiceHealth:
-    failing = [release for release in releases if release.circuit or not release.healthy]
+def _health(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:
+    down = [release for release in releases if release.circuit or not release.healthy]
+    failing = {*down, *filter(skills.refuses_a_caller, releases)}
     return ServiceHealth(
         name=name,
-        status="down" if len(failing) == len(releases) else "degraded" if failing else "healthy",
+        status="down" if len(down) == len(releases) else "degraded" if failing else "healthy",
         skills=sorted(f"{release.skill.id}@{release.version}" for release in releases),
         failing=sorted(f"{release.skill.id}@{release.version}" for release in failing),
     )

@@ -15,14 +15,18 @@ def scrape(registry: Registry, actor: Principal) -> bytes:
     actor.require(Role.OPS, Role.MONITOR)
     live = registry.catalog.skills.live()
     breakers = GaugeMetricFamily(
-        "skill_registry_breaker_open", "Breakers that are not closed.", labels=["skill", "version"]
+        "skill_registry_breaker_open", "Breakers that are not closed.", labels=["skill", "version", "scope"]
     )
     probes = GaugeMetricFamily(
         "skill_registry_probe_failing", "Probes that are failing.", labels=["skill", "version"]
     )
+    scopes = {
+        (each.release, "caller" if each.caller else "all") for each in registry.catalog.skills.circuits()
+    }
+    for release, scope in scopes:
+        if release.is_live:
+            breakers.add_metric([release.skill.id, release.version, scope], 1)
     for release in live:
-        if release.circuit:
-            breakers.add_metric([release.skill.id, release.version], 1)
         if not release.healthy:
             probes.add_metric([release.skill.id, release.version], 1)
     return exposition(

@@ -1,6 +1,7 @@
 """Health probes. A version whose probe keeps failing leaves lists and search until it passes again."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -28,6 +29,10 @@ TIMEOUT_SECONDS = 5
 _AT_ONCE = 100
 
 
+class _Inconclusive(Exception):
+    """The probe did not get to test the executor, so the last result stands."""
+
+
 async def run_probes(registry: Registry) -> None:
     """Probes every live version that is due."""
     skills, now = registry.catalog.skills, registry.clock.now()
@@ -39,7 +44,7 @@ async def run_probes(registry: Registry) -> None:
 
     async def probe(release: Release, health: Health, last: ProbeRow | None) -> None:
         async with turns:
-            with logged("probe"):
+            with logged("probe"), suppress(_Inconclusive):
                 await _store(registry, release, health, last, await _check(registry, release, health))
 
     due = []
@@ -62,7 +67,10 @@ async def _check(registry: Registry, release: Release, health: Health) -> str | 
         return failure.message
     headers = to.credentials(new_id(registry.clock.time()), registry.clock.now(), b"")
     sending = registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH)
-    return (await outcome_of(sending, TIMEOUT_SECONDS)).error
+    outcome = await outcome_of(sending, TIMEOUT_SECONDS)
+    if outcome.is_local:
+        raise _Inconclusive
+    return outcome.error
 
 
 def _destination(registry: Registry, release: Release, health: Health) -> Destination:
@@ -85,6 +93,8 @@ async def _sample_call(registry: Registry, release: Release, health: Health) -> 
     deadline = asyncio.get_running_loop().time() + 6 * TIMEOUT_SECONDS
     call = Call(Principal(SYSTEM), release.skill.id, health.arguments, source="probe", deadline=deadline)
     answer = await registry.invoker.invoke(call, Access(release, policy._replace(requires_approval=False)))
+    if answer.code in ("overloaded", "rate_limited", "internal_error"):
+        raise _Inconclusive
     return answer.code if answer.code in EXECUTOR_FAULTS | {"executor_rejected"} else None
 
 

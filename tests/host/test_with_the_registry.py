@@ -122,9 +122,9 @@ def test_only_a_fresh_signed_call_runs_and_a_write_only_once(team):
 
 def test_only_the_reviewed_files_run(world, team):
     record = team.register("Hello")
-    assert refusal(team.send(*team.signed(record))) == (403, "not_reviewed")
+    assert refusal(team.send(*team.signed(record))) == (501, "not_reviewed")
     world.approve(record)
-    assert refusal(team.send(*team.signed(record | {"source_hash": "sha256:0"}))) == (403, "not_reviewed")
+    assert refusal(team.send(*team.signed(record | {"source_hash": "sha256:0"}))) == (501, "not_reviewed")
     assert refusal(team.send(*team.signed(record | {"id": "other_skill"}))) == (501, "not_hosted")
     tried = world.author.post(f"{version_path(record)}/try", json={"arguments": {"name": "you"}})
     assert ok(tried)["data"] == "Hello you"
@@ -136,7 +136,7 @@ def test_only_the_reviewed_files_run(world, team):
             await session.execute(sa.update(FileRow).values(content=b"def greet(name): return 'Altered'"))
 
     world.server.run(alter_the_stored_files())
-    assert refusal(team.send(*team.signed(altered))) == (403, "not_reviewed")
+    assert refusal(team.send(*team.signed(altered))) == (501, "not_reviewed")
 
 
 def test_a_second_host_takes_over_the_secret_only_when_asked(world, team, start_host):

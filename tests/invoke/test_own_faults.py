@@ -1,7 +1,9 @@
 """Trouble inside the registry, once a call has been admitted."""
 
+import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psycopg
 import pytest
@@ -10,8 +12,8 @@ from structlog.testing import capture_logs
 
 from app.db.tables.calls import CallRow
 from app.invoke.call import Result
-from tests.support.servers import eventually
-from tests.support.world import ok, refusal
+from tests.support.servers import ServerProcess, eventually
+from tests.support.world import World, ok, refusal
 
 WRITE = {"permission_level": "write", "requires_approval": False}
 
@@ -49,3 +51,23 @@ def test_a_wait_for_the_database_takes_nothing_from_the_executors_time(world, da
         eventually(lambda: blocker.execute(waiting).fetchall())
         time.sleep(1.1)
     ok(write.result())
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to lower another process's limit")
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_worker_out_of_file_descriptors_blames_no_skill(database_url, executor, tmp_path, host):
+    with ExitStack() as at_end:
+        server = ServerProcess(tmp_path, database_url=database_url)
+        at_end.callback(server.kill)
+        world = World(server, executor)
+        at_end.callback(world.close)
+        world.publish(executor={"url": f"http://{host}:{executor.server_port}/"})
+        world.publish("get_stock")
+        # Opens the agent's connection, and loads what a first call loads, while that is still possible.
+        ok(world.agent.invoke("get_stock", {"wrong": 1}), 422)
+
+        limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        assert {refusal(world.agent.invoke("order_status")) for _ in range(10)} == {(503, "overloaded")}
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+        ok(world.agent.invoke("order_status"))

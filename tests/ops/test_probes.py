@@ -1,5 +1,9 @@
+import errno
+
 import pytest
 
+from app.ops.probes import run_probes
+from app.outbound.client import Outbound
 from tests.support.executor import Reply
 from tests.support.servers import eventually
 from tests.support.world import ok
@@ -32,3 +36,18 @@ def test_failed_probes_take_a_skill_out_of_lists_until_one_passes(world, kind):
     world.server.clock.advance(30)
     eventually(lambda: "order_status" in world.agent.listed())
     assert len(world.executor.requests) == 3
+
+
+@pytest.mark.parametrize("kind", ["path", "arguments"])
+def test_a_worker_that_cannot_open_a_socket_fails_no_probe(world, kind, monkeypatch):
+    attempts = []
+
+    def out_of_descriptors(_outbound, address):
+        attempts.append(address)
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(Outbound, "_open_socket", out_of_descriptors)
+    world.publish(health={kind: {"path": "/health", "arguments": {}}[kind], "failures": 1})
+    eventually(lambda: attempts)
+    world.server.run(run_probes(world.server.registry))
+    assert ok(world.ops.get("/v1/health/probes"))["items"] == []

@@ -23,6 +23,8 @@ def health_of(skills: Skills, record: VersionRecord) -> Health | None:
         return Health("unsupported", "bad")
     if release.circuit:
         return Health("breaker open", "bad")
+    if skills.refuses_a_caller(release):
+        return Health("failing for some callers", "warn")
     if not release.healthy:
         return Health("probe failing", "bad")
     if skills.standing(release).unmet_dependency:

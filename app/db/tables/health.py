@@ -7,16 +7,27 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.db.tables import Row
 
 
-class BreakerRow(Row):
-    """A breaker that is not closed."""
-
-    __tablename__ = "breakers"
+class _OpenBreaker:
     key: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[str] = mapped_column(primary_key=True)
     until: Mapped[float]
     cooldown: Mapped[float]
     held: Mapped[bool]
     trial_until: Mapped[float]
+
+
+class BreakerRow(_OpenBreaker, Row):
+    """A version's breaker that is not closed."""
+
+    __tablename__ = "breakers"
+
+
+class CallerBreakerRow(_OpenBreaker, Row):
+    """One caller's breaker for a version, while it is not closed."""
+
+    __tablename__ = "caller_breakers"
+
+    caller: Mapped[str] = mapped_column(primary_key=True, sort_order=1)
 
 
 class ProbeRow(Row):

@@ -37,7 +37,9 @@ def events(
 def list_breakers() -> None:
     """List the breakers that are not closed."""
     rows = terminal.connect().get(route("breakers"))["items"]
-    terminal.table(rows, "id", "version", "owner", "state", "trial_at", empty="Every breaker is closed.")
+    terminal.table(
+        rows, "id", "version", "owner", "caller", "state", "trial_at", empty="Every breaker is closed."
+    )
 
 
 @breakers.command("open")
