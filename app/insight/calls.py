@@ -9,6 +9,7 @@ from pydantic import Field
 from app import jsontext
 from app.access.principal import PEOPLE, Principal, Role
 from app.calls.record import outline
+from app.catalog.permission import hidden_among
 from app.db.paging import Page, Paging
 from app.db.tables.calls import CallRow
 from app.db.tables.skills import SkillRow
@@ -93,12 +94,14 @@ async def list_calls(registry: Registry, actor: Principal, wanted: CallFilter) -
     )
     if not wanted.source:
         query = query.where(CallRow.source != "probe")
+    if wanted.skill and hidden_among(registry.catalog.skills, actor, [wanted.skill]):
+        query = query.where(CallRow.parent_id.is_(None))
     if wanted.cursor:
         query = query.where(CallRow.id < wanted.cursor)
     await registry.calls.flush()
     async with registry.db.read() as session:
         rows = await session.execute(query.order_by(CallRow.id.desc()).limit(wanted.limit + 1))
-    calls = [call_view(registry, row, overseen) for row, overseen in rows]
+    calls = [call_view(registry, actor, row, overseen) for row, overseen in rows]
     return Page[CallView].cut(calls, wanted, lambda call: call.invocation_id)
 
 
@@ -108,10 +111,10 @@ async def get_call(registry: Registry, actor: Principal, invocation_id: str) -> 
         found = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
     if found is None:
         raise NotFound(f"There is no record of a call {invocation_id}.", code="call_not_found")
-    return call_view(registry, *found)
+    return call_view(registry, actor, *found)
 
 
-def call_view(registry: Registry, row: CallRow, overseen: bool) -> CallView:
+def call_view(registry: Registry, actor: Principal, row: CallRow, overseen: bool) -> CallView:
     """A composite's caller has no grant for its steps, so it learns how they went but not what they held."""
     details = jsontext.decode(row.details) if row.details else {}
     if row.parent_id and not overseen:
@@ -121,11 +124,21 @@ def call_view(registry: Registry, row: CallRow, overseen: bool) -> CallView:
         details |= {name: jsontext.decode(text) for name, text in payloads.items() if text}
     # A name that was refused stays as it came: its spelling must not show that the skill exists.
     skill = registry.catalog.skills.get(row.key) if row.version else None
+    name, version = skill.id if skill else row.key, row.version
+    if skill and not overseen:
+        if row.parent_id and (hidden := hidden_among(registry.catalog.skills, actor, [name])):
+            name, version, details = hidden.text(name), None, {}
+        elif "steps" in details:
+            steps = [step["skill"] for step in details["steps"] if step.get("skill")]
+            hidden = hidden_among(registry.catalog.skills, actor, steps)
+            # A composite that failed has its report as its result.
+            reported = ("steps", "message") if row.code == "ok" else ("steps", "message", "result")
+            details |= {field: hidden.data(details[field]) for field in reported if field in details}
     return CallView(
         invocation_id=row.id,
-        skill=skill.id if skill else row.key,
+        skill=name,
         at=row.at,
-        version=row.version,
+        version=version,
         caller=row.caller,
         source=row.source,
         code=row.code,

@@ -57,7 +57,7 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         verdicts = list(await session.scalars(marks.where(OutcomeRow.caller.in_(callers))))
 
     entries: dict[str, CallView | Decision] = {row.id: shown(registry, actor, row) for row in decisions}
-    entries |= {row.id: call_view(registry, row, overseen) for row, overseen in calls}
+    entries |= {row.id: call_view(registry, actor, row, overseen) for row, overseen in calls}
     return Trace(
         trace_id=trace_id,
         successful=all(verdicts) if verdicts else None,

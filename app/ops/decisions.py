@@ -9,11 +9,13 @@ from pydantic import Field, ValidationError
 
 from app.access.principal import Principal, Role
 from app.calls.masking import mask_text
+from app.catalog.permission import hidden_among
 from app.db.paging import Page, Paging
 from app.db.tables.calls import CallRow
 from app.db.tables.routing import DecisionRow
 from app.errors import Conflict, Invalid, NotFound
 from app.ids import first_id_at
+from app.lifecycle.dependencies.dependents import HIDDEN
 from app.lifecycle.golden.cases import Added, Case, add_cases
 from app.lifecycle.store import Reason, can_see_release
 from app.manifest.fields import Model, SkillId
@@ -133,7 +135,9 @@ async def case_from_decision(
     if not (request.expected or request.forbidden):
         feedback = row.feedback or {}
         is_forbidden = feedback.get("verdict") == "wrong" and not feedback["expected"]
-        fields["forbidden" if is_forbidden else "expected"] = feedback.get("expected") or row.choice
+        named = feedback.get("expected") or row.choice
+        if named and not hidden_among(registry.catalog.skills, actor, [named]):
+            fields["forbidden" if is_forbidden else "expected"] = named
     try:
         case = Case.model_validate(fields)
     except ValidationError as error:
@@ -176,16 +180,20 @@ def _name(registry: Registry, key: str) -> str:
 
 
 def shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
+    """Leaves out the skills that are hidden from the reader now, even in a decision of the reader's own."""
+
     def is_visible(skill_id: str) -> bool:
         skill = registry.catalog.skills.find(skill_id)
-        return _sees_all(actor, row) or bool(
-            skill and any(can_see_release(actor, each) for each in skill.releases)
-        )
+        if skill is None:
+            return actor.has(Role.OPS)
+        if actor.name == row.caller:
+            return not hidden_among(registry.catalog.skills, actor, [skill_id])
+        return any(can_see_release(actor, each) for each in skill.releases)
 
     decision = Decision.model_validate(row)
     candidates = [candidate for candidate in decision.candidates if is_visible(candidate.id)]
     feedback = decision.feedback
     if feedback and feedback.expected and feedback.by != actor.name and not is_visible(feedback.expected):
         feedback = feedback.model_copy(update={"expected": None})
-    choice = row.choice and _name(registry, row.choice)
+    choice = row.choice and (_name(registry, row.choice) if is_visible(row.choice) else HIDDEN)
     return decision.model_copy(update={"candidates": candidates, "choice": choice, "feedback": feedback})

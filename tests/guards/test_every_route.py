@@ -72,8 +72,6 @@ def test_no_route_shows_outsiders_what_a_team_keeps_to_itself(world, callers):
     # Reads come first: a caller's own log may show the names that it has asked for.
     for door, row, request in sorted(guarded, key=lambda each: each[1].method != "GET"):
         for name in OUTSIDERS:
-            if (name, row.address) == ("monitor", "/metrics"):
-                continue  # They are labelled with the id of every skill.
             text = doors[door, name].send(row.method, *request).text
             if shown := set(private.findall(text)) - set(private.findall(str(request))) - public:
                 leaks.append(f"{row} showed {name} {sorted(shown)}")

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.calls.masking import Masker, Secrets
 from app.catalog.entries import Policy
-from app.catalog.permission import Access
+from app.catalog.permission import Access, hidden_among
 from app.catalog.skills import Skills
 from app.errors import Fault
 from app.invoke.answer import DONE, Answer
@@ -29,7 +29,14 @@ async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
     executor = run.release.manifest.executor
     assert isinstance(executor, CompositeExecutor)
     plan = run.call.plan or _plan(skills, run)
-    return await _Composition(run, executor, plan, invoke).result()
+    # The caller learns how each step went, but not the name of a team-only skill that it cannot reach.
+    hidden = hidden_among(skills, run.call.caller, (skill_id for skill_id, _ in plan.steps))
+    try:
+        result = await _Composition(run, executor, plan, invoke).result()
+    except Failure as failure:
+        failure.message, failure.data = hidden.data(failure.message), hidden.data(failure.data)
+        raise
+    return result._replace(message=hidden.data(result.message))
 
 
 def _plan(skills: Skills, run: Run) -> Plan:

@@ -22,7 +22,7 @@ from app.lifecycle.registration.version_step import check_step, prepare_step_che
 from app.lifecycle.registration.wiring import check_wiring
 from app.lifecycle.release.publish import publish_if_asked
 from app.lifecycle.reviews.submit import ask_for_publication, send_to_review, submitted_status
-from app.lifecycle.store import add_skill, find_skill, move
+from app.lifecycle.store import add_skill, find_skill, move, visible_versions
 from app.manifest.fields import Model
 from app.manifest.findings import Finding
 from app.manifest.hashing import source_hash
@@ -153,6 +153,8 @@ async def _place(
     )
     if not actor.owns(skill.owner):
         detail = f"Only authors in the team {skill.owner} can register versions of {skill.id}."
+        if skill.versions and not visible_versions(actor, skill):
+            detail = f"The id {manifest.id} is taken. Choose another."
         raise Forbidden(detail, code="not_owner")
     if submission.owner not in (None, skill.owner):
         detail = f"{skill.id} belongs to {skill.owner}. Write that as `owner`, or transfer the skill first."
