@@ -181,8 +181,14 @@ class Release:
         return None if self.manifest.context is None else ArgumentChecker(self.manifest.context)
 
     @cached_property
-    def sensitive(self) -> frozenset[str]:
+    def _marked(self) -> frozenset[str]:
         return marked_names(self.manifest)
+
+    @property
+    def sensitive(self) -> frozenset[str]:
+        """The names that this version or the current one marks as sensitive."""
+        current = self.skill.current
+        return self._marked if current is None or current is self else self._marked | current._marked
 
     @cached_property
     def output(self) -> Validator | None:

@@ -227,3 +227,11 @@ except OSError:
 """
     log = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stderr
     assert "hunter2" not in log and log.count("postgres://app:[masked]@db") == 2
+
+
+def test_a_field_that_the_current_version_marks_is_masked_for_older_versions_too(world):
+    for version, marks in [("1.0.0", {}), ("2.0.0", {"sensitive": True})]:
+        parameters = {"type": "object", "properties": {"answer": {"type": "string", **marks}}}
+        world.publish(version=version, parameters=parameters, requires_approval=True)
+    ok(world.agent.invoke("order_status", {"answer": "hunter2"}, version="1.0.0"), 202)
+    assert "hunter2" not in stored(world) + world.approver.get("/v1/approvals").text

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.console import Console
 from tests.support.searching import found, publish
 from tests.support.world import ok, refusal, version_path
 
@@ -224,3 +225,16 @@ def test_simultaneous_publications_that_do_no_harm_all_succeed(start):
     with ThreadPoolExecutor(8) as pool:
         responses = pool.map(lambda author, path: author.post(f"{path}/publish"), authors, paths)
     assert [response.status_code for response in responses] == [200] * 8
+
+
+def test_a_rolled_back_version_is_reviewed_again_in_the_console(world):
+    record = rolled_back(world)
+    world.publish(version="2.0.0", permission_level="write")
+    page = "/review/order_status/3.0.0"
+    with Console(world.url) as console:
+        console.send_form("/sign-in", token=world.reviewer.token)
+        assert page in console.get("/console/review").text
+        sheet = console.get(f"/console{page}").text
+        assert "falls from write to read" in sheet and f"{page}/decide" in sheet
+        console.send_form(f"{page}/decide", decision="approve", source_hash=record["source_hash"])
+    ok(world.author.post(f"{version_path(record)}/publish"))
