@@ -18,7 +18,7 @@ from app.calls.record import EXECUTOR_FAULTS, MAX_PAYLOAD_BYTES
 from app.calls.usage import REAL_TRAFFIC
 from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
-from app.catalog.permission import Access, Denial, stopped
+from app.catalog.permission import Access, Denial, deprecation_for, stopped
 from app.db.database import Database
 from app.errors import RegistryError
 from app.ids import new_id
@@ -110,7 +110,8 @@ class Invoker:
             return access
         refresh = "Refresh your list of skills, and choose from it."
         if gone := access.withdrawn:
-            instead = gone.deprecation and gone.deprecation.replaced_by
+            deprecation = deprecation_for(self._catalog.skills, call.caller, gone)
+            instead = deprecation and deprecation.replaced_by
             advice = f"Use {instead} instead." if instead else refresh
             raise Failure("version_withdrawn", f"{gone.skill.id} {gone.version} has been withdrawn. {advice}")
         raise Failure("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
@@ -192,7 +193,7 @@ class Invoker:
         )
         if release := run.target:
             answer.skill, answer.version = release.skill.id, release.version
-            answer.deprecation = release.deprecation.notice if release.deprecation else None
+            answer.deprecation = run.access.deprecation.notice if run.access.deprecation else None
         return answer
 
     def _fail(self, run: Run, error: Failure | RegistryError) -> Answer:
