@@ -12,7 +12,8 @@ from app.manifest.versions import Version
 
 PUBLIC = "organization"
 """Any other `visibility` is team-only, even one that a later release adds."""
-_WORD = re.compile(r"[A-Za-z0-9_-]+")
+# A whole word, or the start of a quoted one that a generated message has cut short.
+_WORD = re.compile(r'(?<=")(?P<start>[A-Za-z0-9_-]+)…|[A-Za-z0-9_-]+')
 
 
 class SkillVersion(Protocol):
@@ -69,7 +70,13 @@ class Redactor:
         return skill_key(skill_id) in self._placeholders
 
     def text(self, text: str) -> str:
-        return _WORD.sub(lambda word: self._placeholders.get(skill_key(word[0]), word[0]), text)
+        return _WORD.sub(self._replacement, text)
+
+    def _replacement(self, word: re.Match[str]) -> str:
+        key = skill_key(word[0])
+        if word["start"]:
+            key = next((each for each in self._placeholders if each.startswith(key[:-1])), key)
+        return self._placeholders.get(key, word[0])
 
     def data(self, value: Any) -> Any:
         """Redacts the strings in a JSON value, but not its keys."""

@@ -138,3 +138,11 @@ def test_metrics_add_up_a_teams_hidden_skills_so_that_alerts_still_fire(world, d
     ]
     assert f"{team}_in" not in text
     assert f"{team}_in" in world.ops.get("/v1/breakers").text
+
+
+def test_a_generated_changelog_does_not_show_the_start_of_a_hidden_name(world, outsider):
+    world.publish("payroll_of_directors", visibility="team")
+    changelog = '`executor.steps` changed to [{"skill": "payroll_of_dir…. More to pay…'
+    world.publish("payslip", dependencies={"skills": {"payroll_of_directors": "*"}}, changelog=changelog)
+    [entry] = ok(outsider.get("/v1/skills/payslip/history"))["items"]
+    assert entry["changelog"] == '`executor.steps` changed to [{"skill": "hidden_skill_1. More to pay…'
