@@ -13,7 +13,7 @@ from app.manifest.versions import Version
 PUBLIC = "organization"
 """Any other `visibility` is team-only, even one that a later release adds."""
 # A whole word, or the start of a quoted one that a generated message has cut short.
-_WORD = re.compile(r'(?<=")(?P<start>[A-Za-z0-9_-]+)…|[A-Za-z0-9_-]+')
+_WORD = re.compile(r'(?<=")(?P<start>[A-Za-z0-9_-]+)\.{3}|[A-Za-z0-9_-]+')
 
 
 class SkillVersion(Protocol):
@@ -75,7 +75,7 @@ class Redactor:
     def _replacement(self, word: re.Match[str]) -> str:
         key = skill_key(word[0])
         if word["start"]:
-            key = next((each for each in self._placeholders if each.startswith(key[:-1])), key)
+            key = next((each for each in self._placeholders if each.startswith(key.rstrip("."))), key)
         return self._placeholders.get(key, word[0])
 
     def data(self, value: Any) -> Any:

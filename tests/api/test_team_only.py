@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.manifest.diff.gaps import show
 from tests.support.executor import Reply
 from tests.support.world import ok, refusal
 
@@ -141,8 +142,10 @@ def test_metrics_add_up_a_teams_hidden_skills_so_that_alerts_still_fire(world, d
 
 
 def test_a_generated_changelog_does_not_show_the_start_of_a_hidden_name(world, outsider):
-    world.publish("payroll_of_directors", visibility="team")
-    changelog = '`executor.steps` changed to [{"skill": "payroll_of_dir…. More to pay…'
-    world.publish("payslip", dependencies={"skills": {"payroll_of_directors": "*"}}, changelog=changelog)
+    name = "payroll_" + "x" * 56
+    world.publish(name, visibility="team")
+    changelog = show([{"id": "a_long_step_id", "skill": name}])
+    assert "payroll" in changelog and name not in changelog
+    world.publish("payslip", dependencies={"skills": {name: "*"}}, changelog=changelog)
     [entry] = ok(outsider.get("/v1/skills/payslip/history"))["items"]
-    assert entry["changelog"] == '`executor.steps` changed to [{"skill": "hidden_skill_1. More to pay…'
+    assert entry["changelog"].endswith('"hidden_skill_1')
