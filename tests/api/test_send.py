@@ -23,7 +23,7 @@ def test_context_values_are_mapped_and_no_argument_stands_in_for_one(world):
 
     for name in ("user_id", "shop"):
         assert refusal(call({name: "root"})) == (422, "invalid_arguments")
-    for value in (None, "", "ann\r\nSudo: root"):
+    for value in (None, "", " \t", "ann\r\nSudo: root"):
         answer = call(user_id=value)
         assert refusal(answer) == (422, "invalid_context")
         assert answer.json()["errors"][0]["pointer"] == "/context/user_id"
@@ -43,6 +43,30 @@ def test_no_field_of_an_argument_takes_a_context_values_name(world):
     assert refusal(answer) == (422, "invalid_arguments")
     ok(world.agent.invoke("order_status", {"filter": {"paid": True}}, context={"user_id": "ann"}))
     assert world.executor.requests[0].path == "/?filter%5Bpaid%5D=true&filter%5Buser%5D=ann"
+
+
+def test_no_argument_repeats_a_query_name_that_holds_a_context_value(world):
+    executor = {"url": world.executor.url + "/?sudo={user_id}", "method": "GET"}
+    world.publish(parameters=OPEN, context=CONTEXT, executor=executor)
+    for arguments in ({"sudo": "root"}, {"filter": {"sudo": "root"}}):
+        answer = world.agent.invoke("order_status", arguments, context={"user_id": "ann"})
+        assert refusal(answer) == (422, "invalid_arguments")
+    ok(world.agent.invoke("order_status", {"order_id": "A-1"}, context={"user_id": "ann"}))
+    assert [sent.path for sent in world.executor.requests] == ["/?sudo=ann&order_id=A-1"]
+
+
+def test_no_argument_repeats_a_field_of_a_context_object(world):
+    executor = {"url": world.executor.url, "method": "GET", "send": {"user": {"to": "query"}}}
+    world.publish(parameters=OPEN, context={"user": "object"}, executor=executor)
+    answer = world.agent.invoke("order_status", {"sudo": "root"}, context={"user": {"sudo": "ann"}})
+    assert refusal(answer) == (422, "invalid_arguments")
+
+
+def test_a_mapped_header_replaces_a_fixed_one_in_any_case(world):
+    executor = {"url": world.executor.url, "headers": {"sudo": "root"}, "send": SUDO}
+    world.publish(context=CONTEXT, executor=executor)
+    ok(world.agent.invoke("order_status", context={"user_id": "ann"}))
+    assert world.executor.requests[0].headers.get_all("Sudo") == ["ann"]
 
 
 def test_a_name_that_would_be_ignored_is_refused(world):

@@ -5,7 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from app import jsontext
 from app.errors import Fault, Invalid, pointer
@@ -54,9 +54,11 @@ def build_request(
 
     mapped = {name: value for name, value in (context or {}).items() if executor.maps(name)}
     placed = _place(executor, url, arguments | _checked_context(executor, mapped, arguments))
+    if mapped:
+        _refuse_repeated_names(executor, url, placed, mapped)
     faults: list[Fault] = []
     address = _address(url, placed["path"], placed["query"], faults)
-    headers = {**(executor.headers or {}), **_headers(placed["header"], placed["cookie"], faults)}
+    headers = _headers(executor.headers or {}, placed["header"], placed["cookie"], faults)
     if in_context := [fault for fault in faults if fault.pointer in {pointer([name]) for name in mapped}]:
         raise _invalid_context(in_context)
     if faults:
@@ -71,7 +73,7 @@ def _checked_context(
     executor: HttpExecutor, mapped: dict[str, Any], arguments: dict[str, Any]
 ) -> dict[str, Any]:
     """A mapped value may say whom the call is for, so it must be there, and no argument may stand in for it."""
-    if missing := [name for name, value in mapped.items() if value in (None, "", [], {})]:
+    if missing := [name for name, value in mapped.items() if _is_blank(value)]:
         raise _invalid_context([Fault(pointer([name]), "The request needs this value.") for name in missing])
     send = executor.send or {}
     targets = {send[name].target(name) for name in mapped if name in send}
@@ -79,6 +81,30 @@ def _checked_context(
         if name in mapped or (name in send and send[name].target(name) in targets):
             raise _name_is_taken(name)
     return mapped
+
+
+def _is_blank(value: Any) -> bool:
+    """Servers trim a header, so one of spaces alone arrives empty."""
+    if isinstance(value, list):
+        return all(map(_is_blank, value))
+    return not value.strip() if isinstance(value, str) else value in (None, {})
+
+
+def _refuse_repeated_names(
+    executor: HttpExecutor, url: str, placed: dict[Place, list[_Value]], mapped: dict[str, Any]
+) -> None:
+    """Refuses an argument sent under a name that holds a context value, as a server may read either one."""
+    in_url = {
+        name
+        for name, template in parse_qsl(url.partition("?")[2])
+        if any(executor.argument_for(each) in mapped for each in PLACEHOLDER.findall(template))
+    }
+    for place in ("query", "cookie") if executor.body_kind == "json" else ("query", "cookie", "field"):
+        from_context = [sent for sent in placed[place] if sent.argument in mapped]
+        taken = {name for name, _ in _pairs(from_context, str)} | (in_url if place == "query" else set())
+        for sent in placed[place]:
+            if sent.argument not in mapped and any(name in taken for name, _ in _pairs([sent], str)):
+                raise _name_is_taken(sent.argument)
 
 
 def _invalid_context(faults: list[Fault]) -> Invalid:
@@ -211,7 +237,9 @@ def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: li
     return origin + path + (f"?{query}" if query else "")
 
 
-def _headers(in_header: list[_Value], in_cookie: list[_Value], faults: list[Fault]) -> dict[str, str]:
+def _headers(
+    fixed: dict[str, str], in_header: list[_Value], in_cookie: list[_Value], faults: list[Fault]
+) -> dict[str, str]:
     headers = {"Cookie": cookies} if (cookies := _encoded(in_cookie, "; ")) else {}
     for sent in in_header:
         if sent.value is not None:
@@ -219,7 +247,8 @@ def _headers(in_header: list[_Value], in_cookie: list[_Value], faults: list[Faul
             if _CONTROL.search(headers[sent.name]):
                 detail = "This goes in a header, so it cannot hold a line break or control character."
                 faults.append(Fault(pointer([sent.argument]), detail))
-    return headers
+    replaced = {name.lower() for name in headers}
+    return {name: value for name, value in fixed.items() if name.lower() not in replaced} | headers
 
 
 def _body(executor: HttpExecutor, fields: list[_Value], whole: list[_Value]) -> tuple[bytes | None, str]:
