@@ -125,6 +125,13 @@ def test_an_older_version_is_no_way_round_a_policy_that_cannot_be_read(world):
     assert ok(pinned.invoke("new_policy"))["version"] == "1.0.0"
 
 
+def test_a_diff_shows_a_field_that_this_release_does_not_know(world):
+    store_version(world, "order_status", fields={"requires_mfa": True})
+    world.register(version="1.0.1")
+    diff = ok(world.author.get("/v1/skills/order_status/diff", params={"from": "1.0.0", "to": "1.0.1"}))
+    assert [change["path"] for change in diff["changes"]] == ["requires_mfa"]
+
+
 def test_an_unsupported_version_waits_in_review_and_cannot_be_published(world):
     store_version(world, "order_status", fields={"retries": 3}, status=Status.IN_REVIEW, published_at=None)
     [record] = ok(world.reviewer.get("/v1/reviews"))["items"]

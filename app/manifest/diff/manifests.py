@@ -110,7 +110,11 @@ def _example_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
 
 
 def _settings(manifest: Manifest) -> dict[str, Any]:
-    return manifest.model_dump(mode="json", exclude_none=True, exclude=_NO_SETTINGS)
+    """Includes stored fields that this release does not know, so that dropping one shows."""
+    fields = manifest.model_dump(mode="json", exclude_none=True)
+    if manifest.unsupported:
+        fields |= manifest.document()
+    return {name: value for name, value in fields.items() if name not in _NO_SETTINGS}
 
 
 def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
