@@ -70,7 +70,8 @@ def _declared(output: Schema | None) -> dict[str, Any]:
 
 
 def _wrapping(result: dict[str, Any], declared: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in result.items() if key in _ENVELOPE_KEYS and key not in declared}
+    keys = _ENVELOPE_KEYS | {"ok"} if result.get("ok") is False else _ENVELOPE_KEYS
+    return {key: value for key, value in result.items() if key in keys and key not in declared}
 
 
 def _verdicts(wrapping: dict[str, Any]) -> list[str]:

@@ -31,6 +31,7 @@ STATUS = {"properties": {"status": {"type": "string"}}}
         ({"code": 0, "status": "error", "msg": "库存不足"}, None, Outcome("failed", "库存不足")),
         ({"success": False, "error": "Locked"}, None, Outcome("failed", "Locked")),
         ({"error": "Locked"}, None, Outcome("failed", "Locked")),
+        ({"ok": False, "error": "Locked"}, None, Outcome("failed", "Locked")),
     ],
 )
 def test_envelopes_are_told_from_plain_data(result, output, expected):
@@ -44,6 +45,8 @@ def test_envelopes_are_told_from_plain_data(result, output, expected):
         ({"status": "Error", "id": 1}, {"type": "object"}, "failed"),
         ({"success": False}, None, "failed"),
         ({"error": "Locked"}, None, "failed"),
+        ({"ok": False, "error": "Locked"}, None, "failed"),
+        ({"ok": False, "error": "Locked"}, {"properties": {"ok": {"type": "boolean"}}}, "ok"),
         ({"code": 500, "message": "Down"}, None, "failed"),
         ({"code": 404, "message": "No such order"}, None, "refused"),
         ({"status": "failed"}, STATUS, "ok"),
