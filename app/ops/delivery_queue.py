@@ -42,6 +42,7 @@ class Resend(Model):
         min_length=1,
         max_length=500,
         description="The events to send again. By default, all that are undelivered.",
+        examples=[[42]],
     )
 
 
