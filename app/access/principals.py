@@ -15,6 +15,7 @@ from app.db.paging import Page, Paging
 from app.db.tables.access import PrincipalRow, TokenRow
 from app.errors import Conflict, NotFound
 from app.manifest.fields import Model, Name
+from app.manifest.payloads import PayloadObject, StoredObject
 
 ADMIN = "admin"
 
@@ -23,7 +24,7 @@ class NewPrincipal(NewToken):
     name: Name = Field(examples=["support-agent"])
     teams: list[Name] = Field(default_factory=list, max_length=200, examples=[["support"]])
     roles: list[Role] = Field(default_factory=list, examples=[["agent"]])
-    attributes: dict[str, Any] = Field(default_factory=dict)
+    attributes: StoredObject = Field(default_factory=dict)
 
 
 class PrincipalUpdate(Model):
@@ -31,14 +32,14 @@ class PrincipalUpdate(Model):
 
     teams: list[Name] | None = Field(default=None, max_length=200)
     roles: list[Role] | None = None
-    attributes: dict[str, Any] | None = Field(default=None, examples=[{"region": "eu"}])
+    attributes: StoredObject | None = Field(default=None, examples=[{"region": "eu"}])
 
 
 class PrincipalRecord(Model, from_attributes=True):
     name: str
     teams: list[str]
     roles: list[Role | str]
-    attributes: dict[str, Any]
+    attributes: PayloadObject
     grants: list[StoredGrant]
     created_at: datetime
     revoked_at: datetime | None
@@ -77,7 +78,7 @@ async def create_principal(db: Database, actor: Principal, request: NewPrincipal
 async def update_principal(
     db: Database, actor: Principal, name: str, request: PrincipalUpdate
 ) -> PrincipalRecord:
-    fields = request.model_dump(mode="json", exclude_none=True)
+    fields = request.model_dump(exclude_none=True)
     actor.require(Role.ADMIN if fields.keys() - {"attributes"} else Role.OPS)
     if name == ADMIN and Role.ADMIN not in fields.get("roles", [Role.ADMIN]):
         raise Conflict(f"{ADMIN} keeps its role, so that nobody is locked out.")

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from app import jsontext
 from app.errors import Fault, Invalid, RegistryError, pointer
+from skill_registry.exact_json import unmark_decimals
 
 MEDIA_TYPE = "application/problem+json"
 PROBLEM_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -43,7 +44,8 @@ def status_headers(status: int) -> dict[str, str]:
 
 def problem_response(body: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
     status = body["status"]
-    return Response(jsontext.encode(body), status, {**status_headers(status), **(headers or {})}, MEDIA_TYPE)
+    content = unmark_decimals(jsontext.encode(body))
+    return Response(content, status, {**status_headers(status), **(headers or {})}, MEDIA_TYPE)
 
 
 def invalid_request(faults: list[Fault]) -> Invalid:

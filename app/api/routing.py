@@ -41,7 +41,6 @@ class GuardedRoute(APIRoute):
         parameters = [field.alias for field in get_flat_params(self.dependant)]
         known = [name for name in parameters if name not in self.param_convertors]
         body_model: Any = self.body_field.field_info.annotation if self.body_field else None
-        exact = getattr(body_model, "exact_numbers", False)
 
         async def guarded(request: Request) -> Response:
             await authenticate(request, allow_stale=self.path in _SERVED_WHEN_STALE)
@@ -49,7 +48,7 @@ class GuardedRoute(APIRoute):
                 raise Malformed("The address holds a NUL character.")
             tidy_query(request.scope, known)
             if body_model:
-                request = _ReadRequest(request, await read_document(request, exact=exact))
+                request = _ReadRequest(request, await read_document(request, exact=True))
             pending: set[str] = set()
             pending_workers.set(pending)
             try:

@@ -59,10 +59,10 @@ class Form:
         """A field that lists names, between commas or on lines."""
         return [part.strip() for part in re.split("[,，、\n]", self.get(name)) if part.strip()]
 
-    def mapping(self, name: str, max_depth: int, *, exact: bool = False) -> dict[str, Any] | None:
+    def mapping(self, name: str, max_depth: int) -> dict[str, Any] | None:
         """A field that holds a mapping in JSON or YAML."""
         try:
-            value = load_document(self.get(name).encode(), max_depth, exact=exact)
+            value = load_document(self.get(name).encode(), max_depth, exact=True)
         except Invalid as error:
             raise invalid([Fault(f"/{name}", fault.detail) for fault in error.errors]) from None
         if not isinstance(value, dict | None):

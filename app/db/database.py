@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -56,7 +57,7 @@ class Change:
                 "type": event_type,
                 "subject": subject,
                 "team": team,
-                "details": msgspec.to_builtins(details),
+                "details": msgspec.to_builtins(details, builtin_types=(Decimal,)),
             }
         )
         return self.revision

@@ -24,7 +24,7 @@ def load_document(
 ) -> Any:
     """Raises Invalid with `code`, or TooLarge. An empty document is None.
 
-    Fractions are floats, on which source hashes rest. `exact` is for a call's values: it rounds none.
+    Fractions are floats, on which source hashes rest. `exact` is for all but manifests: it rounds none.
     """
     try:
         text = content.decode("utf-8-sig")

@@ -1,7 +1,7 @@
 """The audit log."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -10,6 +10,7 @@ from app.access.principal import Principal, Role
 from app.db.paging import Page, Paging
 from app.db.tables.fleet import EventRow
 from app.manifest.fields import Model, skill_key
+from app.manifest.payloads import PayloadObject
 from app.registry import Registry
 
 
@@ -31,7 +32,7 @@ class Event(Model, from_attributes=True):
     type: str
     subject: str
     team: str | None
-    details: dict[str, Any]
+    details: PayloadObject
 
 
 def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:

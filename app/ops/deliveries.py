@@ -22,6 +22,7 @@ from app.ops.webhooks import secret_place
 from app.outbound.outcome import Outcome, outcome_of
 from app.outbound.signing import signature_headers
 from app.registry import Registry
+from skill_registry.exact_json import unmark_decimals
 
 TIMEOUT_SECONDS = 20
 POLL_SECONDS = 0.5
@@ -105,7 +106,7 @@ async def _send(
     registry: Registry, webhook: WebhookRow, delivery: DeliveryRow, event: Event, contact: str | None
 ) -> Outcome:
     data = event.model_dump(mode="json") | {"contact": contact}
-    body = jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data})
+    body = unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
     secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
     headers = signature_headers(secret, delivery.message_id, registry.clock.now(), body)
     headers["Content-Type"] = "application/json"

@@ -2,13 +2,12 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from skill_registry.errors import RegistryError
-from skill_registry.exact_json import sendable
+from skill_registry.exact_json import loads, sendable
 
 Case = dict[str, Any]
 
@@ -52,7 +51,7 @@ def _from_csv(text: str) -> Iterator[tuple[int, Case]]:
 
 def _object(text: str, place: str) -> Case:
     try:
-        value = sendable(json.loads(text))
+        value = sendable(loads(text))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{place} is not JSON: {getattr(error, 'msg', error)}.") from None
     if not isinstance(value, dict):

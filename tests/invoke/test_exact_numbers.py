@@ -13,6 +13,7 @@ from tests.support.command_line import Shell
 from tests.support.console import Console, text_of
 from tests.support.executor import Reply
 from tests.support.searching import tool_call
+from tests.support.servers import eventually
 from tests.support.world import ok, refusal, version_path
 
 ONE = "1.000000000000000001"
@@ -119,6 +120,43 @@ def test_trying_a_version_by_rest_and_in_the_console(world):
         assert ONE in text_of(console.send_form("/skills/echo/versions/1.0.0/try", **fields))
     sent = world.executor.requests[-1]
     assert (sent.body.decode(), sent.headers["Skill-Context"]) == (f'{{"n":[{ONE}]}}', f'{{"c":[{ONE}]}}')
+
+
+def test_an_attribute(world, start):
+    publish_echo(world, context=CONTEXT)
+    hook = {"url": world.executor.on("/hook", {}), "events": ["principal.updated"]}
+    ok(world.admin.post("/v1/webhooks", json=hook), 201)
+    token, attributes = world.agent.token, f'{{"c":[{ONE}]}}'
+    changed = world.admin.patch("/v1/principals/agent", content=f'{{"attributes":{attributes}}}')
+    assert exact(changed.text)["attributes"] == exact(attributes)
+    ok(start().client(token=token).invoke("echo"))
+    assert world.executor.got("/echo")[0].headers["Skill-Context"] == attributes
+    assert attributes in world.admin.get("/v1/events").text
+    assert attributes in eventually(lambda: world.executor.got("/hook"))[0].body.decode()
+
+    # A replica of 0.1.0 could not load this row.
+    too_large = world.admin.patch("/v1/principals/agent", content='{"attributes":{"c":1e400}}')
+    assert refusal(too_large) == (422, "invalid_request")
+
+
+@pytest.mark.parametrize("path", ["/v1/search", "/v1/search?format=mcp"])
+def test_the_context_of_a_search(world, path):
+    world.publish(requires=[{"check": "limit > `1`"}])
+    found = world.agent.post(path, content=f'{{"query":"order","context":{{"limit":{ONE}}}}}')
+    assert [hit["id"] for hit in ok(found)["results"]] == ["order_status"]
+
+
+def test_a_golden_case(world, tmp_path):
+    publish_echo(world, description="Use when a customer asks about a parcel or an order.")
+    arguments, file = f'{{"n":[{ONE}]}}', tmp_path / "cases.jsonl"
+    file.write_text(f'{{"query":"where is my parcel","expected":"echo","arguments":{arguments}}}')
+    with structlog.testing.capture_logs():
+        Shell(world)(f"cases import {file}", by=world.author)
+    assert arguments in world.author.get("/v1/cases").text
+
+    rival = world.approve(world.register("parcel", description="Use when asked: where is my parcel?"))
+    blocked = world.author.post(f"{version_path(rival)}/publish")
+    assert refusal(blocked) == (409, "routing_regression") and arguments in blocked.text
 
 
 def test_a_composite(world):

@@ -52,7 +52,7 @@ async def search_skills(registry: Reg, actor: Actor, body: Search, format: Asked
 async def plain_search(request: Request) -> Response:
     """The same, with no query string."""
     caller = await authenticate(request)
-    asked = validated(Search, await read_document(request))
+    asked = validated(Search, await read_document(request, exact=True))
     return _answer(await search(registry_of(request).routing, caller, asked), None)
 
 

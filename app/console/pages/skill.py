@@ -79,12 +79,8 @@ async def try_it(visit: Visit, id: str, version: str) -> Response:
     record = await browse.get_version(registry, actor, id, version)
     max_depth = registry.settings.max_depth
     fields = form_fields(record.manifest.get("parameters"))
-    arguments = (
-        read_arguments(form, fields, max_depth)
-        if fields
-        else form.mapping("arguments", max_depth, exact=True)
-    )
-    context = form.mapping("context", max_depth, exact=True)
+    arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
+    context = form.mapping("context", max_depth)
     # With the key, reloading the page repeats no write.
     key = form.get("call_key") or None
     if record.status == Status.APPROVED:

@@ -23,6 +23,7 @@ from app.lifecycle.store import (
 )
 from app.manifest.arguments import ArgumentChecker
 from app.manifest.fields import Model, SkillId, skill_key
+from app.manifest.payloads import PayloadObject, StoredObject
 from app.registry import Registry
 from app.routing.choosing import is_missing
 from app.routing.search import Text
@@ -47,7 +48,7 @@ class Case(Model):
     query: Text = Field(examples=["Where is my order?"])
     expected: OneSkill | None = Field(default=None, validation_alias=AliasChoices("expected", "skill"))
     forbidden: OneSkill | None = None
-    arguments: dict[str, Any] | None = Field(default=None, description="Others may be given as well.")
+    arguments: StoredObject | None = Field(default=None, description="Others may be given as well.")
 
     @model_validator(mode="after")
     def _names_one_skill(self) -> Self:
@@ -80,7 +81,7 @@ class CaseRecord(Model):
     query: str
     expected: str | None
     forbidden: str | None
-    arguments: dict[str, Any] | None
+    arguments: PayloadObject | None
     added_by: str
     added_at: datetime
 

@@ -1,6 +1,6 @@
 """Calling a version before it is released, with no grant. Nothing is contacted before review."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -18,8 +18,6 @@ from app.registry import Registry
 
 
 class Trial(Model):
-    exact_numbers: ClassVar[bool] = True
-
     arguments: Any = Field(default=None, examples=[{"order_id": "A-1001"}])
     context: dict[str, Any] | None = None
 
