@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,6 +16,7 @@ EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unkno
 """The codes that count toward the breaker, and as failures in statistics."""
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
+_MIN_ITEM_BYTES = 128
 _FAULT_LISTS = ("errors", "mended")
 
 
@@ -135,3 +137,22 @@ def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) 
 
 def _omitted(text: bytes) -> bytes:
     return jsontext.encode({OMITTED: len(text)})
+
+
+def abridged(value: Any) -> Any:
+    """Cuts a value that is too large for a record. It keeps its shape, so that it can be masked by field name."""
+    return value if len(jsontext.encode(value)) <= MAX_PAYLOAD_BYTES else _cut(value, MAX_PAYLOAD_BYTES // 2)
+
+
+def _cut(value: Any, room: int) -> Any:
+    """To about `room` bytes, shared equally among the first items."""
+    size = len(jsontext.encode(value))
+    if size <= room or not isinstance(value, str | list | dict):
+        return value
+    if isinstance(value, str):
+        return value.encode()[: room // 2].decode(errors="ignore") + "…"
+    if not (count := min(len(value), room // _MIN_ITEM_BYTES)):
+        return {OMITTED: size}
+    if isinstance(value, list):
+        return [_cut(item, room // count) for item in value[:count]]
+    return {name: _cut(item, room // count) for name, item in islice(value.items(), count)}

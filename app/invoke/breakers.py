@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from app.background import Tasks, logged
 from app.calls.log import CallLog
+from app.calls.record import EXECUTOR_FAULTS
 from app.catalog.entries import Breaker, Circuit, Release
 from app.catalog.skills import Skills
 from app.db.database import Database
@@ -101,14 +102,18 @@ class Breakers:
             raise _circuit_open(breaker, 1)
 
     def record(self, admission: Admission, outcome: Result | Failure | None) -> None:
-        """None is for a call that showed nothing of the executor: it was refused, rejected or cancelled."""
+        """None is for a call that showed nothing of the executor: it was refused or cancelled."""
         release = admission.release
         # A result that comes in after the version's breaker has moved on is ignored.
         if outcome is not None and admission.circuit_changes == release.circuit_changes:
-            if isinstance(outcome, Failure):
+            if not isinstance(outcome, Failure):
+                if admission.probes or release in self._failures:
+                    self._count_success(admission)
+            elif outcome.code in EXECUTOR_FAULTS:
                 self._count_failure(admission, outcome)
-            elif admission.probes or release in self._failures:
-                self._count_success(admission)
+            elif Breaker(release) in admission.probes:
+                # A rejection shows that the executor is back. Its caller could otherwise take every probe.
+                self._move(Breaker(release), None)
         for breaker, circuit in admission.probes.items():
             self._next_claim.pop(breaker, None)
             if self._skills.circuit(breaker) == circuit:

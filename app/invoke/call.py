@@ -21,7 +21,7 @@ class Plan:
     steps: dict[tuple[str, str], Access]
     """By id and version range."""
     effects: dict[str, Effect] = field(default_factory=dict)
-    """Of each composite that has run, by invocation id."""
+    """Of each composite that has run, and each step that was never sent, by invocation id."""
 
 
 @dataclass(slots=True)

@@ -6,15 +6,13 @@ import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
 
 import structlog
 
-from app import jsontext
 from app.access.keys import Keys
 from app.background import Tasks, logged
 from app.calls.log import CallLog
-from app.calls.record import EXECUTOR_FAULTS, MAX_PAYLOAD_BYTES
+from app.calls.record import EXECUTOR_FAULTS, abridged
 from app.calls.usage import REAL_TRAFFIC
 from app.catalog.catalog import Catalog
 from app.catalog.follower import Follower
@@ -39,6 +37,7 @@ from app.telemetry.tracing import executor_span
 Execute = Callable[[Run], Awaitable[Result]]
 _NO_EXECUTOR = BaseExecutor()
 _TIMER_SLACK = 0.005
+_EXECUTOR_OUTCOMES = EXECUTOR_FAULTS | {"executor_rejected", "rate_limited"}
 
 log = structlog.get_logger()
 
@@ -161,13 +160,13 @@ class Invoker:
             run.deadline = min(
                 asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
             )
-            result = check_result(run, await self._send(run, lane))
-            outcome = result
+            try:
+                outcome = result = check_result(run, await self._send(run, lane))
+            except Failure as failure:
+                if failure.code in _EXECUTOR_OUTCOMES and not _was_cut_short(run.call):
+                    outcome = failure
+                raise
             return result
-        except Failure as failure:
-            if failure.code in EXECUTOR_FAULTS and not _was_cut_short(run.call):
-                outcome = failure
-            raise
         finally:
             lane.slots.give_back()
             if admission:
@@ -206,7 +205,10 @@ class Invoker:
             answer.retry_after = max(1, math.ceil(failure.retry_after))
         if run.target and failure.code != "approval_required":
             answer.fallback = run.release.manifest.fallback
-        recorded = failure.data if failure.reply is None else _clipped(failure.reply)
+        if run.call.plan and not failure.sent:
+            run.call.plan.effects.setdefault(run.id, "no")
+        # A read can be repeated, and its record would show the caller the result that was withheld.
+        recorded = abridged(failure.reply) if run.is_write and failure.reply is not None else failure.data
         self._ledger.close(run, answer.signed(self._keys), recorded, give_back=failure.had_no_effect)
         return answer
 
@@ -229,9 +231,3 @@ def _as_failure(error: RegistryError, *, sent: bool = False) -> Failure:
     """Keeps the error's own code. One that no answer has is the registry's own fault."""
     code = error.code if error.code in STATUS else "internal_error"
     return Failure(code, error.detail, errors=error.errors, sent=sent)
-
-
-def _clipped(reply: Any) -> Any:
-    """A reply too large for a record becomes the start of its JSON, where an id is most likely to be."""
-    text = jsontext.encode(reply)
-    return reply if len(text) <= MAX_PAYLOAD_BYTES else text[: MAX_PAYLOAD_BYTES // 4].decode(errors="ignore")

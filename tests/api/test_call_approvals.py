@@ -154,3 +154,30 @@ def test_masking_lets_no_caller_hide_what_a_call_does(world):
     }
     given, shown = ({name: pair[side] for name, pair in given_and_shown.items()} for side in (0, 1))
     assert shown_for(world, given)[0] == shown
+
+
+def test_a_composite_gives_back_its_approval_and_key_only_if_no_write_was_sent(world):
+    def approved(skill):
+        approval = ok(world.agent.invoke(skill, key=skill), 202)["approval_id"]
+        ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+
+    def bind(team):
+        ok(world.ops.put("/v1/services/orders", json={"url": world.executor.url, "teams": [team]}))
+
+    bind("shop")
+    world.publish("note", permission_level="write")
+    world.publish("refund", permission_level="write", executor={"service": "orders", "path": "/refund"})
+    for flow, skills in {"alone": ["refund"], "second": ["note", "refund"]}.items():
+        steps = [{"id": skill, "skill": skill} for skill in skills]
+        world.publish(flow, permission_level="write", executor={"type": "composite", "steps": steps})
+        approved(flow)
+    bind("logistics")
+    assert "No step took effect" in ok(world.agent.invoke("alone", key="alone"), 502)["message"]
+    partial = ok(world.agent.invoke("second", key="second"), 502)
+    assert (partial["data"]["took_effect"], partial["data"]["may_have_taken_effect"]) == (["note"], [])
+
+    bind("shop")
+    ok(world.agent.invoke("alone", key="alone"))
+    assert ok(world.agent.invoke("second", key="second"), 502) == partial
+    assert [refusal(world.agent.invoke(flow)) for flow in ("alone", "second")] == [WAITING] * 2
+    assert [request.path for request in world.executor.requests] == ["/note", "/refund"]

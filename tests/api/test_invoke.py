@@ -181,3 +181,28 @@ def test_the_record_keeps_a_reply_that_breaks_the_contract(world):
         assert "did run" in answer["message"]
         kept = str(ok(world.author.get(f"/v1/calls/{answer['invocation_id']}"))["result"])
         assert ("R77" in kept, "hunter22" in kept) == (True, False)
+
+
+@pytest.mark.parametrize("envelope", [False, True])
+@pytest.mark.parametrize("lines", [1, 1000])
+def test_a_kept_reply_has_its_id_and_none_of_its_sensitive_fields(world, envelope, lines):
+    fields = {"amount": {"type": "number"}, "patient": {"type": "object", "sensitive": True}}
+    reply = {"patient": {"ward": 3, "name": "Roe"}, "lines": ["x" * 100] * lines, "id": "R77", "amount": "1"}
+    world.publish(
+        "refund",
+        permission_level="write",
+        requires_approval=False,
+        output={"type": "object", "properties": fields},
+        executor={"url": world.executor.on("/refund", reply), "envelope": envelope},
+    )
+    answer = ok(world.agent.invoke("refund"), 502)
+    kept = ok(world.agent.get(f"/v1/calls/{answer['invocation_id']}"))["result"]
+    assert ("R77" in str(kept), "Roe" in str(kept)) == (True, False)
+
+
+def test_a_read_that_breaks_the_contract_does_not_reach_its_caller_through_the_record(world):
+    world.publish(postconditions=[{"check": "result.id == arguments.order_id"}])
+    for reply in ({"id": "another customer's"}, Reply(b"\xff another customer's")):
+        world.executor.on("/order_status", reply)
+        answer = ok(world.agent.invoke("order_status", {"order_id": "mine"}), 502)
+        assert ok(world.agent.get(f"/v1/calls/{answer['invocation_id']}"))["result"] is None

@@ -170,6 +170,27 @@ def test_a_bad_caller_cannot_keep_it_open_after_an_outage(world):
     eventually(lambda: open_breakers(world) == ["bad"])
 
 
+@pytest.mark.parametrize("status", [403, 429])
+def test_a_rejected_probe_shows_that_the_outage_is_over(world, status):
+    world.publish()
+    bad, good, *others = agents(world, "bad", "good", *"abcde")
+    world.executor.on("/order_status", Reply(status=500))
+    assert [refusal(caller.invoke("order_status")) for caller in others] == [FAILED] * 5
+    eventually(lambda: world.events(type="breaker.opened"))
+    world.server.run(world.server.registry.follower.catch_up())
+    world.server.clock.advance(10)
+    world.executor.on("/order_status", Reply(status=status))
+    assert bad.invoke("order_status").status_code in (424, 429)
+
+    world.executor.on("/order_status", lambda request: request.json and world.executor.hang(request))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(bad.invoke, "order_status", {"order_id": "slow"})
+        eventually(lambda: len(world.executor.requests) == 7)
+        answer = good.invoke("order_status")
+        world.executor.released.set()
+    ok(answer)
+
+
 def test_failed_probes_of_two_callers_open_it_again(world):
     world.publish()
     callers = agents(world, *"abcde")

@@ -21,6 +21,8 @@ _WORTH_PASSING_ON = frozenset(
         "rate_limited",
     }
 )
+_MAY_BE_UNSENT = frozenset({"executor_failed", "invalid_arguments", "invalid_context", "skill_disabled"})
+"""A run that stops with one of these, and had no effect, gives back its key and approval."""
 
 
 @dataclass
@@ -113,5 +115,6 @@ class Report:
                 "steps": self.steps,
             },
             retryable=harmless and passes and retryable,
+            sent=not (harmless and stop.code in _MAY_BE_UNSENT),
             retry_after=stop.answer.retry_after if stop.answer and harmless and passes else None,
         )

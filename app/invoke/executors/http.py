@@ -36,11 +36,10 @@ async def call_http(remote: Remote, run: Run) -> Result:
     output = None if executor.envelope else run.release.output
     try:
         data = to.redact(_read_body(run, reply, output, remote.max_depth))
-        return _open_envelope(run, data) if executor.envelope else Result(data)
     except Failure as failure:
-        if failure.code == "invalid_output":
-            failure.reply = to.redact(reply.body.decode(errors="replace"))
+        failure.reply = to.redact(reply.body.decode(errors="replace"))
         raise
+    return _open_envelope(run, data) if executor.envelope else Result(data)
 
 
 def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int) -> Any:
@@ -90,7 +89,8 @@ def _open_envelope(run: Run, reply: Any) -> Result:
         if isinstance(reply, dict) and reply.get(field) is not None
     ]
     if not verdicts:
-        raise invalid_output(run, [Fault("", "the reply is no envelope: it has neither `code` nor `status`")])
+        fault = Fault("", "the reply is no envelope: it has neither `code` nor `status`")
+        raise invalid_output(run, [fault], reply)
     message, summary = (
         None if reply.get(field) is None else str(reply[field]) for field in ("message", "summary")
     )

@@ -75,7 +75,9 @@ async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int)
         return reply, result if isinstance(result, dict) else {}
 
     stateless = Session(STATELESS_REVISION)
-    _, found = await ask(stateless, "server/discover", {})
+    reply, found = await ask(stateless, "server/discover", {})
+    if reply.status in (429, 503):
+        raise HandshakeRefused(reply)
     if isinstance(revisions := found.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
         meta = found["_meta"] if isinstance(found.get("_meta"), dict) else {}
         return stateless, meta.get("io.modelcontextprotocol/serverInfo") or found.get("serverInfo")

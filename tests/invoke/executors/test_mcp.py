@@ -134,3 +134,9 @@ def test_a_handshake_can_be_refused_as_a_call_can(world, upstream, status, code)
     assert world.agent.invoke("find", key="k").json()["code"] == code
     world.executor.on("/mcp", upstream)
     ok(world.agent.invoke("find", key="k"))
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_handshake_obeys_retry_after(world, status):
+    publish(world, Reply(status=status, headers={"Retry-After": 30}))
+    assert (world.agent.invoke("find").json()["retry_after"], len(world.executor.requests)) == (30, 1)
