@@ -181,3 +181,12 @@ def test_a_composite_gives_back_its_approval_and_key_only_if_no_write_was_sent(w
     assert ok(world.agent.invoke("second", key="second"), 502) == partial
     assert [refusal(world.agent.invoke(flow)) for flow in ("alone", "second")] == [WAITING] * 2
     assert [request.path for request in world.executor.requests] == ["/note", "/refund"]
+
+
+def test_a_read_that_failed_gives_back_its_approval(world):
+    world.publish(requires_approval=True)
+    approval = ok(world.agent.invoke("order_status"), 202)["approval_id"]
+    ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+    for status, code in [(500, "executor_failed"), (200, "ok"), (200, "approval_required")]:
+        world.executor.on("/order_status", Reply({}, status))
+        assert world.agent.invoke("order_status").json()["code"] == code

@@ -204,6 +204,19 @@ def test_failed_probes_of_two_callers_open_it_again(world):
     assert answers[-1]["retry_after"] > 10
 
 
+def test_probes_of_callers_that_are_known_to_fail_do_not_open_it_for_everyone(world):
+    world.publish(breaker={"failures": 1})
+    good, *bad = agents(world, "good", *"abcde")
+    world.executor.on("/order_status", failing_for(*"abcde"))
+    for caller in bad:
+        ok(good.invoke("order_status"))
+        assert refusal(caller.invoke("order_status")) == FAILED
+    eventually(lambda: len(world.events(type="breaker.opened")) == 5)
+    world.server.clock.advance(10)
+    assert [refusal(caller.invoke("order_status")) for caller in bad] == [FAILED] * 5
+    ok(good.invoke("order_status"))
+
+
 def test_a_callers_breaker_closes_when_ops_reset_it_or_the_caller_has_gone(world):
     world.publish()
     trip(world)
