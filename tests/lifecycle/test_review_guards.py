@@ -101,6 +101,21 @@ def test_a_canary_needs_review_again_once_the_skill_is_stricter(world, promotion
     assert reader.listed() == {"order_status": "3.0.0"}
 
 
+def test_a_canary_whose_approvals_lapsed_cannot_be_widened(world):
+    reader = world.principal("reader", grants=[{"skills": "*"}])
+    canary = world.publish(version="3.0.0", options={"canary_agents": [world.agent.name]})
+    strict = world.publish(version="2.0.0", permission_level="admin")
+    ok(world.author.post(f"{version_path(strict)}/retire", json=WHY))
+    path = version_path(canary)
+    assert refusal(world.author.post(f"{path}/canary/widen", json={"percent": 100})) == SHORT
+    assert refusal(world.author.post(f"{path}/publish", json={"canary_agents": ["reader"]})) == SHORT
+    assert reader.listed() == {}
+
+    ok(decide(world.admin, canary))
+    ok(world.author.post(f"{path}/canary/widen", json={"percent": 100}))
+    assert reader.listed() == {"order_status": "3.0.0"}
+
+
 @contextmanager
 def held_before_the_lock(world, path, **body):
     """Posts as the author, and holds the request between its first checks and its change."""

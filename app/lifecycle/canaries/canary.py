@@ -9,6 +9,7 @@ from app.catalog.entries import Canary
 from app.db.database import Change
 from app.db.tables.skills import LIVE, Status, VersionRow
 from app.errors import Conflict
+from app.lifecycle.quorum import require_approvals
 from app.lifecycle.records import VersionRecord, version_record
 from app.lifecycle.store import WithReason, move, owned_version, record_event, require_status
 from app.manifest.fields import Model, Name
@@ -33,7 +34,7 @@ async def widen(
     async with registry.db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         require_status(row, "widen it", LIVE)
-        store_widening(change, row, request.percent, request.agents)
+        store_widening(registry, change, row, request.percent, request.agents)
         return version_record(registry.settings, row)
 
 
@@ -64,7 +65,9 @@ def canary_of(row: VersionRow) -> Canary:
     return canary
 
 
-def store_widening(change: Change, row: VersionRow, percent: float | None, agents: list[str]) -> None:
+def store_widening(
+    registry: Registry, change: Change, row: VersionRow, percent: float | None, agents: list[str]
+) -> None:
     canary = canary_of(row)
     if percent is not None and percent < canary.percent:
         detail = (
@@ -74,6 +77,7 @@ def store_widening(change: Change, row: VersionRow, percent: float | None, agent
     everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
     wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
     if wider != canary:
+        require_approvals(registry, row)
         row.canary = to_stored(wider)
         record_event(change, row, "skill.canary_widened", canary=row.canary)
 

@@ -133,7 +133,7 @@ async def store_publication(
         if row.canary:
             # A late retry must not fail because the share has grown since.
             percent = max(request.canary_percent or 0, canary_of(row).percent)
-            store_widening(change, row, percent, request.canary_agents)
+            store_widening(registry, change, row, percent, request.canary_agents)
         return version_record(registry.settings, row)
     require_content(row, cleared.source_hash)
     require_approvals(registry, row)
