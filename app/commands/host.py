@@ -103,7 +103,7 @@ def test(
     ],
     context: Annotated[str, typer.Option(metavar="JSON", help="The context of every call.")] = "{}",
     writes: Annotated[
-        bool, typer.Option("--writes", help="Also send boundary inputs to skills that say they write.")
+        bool, typer.Option("--writes", help="Also send boundary inputs to skills that may write.")
     ] = False,
     memory: Memory = 512,
     env: Variables = None,

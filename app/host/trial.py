@@ -35,12 +35,11 @@ async def try_folder(
         if isinstance(skill, Unreadable):
             results.append(Result(skill.label, "manifest", "failed", skill.problem))
         elif skill.manifest.entry:
-            is_unsaid = any(finding.code == "level_defaulted" for finding in skill.findings)
-            boundaries = writes or is_unsaid or skill.manifest.permission_level is Level.READ
+            boundaries = writes or skill.manifest.permission_level is Level.READ
             code = Code(skill.manifest, skill.files)
             results += [each async for each in _try_out(code, allowance, context, boundaries=boundaries)]
             if not boundaries:
-                reason = "It writes, and made-up inputs could do harm. --writes sends them."
+                reason = "Its level is not `read`, and made-up inputs could do harm. --writes sends them."
                 results.append(Result(skill.manifest.id, "boundary inputs", "skipped", reason))
     nothing = "There is no @skill function, and no manifest with an `entry`."
     return results or [Result(str(path), "manifest", "failed", nothing)]

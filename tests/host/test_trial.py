@@ -53,6 +53,23 @@ def test_boundary_inputs_find_crashes_and_wrong_results(command, write):
     assert set(results(done, "skipped")) == {("drop_table", "boundary inputs")}
 
 
+def test_a_skill_that_declares_no_level_gets_boundary_inputs_only_on_request(command, write):
+    folder = write(
+        "files.py",
+        '''
+        from skill_registry import skill
+
+        @skill(examples=[{"input": "Clear it", "output": {"prefix": "old"}}])
+        def delete_files(prefix: str):
+            """Deletes the files whose names start with a prefix."""
+            assert prefix, "Everything is gone."
+        ''',
+    )
+    done = command("test", folder, "--json")
+    assert (done.returncode, set(results(done, "skipped"))) == (0, {("delete_files", "boundary inputs")})
+    assert command("test", folder, "--writes").returncode == 1
+
+
 def test_a_folder_with_nothing_to_run_fails(command, write):
     assert (
         command("test", write("SKILL.md", "---\nname: notes\ndescription: Notes.\n---\nRead.")).returncode
