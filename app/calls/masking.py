@@ -8,17 +8,20 @@ from typing import Any
 from urllib.parse import quote
 
 from app.calls.secret_formats import Format, Span, find_secrets, has_secret_format, url_passwords
-from app.manifest.sensitive import EVERYTHING, is_sensitive, may_name_a_secret
+from app.manifest.sensitive import EVERYTHING, is_sensitive, may_name_a_secret, secret_members
 
 MASK = "[masked]"
 _SHORTEST_SOUGHT = 4
 _MOST_SOUGHT = 200
 _CLIPPED_LENGTH = 79
 """What is left of a long value that a fault quotes."""
-_BEARER = re.compile(r"(?i)(?<=bearer )[\w.~+/=-]{8,}")
+AUTH_SCHEME = r"(?i:bearer |basic |token |apikey )?"
+# A short lower-case word after `bearer` is prose.
+_BEARER = re.compile(r"(?<=(?i:bearer ))(?![a-z]{1,15}+(?![\w~+/=-]|\.\w))[\w.~+/=-]{8,}")
 _MAY_BE_LABELLED = re.compile(r"[:=：]|(?i:earer )")
-_LABEL = re.compile(r"""(?<![\w-])([\w-]{2,64})\\?["']?\s?[:=：]\s?""")
-_LABELLED_VALUE = re.compile(r""""(?:\\.|[^"\\])*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&]+""")
+_LABEL = re.compile(r"""(?<![\w-])([\w-]{2,64})\\?["']?\s? *+(?:=>|[:=：])\s? *+""")
+_LABELLED_VALUE = re.compile(rf""""(?:\\.|[^"\\])*"?|'[^']*'?|{AUTH_SCHEME}[^\s,;&]+""")
+_NEXT_COOKIE = re.compile(r"""; ?[\w.-]{1,64}+=([^\s,;"']+)""")
 _ESCAPE = re.compile(rb"\\(?:[\\bfnrt]|u00..)")
 
 
@@ -55,11 +58,15 @@ def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[Span]:
     position = 0
     for label in _LABEL.finditer(text):
         is_pointer = text[label.start() - 1 : label.start()] == "/" and label[0].endswith(": ")
-        if label.start() < position or is_pointer or not is_sensitive(label[1], marked):
+        # A label may itself have been taken for a value, as in `auth: password: …`.
+        if label.end() < position or is_pointer or not is_sensitive(label[1], marked):
             continue
         if value := _LABELLED_VALUE.match(text, label.end()):
             yield Span(*value.span(), Format.PASSWORD)
             position = value.end()
+            while label[1].lower() == "cookie" and (cookie := _NEXT_COOKIE.match(text, position)):
+                yield Span(*cookie.span(1), Format.PASSWORD)
+                position = cookie.end()
     for token in _BEARER.finditer(text):
         yield Span(*token.span(), Format.PASSWORD)
 
@@ -98,10 +105,9 @@ class Masker:
 
     def data(self, value: Any) -> Any:
         if isinstance(value, dict):
+            secret = secret_members(value, self._marked)
             return {
-                _mask_key(name): MASK
-                if is_sensitive(name, self._marked) and can_be_secret(inner)
-                else self.data(inner)
+                _mask_key(name): MASK if name in secret and can_be_secret(inner) else self.data(inner)
                 for name, inner in value.items()
             }
         if isinstance(value, list):
@@ -130,8 +136,9 @@ def can_be_secret(value: Any) -> bool:
 
 def _secrets_in(value: Any, marked: frozenset[str], is_secret: bool) -> Iterator[str]:
     if isinstance(value, dict):
+        secret = secret_members(value, marked)
         for name, inner in value.items():
-            yield from _secrets_in(inner, marked, is_secret or is_sensitive(name, marked))
+            yield from _secrets_in(inner, marked, is_secret or name in secret)
     elif isinstance(value, list):
         for item in value:
             yield from _secrets_in(item, marked, is_secret)

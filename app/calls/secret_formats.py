@@ -26,7 +26,7 @@ class Span(NamedTuple):
 _TOKEN_PREFIXES = (
     r"sk[rd]_",  # this registry's tokens and download links
     r"gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt)-",  # GitHub, GitLab
-    r"sk-|hf_|gsk_",  # OpenAI and Anthropic, Hugging Face, Groq
+    r"sk-|hf_|gsk_|xai-",  # OpenAI and Anthropic, Hugging Face, Groq, xAI
     r"sk_(?:live|test)_|rk_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_",  # Stripe, Standard Webhooks, Shopify
     r"xox[abeprs]-|xapp-",  # Slack
     r"AIza|GOCSPX-|ya29\.",  # Google
@@ -46,7 +46,14 @@ _TOKEN = re.compile(
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)", re.DOTALL
 )
-_URL_PASSWORD = re.compile(r"""://[^\s/?#:"\\]{0,200}+:(?!\d*+[?#])([^\s/"\\]{1,200})@""")
+# A password may hold `@` or `/` unescaped. Digits that end like a port are none.
+_URL_PASSWORD = re.compile(
+    r"""://[^\s/?#:"\\\[]{0,200}+:(?!\d*+[?#]|\d++[/,])([^\s/"\\]{1,200}|[^\s@"\\]{1,200}+)@"""
+)
+# A token in place of the user, or in the path of a Slack webhook.
+_URL_TOKEN = re.compile(
+    r"://(?:(?=[\w-]{20,200}+@)|hooks\.slack\.com/services/\w++/\w++/)([\w-]{20,200})", re.ASCII
+)
 _URL_SIGNATURE = re.compile(
     r"[?&](?:sig|[Ss]ignature|X-(?:Amz|Goog)-Signature|key)=([\w%+/=.~-]{20,})", re.ASCII
 )
@@ -69,6 +76,7 @@ def find_secrets(text: str) -> list[Span]:
     """In order. They may overlap."""
     spans = [Span(*found.span(), Format.TOKEN) for found in _TOKEN.finditer(text)]
     spans += [Span(*found.span(1), Format.TOKEN) for found in _URL_SIGNATURE.finditer(text)]
+    spans += [Span(*found.span(1), Format.TOKEN) for found in _URL_TOKEN.finditer(text)]
     spans += [Span(*found.span(), Format.PRIVATE_KEY) for found in _PRIVATE_KEY.finditer(text)]
     spans += [Span(*found.span(1), Format.PASSWORD) for found in _URL_PASSWORD.finditer(text)]
     return sorted([*spans, *_cards(text)], key=lambda span: span.start)
@@ -116,6 +124,7 @@ def has_secret_format(encoded: bytes) -> bool:
     long_words = [word for word in encoded.translate(_ONLY_WORDS).split() if len(word) >= _SHORTEST_TOKEN]
     return bool(
         (long_words and _TOKEN_START.search(b" ".join(long_words)) and _TOKEN.search(text))
+        or (long_words and "://" in text and _URL_TOKEN.search(text))
         or ("=" in text and _URL_SIGNATURE.search(text))
         or ("@" in text and _URL_PASSWORD.search(text))
         or "PRIVATE KEY" in text

@@ -95,7 +95,11 @@ class Ledger:
             record.attach_outline(details)
             return
         context = declared_context(run.call, release.context) if release.context else None
-        record.attach(Payloads(run.arguments, data, context), details, release.sensitive, shared)
+        marked = release.sensitive
+        if marked and record.code == "invalid_arguments" and isinstance(run.arguments, dict):
+            # An undeclared argument may be a sensitive one, misspelt.
+            marked |= run.arguments.keys() - release.parameters.accepted
+        record.attach(Payloads(run.arguments, data, context), details, marked, shared)
 
 
 def _record(run: Run, code: str, duration_ms: float | None) -> CallRecord:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 from app.manifest.fields import Schema
 from app.manifest.model import Manifest
@@ -13,18 +14,20 @@ EVERYTHING = "*"
 _PASSWORDS = ("passw", "passphrase", "passcode")
 _ANYWHERE = ("secret", "token", "credential", "authorization", "cookie", "mnemonic")
 _CHINESE = ("密码", "口令", "密钥", "令牌", "私钥", "验证码")
-_WORDS = ("pwd", "pin", "otp", "totp", "cvv", "cvv2", "cvc", "ssn", "jwt", "creds", "bearer")
+_WORDS = ("pw", "pwd", "pin", "otp", "totp", "cvv", "cvv2", "cvc", "ssn", "jwt", "creds", "bearer")
 _KEY_KINDS = (
-    "ssh|rsa|gpg|pgp|tls|ssl|aes|hmac|priv|master|crypto|cipher|shared|session|auth|app|client|consumer|account"
+    "ssh|rsa|gpg|pgp|tls|ssl|aes|enc|kms|hmac|priv|master|crypto|cipher|shared|session|auth|app|client|consumer|account"
     "|service|subscription|licen[cs]e|deploy|recovery|webhook|admin|aws|openai|anthropic|stripe"
 )
 _SECRET_NAME = re.compile(
     "|".join((*_PASSWORDS, *_ANYWHERE, *_CHINESE))
     + rf"|(?:^|_)(?:{'|'.join(_WORDS)})(?:$|_)"
     + rf"|(?:api|access|private|signing|(?:en|de)cryption|(?:^|_)(?:{_KEY_KINDS}))_?key(?!word|board)"
-    + r"|(?:^|_)(?:o?auth(?:_?(?:code|header|string))?|(?<!boarding_)pass)$"
-    + r"|^session$|sess(?:ion)?_?ids?$"
-    + r"|card_?(?:number|num$|no$)|(?:security|recovery|backup)_?codes?$|(?:seed|recovery)_?phrase"
+    + r"|(?:^|_)(?:o?auth(?:_?(?:code|header|string|data|value))?)$"
+    + r"|(?:^|_)(?<!boarding_)(?:db|user|admin|root|smtp|new|old)?pass(?:_?(?:\d|new|old|confirm))?$"
+    + r"|^session$|sess(?:ion)?_?(?:uu)?ids?$"
+    + r"|(?:card|(?:^|_)cc)_?(?:number|num$|no$)"
+    + r"|(?:security|recovery|backup|access)_?codes?$|(?:seed|recovery)_?phrase"
 )
 _ABOUT_TOKENS = re.compile(
     r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$"
@@ -35,12 +38,14 @@ _UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
 _HINTS, _CHINESE_HINTS = (
     {hint: re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints.split()}
     for hints in (
-        "pass secret token cred auth cookie mnemonic pwd pin otp cvv cvc ssn jwt bearer key card sess"
+        "pass secret token cred auth cookie mnemonic pw cc pin otp cvv cvc ssn jwt bearer key card sess"
         " security recovery backup seed",
         " ".join(_CHINESE),
     )
 )
 _LAST_WORD = re.compile(r"""(?<![\w-])[\w-]+(?=["'\\\s]*$)""")
+_PAIR_NAME = re.compile(r"[\w.-]{1,200}")
+_PAIR_NAME_IN_JSON = re.compile(rf'"(?:name|key)":"({_PAIR_NAME.pattern})"', re.IGNORECASE)
 _SAME_SECRET = POSSIBLY | ANY_ITEM | ANY_MEMBER
 
 
@@ -61,6 +66,17 @@ def is_sensitive(name: str, marked: frozenset[str]) -> bool:
     return name in marked or EVERYTHING in marked or _is_secret_name(name[-200:])
 
 
+def secret_members(value: dict[str, Any], marked: frozenset[str]) -> set[str]:
+    """The names of an object's secret members, including `value` in a pair such as `{name: API_KEY, value: …}`."""
+    names = {name for name in value if is_sensitive(name, marked)}
+    labels = [inner for name, inner in value.items() if name.lower() in ("name", "key")]
+    if any(
+        isinstance(each, str) and _PAIR_NAME.fullmatch(each) and is_sensitive(each, marked) for each in labels
+    ):
+        names |= {"value", "Value"}
+    return names
+
+
 def may_name_a_secret(text: bytes) -> bool:
     """A quick look at JSON text, which spares most calls a walk through their values."""
     lower = text.lower()
@@ -74,6 +90,8 @@ def may_name_a_secret(text: bytes) -> bool:
         }
         if any(map(_ends_in_secret_name, names)):
             return True
+    if '"value":' in decoded and any(map(_is_secret_name, _PAIR_NAME_IN_JSON.findall(text.decode()))):
+        return True
     return "bearer " in decoded
 
 

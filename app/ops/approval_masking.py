@@ -7,7 +7,7 @@ stay, or naming the payee as the password would hide the payee. In free text onl
 import re
 from typing import Any
 
-from app.calls.masking import MASK, can_be_secret, labelled_secrets, replace_spans
+from app.calls.masking import AUTH_SCHEME, MASK, can_be_secret, labelled_secrets, replace_spans
 from app.calls.secret_formats import Format, find_secrets
 from app.manifest.model import Manifest
 from app.manifest.schema_graph import SchemaGraph
@@ -18,7 +18,7 @@ _ALWAYS_SECRET = {"password", "passphrase", "authorization", "cookie"}
 _ONE_WORD = re.compile(r"[^\s;|&`()<>]+")
 # Stops at anything that could start a command, a path or a host.
 _OPAQUE = re.compile(
-    r"""(["']?(?:Bearer |Basic )?)(?:[\w.~+=!#%^*-]|\$(?![({])|@(?![\w-]{1,63}\.))+""", re.ASCII
+    rf"""(["']?{AUTH_SCHEME})""" + r"(?:[\w.~+=!#%^*-]|\$(?![({])|@(?![\w-]{1,63}\.))+", re.ASCII
 )
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{16,}")
 

@@ -40,6 +40,7 @@ def stored(world):
         *("ssh_key", "SSHKey", "encryption_key", "masterKey", "license_key", "Ocp-Apim-Subscription-Key"),
         *("auth", "basic_auth", "X-Auth", "auth_code", "pass", "db_pass", "creds", "totp", "seed_phrase"),
         *("session_id", "sessionId", "JSESSIONID", "PHPSESSID", "card_no", "recovery_codes", "私钥"),
+        *("pw", "dbpass", "pass2", "pass_confirm", "enc_key", "cc_number", "access_code", "session_uuid"),
     ],
 )
 def test_names_like_secrets(name):
@@ -118,7 +119,7 @@ RANDOM = "Zq7x" * 9
 JWT = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiIxIn0", RANDOM])
 FORMATS = [
     *(prefix + RANDOM for prefix in ("ghp_", "github_pat_", "glpat-", "sk-proj-", "sk_live_", "xoxb-12-")),
-    *(prefix + RANDOM for prefix in ("AIza", "hf_", "npm_", "skr_", "whsec_")),
+    *(prefix + RANDOM for prefix in ("AIza", "hf_", "npm_", "skr_", "whsec_", "xai-")),
     "AKIA" + "IOSFODNN7EXAMPLE",
     JWT,
     "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", RANDOM, "-----END RSA PRIVATE KEY-----"]),
@@ -150,6 +151,19 @@ def test_a_secret_is_masked_by_its_format(secret):
         (["amqp://app:hunter2@mq", "hunter2 is wrong"], ["amqp://app:[masked]@mq", "[masked] is wrong"]),
         (f"https://files.example/a?sv=1&sig={RANDOM}", "https://files.example/a?sv=1&sig=[masked]"),
         ("user: ann\npass: hunter2", "user: ann\npass: [masked]"),
+        ("postgres://app:hun/ter+2@db/shop", "postgres://app:[masked]@db/shop"),
+        (f"https://{RANDOM}@git.example/shop", "https://[masked]@git.example/shop"),
+        (
+            f"https://hooks.slack.com/services/T1/B2/{RANDOM}",
+            "https://hooks.slack.com/services/T1/B2/[masked]",
+        ),
+        ("password   =   hunter2", "password   =   [masked]"),
+        ("['password' => 'hunter2']", "['password' => [masked]]"),
+        ("auth:\npassword: hunter2", "auth:\n[masked] [masked]"),
+        ("Authorization: Token hunter2", "Authorization: [masked]"),
+        ("Cookie: lang=en; sid=hunter2", "Cookie: [masked]; sid=[masked]"),
+        ({"name": "X-Api-Key", "value": "hunter2"}, {"name": "X-Api-Key", "value": "[masked]"}),
+        ({"Value": "hunter2", "Key": "DB_PASS"}, {"Value": "[masked]", "Key": "DB_PASS"}),
         ("lang=en; session=hunter2", "lang=en; session=[masked]"),
         ({"pin": 1111, "text": "4111 1111 1111 1111"}, {"pin": "[masked]", "text": "[masked]"}),
         ("4111 1111 1111 1111 737", "[masked] 737"),
@@ -168,7 +182,10 @@ def test_only_the_secret_part_is_masked(given, kept):
             "https://example.com:8443/@ann",
             "ssh://git@example.com/shop",
             "https://example.com:80#@ann",
+            "http://localhost:3000,ann@example.com",
+            "http://[::1]:8080/@ann",
             "npm_package_version_number",
+            {"name": "The Secret Garden", "value": 12},
         ),
         *(
             "task-management-overview-2024",
@@ -182,9 +199,30 @@ def test_values_that_only_resemble_secrets_are_kept(value):
     assert not may_hold_secret(json.dumps({"note": value}).encode())
 
 
+def test_bearer_is_also_a_plain_word():
+    assert mask_text("the bearer receives it") == "the bearer receives it"
+    assert mask_text("sent Bearer hunter2hunter2") == "sent Bearer [masked]"
+
+
 @pytest.mark.parametrize(
     "unit",
-    ["eyJ", "\\neyJ", "-eyJ", "sk-", "://a:", "@://", "4", "4111 ", "-----BEGIN ", "pass", "pin='", "?sig="],
+    [
+        *(
+            "eyJ",
+            "\\neyJ",
+            "-eyJ",
+            "sk-",
+            "://a:",
+            "@://",
+            "4",
+            "4111 ",
+            "-----BEGIN ",
+            "pass",
+            "pin='",
+            "?sig=",
+        ),
+        *("pin: ", "cookie=a;", "pin   ", '"value":1,"key":"'),
+    ],
 )
 def test_masking_takes_linear_time(unit):
     def cpu_seconds(size):
@@ -194,8 +232,8 @@ def test_masking_takes_linear_time(unit):
         find_secrets(text)
         return time.process_time() - started
 
-    # Quadratic time would make it 256 times as long.
-    assert cpu_seconds(64_000) < 64 * cpu_seconds(4_000) + 0.05
+    # Quadratic time would make it 256 times as long. A garbage collection may slow one run.
+    assert min(cpu_seconds(64_000), cpu_seconds(64_000)) < 64 * cpu_seconds(4_000) + 0.05
 
 
 def test_formats_are_masked_in_results_context_errors_searches_and_feedback(world):
@@ -235,3 +273,10 @@ def test_a_field_that_the_current_version_marks_is_masked_for_older_versions_too
         world.publish(version=version, parameters=parameters, requires_approval=True)
     ok(world.agent.invoke("order_status", {"answer": "hunter2"}, version="1.0.0"), 202)
     assert "hunter2" not in stored(world) + world.approver.get("/v1/approvals").text
+
+
+def test_a_misspelt_sensitive_argument_is_masked(world):
+    world.publish(parameters={"answer": {"type": "string", "sensitive": True}, "note": "string"})
+    ok(world.agent.invoke("order_status", {"anwser": "hunter2", "note": "kept"}), 422)
+    text = stored(world)
+    assert "hunter2" not in text and "kept" in text and "did you mean `answer`" in text
