@@ -3,8 +3,8 @@
 import statistics
 from random import Random
 
-from app.lifecycle.canaries.attribution import Call
-from app.lifecycle.canaries.verdict import judge
+from skill_registry_server.lifecycle.canaries.attribution import Call
+from skill_registry_server.lifecycle.canaries.verdict import judge
 
 RUNS, CALLS, SHARE, LOOK_EVERY = 200, 2000, 0.25, 100
 AGENTS_A_SIDE = 5

@@ -10,7 +10,7 @@ from collections import defaultdict
 from contextlib import closing
 from random import Random
 
-from app.telemetry.logs import configure_logs
+from skill_registry_server.telemetry.logs import configure_logs
 from tests.support.executor import Executor
 from tests.support.postgres import TemporaryPostgres
 from tests.support.servers import Server

@@ -11,7 +11,7 @@ import time
 from contextlib import closing
 from functools import partial
 
-from app.telemetry.logs import configure_logs
+from skill_registry_server.telemetry.logs import configure_logs
 from tests.support.console import Console
 from tests.support.executor import Executor
 from tests.support.postgres import TemporaryPostgres

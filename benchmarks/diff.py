@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from app.manifest.diff.changes import largest_step
-from app.manifest.diff.schemas import ARGUMENTS, schema_changes
-from app.manifest.fields import Schema
+from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.schemas import ARGUMENTS, schema_changes
+from skill_registry_server.validation.schema_graph import Schema
 
 
 def record(fields: Schema) -> Schema:

@@ -8,9 +8,9 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 
-from app.host.environment import Allowance
-from app.host.runner import Code, Runner
-from app.manifest.reading import read_manifest
+from skill_registry_server.host.environment import Allowance
+from skill_registry_server.host.runner import Code, Runner
+from skill_registry_server.manifest.parsing.parser import read_manifest
 
 MANIFEST = {
     "id": "add_one",

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.calls.folding import fold_tallies
-from app.calls.record import CallRecord
-from app.calls.totals import count_calls
-from app.db.tables.calls import CallRow
-from app.telemetry.logs import configure_logs
+from skill_registry_server.calls.record import CallRecord
+from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.totals import count_calls
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.telemetry.logs import configure_logs
 from tests.support.executor import Executor
 from tests.support.postgres import TemporaryPostgres
 from tests.support.servers import Server

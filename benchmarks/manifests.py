@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import yaml
 
-from app.manifest.arguments import ArgumentChecker
-from app.manifest.documents import load_document
-from app.manifest.hashing import source_hash
-from app.manifest.reading import read_manifest
-from app.manifest.schemas import Validator
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.manifest.hashing import source_hash
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.validator import Validator
 
 
 def microseconds(action: Callable[[], object]) -> float:

@@ -12,10 +12,10 @@ from statistics import fmean
 
 import numpy as np
 
-from app.manifest.lint.nodes import walk
-from app.routing.engine import onnx_model
-from app.routing.engine.text import STOP_WORDS, stem
 from benchmarks.searching import MODEL, Json, read_set, running
+from skill_registry_server.manifest.lint.nodes import walk
+from skill_registry_server.search.engine import onnx_model
+from skill_registry_server.search.engine.text import STOP_WORDS, stem
 
 SETS = ["toole_no_examples", "toole", "bfcl_live", "seal", "acebench_zh"]
 K = 5

@@ -10,9 +10,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean, median
 
-from app.routing.engine import onnx_model  # Before numpy, so that BLAS has one thread, as in the server.
-from app.routing.engine.text import sentences
 from benchmarks.searching import MODEL, Json, Running, manifest, read_set, running
+from skill_registry_server.search.engine import (
+    onnx_model,  # Before numpy, so that BLAS has one thread, as in the server.
+)
+from skill_registry_server.search.engine.text import sentences
 from tests.support.world import ok
 
 SKILLS = 10_000

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from app.settings import Settings
+from skill_registry_server.core.settings import Settings
 from tests.support.postgres import TemporaryPostgres
 from tests.support.servers import ADMIN_TOKEN, ServerProcess, eventually
 from tests.support.world import Client, ok

@@ -1,9 +1,9 @@
-"""Runs on the connection that `app.db.migrate` hands over, inside its transaction and lock."""
+"""Runs on the connection that `skill_registry_server.db.migrate` hands over, inside its transaction and lock."""
 
 from alembic import context
 
-from app.db.migrate import HEAD, REQUIRED
-from app.db.tables import Instant, all_tables
+from skill_registry_server.db.migrate import HEAD, REQUIRED
+from skill_registry_server.db.tables import Instant, all_tables
 
 
 def render_item(kind: str, item: object, _: object) -> str | bool:

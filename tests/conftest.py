@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from app.clock import Clock
-from app.db.database import Database
-from app.db.migrate import migrate
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.migrate import migrate
 from tests.support.executor import Executor
 from tests.support.postgres import Postgres, TemporaryPostgres, find_binaries
 from tests.support.provider import Provider
@@ -18,8 +18,7 @@ from tests.support.world import World
 
 
 def pytest_generate_tests(metafunc):
-    """The tests of the REST API run on both databases, and the others on Postgres."""
-    if "database" in metafunc.fixturenames and metafunc.definition.path.parent.name == "api":
+    if "database" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_databases"):
         metafunc.parametrize("database", ["postgres", "sqlite"])
 
 

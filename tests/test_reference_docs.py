@@ -4,9 +4,9 @@ import ast
 import re
 from pathlib import Path
 
-from app import errors
-from app.invoke.answer import STATUS
-from app.settings import Settings
+from skill_registry_server.core import errors
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.invoke.response import STATUS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

@@ -13,17 +13,17 @@ from typing import Annotated
 import typer
 import uvicorn
 
-from app.access.bootstrap import ADMIN_TOKEN_FILE
-from app.main import Application
-from app.outbound.policy import is_loopback
-from app.settings import Settings
-from app.telemetry.logs import configure_logs
 from examples.shop.activity import add_activity
 from examples.shop.executor import serving
 from examples.shop.seed import seed
 from skill_registry import cli
 from skill_registry.address import Address
 from skill_registry.connection import Connection
+from skill_registry_server.access.bootstrap import ADMIN_TOKEN_FILE
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.main import Application
+from skill_registry_server.outbound.policy import is_loopback
+from skill_registry_server.telemetry.logs import configure_logs
 
 _WELCOME = """\
 The example shop is ready. In another shell, call a skill as its agent:

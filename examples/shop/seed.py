@@ -4,12 +4,12 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from app.manifest.documents import load_document
-from app.manifest.fields import skill_key
-from app.manifest.reading import read_manifest
 from skill_registry.address import Address
 from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.manifest.parsing.parser import read_manifest
 
 TEAM = "shop"
 ROLES = {

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 import sqlalchemy as sa
 
-from app.db.tables.fleet import WorkerRow
-from app.errors import Unavailable
+from skill_registry_server.core.errors import Unavailable
+from skill_registry_server.db.tables.fleet import WorkerRow
 from tests.support.failover import Failover
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
 
-from app.telemetry.logs import request_id
+from skill_registry_server.telemetry.logs import request_id
 from tests.support.world import ok, refusal
 
 

@@ -85,6 +85,6 @@ def test_the_range_that_a_listed_version_is_called_with(version, range_):
 def test_the_package_is_cheap_to_import_and_its_client_needs_no_server():
     script = (
         "import sys, skill_registry; assert 'httpx' not in sys.modules; skill_registry.AsyncClient;"
-        "assert not {'app', 'pydantic', 'msgspec', 'typer'} & set(sys.modules)"
+        "assert not {'skill_registry_server', 'pydantic', 'msgspec', 'typer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

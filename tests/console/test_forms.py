@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from app.console.application import routes
 from skill_registry.bundles.archives import pack
+from skill_registry_server.console.application import routes
 from tests.support.console import text_of
 from tests.support.world import ok
 

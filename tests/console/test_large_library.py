@@ -5,7 +5,7 @@ import re
 
 import sqlalchemy as sa
 
-from app.db.tables.skills import SkillRow
+from skill_registry_server.db.tables.skills import SkillRow
 from tests.support import traffic
 from tests.support.console import text_of
 from tests.support.world import ok

@@ -3,14 +3,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.console.forms import Form
-from app.console.rendering import percent
-from app.console.views.differences import word_diff
-from app.console.views.plots import WINDOWS, traffic_plots
-from app.console.views.schemas import MAX_ROWS, form_fields, read_arguments, schema_rows
-from app.insight.figures import figures
-from app.insight.stats import PeriodStats
-from app.manifest.reading import read_manifest
+from skill_registry_server.console.forms import Form
+from skill_registry_server.console.rendering import percent
+from skill_registry_server.console.views.differences import word_diff
+from skill_registry_server.console.views.plots import WINDOWS, traffic_plots
+from skill_registry_server.console.views.schemas import MAX_ROWS, form_fields, read_arguments, schema_rows
+from skill_registry_server.insight.figures import figures
+from skill_registry_server.insight.stats import PeriodStats
+from skill_registry_server.manifest.parsing.parser import read_manifest
 from tests.support.data import json_lines
 
 

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from app.db.tables import all_tables
+from skill_registry_server.db.tables import all_tables
 from tests.support.command_line import in_a_process
 from tests.support.world import ok
 

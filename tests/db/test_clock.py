@@ -6,14 +6,14 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
-from app.clock import Clock
-from app.db.leases import run_if_due
-from app.db.tables.calls import CallRow, IdempotencyRow, ResultRow
-from app.db.tables.fleet import EventRow
-from app.db.tables.routing import DecisionRow
-from app.db.tables.sign_in import SessionRow
-from app.insight.retention import expire_decisions, expire_records
-from app.ops.cleanup import clear_expired
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.db.leases import run_if_due
+from skill_registry_server.db.tables.calls import CallRow, IdempotencyRow, ResultRow
+from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.search import DecisionRow
+from skill_registry_server.db.tables.sign_in import SessionRow
+from skill_registry_server.insight.retention import expire_decisions, expire_records
+from skill_registry_server.invoke.cleanup import clear_expired
 from tests.support.world import ok, refusal
 
 MONTH = 31 * 86_400
@@ -34,7 +34,7 @@ class MachineClocks:
 
 @pytest.fixture
 def machine(monkeypatch):
-    monkeypatch.setattr("app.clock.time", clocks := MachineClocks())
+    monkeypatch.setattr("skill_registry_server.core.clock.time", clocks := MachineClocks())
     return clocks
 
 

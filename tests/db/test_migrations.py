@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.clock import Clock
-from app.db import migrate as migrations
-from app.db.backup import back_up, restore
-from app.db.database import Database
-from app.db.migrate import migrate
-from app.db.tables import all_tables
-from app.errors import StartupError
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import StartupError
+from skill_registry_server.db import migrate as migrations
+from skill_registry_server.db.backup import back_up, restore
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.migrate import migrate
+from skill_registry_server.db.tables import all_tables
 
 
 def run(url, operation, *arguments):

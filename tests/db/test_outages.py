@@ -6,11 +6,11 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from app.clock import Clock
-from app.db import patience
-from app.db.database import Database
-from app.db.tables.calls import CallRow
-from app.errors import Unavailable
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import Unavailable
+from skill_registry_server.db import timeouts as patience
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.calls import CallRow
 from tests.support.relay import Relay
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal

@@ -10,7 +10,7 @@ import schemathesis
 from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi import checks
 
-from app.api.application import rest_api
+from skill_registry_server.api.application import rest_api
 from tests.guards.table import rows
 
 EXAMPLES = int(os.environ.get("SKILL_REGISTRY_TEST_EXAMPLES", 5))

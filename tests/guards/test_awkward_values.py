@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import pytest
 
+from tests.guards.adapters import DOORS
 from tests.guards.conformance import EXAMPLES, Conformance, confined, valid_requests
-from tests.guards.doors import DOORS
 from tests.guards.table import rows
 from tests.guards.things import Things
 from tests.support.world import refusal

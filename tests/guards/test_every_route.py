@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.guards.doors import DOORS
+from tests.guards.adapters import DOORS
 from tests.guards.table import CALLERS, rows
 from tests.guards.things import PRIVATE, Things
 

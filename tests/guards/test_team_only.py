@@ -1,6 +1,6 @@
 """A skill that was public and is now team-only, wired into everything, as each role of another team sees it."""
 
-from tests.guards.doors import DOORS
+from tests.guards.adapters import DOORS
 from tests.guards.table import rows
 from tests.guards.things import Things
 from tests.support.executor import Reply

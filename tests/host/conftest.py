@@ -6,9 +6,9 @@ import textwrap
 
 import pytest
 
-from app.host.environment import Allowance
-from app.host.runner import Code, Runner
-from app.manifest.reading import read_manifest
+from skill_registry_server.host.environment import Allowance
+from skill_registry_server.host.runner import Code, Runner
+from skill_registry_server.manifest.parsing.parser import read_manifest
 from tests.support.servers import COMMAND
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.host.boundaries import boundary_arguments
+from skill_registry_server.host.boundaries import boundary_arguments
 
 COUNT = {"$anchor": "count", "type": "integer", "minimum": 3, "maximum": 7}
 

@@ -2,11 +2,11 @@ import textwrap
 
 import pytest
 
-from app.host.functions import describe
-from app.host.local import hosted_keys
-from app.host.worker.docstrings import Docstring, parse
 from skill_registry import skill
 from skill_registry.bundles.paths import BundleError
+from skill_registry_server.host.functions import describe
+from skill_registry_server.host.local import hosted_keys
+from skill_registry_server.host.worker.docstrings import Docstring, parse
 
 
 def test_a_decorated_function_stays_an_ordinary_one():

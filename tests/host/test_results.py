@@ -1,7 +1,7 @@
 import pytest
 
-from app.host.outcomes import Outcome
-from app.host.results import read_decorated_result, read_result
+from skill_registry_server.host.outcomes import Outcome
+from skill_registry_server.host.results import read_decorated_result, read_result
 
 STATUS = {"properties": {"status": {"type": "string"}}}
 

@@ -5,9 +5,9 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from app.db.tables.files import FileRow
-from app.host.signatures import derived_secret
-from app.outbound.signing import message_id, signature_headers
+from skill_registry_server.db.tables.files import FileRow
+from skill_registry_server.host.signatures import derived_secret
+from skill_registry_server.outbound.signing import message_id, signature_headers
 from tests.support.world import ok, refusal, version_path
 
 GREETER = '''

@@ -1,4 +1,4 @@
-from app.insight.idle import review_idle_skills, wake_called_skills
+from skill_registry_server.insight.idle import review_idle_skills, wake_called_skills
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 

@@ -3,9 +3,9 @@ from collections import defaultdict
 
 import pytest
 
-from app import jsontext
-from app.insight.mining.flow import Seen
-from app.insight.mining.sequences import find_workflows
+from skill_registry_server.core import jsontext
+from skill_registry_server.insight.mining.flow import Seen
+from skill_registry_server.insight.mining.sequences import find_workflows
 from tests.support.traffic import PLANTED, month
 
 SEEDS = range(5)

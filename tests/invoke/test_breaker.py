@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.catalog.entries import Breaker
-from app.invoke.breaker_rules import FailureWindow, fails_every_caller
-from app.manifest.model import BreakerSettings
-from app.ops.breakers import close_idle_breakers
+from skill_registry_server.catalog.entries import Breaker
+from skill_registry_server.invoke.breakers.operations import close_idle_breakers
+from skill_registry_server.invoke.breakers.rules import FailureWindow, fails_every_caller
+from skill_registry_server.manifest.model import BreakerSettings
 from tests.support.executor import Reply
 from tests.support.postgres import free_port
 from tests.support.servers import eventually

@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 import structlog
 
-from app.manifest.rules import evaluate
-from app.mcp.transport import Transport
 from skill_registry import Client
+from skill_registry_server.manifest.expressions.rules import evaluate
+from skill_registry_server.mcp.transport import Transport
 from tests.support.command_line import Shell
 from tests.support.console import Console, text_of
 from tests.support.executor import Reply

@@ -6,9 +6,9 @@ import tarfile
 
 import pytest
 
-from app.jsontext import encode
-from app.settings import MIB
 from skill_registry.bundles.archives import pack
+from skill_registry_server.core.jsontext import encode
+from skill_registry_server.core.settings import MIB
 from tests.support.executor import Reply
 from tests.support.servers import ServerProcess
 from tests.support.world import World, ok, refusal

@@ -11,25 +11,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from app import errors, jsontext
-from app.clock import Clock
-from app.db.backup import back_up, restore
-from app.db.database import Database
-from app.host.results import read_result
-from app.invoke.executors.http import _open_envelope, _read_body
-from app.invoke.executors.mcp import _read_result
-from app.invoke.executors.mcp_wire import Message, find_answer
-from app.invoke.failures import Failure
-from app.manifest.bundles.reading import read_bundle
-from app.manifest.importers.mcp import import_tools
-from app.manifest.importers.openapi.operations import Options, import_operations
-from app.manifest.reading import read_manifest
-from app.manifest.versions import parse_version, satisfies, within
-from app.outbound.client import Reply
 from skill_registry.bundles.archives import pack, unpack
 from skill_registry.bundles.paths import BundleError
 from skill_registry.case_files import read_cases
 from skill_registry.errors import RegistryError
+from skill_registry_server.bundles.reading import read_bundle
+from skill_registry_server.core import errors, jsontext
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.semver import parse_version, satisfies, within
+from skill_registry_server.db.backup import back_up, restore
+from skill_registry_server.db.database import Database
+from skill_registry_server.host.results import read_result
+from skill_registry_server.importers.mcp import import_tools
+from skill_registry_server.importers.openapi.operations import Options, import_operations
+from skill_registry_server.invoke.executors.http import _open_envelope, _read_body
+from skill_registry_server.invoke.executors.mcp import _read_result
+from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer
+from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.outbound.client import Reply
 from tests.manifest.test_fuzzed_input import KEYS, PIECES, any_value, containers
 
 ROUNDS = int(os.environ.get("SKILL_REGISTRY_TEST_FUZZ_ROUNDS", "300"))

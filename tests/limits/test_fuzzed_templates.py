@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import pytest
 
-from app.errors import Invalid
-from app.manifest import templates
-from app.manifest.reading import read_manifest
-from app.manifest.rules import broken_rules, render_summary
+from skill_registry_server.core.errors import Invalid
+from skill_registry_server.manifest.expressions import templates
+from skill_registry_server.manifest.expressions.rules import broken_rules, render_summary
+from skill_registry_server.manifest.parsing.parser import read_manifest
 from tests.limits.test_fuzzed_readers import ROUNDS, damaged_bytes
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated string literal syntax")

@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from app import connections
-from app.api import requests
+from skill_registry_server.web import connections, requests
 from tests.support.servers import ADMIN_TOKEN, eventually
 from tests.support.world import ok
 

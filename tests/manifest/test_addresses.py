@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import Invalid
-from app.manifest.reading import read_manifest
+from skill_registry_server.core.errors import Invalid
+from skill_registry_server.manifest.parsing.parser import read_manifest
 
 
 def refused_at(**fields):

@@ -1,6 +1,6 @@
 import pytest
 
-from app.manifest.fields import compile_expression
+from skill_registry_server.manifest.expressions.compiler import compile_expression
 
 TEN = "`[0,1,2,3,4,5,6,7,8,9]`"
 

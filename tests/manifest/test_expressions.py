@@ -1,6 +1,6 @@
 import pytest
 
-from app.manifest.fields import compile_expression
+from skill_registry_server.manifest.expressions.compiler import compile_expression
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,15 @@ from copy import deepcopy
 
 import pytest
 
-from app.errors import RegistryError
-from app.jsontext import decode, encode
-from app.manifest.arguments import ArgumentChecker
-from app.manifest.documents import load_document
-from app.manifest.hashing import source_hash
-from app.manifest.model import Manifest
-from app.manifest.reading import read_manifest
-from app.manifest.schema_graph import APPLICATORS, REFERENCES
-from app.manifest.schemas import Validator
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.jsontext import decode, encode
+from skill_registry_server.manifest.hashing import source_hash
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.schema_graph import APPLICATORS, REFERENCES
+from skill_registry_server.validation.validator import Validator
 
 SEED = b"""\
 id: find_book

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from app.manifest.lint import lint
-from app.manifest.reading import read_manifest
+from skill_registry_server.manifest.lint import lint
+from skill_registry_server.manifest.parsing.parser import read_manifest
 from tests.support.command_line import in_a_process
 
 SOUND = {

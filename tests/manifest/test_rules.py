@@ -1,7 +1,12 @@
 import pytest
 
-from app.manifest.model import Rule
-from app.manifest.rules import broken_rules, check_scope, context_data, render_summary
+from skill_registry_server.manifest.expressions.rules import (
+    broken_rules,
+    check_scope,
+    context_data,
+    render_summary,
+)
+from skill_registry_server.manifest.model import Rule
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import Field
 
-from app.access.grant import Grant
-from app.catalog.entries import Canary, Deprecation
-from app.manifest.executors.http import HttpExecutor
-from app.manifest.hashing import source_hash
-from app.manifest.model import Manifest
-from app.manifest.reading import read_manifest
-from app.manifest.storage import from_stored, to_stored
-from app.manifest.stored_manifest import load_manifest
+from skill_registry_server.access.grant import Grant
+from skill_registry_server.catalog.entries import Canary, Deprecation
+from skill_registry_server.manifest.executors.http import HttpExecutor
+from skill_registry_server.manifest.hashing import source_hash
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.storage import from_stored, to_stored
+from skill_registry_server.manifest.stored_manifest import load_manifest
 
 # Never add to the expected documents. Give a new field a default, and leave it out of `always_stored`.
 GIVEN = {

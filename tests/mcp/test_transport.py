@@ -4,7 +4,7 @@ import sys
 import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from app.mcp.transport import Transport
+from skill_registry_server.mcp.transport import Transport
 from tests.support.world import ok, refusal
 
 MODERN = "2026-07-28"
@@ -91,5 +91,6 @@ def test_bad_options_name_their_cause(world):
 
 def test_the_sdk_is_not_loaded_at_start_up():
     subprocess.run(
-        [sys.executable, "-c", "import sys, app.main; assert 'mcp' not in sys.modules"], check=True
+        [sys.executable, "-c", "import sys, skill_registry_server.main; assert 'mcp' not in sys.modules"],
+        check=True,
     )

@@ -8,9 +8,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from app.outbound import client
-from app.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, Unreachable
-from app.outbound.policy import AddressPolicy
+from skill_registry_server.outbound import client
+from skill_registry_server.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, Unreachable
+from skill_registry_server.outbound.policy import AddressPolicy
 from tests.support.postgres import free_port
 
 

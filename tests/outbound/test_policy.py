@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.outbound.policy import SETTING, AddressPolicy, host_matches
+from skill_registry_server.outbound.policy import SETTING, AddressPolicy, host_matches
 
 NEVER = ["169.254.169.254", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fe80::1", "224.0.0.1", "ff02::1"]
 NEVER += ["0.0.0.0", "0.1.2.3", "::", "255.255.255.255", "fd00:ec2::254"]

@@ -12,10 +12,10 @@ from pathlib import Path
 import httpx
 import uvicorn
 
-from app.clock import Clock
-from app.connections import GuardedConnection
-from app.main import Application
-from app.settings import Settings
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.main import Application
+from skill_registry_server.web.connections import GuardedConnection
 from tests.support.postgres import free_port
 
 ADMIN_TOKEN = "test-admin-token-" + "a" * 24

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from app import jsontext
-from app.calls.record import CallRecord
-from app.db.tables.insight import OutcomeRow
-from app.ids import new_id
+from skill_registry_server.calls.record import CallRecord
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.ids import new_id
+from skill_registry_server.db.tables.insight import OutcomeRow
 
 DAY = 86_400
 PARAMETERS = {

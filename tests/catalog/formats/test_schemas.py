@@ -3,7 +3,7 @@ import copy
 import jsonschema_rs
 import pytest
 
-from app.catalog.formats.schemas import for_anthropic, for_gemini, for_mcp, for_openai
+from skill_registry_server.catalog.formats.schemas import for_anthropic, for_gemini, for_mcp, for_openai
 
 TEXT = {"type": "string"}
 CHOICE = {

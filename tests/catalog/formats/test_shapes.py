@@ -4,9 +4,9 @@ import jsonschema_rs
 import pytest
 from pydantic import TypeAdapter
 
-from app.catalog.formats import assemble, tool
-from app.catalog.formats.description import describe
-from app.manifest.model import Manifest
+from skill_registry_server.catalog.formats import assemble, tool
+from skill_registry_server.catalog.formats.description import describe
+from skill_registry_server.manifest.model import Manifest
 
 PARAMETERS = {
     "type": "object",

@@ -27,7 +27,7 @@ def test_a_mistyped_command_gets_the_nearest_name():
 def test_a_client_command_loads_nothing_of_the_server(tmp_path):
     program = (
         "import sys; from skill_registry.cli import app; app(['init', 'a'], standalone_mode=False);"
-        "print(sorted({'app', 'httpx', 'sqlalchemy'} & set(sys.modules)))"
+        "print(sorted({'skill_registry_server', 'httpx', 'sqlalchemy'} & set(sys.modules)))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert printed.endswith("[]\n")

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from app.invoke.call import Call
-from app.invoke.idempotency import key_digest
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.idempotency import key_digest
 from tests.support.executor import HANG_UP, Reply
 from tests.support.world import ok, refusal, version_path
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from app.errors import Invalid
-from app.invoke.executors.http_request import build_request
-from app.manifest.executors.http import HttpExecutor
+from skill_registry_server.core.errors import Invalid
+from skill_registry_server.invoke.executors.http_request import build_request
+from skill_registry_server.manifest.executors.http import HttpExecutor
 
 COLORS, RGB = ["blue", "black"], {"R": 100, "G": 200}
 

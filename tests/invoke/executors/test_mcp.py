@@ -6,7 +6,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from app.invoke.executors import mcp_wire
+from skill_registry_server.invoke.executors import mcp_wire
 from tests.support.command_line import command
 from tests.support.executor import HANG_UP, Reply
 from tests.support.upstream import SessionServer, serving

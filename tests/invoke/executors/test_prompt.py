@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from app.manifest.templates import compile_template, render
-from app.outbound.client import Outbound
+from skill_registry_server.manifest.expressions.templates import compile_template, render
+from skill_registry_server.outbound.client import Outbound
 from tests.support.executor import Reply
 from tests.support.world import ok, refusal
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.invoke.executors.destination import Destination
-from app.manifest.executors.base import Auth
+from skill_registry_server.invoke.executors.destination import Destination
+from skill_registry_server.manifest.executors.base import Auth
 
 TO = Destination("http://orders.internal", Auth(secret="orders"), 'a/b+c "ü"=')
 

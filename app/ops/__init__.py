@@ -1,1 +1,0 @@
-"""Running the registry: the audit log, approvals, breakers, probes, webhooks, and what search decided."""

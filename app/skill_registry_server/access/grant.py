@@ -1,0 +1,115 @@
+"""A grant selects skills that a principal may invoke."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, computed_field, model_serializer, model_validator
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.model import Model
+from skill_registry_server.manifest.fields import Level, Name, Tag, VersionRange, skill_key
+from skill_registry_server.manifest.storage import from_stored, to_stored
+
+
+class RateLimit(Model):
+    always_stored = ("per_seconds",)
+
+    calls: int = Field(ge=1, le=10**9)
+    per_seconds: float = Field(default=60, gt=0, le=31 * 86_400)
+
+
+class Grant(Model):
+    always_stored = ("skills", "versions", "max_level", "waive_approval")
+    is_supported: ClassVar[bool] = True
+
+    skills: Annotated[
+        str,
+        Field(
+            pattern=r"^[a-z0-9_*?-]{1,64}$", description="An id, with `*` for any part.", examples=["order_*"]
+        ),
+    ] = "*"
+    versions: VersionRange = "*"
+    max_level: Level = Level.READ
+    domain: Name | None = None
+    owner: Name | None = None
+    tag: Tag | None = None
+    waive_approval: bool = False
+    rate_limit: RateLimit | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _selects_something(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if not any(data.get(field) for field in ("skills", "domain", "owner", "tag")):
+            raise ValueError('name `skills`, `domain`, `owner` or `tag`; `skills: "*"` selects every skill')
+        # So that a grant can be sent back as it was read.
+        return {field: value for field, value in data.items() if field != "id"}
+
+    def document(self) -> dict[str, Any]:
+        return to_stored(self)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def id(self) -> str:
+        """Equal grants have one id, so adding one twice changes nothing."""
+        return jsontext.digest(self.document())[-16:]
+
+
+class _UnsupportedGrant(Grant):
+    """A stored grant that this release cannot read in full. It gives no access, and is kept as it was stored."""
+
+    is_supported = False
+    _stored: dict[str, Any]
+
+    def document(self) -> dict[str, Any]:
+        return self._stored
+
+    @model_serializer
+    def _as_stored(self) -> dict[str, Any]:
+        return {**self._stored, "id": self.id}
+
+
+def load_grant(document: Any) -> Grant:
+    """Never raises."""
+    if isinstance(document, Grant):
+        return document
+    grant, skipped = from_stored(Grant, document)
+    if grant and not skipped and "skills" in document:
+        return grant
+    readable: dict[str, Any] = {**dict(grant or ()), "waive_approval": False}
+    partial = _UnsupportedGrant.model_construct(**readable)
+    partial._stored = document if isinstance(document, dict) else {}
+    return partial
+
+
+StoredGrant = Annotated[SerializeAsAny[Grant], BeforeValidator(load_grant)]
+
+
+class GrantSet:
+    """Grants, indexed by the skills that they name."""
+
+    def __init__(self, grants: Iterable[Grant] = ()) -> None:
+        self.grants = tuple({grant.id: grant for grant in grants}.values())
+        self.signature = jsontext.digest(sorted(grant.id for grant in self.grants))
+        self._exact: dict[str, list[Grant]] = {}
+        self._patterns: list[tuple[re.Pattern[str], Grant]] = []
+        for grant in self.grants:
+            key = skill_key(grant.skills)
+            if "*" in key or "?" in key:
+                self._patterns.append((re.compile(translate(key)), grant))
+            else:
+                self._exact.setdefault(key, []).append(grant)
+
+    def naming(self, key: str) -> list[Grant]:
+        return [grant for pattern, grant in self._patterns if pattern.match(key)] + self._exact.get(key, [])
+
+    def named_among(self, keys: Iterable[str]) -> Iterable[str]:
+        """Narrows the keys down to some that include all those named."""
+        if not self._patterns:
+            return self._exact
+        any_pattern = re.compile("|".join(pattern.pattern for pattern, _ in self._patterns))
+        return [key for key in keys if key in self._exact or any_pattern.match(key)]

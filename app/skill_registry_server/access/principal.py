@@ -1,0 +1,63 @@
+"""A person or an agent, as a request sees them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from skill_registry_server.access.grant import GrantSet
+from skill_registry_server.core.errors import Forbidden
+
+
+class Role(StrEnum):
+    AUTHOR = "author"
+    REVIEWER = "reviewer"
+    OPS = "ops"
+    APPROVER = "approver"
+    AGENT = "agent"
+    MONITOR = "monitor"
+    ADMIN = "admin"
+
+
+PEOPLE = (Role.AUTHOR, Role.REVIEWER, Role.OPS, Role.APPROVER)
+"""The roles that may browse, and that an admin has."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Principal:
+    name: str
+    teams: frozenset[str] = frozenset()
+    roles: frozenset[Role] = frozenset()
+    attributes: dict[str, Any] = field(default_factory=dict)
+    grants: GrantSet = field(default_factory=GrantSet)
+    token_hash: str | None = None
+    """The token that this request came with, so that it can be checked again before a write."""
+
+    def has(self, *roles: Role) -> bool:
+        """Whether it has any of these roles."""
+        return any(role in self.roles or (Role.ADMIN in self.roles and role in PEOPLE) for role in roles)
+
+    def require(self, *roles: Role) -> None:
+        if not self.has(*roles):
+            raise Forbidden(f"This needs the role {' or '.join(roles)}, which {self.name} does not have.")
+
+    def require_self(self, name: str, other_role: Role) -> None:
+        """Lets through the principal of that name, and anyone with the other role."""
+        if self.name != name:
+            self.require(other_role)
+
+    def is_in(self, team: str | None) -> bool:
+        """An admin counts as a member of every team."""
+        return team in self.teams or Role.ADMIN in self.roles
+
+    def owns(self, team: str | None) -> bool:
+        return self.has(Role.AUTHOR) and self.is_in(team)
+
+    def require_owner(self, team: str, *other_roles: Role) -> None:
+        """Lets through the team's authors, and anyone with one of the other roles."""
+        if not (self.owns(team) or self.has(*other_roles)):
+            others = "".join(f", or the role {role}" for role in other_roles)
+            raise Forbidden(f"This needs an author in the team {team}{others}.")
+
+    def context(self, claimed: dict[str, Any] | None) -> dict[str, Any]:
+        """What ops have set beats what the caller claims."""
+        return {**claimed, **self.attributes} if claimed else self.attributes

@@ -1,0 +1,69 @@
+"""Teams. One exists as soon as a principal or a skill names it."""
+
+import sqlalchemy as sa
+from pydantic import Field, TypeAdapter, ValidationError
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.grant import StoredGrant
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.core.errors import Invalid
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.paging import Page
+from skill_registry_server.db.tables.access import PrincipalRow, TeamRow
+from skill_registry_server.manifest.fields import Name
+
+
+class TeamUpdate(Model):
+    contact: str | None = Field(max_length=500, examples=["#logistics-on-call"])
+
+
+class TeamRecord(Model):
+    name: str
+    contact: str | None
+    members: list[str]
+    grants: list[StoredGrant] = Field(description="They hold for every member with the role `agent`.")
+
+
+async def team_row(session: AsyncSession, name: str) -> TeamRow:
+    try:
+        TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        raise Invalid(f"That is not a team's name: {error.errors()[0]['ctx']['error']}.") from None
+    row = await session.get(TeamRow, name) or TeamRow(name=name, contact=None, grants=[])
+    session.add(row)
+    return row
+
+
+async def members_by_team(session: AsyncSession) -> dict[str, list[str]]:
+    members: dict[str, list[str]] = {}
+    current = sa.select(PrincipalRow.name, PrincipalRow.teams).where(PrincipalRow.revoked_at.is_(None))
+    for name, teams in await session.execute(current.order_by(PrincipalRow.name)):
+        for team in teams:
+            members.setdefault(team, []).append(name)
+    return members
+
+
+def _record(actor: Principal, name: str, row: TeamRow | None, members: dict[str, list[str]]) -> TeamRecord:
+    grants = row.grants if row and (actor.has(Role.OPS) or actor.is_in(name)) else []
+    return TeamRecord.model_validate(
+        {"name": name, "contact": row and row.contact, "members": members.get(name, []), "grants": grants}
+    )
+
+
+async def list_teams(db: Database, actor: Principal) -> Page[TeamRecord]:
+    actor.require(*PEOPLE)
+    async with db.read() as session:
+        members = await members_by_team(session)
+        rows = {row.name: row for row in await session.scalars(sa.select(TeamRow))}
+    return Page(items=[_record(actor, name, rows.get(name), members) for name in sorted({*members, *rows})])
+
+
+async def update_team(db: Database, actor: Principal, name: str, request: TeamUpdate) -> TeamRecord:
+    actor.require_owner(name, Role.OPS)
+    async with db.change(actor.name) as change:
+        row = await team_row(change.session, name)
+        if row.contact != request.contact:
+            row.contact = request.contact
+            change.record("team.updated", name, name, contact=request.contact)
+        return _record(actor, name, row, await members_by_team(change.session))

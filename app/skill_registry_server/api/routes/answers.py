@@ -1,0 +1,37 @@
+from fastapi import Request, Response
+
+from skill_registry_server.api.routes.invoke import EXAMPLE_ANSWER
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.core.model import Model
+from skill_registry_server.invoke.response import is_genuine
+from skill_registry_server.invoke.stored_results import fetch_data
+from skill_registry_server.web.requests import Actor, Reg, read_json
+
+router = make_router("Agents")
+_AN_ANSWER = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE_ANSWER}},
+    }
+}
+
+
+class Verdict(Model):
+    valid: bool
+
+
+@router.post("/receipts/verify", openapi_extra=_AN_ANSWER)
+async def verify_receipt(registry: Reg, request: Request) -> Verdict:
+    """Takes an invoke answer, and tells whether the registry gave exactly that one."""
+    settings = registry.settings
+    # Room for a client that escapes every character, and for the answer's own level of nesting.
+    answer = await read_json(request, 3 * settings.max_reply_bytes + settings.max_body_bytes, extra_depth=1)
+    return Verdict(valid=isinstance(answer, dict) and is_genuine(registry.keys, answer))
+
+
+@router.get("/invocations/{invocation_id}/data")
+async def invocation_data(registry: Reg, actor: Actor, invocation_id: str) -> Response:
+    """The data of a call that you made with `summary_only`."""
+    return Response(
+        await fetch_data(registry.db, registry.keys, actor, invocation_id), media_type="application/json"
+    )

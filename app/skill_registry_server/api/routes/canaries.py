@@ -1,0 +1,34 @@
+from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.lifecycle.canaries.canary import Widen, abort, widen
+from skill_registry_server.lifecycle.canaries.watch import CanaryReport, canary_report
+from skill_registry_server.lifecycle.records import VersionRecord
+from skill_registry_server.lifecycle.release.publish import promote
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Canaries")
+CANARY = VERSION + "/canary"
+
+
+@router.get(CANARY)
+async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
+    """The canary's cohort, and its recent calls beside the stable version's."""
+    return await canary_report(registry, actor, id, version)
+
+
+@router.post(CANARY + "/widen")
+async def widen_canary(registry: Reg, actor: Actor, id: str, version: str, body: Widen) -> VersionRecord:
+    """Agents that have the canary keep it."""
+    return await widen(registry, actor, id, version, body)
+
+
+@router.post(CANARY + "/promote")
+async def promote_canary(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
+    """Gives the version to everyone."""
+    return await promote(registry, actor, id, version)
+
+
+@router.post(CANARY + "/abort")
+async def abort_canary(registry: Reg, actor: Actor, id: str, version: str, body: WithReason) -> VersionRecord:
+    """Rolls the canary back."""
+    return await abort(registry, actor, id, version, body)

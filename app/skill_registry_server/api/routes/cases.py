@@ -1,0 +1,63 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.db.paging import Page
+from skill_registry_server.search.golden import cases, collisions, gate
+from skill_registry_server.search.golden.evaluation import Evaluate, Evaluation, evaluate
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Golden cases")
+
+
+@router.post("/cases")
+async def add_cases(registry: Reg, actor: Actor, body: cases.NewCases) -> cases.Added:
+    """Adds all of them or none. A case that is there already changes nothing."""
+    return await cases.add_cases(registry, actor, body.cases)
+
+
+@router.get("/cases")
+async def list_cases(
+    registry: Reg, actor: Actor, wanted: Annotated[cases.CaseFilter, Query()]
+) -> Page[cases.CaseRecord]:
+    return await cases.list_cases(registry, actor, wanted)
+
+
+@router.delete("/cases/{id}")
+async def delete_case(registry: Reg, actor: Actor, id: str) -> cases.CaseRecord:
+    return await cases.delete_case(registry, actor, id)
+
+
+@router.post("/evaluations")
+async def evaluate_cases(registry: Reg, actor: Actor, body: Evaluate) -> Evaluation:
+    """Runs a page of cases on the catalog as it is. Nothing is stored."""
+    return await evaluate(registry, actor, body)
+
+
+@router.get(VERSION + "/gate")
+async def gate_report(registry: Reg, actor: Actor, id: str, version: str) -> gate.GateReport:
+    """Replays the cases with and without this version."""
+    return await gate.gate_report(registry, actor, id, version)
+
+
+@router.post(VERSION + "/gate/override")
+async def override_gate(
+    registry: Reg, actor: Actor, id: str, version: str, body: gate.OverrideGate
+) -> gate.GateReport:
+    """A reviewer accepts the regressions that this content has now, so that it can be published."""
+    return await gate.override_gate(registry, actor, id, version, body)
+
+
+@router.get(VERSION + "/collisions")
+async def version_collisions(registry: Reg, actor: Actor, id: str, version: str) -> collisions.Collisions:
+    """The live skills that this version overlaps."""
+    return await collisions.version_collisions(registry, actor, id, version)
+
+
+@router.get("/collisions")
+async def all_collisions(
+    registry: Reg, actor: Actor, wanted: Annotated[collisions.CollisionFilter, Query()]
+) -> collisions.Collisions:
+    """The pairs of live skills that overlap."""
+    return await collisions.all_collisions(registry, actor, wanted)

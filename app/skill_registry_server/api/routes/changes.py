@@ -1,0 +1,59 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from skill_registry_server.api.routing import SKILL, VERSION, make_router
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.lifecycle.reading.history import ContractDiff, HistoryEntry, diff_versions, history
+from skill_registry_server.lifecycle.release.callers import Callers, list_callers
+from skill_registry_server.lifecycle.reviews.comments import Comment, NewComment, comment, list_comments
+from skill_registry_server.lifecycle.reviews.review_sheet import ReviewSheet, review_sheet
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Changes")
+
+
+@router.get(SKILL + "/diff")
+async def diff_skill(
+    registry: Reg,
+    actor: Actor,
+    id: str,
+    old: Annotated[
+        str | None, Query(alias="from", description="By default, the release before `to`.")
+    ] = None,
+    new: Annotated[str | None, Query(alias="to", description="By default, the highest version.")] = None,
+) -> ContractDiff:
+    """What changes between any two versions, and the version step that it needs."""
+    return await diff_versions(registry, actor, id, old, new)
+
+
+@router.get(SKILL + "/history")
+async def skill_history(
+    registry: Reg, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> Page[HistoryEntry]:
+    """Every version that was ever published, highest first, with its changelog."""
+    return await history(registry, actor, id, paging)
+
+
+@router.get(VERSION + "/review")
+async def read_for_review(registry: Reg, actor: Actor, id: str, version: str) -> ReviewSheet:
+    """Risks first, then who is affected, the contract diff and the comments."""
+    return await review_sheet(registry, actor, id, version)
+
+
+@router.get(VERSION + "/comments")
+async def version_comments(
+    registry: Reg, actor: Actor, id: str, version: str, paging: Annotated[Paging, Query()]
+) -> Page[Comment]:
+    return await list_comments(registry, actor, id, version, paging)
+
+
+@router.post(VERSION + "/comments", status_code=201)
+async def comment_on_version(registry: Reg, actor: Actor, id: str, version: str, body: NewComment) -> Comment:
+    return await comment(registry, actor, id, version, body)
+
+
+@router.get(VERSION + "/callers")
+async def version_callers(registry: Reg, actor: Actor, id: str, version: str) -> Callers:
+    """Who has called this version, the latest first."""
+    return await list_callers(registry, actor, id, version)

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.db.paging import Page
+from skill_registry_server.search.decisions import records as decisions
+from skill_registry_server.search.decisions.records import (
+    CaseFromDecision,
+    Decision,
+    DecisionFilter,
+    DecisionWithCalls,
+    Feedback,
+)
+from skill_registry_server.search.golden.cases import Added
+from skill_registry_server.search.route import Route, Routed, route
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Search")
+
+
+@router.post("/route")
+async def route_request(registry: Reg, actor: Actor, body: Route) -> Routed:
+    """Has the chat model pick a skill and fill in its arguments. Nothing is invoked."""
+    return await route(registry.routing, actor, body)
+
+
+@router.get("/decisions")
+async def list_decisions(
+    registry: Reg, actor: Actor, wanted: Annotated[DecisionFilter, Query()]
+) -> Page[Decision]:
+    """Newest first. Ops see everyone's; others their own."""
+    return await decisions.list_decisions(registry, actor, wanted)
+
+
+@router.get("/decisions/{id}")
+async def get_decision(registry: Reg, actor: Actor, id: str) -> DecisionWithCalls:
+    """For its caller, ops, and the team that owns the skill chosen."""
+    return await decisions.read_decision(registry, actor, id)
+
+
+@router.post("/decisions/{id}/feedback")
+async def give_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> Decision:
+    """Marks a decision right or wrong."""
+    return await decisions.give_feedback(registry, actor, id, body)
+
+
+@router.post("/decisions/{id}/case")
+async def case_from_decision(registry: Reg, actor: Actor, id: str, body: CaseFromDecision) -> Added:
+    """Makes a golden case of it."""
+    return await decisions.case_from_decision(registry, actor, id, body)

@@ -1,0 +1,32 @@
+from skill_registry_server.access import grants
+from skill_registry_server.access.grant import Grant
+from skill_registry_server.access.grants import Grants, Holder, NewGrants
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Access")
+
+
+def _add_routes(holder: Holder) -> None:
+    path = f"/{holder}s/{{name}}/grants"
+
+    @router.get(path, name=f"get_{holder}_grants")
+    async def get_all(registry: Reg, actor: Actor, name: str) -> Grants:
+        return await grants.get_grants(registry.db, actor, holder, name)
+
+    @router.put(path, name=f"replace_{holder}_grants")
+    async def replace_all(registry: Reg, actor: Actor, name: Name, body: NewGrants) -> Grants:
+        return await grants.replace_grants(registry.db, actor, holder, name, body.grants)
+
+    @router.post(path, name=f"add_{holder}_grant")
+    async def add_one(registry: Reg, actor: Actor, name: Name, body: Grant) -> Grants:
+        return await grants.add_grant(registry.db, actor, holder, name, body)
+
+    @router.delete(path + "/{grant_id}", name=f"remove_{holder}_grant")
+    async def remove_one(registry: Reg, actor: Actor, name: str, grant_id: str) -> Grants:
+        return await grants.remove_grant(registry.db, actor, holder, name, grant_id)
+
+
+_add_routes("principal")
+_add_routes("team")

@@ -1,0 +1,116 @@
+from datetime import UTC
+from email.utils import format_datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from skill_registry_server.api.routing import documented_body
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.model import Model
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.response import Answer
+from skill_registry_server.manifest.fields import VersionRange
+from skill_registry_server.registry import Registry
+from skill_registry_server.telemetry.tracing import is_traceparent
+from skill_registry_server.web.problems import status_headers
+from skill_registry_server.web.query import tidy_query
+from skill_registry_server.web.requests import authenticate, read_json, registry_of, validated
+
+# Not guarded like the others: its refusals, a missing token included, have the shape of an answer.
+router = APIRouter(prefix="/v1", tags=["Agents"])
+Reference = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Invocation(Model):
+    skill: str
+    arguments: Any = Field(default=None, description="An object. Absent means `{}`.")
+    version: VersionRange | None = Field(default=None, description="A version or a range.")
+    context: dict[str, Any] | None = Field(
+        default=None, description="From the calling program, never the model."
+    )
+    trace_id: Reference | None = None
+    decision_id: Reference | None = None
+    summary_only: bool = Field(default=False, description="Keep `data` to be fetched later.")
+
+
+EXAMPLE_ANSWER = {
+    "code": "ok",
+    "message": "Done.",
+    "data": {"status": "shipped"},
+    "retryable": False,
+    "errors": [],
+    "invocation_id": "0664117e191af3febf27eaf542e3731f",
+    "skill": "order_status",
+    "version": "1.0.0",
+    "summary": "Order A-1001 has shipped.",
+    "receipt": "f750e8fe…",
+}
+ANSWERS: dict[int | str, dict[str, Any]] = {
+    200: {
+        "model": Answer,
+        "description": "The call succeeded.",
+        "content": {"application/json": {"example": EXAMPLE_ANSWER}},
+    },
+    202: {"model": Answer, "description": "The call waits for approval."},
+    "4XX": {"model": Answer, "description": "Refused, or rejected by the executor; `code` says why."},
+    "5XX": {
+        "model": Answer,
+        "description": "The call failed; `retryable` says whether it is safe to repeat.",
+    },
+}
+KEY_HEADER = {
+    "parameters": [
+        {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
+    ]
+}
+_DOCUMENTED = KEY_HEADER | documented_body(
+    Invocation, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
+)
+
+
+@router.post("/invoke", responses=ANSWERS, openapi_extra=_DOCUMENTED)
+async def invoke(request: Request) -> Response:
+    """Validates the arguments, calls the skill's executor, and checks its result."""
+    registry = registry_of(request)
+    try:
+        caller = await authenticate(request)
+        tidy_query(request.scope, ())
+        asked = validated(Invocation, await read_json(request, registry.settings.max_body_bytes))
+    except RegistryError as refusal:
+        return answer_response(registry, registry.invoker.refuse(refusal))
+    traceparent = request.headers.get("traceparent")
+    call = Call(
+        caller,
+        asked.skill,
+        asked.arguments,
+        asked.version,
+        asked.context,
+        asked.trace_id,
+        asked.decision_id,
+        idempotency_key=request.headers.get("idempotency-key"),
+        summary_only=asked.summary_only,
+        traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
+    )
+    return answer_response(registry, await registry.invoker.invoke(call))
+
+
+def answer_response(registry: Registry, answer: Answer) -> Response:
+    status, headers = answer.status, None
+    if status != 200 or answer.deprecation:
+        headers = status_headers(status) | _deprecation_headers(registry, answer)
+        if answer.retry_after:
+            headers["Retry-After"] = str(answer.retry_after)
+    return Response(jsontext.encode(answer), status, headers, "application/json")
+
+
+def _deprecation_headers(registry: Registry, answer: Answer) -> dict[str, str]:
+    release = registry.catalog.skills.release(answer.skill or "", answer.version or "")
+    if not (release and (deprecation := release.deprecation)):
+        return {}
+    headers = {"Deprecation": f"@{int(deprecation.since.timestamp())}"}
+    if deprecation.sunset:
+        sunset = max(deprecation.sunset, deprecation.since)  # RFC 9745 allows no earlier one.
+        headers["Sunset"] = format_datetime(sunset.astimezone(UTC), usegmt=True)
+    return headers

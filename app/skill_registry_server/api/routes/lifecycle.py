@@ -1,0 +1,113 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from skill_registry_server.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
+from skill_registry_server.api.routing import SKILL, VERSION, make_router
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
+from skill_registry_server.lifecycle.release.deprecate import Deprecate, deprecate
+from skill_registry_server.lifecycle.release.disable import Enable, Switched, set_disabled
+from skill_registry_server.lifecycle.release.publish import Publish, publish
+from skill_registry_server.lifecycle.release.retire import Retire, retire
+from skill_registry_server.lifecycle.release.rollback import Rollback, rollback
+from skill_registry_server.lifecycle.release.trial import Trial, try_version
+from skill_registry_server.lifecycle.reviews.review import Review, review, review_queue
+from skill_registry_server.lifecycle.reviews.submit import Submit, submit, withdraw
+from skill_registry_server.lifecycle.transfer import Transfer, transfer
+from skill_registry_server.web.problems import PROBLEM_CONTENT
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Lifecycle")
+_ANSWER_OR_PROBLEM = {
+    status: answer | {"content": PROBLEM_CONTENT} if isinstance(status, str) else answer
+    for status, answer in ANSWERS.items()
+}
+
+
+@router.post(VERSION + "/submit")
+async def submit_version(registry: Reg, actor: Actor, id: str, version: str, body: Submit) -> VersionRecord:
+    """Sends a draft to review."""
+    return await submit(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/withdraw")
+async def withdraw_version(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
+    """Makes a version in review a draft again, and voids its approvals."""
+    return await withdraw(registry, actor, id, version)
+
+
+@router.get("/reviews")
+async def waiting_for_me(
+    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
+) -> Page[VersionRecord]:
+    """The versions that wait for your review."""
+    return await review_queue(registry, actor, paging)
+
+
+@router.post(VERSION + "/review")
+async def review_version(registry: Reg, actor: Actor, id: str, version: str, body: Review) -> VersionRecord:
+    return await review(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM, openapi_extra=KEY_HEADER)
+async def try_out_version(
+    registry: Reg, actor: Actor, request: Request, id: str, version: str, body: Trial
+) -> Response:
+    """Calls an approved version, with no grant. The call is real."""
+    key = request.headers.get("idempotency-key")
+    return answer_response(registry, await try_version(registry, actor, id, version, body, key))
+
+
+@router.post(VERSION + "/publish")
+async def publish_version(registry: Reg, actor: Actor, id: str, version: str, body: Publish) -> VersionRecord:
+    return await publish(registry, actor, id, version, body)
+
+
+@router.post(VERSION + "/deprecate")
+async def deprecate_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: Deprecate
+) -> VersionRecord:
+    """It stays callable, and agents are told what to use instead."""
+    return await deprecate(registry, actor, id, version, body)
+
+
+@router.post(SKILL + "/deprecate")
+async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: Deprecate) -> VersionRecord:
+    """Deprecates all live versions, and answers with the highest."""
+    return await deprecate(registry, actor, id, None, body)
+
+
+@router.post(VERSION + "/retire")
+async def retire_version(registry: Reg, actor: Actor, id: str, version: str, body: Retire) -> VersionRecord:
+    """It can never be called again."""
+    return await retire(registry, actor, id, version, body)
+
+
+@router.post(SKILL + "/retire")
+async def retire_skill(registry: Reg, actor: Actor, id: str, body: Retire) -> VersionRecord:
+    """Retires all live versions, and answers with the highest."""
+    return await retire(registry, actor, id, None, body)
+
+
+@router.post(SKILL + "/rollback")
+async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: Rollback) -> VersionRecord:
+    """Answers with the version that is now current."""
+    return await rollback(registry, actor, id, body)
+
+
+@router.post(SKILL + "/disable")
+async def disable_skill(registry: Reg, actor: Actor, id: str, body: WithReason) -> Switched:
+    """The emergency stop. Agents are shown the reason."""
+    return await set_disabled(registry, actor, id, True, body.reason)
+
+
+@router.post(SKILL + "/enable")
+async def enable_skill(registry: Reg, actor: Actor, id: str, body: Enable) -> Switched:
+    return await set_disabled(registry, actor, id, False, body.reason)
+
+
+@router.post(SKILL + "/transfer")
+async def transfer_skill(registry: Reg, actor: Actor, id: str, body: Transfer) -> SkillRecord:
+    return await transfer(registry, actor, id, body)

@@ -1,0 +1,71 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from skill_registry_server.access import principals, tokens
+from skill_registry_server.access.principals import (
+    CreatedPrincipal,
+    NewPrincipal,
+    PrincipalRecord,
+    PrincipalUpdate,
+)
+from skill_registry_server.access.tokens import IssuedToken, NewToken, Rotation, TokenRecord
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Access")
+PRINCIPAL = "/principals/{name}"
+
+
+@router.get("/me")
+async def who_am_i(registry: Reg, actor: Actor) -> PrincipalRecord:
+    return await principals.get_principal(registry.db, actor, actor.name)
+
+
+@router.post("/principals", status_code=201)
+async def create_principal(registry: Reg, actor: Actor, body: NewPrincipal) -> CreatedPrincipal:
+    return await principals.create_principal(registry.db, actor, body)
+
+
+@router.get("/principals")
+async def list_principals(
+    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
+) -> Page[PrincipalRecord]:
+    return await principals.list_principals(registry.db, actor, paging)
+
+
+@router.get(PRINCIPAL)
+async def get_principal(registry: Reg, actor: Actor, name: str) -> PrincipalRecord:
+    return await principals.get_principal(registry.db, actor, name)
+
+
+@router.patch(PRINCIPAL)
+async def update_principal(registry: Reg, actor: Actor, name: str, body: PrincipalUpdate) -> PrincipalRecord:
+    return await principals.update_principal(registry.db, actor, name, body)
+
+
+@router.delete(PRINCIPAL)
+async def revoke_principal(registry: Reg, actor: Actor, name: str) -> PrincipalRecord:
+    """Ends all its tokens. Its history stays, and its name is never used again."""
+    return await principals.revoke_principal(registry.db, actor, name)
+
+
+@router.post(PRINCIPAL + "/tokens", status_code=201)
+async def issue_token(registry: Reg, actor: Actor, name: str, body: NewToken) -> IssuedToken:
+    return await tokens.issue_token(registry.db, actor, name, body)
+
+
+@router.get(PRINCIPAL + "/tokens")
+async def list_tokens(registry: Reg, actor: Actor, name: str) -> Page[TokenRecord]:
+    return await tokens.list_tokens(registry.db, actor, name)
+
+
+@router.post(PRINCIPAL + "/tokens/{token_id}/rotate", status_code=201)
+async def rotate_token(registry: Reg, actor: Actor, name: str, token_id: str, body: Rotation) -> IssuedToken:
+    return await tokens.rotate_token(registry.db, actor, name, token_id, body)
+
+
+@router.delete(PRINCIPAL + "/tokens/{token_id}")
+async def revoke_token(registry: Reg, actor: Actor, name: str, token_id: str) -> TokenRecord:
+    return await tokens.revoke_token(registry.db, actor, name, token_id)

@@ -1,0 +1,42 @@
+from skill_registry_server.access import services
+from skill_registry_server.access.services import Binding, ServiceRecord
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.db.paging import Page
+from skill_registry_server.lifecycle import domains
+from skill_registry_server.lifecycle.domains import DomainRecord, Reservation
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Operations")
+
+
+@router.get("/services")
+async def list_services(registry: Reg, actor: Actor) -> Page[ServiceRecord]:
+    return await services.list_services(registry.db, actor)
+
+
+@router.put("/services/{name}")
+async def bind_service(registry: Reg, actor: Actor, name: Name, body: Binding) -> ServiceRecord:
+    """Binds a name that executors use to an address."""
+    return await services.bind_service(registry.db, actor, name, body)
+
+
+@router.delete("/services/{name}")
+async def unbind_service(registry: Reg, actor: Actor, name: str) -> ServiceRecord:
+    return await services.unbind_service(registry.db, actor, name)
+
+
+@router.get("/domains")
+async def list_domains(registry: Reg, actor: Actor) -> Page[DomainRecord]:
+    return await domains.list_domains(registry, actor)
+
+
+@router.put("/domains/{name}")
+async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: Reservation) -> DomainRecord:
+    """Reserves a domain for certain teams and executor hosts."""
+    return await domains.reserve_domain(registry, actor, name, body)
+
+
+@router.delete("/domains/{name}")
+async def free_domain(registry: Reg, actor: Actor, name: str) -> DomainRecord:
+    return await domains.free_domain(registry, actor, name)

@@ -1,0 +1,36 @@
+from skill_registry_server.access import secrets, teams
+from skill_registry_server.access.secrets import NewSecret, SecretRecord
+from skill_registry_server.access.teams import TeamRecord, TeamUpdate
+from skill_registry_server.api.routing import make_router
+from skill_registry_server.db.paging import Page
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.web.requests import Actor, Reg
+
+router = make_router("Access")
+
+
+@router.get("/teams")
+async def list_teams(registry: Reg, actor: Actor) -> Page[TeamRecord]:
+    return await teams.list_teams(registry.db, actor)
+
+
+@router.put("/teams/{team}")
+async def update_team(registry: Reg, actor: Actor, team: Name, body: TeamUpdate) -> TeamRecord:
+    return await teams.update_team(registry.db, actor, team, body)
+
+
+@router.get("/secrets")
+async def list_secrets(registry: Reg, actor: Actor, team: str | None = None) -> Page[SecretRecord]:
+    """Names and hosts. A value can never be read."""
+    return await secrets.list_secrets(registry.db, actor, team)
+
+
+@router.put("/teams/{team}/secrets/{name}")
+async def put_secret(registry: Reg, actor: Actor, team: Name, name: Name, body: NewSecret) -> SecretRecord:
+    """Stores or rotates a secret. Skills use the new value at once."""
+    return await secrets.put_secret(registry.db, registry.keys, actor, team, name, body)
+
+
+@router.delete("/teams/{team}/secrets/{name}")
+async def delete_secret(registry: Reg, actor: Actor, team: str, name: str) -> SecretRecord:
+    return await secrets.delete_secret(registry.db, actor, team, name)

@@ -1,0 +1,88 @@
+"""The router that every part of the API uses. Its routes need a token before anything else is read."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from skill_registry.exact_json import unmark_decimals
+from skill_registry_server.catalog.follower import pending_workers
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Malformed
+from skill_registry_server.web.query import tidy_query
+from skill_registry_server.web.requests import authenticate, read_document, validated
+
+SKILL = "/skills/{id}"
+VERSION = SKILL + "/versions/{version}"
+_SERVED_WHEN_STALE = {"/metrics"}
+"""Monitoring is needed most during an outage, so it goes by the tokens that the worker last knew."""
+
+DOCUMENTED_MODELS: set[type[BaseModel]] = set()
+"""Those that `documented_body` has named, which FastAPI does not know of."""
+
+
+class _ReadRequest(Request):
+    """Hands FastAPI a body that is already read."""
+
+    def __init__(self, request: Request, document: Any) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._body, self._json = b"read", {} if document is None else document
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        parameters = [field.alias for field in get_flat_params(self.dependant)]
+        known = [name for name in parameters if name not in self.param_convertors]
+        body_model: Any = self.body_field.field_info.annotation if self.body_field else None
+
+        async def guarded(request: Request) -> Response:
+            await authenticate(request, allow_stale=self.path in _SERVED_WHEN_STALE)
+            if "\0" in request.scope["path"]:
+                raise Malformed("The address holds a NUL character.")
+            tidy_query(request.scope, known)
+            if body_model:
+                request = _ReadRequest(request, await read_document(request, exact=True))
+            pending: set[str] = set()
+            pending_workers.set(pending)
+            try:
+                response = await handle(request)
+            except RequestValidationError:
+                if body_model:
+                    # Raises the same faults, each with its mend.
+                    validated(body_model, await request.json())
+                raise
+            if response.media_type != "application/json" or not response.body:
+                return response
+            response.body = unmark_decimals(bytes(response.body))
+            response.headers["Content-Length"] = str(len(response.body))
+            if pending:
+                body = jsontext.decode(response.body) | {"pending_workers": sorted(pending)}
+                return json_response(body, response.status_code)
+            return response
+
+        return guarded
+
+
+def make_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
+
+
+def json_response(body: Any, status: int = 200) -> Response:
+    content = body.model_dump_json() if isinstance(body, BaseModel) else jsontext.encode(body)
+    return Response(content, status, media_type="application/json")
+
+
+def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads its own body."""
+    DOCUMENTED_MODELS.add(model)
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": schema, **media_type}}}
+    }

@@ -1,0 +1,84 @@
+"""Reads a skill's folder into a manifest document that lists the digests of its files."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from skill_registry.bundles.paths import (
+    INSTRUCTIONS_NAME,
+    MANIFEST_NAMES,
+    BundleError,
+    check_distinct,
+    is_left_out,
+    marks_a_skill,
+    skill_folders,
+)
+from skill_registry_server.bundles.files import normalise
+from skill_registry_server.bundles.skill_md import read_skill_md
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.core.errors import Fault, Invalid, TooLarge
+from skill_registry_server.core.settings import MIB
+from skill_registry_server.manifest.findings import Finding
+
+
+class Bundle(NamedTuple):
+    document: dict[str, Any]  # may lack `version`
+    files: dict[str, bytes]  # as they are stored; the manifest and SKILL.md are in `document` instead
+    findings: list[Finding]
+    has_manifest: bool  # False if a SKILL.md is all that describes it
+
+
+def read_bundle(
+    files: Mapping[str, bytes], folder: str | None = None, max_depth: int = 64, max_manifest_bytes: int = MIB
+) -> Bundle:
+    """`files` are by clean path, and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
+    own, folder = _unwrapped(files, folder)
+    if large := [path for path in own if marks_a_skill(path) and len(own[path]) > max_manifest_bytes]:
+        raise TooLarge(f"{large[0]} may have {max_manifest_bytes} bytes.")
+    manifests = [path for path in own if path.lower() in MANIFEST_NAMES]
+    if len(manifests) > 1:
+        raise bundle_refusal(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
+    document = load_document(own.pop(manifests[0]), max_depth) if manifests else {}
+    if not isinstance(document, dict):
+        raise bundle_refusal(f"{manifests[0]} must be a mapping, with `id` and `description`.")
+
+    findings: list[Finding] = []
+    if path := next((path for path in own if path.lower() == INSTRUCTIONS_NAME), None):
+        document, findings = read_skill_md(own.pop(path), folder, document)
+    stored = {path: normalise(path, content) for path, content in own.items()}
+    document["files"] = {path: jsontext.digest_bytes(content) for path, content in stored.items()}
+    entry = document.get("entry")
+    if isinstance(entry, dict) and isinstance(entry.get("script"), str):
+        entry["script"] = _script_path(entry["script"], stored)
+    return Bundle(document, stored, findings, bool(manifests))
+
+
+def bundle_refusal(detail: str) -> Invalid:
+    return Invalid(detail, code="invalid_bundle", errors=[Fault("/files", detail)])
+
+
+def _unwrapped(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:
+    folders = skill_folders([path for path in files if not is_left_out(path)])
+    if not folders:
+        raise bundle_refusal("There is no SKILL.md or SKILL.yaml among the files.")
+    if len(folders) > 1:
+        raise bundle_refusal(
+            f"There are {len(folders)} skills among the files. Send one at a time, "
+            "or give the archive to `skill-registry register`."
+        )
+    [(prefix, paths)] = folders.items()
+    own = {path.removeprefix(prefix): files[path] for path in paths}
+    try:
+        check_distinct(own)
+    except BundleError as error:
+        raise bundle_refusal(str(error)) from None
+    return own, prefix.rstrip("/").rpartition("/")[2] or folder
+
+
+def _script_path(script: str, paths: Collection[str]) -> str:
+    """A path from the repository's root ends with the path from the skill's folder."""
+    parts = script.replace("\\", "/").split("/")
+    if ".." in parts:
+        return script
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((ending for ending in endings if ending in paths), script)

@@ -1,0 +1,139 @@
+"""Reads a SKILL.md as a manifest. What strays from the Agent Skills format is kept, with a warning."""
+
+import re
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from skill_registry_server.bundles.access_fields import access_fields
+from skill_registry_server.bundles.frontmatter import Typed, plain, refusal, split
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.semver import parse_version
+from skill_registry_server.manifest.fields import Name, skill_key
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.naming import MAX_ID_LENGTH, shorten, slug
+
+HEADER_KEY = "frontmatter"  # where in a manifest's `metadata` the rest of the header is kept
+MAX_DESCRIPTION, MAX_COMPATIBILITY = 1024, 500
+
+_NAMES = TypeAdapter(list[Name])
+
+
+class _Warnings(list[Finding]):
+    def add(self, code: str, message: str) -> None:
+        self.append(Finding(code=f"skill_md_{code}", message=f"SKILL.md: {message}"))
+
+
+def read_skill_md(
+    content: bytes, folder: str | None, manifest: dict[str, Any]
+) -> tuple[dict[str, Any], list[Finding]]:
+    """Fills in what `manifest`, from a SKILL.yaml beside it, leaves out."""
+    header, body, unquoted, source = split(content, needs_header=not manifest)
+    warnings = _Warnings()
+    for key in unquoted:
+        warnings.add("unquoted", f"`{key}` is not valid YAML, and was read as typed. Put it in quotes.")
+    for key in ("name", "description"):
+        spelled = next((each for each in header if each.lower() == key), None)
+        if key not in header and spelled:
+            header[key] = header.pop(spelled)
+            warnings.add("key_case", f"`{spelled}` was read as `{key}`.")
+
+    name = _flat(header.pop("name", None)).strip()
+    document = {} if manifest.keys() & {"id", "skill_id", "name"} else _identity(name, folder, warnings)
+    document["description"] = _flat(header.pop("description", None)).strip()
+    if len(document["description"]) > MAX_DESCRIPTION:
+        warnings.add("long", f"exports cut the description to {MAX_DESCRIPTION:,} characters.")
+    if (
+        re.search(rb"^description: +[^\s\"'>|#][^\n]* #", content, re.MULTILINE)
+        and " #" not in document["description"]
+    ):
+        warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
+    document["instructions"] = body
+    document |= _registry_fields(header) | access_fields(header, source)
+    kept = _rest(header, warnings)
+    if version := _version(kept.get("metadata", {}).get("version"), warnings):
+        document["version"] = version
+    document |= manifest
+    if kept and isinstance(metadata := document.get("metadata") or {}, dict):
+        document["metadata"] = {HEADER_KEY: kept, **metadata}
+    return document, warnings
+
+
+def _identity(name: str, folder: str | None, warnings: _Warnings) -> dict[str, Any]:
+    from_name, from_folder = slug(name, "-"), slug(folder or "", "-")
+    # Dropping the Chinese from "合并 PDF" and "拆分 PDF" would make them one skill.
+    loses_words = bool(re.search(r"[^\W\u0000-\u024f]", name))
+    chosen = from_folder if loses_words or not from_name else from_name
+    if not chosen:
+        raise refusal("give a `name` of lower-case letters, digits and hyphens, or name the folder so.")
+    skill_id = shorten(chosen, MAX_ID_LENGTH, "-")
+    if name != skill_id:
+        given = f"the name {name!r} is not a legal one" if name else "there is no `name`"
+        warnings.add("name", f"{given}, so the id is `{skill_id}`.")
+    elif folder and skill_key(folder) != skill_key(name):
+        warnings.add("folder", f"the name is unlike the folder's, {folder!r}. The id is `{skill_id}`.")
+    return {"id": skill_id} | ({"name": name} if name and name != skill_id else {})
+
+
+def _registry_fields(header: dict[str, Any]) -> dict[str, Any]:
+    """Keys that mean the same in a manifest. Others, such as `tier` and `context`, only look alike."""
+    fields: dict[str, Any] = {}
+    for key in ("when_to_use", "when_not_to_use"):
+        if value := header.get(key):
+            fields[key] = [_flat(item) for item in (value if isinstance(value, list) else [value])]
+    try:
+        return fields | {"tags": _NAMES.validate_python(plain(header.get("tags")))}
+    except ValidationError:
+        return fields
+
+
+def _rest(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
+    """The header's other keys, in the form that the format allows."""
+    kept: dict[str, Any] = {}
+    for key in ("license", "compatibility", "allowed-tools"):
+        value = header.pop(key, None)
+        text = _flat(value).strip()
+        if isinstance(value, list) and key == "allowed-tools":
+            # Spaces separate tools, unless a tool's own name has one.
+            has_space = any(" " in re.sub(r"\([^()]*\)", "", _flat(tool)) for tool in value)
+            text = (", " if has_space else " ").join(map(_flat, value))
+        if isinstance(value, list | dict):
+            warnings.add("not_text", f"`{key}` should be one string, and is exported as {text!r}.")
+        if text:
+            kept[key] = text
+    if len(kept.get("compatibility", "")) > MAX_COMPATIBILITY:
+        warnings.add("long", f"exports cut `compatibility` to {MAX_COMPATIBILITY} characters.")
+
+    metadata = header.pop("metadata") if isinstance(header.get("metadata"), dict) else {}
+    if typed := [key for key, value in metadata.items() if isinstance(value, Typed | list | dict)]:
+        warnings.add("not_text", f"metadata should be strings; kept as text: {', '.join(typed)}.")
+    if extra := [key for key, value in header.items() if value is not None]:
+        warnings.add("extra_keys", f"keys outside the format are kept under `metadata`: {', '.join(extra)}.")
+    for key in extra:
+        name = key
+        while name in metadata and metadata[name] != header[key]:
+            name = f"top-level-{name}"
+        metadata[name] = header[key]
+    return kept | ({"metadata": {key: _flat(value) for key, value in metadata.items()}} if metadata else {})
+
+
+def _version(given: str | None, warnings: _Warnings) -> str | None:
+    if not given:
+        return None
+    text = given.strip().removeprefix("v")
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        text += ".0" * (2 - text.count("."))
+    try:
+        version = str(parse_version(text))
+    except ValueError:
+        warnings.add("version", f"the version {given!r} is not SemVer, and is not used.")
+        return None
+    if version != given:
+        warnings.add("version", f"the version {given!r} was read as {version}.")
+    return version
+
+
+def _flat(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return jsontext.dumps(plain(value)) if isinstance(value, list | dict) else str(value or "")

@@ -1,0 +1,158 @@
+"""One call, as it waits to be written."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.masking.masker import MASK, Masker, Secrets, mask_text, may_hold_secret
+
+COLUMNS = [column.name for column in CallRow.__table__.columns]
+EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
+"""The codes that count toward the breaker, and as failures in statistics."""
+MAX_PAYLOAD_BYTES = 64 * 1024
+OMITTED = "$omitted_bytes"
+_MIN_ITEM_BYTES = 128
+_FAULT_LISTS = ("errors", "mended")
+
+
+class Payloads(NamedTuple):
+    arguments: Any
+    result: Any
+    context: Any
+
+
+@dataclass(slots=True)
+class CallRecord:
+    id: str
+    at: float
+    key: str
+    version: str | None
+    team: str | None
+    caller: str
+    source: str
+    code: str
+    duration_ms: float | None
+    trace_id: str | None
+    decision_id: str | None
+    parent_id: str | None
+    details: str | None = None
+    arguments: str | None = None
+    result: str | None = None
+    context: str | None = None
+
+    is_written: bool = False
+    has_row: bool = False
+    """A write's row was stored before it was sent; this record replaces it."""
+    idempotency_digest: str | None = None
+    sealed_answer: bytes | None = None
+    """What its idempotency key answers from now on. None gives the key back."""
+    unused_approval: str | None = None
+    """The approval to give back, since the call had no effect."""
+
+    def row(self) -> tuple[Any, ...]:
+        """In the order of `COLUMNS`."""
+        return (
+            self.id,
+            datetime.fromtimestamp(self.at, UTC),
+            self.key,
+            self.version,
+            self.team,
+            self.caller,
+            self.source,
+            self.code,
+            self.duration_ms,
+            self.trace_id,
+            self.decision_id,
+            self.parent_id,
+            self.details,
+            self.arguments,
+            self.result,
+            self.context,
+        )
+
+    @property
+    def size(self) -> int:
+        """Roughly the memory that it holds."""
+        payloads = len(self.details or "") + len(self.arguments or "") + len(self.result or "")
+        return 500 + payloads + len(self.context or "") + len(self.sealed_answer or b"")
+
+    def drop_payloads(self) -> None:
+        self.arguments = self.result = self.context = None
+
+    def attach(
+        self, payloads: Payloads, details: dict[str, Any], marked: frozenset[str], shared: Secrets | None
+    ) -> None:
+        """Masked, and as JSON text, in which no value can be one that Postgres refuses."""
+        texts = [b"" if value is None else jsontext.encode(value) for value in payloads]
+        # A result that is too large to keep matters only if later steps may pass parts of it on.
+        if len(texts[1]) > MAX_PAYLOAD_BYTES and not shared:
+            payloads, texts[1] = payloads._replace(result=None), _omitted(texts[1])
+        suspect = bool(marked) or may_hold_secret(b",".join(texts))
+        if suspect or details or (shared and shared.values):
+            secrets = shared or Secrets()
+            if suspect:
+                secrets.collect(list(payloads), marked)
+            masker = Masker(secrets, marked)
+            for index, value in enumerate(payloads if suspect or secrets.values else ()):
+                if value is not None and len(texts[index]) <= MAX_PAYLOAD_BYTES:
+                    texts[index] = jsontext.encode(masker.data(value))
+            self.details = _masked_details(details, masker, bool(secrets.values)) if details else None
+        arguments, result, context = [
+            text if len(text) <= MAX_PAYLOAD_BYTES else _omitted(text) for text in texts
+        ]
+        self.arguments = arguments.decode() or "{}"
+        self.result, self.context = result.decode() or None, context.decode() or None
+
+    def attach_outline(self, details: dict[str, Any]) -> None:
+        """For a call whose payloads are not to be stored."""
+        self.details = jsontext.dumps(outline(msgspec.to_builtins(details))) if details else None
+
+
+def outline(details: dict[str, Any]) -> dict[str, Any]:
+    """Details without their words, which may quote a payload."""
+    faults = {
+        name: [{"pointer": mask_text(fault["pointer"]), "detail": ""} for fault in details[name]]
+        for name in _FAULT_LISTS
+        if name in details
+    }
+    return {name: value for name, value in details.items() if name != "message"} | faults
+
+
+def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) -> str:
+    masked = msgspec.to_builtins(details)
+    if "message" in masked:
+        masked["message"] = masker.message(masked["message"])
+    for fault in masked.get("errors", ()):
+        fault.update(pointer=masker.data(fault["pointer"]), detail=masker.message(fault["detail"]))
+    for note in masked.get("mended", ()):
+        # It quotes the value as it was before mending, which is not the one that is sought.
+        note["detail"] = MASK if has_secrets else masker.message(note["detail"])
+    return jsontext.dumps(masked)
+
+
+def _omitted(text: bytes) -> bytes:
+    return jsontext.encode({OMITTED: len(text)})
+
+
+def abridged(value: Any) -> Any:
+    """Cuts a value that is too large for a record. It keeps its shape, so that it can be masked by field name."""
+    return value if len(jsontext.encode(value)) <= MAX_PAYLOAD_BYTES else _cut(value, MAX_PAYLOAD_BYTES // 2)
+
+
+def _cut(value: Any, room: int) -> Any:
+    """To about `room` bytes, shared equally among the first items."""
+    size = len(jsontext.encode(value))
+    if size <= room or not isinstance(value, str | list | dict):
+        return value
+    if isinstance(value, str):
+        return value.encode()[: room // 2].decode(errors="ignore") + "…"
+    if not (count := min(len(value), room // _MIN_ITEM_BYTES)):
+        return {OMITTED: size}
+    if isinstance(value, list):
+        return [_cut(item, room // count) for item in value[:count]]
+    return {name: _cut(item, room // count) for name, item in islice(value.items(), count)}

@@ -1,0 +1,85 @@
+"""Folds the tallies that batches have committed into the totals that statistics read."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.calls.totals import ALL_TIME, SPANS
+from skill_registry_server.core import jsontext
+from skill_registry_server.db.batching import batched
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.insight import TallyRow, TotalRow
+
+_MAX_WRONG_ARGUMENTS = 50
+_TALLIES_AT_ONCE = 1000
+_SKILLS_AT_ONCE = 20
+
+
+Counts = dict[str, int]
+
+
+_STORE = sa.update(TotalRow).where(
+    *(column == sa.bindparam(f"its_{column.name}") for column in TotalRow.__table__.primary_key)
+)
+
+
+async def fold_tallies(db: Database) -> None:
+    """Brings the totals up to date. Any number of workers may do so at once."""
+    async with db.read() as session:
+        waiting = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))
+    for ids in batched(waiting, _TALLIES_AT_ONCE):
+        take = sa.delete(TallyRow).where(TallyRow.id.in_(ids))
+        async with db.transaction() as session:
+            connection = await session.connection()
+            by_key: dict[str, dict[tuple[str, int], Counts]] = defaultdict(lambda: defaultdict(dict))
+            for entries in await connection.scalars(take.returning(TallyRow.entries)):
+                for key, version, hour, counts in jsontext.decode(entries):
+                    _sum_into(by_key[key][version, hour], counts)
+                await asyncio.sleep(0)
+            # A few skills at a time, so that calls go on in between.
+            keys = sorted(by_key)
+            for some_keys in batched(keys, _SKILLS_AT_ONCE):
+                added: dict[tuple[str, int, int, str], Counts] = defaultdict(dict)
+                for key in some_keys:
+                    for (version, hour), counts in by_key[key].items():
+                        for span in SPANS:
+                            _sum_into(added[key, span, hour // span * span, version], counts)
+                        _sum_into(added[key, ALL_TIME, 0, version], counts)
+                await _add(db, session, added)
+
+
+def _sum_into(total: Counts, counts: Counts) -> None:
+    for name, count in counts.items():
+        total[name] = total.get(name, 0) + count
+
+
+async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counts]) -> None:
+    names = [column.name for column in TotalRow.__table__.primary_key]
+    # An update that changes nothing locks and returns each row: in one order, so that workers cannot deadlock.
+    lock = db.dialect.insert(TotalRow).on_conflict_do_update(
+        index_elements=names, set_={"span": TotalRow.span}
+    )
+    connection = await session.connection()
+    rows = await connection.execute(
+        lock.returning(*TotalRow.__table__.columns),
+        [dict(zip(names, place, strict=True), counts={}) for place in sorted(added)],
+    )
+    updates = [
+        {f"its_{name}": value for name, value in zip(names, place, strict=True)}
+        | {"counts": _merged(counts, added[tuple(place)])}
+        for *place, counts in rows
+    ]
+    await connection.execute(_STORE, updates)
+
+
+def _merged(stored: Counts, added: Counts) -> Counts:
+    _sum_into(stored, added)
+    # Callers can make up any number of argument names.
+    wrong = sorted((name for name in stored if name.startswith("wrong:")), key=stored.__getitem__)
+    for name in wrong[:-_MAX_WRONG_ARGUMENTS]:
+        del stored[name]
+    return stored

@@ -1,0 +1,80 @@
+"""The roll-ups. A batch commits its tally with its records, and `folding` adds tallies up later."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.calls.record import EXECUTOR_FAULTS, CallRecord
+from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.ids import new_id
+from skill_registry_server.db.tables.insight import TallyRow
+from skill_registry_server.manifest.fields import skill_key
+
+HOUR, DAY, ALL_TIME = 3600, 86_400, 0
+SPANS = (DAY, 4 * HOUR, HOUR)
+"""Longest first. The middle one keeps the ragged ends of a period to a few rows."""
+BUCKETS_PER_DOUBLING = 8
+_REACHED_EXECUTOR = EXECUTOR_FAULTS | {"ok", "executor_rejected"}
+_is_plain_name = re.compile(r"[\w.-]{1,64}").fullmatch
+
+Tally = defaultdict[tuple[str, str, int], defaultdict[str, int]]
+"""By key, version and hour. A count is named `code:ok`, `latency:BUCKET`, `wrong:ARGUMENT`, or by one word."""
+
+_APPEND = sa.insert(TallyRow)
+
+
+def _hour(at: float) -> int:
+    return int(at // HOUR) * HOUR
+
+
+async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> None:
+    tally: Tally = defaultdict(partial(defaultdict, int))
+    for record in records:
+        if not (record.version and record.source in REAL_TRAFFIC):
+            continue
+        counts = tally[record.key, record.version, _hour(record.at)]
+        counts[f"code:{record.code}"] += 1
+        if record.duration_ms and record.code in _REACHED_EXECUTOR:
+            counts[f"latency:{round(math.log2(record.duration_ms) * BUCKETS_PER_DOUBLING)}"] += 1
+        if record.decision_id and record.code != "approval_required":
+            counts["chosen"] += 1
+        if record.details:
+            _count_details(counts, record.code, jsontext.decode(record.details))
+    await _append(session, tally)
+
+
+def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, Any]) -> None:
+    if tokens := details.get("tokens"):
+        counts["tokens"] += sum(tokens.values())
+    if code == "invalid_arguments":
+        names = {fault["pointer"][1:].partition("/")[0] for fault in details.get("errors", ())}
+        for name in filter(_is_plain_name, names):
+            counts[f"wrong:{name}"] += 1
+
+
+async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str, Any]]) -> None:
+    """Takes rows of the table `decisions`."""
+    tally: Tally = defaultdict(partial(defaultdict, int))
+    for decision in decisions:
+        hour = _hour(decision["at"].timestamp())
+        for candidate in decision["candidates"]:
+            key = skill_key(candidate["id"])
+            counts = tally[key, candidate["version"], hour]
+            counts["offered"] += 1
+            if key == decision["choice"]:
+                counts["recommended"] += 1
+    await _append(session, tally)
+
+
+async def _append(session: AsyncSession, tally: Tally) -> None:
+    if tally:
+        entries = [(*place, counts) for place, counts in tally.items()]
+        row = {"id": new_id(entries[0][2]), "entries": jsontext.dumps(entries)}
+        await (await session.connection()).execute(_APPEND, row)

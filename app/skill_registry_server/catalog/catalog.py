@@ -1,0 +1,56 @@
+"""Everything that list, search and invoke need, in memory."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.directory import Directory
+from skill_registry_server.catalog.permission import Access, Denial, decide
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.catalog.views import View, Views
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.manifest.fields import skill_key
+
+
+class Catalog:
+    def __init__(self, clock: Clock) -> None:
+        self.skills = Skills()
+        self.directory = Directory(clock)
+        self.revision = 0
+        self._clock = clock
+        self._views = Views(self.skills)
+        self._changed = asyncio.Event()
+        self.skills.listeners.append(lambda _: self.announce())
+
+    def access(
+        self,
+        principal: Principal,
+        skill_id: str,
+        wanted: str | None = None,
+        context: dict[str, Any] | None = None,
+    ) -> Access | Denial:
+        """Whether the principal may use one skill, given the context that it claims."""
+        return decide(self.skills, principal, skill_key(skill_id), wanted, principal.context(context))
+
+    def view(self, principal: Principal, context: dict[str, Any] | None = None) -> View:
+        """The same answer for all skills at once."""
+        return self._views.get(principal, principal.context(context), self._clock.time())
+
+    def users(self, key: str) -> dict[str, Access]:
+        """Everyone whose grants give them a version of this skill, in some context."""
+        answers = {
+            name: decide(self.skills, principal, key, None, None)
+            for name, principal in sorted(self.directory.principals.items())
+        }
+        return {name: answer for name, answer in answers.items() if isinstance(answer, Access)}
+
+    def announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def next_change(self, seconds: float) -> None:
+        """Returns when somebody's view may have changed, or after that long."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._changed.wait()

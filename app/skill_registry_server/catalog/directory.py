@@ -1,0 +1,84 @@
+"""Principals, tokens, secrets and services, as a worker holds them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from skill_registry_server.access.grant import Grant, GrantSet, load_grant
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.access.tokens import hash_token
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import Unauthenticated
+from skill_registry_server.db.tables.access import PrincipalRow, ServiceRow, TokenRow
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    value: str = field(repr=False)
+    hosts: list[str]
+
+
+class _Bearer(NamedTuple):
+    principal: Principal
+    expires_at: float
+
+
+def _grants(documents: list[dict[str, Any]]) -> list[Grant]:
+    return [load_grant(document) for document in documents]
+
+
+class Directory:
+    def __init__(self, clock: Clock) -> None:
+        self.principals: dict[str, Principal] = {}
+        self.secrets: dict[str, dict[str, Secret]] = {}
+        """By team, then by name."""
+        self.services: dict[str, ServiceRow] = {}
+        self.team_grants: dict[str, list[Grant]] = {}
+        self._clock = clock
+        self._bearers: dict[str, _Bearer] = {}
+        self._rows: dict[str, tuple[PrincipalRow, list[TokenRow]]] = {}
+
+    def authenticate(self, token: str) -> Principal:
+        return self._bearer(hash_token(token))
+
+    def current(self, principal: Principal) -> Principal:
+        """The same principal as it stands now. Raises if it, or its token, has ended meanwhile."""
+        if principal.token_hash:
+            return self._bearer(principal.token_hash)
+        if found := self.principals.get(principal.name):
+            return found
+        raise Unauthenticated(f"{principal.name} has been revoked.")
+
+    def _bearer(self, token_hash: str) -> Principal:
+        bearer = self._bearers.get(token_hash)
+        if bearer is None:
+            raise Unauthenticated("The token is unknown, or has been revoked.")
+        if bearer.expires_at <= self._clock.time():
+            raise Unauthenticated("The token has expired. Ask an admin for a new one.")
+        return bearer.principal
+
+    def remove_principal(self, name: str) -> None:
+        self.principals.pop(name, None)
+        _, tokens = self._rows.pop(name, (None, []))
+        for token in tokens:
+            del self._bearers[token.hash]
+
+    def put_principal(self, row: PrincipalRow, tokens: list[TokenRow]) -> None:
+        self.remove_principal(row.name)
+        if row.revoked_at:
+            return
+        grants = _grants(row.grants)
+        if Role.AGENT in row.roles:
+            grants += [grant for team in row.teams for grant in self.team_grants.get(team, ())]
+        roles = frozenset(role for role in Role if role in row.roles)  # a later release may have more
+        principal = Principal(row.name, frozenset(row.teams), roles, row.attributes, GrantSet(grants))
+        self.principals[row.name] = principal
+        self._rows[row.name] = (row, tokens)
+        for token in tokens:
+            expires_at = token.expires_at.timestamp() if token.expires_at else float("inf")
+            self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
+
+    def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
+        self.team_grants[name] = _grants(grants)
+        for row, tokens in list(self._rows.values()):
+            if name in row.teams:
+                self.put_principal(row, tokens)

@@ -1,0 +1,230 @@
+"""Keeps a worker's catalog current, and makes a change wait until every worker has it."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+import structlog
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.keys import Keys
+from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.loading import Loader, Subjects
+from skill_registry_server.core.background import Tasks, logged
+from skill_registry_server.core.errors import Unavailable
+from skill_registry_server.db.database import CATALOG_TOPICS, Database, topic
+from skill_registry_server.db.tables.fleet import EventRow, RegistryRow, WorkerRow
+
+POLL_SECONDS = 0.25
+HEARTBEAT_SECONDS = 1
+SILENT_SECONDS = 5
+"""A worker that has been silent for this long is not waited for."""
+SETTLE_SECONDS = 2
+_MAX_EVENTS = 2000
+"""A worker that is further behind reloads everything."""
+_EVENTS = sa.select(EventRow.revision, EventRow.at, EventRow.type, EventRow.subject)
+_NEWEST_EVENT = _EVENTS.order_by(EventRow.revision.desc()).limit(1)
+
+log = structlog.get_logger()
+pending_workers: ContextVar[set[str]] = ContextVar("pending_workers")
+"""A door sets this to an empty set, and finds in it the workers that the request's changes did not reach."""
+
+
+class _Event(NamedTuple):
+    """Enough of an event to tell it from another with the same revision."""
+
+    revision: int
+    at: datetime
+    type: str
+    subject: str
+
+
+async def _newest_event(session: AsyncSession) -> _Event:
+    connection = await session.connection()
+    return _Event(*(await connection.execute(_NEWEST_EVENT)).one())
+
+
+class Follower:
+    def __init__(self, db: Database, catalog: Catalog, keys: Keys, max_stale_seconds: float) -> None:
+        self._db = db
+        self._catalog = catalog
+        self._loader = Loader(catalog, keys)
+        self._events_from = (
+            _EVENTS.add_columns(db.dialect.epoch_seconds)
+            .where(EventRow.revision >= sa.bindparam("revision"))
+            .order_by(EventRow.revision)
+            .limit(_MAX_EVENTS)
+        )
+        self._max_stale_seconds = max_stale_seconds
+        self._caught_up_at = self._reported_at = 0.0
+        self._applied: _Event | None = None
+        """The event at the catalog's revision."""
+        self._newest_seen: _Event | None = None
+        """The newest event whose effects may be in memory. None if that is unknown."""
+        self._history_changed_at = -math.inf
+        self._unreported = False
+        self._catching_up = asyncio.Lock()
+        self._wake = asyncio.Event()
+
+    @property
+    def seconds_behind(self) -> float:
+        return time.monotonic() - self._caught_up_at
+
+    @property
+    def is_stale(self) -> bool:
+        return self.seconds_behind > self._max_stale_seconds
+
+    @property
+    def seconds_impaired(self) -> float:
+        """Since this worker could last both read from the database and write to it."""
+        now = time.monotonic()
+        disk_full_since = self._db.failures.disk_full_since or now
+        return now - min(self._caught_up_at, self._reported_at + HEARTBEAT_SECONDS, disk_full_since)
+
+    async def start(self, tasks: Tasks) -> None:
+        # Reporting first means that no change can return unaware of this worker once it serves.
+        await self._report()
+        await self.catch_up()
+        await self._report()
+        self._db.settle = self._settle
+        tasks.keep(self._poll())
+        tasks.keep(self._listen())
+
+    async def stop(self) -> None:
+        with suppress(Unavailable):
+            async with self._db.transaction() as session:
+                await session.execute(sa.delete(WorkerRow).where(WorkerRow.id == self._db.name))
+
+    async def catch_up(self) -> None:
+        """Applies every event that was committed before this call. Concurrent callers share a query."""
+        asked_at = time.monotonic()
+        async with self._catching_up:
+            while self._caught_up_at < asked_at:
+                started_at = time.monotonic()
+                async with self._db.read() as session:
+                    await self._apply_events(session)
+                self._caught_up_at = started_at
+
+    async def _apply_events(self, session: AsyncSession) -> None:
+        """Loads what new events name, or everything if the log no longer holds the events already seen.
+
+        That happens after a failover or a restore, whose database uses the lost revisions again.
+        """
+        connection = await session.connection()
+        rows = await self._db.execute_and_sync_clock(
+            connection, self._events_from, revision=self._catalog.revision
+        )
+        events = [_Event(*row) for row in rows]
+        is_complete = len(events) < _MAX_EVENTS
+        if is_complete and self._newest_seen in events:
+            changed: dict[str, set[str]] = defaultdict(set)
+            for event in events[1:]:
+                changed[topic(event.type)].add(event.subject)
+            if changed:
+                await self._load(session, changed, events[-1])
+            return
+        if is_complete and self._newest_seen:
+            log.error("the database has lost changes; reloading", revision=self._newest_seen.revision)
+            self._history_changed_at = time.monotonic()
+        await self._load(session, dict.fromkeys(CATALOG_TOPICS), await _newest_event(session))
+
+    async def _load(self, session: AsyncSession, changed: Mapping[str, Subjects], up_to: _Event) -> None:
+        if changed.keys() & CATALOG_TOPICS:
+            # Rows can be newer than `up_to`, so ask afterwards how far the log went.
+            self._newest_seen = None
+            await self._loader.load(session, changed)
+            self._newest_seen = await _newest_event(session)
+            self._catalog.announce()
+        else:
+            self._newest_seen = up_to
+        self._applied, self._catalog.revision = up_to, up_to.revision
+        self._unreported = True
+
+    async def _report(self) -> None:
+        db = self._db
+        self._unreported = False
+        # A revision counts only if this database has the same event under that number.
+        revision = (
+            sa.select(EventRow.revision).filter_by(**self._applied._asdict()) if self._applied else None
+        )
+        state = {
+            "revision": 0 if revision is None else sa.func.coalesce(revision.scalar_subquery(), 0),
+            "heartbeat": db.dialect.epoch_seconds,
+        }
+        upsert = db.dialect.insert(WorkerRow).values(id=self._db.name, **state)
+        async with db.transaction() as session:
+            if not db.dialect.is_shared and not self._reported_at:
+                await session.execute(sa.delete(WorkerRow))
+            await session.execute(upsert.on_conflict_do_update(index_elements=["id"], set_=state))
+        self._reported_at = time.monotonic()
+
+    async def _poll(self) -> None:
+        """Polling is the truth: notifications are lost during a reconnect, and behind PgBouncer."""
+        away = False
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._wake.wait()
+            self._wake.clear()
+            with logged("follower"):
+                try:
+                    await self.catch_up()
+                    heartbeat_due = time.monotonic() - self._reported_at >= HEARTBEAT_SECONDS
+                    if heartbeat_due or (self._unreported and self._db.dialect.is_shared):
+                        await self._report()
+                    await self._db.probe_disk()
+                except Unavailable:
+                    if not away:
+                        log.error("the database is unavailable; serving reads from memory")
+                    away = True
+                else:
+                    if away and not self._db.failures.disk_full_since:
+                        log.info("the database is back")
+                        away = False
+
+    async def _listen(self) -> None:
+        while True:
+            with logged("listener"), suppress(*self._db.dialect.outage_errors):
+                async for sender in self._db.dialect.notifications():
+                    if sender != self._db.name:
+                        self._wake.set()
+            await asyncio.sleep(1)
+
+    async def _settle(self, revision: int) -> None:
+        """The change is committed, so trouble here is reported in `pending_workers`, not as a failure."""
+        deadline = time.monotonic() + SETTLE_SECONDS
+        pause = 0.002
+        try:
+            await self.catch_up()
+            # An older database has old heartbeats, so give the other workers time to report.
+            await asyncio.sleep(self._history_changed_at + HEARTBEAT_SECONDS - time.monotonic())
+            while True:
+                behind = await self._workers_behind(revision)
+                if time.monotonic() >= deadline or all(age > SILENT_SECONDS for age in behind.values()):
+                    break
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.5, 0.05)
+        except Unavailable:
+            behind = {"unknown": 0}
+        pending_workers.get(set()).update(behind)
+
+    async def _workers_behind(self, revision: int) -> dict[str, float]:
+        """The seconds since each last reported. One that is silent for too long has stopped serving."""
+        if not self._db.dialect.is_shared:
+            return {}
+        age = self._db.dialect.epoch_seconds - WorkerRow.heartbeat
+        query = sa.select(WorkerRow.id, age).where(
+            WorkerRow.id != self._db.name,
+            # Release 0.1.0 goes on reporting a revision that a failover has lost.
+            ~WorkerRow.revision.between(revision, sa.select(RegistryRow.revision).scalar_subquery()),
+            age <= self._max_stale_seconds + HEARTBEAT_SECONDS,
+        )
+        async with self._db.read() as session:
+            return dict((await session.execute(query)).all())

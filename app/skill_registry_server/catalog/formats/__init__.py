@@ -1,0 +1,87 @@
+"""Skills in the shapes that model providers take. Pure."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from skill_registry_server.catalog.formats import schemas
+from skill_registry_server.catalog.formats.description import describe
+from skill_registry_server.core import jsontext
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.manifest.model import Manifest
+
+Format = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp", "prompt"]
+Tool = dict[str, Any]
+
+
+def tool(format: Format, manifest: Manifest, deprecation: str | None = None) -> Any:
+    return _SHAPES[format](manifest, describe(manifest, deprecation))
+
+
+def assemble(format: Format, shown: list[Any]) -> dict[str, Any]:
+    """`tools`, as a provider's request takes them, or `prompt`."""
+    if format == "prompt":
+        return {"prompt": "\n\n".join(["# Skills", *shown]) if shown else ""}
+    if format == "gemini" and shown:
+        return {"tools": [{"functionDeclarations": shown}]}
+    return {"tools": shown}
+
+
+def _function(manifest: Manifest, description: str) -> Tool:
+    parameters = schemas.for_openai(manifest.parameters)
+    return {"name": manifest.id, "description": description, "parameters": parameters}
+
+
+def _openai(manifest: Manifest, description: str) -> Tool:
+    return {"type": "function", "function": _function(manifest, description)}
+
+
+def _openai_responses(manifest: Manifest, description: str) -> Tool:
+    # Strict mode, the default here, would make every optional parameter required.
+    return {"type": "function", **_function(manifest, description), "strict": False}
+
+
+def _anthropic(manifest: Manifest, description: str) -> Tool:
+    parameters = schemas.for_anthropic(manifest.parameters)
+    return {"name": manifest.id, "description": description, "input_schema": parameters}
+
+
+def _gemini(manifest: Manifest, description: str) -> Tool:
+    # Only an instruction skill can start with a digit, which a function's name cannot.
+    name = f"_{manifest.id}" if manifest.id[0].isdigit() else manifest.id
+    parameters = schemas.for_gemini(manifest.parameters)
+    return {"name": name, "description": description, "parametersJsonSchema": parameters}
+
+
+def _mcp(manifest: Manifest, description: str) -> Tool:
+    level = manifest.permission_level
+    shape = {
+        "name": manifest.id,
+        "description": description,
+        "inputSchema": schemas.for_mcp(manifest.parameters),
+        "annotations": {
+            "readOnlyHint": level is Level.READ,
+            "destructiveHint": level is Level.ADMIN,
+            "idempotentHint": level is Level.READ,
+        },
+    }
+    # Before 2026-07-28 a structured result can only be an object, and one list serves every revision.
+    if manifest.output and manifest.output.get("type") == "object":
+        shape["outputSchema"] = schemas.for_mcp(manifest.output)
+    return shape
+
+
+def _prompt(manifest: Manifest, description: str) -> str:
+    section = f"## {manifest.id}\n\n{description}"
+    if manifest.parameters is None:
+        return section
+    return f"{section}\n\nArguments, as JSON Schema: {jsontext.dumps(manifest.parameters)}"
+
+
+_SHAPES: dict[Format, Callable[[Manifest, str], Any]] = {
+    "openai": _openai,
+    "openai-responses": _openai_responses,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
+    "mcp": _mcp,
+    "prompt": _prompt,
+}

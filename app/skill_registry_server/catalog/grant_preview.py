@@ -1,0 +1,65 @@
+"""The list that a set of grants gives, before anyone saves it."""
+
+import asyncio
+from typing import NamedTuple
+
+from skill_registry_server.access.grant import Grant, GrantSet
+from skill_registry_server.access.grants import Holder, get_grants
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.permission import Access, decide
+from skill_registry_server.registry import Registry
+
+
+class Preview(NamedTuple):
+    """Skills by key, in some context. It includes those that are unavailable at present."""
+
+    before: dict[str, Access]
+    after: dict[str, Access]
+
+    @property
+    def lost(self) -> list[Access]:
+        return [access for key, access in self.before.items() if key not in self.after]
+
+    @property
+    def gained(self) -> list[Access]:
+        return [access for key, access in self.after.items() if key not in self.before]
+
+    @property
+    def kept(self) -> list[Access]:
+        return [access for key, access in self.after.items() if key in self.before]
+
+
+async def preview_grants(
+    registry: Registry,
+    actor: Principal,
+    holder: Holder,
+    name: str,
+    add: Grant | None = None,
+    remove: str | None = None,
+) -> Preview:
+    """For a team, it is what one of its agents gets that has no other grant."""
+    actor.require(Role.OPS)
+    own = (await get_grants(registry.db, actor, holder, name)).grants
+    principal = registry.catalog.directory.principals.get(name) if holder == "principal" else None
+    teams = principal.teams if principal else frozenset([name] if holder == "team" else [])
+    inherited: list[Grant] = []
+    for team in principal.teams if principal and Role.AGENT in principal.roles else ():
+        inherited += (await get_grants(registry.db, actor, "team", team)).grants
+
+    async def listed(grants: list[Grant]) -> dict[str, Access]:
+        skills, holding = (
+            registry.catalog.skills,
+            Principal(name, teams, grants=GrantSet([*grants, *inherited])),
+        )
+        found = {}
+        for count, key in enumerate(sorted(holding.grants.named_among(skills)), 1):
+            if isinstance(answer := decide(skills, holding, key, None, None), Access):
+                found[key] = answer
+            if count % 200 == 0:
+                # Lets calls through while a large catalog is gone over.
+                await asyncio.sleep(0)
+        return found
+
+    before = await listed(own)
+    edited = [grant for grant in own if grant.id != remove] + ([add] if add else [])
+    return Preview(before, before if edited == own else await listed(edited))

@@ -1,0 +1,164 @@
+"""An agent's list of skills. It never shows an executor."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from pydantic import Field
+
+from skill_registry_server.catalog.permission import Access
+from skill_registry_server.catalog.views import View
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.model import Model
+from skill_registry_server.manifest.fields import Level, skill_key
+from skill_registry_server.manifest.model import Example
+from skill_registry_server.validation.schema_graph import Schema
+
+NO_PARAMETERS: Schema = {"type": "object", "properties": {}}
+
+
+class ListedDeprecation(Model):
+    notice: str
+    reason: str
+    replaced_by: str | None
+    sunset: str | None
+
+
+class ListedSkill(Model):
+    id: str
+    version: str
+    kind: Literal["tool", "instructions"]
+    description: str = Field(description="It starts with the deprecation notice, if there is one.")
+    parameters: Schema
+    output: Schema | None
+    when_to_use: list[str]
+    when_not_to_use: list[str]
+    examples: list[Example]
+    fallback: str | None
+    permission_level: Level
+    requires_approval: bool
+    timeout_seconds: float | None
+    tier: str
+    domain: str | None
+    tags: list[str]
+    deprecation: ListedDeprecation | None
+
+
+class UnavailableSkill(Model):
+    id: str
+    reason: str
+
+
+class SkillList(Model):
+    skills: list[ListedSkill]
+    unavailable: list[UnavailableSkill]
+
+
+class Selection(NamedTuple):
+    """Narrows a list for one task."""
+
+    domain: str | None = None
+    tag: str | None = None
+    ids: frozenset[str] | None = None
+    include_unavailable: bool = False
+    first: tuple[str, ...] = ()
+    """Keys to list in this order, ahead of the others of their tier."""
+
+    @staticmethod
+    def keys(ids: Iterable[str]) -> frozenset[str] | None:
+        """Each of the values may be a comma-separated list."""
+        values = list(ids)
+        if not values:
+            return None
+        return frozenset(skill_key(part.strip()) for value in values for part in value.split(","))
+
+    def admits(self, access: Access) -> bool:
+        manifest = access.release.manifest
+        return (
+            (self.domain is None or self.domain == manifest.domain)
+            and (self.tag is None or self.tag in manifest.tags)
+            and (self.ids is None or access.release.skill.key in self.ids)
+        )
+
+    def offered(self, view: View) -> list[Access]:
+        """Core skills first, then by id."""
+        entries = list(view.offered.values())
+        if self.include_unavailable:
+            entries += [access for access, _ in view.unavailable.values()]
+        if self.domain is not None or self.tag is not None or self.ids is not None:
+            entries = list(filter(self.admits, entries))
+        places = {key: place for place, key in enumerate(self.first)}
+
+        def order(access: Access) -> tuple[bool, int, str]:
+            key = access.release.skill.key
+            return access.release.manifest.tier != "core", places.get(key, len(places)), key
+
+        return sorted(entries, key=order)
+
+    def unavailable(self, view: View) -> list[dict[str, str]]:
+        return [
+            {"id": access.release.skill.id, "reason": reason}
+            for _, (access, reason) in sorted(view.unavailable.items())
+            if self.admits(access)
+        ]
+
+
+class Body(NamedTuple):
+    content: bytes
+    etag: str
+
+    @classmethod
+    def of(cls, document: Any) -> "Body":
+        content = jsontext.encode(document)
+        return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+
+
+def listed(access: Access) -> ListedSkill:
+    manifest, deprecation = access.release.manifest, access.deprecation
+    return ListedSkill.model_construct(
+        id=access.release.skill.id,
+        version=manifest.version,
+        kind="tool" if manifest.is_callable else "instructions",
+        description=f"{deprecation.notice} {manifest.description}" if deprecation else manifest.description,
+        parameters=manifest.parameters or NO_PARAMETERS,
+        output=manifest.output,
+        when_to_use=manifest.when_to_use,
+        when_not_to_use=manifest.when_not_to_use,
+        examples=manifest.examples,
+        fallback=manifest.fallback,
+        permission_level=access.policy.level,
+        requires_approval=access.needs_approval,
+        timeout_seconds=manifest.executor.timeout_seconds if manifest.executor else None,
+        tier=manifest.tier,
+        domain=manifest.domain,
+        tags=manifest.tags,
+        deprecation=None
+        if deprecation is None
+        else ListedDeprecation(
+            notice=deprecation.notice,
+            reason=deprecation.reason,
+            replaced_by=deprecation.replaced_by,
+            sunset=deprecation.sunset.isoformat() if deprecation.sunset else None,
+        ),
+    )
+
+
+def listed_json(access: Access) -> msgspec.Raw:
+    """Encoded once for all the lists that hold it."""
+    cache, key = (
+        access.release.cache,
+        ("listed", access.policy.level, access.needs_approval, access.deprecation),
+    )
+    if key not in cache:
+        cache[key] = msgspec.Raw(listed(access).model_dump_json().encode())
+    encoded: msgspec.Raw = cache[key]
+    return encoded
+
+
+def skill_list(view: View, selection: Selection) -> Body:
+    def build() -> Body:
+        skills = [listed_json(access) for access in selection.offered(view)]
+        return Body.of({"skills": skills, "unavailable": selection.unavailable(view)})
+
+    return view.cached(("list", selection), build)

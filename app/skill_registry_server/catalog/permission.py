@@ -1,0 +1,155 @@
+"""The one answer to "may this principal use this skill, and which version?"."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from skill_registry_server.access.grant import Grant
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.access.visibility import Redactor, can_browse, team_only_grants
+from skill_registry_server.catalog.entries import Deprecation, Policy, Release, Skill
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core.semver import satisfies, within
+from skill_registry_server.manifest.expressions.rules import broken_rules, context_data
+
+
+class Access(NamedTuple):
+    release: Release
+    policy: Policy
+    grants: tuple[Grant, ...] = ()
+    deprecation: Deprecation | None = None
+    """The release's, as this caller may read it."""
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.policy.requires_approval and not any(grant.waive_approval for grant in self.grants)
+
+    def unmet_rule(self, context: dict[str, Any]) -> str | None:
+        broken = broken_rules(self.policy.requires, context_data(context))
+        return (broken[0].message or broken[0].check) if broken else None
+
+
+class Denial(NamedTuple):
+    """`reason` is for owners and ops. An agent learns only whether a version it could use was withdrawn."""
+
+    reason: str
+    withdrawn: Release | None = None
+
+
+def decide(
+    skills: Skills, principal: Principal, key: str, wanted: str | None, context: dict[str, Any] | None
+) -> Access | Denial:
+    """Picks the highest live version that a grant covers. With no context, `requires` is left to the caller."""
+    skill = skills.get(key)
+    if skill is None:
+        return Denial("No version of it has been published.")
+    naming = principal.grants.naming(key)
+    if not naming:
+        return Denial("No grant names it.")
+
+    reasons: list[str] = []
+    withdrawn = canary = None
+    for release in skill.releases:
+        reaching = team_only_grants(principal, key, skill.owner) if release.team_only else naming
+        if not reaching:
+            reasons.append(f"{release.version} is team-only, and no grant names it or its owner")
+            continue
+        if release.canary:
+            if not release.canary.includes(principal.name, key):
+                reasons.append(f"{release.version} is a canary for other agents")
+                continue
+            if release.is_live and release.semver.is_release:
+                canary = canary or release
+        if wanted is not None and not satisfies(release.semver, wanted):
+            continue
+        policy = skills.policy(release)
+        if canary:
+            policy = policy.and_also(skills.policy(canary))
+        misfits = [_misfit(grant, release, policy, wanted) for grant in reaching]
+        if all(misfits):
+            reasons.append(f"{release.version} {misfits[0]}")
+        elif not release.is_live:
+            reasons.append(f"{release.version} is {release.status}")
+            # One that was deprecated can say what to use instead.
+            if withdrawn is None or (release.deprecation and not withdrawn.deprecation):
+                withdrawn = release
+        else:
+            # An unsupported grant gives nothing, but its rate limit may cover this call.
+            fits = zip(reaching, misfits, strict=True)
+            grants = tuple(grant for grant, misfit in fits if not (misfit and grant.is_supported))
+            # A canary whose policy cannot be read refuses calls, and a pinned version is no way round it.
+            chosen = canary if canary and canary.hides_policy else release
+            access = Access(chosen, policy, grants, deprecation_for(skills, principal, chosen))
+            if context is not None and policy.requires and (rule := access.unmet_rule(context)):
+                return Denial(f"The context does not meet its rule: {rule}")
+            return access
+    return Denial(("; ".join(reasons[:10]) or f"No version satisfies {wanted}") + ".", withdrawn)
+
+
+def browsing(skills: Skills, actor: Principal, release: Release) -> Access:
+    """A release as it would be listed to a person, who needs no grant to look at it."""
+    return Access(release, skills.policy(release), deprecation=deprecation_for(skills, actor, release))
+
+
+def _is_out_of_reach(principal: Principal, skill: Skill) -> bool:
+    is_outsider = skill.team_only and skill.owner not in principal.teams
+    return is_outsider and not team_only_grants(principal, skill.key, skill.owner)
+
+
+def deprecation_for(skills: Skills, principal: Principal, release: Release) -> Deprecation | None:
+    """A release's deprecation, without a replacement that the caller cannot reach.
+
+    Callers with equal grants and teams share their lists, so roles do not count here.
+    """
+    deprecation = release.deprecation
+    if deprecation is None:
+        return None
+    successor = skills.find(deprecation.successor or "")
+    if successor and _is_out_of_reach(principal, successor):
+        return deprecation.redacted(Redactor([successor.id]))
+    return deprecation
+
+
+def hidden_among(skills: Skills, principal: Principal, skill_ids: Iterable[str]) -> Redactor:
+    """Hides those of the published skills that the principal can neither reach nor browse."""
+    return Redactor(
+        skill.id
+        for skill in filter(None, map(skills.find, skill_ids))
+        if _is_out_of_reach(principal, skill) and not can_browse(principal, skill.owner, team_only=True)
+    )
+
+
+def _misfit(grant: Grant, release: Release, policy: Policy, wanted: str | None) -> str | None:
+    if not grant.is_supported:
+        return "is named by a grant that this replica cannot read"
+    if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
+        return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
+    # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
+    if not (satisfies if wanted is None else within)(release.semver, grant.versions):
+        return f"is outside the grant's versions, {grant.versions}"
+    if grant.owner and grant.owner != release.skill.owner:
+        return f"is not owned by {grant.owner}, as the grant asks"
+    if grant.domain and grant.domain != release.manifest.domain:
+        return f"is not in the grant's domain, {grant.domain}"
+    if grant.tag and grant.tag not in release.manifest.tags:
+        return f"lacks the grant's tag, {grant.tag}"
+    return None
+
+
+def stopped(skills: Skills, release: Release) -> str | None:
+    """Why nobody may call a release at present, in words for an agent."""
+    if release.skill.disabled_reason is not None:
+        return f"disabled: {release.skill.disabled_reason}"
+    if reason := release.unsupported:
+        return f"unsupported: {reason}"
+    if skills.standing(release).unmet_dependency:
+        return "dependency_unavailable: a skill that it depends on is unavailable"
+    return None
+
+
+def unavailable(skills: Skills, release: Release, now: float) -> str | None:
+    """Why a release is left out of lists and search."""
+    if reason := stopped(skills, release):
+        return reason
+    if release.circuit and release.circuit.is_open(now):
+        return "circuit_open: its executor has been failing"
+    return None if release.healthy else "unhealthy: its health probe is failing"

@@ -1,0 +1,123 @@
+"""What a caller may use right now. Callers with equal grants share a view, which is mended skill by skill."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.permission import Access, decide, unavailable
+from skill_registry_server.catalog.skills import Skills
+
+Value = TypeVar("Value")
+MAX_ENTRIES = 150_000
+"""Across all views. The ones least recently used go first."""
+_MAX_CACHED = 16
+
+
+class View:
+    """It changes in place, so do not iterate over one across an `await`."""
+
+    def __init__(self) -> None:
+        self.offered: dict[str, Access] = {}
+        self.unavailable: dict[str, tuple[Access, str]] = {}
+        self.cache: dict[Hashable, Any] = {}
+        """For what is derived from this view. Emptied whenever it changes."""
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Uses the cache, and keeps it small whatever keys callers think of."""
+        value: Value = self.cache.pop(key) if key in self.cache else make()
+        if len(self.cache) >= _MAX_CACHED:
+            del self.cache[next(iter(self.cache))]
+        self.cache[key] = value
+        return value
+
+    def without(self, hidden: frozenset[str], failing: frozenset[str]) -> "View":
+        """One caller's copy, less the skills that its context hides, and those that its own breakers refuse."""
+        view = View()
+        view.offered = {key: entry for key, entry in self.offered.items() if key not in hidden}
+        view.unavailable = {key: entry for key, entry in self.unavailable.items() if key not in hidden}
+        for key in failing - hidden:
+            view.unavailable[key] = (
+                view.offered.pop(key),
+                "circuit_open: your calls to it have been failing",
+            )
+        return view
+
+
+class _SharedView(View):
+    """Holds the skills that have `requires` rules too; each caller's context then hides some."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.with_rules: dict[str, Access] = {}
+        self.stale: set[str] = set()
+
+    @property
+    def weight(self) -> int:
+        return 20 + len(self.offered) + len(self.unavailable)
+
+    def mend(self, skills: Skills, principal: Principal, now: float) -> None:
+        for key in self.stale:
+            was_offered, was_unavailable = self.offered.pop(key, None), self.unavailable.pop(key, None)
+            self.with_rules.pop(key, None)
+            access = decide(skills, principal, key, None, None)
+            if was_offered or was_unavailable or isinstance(access, Access):
+                self.cache.clear()
+            if isinstance(access, Access):
+                if reason := unavailable(skills, access.release, now):
+                    self.unavailable[key] = (access, reason)
+                else:
+                    self.offered[key] = access
+                if access.policy.requires:
+                    self.with_rules[key] = access
+        self.stale = set()
+
+
+class Views:
+    def __init__(self, skills: Skills) -> None:
+        self._skills = skills
+        self._views: OrderedDict[Hashable, _SharedView] = OrderedDict()
+        skills.listeners.append(self._mark_stale)
+
+    def _mark_stale(self, keys: set[str]) -> None:
+        for signature, view in list(self._views.items()):
+            view.stale |= keys
+            # Nobody has asked for it in a long time, and building it anew would cost as much.
+            if len(view.stale) > 1000:
+                del self._views[signature]
+
+    def get(self, principal: Principal, context: dict[str, Any], now: float) -> View:
+        self._skills.pass_time(now)
+        cohorts = frozenset(
+            release
+            for key, releases in self._skills.canaries.items()
+            for release in releases
+            if release.canary and release.canary.includes(principal.name, key)
+        )
+        signature = (principal.grants.signature, cohorts, principal.teams & self._skills.team_only_owners)
+        view = self._views.get(signature)
+        if view is None:
+            view = self._views[signature] = _SharedView()
+            view.stale.update(principal.grants.named_among(self._skills))
+        self._views.move_to_end(signature)
+        if view.stale:
+            view.mend(self._skills, principal, now)
+            self._evict()
+        hidden = frozenset(key for key, access in view.with_rules.items() if access.unmet_rule(context))
+        failing = frozenset(
+            release.skill.key
+            for release, circuit in self._skills.caller_circuits.get(principal.name, {}).items()
+            if circuit.is_open(now)
+            and (access := view.offered.get(release.skill.key))
+            and access.release is release
+        )
+        return (
+            view.cached((hidden, failing), lambda: view.without(hidden, failing))
+            if hidden or failing
+            else view
+        )
+
+    def _evict(self) -> None:
+        weight = sum(view.weight for view in self._views.values())
+        while weight > MAX_ENTRIES and len(self._views) > 1:
+            weight -= self._views.popitem(last=False)[1].weight

@@ -1,0 +1,169 @@
+"""`import openapi` and `import mcp`. They read the source from here; the registry contacts nothing."""
+
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from skill_registry import terminal
+from skill_registry.bundles.sources import Source
+from skill_registry.connection import Connection, route
+from skill_registry.errors import RegistryError
+from skill_registry.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
+
+if TYPE_CHECKING:
+    from skill_registry_server.importers.result import Imported
+
+commands = typer.Typer(rich_help_panel="Teams")
+group = typer.Typer(no_args_is_help=True)
+commands.add_typer(group, name="import", help="Register an API's operations or an MCP server's tools.")
+
+
+def _check_prefix(prefix: str | None) -> str | None:
+    from skill_registry_server.manifest.naming import slug
+
+    if prefix and not slug(prefix):
+        raise typer.BadParameter("use letters and digits")
+    return prefix and slug(prefix)
+
+
+Prefix = Annotated[
+    str | None, typer.Option(callback=_check_prefix, help="Starts each id. Else made from the source's name.")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Only ids or names that match, like 'GET /pets*'.")
+]
+Service = Annotated[str | None, typer.Option(metavar="NAME", help="Call a named service, not an address.")]
+Secret = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The team's secret that calls are sent with.")
+]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option("--header", metavar="'NAME: VALUE'", help="Sent when reading the source, and never stored."),
+]
+Adopt = Annotated[
+    bool, typer.Option("--adopt", help="Propose versions for ids that another source, or a person, began.")
+]
+
+
+@group.command()
+def openapi(
+    source: Annotated[str, typer.Argument(metavar="FILE_OR_URL", help="OpenAPI 3.0 or 3.1, JSON or YAML.")],
+    base_url: Annotated[str | None, typer.Option(help="Takes the place of the document's servers.")] = None,
+    check_output: Annotated[
+        bool, typer.Option("--check-output", help="Fail calls whose reply does not fit the document.")
+    ] = False,
+    prefix: Prefix = None,
+    only: Only = None,
+    service: Service = None,
+    secret: Secret = None,
+    header: Headers = None,
+    owner: Owner = None,
+    adopt: Adopt = False,
+    draft: Draft = False,
+    dry_run: DryRun = False,
+    publish: Publish = False,
+) -> None:
+    """Submit a skill for each operation. Importing again proposes versions for what changed."""
+    from skill_registry_server.commands.upstream import read_document
+    from skill_registry_server.core import errors
+    from skill_registry_server.importers.openapi.operations import Options, import_operations
+
+    if base_url and (
+        service or not base_url.startswith(("http://", "https://")) or set("?#") & set(base_url)
+    ):
+        raise typer.BadParameter("give an http address with no query, or --service", param_hint="--base-url")
+    try:
+        document, document_url = read_document(source, _headers(header))
+        options = Options(prefix, base_url, service, document_url, secret, check_output)
+        found = import_operations(document, options)
+    except errors.RegistryError as error:
+        raise RegistryError(f"{source}: {error.detail}") from None
+    if isinstance(webhooks := document.get("webhooks"), dict) and webhooks:
+        terminal.warn(f"Webhooks are calls that the API makes, so they are no skills: {', '.join(webhooks)}.")
+    _register(
+        found, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+    )
+
+
+@group.command()
+def mcp(
+    address: Annotated[str, typer.Argument(metavar="URL", help="The server's streamable HTTP endpoint.")],
+    prefix: Prefix = None,
+    only: Only = None,
+    service: Service = None,
+    secret: Secret = None,
+    header: Headers = None,
+    owner: Owner = None,
+    adopt: Adopt = False,
+    draft: Draft = False,
+    dry_run: DryRun = False,
+    publish: Publish = False,
+) -> None:
+    """Submit a skill for each tool. Importing again proposes versions for what changed."""
+    from urllib.parse import urlsplit
+
+    from skill_registry_server.commands.upstream import list_tools
+    from skill_registry_server.importers.mcp import import_tools
+
+    name, url, tools = list_tools(address, _headers(header))
+    executor: dict[str, Any] = (
+        {"service": service, "path": urlsplit(url).path or "/"} if service else {"url": url}
+    )
+    if urlsplit(url).query and not service:
+        terminal.warn("The address is stored with its query. If that holds a key, use --secret instead.")
+    if secret:
+        executor["auth"] = {"secret": secret}
+    elif header:
+        terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
+    found = import_tools(tools, server=name, url=service or url, executor=executor, prefix=prefix)
+    _register(
+        found, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+    )
+
+
+def _headers(given: list[str] | None) -> dict[str, str]:
+    if not all(":" in each and each.isascii() and each.isprintable() for each in given or []):
+        raise typer.BadParameter("write 'Name: value', in ASCII", param_hint="--header")
+    return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
+
+
+def _register(found: list["Imported"], only: list[str] | None, **query: Any) -> None:
+    from skill_registry_server.core import jsontext
+
+    def is_wanted(each: "Imported") -> bool:
+        names = [each.label, each.document["id"] if each.document else ""]
+        return not only or any(fnmatchcase(name, pattern) for name in names for pattern in only)
+
+    wanted = list(filter(is_wanted, found))
+    if not wanted:
+        raise RegistryError(
+            f"None of the {len(found)} match --only." if found else "There is nothing to call."
+        )
+    sources = [
+        Source(e.label, files={"SKILL.json": jsontext.encode(e.document)}) for e in wanted if e.document
+    ]
+    skipped = [Outcome(each.label, "skipped", reason=each.skipped) for each in wanted if each.skipped]
+    api = terminal.connect()
+    outcomes = submit(api, sources, **query)
+    if gone := _gone_upstream(api, found):
+        terminal.warn(f"The source no longer has these, so consider deprecating them: {', '.join(gone)}.")
+    report(outcomes + skipped)
+
+
+def _gone_upstream(api: Connection, found: list["Imported"]) -> list[str]:
+    from skill_registry_server.importers.result import ORIGIN_KEY
+
+    documents = [each.document for each in found if each.document]
+    if not documents:
+        return []
+    source, labels = documents[0]["metadata"][ORIGIN_KEY]["source"], {each.label for each in found}
+    first_word = documents[0]["id"].partition("_")[0]
+    shared = first_word if all(each["id"].startswith(f"{first_word}_") for each in documents) else None
+    return [
+        skill["id"]
+        for skill in api.pages(route("skills"), q=shared, status="published")
+        if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
+        and origin.get("source") == source
+        and str(origin.get("name")) not in labels
+    ]

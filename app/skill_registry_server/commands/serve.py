@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+from skill_registry.errors import RegistryError
+
+commands = typer.Typer(rich_help_panel="Server")
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(envvar="SKILL_REGISTRY_HOST")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="More than one needs Postgres.")] = 1,
+    sign_in_link: Annotated[
+        bool,
+        typer.Option("--sign-in-link", help="Print a link that signs the admin in to the console, once."),
+    ] = False,
+) -> None:
+    """Migrate the database, then serve."""
+    from skill_registry_server import serving
+    from skill_registry_server.core.errors import StartupError
+
+    try:
+        serving.serve(host, port, workers, sign_in_link)
+    except StartupError as error:
+        raise RegistryError(error.detail) from None

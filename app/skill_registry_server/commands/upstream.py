@@ -1,0 +1,110 @@
+"""Reads what `import` converts: a document, or the tools of a live MCP server."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from skill_registry.errors import RegistryError
+
+MAX_DOCUMENT_BYTES = 64 << 20
+MAX_DEPTH = 128
+MAX_TOOLS = 10_000
+SECONDS = 60
+
+
+def read_document(source: str, headers: dict[str, str]) -> tuple[Any, str | None]:
+    """The document, and the address that its relative servers start from."""
+    from skill_registry_server.core.documents import load_document
+
+    if source.startswith(("http://", "https://")):
+        content, url = _download(source, headers)
+    else:
+        with Path(source).open("rb") as file:
+            content, url = file.read(MAX_DOCUMENT_BYTES + 1), None
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise RegistryError(f"{source} is larger than {MAX_DOCUMENT_BYTES >> 20} MiB.")
+    return load_document(content, MAX_DEPTH), url
+
+
+def _download(url: str, headers: dict[str, str]) -> tuple[bytes, str]:
+    import httpx
+
+    content = bytearray()
+    try:
+        # A redirect would hand the headers to whichever host it names.
+        with httpx.stream(
+            "GET", url, headers=headers, follow_redirects=not headers, timeout=SECONDS
+        ) as reply:
+            if not reply.is_success:
+                moved = f" It points to {reply.headers.get('location')}." if reply.is_redirect else ""
+                raise RegistryError(f"{url} answered {reply.status_code} {reply.reason_phrase}.{moved}")
+            for chunk in reply.iter_bytes():
+                content += chunk
+                if len(content) > MAX_DOCUMENT_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise RegistryError(f"Cannot fetch {url}: {error}") from None
+    return bytes(content), str(reply.url.copy_with(userinfo=b""))
+
+
+def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
+    """The server's name, the address at which it answered, and its tools."""
+    import asyncio
+
+    import httpx
+
+    from skill_registry_server.invoke.executors.mcp_wire import HandshakeRefused
+
+    if not url.startswith(("http://", "https://")):
+        raise RegistryError("Give the http:// or https:// address of a streamable HTTP server.")
+    try:
+        return asyncio.run(asyncio.wait_for(_list_tools(url, headers), SECONDS))
+    except HandshakeRefused as refusal:
+        needs_key = refusal.status in (401, 403)
+        hint = "Give credentials with --header." if needs_key else "Is it a streamable HTTP endpoint?"
+        raise RegistryError(f"Cannot list the tools of {url}: {refusal}. {hint}") from None
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
+        raise RegistryError(f"Cannot list the tools of {url}: {str(error) or 'it timed out'}") from None
+
+
+async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
+    import httpx
+    import msgspec
+
+    from skill_registry_server.core import jsontext
+    from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer, negotiate
+    from skill_registry_server.outbound.client import Reply
+
+    async def send(request: Message) -> Reply:
+        nonlocal url
+        reply = await http.post(url, headers=request.headers, content=request.body)
+        # Calls follow no redirect, so the common one from /mcp to /mcp/ is settled here.
+        moved = str(reply.next_request.url) if reply.next_request else url
+        if moved != url and moved.rstrip("/") == url.rstrip("/"):
+            url = moved
+            reply = await http.post(url, headers=request.headers, content=request.body)
+        return Reply(reply.status_code, reply.headers, reply.content)
+
+    async with httpx.AsyncClient(headers=headers, timeout=None, verify=url.startswith("https")) as http:
+        session, about = await negotiate(send, MAX_DEPTH)
+        tools: list[Any] = []
+        params: dict[str, Any] = {}
+        while len(tools) <= MAX_TOOLS:
+            request = session.message("tools/list", params)
+            answer = find_answer(reply := await send(request), request, MAX_DEPTH)
+            page = answer.get("result")
+            if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
+                raise ValueError(
+                    f"it answered with status {reply.status} and {answer.get('error', 'no tools')}"
+                )
+            # Read as a manifest is, with floats for fractions.
+            tools += msgspec.json.decode(jsontext.encode(page["tools"]))
+            if not (cursor := page.get("nextCursor")):
+                if session.id:
+                    with suppress(httpx.HTTPError):
+                        await http.delete(url, headers=request.headers)
+                name = about.get("name") if isinstance(about, dict) else None
+                return str(name or urlsplit(url).hostname), url, tools
+            params = {"cursor": cursor}
+        raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")

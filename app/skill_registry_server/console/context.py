@@ -1,0 +1,117 @@
+"""One request to the console: who sent it, what they typed, and the ways to answer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.access.sessions import new_secret, session_holder
+from skill_registry_server.catalog.follower import pending_workers
+from skill_registry_server.console.cookies import NOTICE, SESSION, Cookies
+from skill_registry_server.console.forms import Form
+from skill_registry_server.console.rendering import count, render
+from skill_registry_server.core.errors import Forbidden, RegistryError, Unauthenticated
+from skill_registry_server.web.requests import registry_of
+
+Value = TypeVar("Value")
+_MAX_NOTICE = 600
+
+
+class Visit:
+    actor: Principal
+    """Set on every page but those for signing in."""
+
+    def __init__(self, request: Request, section: str) -> None:
+        self.request = request
+        self.section = section
+        self.registry = registry_of(request)
+        self.cookies = Cookies(request)
+        self.query = self.form = Form(request.query_params.multi_items())
+        self.refusal: RegistryError | None = None
+        """Why the form that was just sent was refused."""
+        self._in_other_form = False
+
+    async def resume_session(self) -> None:
+        if not (secret := self.cookies.get(SESSION)):
+            raise Unauthenticated("Sign in first.")
+        self.registry.require_fresh()
+        holder = await session_holder(self.registry.db, secret)
+        self.actor = self.request.scope["actor"] = self.registry.catalog.directory.current(holder)
+
+    @property
+    def csrf(self) -> str:
+        """Tied to the cookie. Before sign-in, that holds a random value which no session has."""
+        if not self.cookies.get(SESSION):
+            self.cookies.set(SESSION, new_secret())
+        return self.registry.keys.sign(b"csrf", self._secret)
+
+    @property
+    def _secret(self) -> bytes:
+        return (self.cookies.get(SESSION) or "").encode()
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        return self.request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+
+    async def read_form(self, limit: int) -> None:
+        form = await Form.read(self.request, limit)
+        is_signed = self._secret and self.registry.keys.verify(b"csrf", self._secret, form.get("csrf"))
+        if self.is_from_elsewhere or not is_signed:
+            raise Forbidden(
+                "That form is not from this session, so nothing was done. Go back, and reload it."
+            )
+        self.form = form
+
+    def controls(self, action: str, draw: Callable[[], str]) -> str:
+        """Draws a form that posts. It shows only what it sent itself, never what a link or another form did."""
+        was_sent = (
+            self.request.method == "POST" and unquote(urlsplit(action).path) == self.request.scope["path"]
+        )
+        self._in_other_form = not was_sent
+        drawn = draw()
+        self._in_other_form = False
+        return drawn
+
+    @property
+    def typed(self) -> Form:
+        return Form() if self._in_other_form else self.form
+
+    def fault(self, field: str) -> str | None:
+        faults = self.refusal.errors if self.refusal and not self._in_other_form else []
+        return next((each.detail for each in faults if f"{each.pointer}/".startswith(f"/{field}/")), None)
+
+    async def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        shared = {
+            "visit": self,
+            "actor": getattr(self, "actor", None),
+            "now": self.registry.clock.now(),
+            "notice": self.cookies.take(NOTICE),
+        }
+        # A long diff takes a while to render, and calls must not wait for it.
+        content = await asyncio.to_thread(render, template, shared | values)
+        return self.cookies.write(HTMLResponse(content, self.refusal.status if self.refusal else status))
+
+    def redirect(self, to: str) -> Response:
+        return self.cookies.write(RedirectResponse(to, 303))
+
+    def done(self, to: str, message: str, tone: str = "good") -> Response:
+        """Ends a change. The next page says what happened."""
+        if behind := pending_workers.get(None):
+            message, tone = (
+                f"{message} {count(len(behind), 'worker has', 'workers have')} yet to apply it.",
+                "warn",
+            )
+        self.cookies.seal(NOTICE, {"text": message[:_MAX_NOTICE], "tone": tone}, seconds=60)
+        return self.redirect(to)
+
+
+async def if_allowed(operation: Awaitable[Value]) -> Value | None:
+    """For a part of a page that only some roles get."""
+    try:
+        return await operation
+    except Forbidden:
+        return None

@@ -1,0 +1,88 @@
+"""What a form or a query string holds, and how it becomes an operation's request."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException
+from starlette.requests import Request
+from starlette.types import Message
+
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.core.errors import Fault, Invalid, Malformed
+from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.web.requests import read_body
+
+Asked = TypeVar("Asked", bound=BaseModel)
+
+
+class Form:
+    def __init__(self, fields: Iterable[tuple[str, str]] = ()) -> None:
+        self.files: dict[str, tuple[str, bytes]] = {}
+        """The name and content of each file that was chosen."""
+        self._fields: dict[str, list[str]] = {}
+        for name, value in fields:
+            self._fields.setdefault(name, []).append(value.replace("\r\n", "\n"))
+
+    @classmethod
+    async def read(cls, request: Request, limit: int) -> "Form":
+        body = await read_body(request, limit)
+
+        async def receive() -> Message:
+            return {"type": "http.request", "body": body}
+
+        try:
+            async with Request(request.scope, receive).form(max_files=1, max_part_size=limit) as sent:
+                form = cls((name, value) for name, value in sent.multi_items() if isinstance(value, str))
+                for name, value in sent.items():
+                    if isinstance(value, UploadFile) and value.filename:
+                        form.files[name] = (value.filename, await value.read())
+        except (HTTPException, MultiPartException, ValueError):
+            raise Malformed("The form cannot be read.") from None
+        if any("\0" in value for values in form._fields.values() for value in values):
+            raise Malformed("The form holds a NUL character.")
+        return form
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def get(self, name: str, default: Any = "") -> Any:
+        return self._fields[name][-1] if name in self._fields else default
+
+    def all(self, name: str) -> list[str]:
+        return self._fields.get(name, [])
+
+    def names(self, name: str) -> list[str]:
+        """A field that lists names, between commas or on lines."""
+        return [part.strip() for part in re.split("[,，、\n]", self.get(name)) if part.strip()]
+
+    def mapping(self, name: str, max_depth: int) -> dict[str, Any] | None:
+        """A field that holds a mapping in JSON or YAML."""
+        try:
+            value = load_document(self.get(name).encode(), max_depth, exact=True)
+        except Invalid as error:
+            raise invalid([Fault(f"/{name}", fault.detail) for fault in error.errors]) from None
+        if not isinstance(value, dict | None):
+            raise invalid([Fault(f"/{name}", 'must be a mapping, such as {"locale": "en"}')])
+        return value
+
+    def filled(self, *names: str) -> dict[str, str]:
+        return {name: value for name in names if (value := self.get(name).strip())}
+
+    def parse(self, model: type[Asked], **given: Any) -> Asked:
+        """Takes the model's fields from the form, except those given. A field left empty is absent."""
+        document = self.filled(*model.model_fields) | given
+        try:
+            return model.model_validate(document)
+        except ValidationError as error:
+            raise invalid(list(model_faults(error, model, document))) from None
+
+
+def invalid(faults: list[Fault]) -> Invalid:
+    said = "; ".join(
+        f"{fault.pointer[1:].replace('_', ' ')}: {fault.detail}".lstrip(": ") for fault in faults[:10]
+    )
+    return Invalid(f"That is not valid. {said[:1].upper()}{said[1:]}.", errors=faults)

@@ -1,0 +1,107 @@
+"""One skill: what the model sees, its versions and files, who uses it, and a form to try it."""
+
+from dataclasses import replace
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from skill_registry_server.access.sessions import new_secret
+from skill_registry_server.bundles.files import as_text
+from skill_registry_server.catalog.permission import Access, decide
+from skill_registry_server.console.context import Visit, if_allowed
+from skill_registry_server.console.routing import Pages
+from skill_registry_server.console.views.health import health_of
+from skill_registry_server.console.views.model_text import model_text
+from skill_registry_server.console.views.plots import WINDOWS, traffic_plots, window_named
+from skill_registry_server.console.views.schemas import form_fields, read_arguments, schema_rows
+from skill_registry_server.core.errors import Invalid
+from skill_registry_server.db.paging import Paging
+from skill_registry_server.db.tables.skills import LIVE, Status
+from skill_registry_server.insight.stats import skill_stats
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.response import Answer
+from skill_registry_server.lifecycle.dependencies.dependents import list_dependents
+from skill_registry_server.lifecycle.reading import browse, files
+from skill_registry_server.lifecycle.reading.history import history
+from skill_registry_server.lifecycle.release.impact import who_may_call
+from skill_registry_server.lifecycle.release.trial import Trial, try_version
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.manifest.stored_manifest import load_manifest
+
+pages = Pages("catalog")
+VERSION = "/skills/{id}/versions/{version}"
+
+
+@pages.get("/skills/{id}")
+@pages.get(VERSION)
+async def skill(visit: Visit, id: str, version: str | None = None, answer: Answer | None = None) -> Response:
+    registry, actor = visit.registry, visit.actor
+    whole = await browse.get_skill(registry, actor, id)
+    record = await browse.get_version(registry, actor, id, version or whole.version)
+    manifest = load_manifest(record.manifest, id, record.version)
+    released = await history(registry, actor, id, Paging(limit=500))
+    window, now = window_named(visit.query.get("window")), registry.clock.now()
+    stats = await if_allowed(skill_stats(registry, actor, id, window.query(now)))
+    return await visit.page(
+        "skill/page",
+        stats=stats,
+        plots=traffic_plots(stats.periods, window, now) if stats else None,
+        window=window,
+        windows=WINDOWS,
+        skill=whole,
+        record=record,
+        manifest=manifest,
+        is_live=record.status in LIVE,
+        health=health_of(registry.catalog.skills, record),
+        seen=model_text(manifest, record),
+        parameters=schema_rows(manifest.parameters),
+        output=schema_rows(manifest.output),
+        released={entry.version: entry for entry in released.items},
+        files=(await files.list_files(registry, actor, id, record.version)).items,
+        dependents=await list_dependents(registry, actor, id),
+        users=await if_allowed(who_may_call(registry, actor, id)),
+        is_granted=_is_granted(visit, id, record.version),
+        fields=form_fields(manifest.parameters),
+        call_key=new_secret(),
+        answer=answer,
+    )
+
+
+def _is_granted(visit: Visit, id: str, version: str) -> bool:
+    """In some context: the form can supply one."""
+    catalog = visit.registry.catalog
+    return isinstance(decide(catalog.skills, visit.actor, skill_key(id), version, None), Access)
+
+
+@pages.post(VERSION + "/try", back=skill)
+async def try_it(visit: Visit, id: str, version: str) -> Response:
+    registry, actor, form = visit.registry, visit.actor, visit.form
+    record = await browse.get_version(registry, actor, id, version)
+    max_depth = registry.settings.max_depth
+    fields = form_fields(record.manifest.get("parameters"))
+    arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
+    context = form.mapping("context", max_depth)
+    # With the key, reloading the page repeats no write.
+    key = form.get("call_key") or None
+    if record.status == Status.APPROVED:
+        trial = Trial(arguments=arguments, context=context)
+        answer = await try_version(registry, actor, id, version, trial, key)
+    else:
+        call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
+        answer = await registry.invoker.invoke(call)
+    if answer.code == "invalid_arguments":
+        faults = [replace(fault, pointer=f"/arguments{fault.pointer}") for fault in answer.errors]
+        visit.refusal = Invalid(answer.message, errors=faults)
+    return await skill(visit, id, version, answer)
+
+
+@pages.get(VERSION + "/file")
+async def file(visit: Visit, id: str, version: str) -> Response:
+    path = visit.query.get("path")
+    content = await files.read_file(visit.registry, visit.actor, id, version, path)
+    if "download" in visit.query:
+        disposition = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
+        return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
+    return await visit.page(
+        "skill/file", id=id, version=version, path=path, text=as_text(content), size=len(content)
+    )

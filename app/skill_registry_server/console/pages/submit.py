@@ -1,0 +1,65 @@
+"""Submitting a manifest or a bundle, pasted or uploaded."""
+
+import asyncio
+
+from starlette.responses import Response
+
+from skill_registry.bundles.archives import is_archive, pack
+from skill_registry_server.access.principal import Role
+from skill_registry_server.console.context import Visit
+from skill_registry_server.console.forms import invalid
+from skill_registry_server.console.rendering import url
+from skill_registry_server.console.routing import Pages
+from skill_registry_server.console.views.source_lines import lines_at_fault
+from skill_registry_server.core.documents import load_document
+from skill_registry_server.core.errors import Fault, TooLarge
+from skill_registry_server.lifecycle.records import VersionRecord
+from skill_registry_server.lifecycle.registration.register import Registered, register
+from skill_registry_server.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
+
+pages = Pages("review")
+
+
+def _sent(visit: Visit) -> tuple[str, bytes]:
+    """A file that was chosen comes before what is in the box."""
+    return visit.form.files.get("file") or ("", visit.form.get("manifest").encode())
+
+
+def _is_bundle(name: str, content: bytes) -> bool:
+    return is_archive(content) or name.lower().endswith(".md")
+
+
+@pages.get("/submit")
+async def submission(visit: Visit, checked: VersionRecord | None = None) -> Response:
+    visit.actor.require(Role.AUTHOR)
+    name, content = _sent(visit)
+    fits = not _is_bundle(name, content) and len(content) <= visit.registry.settings.max_body_bytes
+    source = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n") if fits else ""
+    lines, unplaced = await asyncio.to_thread(
+        lines_at_fault, source, visit.refusal.errors if visit.refusal else []
+    )
+    return await visit.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
+
+
+@pages.post("/submit", back=submission, limit=max_archive_bytes)
+async def submit(visit: Visit) -> Response:
+    visit.actor.require(Role.AUTHOR)
+    options = visit.form.parse(UploadOptions)
+    record, stored = await _register(visit, *_sent(visit), options)
+    if options.dry_run:
+        return await submission(visit, record)
+    said = "is stored" if stored else "was there already, with the same content"
+    return visit.done(url("review", record.id, record.version), f"{record.id} {record.version} {said}.")
+
+
+async def _register(visit: Visit, name: str, content: bytes, options: UploadOptions) -> Registered:
+    registry, settings = visit.registry, visit.registry.settings
+    if _is_bundle(name, content):
+        archive = content if is_archive(content) else await asyncio.to_thread(pack, {"SKILL.md": content})
+        return await upload(registry, visit.actor, archive, options)
+    if not content.strip():
+        raise invalid([Fault("/manifest", "paste one, or choose a file")])
+    if len(content) > settings.max_body_bytes:
+        raise TooLarge(f"A manifest may have {settings.max_body_bytes} bytes.")
+    document = await asyncio.to_thread(load_document, content, settings.max_depth)
+    return await register(registry, visit.actor, document, options)

@@ -1,0 +1,64 @@
+"""Statistics, the call log and traces."""
+
+from starlette.responses import Response
+
+from skill_registry_server.console.context import Visit
+from skill_registry_server.console.rendering import url
+from skill_registry_server.console.routing import Pages
+from skill_registry_server.console.views.plots import WINDOWS, window_named
+from skill_registry_server.console.views.timeline import timeline
+from skill_registry_server.db.paging import Page
+from skill_registry_server.insight.calls import CallFilter, list_calls
+from skill_registry_server.insight.period import Period
+from skill_registry_server.insight.spreadsheet import library_csv
+from skill_registry_server.insight.stats import LibraryQuery, Stats, all_stats
+from skill_registry_server.insight.traces import get_trace
+from skill_registry_server.invoke.response import STATUS
+
+pages = Pages("insight")
+
+
+@pages.get("/statistics")
+async def statistics(visit: Visit) -> Response:
+    window = window_named(visit.query.get("window", "week"))
+    since = window.starts(visit.registry.clock.now())[0]
+    if "csv" in visit.query:
+        text = await library_csv(visit.registry, visit.actor, Period(since=since))
+        return Response(text, 200, {"Content-Disposition": 'attachment; filename="stats.csv"'}, "text/csv")
+    wanted = visit.query.parse(LibraryQuery, since=since)
+    found = await (
+        _to_mend(visit, wanted) if "mend" in visit.query else all_stats(visit.registry, visit.actor, wanted)
+    )
+    filters = visit.query.filled("owner", "window", "mend")
+    return await visit.page(
+        "insight/statistics", found=found, window=window, windows=WINDOWS, filters=filters
+    )
+
+
+async def _to_mend(visit: Visit, wanted: LibraryQuery) -> Page[Stats]:
+    """Reads on until it has a page of them."""
+    items: list[Stats] = []
+    cursor = wanted.cursor
+    while True:
+        found = await all_stats(
+            visit.registry, visit.actor, wanted.model_copy(update={"cursor": cursor, "limit": 500})
+        )
+        items += [each for each in found.items if each.diagnosis.code.startswith("mend")]
+        if (cursor := found.next_cursor) is None or len(items) >= wanted.limit:
+            return Page(items=items, next_cursor=cursor)
+
+
+@pages.get("/calls")
+async def calls(visit: Visit) -> Response:
+    found = await list_calls(visit.registry, visit.actor, visit.query.parse(CallFilter, limit=50))
+    filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
+    return await visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
+
+
+@pages.get("/trace")
+async def trace(visit: Visit) -> Response:
+    if not (trace_id := visit.query.get("id")):
+        return visit.redirect(url("calls"))
+    found = await get_trace(visit.registry, visit.actor, trace_id)
+    spans, total_ms = timeline(found.entries)
+    return await visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)

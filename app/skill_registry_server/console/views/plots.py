@@ -1,0 +1,74 @@
+"""A skill's traffic as bars, one for each hour or day."""
+
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+from skill_registry_server.insight.stats import PeriodStats, StatsQuery
+
+
+class Window(NamedTuple):
+    label: str
+    by: Literal["hour", "day"]
+    periods: int
+
+    @property
+    def step(self) -> timedelta:
+        return timedelta(hours=1 if self.by == "hour" else 24)
+
+    def starts(self, now: datetime) -> list[datetime]:
+        seconds = self.step.total_seconds()
+        last = datetime.fromtimestamp(now.timestamp() // seconds * seconds, UTC)
+        return [last - back * self.step for back in reversed(range(self.periods))]
+
+    def query(self, now: datetime) -> StatsQuery:
+        return StatsQuery(since=self.starts(now)[0], by=self.by)
+
+
+WINDOWS = {
+    "day": Window("24 hours", "hour", 24),
+    "week": Window("7 days", "day", 7),
+    "month": Window("30 days", "day", 30),
+}
+
+
+def window_named(name: str) -> Window:
+    return WINDOWS.get(name, WINDOWS["day"])
+
+
+class Bar(NamedTuple):
+    label: str
+    front: float
+    back: float
+    """Drawn behind `front`, and at least as tall."""
+
+
+class Plot(NamedTuple):
+    bars: list[Bar]
+    top: float
+
+
+def traffic_plots(periods: list[PeriodStats], window: Window, now: datetime) -> dict[str, Plot]:
+    by_start = {period.start: period for period in periods}
+    pattern = "%a %H:%M" if window.by == "hour" else "%b %d"
+
+    def plot(values: Callable[[PeriodStats], tuple[float, float]]) -> Plot:
+        bars = [
+            Bar(start.strftime(pattern), *(values(by_start[start]) if start in by_start else (0, 0)))
+            for start in window.starts(now)
+        ]
+        return Plot(bars, _round_up(max(bar.back for bar in bars)))
+
+    return {
+        "calls": plot(lambda each: (each.successes, each.calls)),
+        "failures": plot(lambda each: (each.failures, each.failures + each.rejections)),
+        "latency": plot(lambda each: (each.p50_ms or 0, each.p95_ms or 0)),
+    }
+
+
+def _round_up(value: float) -> float:
+    if value <= 1:
+        return 1
+    power = float(10 ** math.floor(math.log10(value)))
+    return next(step * power for step in (1, 2, 3, 4, 5, 6, 8, 10) if step * power >= value)

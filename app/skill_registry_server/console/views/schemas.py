@@ -1,0 +1,145 @@
+"""A JSON Schema as the rows of a table, and as the fields of a form."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from skill_registry_server.console.forms import Form, invalid
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
+
+MAX_ROWS = 300
+_LIMITS = {
+    "format": "format",
+    "pattern": "matches",
+    "minimum": "at least",
+    "exclusiveMinimum": "above",
+    "maximum": "at most",
+    "exclusiveMaximum": "below",
+    "multipleOf": "a multiple of",
+    "minLength": "length at least",
+    "maxLength": "length at most",
+    "minItems": "items at least",
+    "maxItems": "items at most",
+    "default": "default",
+}
+
+
+@dataclass
+class Field:
+    name: str
+    depth: int
+    required: bool
+    types: list[str]
+    description: str
+    choices: list[Any]
+    limits: list[str]
+
+    @property
+    def control(self) -> str:
+        """`choice`, `text` for a string as it is typed, or else `number` or `json`."""
+        types = set(self.types) - {"null"}
+        if self.options:
+            return "choice"
+        return (
+            "text"
+            if types == {"string"}
+            else "number"
+            if types and types <= {"integer", "number"}
+            else "json"
+        )
+
+    @property
+    def options(self) -> list[tuple[str, str]]:
+        """Each choice as JSON, and as it is shown."""
+        choices = self.choices or ([True, False] if set(self.types) - {"null"} == {"boolean"} else [])
+        return [(jsontext.dumps(each), _shown(each)) for each in choices]
+
+    @property
+    def input_name(self) -> str:
+        """The pointer that a fault in it has, under `arguments`."""
+        return f"arguments{pointer([self.name])}"
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) and value else jsontext.dumps(value)
+
+
+def schema_rows(schema: Schema | None, max_depth: int = 4) -> list[Field]:
+    graph = SchemaGraph(schema)
+    return list(islice(_members(graph, graph.root, 0, max_depth, frozenset()), MAX_ROWS))
+
+
+def form_fields(schema: Schema | None) -> list[Field]:
+    return schema_rows(schema, max_depth=0)
+
+
+def _members(
+    graph: SchemaGraph, node: Schema, depth: int, max_depth: int, above: frozenset[int]
+) -> Iterator[Field]:
+    holders = [
+        node,
+        *(part["items"] for part in graph.applying(node, POSSIBLY) if isinstance(part.get("items"), dict)),
+    ]
+    parts = [part for each in holders for part in graph.applying(each, POSSIBLY) if id(part) not in above]
+    required = {
+        name
+        for each in holders
+        for part in graph.applying(each, ALWAYS)
+        for name in _listed(part, "required")
+    }
+    members = {name: member for part in parts for name, member in part.get("properties", {}).items()}
+    for name, member in members.items():
+        if member is not False:
+            member = member if isinstance(member, dict) else {}
+            yield _field(graph, name, member, depth, name in required)
+            if depth < max_depth:
+                yield from _members(graph, member, depth + 1, max_depth, above | set(map(id, parts)))
+
+
+def _listed(part: Schema, keyword: str) -> list[Any]:
+    value = part.get(keyword, [])
+    return value if isinstance(value, list) else [value]
+
+
+def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bool) -> Field:
+    parts = graph.applying(node, {"allOf", "anyOf", "oneOf"})
+    choices = [
+        each for part in parts for each in ([part["const"]] if "const" in part else _listed(part, "enum"))
+    ]
+    limits = [
+        f"{words} {_shown(part[key])}" for part in parts for key, words in _LIMITS.items() if key in part
+    ]
+    # One alternative that takes any text makes a list of choices too narrow.
+    is_open = any(
+        part.get("type", "null") != "null" and not part.keys() & {"enum", "const"} for part in parts[1:]
+    )
+    return Field(
+        name=name,
+        depth=depth,
+        required=required,
+        types=list(dict.fromkeys(each for part in parts for each in _listed(part, "type"))),
+        description=next((str(part["description"]) for part in parts if part.get("description")), ""),
+        choices=[] if is_open else choices,
+        limits=limits,
+    )
+
+
+def read_arguments(form: Form, fields: list[Field], max_depth: int) -> dict[str, Any]:
+    """A field left empty is absent. Whether the values fit the schema is for the call to say."""
+    arguments, faults = {}, []
+    for field in fields:
+        text = form.get(field.input_name)
+        if field.control == "text" and text:
+            arguments[field.name] = text
+        elif text.strip():
+            try:
+                arguments[field.name] = jsontext.parse(text.encode(), max_depth)
+            except ValueError:
+                wanted = "a number" if field.control == "number" else "JSON, with text in double quotes"
+                faults.append(Fault(f"/{field.input_name}", f"must be {wanted}"))
+    if faults:
+        raise invalid(faults)
+    return arguments

@@ -1,0 +1,54 @@
+"""Puts each fault of a manifest beside the line that it is about."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from typing import NamedTuple
+
+import yaml
+
+from skill_registry_server.core.errors import Fault
+
+_AROUND = 2
+_MAX_COMPOSED = 100_000
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    faults: list[Fault]
+
+
+def lines_at_fault(source: str, faults: list[Fault]) -> tuple[list[Line], list[Fault]]:
+    """The lines at fault with their neighbours, and the faults that have no line, such as a missing field."""
+    root = None
+    if any(fault.pointer for fault in faults) and len(source) <= _MAX_COMPOSED:
+        with suppress(yaml.YAMLError):
+            root = yaml.compose(source, yaml.SafeLoader)
+    texts = source.split("\n")
+    placed: dict[int, list[Fault]] = defaultdict(list)
+    unplaced: list[Fault] = []
+    for fault in faults:
+        number = _line_of(root, fault)
+        (placed[number] if 0 < number <= len(texts) else unplaced).append(fault)
+    shown = {near for number in placed for near in range(number - _AROUND, number + _AROUND + 1)}
+    return [Line(n, text, placed.get(n, [])) for n, text in enumerate(texts, 1) if n in shown], unplaced
+
+
+def _line_of(node: yaml.Node | None, fault: Fault) -> int:
+    """The deepest part of the pointer that was written, or the line that a syntax error names. 0 for none."""
+    if not fault.pointer:
+        named = re.search(r"\bline (\d{1,9})", fault.detail)
+        return int(named[1]) if named else 0
+    line = 0
+    for part in fault.pointer.split("/")[1:]:
+        children = {}
+        if isinstance(node, yaml.MappingNode):
+            children = {str(key.value): (key, value) for key, value in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            children = {str(index): (item, item) for index, item in enumerate(node.value)}
+        if not (found := children.get(part.replace("~1", "/").replace("~0", "~"))):
+            break
+        start, node = found
+        line = start.start_mark.line + 1
+    return line

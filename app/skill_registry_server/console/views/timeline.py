@@ -1,0 +1,28 @@
+"""Places a trace's entries along its length."""
+
+from typing import NamedTuple
+
+from skill_registry_server.insight.calls import CallView
+from skill_registry_server.search.decisions.records import Decision
+
+
+class Span(NamedTuple):
+    entry: CallView | Decision
+    offset_ms: float
+    left: float
+    width: float
+    """Both in percent."""
+
+
+def timeline(entries: list[CallView | Decision]) -> tuple[list[Span], float]:
+    """The spans, and the whole length in milliseconds."""
+    first = min(entry.at for entry in entries)
+    offsets = [(entry.at - first).total_seconds() * 1000 for entry in entries]
+    lengths = [(entry.duration_ms or 0) if isinstance(entry, CallView) else 0 for entry in entries]
+    total = max(map(sum, zip(offsets, lengths, strict=True)))
+    scale = 99 / (total or 1)
+    spans = [
+        Span(entry, offset, round(offset * scale, 2), round(max(length * scale, 1), 2))
+        for entry, offset, length in zip(entries, offsets, lengths, strict=True)
+    ]
+    return spans, total

@@ -1,0 +1,80 @@
+"""Walks two schemas side by side, for what validation does not show: fields, defaults and descriptions."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from skill_registry_server.contracts.budget import Budget
+from skill_registry_server.contracts.gaps import below
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, Node, reach
+from skill_registry_server.core import jsontext
+
+
+def _branches(node: Node) -> Iterator[Node]:
+    for keyword in "allOf", "anyOf", "oneOf":
+        yield from node.many.get(keyword, ())
+    yield from (node.one[keyword] for keyword in ("then", "else") if keyword in node.one)
+    yield from node.named.get("dependentSchemas", {}).values()
+
+
+def _required(nodes: list[Node]) -> set[str]:
+    return {name for node in nodes for name in node.limits.get("required", ())}
+
+
+class Place:
+    """All the subschemas that speak of one value, whichever branch they are in."""
+
+    def __init__(self, nodes: tuple[Node, ...], *, is_required: bool = False) -> None:
+        self.is_required = is_required
+        self._roots = nodes
+        self.nodes = list(dict.fromkeys(nodes))
+        seen = set(nodes)
+        for node in self.nodes:
+            for branch in _branches(node):
+                if branch not in seen:
+                    seen.add(branch)
+                    self.nodes.append(branch)
+        self.fields: dict[str, list[Node]] = {}
+        self.annotations: dict[str, dict[bytes, Any]] = {}
+        for node in self.nodes:
+            for name, child in node.properties.items():
+                if child is not NOTHING:
+                    self.fields.setdefault(name, []).append(child)
+            for keyword, value in node.annotations.items():
+                self.annotations.setdefault(keyword, {})[jsontext.canonical(value)] = value
+
+    def required_fields(self) -> set[Node]:
+        """The fields' subschemas that never meet an absent value."""
+        by_all = _required(reach(self._roots, "allOf")) if len(self._roots) == 1 else set()
+        found: set[Node] = set()
+        for node in self.nodes:
+            own = _required([node])
+            found.update(child for name, child in node.properties.items() if name in own or name in by_all)
+        return found
+
+    def children(self, path: str) -> dict[str, list[Node]]:
+        found = {below(path, name): nodes for name, nodes in self.fields.items()}
+        for node in self.nodes:
+            unnamed = [(f"[{index}]", item) for index, item in enumerate(node.many.get("prefixItems", ()))]
+            unnamed += [(".*", rule) for rule in (*node.patterns.values(), node.extras)]
+            for suffix, child in [*unnamed, ("[]", node.one.get("items", ANYTHING))]:
+                if child not in (ANYTHING, NOTHING):
+                    found.setdefault(path + suffix, []).append(child)
+        return found
+
+
+def side_by_side(old: Node, new: Node, path: str, budget: Budget) -> Iterator[tuple[str, Place, Place]]:
+    """Each value that both schemas describe. One that several paths share comes once, by the shortest."""
+    queue = deque([(path, Place((old,)), Place((new,)))])
+    seen = set()
+    while queue:
+        path, before, after = queue.popleft()
+        yield path, before, after
+        new_children, required = after.children(path), before.required_fields()
+        for place, nodes in before.children(path).items():
+            pair = (tuple(nodes), tuple(new_children.get(place, ())))
+            if pair[1] and pair not in seen:
+                seen.add(pair)
+                first, second = Place(pair[0], is_required=required.issuperset(nodes)), Place(pair[1])
+                budget.spend(sum(3 + len(node.properties) for node in first.nodes + second.nodes))
+                queue.append((place, first, second))

@@ -1,0 +1,1 @@
+"""What every folder uses: errors, settings, JSON, the clock, and reading documents."""

@@ -1,0 +1,122 @@
+"""Reads YAML or JSON from outside into plain JSON values, whatever content type it was sent with."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from skill_registry.exact_json import parse_number
+from skill_registry_server.core.errors import Fault, Invalid, pointer
+from skill_registry_server.core.jsontext import check_depth, too_deep
+from skill_registry_server.core.messages import MAX_FAULTS, quote, summarise
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
+_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
+_PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
+
+
+def load_document(
+    content: bytes, max_depth: int, *, code: str = "invalid_manifest", exact: bool = False
+) -> Any:
+    """Raises Invalid with `code`, or TooLarge. An empty document is None.
+
+    Fractions are floats, on which source hashes rest. `exact` is for all but manifests: it rounds none.
+    """
+    try:
+        text = content.decode("utf-8-sig")
+        if (nul := text.find("\0")) >= 0:
+            line = text.count("\n", 0, nul) + 1
+            raise ValueError(f"line {line} holds a NUL character; remove it, and save the file as UTF-8")
+        document = _parse(text, max_depth, parse_number if exact else finite_number)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        faults = [Fault("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
+    except ValueError as error:
+        faults = [Fault("", _PYTHON_ADVICE.sub("put it in quotes", str(error)))]
+    else:
+        faults = unstorable_values(document) if _MAY_ESCAPE_UNSTORABLE.search(text) else []
+    if faults:
+        raise Invalid(summarise("The document cannot be read", faults), code=code, errors=faults)
+    return document
+
+
+def unstorable_values(document: Any) -> list[Fault]:
+    """What neither JSON nor the database can hold: NUL, half a surrogate pair, NaN and infinity."""
+    return list(islice(_unstorable(document, ()), MAX_FAULTS))
+
+
+def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[Fault]:
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
+            yield Fault(pointer(path), f"holds {what} (U+{ord(found[0]):04X}); remove it")
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if _UNSTORABLE.search(key):
+                yield Fault(pointer(path), f"the key {key[:60]!a} holds NUL or half of a surrogate pair")
+            else:
+                yield from _unstorable(child, (*path, key))
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from _unstorable(child, (*path, index))
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Fault(pointer(path), "NaN and infinity are not JSON; write a finite number")
+
+
+def _parse(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
+    try:
+        document = json.JSONDecoder(
+            object_pairs_hook=unique_keys, parse_float=parse_float, parse_constant=finite_number
+        ).decode(text)
+    except RecursionError:
+        raise too_deep(max_depth) from None
+    except json.JSONDecodeError as error:
+        from skill_registry_server.core.yaml_reader import read_yaml  # Most processes only ever see JSON.
+
+        if not re.match(r'\s*(?:\[\s*)*\{\s*"', text):
+            return read_yaml(text, max_depth, parse_float)
+        # YAML would accept much broken JSON, and read `"limit": 5 0` as text.
+        raise ValueError(f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except _DuplicateKey as error:
+        raise ValueError(_first_duplicate(text) or error) from None
+    if text.count("{") + text.count("[") > max_depth:
+        check_depth(document, max_depth)
+    return document
+
+
+class _DuplicateKey(ValueError):
+    pass
+
+
+def _first_duplicate(text: str) -> str | None:
+    """The decoder cannot say where a key was."""
+    objects: list[set[str]] = []
+    for token in _STRING_OR_BRACE.finditer(text):
+        if token[0] == "{":
+            objects.append(set())
+        elif token[0] == "}":
+            objects.pop()
+        elif token[2]:
+            if (key := json.loads(token[1])) in objects[-1]:
+                line = text.count("\n", 0, token.start()) + 1
+                return f"line {line}: duplicate key {quote(key)}; keep one of them"
+            objects[-1].add(key)
+    return None
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise _DuplicateKey(f"duplicate key {quote(key)}; keep one of them")
+    return mapping
+
+
+def finite_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:60]} is not a finite number; write one, or put it in quotes")
+    return number

@@ -1,0 +1,68 @@
+"""Small pieces of messages, each bounded in length whatever was sent."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any
+
+from skill_registry_server.core.errors import Fault
+
+MAX_FAULTS = 100
+
+_KINDS = {
+    type(None): "null",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a number",
+    Decimal: "a number",
+    str: "a string",
+    list: "an array",
+    dict: "an object",
+}
+
+
+def clip(text: str, limit: int = 80) -> str:
+    short = text if len(text) <= limit else text[:limit] + "…"
+    return short.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def quote(value: Any, limit: int = 80) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return clip(str(value) if isinstance(value, Decimal) else text, limit)
+
+
+def kind_of(value: Any) -> str:
+    return _KINDS.get(type(value), "another kind of value")
+
+
+def listing(items: Collection[str], limit: int = 40) -> str:
+    shown = ", ".join(map(clip, islice(items, limit)))
+    return shown + (f" and {len(items) - limit} more" if len(items) > limit else "")
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    spellings = {name.lower(): name for name in islice(known, 300) if len(name) <= 80}
+    matches = get_close_matches(word[:80].lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[matches[0]] if matches else None
+
+
+def bounded(faults: Iterable[Fault], limit: int = MAX_FAULTS) -> list[Fault]:
+    """Each fault once, and a last one that says so if some were left out."""
+    kept: dict[Fault, None] = {}
+    for fault in faults:
+        if len(kept) == limit:
+            return [*kept, Fault("", "there are more faults; mend these first")]
+        kept[Fault(clip(fault.pointer, 300), clip(fault.detail, 2000))] = None
+    return list(kept)
+
+
+def summarise(lead: str, faults: Sequence[Fault]) -> str:
+    rest = f" (and {len(faults) - 3} more)" if len(faults) > 3 else ""
+    return f"{lead}: " + " | ".join(map(str, faults[:3])) + rest
+
+
+def under(place: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+    """The faults of a part, as faults of the document that holds it at `place`."""
+    return (Fault(place + fault.pointer, fault.detail) for fault in faults)

@@ -1,0 +1,113 @@
+"""Settings, read from `SKILL_REGISTRY_*` environment variables."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from skill_registry_server.core.errors import StartupError
+
+MIB = 1024 * 1024
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _read_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+LongSecret = Annotated[SecretStr, Field(min_length=32)]
+
+
+class GroupAccess(BaseModel, extra="forbid"):
+    """What the members of one group at the sign-in provider get."""
+
+    # Compiled here, since pydantic's own engine would spend 13 MB on it.
+    teams: list[Annotated[str, Field(pattern=re.compile(r"^\w([\w.@+ -]{0,126}[\w+])?$"))]] = []
+    roles: list[Literal["author", "reviewer", "ops", "approver", "agent", "monitor", "admin"]] = []
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SKILL_REGISTRY_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    host: str = "127.0.0.1"
+    public_url: str | None = None
+    database_url: SecretStr | None = None
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("skill-registry"))
+    admin_token: LongSecret | None = None
+    secret_key: LongSecret | None = None
+
+    oidc_issuer: str | None = Field(
+        default=None, pattern=r"^(https://|http://(localhost|127\.0\.0\.1)([:/]|$))"
+    )
+    oidc_client_id: str | None = Field(default=None, validate_default=True)
+    oidc_client_secret: SecretStr | None = None
+    oidc_audience: CommaList = Field(default_factory=list)
+    oidc_groups_claim: str = "groups"
+    oidc_groups: Annotated[dict[str, GroupAccess], NoDecode, BeforeValidator(_read_json)] = {}
+
+    approvals_read: int = Field(default=1, ge=0)
+    approvals_write: int = Field(default=1, ge=0)
+    approvals_admin: int = Field(default=2, ge=0)
+    call_approval_seconds: float = Field(default=3600, gt=0)
+    executor_allow_list: CommaList = Field(default_factory=list)
+    max_stale_seconds: float = Field(default=60, gt=0)
+
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_url: str | None = None
+    embedding_key: SecretStr | None = None
+    chat_url: str | None = None
+    chat_model: str | None = None
+    chat_key: SecretStr | None = None
+
+    payload_days: float = Field(default=7, ge=0)
+    record_days: float = Field(default=30, gt=0)
+    idle_policy: Literal["dormant", "disable"] = "dormant"
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_body_bytes: int = Field(default=MIB, gt=0)
+    max_batch_bytes: int = Field(default=16 * MIB, gt=0)
+    max_reply_bytes: int = Field(default=8 * MIB, gt=0)
+    max_depth: int = Field(default=64, gt=0, le=128)
+    max_bundle_files: int = Field(default=512, gt=0)
+    max_bundle_bytes: int = Field(default=16 * MIB, gt=0)
+    max_query_characters: int = Field(default=4000, gt=0)
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _comes_with_the_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("oidc_issuer") and not client_id:
+            raise ValueError("company sign-in needs the client's id as well as the issuer")
+        return client_id
+
+    @property
+    def uses_embeddings(self) -> bool:
+        return self.embedding_model.lower() != "none"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = [
+            f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
+        ]
+        raise StartupError("\n".join(faults)) from None

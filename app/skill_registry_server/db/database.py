@@ -1,0 +1,178 @@
+"""Sessions on the database, and the unit of work that every change goes through."""
+
+import asyncio
+import os
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_sessionmaker
+
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.ids import new_id
+from skill_registry_server.db.dialects import dialect_for
+from skill_registry_server.db.failures import Failures
+from skill_registry_server.db.tables.calls import ResultRow
+from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
+
+SYSTEM = "(registry)"
+"""The actor of changes that nobody asked for. No principal can have this name."""
+
+CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
+"""An event's type is `topic.what`. For these topics, workers reload the row that its subject names."""
+
+_PROBE_BYTES = 256 * 1024
+_PROBE_AFTER_SECONDS = 1
+
+
+def topic(event_type: str) -> str:
+    return event_type.partition(".")[0]
+
+
+@dataclass(slots=True)
+class Change:
+    """A transaction that holds the one lock. It commits only if it records an event."""
+
+    session: AsyncSession
+    actor: str
+    now: datetime
+    revision: int
+    events: list[dict[str, Any]] = field(default_factory=list)
+
+    def record(self, event_type: str, subject: str, team: str | None = None, /, **details: Any) -> int:
+        self.revision += 1
+        self.events.append(
+            {
+                "revision": self.revision,
+                "at": self.now,
+                "actor": self.actor,
+                "type": event_type,
+                "subject": subject,
+                "team": team,
+                "details": msgspec.to_builtins(details, builtin_types=(Decimal,)),
+            }
+        )
+        return self.revision
+
+
+async def _close(session: AsyncSession) -> None:
+    """Even a cancelled task returns its connection before it ends, since shutdown closes the pool next."""
+    closing = asyncio.create_task(session.close())
+    try:
+        await asyncio.shield(closing)
+    except asyncio.CancelledError:
+        await asyncio.wait([closing])
+        raise
+
+
+class Database:
+    def __init__(self, url: str | sa.URL, clock: Clock, *, serving: bool = False) -> None:
+        """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
+        self.dialect = dialect_for(url, serving)
+        self.clock = clock
+        self.failures = Failures(logs=serving)
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+        """Tells this worker from the others."""
+        self.settle: Callable[[int], Awaitable[None]] | None = None
+        """Set by the follower: waits until every worker has applied a revision."""
+
+        engine = self.dialect.engine
+        options: dict[str, Any] = {"expire_on_commit": False, "autoflush": False}
+        self._transactions = async_sessionmaker(engine, **options)
+        self._queries = async_sessionmaker(self.dialect.query_engine, **options)
+        self._outages: tuple[type[Exception], ...] = (
+            sa.exc.OperationalError,
+            sa.exc.InterfaceError,
+            sa.exc.TimeoutError,
+            *self.dialect.outage_errors,
+        )
+        # Changes queue here rather than in the database, where each would hold a pooled connection.
+        self._changing = asyncio.Lock()
+        self._take_lock = (
+            sa.update(RegistryRow)
+            .values(revision=RegistryRow.revision + 1)
+            .returning(
+                RegistryRow.revision, *self.dialect.with_change_lock(self.name), self.dialect.epoch_seconds
+            )
+        )
+
+    @asynccontextmanager
+    async def _session(self, sessions: async_sessionmaker[AsyncSession]) -> AsyncIterator[AsyncSession]:
+        session = sessions()
+        try:
+            try:
+                yield session
+            except self._outages:
+                await session.invalidate()
+                raise
+            finally:
+                await _close(session)
+        except self._outages as error:
+            raise self.failures.record(error) from error
+
+    def read(self) -> AbstractAsyncContextManager[AsyncSession]:
+        """A session for queries. Each statement stands alone."""
+        return self._session(self._queries)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncSession]:
+        """For bookkeeping that is no change and has no event. Never open one inside another."""
+        async with self.dialect.writer(), self._session(self._transactions) as session:
+            yield session
+            await session.commit()
+
+    @asynccontextmanager
+    async def change(self, actor: str, *, wait: bool = True) -> AsyncIterator[Change]:
+        """Commits a change with its events and, if it touches the catalog, waits for the workers."""
+        async with self._changing, self.transaction() as session:
+            connection = await session.connection()
+            [(taken, *_)] = await self.execute_and_sync_clock(connection, self._take_lock)
+            change = Change(session, actor, self.clock.now(), taken - 1)
+            yield change
+            if not change.events:
+                session.expunge_all()
+                await session.rollback()
+            else:
+                await connection.execute(sa.insert(EventRow), change.events)
+                if change.revision != taken:
+                    await connection.execute(sa.update(RegistryRow).values(revision=change.revision))
+        # A repeat records nothing, but waits too: the first attempt may not have reached everyone yet.
+        topics = {topic(event["type"]) for event in change.events}
+        if wait and self.settle and (not topics or topics & CATALOG_TOPICS):
+            await self.settle(change.revision)
+
+    async def execute_and_sync_clock(
+        self, connection: AsyncConnection, statement: sa.Executable, **parameters: Any
+    ) -> list[Sequence[Any]]:
+        """Runs a statement whose last column is `epoch_seconds`, and returns its rows without that column."""
+        started = time.monotonic()
+        rows = (await connection.execute(statement, parameters)).all()
+        if rows:
+            self.clock.sync(rows[-1][-1], time.monotonic() - started)
+        return [row[:-1] for row in rows]
+
+    async def probe_disk(self) -> None:
+        """After a full disk, checks for room. A worker that is not ready gets no writes that would show it."""
+        failures = self.failures
+        if failures.disk_full_since and time.monotonic() > failures.last_disk_full + _PROBE_AFTER_SECONDS:
+            # A small row may fit in a page that exists. This one is expired, so the clean-up deletes it.
+            filler = ResultRow(
+                invocation_id=new_id(self.clock.time()),
+                caller=SYSTEM,
+                sealed_data=secrets.token_bytes(_PROBE_BYTES),
+                expires_at=self.clock.now(),
+            )
+            async with self.transaction() as session:
+                session.add(filler)
+            failures.disk_full_since = None
+
+    async def close(self) -> None:
+        await self.dialect.engine.dispose()

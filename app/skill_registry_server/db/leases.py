@@ -1,0 +1,53 @@
+"""Periodic work that one worker does for the whole fleet."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import sqlalchemy as sa
+
+from skill_registry_server.core.background import logged
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.fleet import LeaseRow
+
+LEASE_SECONDS = 10
+
+
+async def run_periodically(
+    db: Database, job: str, seconds: float, work: Callable[[], Awaitable[object]]
+) -> None:
+    while True:
+        await asyncio.sleep(min(seconds, 60))
+        with logged(job):
+            await run_if_due(db, job, seconds, work)
+
+
+async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    """The lease is short and renewed while the work runs, so a worker that dies is soon replaced."""
+    now = db.dialect.epoch_seconds
+    take = (
+        db.dialect.insert(LeaseRow)
+        .values(job=job, until=now + LEASE_SECONDS)
+        .on_conflict_do_update(
+            index_elements=["job"], set_={"until": now + LEASE_SECONDS}, where=LeaseRow.until <= now
+        )
+        .returning(now)
+    )
+
+    async def hold_for(duration: float) -> None:
+        async with db.transaction() as session:
+            await session.execute(sa.update(LeaseRow).where(LeaseRow.job == job).values(until=now + duration))
+
+    async with db.transaction() as session:
+        # Jobs delete by the clock, so it is synced just before each.
+        if not await db.execute_and_sync_clock(await session.connection(), take):
+            return
+    working = asyncio.ensure_future(work())
+    try:
+        while not (await asyncio.wait([working], timeout=LEASE_SECONDS / 3))[0]:
+            await hold_for(LEASE_SECONDS)
+    finally:
+        # Its connection must be back in the pool before shutdown closes that.
+        working.cancel()
+        await asyncio.wait([working])
+    await hold_for(seconds)
+    working.result()

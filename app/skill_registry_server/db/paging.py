@@ -1,0 +1,26 @@
+"""Listings that are read a page at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, Self, TypeVar
+
+from pydantic import Field
+
+from skill_registry_server.core.model import Model
+
+Item = TypeVar("Item")
+
+
+class Paging(Model):
+    limit: int = Field(default=100, ge=1, le=500)
+    cursor: str | None = Field(default=None, max_length=500, description="The last page's `next_cursor`.")
+
+
+class Page(Model, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None = None
+
+    @classmethod
+    def cut(cls, items: Sequence[Item], paging: Paging, cursor: Callable[[Item], str]) -> Self:
+        """Makes a page of what a query for `limit + 1` items found."""
+        shown = list(items[: paging.limit])
+        return cls(items=shown, next_cursor=cursor(shown[-1]) if len(items) > paging.limit else None)

@@ -1,0 +1,99 @@
+"""The record of calls, and what a call must look up or use up before it is sent."""
+
+from datetime import datetime
+
+from sqlalchemy import Index, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skill_registry_server.db.tables import Row
+
+IN_PROGRESS = "in_progress"
+
+
+def _partial_index(column: str, where: str) -> Index:
+    return Index(None, column, postgresql_where=text(where), sqlite_where=text(where))
+
+
+class CallRow(Row):
+    __tablename__ = "calls"
+    __table_args__ = (
+        Index(None, "key", "id"),
+        Index(None, "caller", "id"),
+        _partial_index("trace_id", "trace_id IS NOT NULL"),
+        _partial_index("decision_id", "decision_id IS NOT NULL"),
+        _partial_index("at", "duration_ms IS NULL"),
+    )
+    # Ids sort by time, so the primary key also serves queries by time.
+    id: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime]
+    key: Mapped[str]
+    version: Mapped[str | None]
+    team: Mapped[str | None]
+    caller: Mapped[str]
+    source: Mapped[str]
+    code: Mapped[str]
+    # Null while a write is in flight, and for ever if its worker died.
+    duration_ms: Mapped[float | None]
+    trace_id: Mapped[str | None]
+    decision_id: Mapped[str | None]
+    parent_id: Mapped[str | None]
+    # These are JSON, kept as text so that they are copied in without being parsed.
+    details: Mapped[str | None]
+    arguments: Mapped[str | None]
+    result: Mapped[str | None]
+    context: Mapped[str | None]
+
+
+class UsageRow(Row):
+    """Who has called each version. It outlives the records."""
+
+    __tablename__ = "usage"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[str] = mapped_column(primary_key=True)
+    caller: Mapped[str] = mapped_column(primary_key=True)
+    calls: Mapped[int]
+    last_called_at: Mapped[datetime]
+
+
+class IdempotencyRow(Row):
+    __tablename__ = "idempotency_keys"
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    request_digest: Mapped[str]
+    invocation_id: Mapped[str]
+    version: Mapped[str]
+    worker: Mapped[str]
+    sealed_answer: Mapped[bytes | None]
+    expires_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class ApprovalRow(Row):
+    __tablename__ = "approvals"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    call_digest: Mapped[str] = mapped_column(index=True)
+    caller: Mapped[str]
+    key: Mapped[str]
+    version: Mapped[str]
+    sealed_call: Mapped[bytes]
+    status: Mapped[str]
+    decided_by: Mapped[str | None]
+    comment: Mapped[str | None]
+    requested_at: Mapped[datetime]
+    expires_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class RateWindowRow(Row):
+    __tablename__ = "rate_windows"
+    caller: Mapped[str] = mapped_column(primary_key=True)
+    grant_id: Mapped[str] = mapped_column(primary_key=True)
+    calls: Mapped[int]
+    resets_at: Mapped[float]
+
+
+class ResultRow(Row):
+    """The data of a call whose caller asked for the summary alone."""
+
+    __tablename__ = "results"
+    invocation_id: Mapped[str] = mapped_column(primary_key=True)
+    caller: Mapped[str]
+    sealed_data: Mapped[bytes]
+    expires_at: Mapped[datetime] = mapped_column(index=True)

@@ -1,0 +1,44 @@
+"""What the workers share in order to act as one."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skill_registry_server.db.tables import Row
+
+
+class RegistryRow(Row):
+    """A single row. Its lock orders all changes, so revisions follow commit order; a sequence would not."""
+
+    __tablename__ = "registry"
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    revision: Mapped[int]
+    key_check: Mapped[str | None]
+
+
+class EventRow(Row):
+    """The audit log, the change feed and the webhook outbox. It holds no token hash or secret."""
+
+    __tablename__ = "events"
+    revision: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    at: Mapped[datetime]
+    actor: Mapped[str]
+    type: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)
+    team: Mapped[str | None]
+    details: Mapped[dict[str, Any]]
+
+
+class WorkerRow(Row):
+    __tablename__ = "workers"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    # Seconds on the database's clock, so that the replicas' clocks need not agree.
+    heartbeat: Mapped[float]
+
+
+class LeaseRow(Row):
+    __tablename__ = "leases"
+    job: Mapped[str] = mapped_column(primary_key=True)
+    until: Mapped[float]

@@ -1,0 +1,42 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from skill_registry_server.db.tables import Row
+
+
+class WebhookRow(Row):
+    """A subscription, and its place in the event log."""
+
+    __tablename__ = "webhooks"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    team: Mapped[str | None]
+    url: Mapped[str]
+    events: Mapped[list[str]]
+    sealed_secret: Mapped[bytes]
+    # Every event up to here is queued or delivered. Release 0.1.0 moves it too, as it sends.
+    revision: Mapped[int]
+    # The last `revision` that was read from the database, and so is never ahead of the log.
+    queued_revision: Mapped[int | None]
+    # Release 0.1.0's failed attempts at the next event.
+    attempts: Mapped[int]
+    # Nothing is sent before this time, by any release.
+    retry_at: Mapped[datetime | None]
+    last_error: Mapped[str | None]
+    given_up: Mapped[int]
+    failed_in_a_row: Mapped[int] = mapped_column(server_default="0")
+    disabled_reason: Mapped[str | None]
+
+
+class DeliveryRow(Row):
+    """An event that a webhook has yet to accept."""
+
+    __tablename__ = "webhook_deliveries"
+    webhook_id: Mapped[str] = mapped_column(ForeignKey("webhooks.id", ondelete="CASCADE"), primary_key=True)
+    revision: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    message_id: Mapped[str]
+    attempts: Mapped[int]
+    # On the database's clock. Null once the retries are used up.
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    last_error: Mapped[str | None]

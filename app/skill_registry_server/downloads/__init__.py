@@ -1,0 +1,1 @@
+"""Instruction skills as folders to download, and links to them."""

@@ -1,0 +1,62 @@
+"""The audit log."""
+
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.payloads import PayloadObject
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+
+
+class EventFilter(Paging):
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
+    after: int = Field(default=0, ge=0, lt=2**63, description="A revision.")
+    type: str | None = Field(
+        default=None, description="A type such as `skill.published`, or a topic such as `skill`."
+    )
+    subject: str | None = None
+    actor: str | None = None
+    order: Literal["oldest", "newest"] = "oldest"
+
+
+class Event(Model, from_attributes=True):
+    revision: int
+    at: datetime
+    actor: str
+    type: str
+    subject: str
+    team: str | None
+    details: PayloadObject
+
+
+def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:
+    return (EventRow.type == type_or_topic) | EventRow.type.startswith(f"{type_or_topic}.", autoescape=True)
+
+
+async def list_events(registry: Registry, actor: Principal, wanted: EventFilter) -> Page[Event]:
+    actor.require(Role.OPS)
+    query = sa.select(EventRow).where(EventRow.revision > wanted.after).limit(wanted.limit + 1)
+    newest = wanted.order == "newest"
+    if wanted.cursor:
+        last = int(wanted.cursor)
+        query = query.where(EventRow.revision < last if newest else EventRow.revision > last)
+    if wanted.type:
+        query = query.where(of_type(wanted.type))
+    if wanted.subject:
+        query = query.where(EventRow.subject.in_({wanted.subject, skill_key(wanted.subject)}))
+    if wanted.actor:
+        query = query.where(EventRow.actor == wanted.actor)
+    async with registry.db.read() as session:
+        rows = await session.scalars(
+            query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
+        )
+        return Page.cut(
+            [Event.model_validate(row) for row in rows], wanted, lambda event: str(event.revision)
+        )

@@ -1,0 +1,175 @@
+"""Sends queued events to webhooks, and retries them as Standard Webhooks recommends."""
+
+import asyncio
+import random
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from typing import NamedTuple
+
+import sqlalchemy as sa
+import structlog
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry.exact_json import unmark_decimals
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.background import logged
+from skill_registry_server.db.database import SYSTEM, Change, Database
+from skill_registry_server.db.tables.access import TeamRow
+from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
+from skill_registry_server.events.audit import Event
+from skill_registry_server.events.delivery_queue import DELIVERY_FAILED, queue_new_events
+from skill_registry_server.events.webhooks import secret_place
+from skill_registry_server.outbound.outcome import Outcome, outcome_of
+from skill_registry_server.outbound.signing import signature_headers
+from skill_registry_server.registry import Registry
+
+TIMEOUT_SECONDS = 20
+POLL_SECONDS = 0.5
+RETRY_SECONDS = (5, 60, 300, 1800, *(hours * 3600 for hours in (2, 5, 10, 14, 20, 24)))
+"""The wait after each failed attempt: over three days in all."""
+JITTER = 0.2
+THROTTLE_SECONDS = 5
+MAX_FAILED_IN_A_ROW = 10
+"""A webhook is disabled once this many events have used up their retries with no success in between."""
+_OVERLOADED = frozenset({429, 502, 504})
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+log = structlog.get_logger()
+
+
+class _Queue(NamedTuple):
+    """Each webhook has two, sent side by side, so that slow retries never delay first attempts."""
+
+    webhook_id: str
+    is_retry: bool
+
+
+_IS_RETRY = DeliveryRow.attempts > 0
+
+
+def _due(now: datetime) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        DeliveryRow.webhook_id == WebhookRow.id,
+        DeliveryRow.due_at <= now,
+        WebhookRow.disabled_reason.is_(None),
+        WebhookRow.retry_at.is_(None) | (WebhookRow.retry_at <= now),
+    )
+
+
+async def deliver_webhooks(registry: Registry) -> None:
+    """Runs until nothing is due. It keeps polling while it sends, so a slow receiver delays no other."""
+    senders: dict[_Queue, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            with logged("webhooks"):
+                await queue_new_events(registry.db)
+                for queue in await _due_queues(registry.db) - senders.keys():
+                    senders[queue] = tasks.create_task(_drain(registry, queue))
+            if senders:
+                await asyncio.wait(senders.values(), timeout=POLL_SECONDS)
+            senders = {queue: task for queue, task in senders.items() if not task.done()}
+            if not senders:
+                return
+
+
+async def _due_queues(db: Database) -> set[_Queue]:
+    async with db.read() as session:
+        due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
+        return {_Queue(*row) for row in await session.execute(due.distinct())}
+
+
+async def _drain(registry: Registry, queue: _Queue) -> None:
+    """Sends what is due, oldest event first."""
+    db = registry.db
+    oldest = (
+        sa.select(WebhookRow, DeliveryRow, EventRow, TeamRow.contact)
+        .select_from(DeliveryRow)
+        .join(EventRow, EventRow.revision == DeliveryRow.revision)
+        .outerjoin(TeamRow, TeamRow.name == EventRow.team)
+        .where(DeliveryRow.webhook_id == queue.webhook_id, _IS_RETRY if queue.is_retry else ~_IS_RETRY)
+        .order_by(DeliveryRow.revision)
+        .limit(1)
+    )
+    with logged("webhook"):
+        while True:
+            async with db.read() as session:
+                found = (await session.execute(oldest.where(_due(db.clock.now())))).first()
+            if found is None:
+                return
+            webhook, delivery, event, contact = found
+            outcome = await _send(registry, webhook, delivery, Event.model_validate(event), contact)
+            await _store_outcome(db, delivery, event.type, outcome)
+
+
+async def _send(
+    registry: Registry, webhook: WebhookRow, delivery: DeliveryRow, event: Event, contact: str | None
+) -> Outcome:
+    data = event.model_dump(mode="json") | {"contact": contact}
+    body = unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
+    secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
+    headers = signature_headers(secret, delivery.message_id, registry.clock.now(), body)
+    headers["Content-Type"] = "application/json"
+    return await outcome_of(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+
+
+async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: Outcome) -> None:
+    is_gone = outcome.reply is not None and outcome.reply.status == HTTPStatus.GONE
+    if outcome.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
+        async with db.change(SYSTEM, wait=False) as change:
+            if webhook := await _store_attempt(db, change.session, sent, outcome):
+                if is_gone:
+                    _disable(change, webhook, "it answered 410 Gone")
+                else:
+                    _give_up(change, webhook, sent, event_type)
+    else:
+        async with db.transaction() as session:
+            await _store_attempt(db, session, sent, outcome)
+
+
+async def _store_attempt(
+    db: Database, session: AsyncSession, sent: DeliveryRow, outcome: Outcome
+) -> WebhookRow | None:
+    """Returns the webhook, or None if the delivery was removed or restarted while it was being sent."""
+    webhook = await session.get(WebhookRow, sent.webhook_id, with_for_update=True)
+    delivery = await session.get(DeliveryRow, (sent.webhook_id, sent.revision))
+    if webhook is None or delivery is None or delivery.message_id != sent.message_id:
+        return None
+    webhook.last_error = outcome.error
+    if outcome.error is None:
+        webhook.failed_in_a_row = 0
+        await session.delete(delivery)
+        return webhook
+    if delivery.attempts != sent.attempts:
+        return None
+
+    now, reply = db.clock.now(), outcome.reply
+    retry_after = reply.retry_after(now.timestamp()) if reply else None
+    if reply and (reply.status in _OVERLOADED or (reply.status == 503 and retry_after)):
+        resume_at = now + timedelta(seconds=retry_after or THROTTLE_SECONDS)
+        webhook.retry_at = max(resume_at, webhook.retry_at or now)
+    if delivery.attempts < len(RETRY_SECONDS):
+        backoff = RETRY_SECONDS[delivery.attempts] * random.uniform(1, 1 + JITTER)
+        delivery.due_at = now + timedelta(seconds=max(backoff, retry_after or 0))
+    else:
+        delivery.due_at = None
+    delivery.attempts += 1
+    delivery.last_error = outcome.error
+    return webhook
+
+
+def _give_up(change: Change, webhook: WebhookRow, delivery: DeliveryRow, event_type: str) -> None:
+    webhook.given_up += 1
+    webhook.failed_in_a_row += 1
+    details = {"revision": delivery.revision, "type": event_type, "error": webhook.last_error}
+    log.warning("a webhook delivery has used up its retries", webhook=webhook.id, **details)
+    change.record(DELIVERY_FAILED, webhook.id, webhook.team, **details)
+    if webhook.failed_in_a_row >= MAX_FAILED_IN_A_ROW:
+        _disable(change, webhook, f"{webhook.failed_in_a_row} events in a row used up their retries")
+
+
+def _disable(change: Change, webhook: WebhookRow, reason: str) -> None:
+    # Release 0.1.0 knows no `disabled_reason`, but waits for `retry_at`.
+    webhook.disabled_reason, webhook.retry_at = reason, _NEVER
+    log.warning("a webhook was disabled", webhook=webhook.id, reason=reason)
+    change.record("webhook.disabled", webhook.id, webhook.team, reason=reason)

@@ -1,0 +1,154 @@
+"""Subscribing to events: ops to all of them, and a team to its own."""
+
+import base64
+import secrets
+from datetime import datetime
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.core.errors import Conflict, NotFound
+from skill_registry_server.core.ids import new_id
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.paging import Page
+from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
+from skill_registry_server.manifest.executors.base import Url
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.registry import Registry
+
+MAX_PER_TEAM = 20
+
+
+class NewWebhook(Model):
+    url: Url = Field(examples=["https://chat.internal/hooks/skills"])
+    team: Name | None = Field(default=None, description="Only this team's events. Ops may leave it out.")
+    events: list[Annotated[str, Field(pattern=r"^[a-z_]{1,40}(\.[a-z_]{1,40})?$")]] = Field(
+        default_factory=list,
+        max_length=50,
+        description="Types or topics. None means all.",
+        examples=[["review.requested", "breaker"]],
+    )
+
+
+class WebhookRecord(Model):
+    id: str
+    team: str | None
+    url: str
+    events: list[str]
+    revision: int = Field(description="Every event up to this one is delivered, or among its deliveries.")
+    disabled_reason: str | None = Field(description="Null unless it is disabled.")
+    pending: int = Field(description="Events that wait to be sent or retried.")
+    failed: int = Field(description="Events that have used up their retries, and can be sent again.")
+    attempts: int = Field(description="The most attempts made at any pending event.")
+    retry_at: datetime | None = Field(description="When the next retry is due.")
+    last_error: str | None
+    given_up: int = Field(description="How often an event has used up its retries.")
+
+
+class CreatedWebhook(WebhookRecord):
+    secret: str = Field(description="For Standard Webhooks verification. Shown this once.")
+
+
+def secret_place(webhook_id: str) -> str:
+    """What a webhook's secret is sealed for."""
+    return f"webhook/{webhook_id}"
+
+
+def _require_subscriber(actor: Principal, team: str | None) -> None:
+    if team is None:
+        actor.require(Role.OPS)
+    else:
+        actor.require_owner(team, Role.OPS)
+
+
+async def owned_webhook(
+    session: AsyncSession, actor: Principal, webhook_id: str, *, lock: bool = False
+) -> WebhookRow:
+    actor.require(Role.AUTHOR, Role.OPS)
+    if (row := await session.get(WebhookRow, webhook_id, with_for_update=lock or None)) is None:
+        raise NotFound(f"There is no webhook {webhook_id}.")
+    _require_subscriber(actor, row.team)
+    return row
+
+
+async def _record(session: AsyncSession, row: WebhookRow) -> WebhookRecord:
+    is_pending = DeliveryRow.due_at.is_not(None)
+    totals = sa.select(
+        sa.func.count().filter(is_pending),
+        sa.func.count().filter(~is_pending),
+        sa.func.max(DeliveryRow.attempts).filter(is_pending),
+        sa.func.min(DeliveryRow.due_at).filter(DeliveryRow.attempts > 0),
+    ).where(DeliveryRow.webhook_id == row.id)
+    pending, failed, attempts, due_at = (await session.execute(totals)).one()
+    return WebhookRecord(
+        id=row.id,
+        team=row.team,
+        url=row.url,
+        events=row.events,
+        revision=row.revision,
+        disabled_reason=row.disabled_reason,
+        pending=pending,
+        failed=failed,
+        attempts=attempts or row.attempts,
+        retry_at=None if row.disabled_reason else max(filter(None, (due_at, row.retry_at)), default=None),
+        last_error=row.last_error,
+        given_up=row.given_up,
+    )
+
+
+async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -> CreatedWebhook:
+    _require_subscriber(actor, request.team)
+    webhook_id = new_id(registry.clock.time())
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    async with registry.db.change(actor.name, wait=False) as change:
+        existing = await change.session.execute(
+            sa.select(sa.func.count()).where(WebhookRow.team == request.team)
+        )
+        if existing.scalar_one() >= MAX_PER_TEAM:
+            raise Conflict(f"A team may have {MAX_PER_TEAM} webhooks. Delete one first.")
+        # A webhook's path is often its credential, so the event names the host alone.
+        host = request.url.split("/")[2].partition("?")[0]
+        row = WebhookRow(
+            id=webhook_id,
+            **dict(request),
+            sealed_secret=registry.keys.seal(secret.encode(), secret_place(webhook_id)),
+            revision=change.record(
+                "webhook.created", webhook_id, request.team, host=host, events=request.events
+            ),
+            attempts=0,
+            given_up=0,
+        )
+        row.queued_revision = row.revision
+        change.session.add(row)
+        return CreatedWebhook(**dict(await _record(change.session, row)), secret=secret)
+
+
+async def unsubscribe(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await owned_webhook(change.session, actor, webhook_id)
+        await change.session.delete(row)
+        change.record("webhook.deleted", webhook_id, row.team)
+        return await _record(change.session, row)
+
+
+async def enable(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
+    """Resumes a disabled webhook from where it stopped, so it also gets the events that it missed."""
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await owned_webhook(change.session, actor, webhook_id, lock=True)
+        if row.disabled_reason:
+            row.disabled_reason, row.retry_at, row.failed_in_a_row = None, None, 0
+            change.record("webhook.enabled", webhook_id, row.team)
+        return await _record(change.session, row)
+
+
+async def list_webhooks(registry: Registry, actor: Principal) -> Page[WebhookRecord]:
+    actor.require(Role.AUTHOR, Role.OPS)
+    query = sa.select(WebhookRow).where(
+        sa.true() if actor.has(Role.OPS) else WebhookRow.team.in_(actor.teams)
+    )
+    async with registry.db.read() as session:
+        rows = (await session.scalars(query.order_by(WebhookRow.id))).all()
+        return Page(items=[await _record(session, row) for row in rows])

@@ -1,0 +1,1 @@
+"""Health probes, service health, and the gauges that Prometheus scrapes."""

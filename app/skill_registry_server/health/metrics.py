@@ -1,0 +1,57 @@
+"""What Prometheus scrapes."""
+
+from functools import partial
+
+from prometheus_client.core import GaugeMetricFamily
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.registry import Registry
+from skill_registry_server.telemetry.metrics import exposition
+
+
+def scrape(registry: Registry, actor: Principal) -> bytes:
+    """Needs no database, so that it works during an outage."""
+    actor.require(Role.OPS, Role.MONITOR)
+    live = registry.catalog.skills.live()
+    breakers = GaugeMetricFamily(
+        "skill_registry_breaker_open", "Breakers that are not closed.", labels=["skill", "version", "scope"]
+    )
+    probes = GaugeMetricFamily(
+        "skill_registry_probe_failing", "Probes that are failing.", labels=["skill", "version"]
+    )
+    scopes = {
+        (each.release, "caller" if each.caller else "all") for each in registry.catalog.skills.circuits()
+    }
+    for release, scope in scopes:
+        if release.is_live:
+            breakers.add_metric([release.skill.id, release.version, scope], 1)
+    for release in live:
+        if not release.healthy:
+            probes.add_metric([release.skill.id, release.version], 1)
+    return exposition(
+        [
+            breakers,
+            probes,
+            GaugeMetricFamily(
+                "skill_registry_live_versions", "Published and deprecated versions.", len(live)
+            ),
+            GaugeMetricFamily(
+                "skill_registry_revision", "The last change applied.", registry.catalog.revision
+            ),
+            GaugeMetricFamily(
+                "skill_registry_catalog_age_seconds",
+                "Since the answering worker could last both read and write the database.",
+                registry.follower.seconds_impaired,
+            ),
+        ],
+        partial(_skill_label, registry.catalog.skills),
+    )
+
+
+def _skill_label(skills: Skills, skill_id: str) -> str:
+    """Whoever reads a dashboard sees its labels, so a team-only skill goes by its team, whatever the token."""
+    skill = skills.find(skill_id)
+    if skill is None:
+        return "(unpublished)"
+    return f"team-only:{skill.owner}" if skill.team_only else skill_id

@@ -1,0 +1,120 @@
+"""Arguments at the edges of a parameter schema. They are proposals: the caller keeps the valid ones."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
+
+_MAX_DEPTH = 6
+_MAX_SIZE = 1000
+_FORMATS = {
+    "date": ("2024-02-29", "1970-01-01"),
+    "date-time": ("2024-02-29T23:59:59Z", "1970-01-01T00:00:00+08:00"),
+    "time": ("23:59:59Z",),
+    "duration": ("P1D",),
+    "email": ("someone@example.invalid",),
+    "uri": ("https://example.invalid/",),
+    "uuid": ("00000000-0000-4000-8000-000000000000",),
+}
+
+Case = tuple[str, Any]
+
+
+def boundary_arguments(schema: Schema, sample: dict[str, Any] | None) -> Iterator[Case]:
+    """Each case changes one thing in `sample`, or in plain made-up arguments if there is none."""
+    edges = _Edges(schema)
+    root = edges.resolve(schema)
+    base = edges.plain(root, 0) if sample is None else sample
+    fields = root.get("properties", {})
+    yield "only what is required", {name: base[name] for name in root.get("required", ()) if name in base}
+    for name, field in fields.items():
+        for label, value in edges.of(field, base.get(name)):
+            yield f"{name}: {label}", {**base, name: value}
+
+
+class _Edges:
+    def __init__(self, root: Schema) -> None:
+        self._graph = SchemaGraph(root)
+
+    def resolve(self, schema: Any) -> Schema:
+        """A schema laid over those that it refers to."""
+        parts = self._graph.applying(schema, ()) if isinstance(schema, dict) else []
+        return {keyword: value for part in reversed(parts) for keyword, value in part.items()}
+
+    def plain(self, schema: Any, depth: int) -> Any:
+        """An unremarkable value."""
+        schema = self.resolve(schema)
+        if schema.get("default") is not None:
+            return schema["default"]
+        if schema.get("examples"):
+            return schema["examples"][0]
+        return next(self.of(schema, None, depth), (None, None))[1]
+
+    def of(self, schema: Any, usual: Any, depth: int = 0) -> Iterator[Case]:
+        """The first case is the plainest."""
+        schema = self.resolve(schema)
+        if depth > _MAX_DEPTH:
+            return
+        if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+            yield from ((repr(choice), choice) for choice in choices[:20])
+            return
+        if branches := schema.get("anyOf") or schema.get("oneOf"):
+            for branch in branches:
+                yield from self.of(branch, usual, depth + 1)
+            return
+        kinds = schema.get("type", "object" if "properties" in schema else "string")
+        for kind in [kinds] if isinstance(kinds, str) else kinds:
+            match kind:
+                case "string":
+                    yield from _strings(schema)
+                case "integer" | "number":
+                    yield from _numbers(schema, kind == "integer")
+                case "boolean":
+                    yield from (("true", True), ("false", False))
+                case "null":
+                    yield "null", None
+                case "array":
+                    yield from self._arrays(schema, usual, depth)
+                case "object":
+                    fields = schema.get("properties", {})
+                    required = schema.get("required", ())
+                    yield (
+                        "fewest fields",
+                        {name: self.plain(fields.get(name), depth + 1) for name in required},
+                    )
+
+    def _arrays(self, schema: Schema, usual: Any, depth: int) -> Iterator[Case]:
+        # Where the schema does not say what an item is, a made-up one would only test our guess.
+        items = usual[:1] if isinstance(usual, list) else []
+        if not items and schema.get("items") and depth < _MAX_DEPTH:
+            items = [self.plain(schema["items"], depth + 1)]
+        fewest = int(min(schema.get("minItems", 0), _MAX_SIZE))
+        for count in dict.fromkeys((fewest or 1, fewest, int(min(schema.get("maxItems", 100), _MAX_SIZE)))):
+            yield f"{len(items) * count} items", items * count
+
+
+def _strings(schema: Schema) -> Iterator[Case]:
+    if schema.get("format") in _FORMATS:
+        yield from ((text, text) for text in _FORMATS[schema["format"]])
+        return
+    shortest = int(min(schema.get("minLength", 0), _MAX_SIZE))
+    longest = int(min(schema.get("maxLength", _MAX_SIZE), _MAX_SIZE))
+    for label, text in (("plain text", "text"), ("blank", " "), ("Chinese and quotes", "中文 \"'é🙂")):
+        yield label, text.ljust(shortest, text[0])[:longest]
+    yield f"{shortest} characters", "x" * shortest
+    yield f"{longest} characters", "x" * longest
+
+
+def _numbers(schema: Schema, is_integer: bool) -> Iterator[Case]:
+    values: list[float] = [1, 0, -1] if is_integer else [1, 0, -1, 0.5]
+    for keyword, inward in (("minimum", 1), ("maximum", -1)):
+        if keyword in schema:
+            values.append(schema[keyword])
+        if (bound := schema.get(f"exclusive{keyword.title()}")) is not None:
+            values.append(int(bound) + inward if is_integer else math.nextafter(bound, inward * math.inf))
+    low = schema.get("minimum", -math.inf)
+    high = schema.get("maximum", math.inf)
+    above = schema.get("exclusiveMinimum", -math.inf)
+    below = schema.get("exclusiveMaximum", math.inf)
+    yield from ((str(value), value) for value in values if low <= value <= high and above < value < below)

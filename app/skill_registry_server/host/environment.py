@@ -1,0 +1,75 @@
+"""What a skill's process is given, and what is kept from it."""
+
+import ctypes
+import os
+import site
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skill_registry.errors import RegistryError
+
+_HARMLESS = ("PATH", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "LD_LIBRARY_PATH", "SYSTEMROOT")
+# Thread pools do not survive a fork, and reserve memory for every core.
+_SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_OWN_PREFIX = "SKILL_REGISTRY_"
+_PR_SET_DUMPABLE = 4
+
+
+@dataclass(frozen=True)
+class Allowance:
+    memory_mib: int = 512
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
+        folders = {"HOME": str(scratch), "TMPDIR": str(scratch)}
+        return inherited | _python_path() | _SINGLE_THREADED | folders | self.variables
+
+
+def passed_on(names: Iterable[str]) -> dict[str, str]:
+    variables = {}
+    for name in names:
+        if name.startswith(_OWN_PREFIX):
+            raise RegistryError(f"{name} is the host's own, and is never passed to a skill.")
+        if name not in os.environ:
+            raise RegistryError(
+                f"--env takes the name of a variable that is set; {name.split('=')[0]} is not."
+            )
+        variables[name] = os.environ[name]
+    return variables
+
+
+def authors_environment() -> dict[str, str]:
+    """For reading an author's functions on their own machine, where imports may need their settings."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_PREFIX)}
+    return kept | _python_path()
+
+
+def python_command(module: str) -> list[str]:
+    """No working folder on the path, no bytecode beside the code, no buffer to lose or to fork."""
+    return [
+        sys.executable,
+        "-P",
+        "-B",
+        "-u",
+        "-X",
+        "utf8",
+        "-m",
+        f"skill_registry_server.host.worker.{module}",
+    ]
+
+
+def hide_from_children() -> None:
+    """On Linux, a process can otherwise read the environment and memory of any other that its user owns."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def _python_path() -> dict[str, str]:
+    folders = [
+        str(Path(each).resolve()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each
+    ]
+    # Packages installed with `pip --user` are found through HOME, which a skill does not inherit.
+    return {"PYTHONPATH": os.pathsep.join(folders), "PYTHONUSERBASE": site.getuserbase()}

@@ -1,0 +1,198 @@
+"""One version's code, kept warm in a fork server, and the host's side of each call to it."""
+
+import asyncio
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.settings import MIB
+from skill_registry_server.host.environment import Allowance, python_command
+from skill_registry_server.host.functions import IMPORT_SECONDS
+from skill_registry_server.host.outcomes import Failed, Outcome
+from skill_registry_server.host.results import read_decorated_result, read_result
+from skill_registry_server.host.worker.frames import LENGTH, framed
+from skill_registry_server.manifest.executors.base import BaseExecutor
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.validation.arguments import ArgumentChecker
+
+MAX_RESULT_BYTES = 8 * MIB
+
+
+@dataclass(frozen=True)
+class Code:
+    manifest: Manifest
+    files: Mapping[str, bytes]
+
+    @property
+    def seconds(self) -> float:
+        return (self.manifest.executor or BaseExecutor()).timeout_seconds
+
+
+class Runner:
+    def __init__(self, code: Code, allowance: Allowance) -> None:
+        self.code, self.allowance = code, allowance
+        self.calls = 0
+        self._starting: asyncio.Task[_ForkServer] | None = None
+
+    async def call(self, arguments: bytes, context: bytes = b"{}", spent: float = 0) -> Outcome:
+        """Takes JSON. `spent` is how much of the time limit has gone in waiting."""
+        self.calls += 1
+        try:
+            async with asyncio.timeout(self.code.seconds - spent):
+                server = await self.start()
+                result = await server.call(b"[%b,%b]" % (arguments, context))
+        except TimeoutError:
+            return Outcome("time_limit", f"The skill was stopped at its limit of {self.code.seconds:g} s.")
+        except Failed as failed:
+            return failed.outcome
+        finally:
+            self.calls -= 1
+        read = read_decorated_result if server.is_decorated else read_result
+        return read(result, self.code.manifest.output)
+
+    async def start(self) -> "_ForkServer":
+        """Starts the fork server, or starts it again if it has died. Calls share one start."""
+        task = self._starting
+        if task and task.done() and (task.exception() or not task.result().is_alive):
+            self.close()
+        if self._starting is None:
+            self._starting = asyncio.create_task(_ForkServer(self.code, self.allowance).start())
+        # A slow import goes on after an impatient call, so that the next one finds it done.
+        return await asyncio.shield(self._starting)
+
+    def close(self) -> None:
+        task, self._starting = self._starting, None
+        if task and not task.cancel() and not task.exception():
+            task.result().close()
+
+
+class _ForkServer:
+    def __init__(self, code: Code, allowance: Allowance) -> None:
+        self.code, self.allowance = code, allowance
+        self.is_decorated = False
+
+    async def start(self) -> "_ForkServer":
+        self.root = Path(tempfile.mkdtemp(prefix="skill-host-"))
+        scratch = self.root / "scratch"
+        scratch.mkdir()
+        self.control, theirs = _socket_pair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [*python_command("forkserver"), str(theirs.fileno())],
+                cwd=scratch,
+                env=self.allowance.environment(scratch),
+                stdin=subprocess.DEVNULL,
+                stdout=sys.__stderr__,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        try:
+            async with asyncio.timeout(IMPORT_SECONDS):
+                await asyncio.to_thread(_write_read_only, self.root / "code", self.code.files)
+                ready = await _exchange(self.control, jsontext.encode(self._plan()))
+        except BaseException as error:
+            self.process.kill()
+            self.close()
+            if not isinstance(error, Exception):
+                raise
+            reason = str(error) or "its import ended Python, or took too long"
+            raise Failed("import_failed", "The skill's code could not be loaded.", reason) from None
+        self.is_decorated = ready["is_decorated"]
+        return self
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process.poll() is None
+
+    async def call(self, request: bytes) -> Any:
+        (channel, their_channel), (leash, their_leash) = _socket_pair(), _socket_pair()
+        with channel, leash:
+            try:
+                with their_channel, their_leash:
+                    socket.send_fds(self.control, [b"."], [their_channel.fileno(), their_leash.fileno()])
+            except OSError:
+                raise Failed(
+                    "unavailable", "The skill's worker is busy or restarting. Nothing ran."
+                ) from None
+            try:
+                return (await _exchange(channel, request))["result"]
+            except (EOFError, ConnectionError):
+                raise _crash(await asyncio.get_running_loop().sock_recv(leash, 16)) from None
+
+    def close(self) -> None:
+        """The fork server ends its calls, and then itself, when the control socket closes."""
+        self.control.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+        self.process.kill()
+        self.process.wait()
+        for folder in [self.root / "code", *self.root.glob("code/**/")]:
+            with suppress(OSError):
+                folder.chmod(0o700)
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def _plan(self) -> dict[str, Any]:
+        manifest = self.code.manifest
+        assert manifest.entry
+        return {
+            "folder": str(self.root / "code"),
+            "script": manifest.entry.script,
+            "method": manifest.entry.method,
+            "declared": ArgumentChecker(manifest.parameters).accepted,
+            "seconds": self.code.seconds,
+            "memory_bytes": self.allowance.memory_mib * MIB,
+        }
+
+
+def _socket_pair() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair()
+    ours.setblocking(False)
+    return ours, theirs
+
+
+def _write_read_only(folder: Path, files: Mapping[str, bytes]) -> None:
+    """So that no call changes, by mistake, what the next one reads."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    for path in [*folder.rglob("*"), folder]:
+        path.chmod(0o500)
+
+
+async def _exchange(channel: socket.socket, request: bytes) -> dict[str, Any]:
+    await asyncio.get_running_loop().sock_sendall(channel, framed(request))
+    (length,) = LENGTH.unpack(await _read(channel, LENGTH.size))
+    if length > MAX_RESULT_BYTES:
+        raise Failed("bad_result", f"The result is larger than {MAX_RESULT_BYTES // MIB} MiB.")
+    try:
+        reply: dict[str, Any] = jsontext.decode(await _read(channel, length))
+    except (ValueError, RecursionError):
+        raise Failed("bad_result", "The result is not JSON. Does it hold NaN or an infinity?") from None
+    if "failure" in reply:
+        raise Failed(**reply["failure"])
+    return reply
+
+
+async def _read(channel: socket.socket, length: int) -> bytearray:
+    content = bytearray()
+    while len(content) < length:
+        if not (chunk := await asyncio.get_running_loop().sock_recv(channel, length - len(content))):
+            raise EOFError
+        content += chunk
+    return content
+
+
+def _crash(exit_code: bytes) -> Failed:
+    code = int(exit_code or 0)
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return Failed("crashed", f"The skill's process ended without an answer ({cause}).")

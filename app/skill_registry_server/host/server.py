@@ -1,0 +1,57 @@
+"""The host's HTTP side: every POST is a call, and every answer is an envelope."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from skill_registry import terminal
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.settings import MIB
+from skill_registry_server.host.outcomes import Failed, Outcome
+from skill_registry_server.host.pool import Pool
+
+MAX_BODY_BYTES = 16 * MIB
+_DRAIN_SECONDS = 30
+
+Answer = Callable[[web.BaseRequest, bytes], Awaitable[Outcome]]
+
+
+async def serve(listener: socket.socket, answer: Answer, pool: Pool, ready: Callable[[], None]) -> None:
+    """Serves until SIGINT or SIGTERM, then lets the calls in progress finish."""
+
+    async def call(request: web.Request) -> web.Response:
+        try:
+            outcome = await answer(request, await request.read())
+        except web.HTTPRequestEntityTooLarge:
+            outcome = Outcome("too_large", f"The arguments are larger than {MAX_BODY_BYTES // MIB} MiB.")
+        except Failed as failed:
+            outcome = failed.outcome
+        if outcome.code not in ("ok", "refused"):
+            about = [request.headers.get(f"Skill-{name}", "-") for name in ("Id", "Version", "Invocation-Id")]
+            terminal.warn(" ".join([*about, *str(outcome).split()]))
+        return web.Response(
+            body=jsontext.encode(outcome.envelope()),
+            status=outcome.http_status,
+            content_type="application/json",
+        )
+
+    async def health(_: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
+
+    application = web.Application(client_max_size=MAX_BODY_BYTES)
+    application.add_routes([web.get("/healthz", health), web.post("/{path:.*}", call)])
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=_DRAIN_SECONDS, max_field_size=MIB)
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        ready()
+        await stopping.wait()
+    finally:
+        await runner.cleanup()
+        pool.close()

@@ -1,0 +1,76 @@
+"""Tells a call that the registry signed from any other request."""
+
+import base64
+import hmac
+import time
+from collections import OrderedDict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from standardwebhooks import WebhookVerificationError
+
+from skill_registry_server.host.outcomes import Failed
+from skill_registry_server.outbound.signing import message_id, signer
+
+# A signature is good for five minutes either side of its time.
+_REMEMBERED_SECONDS = 600
+
+
+class SignedCall(NamedTuple):
+    """In the order that `message_id` takes."""
+
+    invocation_id: str
+    skill: str
+    version: str
+    source_hash: str
+    caller: str
+    context: str
+
+
+_HEADERS = [
+    f"Skill-{name}" for name in ("Invocation-Id", "Id", "Version", "Source-Hash", "Caller", "Context")
+]
+
+
+def derived_secret(token: str) -> str:
+    """Replicas with one token agree on it, nothing is kept on disk, and it gives the token away to nobody."""
+    return "whsec_" + base64.b64encode(hmac.digest(token.encode(), b"skill-host", "sha256")).decode()
+
+
+class Verifier:
+    def __init__(self, secret: str) -> None:
+        self._signer = signer(secret)
+        self._spent: OrderedDict[str, float] = OrderedDict()
+
+    def verify(self, headers: Mapping[str, str], body: bytes) -> SignedCall:
+        call = SignedCall(*(headers.get(name, "") for name in _HEADERS))
+        signing = {
+            f"webhook-{name}": headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")
+        }
+        if not all(signing.values()):
+            raise Failed(
+                "bad_signature",
+                "The call is not signed. The registry signs it when the owning team's secret `skill-host` "
+                "may be sent to this address.",
+            )
+        try:
+            self._signer.verify(body, signing, json_parse=False)
+            is_covered = signing["webhook-id"] == message_id(*call)
+        except (WebhookVerificationError, ValueError) as error:
+            raise Failed(
+                "bad_signature",
+                f"The signature is wrong ({error}). If the host's token or secret has changed, "
+                "start it once with --replace-secret.",
+            ) from None
+        if not is_covered:
+            raise Failed("bad_signature", "The Skill- headers are not those that were signed.")
+        return call
+
+    def spend(self, call: SignedCall) -> None:
+        """Refuses a copy of a request that has been here before."""
+        now = time.monotonic()
+        while self._spent and next(iter(self._spent.values())) < now - _REMEMBERED_SECONDS:
+            self._spent.popitem(last=False)
+        if (key := message_id(*call)) in self._spent:
+            raise Failed("bad_signature", f"The call {call.invocation_id} has already been run.")
+        self._spent[key] = now

@@ -1,0 +1,104 @@
+"""Fits a call's JSON arguments to whatever signature the function has."""
+
+import asyncio
+import inspect
+import json
+import math
+from collections.abc import Awaitable
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_json
+
+from skill_registry.authoring import SkillError
+from skill_registry.exact_json import mark_decimals, parse_number, unmark_decimals
+from skill_registry_server.host.worker.loading import Target
+
+CONTEXT_NAMES = ("context", "ctx")
+VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class _DecimalArgument(Decimal):
+    """Arrived as a JSON number, and goes back as one. A Decimal that the function makes goes as a string."""
+
+
+class Caller:
+    """Made once in the fork server, so that a call only converts its values and runs."""
+
+    def __init__(self, target: Target, declared: list[str]) -> None:
+        self.target = target
+        self.is_decorated = target.fields is not None
+        self.parameters = [each for each in target.parameters if each.kind not in VARIADIC]
+        self.adapters = self._adapters()
+        self.context_names = set(CONTEXT_NAMES) - set(declared)
+        self.takes_all = self._name_for_all_inputs(declared)
+
+    def answer(self, request: bytes) -> bytes:
+        """From `[arguments, context]` to `{"result": …}`, both in JSON."""
+        has_decimals = False
+
+        def read_number(text: str) -> float | Decimal:
+            nonlocal has_decimals
+            if isinstance(number := parse_number(text), float):
+                return number
+            has_decimals = True
+            return _DecimalArgument(number)
+
+        reply = {"result": self(*json.loads(request, parse_float=read_number))}
+        if has_decimals:
+            return unmark_decimals(to_json(mark_decimals(reply, _DecimalArgument), by_alias=True))
+        return to_json(reply, by_alias=True)
+
+    def __call__(self, arguments: dict[str, Any], context: dict[str, Any]) -> Any:
+        values: dict[str, Any] = {self.takes_all: arguments} if self.takes_all else arguments
+        positional = [self.target.owner()] if self.target.owner else []
+        for parameter in self.parameters:
+            name = parameter.name
+            if name in self.context_names:
+                values[name] = context
+            elif name in values:
+                values[name] = self._converted(name, values[name])
+            else:
+                values[name] = None if parameter.default is parameter.empty else parameter.default
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(values.pop(name))
+        result = self.target.function(*positional, **values)
+        return asyncio.run(_awaited(result)) if inspect.isawaitable(result) else result
+
+    def _name_for_all_inputs(self, declared: list[str]) -> str | None:
+        """`def run(inputs)` wants one dict, which shows in that it names none of the declared parameters."""
+        named = [each for each in self.parameters if each.name not in self.context_names]
+        if not named or any(each.name in declared for each in named):
+            return None
+        has_kwargs = any(each.kind is each.VAR_KEYWORD for each in self.target.parameters)
+        first = named[0]
+        return first.name if first.default is first.empty or (declared and not has_kwargs) else None
+
+    def _adapters(self) -> dict[str, TypeAdapter[Any]]:
+        # Hints on an undecorated function were never a contract, and may name what cannot be imported.
+        adapters = {}
+        with suppress(NameError, TypeError):
+            for name, hint in self.target.hints().items():
+                with suppress(PydanticUserError):
+                    adapters[name] = TypeAdapter(hint)
+        return adapters
+
+    def _converted(self, name: str, value: Any) -> Any:
+        try:
+            converted = self.adapters[name].validate_python(value) if name in self.adapters else value
+        except ValidationError as error:
+            hint = self.target.hints()[name]
+            if not (self.is_decorated or hasattr(hint, "model_validate")):
+                return value
+            prefix = () if name == self.takes_all else (name,)
+            faults = (f"{'.'.join(map(str, prefix + each['loc']))}: {each['msg']}" for each in error.errors())
+            raise SkillError("; ".join(faults)) from None
+        if isinstance(value, Decimal) and isinstance(converted, float) and math.isinf(converted):
+            raise SkillError(f"{name}: is too large for a float")
+        return converted
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result

@@ -1,0 +1,51 @@
+"""What an operation answers with when it succeeds."""
+
+import re
+from typing import Any
+
+from skill_registry_server.importers.references import resolved
+from skill_registry_server.importers.result import Unsupported
+from skill_registry_server.importers.schemas import Converter
+from skill_registry_server.validation.schema_checks import LATEST_DRAFT
+from skill_registry_server.validation.schema_graph import Schema
+
+Content = dict[str, Any]  # by media type
+
+_BINARY = re.compile(r"(image|audio|video)/(?!svg).*|application/(pdf|zip|gzip|octet-stream)")
+
+
+def successful_replies(
+    document: dict[str, Any], operation: dict[str, Any], warnings: list[str]
+) -> list[Content]:
+    replies = (operation.get("responses") or {}).items()
+    try:
+        return [
+            resolved(document, each).get("content") or {} for code, each in replies if str(code)[:1] == "2"
+        ]
+    except Unsupported as reason:
+        warnings.append(f"Its reply is not described. {reason}")
+        return []
+
+
+def media_to_accept(replies: list[Content], warnings: list[str]) -> str | None:
+    """Asks for JSON where the API has a choice."""
+    offered = list(dict.fromkeys(media for content in replies for media in content))
+    if offered and all(map(_BINARY.fullmatch, offered)):
+        warnings.append(
+            f"It answers with {', '.join(offered)}. A reply that is not JSON or text fails the call."
+        )
+    as_json = [media for media in offered if "json" in media and media.isascii()]
+    return as_json[0] if as_json and len(as_json) < len(offered) else None
+
+
+def output_schema(document: dict[str, Any], replies: list[Content], warnings: list[str]) -> Schema | None:
+    """Only if every reply is JSON with a schema."""
+    schemas = [
+        next((each.get("schema") for media, each in c.items() if "json" in media), None) for c in replies
+    ]
+    if not schemas or not all(schemas):
+        return None
+    distinct = [schema for at, schema in enumerate(schemas) if schema not in schemas[:at]]
+    root = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+    converter = Converter(document, [root], warnings)
+    return {"$schema": LATEST_DRAFT, **converter.with_definitions(converter.convert(root, "reply"))}

@@ -1,0 +1,33 @@
+"""Follows `$ref` inside one document. Nothing is ever fetched."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from skill_registry_server.importers.result import Unsupported
+from skill_registry_server.validation.schema_graph import follow_pointer
+
+
+def target(document: Any, reference: str) -> Any:
+    if not reference.startswith("#"):
+        raise Unsupported(f"It refers to another document, {reference}. Bundle the two into one file.")
+    fragment = unquote(reference[1:])
+    if fragment and not fragment.startswith("/"):
+        raise Unsupported(f"It refers to the anchor {reference}; only JSON Pointers are followed.")
+    try:
+        _, node = follow_pointer(document, fragment)
+    except (LookupError, TypeError, ValueError):
+        raise Unsupported(f"It refers to {reference}, which is not in the document.") from None
+    return node
+
+
+def resolved(document: Any, node: Any) -> dict[str, Any]:
+    """The object at the end of a chain of references, under whatever is written beside them."""
+    seen = set()
+    while isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
+        if reference in seen:
+            raise Unsupported(f"{reference} refers only to itself.")
+        seen.add(reference)
+        beside = {key: value for key, value in node.items() if key != "$ref"}
+        found = target(document, reference)
+        node = (found if isinstance(found, dict) else {}) | beside
+    return node if isinstance(node, dict) else {}

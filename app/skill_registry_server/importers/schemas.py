@@ -1,0 +1,189 @@
+"""Schemas in OpenAPI's dialects, as JSON Schema 2020-12 that stands alone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Literal
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.importers.references import resolved, target
+from skill_registry_server.validation.nullable import NOTES, or_null
+from skill_registry_server.validation.schema_checks import inspect_schema
+from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema, subschemas
+
+_VALUES = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
+_VALUES |= {"x-mcp-header"}
+_VALUES |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
+_VALUES |= {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
+_MAX_INLINE_DEPTH = 10
+
+Use = Literal["parameter", "body", "reply"]
+Names = frozenset[str]
+_NONE: Names = frozenset()
+
+
+class Converter:
+    """Converts the schemas that go into one root. What is used twice, or by itself, goes in `$defs`."""
+
+    def __init__(self, document: dict[str, Any], roots: list[Any], warnings: list[str]) -> None:
+        self._document = document
+        self._warnings = warnings
+        self._names: dict[str, str] = {}
+        self._pending: list[tuple[str, Use]] = []
+        self._uses: Counter[str] = Counter()
+        unvisited = list(roots)
+        while unvisited:
+            node = unvisited.pop()
+            if isinstance(node, dict):
+                unvisited += _children(node)
+                if isinstance(reference := node.get("$ref"), str):
+                    self._uses[reference] += 1
+                    if self._uses[reference] == 1:
+                        unvisited.append(target(document, reference))
+
+    def with_definitions(self, root: Schema) -> Schema:
+        definitions = {}
+        while self._pending:
+            reference, use = self._pending.pop(0)
+            node = target(self._document, reference)
+            definitions[self._names[reference]] = self.convert(node, use, within=frozenset({reference}))
+        return root | {"$defs": definitions} if definitions else root
+
+    def convert(
+        self, node: Any, use: Use, depth: int = 0, hidden: Names = _NONE, within: Names = _NONE
+    ) -> Schema:
+        """`within` are the references that already apply to the same value."""
+        if not isinstance(node, dict):
+            return {"not": {}} if node is False else {}
+        hidden |= hidden_properties(self._document, node, use)
+        schema: Schema = {}
+        for key, value in _modernised(node, use).items():
+            if key in HOLDS_ONE:
+                schema[key] = value if isinstance(value, bool) else self.convert(value, use, depth + 1)
+            elif key in HOLDS_LIST and isinstance(value, list) and value:
+                shared = (_NONE, _NONE) if key == "prefixItems" else (hidden, within)
+                schema[key] = [self.convert(item, use, depth + 1, *shared) for item in value]
+            elif key in HOLDS_MAP and isinstance(value, dict):
+                shown = {name: child for name, child in value.items() if name not in hidden}
+                schema[key] = {name: self.convert(child, use, depth + 1) for name, child in shown.items()}
+            elif key == "required" and isinstance(value, list):
+                schema[key] = [name for name in dict.fromkeys(map(str, value)) if name not in hidden]
+            elif key in _VALUES and _is_valid(key, value):
+                schema[key] = value
+            elif key in _VALUES - NOTES - {"required"}:
+                self._warnings.append(f"`{key}: {value}` is not valid JSON Schema, and is not checked.")
+        if isinstance(reference := node.get("$ref"), str):
+            referred = self._referred(reference, use, depth, hidden, within)
+            only_notes = schema.keys() <= NOTES or "$ref" in referred
+            schema = referred | schema if only_notes else _and(schema, referred)
+        if list(schema.keys() - NOTES) == ["allOf"] and len(schema["allOf"]) == 1:
+            schema = schema.pop("allOf")[0] | schema
+        return or_null(schema) if node.get("nullable") is True else schema
+
+    def _referred(self, reference: str, use: Use, depth: int, hidden: Names, within: Names) -> Schema:
+        node = target(self._document, reference)
+        resolved(self._document, node)  # refuses a loop of bare references
+        # A parent often lists its children in `oneOf`, while each includes the parent through `allOf`.
+        if reference in within:
+            return {}
+        if within and not within.isdisjoint(_applied_references(self._document, node)):
+            return self.convert(node, use, depth + 1, hidden, within | {reference})
+        is_leaf = not isinstance(node, dict) or not ("$ref" in node or any(_children(node)))
+        if is_leaf or (self._uses[reference] == 1 and depth < _MAX_INLINE_DEPTH):
+            return self.convert(node, use, depth + 1, hidden)
+        if reference not in self._names:
+            name = re.sub(r"[^A-Za-z0-9_.-]", "_", reference.rpartition("/")[2])
+            self._names[reference] = f"{name}_{len(self._names)}" if name in self._names.values() else name
+            self._pending.append((reference, use))
+        return {"$ref": f"#/$defs/{self._names[reference]}"}
+
+
+def all_of(document: dict[str, Any], node: Any) -> list[dict[str, Any]]:
+    """A schema and all that it includes through `allOf`, parents first."""
+    parts: list[dict[str, Any]] = []
+    seen = set()
+
+    def visit(part: Any) -> None:
+        identity = part.get("$ref", id(part)) if isinstance(part, dict) else None
+        if isinstance(identity, str | int) and identity not in seen:
+            seen.add(identity)
+            part = resolved(document, part)
+            for parent in part["allOf"] if isinstance(part.get("allOf"), list) else []:
+                visit(parent)
+            parts.append(part)
+
+    visit(node)
+    return parts
+
+
+def hidden_properties(document: dict[str, Any], node: Any, use: Use) -> frozenset[str]:
+    """Those that only ever travel the other way."""
+    flag = "writeOnly" if use == "reply" else "readOnly"
+    return frozenset(
+        name
+        for part in all_of(document, node)
+        if isinstance(part.get("properties"), dict)
+        for name, child in part["properties"].items()
+        if any(each.get(flag) is True for each in all_of(document, child))
+    )
+
+
+def _applied_references(document: dict[str, Any], node: Any) -> set[str]:
+    """Those that a schema applies to its own value, however indirectly."""
+    found: set[str] = set()
+    parts = [node]
+    for part in (each for each in parts if isinstance(each, dict)):
+        parts += [child for _, child in subschemas(part, ("allOf", "anyOf", "oneOf"))]
+        if isinstance(reference := part.get("$ref"), str) and reference not in found:
+            found.add(reference)
+            parts.append(target(document, reference))
+    return found
+
+
+def _children(node: dict[str, Any]) -> Iterator[Any]:
+    for key, value in node.items():
+        if key in HOLDS_MAP and isinstance(value, dict):
+            yield from value.values()
+        elif key in HOLDS_ONE or key in HOLDS_LIST:
+            yield from value if isinstance(value, list) else [value]
+
+
+def _modernised(node: dict[str, Any], use: Use) -> dict[str, Any]:
+    node = dict(node)
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    if isinstance(node.get("items"), list):
+        node["prefixItems"], node["items"] = node["items"], node.get("additionalItems", True)
+    # In YAML, `enum: [1, true]` lacks its quotes, and no string could pass it.
+    if node.get("type") == "string" and isinstance(node.get("enum"), list):
+        node["enum"] = [jsontext.dumps(v) if isinstance(v, int | float) else v for v in node["enum"]]
+    if "example" in node:
+        node.setdefault("examples", [node["example"]])
+    # Documents often list alternatives that overlap, and then no value could pass a strict `oneOf`.
+    if "oneOf" in node and "anyOf" not in node:
+        node["anyOf"] = node.pop("oneOf")
+    if use == "reply":
+        return {key: value for key, value in node.items() if key not in ("format", "default", "examples")}
+    # The registry fills in defaults. In an update, that would overwrite fields that the caller left out.
+    if use == "body":
+        node.pop("default", None)
+    return node
+
+
+def _is_valid(key: str, value: Any) -> bool:
+    if key in ("default", "const", "examples", "enum"):
+        return isinstance(value, list) or key in ("default", "const")
+    if key in ("title", "description", "format"):
+        return isinstance(value, str)
+    return _is_valid_schema(jsontext.encode({key: value}))
+
+
+@lru_cache(maxsize=1024)
+def _is_valid_schema(text: bytes) -> bool:
+    return not inspect_schema(jsontext.decode(text)).faults
+
+
+def _and(schema: Schema, other: Schema) -> Schema:
+    return schema | {"allOf": [other, *schema.get("allOf", [])]}

@@ -1,0 +1,151 @@
+"""Reading the call log. A record is for its caller, the team that owns the skill, and ops."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.calls.record import outline
+from skill_registry_server.catalog.permission import hidden_among
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Fault, NotFound
+from skill_registry_server.core.ids import first_id_at
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.payloads import Payload
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.db.tables.skills import SkillRow
+from skill_registry_server.insight.period import Period
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+
+
+class CallFilter(Period, Paging):
+    skill: str | None = None
+    version: str | None = None
+    agent: str | None = Field(default=None, description="The caller.")
+    trace_id: str | None = None
+    code: str | None = None
+    source: Literal["agent", "step", "trial", "probe", "replay"] | None = Field(
+        default=None, description="By default, all but probes."
+    )
+
+
+class Attempt(Model):
+    outcome: str
+    duration_ms: float
+
+
+class CallView(Model):
+    kind: Literal["call"] = "call"
+    invocation_id: str
+    at: datetime
+    skill: str
+    version: str | None
+    caller: str
+    source: str
+    code: str
+    duration_ms: float | None = Field(description="Null while a write is in flight, or if its worker died.")
+    trace_id: str | None
+    decision_id: str | None
+    parent_id: str | None = Field(description="The composite's call, for a step.")
+    arguments: Payload = Field(
+        default=None, description="Null if it was not stored, has expired or is withheld."
+    )
+    context: Payload = None
+    attempts: list[Attempt] = Field(default_factory=list, description="Given if there was trouble.")
+    result: Payload = None
+    message: str | None = None
+    errors: list[Fault] = Field(default_factory=list)
+    mended: list[Fault] = Field(default_factory=list)
+    steps: list[dict[str, Any]] = Field(default_factory=list)
+    tokens: dict[str, int] | None = None
+
+
+def overseen_by(actor: Principal) -> sa.ColumnElement[bool]:
+    """The calls of the skills that the person answers for. An agent in a team is not one of its people."""
+    if actor.has(Role.OPS):
+        return sa.true()
+    if not actor.has(*PEOPLE):
+        return sa.false()
+    return CallRow.key.in_(sa.select(SkillRow.key).where(SkillRow.owner.in_(actor.teams)))
+
+
+def readable_calls(actor: Principal) -> sa.Select[CallRow, bool]:
+    overseen = overseen_by(actor)
+    return sa.select(CallRow, overseen).where(overseen | (CallRow.caller == actor.name))
+
+
+def within(period: Period) -> list[sa.ColumnElement[bool]]:
+    since = [CallRow.id >= first_id_at(period.since.timestamp())] if period.since else []
+    return [*since, CallRow.id < first_id_at(period.until.timestamp())] if period.until else since
+
+
+async def list_calls(registry: Registry, actor: Principal, wanted: CallFilter) -> Page[CallView]:
+    """Newest first."""
+    equal = {
+        "key": wanted.skill and skill_key(wanted.skill),
+        "caller": wanted.agent,
+        **wanted.model_dump(include={"version", "trace_id", "code", "source"}),
+    }
+    query = readable_calls(actor).where(
+        *within(wanted), *(getattr(CallRow, name) == value for name, value in equal.items() if value)
+    )
+    if not wanted.source:
+        query = query.where(CallRow.source != "probe")
+    if wanted.skill and hidden_among(registry.catalog.skills, actor, [wanted.skill]):
+        query = query.where(CallRow.parent_id.is_(None))
+    if wanted.cursor:
+        query = query.where(CallRow.id < wanted.cursor)
+    await registry.calls.flush()
+    async with registry.db.read() as session:
+        rows = await session.execute(query.order_by(CallRow.id.desc()).limit(wanted.limit + 1))
+    calls = [call_view(registry, actor, row, overseen) for row, overseen in rows]
+    return Page[CallView].cut(calls, wanted, lambda call: call.invocation_id)
+
+
+async def get_call(registry: Registry, actor: Principal, invocation_id: str) -> CallView:
+    await registry.calls.flush()
+    async with registry.db.read() as session:
+        found = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
+    if found is None:
+        raise NotFound(f"There is no record of a call {invocation_id}.", code="call_not_found")
+    return call_view(registry, actor, *found)
+
+
+def call_view(registry: Registry, actor: Principal, row: CallRow, overseen: bool) -> CallView:
+    """A composite's caller has no grant for its steps, so it learns how they went but not what they held."""
+    details = jsontext.decode(row.details) if row.details else {}
+    if row.parent_id and not overseen:
+        details = outline(details)
+    else:
+        payloads = {"arguments": row.arguments, "context": row.context, "result": row.result}
+        details |= {name: jsontext.decode(text) for name, text in payloads.items() if text}
+    # A name that was refused stays as it came: its spelling must not show that the skill exists.
+    skill = registry.catalog.skills.get(row.key) if row.version else None
+    name, version = skill.id if skill else row.key, row.version
+    if skill and not overseen:
+        if row.parent_id and (hidden := hidden_among(registry.catalog.skills, actor, [name])):
+            name, version, details = hidden.text(name), None, {}
+        elif "steps" in details:
+            steps = [step["skill"] for step in details["steps"] if step.get("skill")]
+            hidden = hidden_among(registry.catalog.skills, actor, steps)
+            # A composite that failed has its report as its result.
+            reported = ("steps", "message") if row.code == "ok" else ("steps", "message", "result")
+            details |= {field: hidden.data(details[field]) for field in reported if field in details}
+    return CallView(
+        invocation_id=row.id,
+        skill=name,
+        at=row.at,
+        version=version,
+        caller=row.caller,
+        source=row.source,
+        code=row.code,
+        duration_ms=row.duration_ms,
+        trace_id=row.trace_id,
+        decision_id=row.decision_id,
+        parent_id=row.parent_id,
+        **{name: value for name, value in details.items() if name in CallView.model_fields},
+    )

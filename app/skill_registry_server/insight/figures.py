@@ -1,0 +1,111 @@
+"""What a roll-up's counts come to, and what they say should be mended."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any, Literal
+
+from pydantic import Field
+
+from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.totals import BUCKETS_PER_DOUBLING
+from skill_registry_server.core.model import Model
+
+ENOUGH_OFFERS = 20
+ENOUGH_CALLS = 10
+SELDOM = 0.1
+"""Of five candidates, each would be chosen a fifth of the time by chance."""
+SUCCESSFUL = 0.8
+_WRONG_ARGUMENTS_SHOWN = 10
+
+
+class Diagnosis(Model):
+    code: Literal["too_little_traffic", "healthy", "mend_description", "mend_parameters", "mend_code"]
+    advice: str
+
+
+class WrongArgument(Model):
+    name: str
+    calls: int
+
+
+class Figures(Model):
+    calls: int = Field(
+        description="By agents and as steps. One that waits for approval counts when it returns."
+    )
+    successes: int
+    rejections: int = Field(description="Refused for their arguments.")
+    failures: int = Field(description="By the executor's fault.")
+    success_rate: float | None
+    rejection_rate: float
+    p50_ms: float | None = Field(description="Of the calls that reached the executor, to within 5%.")
+    p95_ms: float | None
+    p99_ms: float | None
+    offered: int = Field(description="Searches that had it among their results.")
+    recommended: int = Field(description="Those in which it was the best match, or the model's pick.")
+    chosen: int = Field(description="Calls that named a search's `decision_id`.")
+    tokens: int
+    codes: dict[str, int]
+    wrong_arguments: list[WrongArgument]
+    diagnosis: Diagnosis
+
+
+def figures(counts: Mapping[str, int]) -> dict[str, Any]:
+    """The fields of `Figures`."""
+    groups: dict[str, dict[str, int]] = {"code": {}, "latency": {}, "wrong": {}}
+    for name, count in counts.items():
+        group, _, member = name.partition(":")
+        if member:
+            groups[group][member] = count
+    codes = dict(sorted(groups["code"].items()))
+    calls = sum(codes.values()) - codes.get("approval_required", 0)
+    successes, rejections = codes.get("ok", 0), codes.get("invalid_arguments", 0)
+    wrong = sorted(groups["wrong"].items(), key=lambda item: (-item[1], item[0]))
+    found = {
+        "calls": calls,
+        "successes": successes,
+        "rejections": rejections,
+        "failures": sum(codes.get(code, 0) for code in EXECUTOR_FAULTS),
+        "success_rate": successes / calls if calls else None,
+        "rejection_rate": rejections / calls if calls else 0.0,
+        **_percentiles(groups["latency"]),
+        **{name: counts.get(name, 0) for name in ("offered", "recommended", "chosen", "tokens")},
+        "codes": codes,
+        "wrong_arguments": [{"name": name, "calls": count} for name, count in wrong[:_WRONG_ARGUMENTS_SHOWN]],
+    }
+    return found | {"diagnosis": _diagnose(found)}
+
+
+def _percentiles(histogram: dict[str, int]) -> dict[str, float | None]:
+    buckets = sorted(histogram, key=int)
+    running = list(accumulate(histogram[bucket] for bucket in buckets))
+
+    def at(percent: int) -> float | None:
+        for bucket, count in zip(buckets, running, strict=True):
+            if count * 100 >= running[-1] * percent:
+                return round(float(2 ** (int(bucket) / BUCKETS_PER_DOUBLING)), 2)
+        return None
+
+    return {f"p{percent}_ms": at(percent) for percent in (50, 95, 99)}
+
+
+def _diagnose(found: dict[str, Any]) -> Diagnosis:
+    # A call that a rate limit or a stop turned away says nothing of the skill.
+    refused = found["rejections"]
+    failed = found["failures"] + found["codes"].get("executor_rejected", 0)
+    judged = found["successes"] + refused + failed
+    works = found["successes"] >= SUCCESSFUL * judged
+    # Where agents send no decision ids, the registry's own choice stands in for theirs.
+    chosen = found["chosen"] or found["recommended"]
+    if judged >= ENOUGH_CALLS and not works:
+        if refused > failed:
+            names = ", ".join(wrong["name"] for wrong in found["wrong_arguments"][:3]) or "the parameters"
+            advice = f"Often called with wrong arguments: mend how the manifest describes {names}."
+            return Diagnosis(code="mend_parameters", advice=advice)
+        advice = "Often chosen but failing: mend the code, or narrow the trigger with `when_not_to_use`."
+        return Diagnosis(code="mend_code", advice=advice)
+    if found["offered"] >= ENOUGH_OFFERS and chosen < SELDOM * found["offered"] and judged and works:
+        advice = "Seldom chosen but successful: mend the description, so that it says when to use the skill."
+        return Diagnosis(code="mend_description", advice=advice)
+    if judged < ENOUGH_CALLS:
+        return Diagnosis(code="too_little_traffic", advice="Too few calls to judge.")
+    return Diagnosis(code="healthy", advice="Nothing to mend.")

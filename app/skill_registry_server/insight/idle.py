@@ -1,0 +1,124 @@
+"""Skills that nobody calls become dormant, or are disabled."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.totals import DAY
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.batching import batched
+from skill_registry_server.db.database import SYSTEM
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.calls import UsageRow
+from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.insight import TotalRow
+from skill_registry_server.db.tables.skills import SkillRow, VersionRow
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+
+IDLE_DAYS = 30
+_AT_ONCE = 500
+_WHY = f"nobody has called it in {IDLE_DAYS} days of traffic"
+_LAST_CALL = sa.select(sa.func.max(UsageRow.last_called_at)).filter_by(key=SkillRow.key).scalar_subquery()
+
+
+class IdleSkill(Model):
+    id: str
+    owner: str
+    dormant_since: datetime
+    last_called_at: datetime | None
+    disabled: bool
+
+
+async def idle_skills(registry: Registry, actor: Principal, paging: Paging) -> Page[IdleSkill]:
+    """For ops all, and for others their teams'."""
+    actor.require(*PEOPLE)
+    query = sa.select(
+        SkillRow.id,
+        SkillRow.owner,
+        SkillRow.dormant_since,
+        _LAST_CALL.label("last_called_at"),
+        SkillRow.disabled_reason.is_not(None).label("disabled"),
+    ).where(SkillRow.dormant_since.is_not(None), SkillRow.key > skill_key(paging.cursor or ""))
+    if not actor.has(Role.OPS):
+        query = query.where(SkillRow.owner.in_(actor.teams))
+    async with registry.db.read() as session:
+        rows = await session.execute(query.order_by(SkillRow.key).limit(paging.limit + 1))
+    return Page[IdleSkill].cut([IdleSkill(**row._asdict()) for row in rows], paging, lambda skill: skill.id)
+
+
+async def review_idle_skills(registry: Registry) -> None:
+    await fold_tallies(registry.db)
+    skills = registry.catalog.skills
+    async with registry.db.read() as session:
+        if (since := await _start_of_traffic_days(session, registry.clock.time())) is None:
+            return
+        unused = await session.scalars(sa.select(SkillRow.key).where(_unused(since)))
+        idle = {key for key in unused if _may_sleep(skills, key)}
+    dormant = {key for key, skill in skills.items() if skill.dormant}
+    await _wake(registry, [key for key in dormant - idle if skills[key].disabled_reason is None])
+    keys = sorted(idle - dormant)
+    for some in batched(keys, _AT_ONCE):
+        async with registry.db.change(SYSTEM, wait=False) as change:
+            still_idle = SkillRow.key.in_(some) & _unused(since)
+            for row in (await change.session.scalars(sa.select(SkillRow).where(still_idle))).unique():
+                if row.dormant_since is None and _may_sleep(skills, row.key):
+                    row.dormant_since = change.now
+                    change.record("skill.dormant", row.key, row.owner, skill=row.id, reason=_WHY)
+                    if registry.settings.idle_policy == "disable":
+                        row.disabled_reason = _WHY
+                        change.record("skill.disabled", row.key, row.owner, skill=row.id, reason=_WHY)
+
+
+async def wake_called_skills(registry: Registry) -> None:
+    if any(skill.dormant for skill in registry.catalog.skills.values()):
+        called = sa.select(SkillRow.key).where(
+            SkillRow.dormant_since < _LAST_CALL, SkillRow.dormant_since.is_not(None)
+        )
+        async with registry.db.read() as session:
+            keys = list(await session.scalars(called.filter_by(disabled_reason=None)))
+        await _wake(registry, keys)
+
+
+async def _wake(registry: Registry, keys: list[str]) -> None:
+    for some in batched(keys, _AT_ONCE):
+        asleep = SkillRow.key.in_(some) & SkillRow.dormant_since.is_not(None)
+        async with registry.db.change(SYSTEM, wait=False) as change:
+            for row in (await change.session.scalars(sa.select(SkillRow).where(asleep))).unique():
+                row.dormant_since = None
+                change.record("skill.woken", row.key, row.owner, skill=row.id)
+
+
+async def _start_of_traffic_days(session: AsyncSession, now: float) -> datetime | None:
+    """Only whole days with traffic count, so a registry that was out of use does not put everything to sleep."""
+    start = int(now // DAY * DAY)
+    for _ in range(IDLE_DAYS):
+        earlier = sa.select(sa.func.max(TotalRow.start)).where(TotalRow.span == DAY, TotalRow.start < start)
+        if (found := await session.scalar(earlier)) is None:
+            return None
+        start = found
+    return datetime.fromtimestamp(start, UTC)
+
+
+def _unused(since: datetime) -> sa.ColumnElement[bool]:
+    """A release, or being enabled again, gives a skill a fresh start."""
+    called = sa.select(UsageRow.key).where(UsageRow.last_called_at >= since)
+    released = sa.select(VersionRow.key).where(VersionRow.published_at >= since)
+    enabled = sa.select(EventRow.subject).where(EventRow.type == "skill.enabled", EventRow.at >= since)
+    return SkillRow.key.not_in(called.union(released, enabled))
+
+
+def _may_sleep(skills: Skills, key: str) -> bool:
+    """Instructions are mostly downloaded rather than called, so their use cannot be judged."""
+    current = skills[key].current if key in skills else None
+    return bool(
+        current
+        and current.skill.disabled_reason is None
+        and current.manifest.is_callable
+        and current.manifest.tier != "core"
+        and not skills.dependents(key)
+    )

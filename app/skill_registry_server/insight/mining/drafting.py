@@ -1,0 +1,133 @@
+"""Writes a workflow as a composite's manifest, from its steps' own manifests. No recorded value goes into it."""
+
+import json
+from collections import Counter
+from typing import Any, NamedTuple
+
+from skill_registry_server.catalog.entries import Release
+from skill_registry_server.core.errors import BadGateway
+from skill_registry_server.core.model import Model
+from skill_registry_server.insight.mining.flow import Link
+from skill_registry_server.insight.mining.sequences import Workflow
+from skill_registry_server.manifest.executors.base import BaseExecutor
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.manifest.parsing.references import undeclared
+from skill_registry_server.outbound.models import Chat
+from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
+
+_RARELY = 0.1
+_LONGEST_DESCRIPTION = 600
+
+
+class Flow(Model):
+    step: str
+    argument: str
+    expression: str
+    agreement: float | None
+    """The share of traces that bear it out. None for a value that only the request can have given."""
+
+
+class Draft(NamedTuple):
+    manifest: dict[str, Any]
+    flows: list[Flow]
+
+
+def draft(workflow: Workflow, releases: list[Release], level: Level) -> Draft:
+    wiring = _Wiring(releases)
+    steps = [wiring.step(release, workflow) for release in releases]
+    manifests = [release.manifest for release in releases]
+    timeouts = [(each.executor or BaseExecutor()).timeout_seconds for each in manifests]
+    name = "_then_".join(workflow.skills)
+    if len(name) > 64:
+        name = "_then_".join(skill[:29].rstrip("_") for skill in (workflow.skills[0], workflow.skills[-1]))
+    manifest = {
+        "id": name,
+        "version": "1.0.0",
+        "description": f"Use when one request needs all of these, in order: {', then '.join(workflow.skills)}.",
+        "when_not_to_use": ["Only one of the steps is wanted. Use that skill."],
+        "permission_level": level.value,
+        "requires_approval": any(each.requires_approval for each in manifests),
+        "visibility": "team" if any(each.visibility == "team" for each in manifests) else "organization",
+        "parameters": wiring.parameters,
+        "executor": {
+            "type": "composite",
+            "timeout_seconds": min(3600, sum(timeouts)),
+            "steps": steps,
+        },
+        "notes": f"Mined from {len(workflow.traces)} successful traces. It has no conditions: add those it needs.",
+        "changelog": "Mined from traffic.",
+    }
+    return Draft(manifest, wiring.flows)
+
+
+class _Wiring:
+    def __init__(self, releases: list[Release]) -> None:
+        self.parameters: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
+        self.flows: list[Flow] = []
+        self._outputs = {release.skill.key: release.manifest.output for release in releases}
+        self._mapped: dict[tuple[str, object], str] = {}
+
+    def step(self, release: Release, workflow: Workflow) -> dict[str, Any]:
+        key, graph = release.skill.key, SchemaGraph(release.manifest.parameters)
+        required = {name for part in graph.applying(graph.root, ALWAYS) for name in part.get("required", ())}
+        calls = [call for calls in workflow.traces for call in calls if call.skill == key and call.arguments]
+        given = Counter(name for call in calls for name in call.given)
+        arguments = {}
+        for name in release.parameters.accepted:
+            if name in required or given[name] >= _RARELY * len(calls):
+                link = workflow.links[key].get(name)
+                found = link and self._follow(link)
+                expression = found or self._ask_for(key, name, graph, name in required)
+                arguments[name] = self._mapped[key, name] = expression
+                agreement = link.agreement if link and found else None
+                self.flows.append(Flow(step=key, argument=name, expression=expression, agreement=agreement))
+        return {
+            "id": key,
+            "skill": release.skill.id,
+            "version": f"^{release.version}",
+            "arguments": arguments,
+        }
+
+    def _follow(self, link: Link) -> str | None:
+        skill, in_result, path = link.source
+        if not in_result:
+            return self._mapped.get((skill, path[0]))
+        names = next((path[:n] for n, part in enumerate(path) if isinstance(part, int)), path)
+        if undeclared(self._outputs[skill], tuple(map(str, names)), skill):
+            return None
+        return "steps" + "".join(map(_accessor, (skill, *path)))
+
+    def _ask_for(self, key: str, name: str, graph: SchemaGraph, required: bool) -> str:
+        fields = [part.get("properties", {}).get(name) for part in graph.applying(graph.root, POSSIBLY)]
+        name = f"{key}_{name}" if name in self.parameters["properties"] else name
+        self.parameters["properties"][name] = next(filter(None, fields), {})
+        self.parameters["required"] += [name] if required else []
+        for keyword in ("$defs", "definitions"):
+            if keyword in graph.root:
+                self.parameters[keyword] = graph.root[keyword] | self.parameters.get(keyword, {})
+        return "input" + _accessor(name)
+
+
+def _accessor(part: str | int) -> str:
+    if isinstance(part, int):
+        return f"[{part}]"
+    return (
+        f".{part}" if part.isascii() and part.isidentifier() else f".{json.dumps(part, ensure_ascii=False)}"
+    )
+
+
+async def worded(chat: Chat, releases: list[Release]) -> str | None:
+    """The model sees only the steps' descriptions. If it fails, the plain wording stays."""
+    if not chat.is_configured:
+        return None
+    steps = [{"name": release.skill.id, "description": release.manifest.description} for release in releases]
+    task = (
+        "A tool runs the steps below in order, in one call. Write its description for a language model: "
+        f'one or two sentences that start with "Use when", and nothing else.\n{json.dumps(steps, ensure_ascii=False)}'
+    )
+    try:
+        text = (await chat.complete([{"role": "user", "content": task}], seconds=30)).text
+    except BadGateway:
+        return None
+    text = " ".join(text.rpartition("</think>")[2].split())
+    return text if text and text.isprintable() and len(text) <= _LONGEST_DESCRIPTION else None

@@ -1,0 +1,104 @@
+"""Mined drafts with their evidence. Recorded values are looked up for each reader, and never copied."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.db.tables.insight import ProposalRow
+from skill_registry_server.db.tables.search import DecisionRow
+from skill_registry_server.db.tables.skills import SkillRow, Status
+from skill_registry_server.insight.calls import overseen_by
+from skill_registry_server.insight.mining.drafting import Flow
+from skill_registry_server.lifecycle.reading.redaction import redactor_for
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.decisions.records import may_read
+from skill_registry_server.search.golden.cases import Case
+from skill_registry_server.skills.lookup import (
+    any_version_visible_to,
+    find_skill,
+    load_skills,
+    visible_versions,
+)
+
+_CASES_EACH_WAY = 10
+
+
+class Evidence(Model):
+    steps: list[str]
+    traces: int = Field(description="The successful traces that took these steps.")
+    traces_mined: int
+    flows: list[Flow]
+
+
+class StoredEvidence(Evidence):
+    calls: list[str]
+    decisions_for: list[str]
+    decisions_against: list[str]
+    examples_against: list[str]
+
+
+class Proposal(Evidence):
+    id: str
+    version: str
+    owner: str
+    status: Status | str
+    description: str
+    mined_at: datetime
+    example_traces: list[str] = Field(description="Those that you may read.")
+    cases_for: list[Case] = Field(description="Requests that began such traces, of those that you may read.")
+    cases_against: list[Case] = Field(description="Requests that need only one of the steps.")
+
+
+async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -> Page[Proposal]:
+    actor.require(*PEOPLE)
+    async with registry.db.read() as session:
+        visible = sa.select(SkillRow.key).where(await any_version_visible_to(session, actor))
+        query = sa.select(ProposalRow).where(
+            ProposalRow.key > skill_key(paging.cursor or ""), ProposalRow.key.in_(visible)
+        )
+        rows = list(await session.scalars(query.order_by(ProposalRow.key).limit(paging.limit + 1)))
+        await load_skills(session, [row.key for row in rows])
+        proposals = [await proposal_for(registry, session, actor, row) for row in rows]
+        page = Page[Proposal].cut(proposals, paging, lambda proposal: proposal.id)
+        # The evidence quotes its steps throughout, so it is left out once one of them is hidden.
+        shown = [each for each in page.items if not await redactor_for(session, actor, each.steps)]
+    return page.model_copy(update={"items": shown})
+
+
+async def proposal_for(
+    registry: Registry, session: AsyncSession, actor: Principal, row: ProposalRow
+) -> Proposal:
+    evidence = StoredEvidence.model_validate(row.evidence)
+    skill = await find_skill(session, row.key)
+    assert skill is not None
+    version = visible_versions(actor, skill)[0]
+    traces = sa.select(CallRow.trace_id).where(CallRow.id.in_(evidence.calls), overseen_by(actor))
+    decisions = await session.scalars(
+        sa.select(DecisionRow).where(DecisionRow.id.in_(evidence.decisions_for + evidence.decisions_against))
+    )
+    requests = {each.id: each.query for each in decisions if each.query and may_read(registry, actor, each)}
+
+    def readable(ids: list[str]) -> list[str]:
+        return list(dict.fromkeys(requests[id] for id in ids if id in requests))[:_CASES_EACH_WAY]
+
+    asked = readable(evidence.decisions_for)
+    against = dict.fromkeys(evidence.examples_against + readable(evidence.decisions_against))
+    return Proposal(
+        **{name: getattr(evidence, name) for name in Evidence.model_fields},
+        id=skill.id,
+        version=version.version,
+        owner=skill.owner,
+        status=version.status,
+        description=version.manifest.description,
+        mined_at=row.mined_at,
+        example_traces=[trace_id for trace_id in await session.scalars(traces) if trace_id],
+        cases_for=[Case(query=query, expected=skill.id) for query in asked],
+        cases_against=[Case(query=query, forbidden=skill.id) for query in against if query not in asked],
+    )

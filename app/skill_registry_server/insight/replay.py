@@ -1,0 +1,160 @@
+"""Runs recorded calls against another version, and compares the results. A write is only checked."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.calls.record import OMITTED
+from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.catalog.permission import Access
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.payloads import Payload
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
+from skill_registry_server.insight.calls import within
+from skill_registry_server.insight.period import Period
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.lifecycle.release.trial import unlisted_access
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.masking.masker import MASK, Masker, Secrets
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_version
+from skill_registry_server.skills.quorum import require_approvals
+from skill_registry_server.skills.status import require_status
+
+_SECONDS = 120
+_AT_ONCE = 4
+_DIFFERENCES_SHOWN = 20
+_ABSENT: Any = object()
+Verdict = Literal["same", "different", "failed", "valid", "invalid", "skipped"]
+
+
+class Replay(Period, json_schema_extra={"examples": [{"from_version": "1.0.0", "limit": 20}]}):
+    from_version: str | None = Field(default=None, description="By default, calls of any other version.")
+    limit: int = Field(default=50, ge=1, le=500, description="The latest successful calls are taken.")
+    context: dict[str, Any] = Field(default_factory=dict, description="Added to each call's own.")
+
+
+class Difference(Model):
+    pointer: str
+    change: Literal["added", "removed", "changed"]
+    before: Payload = None
+    after: Payload = None
+
+
+class Replayed(Model):
+    invocation_id: str
+    version: str
+    verdict: Verdict
+    message: str | None = None
+    differences: list[Difference] = Field(default_factory=list)
+    errors: list[Fault] = Field(default_factory=list)
+
+
+class ReplayReport(Model):
+    id: str
+    version: str
+    sent: bool = Field(description="False if the arguments were only checked against the new schema.")
+    verdicts: dict[Verdict, int]
+    calls: list[Replayed]
+
+
+async def replay(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Replay
+) -> ReplayReport:
+    await registry.calls.flush()
+    async with registry.db.read() as session:
+        target = await owned_version(session, actor, skill_id, version)
+        require_status(target, "replay calls against it", [Status.APPROVED, *LIVE])
+        if target.status not in LIVE:
+            require_approvals(registry, target)
+        only = request.from_version
+        query = sa.select(CallRow).where(
+            CallRow.key == target.key,
+            CallRow.code == "ok",
+            CallRow.arguments.is_not(None),
+            CallRow.version == only if only else CallRow.version != target.version,
+            CallRow.source.in_(REAL_TRAFFIC),
+            *within(request),
+        )
+        rows = list(await session.scalars(query.order_by(CallRow.id.desc()).limit(request.limit)))
+    replayer = _Replayer(registry, actor, target, request)
+    calls = await asyncio.gather(*map(replayer.replay, rows))
+    return ReplayReport(
+        id=target.skill.id,
+        version=target.version,
+        sent=replayer.has_sent,
+        verdicts=Counter(call.verdict for call in calls),
+        calls=calls,
+    )
+
+
+class _Replayer:
+    def __init__(self, registry: Registry, actor: Principal, target: VersionRow, request: Replay) -> None:
+        self._invoker, self._actor, self._context = registry.invoker, actor, request.context
+        self._access: Access = unlisted_access(registry, target)
+        self._reads = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
+        if self._access.policy.level is not Level.READ or self._access.needs_approval:
+            self._reads.clear()
+        self._deadline = asyncio.get_running_loop().time() + _SECONDS
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self.has_sent = False
+
+    async def replay(self, row: CallRow) -> Replayed:
+        async with self._slots:
+            verdict, fields = await self._judge(row)
+        return Replayed(invocation_id=row.id, version=row.version or "", verdict=verdict, **fields)
+
+    async def _judge(self, row: CallRow) -> tuple[Verdict, dict[str, Any]]:
+        release = self._access.release
+        arguments = jsontext.decode(row.arguments or "{}")
+        context = jsontext.decode(row.context or "{}") | self._context
+        if OMITTED in arguments or MASK in jsontext.dumps([arguments, context]):
+            return "skipped", {"message": "Its arguments or context were masked, or too large to store."}
+        if faults := release.parameters.check(arguments).faults:
+            return "invalid", {"errors": faults, "message": "; ".join(map(str, faults))}
+        if row.version not in self._reads:
+            return "valid", {}
+        if rule := self._access.unmet_rule(self._actor.context(context)):
+            return "skipped", {"message": f"Give a `context` that meets the skill's rule: {rule}"}
+        if (row.result or "").startswith(f'{{"{OMITTED}"'):
+            return "skipped", {"message": "Its result was too large to store."}
+        if asyncio.get_running_loop().time() >= self._deadline:
+            return "skipped", {"message": f"A replay may take {_SECONDS} s."}
+
+        self.has_sent, secrets = True, Secrets()
+        call = Call(self._actor, release.skill.id, arguments, release.version, context, source="replay")
+        call.deadline, call.secrets = self._deadline, secrets
+        answer = await self._invoker.invoke(call, self._access)
+        # The new result is of someone else's call, so it shows no more than their record would.
+        secrets.collect(answer.data, release.sensitive)
+        masker = Masker(secrets, release.sensitive)
+        if answer.code != "ok":
+            return "failed", {"message": f"{answer.code}: {masker.message(answer.message)}"}
+        found = _differences(jsontext.decode(row.result or "null"), masker.data(answer.data), ())
+        differences = list(islice(found, _DIFFERENCES_SHOWN))
+        return "different" if differences else "same", {"differences": differences}
+
+
+def _differences(before: Any, after: Any, path: tuple[str | int, ...]) -> Iterator[Difference]:
+    if before is _ABSENT:
+        yield Difference(pointer=pointer(path), change="added", after=after)
+    elif after is _ABSENT:
+        yield Difference(pointer=pointer(path), change="removed", before=before)
+    elif isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            yield from _differences(before.get(name, _ABSENT), after.get(name, _ABSENT), (*path, name))
+    elif isinstance(before, list) and isinstance(after, list):
+        for index, (old, new) in enumerate(zip_longest(before, after, fillvalue=_ABSENT)):
+            yield from _differences(old, new, (*path, index))
+    # What was masked then cannot be compared, and stays hidden even if the new version no longer marks it.
+    elif MASK not in str(before) and jsontext.canonical(before) != jsontext.canonical(after):
+        yield Difference(pointer=pointer(path), change="changed", before=before, after=after)

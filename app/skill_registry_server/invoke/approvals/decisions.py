@@ -1,0 +1,121 @@
+"""Seeing and deciding the calls that wait for approval."""
+
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.payloads import PayloadObject
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.calls import ApprovalRow
+from skill_registry_server.db.tables.skills import SkillRow, VersionRow
+from skill_registry_server.invoke.approvals.masking import ApprovalMasker
+from skill_registry_server.invoke.approvals.requests import ApprovalStatus, call_place
+from skill_registry_server.registry import Registry
+
+_WITH_SKILL = (
+    sa.select(ApprovalRow, SkillRow.id, SkillRow.owner, VersionRow)
+    .select_from(ApprovalRow)
+    .join(SkillRow, SkillRow.key == ApprovalRow.key)
+    .join(VersionRow, (VersionRow.key == ApprovalRow.key) & (VersionRow.version == ApprovalRow.version))
+)
+
+
+class Decision(Model, json_schema_extra={"examples": [{"decision": "approve"}]}):
+    decision: Literal["approve", "reject"]
+    comment: str | None = Field(default=None, max_length=1000, description="The agent sees it if you reject.")
+
+
+class ApprovalRecord(Model):
+    id: str
+    status: ApprovalStatus
+    caller: str
+    skill: str
+    version: str
+    owner: str
+    arguments: PayloadObject
+    context: PayloadObject
+    decided_by: str | None
+    comment: str | None
+    requested_at: datetime
+    expires_at: datetime
+
+
+def _record(
+    registry: Registry, row: ApprovalRow, skill_id: str, owner: str, version: VersionRow
+) -> ApprovalRecord:
+    is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
+    copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
+    call = jsontext.decode(registry.keys.open(row.sealed_call, call_place(row.id)))
+    skill = registry.catalog.skills.get(row.key)
+    masker = ApprovalMasker(
+        version.manifest, skill.current.sensitive if skill and skill.current else frozenset()
+    )
+    return ApprovalRecord.model_validate(
+        {field: getattr(row, field) for field in copied}
+        | {part: masker.mask(values) for part, values in call.items()}
+        | {"skill": skill_id, "owner": owner}
+        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= registry.clock.now() else {})
+    )
+
+
+async def _find(session: AsyncSession, approval_id: str) -> tuple[ApprovalRow, str, str, VersionRow]:
+    found = (await session.execute(_WITH_SKILL.where(ApprovalRow.id == approval_id))).first()
+    if found is None:
+        raise NotFound(f"There is no approval {approval_id}.")
+    row, skill_id, owner, version = found
+    return row, skill_id, owner, version
+
+
+def _may_decide(actor: Principal, owner: str) -> bool:
+    return actor.has(Role.APPROVER) and actor.is_in(owner)
+
+
+async def get_approval(registry: Registry, actor: Principal, approval_id: str) -> ApprovalRecord:
+    async with registry.db.read() as session:
+        row, skill_id, owner, version = await _find(session, approval_id)
+    if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
+        raise NotFound(f"There is no approval {approval_id}.")
+    return _record(registry, row, skill_id, owner, version)
+
+
+async def waiting_approvals(registry: Registry, actor: Principal, paging: Paging) -> Page[ApprovalRecord]:
+    """For an approver, those of their teams' skills. Ops see all."""
+    actor.require(Role.APPROVER, Role.OPS)
+    query = _WITH_SKILL.where(
+        ApprovalRow.status == ApprovalStatus.PENDING,
+        ApprovalRow.expires_at > registry.clock.now(),
+        ApprovalRow.id > (paging.cursor or ""),
+        sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
+    )
+    async with registry.db.read() as session:
+        found = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
+        return Page.cut([_record(registry, *each) for each in found], paging, lambda record: record.id)
+
+
+async def decide_call(
+    registry: Registry, actor: Principal, approval_id: str, request: Decision
+) -> ApprovalRecord:
+    actor.require(Role.APPROVER)
+    async with registry.db.change(actor.name, wait=False) as change:
+        row, skill_id, owner, version = await _find(change.session, approval_id)
+        if not _may_decide(actor, owner):
+            raise Forbidden("This needs an approver in the team that owns the skill.")
+        if actor.name == row.caller:
+            raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
+        status = _record(registry, row, skill_id, owner, version).status
+        decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
+        if status is ApprovalStatus.PENDING:
+            row.status, row.decided_by, row.comment = decided, actor.name, request.comment
+            change.record(
+                f"approval.{decided}", row.id, owner, skill=skill_id, version=row.version, caller=row.caller
+            )
+        elif status is not decided:
+            raise Conflict(f"This approval is {status}.", code="wrong_status")
+        return _record(registry, row, skill_id, owner, version)

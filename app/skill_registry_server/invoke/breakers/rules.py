@@ -1,0 +1,87 @@
+"""When a breaker opens. Pure: the time is passed in, and the state is shared elsewhere."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+
+from skill_registry_server.catalog.entries import Circuit
+from skill_registry_server.manifest.model import BreakerSettings
+
+WINDOW_SECONDS = 30
+MIN_CALLS_IN_WINDOW = 20
+MAX_COOLDOWN_SECONDS = 300
+MANY_CALLERS = 5
+"""When this many callers fail in a row, it is an outage, whatever the others saw before."""
+
+
+class FailureWindow:
+    """One worker's count of one caller's recent calls, from its first failure."""
+
+    def __init__(self, settings: BreakerSettings) -> None:
+        self._settings = settings
+        self._in_a_row = 0
+        self._calls = self.failures = 0
+        self._seconds: deque[list[int]] = deque()
+        """[second, calls, failures], oldest first."""
+
+    def count(self, failed: bool, now: float) -> bool:
+        """Whether this call opens the caller's breaker."""
+        second = int(now)
+        if not self._seconds or self._seconds[-1][0] != second:
+            self._seconds.append([second, 0, 0])
+            while self._seconds[0][0] <= second - WINDOW_SECONDS:
+                _, calls, failures = self._seconds.popleft()
+                self._calls -= calls
+                self.failures -= failures
+        self._seconds[-1][1] += 1
+        self._seconds[-1][2] += failed
+        self._calls += 1
+        self.failures += failed
+        self._in_a_row = self._in_a_row + 1 if failed else 0
+        half_failed = self._calls >= MIN_CALLS_IN_WINDOW and self.failures * 2 >= self._calls
+        return half_failed or self._in_a_row >= self._settings.failures
+
+
+class FailureStreak:
+    """One worker's count of a version's failures since any caller last succeeded."""
+
+    def __init__(self, settings: BreakerSettings) -> None:
+        self._needed = settings.failures
+        self._failures = self._unreachable = 0
+        self.callers: set[str] = set()
+
+    def add(self, caller: str, unreachable: bool) -> None:
+        self._failures += 1
+        self._unreachable += unreachable
+        self.callers.add(caller)
+
+    @property
+    def is_long(self) -> bool:
+        return self._failures >= self._needed
+
+    @property
+    def is_outage(self) -> bool:
+        """No caller can have caused it: the executor cannot be reached, or it fails many callers."""
+        return self._unreachable >= self._needed or (self.is_long and len(self.callers) >= MANY_CALLERS)
+
+
+def fails_every_caller(calls: Iterable[tuple[str, bool]]) -> bool:
+    """Takes the fleet's recent calls as (caller, failed), newest first.
+
+    Every caller's last call must have failed, and a single failure beside one bad caller's is not enough.
+    """
+    in_a_row: Counter[str] = Counter()
+    anyone_succeeded = False
+    for caller, failed in calls:
+        if failed:
+            in_a_row[caller] += not anyone_succeeded
+        elif caller in in_a_row:
+            anyone_succeeded = True
+        else:
+            return False
+    return in_a_row.total() - max(in_a_row.values(), default=0) >= 2
+
+
+def opened(cooldown: float, now: float, retry_after: float | None) -> Circuit:
+    """An open circuit. It stays open for at least as long as the executor asked."""
+    cooldown = min(max(cooldown, retry_after or 0), MAX_COOLDOWN_SECONDS)
+    return Circuit(now + cooldown, cooldown)

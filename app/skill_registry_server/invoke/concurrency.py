@@ -1,0 +1,32 @@
+"""Caps the calls that one skill may have in flight on a worker, so that a hanging one starves no other."""
+
+import asyncio
+
+from skill_registry_server.invoke.failures import Failure
+
+WAIT_SECONDS = 1
+"""A burst waits this long for a slot before it is refused."""
+_WAITERS_PER_SLOT = 10
+
+
+class Slots:
+    def __init__(self, size: int) -> None:
+        self._free = asyncio.Semaphore(size)
+        self._room_to_wait = size * _WAITERS_PER_SLOT
+
+    async def take(self) -> None:
+        if not self._free.locked():
+            await self._free.acquire()
+            return
+        self._room_to_wait -= 1
+        try:
+            async with asyncio.timeout(WAIT_SECONDS if self._room_to_wait >= 0 else 0):
+                await self._free.acquire()
+        except TimeoutError:
+            message = "The skill is busy with other calls, so nothing was sent. Try again shortly."
+            raise Failure("overloaded", message, retry_after=1) from None
+        finally:
+            self._room_to_wait += 1
+
+    def give_back(self) -> None:
+        self._free.release()

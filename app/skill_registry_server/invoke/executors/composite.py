@@ -1,0 +1,215 @@
+"""The `composite` executor. Each step is a call of its own, under the run's deadline and trace."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from skill_registry_server.catalog.entries import Policy
+from skill_registry_server.catalog.permission import Access, hidden_among
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core.errors import Fault
+from skill_registry_server.invoke.call import Call, Effect, Plan, Result, Run
+from skill_registry_server.invoke.checks import check_result, invalid_output
+from skill_registry_server.invoke.executors.composite_report import Report, Stop, effect_of
+from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.response import DONE, Answer
+from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, Target
+from skill_registry_server.manifest.expressions.paths import paths_read
+from skill_registry_server.manifest.expressions.rules import EVALUATION_ERRORS, evaluate, is_truthy
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.masking.masker import Masker, Secrets
+
+Invoke = Callable[[Call, Access], Awaitable[Answer]]
+_RETRY_PAUSES = (0.1, 0.4)
+
+
+async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
+    executor = run.release.manifest.executor
+    assert isinstance(executor, CompositeExecutor)
+    plan = run.call.plan or _plan(skills, run)
+    # The caller learns how each step went, but not the name of a team-only skill that it cannot reach.
+    hidden = hidden_among(skills, run.call.caller, (skill_id for skill_id, _ in plan.steps))
+    try:
+        result = await _Composition(run, executor, plan, invoke).result()
+    except Failure as failure:
+        failure.message, failure.data = hidden.data(failure.message), hidden.data(failure.data)
+        raise
+    return result._replace(message=hidden.data(result.message))
+
+
+def _plan(skills: Skills, run: Run) -> Plan:
+    """The run was admitted for the policy of its steps, which may have changed while it waited."""
+    steps: dict[tuple[str, str], Access] = {}
+    composites = [run.release]
+    for composite in composites:
+        for need in composite.manifest.steps:
+            release = skills.resolve(*need)
+            if (
+                release is None
+                or not release.skill.allows_step_for(composite.skill.owner)
+                or not _covers(run.access.policy, skills.policy(release))
+            ):
+                raise Failure("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
+            if need not in steps:
+                steps[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
+                composites.append(release)
+    return Plan(steps)
+
+
+def _covers(admitted: Policy, needed: Policy) -> bool:
+    return (
+        admitted.level.rank >= needed.level.rank
+        and (admitted.requires_approval or not needed.requires_approval)
+        and (needed.store_payloads or not admitted.store_payloads)
+        and set(admitted.requires) >= set(needed.requires)
+    )
+
+
+class _Composition:
+    def __init__(self, run: Run, executor: CompositeExecutor, plan: Plan, invoke: Invoke) -> None:
+        self._run, self._executor, self._plan, self._invoke = run, executor, plan, invoke
+        self._data: dict[str, Any] = {}
+        self._handled: list[tuple[Any, frozenset[str]]] = []
+        call = run.call
+        self._scope = {"input": run.arguments, "context": call.caller.context(call.context)}
+        self._report = Report(executor.steps)
+        self._stop: Stop | None = None
+
+        call.trace_id = call.trace_id or run.id
+        self._secrets = call.secrets = call.secrets or Secrets()
+        self._secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
+        self._secrets.store_payloads &= run.access.policy.store_payloads
+
+    async def result(self) -> Result:
+        tasks: dict[str, asyncio.Task[None]] = {}
+        writes: set[str] = set()
+        async with asyncio.TaskGroup() as group:
+            for step in self._executor.steps:
+                if any(self._is_write(target) for target in step.targets):
+                    writes.add(step.id)
+                # Only reads run side by side: a write keeps its place, so a check before it cannot be overtaken.
+                needed = None if step.id in writes else _steps_read(step)
+                after = [task for name, task in tasks.items() if needed is None or name in needed | writes]
+                tasks[step.id] = group.create_task(self._take(step, after))
+        self._run.details["steps"] = self._report.steps
+        self._plan.effects[self._run.id] = self._report.effect
+        if stop := self._stop:
+            # A step's words may quote a secret that an earlier step handed it.
+            for payloads, marked in self._handled:
+                self._secrets.collect(payloads, marked)
+            stop.message = Masker(self._secrets, frozenset()).data(stop.message)
+            raise self._report.failure(stop)
+        try:
+            # The pipeline checks it too, but could not say which steps took effect.
+            return check_result(self._run, Result(self._outcome(), message=self._report.remarks))
+        except Failure as failure:
+            stop = Stop(None, failure.code, failure.message, errors=failure.errors)
+            raise self._report.failure(stop) from None
+
+    def _outcome(self) -> Any:
+        if not self._executor.result:
+            return {step.id: self._data[step.id] for step in self._executor.steps}
+        try:
+            return self._evaluate(self._executor.result)
+        except EVALUATION_ERRORS:
+            raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
+
+    async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
+        if after:
+            await asyncio.wait(after)
+        if self._stop:
+            return
+        try:
+            self._data[step.id] = await self._data_of(step)
+        except Stop as stop:
+            self._stop = self._stop or stop
+
+    async def _data_of(self, step: Step) -> Any:
+        # In JMESPath, unlike Python, zero is true.
+        if step.when and not is_truthy(self._value(step, step.when)):
+            self._report.skip(step)
+            return step.default
+        for target in step.targets:
+            answer = await self._call(step, target)
+            if answer.code == "ok":
+                if answer.invocation_id in self._plan.effects and answer.message != DONE:
+                    self._report.remark(step, f"says: {answer.message}")
+                return answer.data
+            if self._is_write(target) and _must_stop(answer):
+                raise Stop(step, answer.code, answer.message)
+            if target is step:
+                self._report.go_on(step, answer)
+        if step.on_failure == "continue":
+            return step.default
+        raise Stop(step, answer.code, answer.message, answer)
+
+    async def _call(self, step: Step, target: Target) -> Answer:
+        values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
+        arguments = {name: value for name, value in values.items() if value is not None}
+        access, loop = self._plan.steps[target.skill, target.version], asyncio.get_running_loop()
+        pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
+        while True:
+            if loop.time() >= self._run.deadline:
+                raise Stop(step, "executor_timeout", "The composite's time ran out before it.")
+            answer = await self._invoke(self._step_call(step, target, arguments), access)
+            self._report.note(step, answer, self._effect(target, answer))
+            self._handled.append(([arguments, answer.data], access.release.sensitive))
+            pause = max(pauses.pop(0), answer.retry_after or 0) if answer.retryable and pauses else math.inf
+            if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._run.deadline:
+                return answer
+            await asyncio.sleep(pause)
+
+    def _step_call(self, step: Step, target: Target, arguments: dict[str, Any]) -> Call:
+        run, call = self._run, self._run.call
+        key = None
+        if run.idempotency_digest and self._is_write(target):
+            key = f"{run.idempotency_digest}/{step.id}" + ("" if target is step else "/fallback")
+        return Call(
+            call.caller,
+            target.skill,
+            arguments,
+            target.version,
+            call.context,
+            call.trace_id,
+            idempotency_key=key,
+            traceparent=call.traceparent,
+            source="step" if call.source == "agent" else call.source,
+            parent_id=run.id,
+            deadline=run.deadline,
+            secrets=self._secrets,
+            plan=self._plan,
+        )
+
+    def _effect(self, target: Target, answer: Answer) -> Effect:
+        if not self._is_write(target):
+            return "no"
+        return self._plan.effects.get(answer.invocation_id) or effect_of(answer)
+
+    def _is_write(self, target: Target) -> bool:
+        return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
+
+    def _evaluate(self, expression: str) -> Any:
+        return evaluate(expression, {**self._scope, "steps": dict(self._data)})
+
+    def _value(self, step: Step, expression: str) -> Any:
+        try:
+            return self._evaluate(expression)
+        except EVALUATION_ERRORS:
+            # The error's own words would quote an earlier step's data, which the caller may not be meant to see.
+            detail = "An expression of the composite cannot be evaluated on these values."
+            raise Stop(step, "executor_rejected", detail) from None
+
+
+def _must_stop(answer: Answer) -> bool:
+    """A write that failed after it ran, or may be running still, must not be followed by a fallback."""
+    return answer.code == "outcome_unknown" or effect_of(answer) == "yes"
+
+
+def _steps_read(step: Step) -> set[str] | None:
+    """None if it reads `steps` as a whole."""
+    paths = [path for expression in step.expressions for path in paths_read(expression)]
+    if () in paths or ("steps",) in paths:
+        return None
+    return {path[1] for path in paths if path[0] == "steps"}

@@ -1,0 +1,104 @@
+"""Where a skill's calls go, and the secret that goes with them."""
+
+import base64
+import json
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import quote, quote_plus
+
+from skill_registry_server.catalog.directory import Directory
+from skill_registry_server.core import jsontext
+from skill_registry_server.invoke.failures import not_set_up
+from skill_registry_server.manifest.executors.base import Auth, RemoteExecutor
+from skill_registry_server.outbound.policy import host_matches
+from skill_registry_server.outbound.signing import HOST_SECRET, signature_headers
+
+_HIDDEN = "[secret]"
+_HOST_AUTH = Auth(secret=HOST_SECRET, scheme="signature")
+
+
+class Destination(NamedTuple):
+    url: str
+    auth: Auth | None = None
+    secret: str = ""
+
+    def credentials(self, message_id: str, at: datetime, body: bytes) -> dict[str, str]:
+        if self.auth is None:
+            return {}
+        match self.auth.scheme:
+            case "bearer":
+                return {"Authorization": f"Bearer {self.secret}"}
+            case "basic":
+                return {"Authorization": f"Basic {_base64(self.secret)}"}
+            case "header":
+                return {self.auth.header or "": self.secret}
+            case "signature":
+                return signature_headers(self.secret, message_id, at, body)
+
+    def redact(self, value: Any) -> Any:
+        """An executor may echo its request, and the secret must not reach the agent that way."""
+        if self.auth is None:
+            return value
+        text = jsontext.encode(value)
+        found = [form for form, in_json in _forms(self.secret, self.auth.scheme) if in_json in text]
+        return _without(value, found) if found else value
+
+
+def _base64(secret: str) -> str:
+    return base64.b64encode(secret.encode()).decode()
+
+
+@lru_cache(maxsize=1024)
+def _forms(secret: str, scheme: str) -> list[tuple[str, bytes]]:
+    """As an echo may spell it: plainly, in a URL, in quoted JSON, or as a header read as Latin-1."""
+    parts = [secret, _base64(secret)]
+    if scheme == "basic" and len(password := secret.partition(":")[2]) >= 4:
+        parts.append(password)
+    forms = set()
+    for part in parts:
+        escaped = json.dumps(part)[1:-1]
+        forms |= {part, quote(part), quote(part, safe=""), quote_plus(part), escaped}
+        forms |= {escaped.replace("/", "\\/"), part.encode().decode("latin-1")}
+    return [(form, jsontext.encode(form)[1:-1]) for form in sorted(forms, key=len, reverse=True)]
+
+
+def _without(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {_without(key, secrets): _without(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, secrets) for item in value]
+    if not isinstance(value, str):
+        return _HIDDEN if str(value) in secrets else value
+    for secret in secrets:
+        value = value.replace(secret, _HIDDEN)
+    return value
+
+
+def address_of(directory: Directory, executor: RemoteExecutor, team: str) -> str:
+    if executor.url:
+        return executor.url
+    service = directory.services.get(executor.service or "")
+    if service is None or team not in service.teams:
+        raise not_set_up(f"ops have not bound the service {executor.service} for the team {team}")
+    return service.url + (executor.path or "")
+
+
+def find_destination(directory: Directory, executor: RemoteExecutor, team: str) -> Destination:
+    url = address_of(directory, executor, team)
+    if executor.auth is None:
+        return Destination(url)
+    secret = directory.secrets.get(team, {}).get(executor.auth.secret)
+    if secret is None:
+        raise not_set_up(f"the team {team} has no secret {executor.auth.secret}")
+    if not host_matches(url, secret.hosts):
+        raise not_set_up(f"the secret {executor.auth.secret} may not be sent to this executor's host")
+    return Destination(url, executor.auth, secret.value)
+
+
+def signed_for_host(directory: Directory, to: Destination, team: str) -> Destination:
+    """Code that `skill-registry host` serves needs no `auth`: the host stores a secret to be signed with."""
+    secret = directory.secrets.get(team, {}).get(HOST_SECRET)
+    if to.auth or secret is None or not host_matches(to.url, secret.hosts):
+        return to
+    return Destination(to.url, _HOST_AUTH, secret.value)

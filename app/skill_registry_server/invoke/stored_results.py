@@ -1,0 +1,41 @@
+"""Keeps a call's data for a caller that asked for the summary alone."""
+
+from datetime import timedelta
+
+from skill_registry_server.access.keys import Keys
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import NotFound, Unavailable
+from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.calls import ResultRow
+from skill_registry_server.invoke.call import Result, Run
+
+KEPT_FOR = timedelta(hours=24)
+_PREVIEW_CHARACTERS = 300
+
+
+async def set_aside(db: Database, keys: Keys, run: Run, result: Result) -> Result:
+    """Without the database the data stays in the answer, so that it is never lost."""
+    data = jsontext.encode(result.data)
+    row = ResultRow(
+        invocation_id=run.id,
+        caller=run.call.caller.name,
+        sealed_data=keys.seal(data, f"result/{run.id}"),
+        expires_at=db.clock.now() + KEPT_FOR,
+    )
+    try:
+        async with db.transaction() as session:
+            session.add(row)
+    except Unavailable:
+        return result
+    text = data.decode()
+    preview = text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
+    return Result(None, result.summary or preview, f"The data is at /v1/invocations/{run.id}/data for a day.")
+
+
+async def fetch_data(db: Database, keys: Keys, actor: Principal, invocation_id: str) -> bytes:
+    async with db.read() as session:
+        row = await session.get(ResultRow, invocation_id)
+    if row is None or row.caller != actor.name or row.expires_at <= db.clock.now():
+        raise NotFound("No data is kept for you under this invocation id.")
+    return keys.open(row.sealed_data, f"result/{invocation_id}")

@@ -1,0 +1,106 @@
+"""Tells a canary's faults from its callers' own, by what the stable version did with the same callers and requests."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skill_registry_server.calls.record import EXECUTOR_FAULTS
+
+FAILED = EXECUTOR_FAULTS
+REJECTED = frozenset({"invalid_arguments", "executor_rejected"})
+BAD = FAILED | REJECTED
+DOWN = FAILED | {"circuit_open"}
+
+MIN_RATIO = 2
+MIN_HABIT = 5
+"""Fewer calls than this say nothing of a caller."""
+OUTAGE_FAILURES = 4
+
+
+class Call(NamedTuple):
+    to_canary: bool
+    code: str
+    caller: str = ""
+    request: str | None = None
+    """Its arguments and context, if they were stored."""
+    stable_accepts: bool | None = None
+    """For `invalid_arguments`: whether the stable version's schema takes them, if that is known."""
+
+
+class Attribution:
+    def __init__(self, calls: Sequence[Call], same_implementation: bool) -> None:
+        self._differs = not same_implementation
+        stable = [call for call in calls if not call.to_canary]
+        canary = [call for call in calls if call.to_canary]
+        self._good_requests = {call.request for call in stable if call.code == "ok"} - {None}
+        self._bad_requests = {call.request for call in stable if call.code in BAD} - {
+            None,
+            *self._good_requests,
+        }
+        self._habits = _habits(stable, canary, FAILED) | _habits(stable, canary, REJECTED)
+        successes = Counter(call.caller for call in stable if call.code == "ok")
+        self._proven_callers = {name for name, count in successes.items() if count >= MIN_HABIT}
+
+    def counts(self, call: Call) -> bool:
+        """False for a bad call to the canary that the stable version would have answered no better."""
+        if not call.to_canary or call.code not in BAD:
+            return True
+        if call.stable_accepts is False or call.request in self._bad_requests:
+            return False
+        if (call.caller, call.code) in self._habits:
+            return False
+        return call.code in FAILED or self._evidence(call) >= 1
+
+    def without_own_faults(self, calls: Sequence[Call], caller: str, others_succeed: bool) -> list[Call]:
+        """Drops a caller's bad calls to the canary that may be its own fault, and if all may, its good ones too."""
+        own = {call for call in calls if call.to_canary and call.caller == caller}
+        bad = {call for call in own if call.code in BAD}
+        kept = {call for call in bad if self._counts_alone(call, others_succeed)}
+        dropped = bad - kept if kept else own
+        return [call for call in calls if call not in dropped]
+
+    def _counts_alone(self, call: Call, others_succeed: bool) -> bool:
+        """Whether a bad call is the canary's fault even if no other caller has trouble with it."""
+        if others_succeed:
+            return bool(call.stable_accepts) and call.caller in self._proven_callers
+        return self._evidence(call) >= (1 if call.code in FAILED else 2)
+
+    def _evidence(self, call: Call) -> int:
+        """How many facts point at the canary: it changed, or the request or the caller did well on stable."""
+        changed = self._differs or bool(call.stable_accepts)
+        good_request = call.request in self._good_requests or bool(call.stable_accepts)
+        return changed + good_request + (call.caller in self._proven_callers)
+
+
+def _habits(stable: Sequence[Call], canary: Sequence[Call], codes: frozenset[str]) -> set[tuple[str, str]]:
+    """Each caller that met these codes about as often on the stable version, paired with each code."""
+    before, now = _rates(stable, codes), _rates(canary, codes)
+    usual = (name for name, rate in before.items() if now.get(name, 0) < rate * MIN_RATIO)
+    return {(name, code) for name in usual for code in codes}
+
+
+def _rates(calls: Sequence[Call], codes: frozenset[str]) -> dict[str, float]:
+    met = Counter(call.caller for call in calls if call.code in codes)
+    made = Counter(call.caller for call in calls if call.code != "circuit_open")
+    return {name: count / made[name] for name, count in met.items() if count >= MIN_HABIT}
+
+
+def without_lone_stable_failures(calls: Sequence[Call]) -> list[Call]:
+    """Drops the calls of a caller that keeps failing on the stable version while others succeed there.
+
+    They would look like one outage after another, and so shield a broken canary. Its failures before anyone
+    else's success stay, since those may be a real outage.
+    """
+    streaks: Counter[str] = Counter()
+    outlasted: set[str] = set()
+    kept = []
+    for call in calls:
+        if not call.to_canary and call.code == "ok":
+            del streaks[call.caller]
+            outlasted = set(streaks)
+        elif not call.to_canary and call.code in DOWN:
+            streaks[call.caller] += 1
+            if streaks[call.caller] >= OUTAGE_FAILURES and call.caller in outlasted:
+                continue
+        kept.append(call)
+    return kept

@@ -1,0 +1,91 @@
+"""Widening and aborting a canary. Promoting one is a publication."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.entries import Canary
+from skill_registry_server.core.errors import Conflict
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.database import Change
+from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.manifest.storage import describe_skipped, from_stored, to_stored
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_version
+from skill_registry_server.skills.quorum import require_approvals
+from skill_registry_server.skills.status import move, record_event, require_status
+
+
+class Widen(Model, json_schema_extra={"examples": [{"percent": 50}]}):
+    percent: float | None = Field(default=None, gt=0, le=100, description="The new share of agents.")
+    agents: list[Name] = Field(default_factory=list, max_length=1000, description="Agents to add.")
+
+    @model_validator(mode="after")
+    def _adds_someone(self) -> Self:
+        if self.percent is None and not self.agents:
+            raise ValueError("give `percent`, `agents` or both")
+        return self
+
+
+async def widen(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Widen
+) -> VersionRecord:
+    async with registry.db.change(actor.name) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        require_status(row, "widen it", LIVE)
+        store_widening(registry, change, row, request.percent, request.agents)
+        return version_record(registry.settings, row)
+
+
+async def abort(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: WithReason
+) -> VersionRecord:
+    """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
+    async with registry.db.change(actor.name) as change:
+        row = await owned_version(change.session, actor, skill_id, version)
+        _require_canary(row)
+        if row.status != Status.ROLLED_BACK:
+            require_status(row, "abort it", LIVE)
+            store_abort(change, row, request.reason)
+        return version_record(registry.settings, row)
+
+
+def _require_canary(row: VersionRow) -> None:
+    if row.canary is None:
+        raise Conflict(f"{row.skill.id} {row.version} is no canary.", code="not_a_canary")
+
+
+def canary_of(row: VersionRow) -> Canary:
+    _require_canary(row)
+    canary, skipped = from_stored(Canary, row.canary)
+    if canary is None or skipped:
+        detail = f"{row.skill.id} {row.version}: {describe_skipped('canary', skipped)}."
+        raise Conflict(detail, code="unsupported_version")
+    return canary
+
+
+def store_widening(
+    registry: Registry, change: Change, row: VersionRow, percent: float | None, agents: list[str]
+) -> None:
+    canary = canary_of(row)
+    if percent is not None and percent < canary.percent:
+        detail = (
+            f"It has {canary.percent:g}% of agents, and a share can only grow. To take it back, abort it."
+        )
+        raise Conflict(detail, code="canary_cannot_shrink")
+    everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
+    wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
+    if wider != canary:
+        require_approvals(registry, row)
+        row.canary = to_stored(wider)
+        record_event(change, row, "skill.canary_widened", canary=row.canary)
+
+
+def store_abort(change: Change, row: VersionRow, reason: str, **figures: Any) -> None:
+    """The cohort stays on the row: only its members may learn that the version was withdrawn."""
+    row.reason = reason
+    move(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, was_canary=True, **figures)

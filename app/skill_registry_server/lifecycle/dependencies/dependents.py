@@ -1,0 +1,118 @@
+"""The live skills that depend on a skill, and what a change to it would do to them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cache
+from itertools import chain
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.access.visibility import HIDDEN
+from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core.errors import Conflict
+from skill_registry_server.core.messages import listing
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.semver import Version, satisfies
+from skill_registry_server.db.tables.skills import SkillRow, VersionRow
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import can_see_release, skill_for
+
+
+class Dependent(Model):
+    id: str
+    version: str
+    owner: str
+    range: str
+    resolves_to: str | None = Field(description="Null if no live version is in the range.")
+
+
+class Dependents(Model):
+    items: list[Dependent]
+    hidden: int = Field(description="How many more there are, which you may not see.")
+    warnings: list[Finding]
+
+
+async def list_dependents(registry: Registry, actor: Principal, skill_id: str) -> Dependents:
+    async with registry.db.read() as session:
+        key = (await skill_for(session, actor, skill_id)).key
+    skills = registry.catalog.skills
+    needs = skills.needing(key)
+    items = [
+        Dependent(
+            id=release.skill.id,
+            version=release.version,
+            owner=release.skill.owner,
+            range=versions,
+            resolves_to=found.version if (found := skills.resolve(key, versions)) else None,
+        )
+        for release, versions in needs
+        if can_see_release(actor, release)
+    ]
+    return Dependents(items=items, hidden=len(needs) - len(items), warnings=split_of(skills, actor, key))
+
+
+async def check_none_stranded(
+    registry: Registry, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
+) -> None:
+    """Call it under the lock, where a catalog that has caught up is exact."""
+    await registry.follower.catch_up()
+    stable = skill.stable
+    stranded = []
+    for release, versions in registry.catalog.skills.needing(skill.key):
+        meeting = [row for row in stable if satisfies(row.semver, versions)]
+        if meeting and all(row in withdrawn for row in meeting):
+            stranded.append(shown_name(actor, release))
+    if stranded:
+        raise Conflict(
+            f"These live skills need it: {listing(stranded, 10)}. With `force`, they become unavailable.",
+            code="has_dependents",
+            dependents=stranded,
+        )
+
+
+def split_warnings(skills: Skills, actor: Principal, row: VersionRow) -> list[Finding]:
+    """The splits that the version is part of once it is live: of what it needs, and of its own skill."""
+    warnings = split_of(skills, actor, row.key, adding=[] if row.canary else [row.semver])
+    for skill_id, versions in row.manifest.needs:
+        warnings += split_of(skills, actor, skill_key(skill_id), also=[(row, versions)])
+    return warnings
+
+
+def split_of(
+    skills: Skills,
+    actor: Principal,
+    key: str,
+    adding: Iterable[Version] = (),
+    also: Iterable[tuple[Release | VersionRow, str]] = (),
+) -> list[Finding]:
+    """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
+    releases = skills[key].stable if key in skills else []
+    stable = {release.semver for release in releases if can_see_release(actor, release)}
+    offered = sorted(stable.union(adding), reverse=True)
+    if len(offered) < 2:
+        return []
+    resolve = cache(lambda versions: next((each for each in offered if satisfies(each, versions)), None))
+    users: dict[Version, list[Release | VersionRow]] = defaultdict(list)
+    for user, versions in chain(also, skills.needing(key)):
+        if version := resolve(versions):
+            users[version].append(user)
+    if len(users) < 2:
+        return []
+    sides = "; ".join(f"{version} for {_some_names(actor, users[version])}" for version in sorted(users))
+    message = f"Live skills resolve {skills[key].id} to different versions: {sides}."
+    return [Finding(code="dependency_split", message=message)]
+
+
+def _some_names(actor: Principal, users: list[Release | VersionRow]) -> str:
+    names = ", ".join(dict.fromkeys(shown_name(actor, user) for user in users[:5]))
+    return f"{names} and {len(users) - 5} more" if len(users) > 5 else names
+
+
+def shown_name(actor: Principal, user: Release | VersionRow) -> str:
+    """A row is never hidden: it is the version that the actor is reading."""
+    is_hidden = isinstance(user, Release) and not can_see_release(actor, user)
+    return HIDDEN if is_hidden else f"{user.skill.id}@{user.version}"

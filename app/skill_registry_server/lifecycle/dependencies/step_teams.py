@@ -1,0 +1,41 @@
+"""Which other teams' composites may use a skill as a step."""
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.tables.skills import SkillRow
+from skill_registry_server.manifest.fields import Name
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_skill, skill_for
+
+
+class StepTeams(Model):
+    teams: list[Name] = Field(max_length=1000, description="Besides the owner.", examples=[["support"]])
+
+
+def leave_missing(skill: SkillRow, team: str) -> str | None:
+    if team in (skill.owner, *skill.step_teams):
+        return None
+    return (
+        f"the team {skill.owner} has not allowed {team} to use {skill.id} as a step; "
+        f"ask them to run `skill-registry allow-step {skill.id} {team}`"
+    )
+
+
+async def get_step_teams(registry: Registry, actor: Principal, skill_id: str) -> StepTeams:
+    async with registry.db.read() as session:
+        return StepTeams(teams=(await skill_for(session, actor, skill_id)).step_teams)
+
+
+async def put_step_teams(
+    registry: Registry, actor: Principal, skill_id: str, request: StepTeams
+) -> StepTeams:
+    """The composites of a team that is taken off become unavailable at once."""
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        teams = sorted(set(request.teams) - {skill.owner})
+        if teams != skill.step_teams:
+            skill.step_teams = teams
+            change.record("skill.step_teams_set", skill.key, skill.owner, skill=skill.id, teams=teams)
+    return StepTeams(teams=teams)

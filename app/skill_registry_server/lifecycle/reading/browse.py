@@ -1,0 +1,69 @@
+"""Reading skills, for people."""
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
+from skill_registry_server.lifecycle.reading.redaction import needed_by, redacted_record
+from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord, skill_record
+from skill_registry_server.lifecycle.release.callers import record_with_callers
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import any_version_visible_to, load_skills, skill_for, version_for
+
+
+class SkillFilter(Paging):
+    """A skill is listed if one of its versions meets all the conditions."""
+
+    owner: str | None = None
+    status: Status | None = None
+    domain: str | None = None
+    tag: str | None = None
+    q: str | None = Field(
+        default=None,
+        max_length=200,
+        description="Words that its id, name, description, triggers or tags contain.",
+    )
+
+
+async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter) -> Page[SkillRecord]:
+    actor.require(*PEOPLE)
+
+    equal = [
+        (SkillRow.owner, wanted.owner),
+        (VersionRow.status, wanted.status),
+        (VersionRow.domain, wanted.domain),
+    ]
+    conditions = [column == value for column, value in equal if value]
+    if wanted.tag:
+        conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
+    for word in (wanted.q or "").casefold().split():
+        conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
+    async with registry.db.read() as session:
+        visible = await any_version_visible_to(session, actor, *conditions)
+        query = sa.select(SkillRow).where(SkillRow.key > (wanted.cursor or ""), visible)
+        skills = (await session.scalars(query.order_by(SkillRow.key).limit(wanted.limit + 1))).unique().all()
+        await load_skills(session, needed_by(actor, (row for skill in skills for row in skill.versions)))
+        records = [await _record(registry, session, actor, skill) for skill in skills]
+    return Page.cut(records, wanted, lambda record: skill_key(record.id))
+
+
+async def get_skill(registry: Registry, actor: Principal, skill_id: str) -> SkillRecord:
+    async with registry.db.read() as session:
+        return await _record(registry, session, actor, await skill_for(session, actor, skill_id))
+
+
+async def _record(
+    registry: Registry, session: AsyncSession, actor: Principal, skill: SkillRow
+) -> SkillRecord:
+    return await redacted_record(session, actor, skill, skill_record(registry.settings, actor, skill))
+
+
+async def get_version(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        record = await record_with_callers(registry, session, actor, row)
+        return await redacted_record(session, actor, row.skill, record)

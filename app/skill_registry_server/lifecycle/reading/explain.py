@@ -1,0 +1,49 @@
+"""Why an agent does or does not see a skill."""
+
+from typing import Any
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.permission import Denial, unavailable
+from skill_registry_server.catalog.views import View
+from skill_registry_server.core.errors import NotFound
+from skill_registry_server.core.model import Model
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_skill
+
+
+class Explanation(Model):
+    visible: bool
+    version: str | None
+    reason: str
+
+
+def _principal(registry: Registry, name: str) -> Principal:
+    if principal := registry.catalog.directory.principals.get(name):
+        return principal
+    raise NotFound(f"There is no principal {name}, or it has been revoked.", code="principal_not_found")
+
+
+async def explain(
+    registry: Registry, actor: Principal, name: str, skill_id: str, context: dict[str, Any] | None = None
+) -> Explanation:
+    async with registry.db.read() as session:
+        await owned_skill(session, actor, skill_id)
+    skills = registry.catalog.skills
+    access = registry.catalog.access(_principal(registry, name), skill_id, None, context)
+    if isinstance(access, Denial):
+        return Explanation(visible=False, version=None, reason=access.reason)
+    release = access.release
+    if trouble := skills.standing(release).unmet_dependency or unavailable(
+        skills, release, registry.clock.time()
+    ):
+        return Explanation(
+            visible=False, version=release.version, reason=f"It is granted, but unavailable: {trouble}."
+        )
+    granted = ", ".join(grant.skills for grant in access.grants)
+    return Explanation(visible=True, version=release.version, reason=f"It is granted through: {granted}.")
+
+
+def view_of(registry: Registry, actor: Principal, name: str, context: dict[str, Any] | None = None) -> View:
+    """What a principal would list, for ops."""
+    actor.require(Role.OPS)
+    return registry.catalog.view(_principal(registry, name), context)

@@ -1,0 +1,95 @@
+"""What a skill has been, and what lies between two of its versions."""
+
+import asyncio
+from datetime import datetime
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.access.visibility import Redactor
+from skill_registry_server.contracts.changes import Change, Step, largest_step, smallest_after
+from skill_registry_server.contracts.manifests import diff_manifests
+from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.semver import parse_version
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.skills import VersionRow
+from skill_registry_server.lifecycle.reading.redaction import needed_by, redacted_manifest, redactor_for
+from skill_registry_server.lifecycle.records import VersionSummary
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import skill_for, version_for, visible_versions
+
+
+class HistoryEntry(VersionSummary):
+    published_at: datetime
+    changelog: str | None
+    submitters: list[str]
+    approved_by: list[str]
+    reason: str | None = Field(description="Why it was rolled back or retired.")
+
+
+class ContractDiff(Model):
+    id: str
+    from_version: str
+    to_version: str
+    step: Step = Field(description="The step that the changes need.")
+    smallest_version: str = Field(description="The first number after `from_version` that makes that step.")
+    changes: list[Change]
+
+
+async def history(registry: Registry, actor: Principal, skill_id: str, paging: Paging) -> Page[HistoryEntry]:
+    """Every version that was ever published, highest first."""
+    async with registry.db.read() as session:
+        skill = await skill_for(session, actor, skill_id)
+        rows = [row for row in visible_versions(actor, skill) if row.published_at]
+        redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
+    if paging.cursor:
+        try:
+            last = parse_version(paging.cursor)
+        except ValueError:
+            raise Invalid("The cursor is not one of this listing.") from None
+        rows = [row for row in rows if row.semver < last]
+    entries = [_entry(row, redactor) for row in rows[: paging.limit + 1]]
+    return Page.cut(entries, paging, lambda entry: entry.version)
+
+
+def _entry(row: VersionRow, redactor: Redactor) -> HistoryEntry:
+    stored = {name: getattr(row, name) for name in HistoryEntry.model_fields if name != "changelog"}
+    return HistoryEntry(**stored, changelog=redactor.data(row.manifest.changelog))
+
+
+async def diff_versions(
+    registry: Registry, actor: Principal, skill_id: str, old: str | None = None, new: str | None = None
+) -> ContractDiff:
+    """By default, from the release before `new`, to the highest version."""
+    async with registry.db.read() as session:
+        skill = await skill_for(session, actor, skill_id)
+        highest = visible_versions(actor, skill)[0]
+        after = await version_for(session, actor, skill_id, new) if new else highest
+        before = await version_for(session, actor, skill_id, old) if old else release_before(actor, after)
+        redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
+    if before is None:
+        fault = Fault("/from", "name a version to compare it with")
+        raise Invalid(f"No release of {skill.id} comes before {after.version}.", errors=[fault])
+    return await contract_diff(before, after, redactor)
+
+
+def release_before(actor: Principal, row: VersionRow) -> VersionRow | None:
+    lower = (other for other in visible_versions(actor, row.skill) if other.semver < row.semver)
+    return next((other for other in lower if other.published_at and other.semver.is_release), None)
+
+
+async def contract_diff(old: VersionRow, new: VersionRow, redactor: Redactor | None = None) -> ContractDiff:
+    manifests = (
+        redacted_manifest(redactor, row.manifest) if redactor else row.manifest for row in (old, new)
+    )
+    changes = await asyncio.to_thread(lambda: diff_manifests(*manifests))
+    step = largest_step(changes)
+    return ContractDiff(
+        id=new.skill.id,
+        from_version=old.version,
+        to_version=new.version,
+        step=step,
+        smallest_version=str(smallest_after(old.semver, step)),
+        changes=changes,
+    )

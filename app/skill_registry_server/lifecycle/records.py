@@ -1,0 +1,129 @@
+"""A version, and a skill, as people are shown them."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.entries import Canary, Deprecation
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
+from skill_registry_server.lifecycle.reviews.risks import content_risks
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.model import Dependencies
+from skill_registry_server.manifest.storage import from_stored, readable_part
+from skill_registry_server.skills.lookup import visible_versions
+from skill_registry_server.skills.quorum import approvals_needed, awaits_release
+
+
+class VersionSummary(Model, from_attributes=True):
+    version: str
+    status: Status | str = Field(
+        description="A later release may have stored a status that is not listed here."
+    )
+    source_hash: str
+    canary: Annotated[Canary | None, readable_part(Canary)]
+    updated_at: datetime
+    published_at: datetime | None
+
+
+class Caller(Model, from_attributes=True):
+    caller: str
+    version: str
+    calls: int
+    last_called_at: datetime
+
+
+class VersionRecord(VersionSummary):
+    id: str
+    owner: str
+    permission_level: Level
+    dependencies: Dependencies
+    risks: list[Finding] = Field(
+        description="Until it is published, or if it needs review again. Its review also names the agents affected."
+    )
+    manifest: dict[str, Any]
+    unsupported: str | None = Field(description="Why this replica cannot run or publish it.")
+    findings: list[Finding]
+    next_step: str | None
+    submitters: list[str]
+    approved_by: list[str]
+    approvals_needed: int
+    publish_for: str | None = Field(description="Who asked for publication on approval.")
+    deprecation: Annotated[Deprecation | None, readable_part(Deprecation)]
+    callers: list[Caller] | None = Field(
+        default=None, description="Who called a deprecated version in the last 7 days. For its owner and ops."
+    )
+    reason: str | None
+    disabled_reason: str | None
+    created_at: datetime
+
+
+class SkillRecord(VersionRecord):
+    """The current version, or the highest if none is live, and a line for each version."""
+
+    name: str | None
+    description: str
+    domain: str | None
+    tags: list[str]
+    dormant_since: datetime | None
+    step_teams: list[str]
+    versions: list[VersionSummary]
+
+
+def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
+    match row.status:
+        case Status.DRAFT if row.manifest.lacks_executor:
+            return "It has no executor. Add one, or run `skill-registry register --executor URL`."
+        case Status.DRAFT:
+            return "Submit it for review."
+        case _ if approvals_missing > 0 and (row.status == Status.IN_REVIEW or awaits_release(row)):
+            return f"It needs {approvals_missing} more approval(s), from a reviewer who did not submit it."
+        case Status.IN_REVIEW | Status.APPROVED:
+            return "Try it, then publish it."
+        case Status.REJECTED:
+            return "Mend it and register it again."
+    return None
+
+
+def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
+    manifest = row.manifest
+    needed = approvals_needed(settings, row)
+    is_settled = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
+    copied = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
+    return VersionRecord.model_validate(
+        {field: getattr(row, field) for field in copied}
+        | {
+            "id": row.skill.id,
+            "owner": row.skill.owner,
+            "disabled_reason": row.skill.disabled_reason,
+            "dependencies": manifest.dependencies,
+            "permission_level": row.level,
+            "findings": list(filter(None, (from_stored(Finding, each).value for each in row.findings))),
+            "unsupported": manifest.unsupported and manifest.unsupported.reason,
+            "risks": [] if is_settled else content_risks(row),
+            "manifest": manifest.document(),
+            "next_step": _next_step(row, needed - len(row.approved_by)),
+            "approvals_needed": needed,
+        }
+    )
+
+
+def skill_record(settings: Settings, actor: Principal, skill: SkillRow) -> SkillRecord:
+    """An owner who has just given a skill away may see none of it, and is answered all the same."""
+    visible = visible_versions(actor, skill) or skill.highest_first()
+    current = skill.current
+    row = current if current and current in visible else visible[0]
+    return SkillRecord(
+        **dict(version_record(settings, row)),
+        name=row.manifest.name,
+        description=row.manifest.description,
+        domain=row.manifest.domain,
+        tags=row.manifest.tags,
+        dormant_since=skill.dormant_since,
+        step_teams=skill.step_teams,
+        versions=[VersionSummary.model_validate(each) for each in visible],
+    )

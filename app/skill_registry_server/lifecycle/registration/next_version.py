@@ -1,0 +1,49 @@
+"""Chooses the version and changelog of content that came without them."""
+
+from typing import Any
+
+from skill_registry_server.contracts.manifests import diff_manifests
+from skill_registry_server.contracts.numbering import Numbering
+from skill_registry_server.db.tables.skills import LIVE, VersionRow
+from skill_registry_server.importers.result import origin_of
+from skill_registry_server.manifest.hashing import source_hash
+from skill_registry_server.manifest.model import Manifest
+
+FIRST_VERSION = "1.0.0"
+_CHANGES_LISTED = 20
+
+
+def with_next_version(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
+    """`rows` are the skill's versions, highest first. One that was never published is replaced."""
+    if not rows:
+        return manifest
+    published = [row for row in rows if row.published_at]
+    for row in [rows[0], *published[:1]]:
+        if _is_unchanged(manifest, row):
+            return row.manifest
+    live = [row.semver for row in published if row.status in LIVE]
+    floor = manifest.model_copy(update={"version": rows[0].version})
+    version = Numbering(floor, [row.manifest for row in published], live).smallest()
+    return with_changelog(manifest.model_copy(update={"version": str(version)}), rows)
+
+
+def with_changelog(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
+    if same := next((r for r in rows if r.version == manifest.version and _is_unchanged(manifest, r)), None):
+        return same.manifest
+    base = next((row for row in rows if row.published_at and row.semver < manifest.semver), None)
+    if base is None or manifest.changelog:
+        return manifest
+    lines = [change.message for change in diff_manifests(base.manifest, manifest)]
+    if len(lines) > _CHANGES_LISTED:
+        lines[_CHANGES_LISTED:] = [f"And {len(lines) - _CHANGES_LISTED} more."]
+    return manifest.model_copy(update={"changelog": "\n".join(lines) or f"The same as {base.version}."})
+
+
+def _is_unchanged(manifest: Manifest, row: VersionRow) -> bool:
+    """An import is unchanged if its source is, whatever the team has since edited here."""
+    stored = row.manifest
+    if (origin := origin_of(manifest)) and origin == origin_of(stored):
+        return True
+    chosen: dict[str, Any] = {"id": stored.id, "version": stored.version}
+    chosen["changelog"] = manifest.changelog or stored.changelog
+    return source_hash(manifest.model_copy(update=chosen)) == row.source_hash

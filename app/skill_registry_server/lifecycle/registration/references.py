@@ -1,0 +1,77 @@
+"""What a composite or a prompt must meet to be registered."""
+
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.messages import bounded, summarise
+from skill_registry_server.core.semver import satisfies
+from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
+from skill_registry_server.lifecycle.dependencies.step_teams import leave_missing
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, Target
+from skill_registry_server.manifest.executors.prompt import PromptExecutor
+from skill_registry_server.manifest.fields import Level, highest, skill_key
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.references import target_pointer, template_faults, wiring_faults
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import can_see, find_skill, load_skills
+
+
+async def check_wiring(
+    registry: Registry, session: AsyncSession, actor: Principal, manifest: Manifest, owner: str, draft: bool
+) -> None:
+    """A step may still be on its way to release; publishing needs it live. A draft may lack an owner's leave."""
+    executor = manifest.executor
+    if isinstance(executor, PromptExecutor):
+        _refuse(bounded(template_faults(manifest, executor.template)))
+    if not isinstance(executor, CompositeExecutor):
+        return
+    await load_skills(session, [skill_id for skill_id, _ in manifest.steps])
+    faults, called, needed = [], {}, Level.READ
+    for index, step in enumerate(executor.steps):
+        for target in step.targets:
+            place = target_pointer(index, step, target)
+            if skill_key(target.skill) == manifest.key:
+                faults.append(Fault(f"{place}/skill", "a composite cannot call itself"))
+            elif (row := await _resolve(session, actor, target)) is None:
+                detail = f"no version of {target.skill} satisfies {target.version}; register that first"
+                faults.append(Fault(f"{place}/skill", detail))
+            else:
+                called[target.skill, target.version] = row.manifest
+                level = _level(registry, row)
+                needed = highest(needed, level)
+                if step.on_failure == "retry" and level is not Level.READ:
+                    faults.append(
+                        Fault(f"{place}/on_failure", f"only a read is retried, and this is {level}")
+                    )
+                if target is not step and row.key == skill_key(step.skill) and level is not Level.READ:
+                    faults.append(
+                        Fault(f"{place}/skill", "this would send the write twice; name another skill")
+                    )
+                if not draft and (missing := leave_missing(row.skill, owner)):
+                    faults.append(Fault(f"{place}/skill", missing))
+    if manifest.permission_level.rank < needed.rank:
+        detail = f"its steps need the level {needed}; write `permission_level: {needed}`"
+        faults.insert(0, Fault("/permission_level", detail))
+    _refuse(bounded([*faults, *wiring_faults(manifest, executor, called)]))
+
+
+def _refuse(faults: list[Fault]) -> None:
+    if faults:
+        raise Invalid(summarise("The manifest was refused", faults), code="invalid_manifest", errors=faults)
+
+
+async def _resolve(session: AsyncSession, actor: Principal, target: Target) -> VersionRow | None:
+    skill = await find_skill(session, target.skill)
+    fitting = [
+        row
+        for row in (skill.highest_first() if skill else ())
+        if row.status != Status.RETIRED and can_see(actor, row) and satisfies(row.semver, target.version)
+    ]
+    return max(fitting, key=lambda row: row.status in LIVE and not row.canary, default=None)
+
+
+def _level(registry: Registry, row: VersionRow) -> Level:
+    skills = registry.catalog.skills
+    release = skills.release(row.key, row.version)
+    return skills.policy(release).level if release else row.manifest.permission_level

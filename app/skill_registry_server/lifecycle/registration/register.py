@@ -1,0 +1,221 @@
+"""Registering a version. It is read before the lock is taken, and stored inside it."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Change
+from skill_registry_server.db.files import store_files
+from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
+from skill_registry_server.lifecycle.domains import check_domain
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.lifecycle.registration.listed_files import check_listed_files, entry_findings
+from skill_registry_server.lifecycle.registration.references import check_wiring
+from skill_registry_server.lifecycle.registration.version_bump import check_step, prepare_step_check
+from skill_registry_server.lifecycle.release.publish import publish_if_asked
+from skill_registry_server.lifecycle.reviews.submit import (
+    ask_for_publication,
+    send_to_review,
+    submitted_status,
+)
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.hashing import source_hash
+from skill_registry_server.manifest.lint import lint
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.defaults import supplied
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.golden.collisions import collision_findings
+from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
+from skill_registry_server.skills.status import move
+
+_READ_IN_A_THREAD_BYTES = 16 * 1024
+
+
+class RegisterOptions(Model):
+    draft: bool = Field(default=False, description="Store it, or keep it, as a draft.")
+    dry_run: bool = Field(default=False, description="Check it, and store nothing.")
+    publish_on_approval: bool = False
+    owner: str | None = Field(default=None, description="The team, if the manifest names none.")
+    executor: str | None = Field(default=None, description="The executor's URL, if the manifest has none.")
+
+
+@dataclass
+class Submission:
+    manifest: Manifest
+    """Without its owner, which belongs to the skill."""
+    owner: str | None
+    source_hash: str
+    findings: list[Finding]
+    options: RegisterOptions
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Those uploaded with it, by digest."""
+
+    @property
+    def goes_to_review(self) -> bool:
+        return not (self.options.draft or self.manifest.lacks_executor)
+
+
+class Registered(NamedTuple):
+    record: VersionRecord
+    stored: bool
+    """False if the same content was there already, or for a dry run."""
+
+
+async def register(
+    registry: Registry, actor: Principal, document: Any, options: RegisterOptions
+) -> Registered:
+    return await register_submission(
+        registry, actor, await read_submission(registry, actor, document, options)
+    )
+
+
+async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> Registered:
+    if submission.options.dry_run:
+        async with registry.db.read() as session:
+            record, stored = await preview_submission(registry, session, actor, submission)
+    else:
+        async with registry.db.change(actor.name, wait=False) as change:
+            record, stored = await store_submission(registry, change, actor, submission)
+        record = await publish_if_asked(registry, record)
+    record.findings.extend(await collision_findings(registry, actor, submission.manifest))
+    return Registered(record, stored)
+
+
+async def read_submission(
+    registry: Registry, actor: Principal, document: Any, options: RegisterOptions
+) -> Submission:
+    def read() -> Submission:
+        complete, unused = supplied(document, owner=options.owner, executor_url=options.executor)
+        written, findings = read_manifest(complete)
+        findings += unused + entry_findings(written)
+        manifest = written.model_copy(update={"owner": None})
+        return Submission(manifest, written.owner, source_hash(manifest), findings + lint(manifest), options)
+
+    actor.require(Role.AUTHOR)
+    size, limit = len(jsontext.encode(document)), registry.settings.max_body_bytes
+    if size > limit:
+        raise TooLarge(f"A manifest may have {limit} bytes.")
+    submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
+    await prepare_step_check(registry, submission.manifest, submission.source_hash)
+    return submission
+
+
+async def store_submission(
+    registry: Registry, change: Change, actor: Principal, submission: Submission
+) -> Registered:
+    skill, row = await _place(registry, change.session, actor, submission)
+    stored = row is None or row.source_hash != submission.source_hash
+    if row is None:
+        add_skill(change.session, skill)
+        row = _new_version(skill, submission, change.now)
+        change.session.add(row)
+    if stored:
+        await store_files(registry.db, change.session, submission.files)
+        _fill(row, actor, submission)
+        move(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
+    if submission.options.publish_on_approval:
+        ask_for_publication(change, row)
+    if row.status == Status.DRAFT and submission.goes_to_review:
+        send_to_review(registry, change, row)
+    return Registered(version_record(registry.settings, row), stored)
+
+
+async def preview_submission(
+    registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
+) -> Registered:
+    """The record that registering would give. The session is never flushed."""
+    skill, row = await _place(registry, session, actor, submission)
+    if row is None or row.source_hash != submission.source_hash:
+        row = row or _new_version(skill, submission, registry.clock.now())
+        _fill(row, actor, submission)
+        row.status = Status.DRAFT
+    if row.status == Status.DRAFT and submission.goes_to_review:
+        row.status = submitted_status(registry, row)
+    return Registered(version_record(registry.settings, row), False)
+
+
+async def _place(
+    registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
+) -> tuple[SkillRow, VersionRow | None]:
+    """Makes every check that depends on what is stored, and changes nothing."""
+    manifest = submission.manifest
+    skill = await find_skill(session, manifest.id) or SkillRow(
+        key=manifest.key,
+        id=manifest.id,
+        owner=submission.owner or _only_team(actor),
+        step_teams=[],
+        created_at=registry.clock.now(),
+        versions=[],
+    )
+    if not actor.owns(skill.owner):
+        detail = f"Only authors in the team {skill.owner} can register versions of {skill.id}."
+        if skill.versions and not visible_versions(actor, skill):
+            detail = f"The id {manifest.id} is taken. Choose another."
+        raise Forbidden(detail, code="not_owner")
+    if submission.owner not in (None, skill.owner):
+        detail = f"{skill.id} belongs to {skill.owner}. Write that as `owner`, or transfer the skill first."
+        raise Conflict(detail, code="owner_mismatch")
+    if manifest.id != skill.id:
+        submission.manifest = manifest = manifest.model_copy(update={"id": skill.id})
+        submission.source_hash = source_hash(manifest)
+
+    row = next((row for row in skill.versions if row.version == manifest.version), None)
+    if row and row.source_hash == submission.source_hash:
+        return skill, row
+    if row and row.published_at:
+        detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
+        raise Conflict(detail, code="version_exists")
+    check_listed_files(manifest, skill, submission.files)
+    await check_domain(registry, session, manifest, skill.owner)
+    await check_wiring(registry, session, actor, manifest, skill.owner, submission.options.draft)
+    await check_step(skill, manifest, submission.source_hash)
+    return skill, row
+
+
+def _only_team(actor: Principal) -> str:
+    if len(actor.teams) != 1:
+        advice = (
+            f"name one of your teams: {', '.join(sorted(actor.teams))}"
+            if actor.teams
+            else "you are in no team"
+        )
+        raise Invalid(
+            "The manifest needs an `owner`.", code="invalid_manifest", errors=[Fault("/owner", advice)]
+        )
+    return next(iter(actor.teams))
+
+
+def _new_version(skill: SkillRow, submission: Submission, now: datetime) -> VersionRow:
+    return VersionRow(
+        skill=skill,
+        key=skill.key,
+        version=submission.manifest.version,
+        submitters=[],
+        created_at=now,
+        updated_at=now,
+    )
+
+
+def _fill(row: VersionRow, actor: Principal, submission: Submission) -> None:
+    """New content voids approvals, and a wish to publish that was made for other content."""
+    manifest = row.manifest = submission.manifest
+    row.document = jsontext.dumps(manifest.document())
+    row.source_hash = submission.source_hash
+    row.findings = [finding.model_dump() for finding in submission.findings]
+    row.permission_level = manifest.permission_level
+    row.visibility = manifest.visibility
+    row.domain = manifest.domain
+    row.tag_lines = "".join(f"\n{tag}" for tag in manifest.tags) + "\n"
+    words = [manifest.id, manifest.name or "", manifest.description, *manifest.when_to_use, *manifest.tags]
+    row.folded_text = "\n".join(words).casefold()
+    row.submitters = sorted({*row.submitters, actor.name})
+    row.approved_by, row.publish_for = [], None

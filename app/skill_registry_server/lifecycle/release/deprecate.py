@@ -1,0 +1,72 @@
+"""Deprecating: the version stays callable, and tells the model what to use instead."""
+
+from datetime import datetime
+
+from pydantic import Field, field_validator
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.entries import Deprecation
+from skill_registry_server.core.clock import in_utc
+from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
+from skill_registry_server.lifecycle.records import VersionRecord
+from skill_registry_server.lifecycle.release.callers import record_with_callers
+from skill_registry_server.manifest.storage import to_stored
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import can_see, find_skill, owned_skill, owned_version
+from skill_registry_server.skills.status import live_versions, move, require_status
+
+
+class Deprecate(WithReason):
+    replaced_by: str | None = Field(
+        default=None, max_length=200, description="A skill's id, `id@version`, or a version of this skill."
+    )
+    sunset: datetime | None = Field(
+        default=None, description="A date or time, in UTC unless it says otherwise."
+    )
+
+    @field_validator("sunset")
+    @classmethod
+    def _has_a_zone(cls, sunset: datetime | None) -> datetime | None:
+        if sunset and not 2000 <= sunset.year < 9999:
+            raise ValueError("give a date between the years 2000 and 9998")
+        return sunset and in_utc(sunset)
+
+
+async def deprecate(
+    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Deprecate
+) -> VersionRecord:
+    """With no version, it covers all the live ones, and answers with the highest."""
+    await registry.calls.flush()
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        rows = (
+            [await owned_version(change.session, actor, skill_id, version)]
+            if version
+            else live_versions(skill)
+        )
+        require_status(rows[0], "deprecate it", LIVE)
+        if request.replaced_by:
+            await _check_successor(change.session, actor, skill, rows, request.replaced_by)
+        for row in rows:
+            since = (row.deprecation or {}).get("since", change.now)
+            deprecation = to_stored(Deprecation(**dict(request), since=since))
+            if deprecation != row.deprecation:
+                row.deprecation = deprecation
+                move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
+        return await record_with_callers(registry, change.session, actor, rows[0])
+
+
+async def _check_successor(
+    session: AsyncSession, actor: Principal, skill: SkillRow, rows: list[VersionRow], replaced_by: str
+) -> None:
+    named, _, wanted = replaced_by.partition("@")
+    successor = await find_skill(session, named)
+    if successor is None:
+        successor, wanted = skill, replaced_by
+    others = [row for row in successor.stable if row not in rows and can_see(actor, row)]
+    if not any(wanted in ("", row.version) for row in others):
+        fault = Fault("/replaced_by", "name another live skill or version that is no canary")
+        raise Invalid(f"Agents could not use {replaced_by} instead.", errors=[fault])

@@ -1,0 +1,40 @@
+"""Retiring: the version can never be called again. Its record stays."""
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.tables.skills import LIVE, Status
+from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.lifecycle.release.callers import check_not_in_use
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_skill, owned_version
+from skill_registry_server.skills.status import live_versions, move, require_status
+
+
+class Retire(WithReason):
+    force: bool = Field(default=False, description="Even if it was called lately, or live skills need it.")
+
+
+async def retire(
+    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Retire
+) -> VersionRecord:
+    """With no version, it covers all the live ones, and answers with the highest."""
+    await registry.calls.flush()
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        if version:
+            rows = [await owned_version(change.session, actor, skill_id, version)]
+        else:
+            retired = [row for row in skill.highest_first() if row.status == Status.RETIRED]
+            rows = skill.live or retired or live_versions(skill)
+        if rows[0].status != Status.RETIRED:
+            require_status(rows[0], "retire it", LIVE)
+            if not request.force:
+                await check_none_stranded(registry, actor, skill, rows)
+                await check_not_in_use(change.session, rows, change.now)
+            for row in rows:
+                row.reason = request.reason
+                move(change, row, Status.RETIRED, "skill.retired", reason=request.reason, force=request.force)
+        return version_record(registry.settings, rows[0])

@@ -1,0 +1,66 @@
+"""Rolling back. Agents get the highest live version, so withdrawing the bad one is all it takes."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.core.errors import Conflict
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.tables.skills import LIVE, Status
+from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.manifest.fields import VersionText
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import owned_skill, owned_version
+from skill_registry_server.skills.status import move, require_status
+
+
+class Rollback(WithReason, validate_by_name=True):
+    from_: VersionText | None = Field(
+        default=None, alias="from", description="The version to withdraw.", examples=["1.1.0"]
+    )
+    to: VersionText | None = Field(
+        default=None, description="Or the version to keep, withdrawing all above it."
+    )
+    force: bool = Field(default=False, description="Even if live skills need it.")
+
+    @model_validator(mode="after")
+    def _names_one_version(self) -> Self:
+        if (self.from_ is None) == (self.to is None):
+            raise ValueError("give either `from` or `to`, so that a retry cannot withdraw one version more")
+        return self
+
+
+async def rollback(registry: Registry, actor: Principal, skill_id: str, request: Rollback) -> VersionRecord:
+    """Answers with the version that is now current."""
+    async with registry.db.change(actor.name) as change:
+        skill = await owned_skill(change.session, actor, skill_id)
+        named = await owned_version(change.session, actor, skill_id, request.from_ or request.to or "")
+        if request.to:
+            require_status(named, "roll back to it", LIVE)
+            withdrawn = [row for row in skill.live if row.semver > named.semver]
+        elif named.status == Status.ROLLED_BACK:
+            withdrawn = []
+        else:
+            require_status(named, "roll it back", LIVE)
+            withdrawn = [named]
+
+        left = [row for row in skill.stable if row not in withdrawn]
+        needs_a_release = any(row.semver.is_release for row in withdrawn)
+        if withdrawn and not any(row.semver.is_release or not needs_a_release for row in left):
+            detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
+            raise Conflict(detail, code="nothing_to_roll_back_to")
+        if withdrawn and not request.force:
+            await check_none_stranded(registry, actor, skill, withdrawn)
+        for row in withdrawn:
+            row.reason = request.reason
+            move(
+                change,
+                row,
+                Status.ROLLED_BACK,
+                "skill.rolled_back",
+                reason=request.reason,
+                force=request.force,
+            )
+        return version_record(registry.settings, skill.current or named)

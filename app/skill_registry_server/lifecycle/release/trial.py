@@ -1,0 +1,56 @@
+"""Calling a version before it is released, with no grant. Nothing is contacted before review."""
+
+from typing import Any
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.entries import Release, Skill
+from skill_registry_server.catalog.permission import Access
+from skill_registry_server.core.errors import Forbidden
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.tables.skills import Status, VersionRow
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.response import Answer
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import version_for
+from skill_registry_server.skills.quorum import require_approvals
+from skill_registry_server.skills.status import require_status
+
+
+class Trial(Model):
+    arguments: Any = Field(default=None, examples=[{"order_id": "A-1001"}])
+    context: dict[str, Any] | None = None
+
+
+def unlisted_access(registry: Registry, row: VersionRow) -> Access:
+    """Access to a version that the catalog need not hold. It must meet the current version's policy too."""
+    skills, stored = registry.catalog.skills, row.skill
+    skill = Skill(stored.key, stored.id, stored.owner, stored.disabled_reason)
+    skill.current = skills[row.key].current if row.key in skills else None
+    release = Release(skill, row.manifest, row.source_hash)
+    return Access(release, skills.policy(release))
+
+
+async def try_version(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Trial, key: str | None
+) -> Answer:
+    actor.require(Role.AUTHOR, Role.REVIEWER)
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+    actor.require_owner(row.skill.owner, Role.REVIEWER)
+    require_status(row, "try it", [Status.APPROVED])
+    require_approvals(registry, row)
+    access = unlisted_access(registry, row)
+    if rule := access.unmet_rule(actor.context(request.context)):
+        raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
+    call = Call(
+        actor,
+        row.skill.id,
+        request.arguments,
+        row.version,
+        request.context,
+        idempotency_key=key,
+        source="trial",
+    )
+    return await registry.invoker.invoke(call, access)

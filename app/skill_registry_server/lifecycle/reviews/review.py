@@ -1,0 +1,136 @@
+"""Review by a second person. An approval is for one source hash."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.orm import aliased
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Conflict, Forbidden
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Change
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.skills import CommentRow, Status, VersionRow
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.lifecycle.release.publish import publish_if_asked
+from skill_registry_server.lifecycle.reviews.comments import add_comment
+from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import load_skills, version_for
+from skill_registry_server.skills.quorum import (
+    approvals_by_level,
+    approvals_needed,
+    is_short_of_approvals,
+    would_replace,
+)
+from skill_registry_server.skills.status import record_event, require_status
+
+
+class Review(Model):
+    decision: Literal["approve", "reject"]
+    source_hash: str = Field(description="Of the content that you read.", examples=["sha256:9f2c…"])
+    comment: str | None = Field(default=None, max_length=10_000)
+
+
+async def review(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: Review
+) -> VersionRecord:
+    async with registry.db.change(actor.name, wait=False) as change:
+        record = await store_review(registry, change, actor, skill_id, version, request)
+    return await publish_if_asked(registry, record)
+
+
+async def store_review(
+    registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: Review
+) -> VersionRecord:
+    row = await version_for(change.session, actor, skill_id, version)
+    if actor.name in row.submitters:
+        raise Forbidden(
+            "You submitted this version, so someone else must review it. An admin can add a principal with the "
+            "role `reviewer`. If you work alone, set SKILL_REGISTRY_APPROVALS_READ, _WRITE or _ADMIN to 0.",
+            code="self_review",
+        )
+    actor.require(Role.REVIEWER)
+    if request.source_hash != row.source_hash:
+        detail = "The content is not what you reviewed. Read it again, and send its source_hash."
+        raise Conflict(detail, code="stale_source_hash")
+
+    needed = approvals_needed(registry.settings, row)
+    short = is_short_of_approvals(registry.settings, row)
+    if not _is_repeat(row, actor, request, short):
+        if not short:
+            require_status(row, "review it", [Status.IN_REVIEW])
+        approves = request.decision == "approve"
+        row.approved_by = [*row.approved_by, actor.name] if approves else []
+        # A canary or a rolled-back version keeps its status. Only its next release waits for the review.
+        if not row.published_at:
+            approved = Status.APPROVED if len(row.approved_by) >= needed else Status.IN_REVIEW
+            row.status = approved if approves else Status.REJECTED
+        event = "review.approved" if approves else "review.rejected"
+        revision = record_event(change, row, event, source_hash=row.source_hash)
+        add_comment(change, row, revision, request.comment or "", request.decision)
+    return version_record(registry.settings, row)
+
+
+def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
+    """Rules out, in SQL, the many reviewed versions that no level of their skill could leave short."""
+    other = aliased(VersionRow)
+    needed = sa.case(approvals_by_level(settings), value=other.permission_level)
+    rejected_since = sa.exists().where(
+        CommentRow.key == VersionRow.key,
+        CommentRow.version == VersionRow.version,
+        CommentRow.decision == "reject",
+        CommentRow.at >= VersionRow.published_at,
+    )
+    released = (VersionRow.status == Status.ROLLED_BACK) | VersionRow.canary.is_not(None)
+    return ((VersionRow.status == Status.APPROVED) | (released & ~rejected_since)) & sa.exists().where(
+        other.key == VersionRow.key, needed > sa.func.json_array_length(VersionRow.approved_by)
+    )
+
+
+def _waits_for_review(settings: Settings, row: VersionRow) -> bool:
+    """A released version that a higher one has superseded can be reviewed, but is not worth queueing."""
+    is_superseded = row.published_at and not would_replace(row, row.skill.current)
+    return row.status == Status.IN_REVIEW or (is_short_of_approvals(settings, row) and not is_superseded)
+
+
+def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) -> bool:
+    if request.decision == "reject":
+        return row.status == Status.REJECTED
+    if actor.name in row.approved_by:
+        published_by_it = row.status == Status.PUBLISHED and row.publish_for is not None
+        return short or published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
+    return row.status == Status.APPROVED and not short
+
+
+async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> Page[VersionRecord]:
+    """What waits for this reviewer: not what they submitted, or have approved already."""
+    actor.require(Role.REVIEWER)
+    me = jsontext.dumps(actor.name)
+    key, _, version = (paging.cursor or "").partition("@")
+    waiting = (
+        sa.select(VersionRow.key, VersionRow.version)
+        .where(
+            (VersionRow.status == Status.IN_REVIEW) | _may_be_short(registry.settings),
+            ~sa.cast(VersionRow.submitters, sa.Text).contains(me, autoescape=True),
+            ~sa.cast(VersionRow.approved_by, sa.Text).contains(me, autoescape=True),
+        )
+        .order_by(VersionRow.key, VersionRow.version)
+        .limit(paging.limit + 1)
+    )
+    rows: list[VersionRow] = []
+    async with registry.db.read() as session:
+        while len(rows) <= paging.limit:
+            after = sa.tuple_(VersionRow.key, VersionRow.version) > (key, version)
+            if not (found := (await session.execute(waiting.where(after))).all()):
+                break
+            await load_skills(session, [each.key for each in found])
+            for key, version in found:
+                row = await version_for(session, actor, key, version)
+                if _waits_for_review(registry.settings, row):
+                    rows.append(row)
+    records = [version_record(registry.settings, row) for row in rows]
+    return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

@@ -1,0 +1,109 @@
+"""All that a reviewer should know of a version, risks first. It is worked out when it is read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from skill_registry_server.access.grant import Grant
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.entries import Release, Skill
+from skill_registry_server.catalog.permission import Access, decide
+from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.messages import listing
+from skill_registry_server.core.model import Model
+from skill_registry_server.db.paging import Paging
+from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
+from skill_registry_server.lifecycle.dependencies.checks import check_dependencies
+from skill_registry_server.lifecycle.dependencies.dependents import split_warnings
+from skill_registry_server.lifecycle.reading.history import ContractDiff, contract_diff, release_before
+from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.lifecycle.registration.version_bump import check_step
+from skill_registry_server.lifecycle.release.affected import Affected, affected_by
+from skill_registry_server.lifecycle.reviews.comments import Comment, list_comments
+from skill_registry_server.lifecycle.reviews.risks import content_risks, risk
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.registry import Registry
+from skill_registry_server.skills.lookup import version_for
+
+
+class ReviewSheet(Model):
+    risks: list[Finding]
+    new_agents: list[str] = Field(description="Who would gain the skill, under the grants that exist.")
+    affected: Affected = Field(description="Who has the skill now, and the skills that are built on it.")
+    warnings: list[Finding] = Field(
+        description="What would stop its publication now, and split dependencies."
+    )
+    diff: ContractDiff | None
+    comments: list[Comment]
+    record: VersionRecord
+
+
+async def review_sheet(registry: Registry, actor: Principal, skill_id: str, version: str) -> ReviewSheet:
+    """It names agents, so it is for the owner, reviewers and ops."""
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        actor.require_owner(row.skill.owner, Role.REVIEWER, Role.OPS)
+        before = release_before(actor, row)
+        warnings = split_warnings(registry.catalog.skills, actor, row)
+        try:
+            if row.status not in (*LIVE, Status.RETIRED):
+                await check_step(row.skill, row.manifest, row.source_hash)
+                await check_dependencies(session, registry.catalog.skills, row)
+        except RegistryError as refusal:
+            warnings.insert(
+                0, Finding(code=refusal.code, message=f"It cannot be published: {refusal.detail}")
+            )
+    gains = _gains(registry, row)
+    affected = affected_by(registry, actor, row.key)
+    return ReviewSheet(
+        risks=[*content_risks(row), *_reach_risks(gains, affected)],
+        new_agents=sorted({name for names in gains.values() for name in names}),
+        affected=affected,
+        warnings=warnings,
+        diff=await contract_diff(before, row) if before else None,
+        comments=(await list_comments(registry, actor, skill_id, version, Paging(limit=500))).items,
+        record=version_record(registry.settings, row),
+    )
+
+
+def _gains(registry: Registry, row: VersionRow) -> dict[str, list[str]]:
+    """Asks the permission function about a catalog that holds this version alone. By kind of grant."""
+    skill = Skill(row.key, row.skill.id, row.skill.owner)
+    skill.releases = [Release(skill, row.manifest, row.source_hash)]
+    skill.releases[0].status = Status.PUBLISHED
+    alone = Skills()
+    alone[row.key] = skill
+    users = registry.catalog.users(row.key)
+    gains = defaultdict(list)
+    for name, principal in sorted(registry.catalog.directory.principals.items()):
+        if name in users:
+            continue
+        access = decide(alone, principal, row.key, row.version, None)
+        if isinstance(access, Access):
+            gains[_selector(access.grants[0])].append(name)
+    return gains
+
+
+def _selector(grant: Grant) -> str:
+    narrowed = [
+        f"the {field} {value}" for field in ("domain", "tag", "owner") if (value := getattr(grant, field))
+    ]
+    if grant.skills != "*":
+        narrowed.insert(0, f"the id {grant.skills}")
+    return " and ".join(narrowed) or "every skill"
+
+
+def _reach_risks(gains: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:
+    for selector, names in gains.items():
+        message = (
+            f"It falls under existing grants for {selector}, so these agents gain it: {listing(names, 10)}."
+        )
+        yield risk("falls_under_grants", message)
+    if affected.agents:
+        yield risk("agents_affected", f"These agents use it now: {listing(affected.agents, 10)}.")
+    if affected.dependents:
+        yield risk(
+            "dependents_affected", f"These skills are built on it: {listing(affected.dependents, 10)}."
+        )

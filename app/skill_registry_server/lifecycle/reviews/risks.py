@@ -1,0 +1,83 @@
+"""The risks that show in a version's own content. They are cheap, so every unpublished record has them."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from skill_registry_server.db.tables.skills import VersionRow
+from skill_registry_server.manifest.executors.base import RemoteExecutor
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.model import Manifest
+
+
+def risk(code: str, message: str, pointer: str = "") -> Finding:
+    return Finding(code=code, message=message, severity="risk", pointer=pointer)
+
+
+def content_risks(row: VersionRow) -> list[Finding]:
+    """Against the version that it would replace. A withdrawn one is no precedent for a host or a secret."""
+    stable = [other for other in row.skill.stable if other is not row]
+    replaced = next((other for other in stable if other.semver < row.semver), next(iter(stable), None))
+    last = replaced or next((o for o in row.skill.highest_first() if o.published_at and o is not row), None)
+    unsupported = row.manifest.unsupported
+    return [
+        *(
+            [risk("unsupported_version", f"It cannot be checked: {unsupported.reason}.")]
+            if unsupported
+            else []
+        ),
+        *_destination_risks(row.manifest, replaced.manifest if replaced else None),
+        *_loosenings(row.manifest, last.manifest if last else None),
+    ]
+
+
+def _destination_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
+    known = _destinations(old) if old else {}
+    for destination, pointer in _destinations(new).items():
+        if destination not in known:
+            yield risk("new_host", f"It calls {destination}, which is new for this skill.", pointer)
+    secret = _secret(new)
+    if secret and not (old and secret == _secret(old)):
+        yield risk(
+            "new_secret", f"It sends the secret {secret}, which is new for this skill.", "/executor/auth"
+        )
+    called = {skill_id for skill_id, _ in old.steps} if old else set()
+    for skill_id in dict.fromkeys(skill_id for skill_id, _ in new.steps if skill_id not in called):
+        yield risk("new_step", f"It calls the skill {skill_id}, with no grant for it.", "/executor/steps")
+
+
+def _loosenings(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
+    if old and new.permission_level.rank < old.permission_level.rank:
+        message = f"Its permission level falls from {old.permission_level} to {new.permission_level}."
+        yield risk("level_lowered", message, "/permission_level")
+    # A skill that becomes a write has had no call approved so far, but should from now on.
+    is_new_write = new.permission_level.rank > (old.permission_level if old else Level.READ).rank
+    if not new.requires_approval and (is_new_write or (old and old.requires_approval)):
+        yield risk("approval_off", "Approval is switched off: calls run unasked.", "/requires_approval")
+    kept = {rule.check for rule in new.requires}
+    for rule in old.requires if old else ():
+        if rule.check not in kept:
+            yield risk("rule_dropped", f"Callers no longer have to meet the rule {rule.check}.", "/requires")
+    if old and old.visibility == "team" and new.visibility != "team":
+        yield risk("visibility_widened", "It becomes visible to the whole organization.", "/visibility")
+    if old and new.store_payloads and not old.store_payloads:
+        yield risk("payloads_stored", "The call log starts to keep its payloads.", "/store_payloads")
+
+
+def _destinations(manifest: Manifest) -> dict[str, str]:
+    found = {}
+    if manifest.health and manifest.health.url:
+        found[_origin(manifest.health.url)] = "/health/url"
+    if isinstance(executor := manifest.executor, RemoteExecutor):
+        found[_origin(executor.url) if executor.url else f"the service {executor.service}"] = "/executor"
+    return found
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def _secret(manifest: Manifest) -> str | None:
+    executor = manifest.executor
+    return executor.auth.secret if isinstance(executor, RemoteExecutor) and executor.auth else None

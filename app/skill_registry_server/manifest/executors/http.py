@@ -1,0 +1,116 @@
+"""The `http` executor, and where in a request each argument goes."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from skill_registry_server.core.model import Model
+from skill_registry_server.manifest.executors.base import HeaderName, RemoteExecutor
+
+Method = Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
+BodyKind = Literal["json", "form", "multipart", "text", "none"]
+Place = Literal["path", "query", "header", "cookie", "field", "body"]
+Style = Literal["simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject", "json"]
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1000}$")]
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
+_QUERY_STYLES: tuple[Style, ...] = ("form", "spaceDelimited", "pipeDelimited", "deepObject", "json")
+# OpenAPI's styles for each place. The first is the default.
+STYLES: dict[Place, tuple[Style, ...]] = {
+    "path": ("simple", "label", "matrix", "json"),
+    "query": _QUERY_STYLES,
+    "header": ("simple", "json"),
+    "cookie": ("form", "json"),
+    "field": _QUERY_STYLES,
+    "body": ("json",),
+}
+
+_RESERVED_HEADER = re.compile(
+    r"host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|content-(length|type|encoding)"
+    r"|accept-encoding|authorization|cookie|forwarded|idempotency-key|traceparent|tracestate"
+    r"|x-(http-method(-override)?|method-override|original-url|rewrite-url)"
+    r"|(proxy|webhook|x-forwarded|x-skill|skill)-.*"
+)
+
+
+def is_reserved_header(name: str) -> bool:
+    """Headers that frame, route or vouch for a request, which only the registry may set."""
+    return bool(_RESERVED_HEADER.fullmatch(name.lower().replace("_", "-")))
+
+
+class Placement(Model):
+    """Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it."""
+
+    to: Place
+    name: str | None = Field(default=None, min_length=1)
+    style: Style | None = None
+    explode: bool | None = None
+
+    def target(self, source: str) -> tuple[Place, str]:
+        """The place and name, in a form that is equal whenever a server could take two for one."""
+        name = self.name or source
+        return self.to, name.lower().replace("_", "-") if self.to == "header" else name
+
+    @model_validator(mode="after")
+    def _style_suits_its_place(self) -> Self:
+        if self.style and self.style not in STYLES[self.to]:
+            raise ValueError(f"the styles for `to: {self.to}` are {', '.join(STYLES[self.to])}")
+        return self
+
+
+class HttpExecutor(RemoteExecutor):
+    always_stored = (*RemoteExecutor.always_stored, "envelope", "method")
+
+    type: Literal["http"] = "http"
+    envelope: bool = False
+    method: Method = "POST"
+    body: BodyKind | None = None
+    content_type: HeaderValue | None = None
+    headers: dict[HeaderName, HeaderValue] | None = None
+    send: dict[str, Placement] | None = None
+
+    @property
+    def body_kind(self) -> BodyKind:
+        return self.body or ("json" if self.method in ("POST", "PUT", "PATCH") else "none")
+
+    @property
+    def placeholders(self) -> list[str]:
+        return PLACEHOLDER.findall(self.url or self.path or "")
+
+    def maps(self, name: str) -> bool:
+        return name in (self.send or ()) or (name in self.placeholders and self.argument_for(name) == name)
+
+    def argument_for(self, placeholder: str) -> str | None:
+        send = self.send or {}
+        sent = (name for name, each in send.items() if (each.to, each.name or name) == ("path", placeholder))
+        return next(sent, None if placeholder in send else placeholder)
+
+    @model_validator(mode="after")
+    def _can_be_sent(self) -> Self:
+        send = self.send or {}
+        places = [placement.to for placement in send.values()]
+        if self.body_kind == "none" and {"field", "body"} & set(places):
+            raise ValueError("an argument is sent in the body, but the request has none; set `body`")
+        if "body" in places and places.count("body") + places.count("field") > 1:
+            raise ValueError("an argument sent as the whole body leaves no room for another in it")
+        if self.body_kind == "text" and "body" not in places:
+            raise ValueError("with `body: text`, send one argument `to: body`")
+        for header in self.headers or {}:
+            _check_header(header)
+        for argument, placement in send.items():
+            name = placement.name or argument
+            if placement.to == "path" and name not in self.placeholders:
+                raise ValueError(f"`{argument}` is sent in the path, but the address has no {{{name}}}")
+            if placement.to in ("header", "cookie") and not TOKEN.fullmatch(name):
+                raise ValueError(f"{name!r} cannot be the name of a {placement.to}")
+            if placement.to == "header":
+                _check_header(name)
+        return self
+
+
+def _check_header(name: str) -> None:
+    if is_reserved_header(name):
+        raise ValueError(f"only the registry sets the header {name}; for credentials, use `auth`")

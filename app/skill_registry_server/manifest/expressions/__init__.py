@@ -1,0 +1,1 @@
+"""The JMESPath and Jinja in a manifest."""

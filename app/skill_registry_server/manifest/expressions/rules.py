@@ -1,0 +1,87 @@
+"""Runs a manifest's JMESPath: its `requires` and `postconditions` rules, and its `summary` template."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from skill_registry_server.core.jsontext import dumps
+from skill_registry_server.core.messages import clip
+from skill_registry_server.manifest.expressions import exact_jmespath
+from skill_registry_server.manifest.expressions.compiler import compile_expression
+from skill_registry_server.manifest.expressions.paths import paths_read
+from skill_registry_server.manifest.model import Rule
+
+MAX_SUMMARY_LENGTH = 4000
+EVALUATION_ERRORS = (ValueError, TypeError, ArithmeticError, RecursionError)
+
+_TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
+
+
+def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
+    """Those that are not truthy over `data`. A rule that cannot be evaluated is broken."""
+    return [rule for rule in rules if not is_truthy(_evaluate_or_none(rule.check, data))]
+
+
+def context_data(context: dict[str, Any]) -> dict[str, Any]:
+    """What `requires` rules run over: both `user_id` and `context.user_id` name the same value."""
+    return {**context, "context": context}
+
+
+def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
+    """A placeholder that finds nothing, or cannot be evaluated, is left empty."""
+    scope = {"arguments": arguments, "result": data}
+    parts = parse_template(template)
+    text = "".join(
+        _as_text(_evaluate_or_none(part, scope)) if index % 2 else part for index, part in enumerate(parts)
+    )
+    return clip(text, MAX_SUMMARY_LENGTH)
+
+
+@lru_cache(maxsize=4096)
+def parse_template(template: str) -> tuple[str, ...]:
+    """Text and expressions in turn, starting with text. Raises ValueError."""
+    parts, position = [""], 0
+    for token in _TEMPLATE_TOKEN.finditer(template):
+        parts[-1] += template[position : token.start()]
+        position = token.end()
+        if token[1] is not None:
+            check_scope(token[1])
+            parts += [token[1], ""]
+        elif len(token[0]) == 2:
+            parts[-1] += token[0][0]
+        else:
+            raise ValueError("has an unmatched brace; write {result.field}, and {{ or }} for a brace itself")
+    parts[-1] += template[position:]
+    return tuple(parts)
+
+
+def check_scope(expression: str) -> None:
+    """Raises ValueError if a postcondition or placeholder reads a name that is never there."""
+    for path in paths_read(expression):
+        if path and path[0] not in ("arguments", "result"):
+            name = clip(path[0])
+            raise ValueError(f"`{name}` is never there; write `result.{name}` or `arguments.{name}`")
+
+
+def evaluate(expression: str, data: Any) -> Any:
+    """Raises one of EVALUATION_ERRORS."""
+    return exact_jmespath.search(compile_expression(expression), data)
+
+
+def _evaluate_or_none(expression: str, data: Any) -> Any:
+    try:
+        return evaluate(expression, data)
+    except EVALUATION_ERRORS:
+        return None
+
+
+def is_truthy(value: Any) -> bool:
+    # In JMESPath, unlike Python, zero is true.
+    return bool(value) or type(value) in (int, float)
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else dumps(value)

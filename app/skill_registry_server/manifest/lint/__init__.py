@@ -1,0 +1,27 @@
+"""Advice on a manifest, in English or Chinese. It refuses nothing, and takes time linear in the text."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.lint import naming, parameters, safety, wording
+from skill_registry_server.manifest.lint.text import MAX_PER_CODE
+from skill_registry_server.manifest.model import Manifest
+
+_RULES = (safety.check, wording.check, naming.check, parameters.check)
+
+
+def lint(manifest: Manifest) -> list[Finding]:
+    """Risks come first. Each message ends with how to mend the fault."""
+    by_code: dict[str, list[Finding]] = defaultdict(list)
+    for rule in _RULES:
+        for finding in rule(manifest):
+            by_code[finding.code].append(finding)
+    return [finding for alike in by_code.values() for finding in _shortened(alike)]
+
+
+def _shortened(alike: list[Finding]) -> Iterator[Finding]:
+    yield from alike[:MAX_PER_CODE]
+    if rest := alike[MAX_PER_CODE:]:
+        message = "There are more like this, from here on. Mend those above, and lint again."
+        yield rest[0].model_copy(update={"message": message})

@@ -1,0 +1,165 @@
+"""Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.messages import under
+from skill_registry_server.manifest.executors.http import HttpExecutor
+from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH
+from skill_registry_server.manifest.expressions.rules import check_scope, parse_template
+from skill_registry_server.manifest.model import SCHEMA_FIELDS
+from skill_registry_server.manifest.parsing.normalising import NormalForm
+from skill_registry_server.manifest.parsing.references import argument_faults, request_faults
+from skill_registry_server.manifest.typos import is_typo
+from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.schema_checks import inspect_schema
+from skill_registry_server.validation.schema_graph import ALWAYS
+from skill_registry_server.validation.validator import Validator
+
+MAX_SAMPLE_VALUES = 5000
+_NO_FIELDS = ArgumentChecker(None)
+
+
+class Coherence:
+    """Pointers lead into the normal form."""
+
+    def __init__(self, form: NormalForm) -> None:
+        self._form, self._fields = form, form.fields
+        self._checkers: dict[str, ArgumentChecker] = {}
+        self._sample_values = 0
+
+    def faults(self) -> Iterator[Fault]:
+        yield from self._text_faults()
+        for name in SCHEMA_FIELDS:
+            yield from under(f"/{name}", self._schema_faults(name))
+        yield from self._expression_faults()
+        yield from self._sample_call_faults()
+        yield from self._context_faults()
+        yield from self._request_faults()
+
+    def _text_faults(self) -> Iterator[Fault]:
+        fields = self._fields
+        if fields.get("description") == "":
+            yield Fault("/description", "is empty; tell the model what the skill does, and when to use it")
+        if self._form.is_callable and isinstance(fields.get("id"), str) and fields["id"][:1].isdigit():
+            yield Fault("/id", "a callable skill's id must start with a letter, since it is the tool's name")
+
+    def _expression_faults(self) -> Iterator[Fault]:
+        checks: list[tuple[str, Callable[[str], Sequence[str]], Any]] = [
+            ("/summary", _placeholders, self._fields.get("summary"))
+        ]
+        if isinstance(rules := self._fields.get("postconditions"), list):
+            for index, rule in enumerate(rules):
+                if isinstance(rule, dict):
+                    checks.append((f"/postconditions/{index}/check", _postcondition, rule.get("check")))
+        for place, check, text in checks:
+            if isinstance(text, str) and len(text) <= MAX_EXPRESSION_LENGTH:
+                try:
+                    expressions = check(text)
+                except ValueError as error:
+                    yield Fault(place, str(error))
+                else:
+                    if parameters := self._checker("parameters"):
+                        yield from argument_faults(place, expressions, parameters)
+
+    def _schema_faults(self, name: str) -> Iterator[Fault]:
+        schema = self._fields.get(name)
+        if schema is None:
+            return
+        faults, validator = inspect_schema(schema)
+        yield from faults
+        if validator:
+            yield from _misspelt_marks(validator)
+        if name == "output" or validator is None:
+            return
+        if excess := self._excess(
+            [node["default"] for _, node in validator.graph.nodes if "default" in node]
+        ):
+            yield excess
+        elif schema["type"] == "object" and _admits_objects(validator):
+            self._checkers[name] = ArgumentChecker(schema, validator)
+        else:
+            yield Fault(
+                "/type",
+                "must be `object`, with each field under `properties`. If this is a map of fields "
+                "with one named `type`, write that one as `type: {type: string}`",
+            )
+
+    def _sample_call_faults(self) -> Iterator[Fault]:
+        calls: dict[str, Any] = {}
+        if isinstance(examples := self._fields.get("examples"), list):
+            for index, example in enumerate(examples):
+                if isinstance(example, dict):
+                    calls[f"/examples/{index}/output"] = example.get("output")
+        if isinstance(health := self._fields.get("health"), dict) and health.get("arguments") is not None:
+            calls["/health/arguments"] = health["arguments"]
+            if self._fields["permission_level"] != "read":
+                yield Fault(
+                    "/health/arguments", "only a `read` skill is probed by a call; give `url` or `path`"
+                )
+        checker = self._checkers.get("parameters")
+        for place, arguments in calls.items():
+            if isinstance(arguments, dict):
+                if excess := self._excess([arguments]):
+                    yield Fault(place, excess.detail)
+                    return
+                if checker is None and "parameters" not in self._fields:
+                    checker = ArgumentChecker(None)
+                if checker:
+                    yield from under(place, checker.faults(arguments))
+
+    def _excess(self, samples: list[Any]) -> Fault | None:
+        """Each value may meet thousands of checks, before any review and while no other thread runs."""
+        for sample in samples:
+            if isinstance(sample, dict | list):
+                samples += sample.values() if isinstance(sample, dict) else sample
+                self._sample_values += len(sample)
+        if self._sample_values <= MAX_SAMPLE_VALUES:
+            return None
+        return Fault("", f"defaults and examples may hold {MAX_SAMPLE_VALUES} values in all; shorten them")
+
+    def _context_faults(self) -> Iterator[Fault]:
+        if "context" in self._checkers and "parameters" in self._checkers:
+            parameters = set(self._checkers["parameters"].accepted)
+            for name in self._checkers["context"].accepted:
+                if name in parameters:
+                    detail = "is also a parameter, which the model fills in; keep it in one of the two"
+                    yield Fault(pointer(["context", "properties", name]), detail)
+
+    def _request_faults(self) -> Iterator[Fault]:
+        try:
+            executor = HttpExecutor.model_validate(self._fields.get("executor"))
+        except ValidationError:
+            return  # It is of another type, or its faults are already told.
+        parameters, context = self._checker("parameters"), self._checker("context")
+        if parameters and context:
+            yield from request_faults(executor, parameters, context.accepted)
+
+    def _checker(self, name: str) -> ArgumentChecker | None:
+        """None if the schema is invalid."""
+        return _NO_FIELDS if self._fields.get(name) is None else self._checkers.get(name)
+
+
+def _placeholders(summary: str) -> Sequence[str]:
+    return parse_template(summary)[1::2]
+
+
+def _postcondition(expression: str) -> Sequence[str]:
+    check_scope(expression)
+    return [expression]
+
+
+def _misspelt_marks(validator: Validator) -> Iterator[Fault]:
+    """JSON Schema ignores unknown keywords, which would leave the field unmasked."""
+    for path, node in validator.graph.nodes:
+        for keyword, value in node.items():
+            if value is True and keyword != "sensitive" and is_typo(keyword, "sensitive"):
+                yield Fault(pointer((*path, keyword)), "unknown keyword; did you mean `sensitive`?")
+
+
+def _admits_objects(validator: Validator) -> bool:
+    graph = validator.graph
+    return all("object" in part.get("type", "object") for part in graph.applying(graph.root, ALWAYS))

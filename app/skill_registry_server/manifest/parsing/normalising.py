@@ -1,0 +1,154 @@
+"""Brings a manifest as written to its normal form: no aliases, no shorthand, defaults chosen."""
+
+import re
+from copy import deepcopy
+from typing import Any
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.jsontext import encode
+from skill_registry_server.core.messages import under
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.model import SCHEMA_FIELDS, Manifest
+from skill_registry_server.manifest.parsing.shorthand import expand
+from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
+
+_ALIASES = {
+    "skill_id": "id",
+    "not_use_when": "when_not_to_use",
+    "input": "parameters",
+    "params": "parameters",
+    "inputSchema": "parameters",
+    "outputSchema": "output",
+}
+_PROSE = ("name", "description", "fallback", "summary", "notes", "changelog")
+_PROSE_LISTS = ("when_to_use", "when_not_to_use", "invariants")
+_BARE_STRING_MEANS = {"examples": "input", "requires": "check", "postconditions": "check"}
+_FLAGGED_BOUND = re.compile(rb'"exclusiveM(?:in|ax)imum":[tf]')
+_KNOWN = frozenset({*Manifest.model_fields, *_ALIASES})
+
+
+class NormalForm:
+    """The fields in normal form, not yet validated. The written document is never changed."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        # In YAML, a key with nothing after it is null.
+        self.fields = {
+            key: value for key, value in document.items() if value is not None or key not in _KNOWN
+        }
+        self.faults: list[Fault] = []
+        self.findings: list[Finding] = []
+        self._origins: dict[str, str] = {}
+        self._resolve_aliases()
+        self.is_callable = any(name in self.fields for name in ("executor", "parameters", "entry"))
+        self._choose_defaults()
+        self._tidy_text()
+        self._expand_bare_strings()
+        self._expand_schemas()
+
+    def as_written(self, place: str) -> str:
+        """Turns a pointer into the normal form into one into the written document."""
+        head = place
+        while head and head not in self._origins:
+            head = head.rpartition("/")[0]
+        return self._origins.get(head, "") + place[len(head) :]
+
+    def reworded(self, fault: Fault) -> Fault:
+        place = self.as_written(fault.pointer)
+        hint = (
+            " (with no `id`, `name` is read as the id)" if (fault.pointer, place) == ("/id", "/name") else ""
+        )
+        return Fault(place, fault.detail + hint)
+
+    def _resolve_aliases(self) -> None:
+        fields = self.fields
+        aliases = _ALIASES if fields.keys() & {"id", "skill_id"} else {**_ALIASES, "name": "id"}
+        for alias, name in aliases.items():
+            if alias not in fields:
+                continue
+            value = fields.pop(alias)
+            if name not in fields:
+                fields[name] = value
+                self._origins[f"/{name}"] = f"/{alias}"
+            elif fields[name] != value:
+                other = self.as_written(f"/{name}")[1:]
+                self.faults.append(Fault(f"/{alias}", f"means the same as `{other}`; keep one of them"))
+
+    def _choose_defaults(self) -> None:
+        fields = self.fields
+        names_level = "permission_level" in fields
+        level = fields.setdefault("permission_level", "write" if self.is_callable else "read")
+        needs_approval = fields.setdefault("requires_approval", level != "read")
+        if self.is_callable and not names_level:
+            effect = ", and each call needs approval" if needs_approval is True else ""
+            message = (
+                f"No `permission_level` is named, so this skill is `write`{effect}. "
+                "If it changes nothing, add `permission_level: read`."
+            )
+            self.findings.append(
+                Finding(code="level_defaulted", message=message, pointer="/permission_level")
+            )
+        if isinstance(fields.get("executor"), dict):
+            executor = fields["executor"] = {"type": "http", **fields["executor"]}
+            if "entry" in fields and executor["type"] == "http":
+                executor.setdefault("envelope", True)
+
+    def _tidy_text(self) -> None:
+        fields = self.fields
+        for name in fields.keys() & _PROSE:
+            fields[name] = _tidy(fields[name])
+        if isinstance(fields.get("instructions"), str):
+            # Not trimmed: they are exported as the body of a SKILL.md, as it was written.
+            fields["instructions"] = _with_lf(fields["instructions"])
+        for name in fields.keys() & _PROSE_LISTS:
+            if isinstance(fields[name], str):
+                fields[name] = [fields[name]]
+            if isinstance(fields[name], list):
+                fields[name] = [text for text in map(_tidy, fields[name]) if text != ""]
+
+    def _expand_bare_strings(self) -> None:
+        for name, key in _BARE_STRING_MEANS.items():
+            if not isinstance(self.fields.get(name), list):
+                continue
+            items = self.fields[name] = list(self.fields[name])
+            for index, item in enumerate(items):
+                if isinstance(item, str):
+                    items[index] = {key: _tidy(item)}
+                    self._origins[f"/{name}/{index}/{key}"] = f"/{name}/{index}"
+                elif isinstance(item, dict) and key in item:
+                    items[index] = {**item, key: _tidy(item[key])}
+
+    def _expand_schemas(self) -> None:
+        for name in SCHEMA_FIELDS:
+            if name not in self.fields:
+                continue
+            written = self.as_written(f"/{name}")
+            expanded = expand(self.fields[name], is_output=name == "output")
+            self.fields[name] = expanded.schema
+            if expanded.schema is not None and name != "output" and "type" not in expanded.schema:
+                self.fields[name] = {"type": "object", **expanded.schema}
+            self.faults += under(written, expanded.faults)
+            self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
+            if _FLAGGED_BOUND.search(encode(self.fields[name])):
+                self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))
+
+    def _with_numeric_bounds(self, name: str, schema: Schema) -> Schema:
+        """Generators still write draft 4's `exclusiveMinimum: true` in later drafts. It has one meaning."""
+        for path, node in () if "draft-04" in str(schema.get("$schema")) else SchemaGraph(schema).nodes:
+            for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+                if isinstance(node.get(flag), bool) and type(node.get(bound)) in (int, float):
+                    if node.pop(flag):
+                        node[flag] = node.pop(bound)
+                    message = f"`{flag}` as true or false is from draft 4; it was rewritten to mean the same."
+                    place = self.as_written(pointer((name, *path, flag)))
+                    self.findings.append(
+                        Finding(code="bound_rewritten", message=message, severity="info", pointer=place)
+                    )
+        return schema
+
+
+def _tidy(value: Any) -> Any:
+    return _with_lf(value).strip() if isinstance(value, str) else value
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,164 @@
+"""Checks that mappings, templates and expressions name values that exist, and give each step what it takes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.messages import clip, listing, nearest
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, Target
+from skill_registry_server.manifest.executors.http import HttpExecutor
+from skill_registry_server.manifest.expressions.paths import Path, paths_read, plain_path
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.sensitive import is_sensitive, marked_names
+from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.patterns import matcher
+from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
+
+Called = Mapping[tuple[str, str], Manifest]
+"""The manifest that each id and range resolves to. Those that resolve to none are left out."""
+
+
+def target_pointer(index: int, step: Step, target: Target) -> str:
+    return f"/executor/steps/{index}" + ("" if target is step else "/fallback")
+
+
+def wiring_faults(manifest: Manifest, executor: CompositeExecutor, called: Called) -> Iterator[Fault]:
+    outputs: dict[str, Schema | None] = {}
+    for index, step in enumerate(executor.steps):
+        if step.id in outputs:
+            yield Fault(f"/executor/steps/{index}/id", "an earlier step has this id; choose another")
+        if step.when:
+            yield from _reference_faults(f"/executor/steps/{index}/when", step.when, manifest, outputs)
+        for target in step.targets:
+            place = target_pointer(index, step, target) + "/arguments"
+            for name, expression in target.arguments.items():
+                yield from _reference_faults(place + pointer([name]), expression, manifest, outputs)
+            if skill := called.get((target.skill, target.version)):
+                yield from _argument_faults(place, target, skill, manifest)
+        skill = called.get((step.skill, step.version))
+        has_one_shape = step.fallback is None and step.default is None
+        outputs[step.id] = skill.output if skill and has_one_shape else None
+    if executor.result:
+        yield from _reference_faults("/executor/result", executor.result, manifest, outputs)
+
+
+def _reference_faults(
+    place: str, expression: str, manifest: Manifest, outputs: Mapping[str, Schema | None]
+) -> Iterator[Fault]:
+    for path in paths_read(expression):
+        match path:
+            case () | ("input",) | ("steps",):
+                detail = None
+            case ("context", *rest):
+                detail = undeclared(manifest.context, tuple(rest), "the composite's context")
+            case ("input", name, *rest):
+                parameters = ArgumentChecker(manifest.parameters)
+                detail = _unknown("the composite's parameters", name, parameters) or undeclared(
+                    manifest.parameters, (name, *rest), "the composite's parameters"
+                )
+            case ("steps", step, *rest) if step in outputs:
+                detail = undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
+            case ("steps", step, *_):
+                detail = f"no earlier step has the id `{clip(step)}`; {_choices(step, list(outputs))}"
+            case ("true" | "false" | "null" as literal,):
+                detail = f"in JMESPath a bare {literal} names a field; write it in backticks, `{literal}`"
+            case _:
+                name = clip(path[0])
+                detail = (
+                    f"`{name}` is never there; start with `input.`, `context.` or `steps.`, "
+                    f"or write a fixed text as '{name}'"
+                )
+        if detail:
+            yield Fault(place, detail)
+
+
+def _choices(name: str, known: list[str]) -> str:
+    if guess := nearest(name, known):
+        return f"did you mean `{guess}`?"
+    return f"there are {listing(known)}" if known else "there are none"
+
+
+def _unknown(what: str, name: str, parameters: ArgumentChecker) -> str | None:
+    if name in parameters.accepted or parameters.allows_extras or parameters.patterns:
+        return None
+    return f"`{clip(name)}` is not among {what}; {_choices(name, list(parameters.accepted))}"
+
+
+def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
+    """A schema that lists no fields, or says that there are more, promises nothing either way."""
+    graph = SchemaGraph(schema)
+    nodes = [graph.root]
+    for name in path:
+        parts = [part for node in nodes for part in graph.applying(node, POSSIBLY)]
+        fields = [field for part in parts for field in part.get("properties", {}).items()]
+        known = [*dict(fields), *(required for part in parts for required in part.get("required", ()))]
+        is_open = any(part.get("additionalProperties") or "patternProperties" in part for part in parts)
+        if fields and name not in known and not is_open:
+            return f"`{clip(name)}` is not declared in {what}; {_choices(name, list(dict.fromkeys(known)))}"
+        nodes = [field for each, field in fields if each == name and isinstance(field, dict)]
+    return None
+
+
+def _argument_faults(place: str, target: Target, skill: Manifest, composite: Manifest) -> Iterator[Fault]:
+    parameters, graph = ArgumentChecker(skill.parameters), SchemaGraph(skill.parameters)
+    marked, marked_here = marked_names(skill), marked_names(composite)
+    for name, expression in target.arguments.items():
+        source = plain_path(expression) or ("",)
+        if detail := _unknown(f"the parameters of {skill.id}", name, parameters):
+            yield Fault(place + pointer([name]), detail)
+        elif (
+            source[0] == "input"
+            and is_sensitive(name, marked)
+            and not any(is_sensitive(part, marked_here) for part in source)
+        ):
+            detail = f"is sensitive in {skill.id}; mark `{source[-1]}` with `sensitive: true` here too"
+            yield Fault(place + pointer([name]), detail)
+    for part in graph.applying(graph.root, ALWAYS):
+        for name in part.get("required", ()):
+            if name not in target.arguments:
+                yield Fault(place + pointer([name]), f"is required by {skill.id}; map it")
+
+
+def template_faults(manifest: Manifest, template: str) -> Iterator[Fault]:
+    from skill_registry_server.manifest.expressions.templates import compile_template
+
+    compiled, parameters = compile_template(template), ArgumentChecker(manifest.parameters)
+    # A prompt gets only the context values that are named in the schema.
+    context = list(ArgumentChecker(manifest.context).accepted)
+    names = compiled.names - {"input", "context"}
+    if "input" not in parameters.accepted:  # or it is that parameter, and not all the arguments
+        names |= compiled.fields_of("input")
+    for name in sorted(names):
+        if detail := _unknown("the skill's parameters", name, parameters):
+            yield Fault("/executor/template", detail)
+    for name in sorted(compiled.fields_of("context").difference(context)):
+        yield Fault(
+            "/executor/template", f"`{clip(name)}` is not declared in `context`; {_choices(name, context)}"
+        )
+
+
+def argument_faults(place: str, expressions: Iterable[str], parameters: ArgumentChecker) -> Iterator[Fault]:
+    """Checks each `arguments.NAME` in a summary or a postcondition."""
+    for path in (path for expression in expressions for path in paths_read(expression)):
+        match path:
+            case ("arguments", name, *_) if detail := _unknown("the skill's parameters", name, parameters):
+                yield Fault(place, detail)
+
+
+def request_faults(
+    executor: HttpExecutor, parameters: ArgumentChecker, context: Sequence[str]
+) -> Iterator[Fault]:
+    """Checks the placeholders of the address, and `send`."""
+    for name in dict.fromkeys(executor.placeholders):
+        source = executor.argument_for(name)
+        if source is None or not (source in context or parameters.accepts(source)):
+            detail = f"no argument fills {{{name}}}; declare that parameter, or map one to it in `send`"
+            yield Fault("/executor/url" if executor.url else "/executor/path", detail)
+    declared = [*parameters.accepted, *context]
+    targets: dict[tuple[str, str], str] = {}
+    for name, placement in (executor.send or {}).items():
+        place = pointer(["executor", "send", name])
+        # `additionalProperties` does not count, as it would let every typo through.
+        if name not in declared and not any(matcher(pattern)(name) for pattern in parameters.patterns):
+            yield Fault(place, f"is neither a parameter nor a context value; {_choices(name, declared)}")
+        elif (other := targets.setdefault(placement.target(name), name)) != name:
+            yield Fault(place, f"is sent under the same name as `{clip(other)}`; give each its own `name`")

@@ -1,0 +1,114 @@
+"""Which fields hold secrets: those that a schema marks, and those named like passwords and tokens."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.validation.schema_graph import ANY_ITEM, ANY_MEMBER, POSSIBLY, Schema, SchemaGraph
+
+EVERYTHING = "*"
+"""Stands among the marked names when a whole schema is marked."""
+
+_PASSWORDS = ("passw", "passphrase", "passcode")
+_ANYWHERE = ("secret", "token", "credential", "authorization", "cookie", "mnemonic")
+_CHINESE = ("密码", "口令", "密钥", "令牌", "私钥", "验证码")
+_WORDS = ("pw", "pwd", "pin", "otp", "totp", "cvv", "cvv2", "cvc", "ssn", "jwt", "creds", "bearer")
+_KEY_KINDS = (
+    "ssh|rsa|gpg|pgp|tls|ssl|aes|enc|kms|hmac|priv|master|crypto|cipher|shared|session|auth|app|client|consumer|account"
+    "|service|subscription|licen[cs]e|deploy|recovery|webhook|admin|aws|openai|anthropic|stripe"
+)
+_SECRET_NAME = re.compile(
+    "|".join((*_PASSWORDS, *_ANYWHERE, *_CHINESE))
+    + rf"|(?:^|_)(?:{'|'.join(_WORDS)})(?:$|_)"
+    + rf"|(?:api|access|private|signing|(?:en|de)cryption|(?:^|_)(?:{_KEY_KINDS}))_?key(?!word|board)"
+    + r"|(?:^|_)(?:o?auth(?:_?(?:code|header|string|data|value))?)$"
+    + r"|(?:^|_)(?<!boarding_)(?:db|user|admin|root|smtp|new|old)?pass(?:_?(?:\d|new|old|confirm))?$"
+    + r"|^session$|sess(?:ion)?_?(?:uu)?ids?$"
+    + r"|(?:card|(?:^|_)cc)_?(?:number|num$|no$)"
+    + r"|(?:security|recovery|backup|access)_?codes?$|(?:seed|recovery)_?phrase"
+)
+_ABOUT_TOKENS = re.compile(
+    r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$"
+    r"|tokens?_(?:count|limit|type|used|amount|symbol|price|balance)$|tokeniz|secretar"
+)
+_UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
+# Every secret name holds one of these. A search for fixed text is many times faster than one for any of several.
+_HINTS, _CHINESE_HINTS = (
+    {hint: re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints.split()}
+    for hints in (
+        "pass secret token cred auth cookie mnemonic pw cc pin otp cvv cvc ssn jwt bearer key card sess"
+        " security recovery backup seed",
+        " ".join(_CHINESE),
+    )
+)
+_LAST_WORD = re.compile(r"""(?<![\w-])[\w-]+(?=["'\\\s]*$)""")
+_PAIR_NAME = re.compile(r"[\w.-]{1,200}")
+_PAIR_NAME_IN_JSON = re.compile(rf'"(?:name|key)":"({_PAIR_NAME.pattern})"', re.IGNORECASE)
+_SAME_SECRET = POSSIBLY | ANY_ITEM | ANY_MEMBER
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|\W+", "_", name).lower().strip("_")
+    return bool(_SECRET_NAME.search(_ABOUT_TOKENS.sub("", words)))
+
+
+@lru_cache(maxsize=4096)
+def _ends_in_secret_name(encoded: bytes) -> bool:
+    """It is a member's name, or text whose last word is a label."""
+    text = encoded.decode(errors="ignore")
+    return any(map(_is_secret_name, [text, *_LAST_WORD.findall(text)]))
+
+
+def is_sensitive(name: str, marked: frozenset[str]) -> bool:
+    return name in marked or EVERYTHING in marked or _is_secret_name(name[-200:])
+
+
+def secret_members(value: dict[str, Any], marked: frozenset[str]) -> set[str]:
+    """The names of an object's secret members, including `value` in a pair such as `{name: API_KEY, value: …}`."""
+    names = {name for name in value if is_sensitive(name, marked)}
+    labels = [inner for name, inner in value.items() if name.lower() in ("name", "key")]
+    if any(
+        isinstance(each, str) and _PAIR_NAME.fullmatch(each) and is_sensitive(each, marked) for each in labels
+    ):
+        names |= {"value", "Value"}
+    return names
+
+
+def may_name_a_secret(text: bytes) -> bool:
+    """A quick look at JSON text, which spares most calls a walk through their values."""
+    lower = text.lower()
+    # `in` costs less on a string than on bytes.
+    decoded = lower.decode()
+    hints = _HINTS if decoded.isascii() else _HINTS | _CHINESE_HINTS
+    for hint in [hint for hint in hints if hint in decoded]:
+        spans = (found.span() for found in hints[hint].finditer(lower))
+        names = {
+            text[max(0, start - 24) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
+        }
+        if any(map(_ends_in_secret_name, names)):
+            return True
+    if '"value":' in decoded and any(map(_is_secret_name, _PAIR_NAME_IN_JSON.findall(text.decode()))):
+        return True
+    return "bearer " in decoded
+
+
+def marked_names(manifest: Manifest) -> frozenset[str]:
+    """A name that is marked in one place counts as sensitive wherever it occurs in the skill's calls."""
+    names = set()
+    for schema in filter(None, (manifest.parameters, manifest.output, manifest.context)):
+        graph = SchemaGraph(schema)
+        if not any(is_marked(node) for _, node in graph.nodes):
+            continue
+        fields = [field for _, node in graph.nodes for field in node.get("properties", {}).items()]
+        for name, field in [(EVERYTHING, graph.root), *fields]:
+            if isinstance(field, dict) and any(map(is_marked, graph.applying(field, _SAME_SECRET))):
+                names.add(name)
+    return frozenset(names)
+
+
+def is_marked(node: Schema) -> bool:
+    """Any true value is a mark, so that `sensitive: yes` or a list of names is not ignored."""
+    marks = (node.get("sensitive"), node.get("x-sensitive"), node.get("writeOnly"))
+    return any(marks) or node.get("format") == "password"

@@ -1,0 +1,84 @@
+"""Loads a stored manifest, whichever release stored it. One that cannot be run as written says why."""
+
+from contextlib import suppress
+from typing import Any
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.messages import clip
+from skill_registry_server.manifest.executors.http import HttpExecutor
+from skill_registry_server.manifest.expressions.rules import parse_template
+from skill_registry_server.manifest.fields import Level
+from skill_registry_server.manifest.model import Manifest, Unsupported
+from skill_registry_server.manifest.storage import describe_skipped, from_stored
+from skill_registry_server.validation.arguments import ArgumentChecker
+
+_STRICTEST = {"permission_level": Level.ADMIN, "requires_approval": True, "visibility": "team"}
+_POLICY_FIELDS = {*_STRICTEST, "requires", "store_payloads"}
+
+
+class _UnsupportedManifest(Manifest):
+    """The readable part of a manifest, enough to list it. It is shown as it was stored."""
+
+    _unsupported: Unsupported
+    _stored: dict[str, Any]
+
+    @property
+    def unsupported(self) -> Unsupported:
+        return self._unsupported
+
+    @property
+    def is_callable(self) -> bool:
+        return super().is_callable or self._stored.get("executor") is not None
+
+    def document(self) -> dict[str, Any]:
+        return super().document() | self._stored
+
+
+def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
+    """Takes JSON text or its value, and never raises."""
+    if isinstance(document, str):
+        with suppress(ValueError):
+            document = jsontext.decode(document)
+    manifest, skipped = from_stored(
+        Manifest, document, id=skill_id, version=version, description="", **_STRICTEST
+    )
+    assert manifest, "every required field has a fallback"
+    if skipped:
+        # An unknown top-level field could be a new kind of policy.
+        harmless = Manifest.model_fields.keys() - _POLICY_FIELDS
+        hides_policy = any(not path or path[0] not in harmless for path in skipped)
+        unsupported = Unsupported(describe_skipped("manifest", skipped), hides_policy)
+    elif reason := _unknown_send_name(manifest) or _unreadable_summary(manifest):
+        unsupported = Unsupported(reason, hides_policy=False)
+    else:
+        return manifest
+    partial = _UnsupportedManifest.model_construct(**dict(manifest))
+    partial._unsupported, partial._stored = unsupported, document if isinstance(document, dict) else {}
+    return partial
+
+
+def _unknown_send_name(manifest: Manifest) -> str | None:
+    """Release 0.1.0 accepted these, and sent the request without the value."""
+    if not isinstance(manifest.executor, HttpExecutor):
+        return None
+    # Most names are plain properties, which spares compiling the schemas.
+    plain = (manifest.parameters or {}).get("properties", ())
+    for name in manifest.executor.send or ():
+        if not (
+            name in plain
+            or name in ArgumentChecker(manifest.context).accepted
+            or ArgumentChecker(manifest.parameters).accepts(name)
+        ):
+            return (
+                f"`send` names `{clip(name)}`, which is neither a parameter nor a context value; "
+                "its owner must publish a corrected version"
+            )
+    return None
+
+
+def _unreadable_summary(manifest: Manifest) -> str | None:
+    try:
+        parse_template(manifest.summary or "")
+    except ValueError:
+        return describe_skipped("manifest", [("summary",)])
+    return None

@@ -1,0 +1,59 @@
+"""Lets a request into /mcp: its token, its origin and its size are checked before the SDK sees it."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from skill_registry_server.core.errors import Forbidden, RegistryError
+from skill_registry_server.mcp.context import Asker
+from skill_registry_server.outbound.policy import is_loopback
+from skill_registry_server.registry import Registry
+from skill_registry_server.web.problems import problem_of, problem_response
+from skill_registry_server.web.requests import authenticate, read_body
+
+if TYPE_CHECKING:
+    from skill_registry_server.mcp.transport import Transport
+
+
+class McpDoor:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._transport: Transport | None = None
+        self._loading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        reply: ASGIApp
+        try:
+            asker = Asker.of(request, self._registry, await authenticate(request))
+            if origin := asker.headers.get("origin"):
+                self._check_origin(origin)
+            body = await read_body(request, self._registry.settings.max_body_bytes)
+            reply = await (self._transport or await self._load()).answer(asker, request, body)
+        except RegistryError as refusal:
+            reply = problem_response(problem_of(refusal))
+        await reply(scope, receive, send)
+
+    def _check_origin(self, origin: str) -> None:
+        """The Host header is no guide: a page that rebinds its own name chooses both."""
+        own = urlsplit(self._registry.settings.public_url or "")
+        try:
+            if origin == f"{own.scheme}://{own.netloc}" or is_loopback(urlsplit(origin).hostname or "-"):
+                return
+        except ValueError:
+            pass
+        raise Forbidden("Pages from this origin may not call the registry.", code="origin_not_allowed")
+
+    async def _load(self) -> "Transport":
+        async with self._loading:
+            if self._transport is None:
+                # The import takes most of a second, which calls under way must not wait for.
+                module = await asyncio.to_thread(
+                    importlib.import_module, "skill_registry_server.mcp.transport"
+                )
+                self._transport = await module.Transport.start(self._registry)
+            return self._transport

@@ -1,0 +1,98 @@
+"""Tells a client when its own lists change, and nothing about anyone else's."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+from mcp.server import subscriptions
+from mcp.server.context import ServerRequestContext
+from mcp_types import SubscriptionsListenRequestParams, SubscriptionsListenResult
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.mcp import instructions, tools
+from skill_registry_server.mcp.context import Asker
+
+# Time alone can change a list or end a token, and nothing announces that the worker is stopping.
+LOOK_SECONDS = 1
+PING_SECONDS = 15
+
+
+class Lists(NamedTuple):
+    """Short digests of what a client would list."""
+
+    tools: str
+    instructions: str
+
+    @classmethod
+    def of(cls, asker: Asker) -> Self:
+        def digest() -> str:
+            return jsontext.digest([release.source_hash for release in instructions.offered(asker).values()])
+
+        of_instructions = asker.view().cached(("instructions digest", asker.selection), digest)
+        return cls(tools.listed(asker).digest[-16:], of_instructions[-16:])
+
+
+def session_id(asker: Asker) -> str:
+    """Some older clients listen only if they are given one.
+
+    It names no state here. It holds the lists as they were, so that any replica can tell what a client has missed.
+    """
+    return ".".join([secrets.token_hex(16), *Lists.of(asker)])
+
+
+async def _looks(asker: Asker) -> AsyncIterator[Asker]:
+    """Yields whenever something may have changed, until the token ends or the worker stops."""
+    with suppress(RegistryError):
+        while not asker.registry.draining:
+            yield asker.renewed()
+            await asker.registry.catalog.next_change(LOOK_SECONDS)
+
+
+async def events(asker: Asker) -> AsyncIterator[bytes]:
+    """The GET stream of the revisions before 2026-07-28."""
+    _, *digests = asker.headers.get("mcp-session-id", "").split(".")
+    told = Lists(*digests) if len(digests) == len(Lists._fields) else Lists.of(asker)
+    next_ping = 0.0
+    async for current in _looks(asker):
+        now = Lists.of(current)
+        kinds = ["tools"] if now.tools != told.tools else []
+        kinds += ["resources", "prompts"] if now.instructions != told.instructions else []
+        told = now
+        for kind in kinds:
+            notification = {"jsonrpc": "2.0", "method": f"notifications/{kind}/list_changed"}
+            yield b"event: message\ndata: " + jsontext.encode(notification) + b"\n\n"
+        if time.monotonic() > next_ping:
+            next_ping = time.monotonic() + PING_SECONDS
+            yield b": ping\n\n"
+
+
+async def listen(
+    asker: Asker, context: ServerRequestContext[Any, Any], params: SubscriptionsListenRequestParams
+) -> SubscriptionsListenResult:
+    bus = subscriptions.InMemorySubscriptionBus()
+    handler = subscriptions.ListenHandler(bus)
+    uris = {uri: instructions.split_uri(uri)[0] for uri in params.notifications.resource_subscriptions or ()}
+
+    async def publish(told: Lists, held: dict[str, Any]) -> None:
+        async for current in _looks(asker):
+            before, told = told, Lists.of(current)
+            if told.tools != before.tools:
+                await bus.publish(subscriptions.ToolsListChanged())
+            if told.instructions != before.instructions:
+                old, held = held, instructions.offered(current)
+                await bus.publish(subscriptions.ResourcesListChanged())
+                await bus.publish(subscriptions.PromptsListChanged())
+                for uri, key in uris.items():
+                    if old.get(key) is not held.get(key):
+                        await bus.publish(subscriptions.ResourceUpdated(uri))
+
+    publishing = asyncio.create_task(publish(Lists.of(asker), instructions.offered(asker)))
+    publishing.add_done_callback(lambda _: handler.close())
+    try:
+        return await handler(context, params)
+    finally:
+        publishing.cancel()

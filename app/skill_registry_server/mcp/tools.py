@@ -1,0 +1,99 @@
+"""Callable skills as tools."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+
+from skill_registry_server.catalog.formatted import shown
+from skill_registry_server.catalog.permission import Access
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import Invalid, RegistryError
+from skill_registry_server.core.semver import check_range
+from skill_registry_server.invoke.call import Call
+from skill_registry_server.mcp import search_mode
+from skill_registry_server.mcp.context import META, Asker
+from skill_registry_server.mcp.results import tool_result
+from skill_registry_server.telemetry.tracing import is_traceparent
+from skill_registry_server.validation.schema_graph import Schema
+
+
+class ToolList(NamedTuple):
+    encoded: msgspec.Raw
+    digest: str
+
+
+def listed(asker: Asker) -> ToolList:
+    view = asker.view()
+
+    def build() -> ToolList:
+        skills = [access for access in asker.selection.offered(view) if access.release.manifest.is_callable]
+        if asker.searches:
+            skills = list(filter(search_mode.is_listed, skills))
+        tools = [shown("mcp", access) for access in skills]
+        encoded = jsontext.encode([*tools, *search_mode.TOOLS] if asker.searches else tools)
+        return ToolList(msgspec.Raw(encoded), jsontext.digest_bytes(encoded))
+
+    return view.cached(("tools/list", asker.selection, asker.searches), build)
+
+
+def schema_with_headers(asker: Asker, name: object) -> Schema | None:
+    """A tool's input schema, if it asks clients to repeat some arguments as headers."""
+    if not isinstance(name, str):
+        return None
+    access = asker.registry.catalog.access(asker.principal, name, None, asker.context)
+    if not isinstance(access, Access):
+        return None
+    release = access.release
+    if "x-mcp-header" not in release.cache:
+        release.cache["x-mcp-header"] = b'"x-mcp-header"' in jsontext.encode(release.manifest.parameters)
+    return release.manifest.parameters if release.cache["x-mcp-header"] else None
+
+
+async def call(asker: Asker, name: str, arguments: Any, meta: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Every failure is a result, so that the model gets to read it."""
+    registry, meta = asker.registry, meta or {}
+    try:
+        asker = asker.with_meta(meta)
+        decision_id = _text(meta, "decision-id")
+        if asker.searches and name == search_mode.SEARCH:
+            return await search_mode.search_skills(asker, arguments)
+        if asker.searches and name == search_mode.INVOKE:
+            chosen = search_mode.read_choice(arguments)
+            name, arguments, decision_id = chosen.skill, chosen.arguments, decision_id or chosen.decision_id
+        traceparent = meta.get("traceparent") or asker.headers.get("traceparent")
+        asked = Call(
+            asker.principal,
+            name,
+            arguments,
+            _version(meta),
+            asker.context,
+            decision_id=decision_id,
+            idempotency_key=_text(meta, "idempotency-key") or asker.headers.get("idempotency-key"),
+            traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
+        )
+    except RegistryError as refusal:
+        return tool_result(registry.catalog.skills, registry.invoker.refuse(refusal))
+    return tool_result(registry.catalog.skills, await registry.invoker.invoke(asked))
+
+
+def _text(meta: Mapping[str, Any], name: str) -> str | None:
+    value = meta.get(META + name)
+    if value is None or (isinstance(value, str) and len(value) <= 255):
+        return value
+    raise Invalid(f"`{META}{name}` must be a string of 255 characters at most.")
+
+
+def _version(meta: Mapping[str, Any]) -> str | None:
+    wanted = _text(meta, "version")
+    try:
+        return check_range(wanted) if wanted else None
+    except ValueError as error:
+        raise Invalid(f"`{META}version`: {error}") from None
+
+
+def protocol_error(refusal: RegistryError) -> MCPError:
+    code = INVALID_PARAMS if refusal.status < 500 else INTERNAL_ERROR
+    return MCPError(code, refusal.detail, {"code": refusal.code, **refusal.extra})

@@ -1,0 +1,228 @@
+"""An HTTP client that obeys the address policy, and knows whether a failed request may have arrived."""
+
+import asyncio
+import errno
+import socket
+import time
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum
+from functools import lru_cache
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError, StreamWriter
+from yarl import URL
+
+from skill_registry_server.core.clock import in_utc
+from skill_registry_server.outbound.policy import AddressPolicy
+
+MAX_CONNECTION_SECONDS = 10
+"""How long a connection, and a DNS answer, is reused, so that calls follow a name to its new address."""
+_MAX_RETRY_AFTER_SECONDS = 24 * 3600
+_OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
+
+
+class Pool(Enum):
+    READS = "reads"
+    # Idle connections are dropped sooner than servers drop them, so that a write hardly ever meets a closed one.
+    WRITES = "writes"
+    FRESH = "fresh"
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def retry_after(self, now: float) -> float | None:
+        """The seconds that `Retry-After` asks for, as a number or a date, up to a day."""
+        value = self.headers.get("Retry-After", "")
+        try:
+            is_number = value.replace(".", "", 1).isdigit()
+            seconds = float(value) if is_number else in_utc(parsedate_to_datetime(value)).timestamp() - now
+        except (ValueError, OverflowError):
+            return None
+        return min(max(seconds, 0), _MAX_RETRY_AFTER_SECONDS)
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far a request got. It is still there to read after a timeout has cancelled the request."""
+
+    host: str = ""
+    connected: bool = False
+    refusal: str | None = None
+
+
+class OutboundError(Exception):
+    """The message names the cause, and never the URL or a header."""
+
+
+class Unreachable(OutboundError):
+    """The request certainly never left."""
+
+
+class AddressRefused(Unreachable):
+    pass
+
+
+class LocalError(OutboundError):
+    """This machine ran out of file descriptors, ports or memory. The request never left."""
+
+
+class ConnectionLost(OutboundError):
+    """The request may have arrived."""
+
+
+class ReplyTooLarge(OutboundError):
+    pass
+
+
+_progress: ContextVar[Progress] = ContextVar("progress")
+_POOL_OPTIONS: dict[Pool, dict[str, Any]] = {
+    Pool.READS: {"keepalive_timeout": 30},
+    Pool.WRITES: {"keepalive_timeout": 1},
+    Pool.FRESH: {"force_close": True},
+}
+_USUAL_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_NO_TIMEOUT = aiohttp.ClientTimeout()
+
+
+@lru_cache(maxsize=4096)
+def _split(url: str) -> tuple[URL, str]:
+    """The origin, and the path and query as they are: normalising would undo the escaping of arguments."""
+    parsed = URL(url, encoded=url.isascii())
+    return parsed.origin(), parsed.raw_path_qs
+
+
+class Outbound:
+    """Follows no redirect, keeps no cookie, uses no proxy, and sends nothing twice. Callers set the timeout.
+
+    It uses aiohttp's connection pool, writer and parser without its session. A session resends PUT and
+    DELETE when a connection drops, hides whether a request left, and more than doubles the cost of a call.
+    """
+
+    def __init__(self, policy: AddressPolicy, max_reply_bytes: int) -> None:
+        self.policy = policy
+        self._max_reply_bytes = max_reply_bytes
+        self._connectors: dict[Pool, aiohttp.TCPConnector] = {}
+        self._expiry: WeakKeyDictionary[ResponseHandler, float] = WeakKeyDictionary()
+        self._endpoint = lru_cache(maxsize=1024)(_endpoint)
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        *,
+        pool: Pool = Pool.WRITES,
+        progress: Progress | None = None,
+    ) -> Reply:
+        progress = progress or Progress()
+        _progress.set(progress)
+        try:
+            origin, target = _split(url)
+            endpoint, progress.host = self._endpoint(origin), origin.raw_host or ""
+            connector = self._connectors.get(pool) or self._open_pool(pool)
+            connection = await connector.connect(endpoint, [], _NO_TIMEOUT)
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            if progress.refusal:
+                raise AddressRefused(progress.refusal) from None
+            if _is_local(error):
+                raise LocalError("the registry is out of file descriptors, ports or memory") from None
+            raise Unreachable(_why_unreachable(error)) from None
+
+        fields = endpoint.headers.copy()
+        fields.update(headers or {})
+        if body is not None or method not in ("GET", "HEAD"):
+            fields["Content-Length"] = str(len(body or b""))
+        protocol, reusable = connection.protocol, False
+        assert protocol is not None
+        try:
+            protocol.set_response_params(skip_payload=method == "HEAD", read_until_eof=True)
+            writer = StreamWriter(protocol, endpoint.loop)
+            await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
+            progress.connected = True
+            # Not drained, since a server may answer before it has read everything.
+            await writer.write(body or b"", drain=False)
+            reply = await self._read(protocol)
+            reusable = self._is_reusable(protocol)
+            return reply
+        except (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError):
+            raise ConnectionLost("the connection ended before a whole reply arrived") from None
+        finally:
+            if not reusable:
+                protocol.force_close()
+                protocol.abort()
+            connection.release()
+
+    def _is_reusable(self, protocol: ResponseHandler) -> bool:
+        if protocol.transport is None or protocol.transport.get_write_buffer_size():
+            return False
+        now = time.monotonic()
+        return now < self._expiry.setdefault(protocol, now + MAX_CONNECTION_SECONDS)
+
+    async def _read(self, protocol: ResponseHandler) -> Reply:
+        """Counts bytes after decompression, so that a small compressed reply cannot fill memory."""
+        head, content = await protocol.read()
+        while 100 <= head.code < 200 and head.code != 101:
+            head, content = await protocol.read()
+        chunks: list[bytes] = []
+        size = 0
+        while chunk := await content.readany():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > self._max_reply_bytes:
+                raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
+        return Reply(head.code, head.headers, b"".join(chunks))
+
+    def _open_pool(self, pool: Pool) -> aiohttp.TCPConnector:
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            ttl_dns_cache=MAX_CONNECTION_SECONDS,
+            socket_factory=self._open_socket,
+            **_POOL_OPTIONS[pool],
+        )
+        self._connectors[pool] = connector
+        return connector
+
+    def _open_socket(self, address: Any) -> socket.socket:
+        """Checks the address really connected to, so that no DNS answer can get around the policy."""
+        family, kind, protocol, _, (ip, *_) = address
+        progress = _progress.get()
+        if refusal := self.policy.refusal(progress.host, ip):
+            progress.refusal = refusal
+            raise PermissionError(refusal)
+        return socket.socket(family, kind, protocol)
+
+    async def close(self) -> None:
+        for connector in self._connectors.values():
+            await connector.close()
+
+
+def _endpoint(origin: URL) -> aiohttp.ClientRequest:
+    """Never sent. It tells the pool where to connect, and holds the headers of every request there."""
+    return aiohttp.ClientRequest("GET", origin, headers=_USUAL_HEADERS, loop=asyncio.get_running_loop())
+
+
+def _is_local(error: Exception) -> bool:
+    try:
+        # A resolver that cannot open a file reports only that the name is unknown.
+        socket.socket().close()
+    except OSError:
+        return True
+    return isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES
+
+
+def _why_unreachable(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientConnectorDNSError | ValueError):
+        return "the host name does not resolve"
+    return "no connection could be made"

@@ -1,0 +1,123 @@
+"""The running parts of one worker. Operations and doors reach everything through this."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from skill_registry_server.access.bootstrap import bootstrap, load_keys
+from skill_registry_server.access.principal import Principal
+from skill_registry_server.calls.log import CallLog
+from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.follower import Follower
+from skill_registry_server.core.background import Tasks
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import Unauthenticated, Unavailable
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.connect import open_database
+from skill_registry_server.db.failures import disk_full
+from skill_registry_server.db.migrate import migrate
+from skill_registry_server.invoke.executors.composite import run_composite
+from skill_registry_server.invoke.executors.http import call_http
+from skill_registry_server.invoke.executors.instructions import read_instructions
+from skill_registry_server.invoke.executors.mcp import McpCaller
+from skill_registry_server.invoke.executors.prompt import run_prompt
+from skill_registry_server.invoke.executors.remote import Remote
+from skill_registry_server.invoke.pipeline import Invoker
+from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.policy import AddressPolicy, is_loopback
+from skill_registry_server.search.service import Routing
+
+if TYPE_CHECKING:
+    from skill_registry_server.access.oidc.sso import CompanySignIn
+
+
+class Registry:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.keys = load_keys(settings)
+        self.db = open_database(settings, clock, serving=True)
+        self.tasks = Tasks()
+        self.draining = False
+        """True once the worker has been told to stop. Long polls and streams should then end."""
+
+        self.catalog = Catalog(clock)
+        self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
+        self.calls = CallLog(self.db, keeps_payloads=settings.payload_days > 0)
+
+        policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
+        self.outbound = Outbound(policy, settings.max_reply_bytes)
+        """For addresses that users give."""
+        self.configured = Outbound(AddressPolicy(loopback=True), settings.max_reply_bytes)
+        """For addresses in the settings."""
+        self.routing = Routing(settings, self.db, self.catalog, self.configured, self.tasks)
+
+        self.invoker = Invoker(
+            settings, self.db, self.keys, self.catalog, self.follower, self.calls, self.tasks
+        )
+        remote = Remote(self.outbound, self.catalog.directory, clock, settings.max_depth)
+        self.invoker.executors[None] = read_instructions
+        self.invoker.executors["http"] = partial(call_http, remote)
+        self.invoker.executors["mcp"] = McpCaller(remote)
+        self.invoker.executors["prompt"] = partial(run_prompt, self.routing.chat, settings.max_depth)
+        self.invoker.executors["composite"] = partial(run_composite, self.catalog.skills, self.invoker.invoke)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as on_exit:
+            on_exit.push_async_callback(self.db.close)
+            await migrate(self.db)
+            await bootstrap(self.db, self.settings, self.keys)
+            on_exit.push_async_callback(self.outbound.close)
+            on_exit.push_async_callback(self.configured.close)
+            on_exit.push_async_callback(self.follower.stop)
+            on_exit.push_async_callback(self.calls.close)
+            on_exit.push_async_callback(self.routing.decisions.try_to_flush)
+            on_exit.push_async_callback(self.tasks.close)
+            await self.follower.start(self.tasks)
+            self.tasks.keep(self.calls.run())
+            self.routing.start()
+            yield
+
+    @cached_property
+    def company(self) -> "CompanySignIn":
+        """Only if `settings.oidc_issuer` is set."""
+        from skill_registry_server.access.oidc.sso import CompanySignIn
+
+        return CompanySignIn(self.settings, self.db, self.configured, self.catalog.directory.principals)
+
+    async def flush_records(self) -> None:
+        """Writes the calls and searches that this worker still holds, so that a query sees them."""
+        await self.calls.flush()
+        await self.routing.decisions.flush()
+
+    def require_fresh(self) -> None:
+        if self.follower.is_stale:
+            raise Unavailable(
+                "This worker has been cut off from the database for too long to trust what it knows.",
+                code="database_unavailable",
+            )
+
+    def require_ready(self) -> None:
+        """Raises unless this worker should get traffic."""
+        self.require_fresh()
+        if self.db.failures.disk_full_since:
+            raise disk_full()
+        if self.follower.seconds_impaired > self.settings.max_stale_seconds:
+            raise Unavailable("The database accepts no writes.", code="database_unavailable")
+        if self.draining:
+            raise Unavailable("This worker is shutting down.", code="draining")
+
+    async def authenticate(self, authorization: str | None, *, allow_stale: bool = False) -> Principal:
+        """Takes the value of an Authorization header."""
+        if not allow_stale:
+            self.require_fresh()
+        scheme, _, token = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+        token = token.strip()
+        # A JWT starts with the base64 of `{"`.
+        if self.settings.oidc_issuer and token.startswith("ey") and token.count(".") == 2:
+            return await self.company.authenticate(token)
+        return self.catalog.directory.authenticate(token)

@@ -1,0 +1,1 @@
+"""The record of what each search and route decided."""

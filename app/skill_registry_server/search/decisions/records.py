@@ -1,0 +1,201 @@
+"""Reading what search and route decided, and saying whether it was right."""
+
+import asyncio
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field, ValidationError
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.access.visibility import HIDDEN
+from skill_registry_server.catalog.permission import hidden_among
+from skill_registry_server.core.errors import Conflict, Invalid, NotFound
+from skill_registry_server.core.ids import first_id_at
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.core.reason import Reason
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.db.tables.search import DecisionRow
+from skill_registry_server.manifest.fields import SkillId
+from skill_registry_server.masking.masker import mask_text
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.decisions.log import FLUSH_SECONDS
+from skill_registry_server.search.golden.cases import Added, Case, add_cases
+from skill_registry_server.search.route import Candidate
+from skill_registry_server.search.search import Mode
+from skill_registry_server.skills.lookup import can_see_release
+
+_CALLS_SHOWN = 100
+
+
+class Feedback(Model):
+    verdict: Literal["right", "wrong"]
+    expected: SkillId | None = Field(default=None, description="The skill that should have been chosen.")
+    comment: Reason | None = None
+
+
+class GivenFeedback(Feedback):
+    by: str
+
+
+class JoinedCall(Model):
+    invocation_id: str
+    skill: str
+    version: str | None
+    code: str
+
+
+class Decision(Model, from_attributes=True):
+    id: str
+    at: datetime
+    caller: str
+    kind: Literal["search", "route"]
+    mode: Mode
+    trace_id: str | None
+    query: str | None = Field(description="Null once payloads have expired.")
+    intent: str | None
+    candidates: list[Candidate]
+    choice: str | None = Field(description="A search's best match, or the model's pick.")
+    confidence: float | None
+    feedback: GivenFeedback | None
+
+
+class DecisionWithCalls(Decision):
+    calls: list[JoinedCall]
+
+
+class DecisionFilter(Paging):
+    caller: str | None = None
+    trace_id: str | None = None
+    unmatched: bool = Field(default=False, description="Only those that found nothing.")
+
+
+class CaseFromDecision(Model, json_schema_extra={"examples": [{"expected": "order_status"}]}):
+    """What is left out comes from the decision and its feedback."""
+
+    expected: SkillId | None = None
+    forbidden: SkillId | None = None
+    arguments: dict[str, Any] | None = None
+
+
+async def read_decision(registry: Registry, actor: Principal, decision_id: str) -> DecisionWithCalls:
+    row = await _readable(registry, actor, decision_id)
+    await registry.calls.flush()
+    joined = sa.select(CallRow.id, CallRow.key, CallRow.version, CallRow.code).where(
+        CallRow.decision_id == row.id, CallRow.caller == row.caller
+    )
+    async with registry.db.read() as session:
+        found = await session.execute(joined.order_by(CallRow.id).limit(_CALLS_SHOWN))
+    calls = [
+        JoinedCall(invocation_id=id, skill=_name(registry, key), version=version, code=code)
+        for id, key, version, code in found
+        if _sees_all(actor, row) or _owns(registry, actor, key)
+    ]
+    return DecisionWithCalls(**dict(shown(registry, actor, row)), calls=calls)
+
+
+async def list_decisions(registry: Registry, actor: Principal, wanted: DecisionFilter) -> Page[Decision]:
+    """Newest first. Ops see everyone's; others their own."""
+    query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(wanted.limit + 1)
+    if not actor.has(Role.OPS):
+        query = query.filter_by(caller=actor.name)
+    query = query.filter_by(**wanted.model_dump(include={"caller", "trace_id"}, exclude_none=True))
+    if wanted.unmatched:
+        query = query.filter_by(choice=None)
+    if wanted.cursor:
+        query = query.where(DecisionRow.id < wanted.cursor)
+    await registry.routing.decisions.flush()
+    async with registry.db.read() as session:
+        decisions = [shown(registry, actor, row) for row in await session.scalars(query)]
+    return Page[Decision].cut(decisions, wanted, lambda decision: decision.id)
+
+
+async def give_feedback(
+    registry: Registry, actor: Principal, decision_id: str, feedback: Feedback
+) -> Decision:
+    """Later feedback replaces earlier."""
+    row = await _readable(registry, actor, decision_id)
+    row.feedback = feedback.model_dump() | {
+        "by": actor.name,
+        "comment": mask_text(feedback.comment or "") or None,
+    }
+    async with registry.db.transaction() as session:
+        await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
+    return shown(registry, actor, row)
+
+
+async def case_from_decision(
+    registry: Registry, actor: Principal, decision_id: str, request: CaseFromDecision
+) -> Added:
+    actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
+    row = await _readable(registry, actor, decision_id)
+    if row.query is None:
+        raise Conflict("The text of this decision is no longer stored.", code="payload_expired")
+    fields = request.model_dump(exclude_none=True) | {"query": row.intent or row.query}
+    if not (request.expected or request.forbidden):
+        feedback = row.feedback or {}
+        is_forbidden = feedback.get("verdict") == "wrong" and not feedback["expected"]
+        named = feedback.get("expected") or row.choice
+        if named and not hidden_among(registry.catalog.skills, actor, [named]):
+            fields["forbidden" if is_forbidden else "expected"] = named
+    try:
+        case = Case.model_validate(fields)
+    except ValidationError as error:
+        raise Invalid("That makes no case.", errors=list(model_faults(error, Case, fields))) from None
+    return await add_cases(registry, actor, [case])
+
+
+async def _readable(registry: Registry, actor: Principal, decision_id: str) -> DecisionRow:
+    """For the caller, ops, and the team that owns the skill chosen."""
+    await registry.routing.decisions.flush()
+    for _ in range(5):
+        async with registry.db.read() as session:
+            row = await session.get(DecisionRow, decision_id)
+        now = registry.clock.time()
+        # One that another worker has just made may still be on its way.
+        if row or not first_id_at(now - 2) <= decision_id <= first_id_at(now + 2):
+            break
+        await asyncio.sleep(FLUSH_SECONDS)
+    if row is None or not may_read(registry, actor, row):
+        raise NotFound(f"There is no decision {decision_id}.", code="decision_not_found")
+    return row
+
+
+def may_read(registry: Registry, actor: Principal, row: DecisionRow) -> bool:
+    return _sees_all(actor, row) or _owns(registry, actor, row.choice)
+
+
+def _sees_all(actor: Principal, row: DecisionRow) -> bool:
+    return actor.name == row.caller or actor.has(Role.OPS)
+
+
+def _owns(registry: Registry, actor: Principal, key: str | None) -> bool:
+    skill = registry.catalog.skills.get(key or "")
+    return skill is not None and actor.owns(skill.owner)
+
+
+def _name(registry: Registry, key: str) -> str:
+    skill = registry.catalog.skills.get(key)
+    return skill.id if skill else key
+
+
+def shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
+    """Leaves out the skills that are hidden from the reader now, even in a decision of the reader's own."""
+
+    def is_visible(skill_id: str) -> bool:
+        skill = registry.catalog.skills.find(skill_id)
+        if skill is None:
+            return actor.has(Role.OPS)
+        if actor.name == row.caller:
+            return not hidden_among(registry.catalog.skills, actor, [skill_id])
+        return any(can_see_release(actor, each) for each in skill.releases)
+
+    decision = Decision.model_validate(row)
+    candidates = [candidate for candidate in decision.candidates if is_visible(candidate.id)]
+    feedback = decision.feedback
+    if feedback and feedback.expected and feedback.by != actor.name and not is_visible(feedback.expected):
+        feedback = feedback.model_copy(update={"expected": None})
+    choice = row.choice and (_name(registry, row.choice) if is_visible(row.choice) else HIDDEN)
+    return decision.model_copy(update={"candidates": candidates, "choice": choice, "feedback": feedback})

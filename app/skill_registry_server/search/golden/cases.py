@@ -1,0 +1,188 @@
+"""Golden cases: requests with the skill that must, or must not, come first."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+import sqlalchemy as sa
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.background import logged
+from skill_registry_server.core.errors import Fault, Forbidden, Invalid, NotFound
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.payloads import PayloadObject, StoredObject
+from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.tables.search import CaseRow
+from skill_registry_server.db.tables.skills import SkillRow
+from skill_registry_server.manifest.fields import SkillId, skill_key
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.choosing import is_missing
+from skill_registry_server.search.search import Text
+from skill_registry_server.skills.lookup import (
+    any_version_visible_to,
+    find_skill,
+    load_skills,
+    visible_versions,
+)
+from skill_registry_server.validation.arguments import ArgumentChecker
+
+MAX_CASES = 10_000
+_MAX_FAULTS = 100
+_ENCODING_SECONDS = 30
+
+
+def _only_one(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    if len(value) != 1:
+        raise ValueError("a case names one skill; split a request for several into several cases")
+    return value[0]
+
+
+OneSkill = Annotated[SkillId, BeforeValidator(_only_one)]
+
+
+class Case(Model):
+    query: Text = Field(examples=["Where is my order?"])
+    expected: OneSkill | None = Field(default=None, validation_alias=AliasChoices("expected", "skill"))
+    forbidden: OneSkill | None = None
+    arguments: StoredObject | None = Field(default=None, description="Others may be given as well.")
+
+    @model_validator(mode="after")
+    def _names_one_skill(self) -> Self:
+        if (self.expected is None) == (self.forbidden is None):
+            raise ValueError("give either `expected` or `forbidden`")
+        if self.forbidden and self.arguments is not None:
+            raise ValueError("only an `expected` skill can have `arguments`")
+        return self
+
+    @property
+    def key(self) -> str:
+        return skill_key(self.expected or self.forbidden or "")
+
+    @property
+    def digest(self) -> str:
+        return jsontext.digest([self.query, self.key, bool(self.forbidden), self.arguments])[-20:]
+
+
+class NewCases(Model):
+    cases: list[Case] = Field(min_length=1, max_length=MAX_CASES)
+
+
+class Added(Model):
+    ids: list[str] = Field(description="One for each case sent.")
+    added: int = Field(description="How many were not there already.")
+
+
+class CaseRecord(Model):
+    id: str
+    query: str
+    expected: str | None
+    forbidden: str | None
+    arguments: PayloadObject | None
+    added_by: str
+    added_at: datetime
+
+
+class CaseFilter(Paging):
+    skill: str | None = None
+    owner: str | None = Field(default=None, description="A team.")
+
+
+def case_fields(row: CaseRow, skill_id: str) -> dict[str, Any]:
+    named = {"expected": None, "forbidden": None, "forbidden" if row.forbidden else "expected": skill_id}
+    return named | {name: getattr(row, name) for name in CaseRecord.model_fields.keys() - named.keys()}
+
+
+async def add_cases(registry: Registry, actor: Principal, cases: list[Case]) -> Added:
+    """All or none. Authors add cases for their teams' skills; reviewers and ops for any."""
+    actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
+    async with registry.db.read() as session:
+        await _check(registry, session, actor, cases)
+    ids = [case.digest for case in cases]
+    async with registry.db.change(actor.name, wait=False) as change:
+        known = set(await change.session.scalars(sa.select(CaseRow.id).where(CaseRow.id.in_(ids))))
+        new = {digest: case for digest, case in zip(ids, cases, strict=True) if digest not in known}
+        if new:
+            revision = change.record("case.added", actor.name, cases=list(new))
+            shared = {"revision": revision, "added_by": actor.name, "added_at": change.now}
+            rows = [
+                {"id": digest, "key": case.key, "forbidden": bool(case.forbidden), **shared}
+                | {"query": case.query, "arguments": case.arguments}
+                for digest, case in new.items()
+            ]
+            await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
+    encoding = registry.tasks.keep(_encode_ahead(registry, [case.query for case in new.values()]))
+    await asyncio.wait([encoding], timeout=_ENCODING_SECONDS)
+    return Added(ids=ids, added=len(new))
+
+
+async def _check(registry: Registry, session: AsyncSession, actor: Principal, cases: list[Case]) -> None:
+    await load_skills(session, {case.key for case in cases})
+    limit = registry.settings.max_query_characters
+    checkers: dict[str, ArgumentChecker] = {}
+    faults: list[Fault] = []
+    for number, case in enumerate(cases):
+        place = f"/cases/{number}"
+        if len(case.query) > limit:
+            faults.append(Fault(f"{place}/query", f"may have {limit} characters"))
+        skill = await find_skill(session, case.key)
+        visible = visible_versions(actor, skill) if skill else []
+        if skill is None or not visible:
+            faults.append(Fault(place, f"there is no skill {case.expected or case.forbidden}"))
+            continue
+        actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
+        if case.arguments:
+            checker = checkers.get(case.key) or ArgumentChecker(visible[0].manifest.parameters)
+            checkers[case.key] = checker
+            wrong = [fault for fault in checker.check(case.arguments).faults if not is_missing(fault)]
+            faults += [Fault(f"{place}/arguments{fault.pointer}", fault.detail) for fault in wrong]
+    if faults:
+        raise Invalid(f"No case was added: there are {len(faults)} fault(s).", errors=faults[:_MAX_FAULTS])
+
+
+async def _encode_ahead(registry: Registry, queries: list[str]) -> None:
+    """So that the next publication need not."""
+    with logged("golden cases"):
+        guard = await registry.routing.guard()
+        await guard.prepare(queries, hybrid=not guard.finder.embeddings.problem)
+
+
+async def delete_case(registry: Registry, actor: Principal, case_id: str) -> CaseRecord:
+    actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
+    async with registry.db.change(actor.name, wait=False) as change:
+        visible = await _visible_cases(change.session, actor)
+        found = (await change.session.execute(visible.where(CaseRow.id == case_id))).first()
+        if found is None:
+            raise NotFound(f"There is no case {case_id}.", code="case_not_found")
+        row, skill_id, owner = found
+        # Otherwise an author could clear the way for their own skill.
+        if row.added_by != actor.name and not actor.has(Role.REVIEWER, Role.OPS):
+            raise Forbidden(f"Only {row.added_by}, who added it, a reviewer or ops can delete this case.")
+        await change.session.delete(row)
+        change.record("case.deleted", row.key, owner, case=row.id, skill=skill_id)
+    return CaseRecord(**case_fields(row, skill_id))
+
+
+async def list_cases(registry: Registry, actor: Principal, wanted: CaseFilter) -> Page[CaseRecord]:
+    actor.require(*PEOPLE)
+    conditions = [CaseRow.id > (wanted.cursor or "")]
+    if wanted.skill:
+        conditions.append(CaseRow.key == skill_key(wanted.skill))
+    if wanted.owner:
+        conditions.append(SkillRow.owner == wanted.owner)
+    async with registry.db.read() as session:
+        query = (await _visible_cases(session, actor)).where(*conditions)
+        rows = await session.execute(query.order_by(CaseRow.id).limit(wanted.limit + 1))
+    records = [CaseRecord(**case_fields(row, skill_id)) for row, skill_id, _ in rows]
+    return Page[CaseRecord].cut(records, wanted, lambda record: record.id)
+
+
+async def _visible_cases(session: AsyncSession, actor: Principal) -> sa.Select[CaseRow, str, str]:
+    cases = sa.select(CaseRow, SkillRow.id, SkillRow.owner)
+    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(
+        await any_version_visible_to(session, actor)
+    )

@@ -1,0 +1,88 @@
+"""Runs golden cases on the catalog as it is, with the chat model too if there is one."""
+
+import asyncio
+
+from pydantic import Field
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.permission import browsing
+from skill_registry_server.core import jsontext
+from skill_registry_server.db.paging import Page
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.choosing import Choice, choose
+from skill_registry_server.search.golden.cases import CaseFilter, CaseRecord, list_cases
+from skill_registry_server.search.golden.gate import HIDDEN
+from skill_registry_server.search.search import Mode
+from skill_registry_server.skills.lookup import can_see_release
+
+CANDIDATES = 5
+_CHATS_AT_ONCE = 4
+
+
+class Evaluate(CaseFilter, json_schema_extra={"examples": [{"with_model": False}]}):
+    with_model: bool = Field(default=True, description="Also check the chat model, if one is configured.")
+
+
+class Evaluated(CaseRecord):
+    passed: bool
+    problems: list[str]
+
+
+class Evaluation(Page[Evaluated]):
+    mode: Mode
+    with_model: bool
+
+
+async def evaluate(registry: Registry, actor: Principal, request: Evaluate) -> Evaluation:
+    """One page of cases. With the model, a page is short enough to be answered in one request."""
+    actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
+    with_model = request.with_model and registry.routing.chat.is_configured
+    limit = min(request.limit, _CHATS_AT_ONCE) if with_model else request.limit
+    page = await list_cases(registry, actor, request.model_copy(update={"limit": limit}))
+    guard = await registry.routing.guard()
+    shortlists, hybrid = await guard.shortlists([case.query for case in page.items], CANDIDATES)
+
+    async def run(case: CaseRecord, keys: list[str]) -> Evaluated:
+        currents = (registry.catalog.skills[key].current for key in keys)
+        visible = {each.skill.key: each for each in currents if each and can_see_release(actor, each)}
+        first = (visible[keys[0]].skill.id if keys[0] in visible else HIDDEN) if keys else None
+        problems = _wrong_skill(case, first, "search put {} first")
+        if with_model:
+            skills = [browsing(registry.catalog.skills, actor, each) for each in visible.values()]
+            # Relative dates in a case meant what they did on the day it was added.
+            choice = await choose(registry.routing.chat, case.query, skills, case.added_at.date())
+            chosen = choice.release.skill.id if choice.release else None
+            problems += _wrong_skill(case, chosen, "the model chose {}") or _wrong_arguments(case, choice)
+        return Evaluated(**dict(case), passed=not problems, problems=problems)
+
+    runs = [
+        run(case, [match.key for match in found]) for case, found in zip(page.items, shortlists, strict=True)
+    ]
+    return Evaluation(
+        items=await asyncio.gather(*runs),
+        next_cursor=page.next_cursor,
+        mode="hybrid" if hybrid else "keyword",
+        with_model=with_model,
+    )
+
+
+def _wrong_skill(case: CaseRecord, skill_id: str | None, problem: str) -> list[str]:
+    is_wrong = skill_id == case.forbidden if case.forbidden else skill_id != case.expected
+    return [problem.format(skill_id or "no skill")] if is_wrong else []
+
+
+def _wrong_arguments(case: CaseRecord, choice: Choice) -> list[str]:
+    if case.arguments is None or choice.release is None:
+        return []
+    given = choice.arguments or {}
+    # Mended as the model's were, so that "3" in a case equals 3.
+    expected = choice.release.parameters.check(case.arguments).arguments
+    return [
+        f"the model gave {name}={jsontext.dumps(given.get(name))}, not {jsontext.dumps(expected.get(name))}"
+        for name in case.arguments
+        if jsontext.canonical(given.get(name)) != jsontext.canonical(expected.get(name))
+    ] or [
+        f"the model's arguments are invalid: {fault}"
+        for fault in choice.faults
+        if fault not in choice.missing
+    ]

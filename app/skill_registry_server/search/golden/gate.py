@@ -1,0 +1,224 @@
+"""The publish gate: a new version may not take a golden case from the skill that had it."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.entries import Release
+from skill_registry_server.core.errors import Conflict, Forbidden
+from skill_registry_server.core.model import Model
+from skill_registry_server.core.reason import WithReason
+from skill_registry_server.db.database import Change
+from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.search import CaseRow, OverrideRow
+from skill_registry_server.db.tables.skills import VersionRow
+from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.lint.text import excerpt
+from skill_registry_server.registry import Registry
+from skill_registry_server.search.golden.cache import passes
+from skill_registry_server.search.golden.cases import CaseRecord, case_fields
+from skill_registry_server.search.search import Mode
+from skill_registry_server.skills.lookup import version_for, visible_ids
+from skill_registry_server.skills.quorum import approvals_needed
+from skill_registry_server.skills.status import record_event, require_content
+
+if TYPE_CHECKING:
+    from skill_registry_server.search.engine.replay import Outcome
+
+HIDDEN = "(hidden)"
+NEAR_TIE = 0.9
+"""The second skill's score, as a share of the first's."""
+_RANKING_EVENTS = [
+    f"skill.{what}"
+    for what in ("published", "canary_promoted", "rolled_back", "retired", "deprecated", "dormant", "woken")
+]
+
+
+class Replayed(CaseRecord):
+    before: str | None = Field(description="The skill that comes first without the version.")
+    after: str | None = Field(description="The skill that comes first with it.")
+    runner_up: str | None
+
+
+class Override(Model, from_attributes=True):
+    reviewer: str
+    reason: str
+
+
+class GateReport(Model):
+    source_hash: str
+    cases: int
+    mode: Mode | None = Field(description="Null if there was nothing to replay.")
+    blocked: bool
+    right_to_wrong: list[Replayed]
+    hidden_right_to_wrong: int = Field(description="Those of skills that you may not see. They block too.")
+    wrong_to_right: list[Replayed]
+    near_ties: list[Replayed] = Field(description="Still right, but only just.")
+    override: Override | None
+
+
+class OverrideGate(WithReason):
+    source_hash: str | None = Field(default=None, description="Refuses if the content is no longer this.")
+
+
+class _Moved(NamedTuple):
+    case: CaseRow
+    kind: str
+    before: str | None
+    after: str | None
+    runner_up: str | None
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.case.key, self.before, self.after, self.runner_up) if key]
+
+
+class _Replay(NamedTuple):
+    report: GateReport
+    broken: set[str]
+    """The ids of all the cases that go wrong."""
+    contends: bool
+
+
+class Passed(NamedTuple):
+    revision: int
+    """The replay saw every change up to this one."""
+    has_cases: bool
+    findings: tuple[Finding, ...] = ()
+    contends: bool = False
+    """Whether the version has a say in some case, so that another's replay must see it."""
+
+
+class GateOutdated(Conflict):
+    code = "concurrent_change"
+
+    def __init__(self) -> None:
+        super().__init__("Other skills or golden cases changed while it was checked. Try again.")
+
+
+async def gate_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> GateReport:
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        return (await _replay(registry, session, actor, row)).report
+
+
+async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> Passed:
+    """Raises if the version is blocked. Call it before the lock, and `require_current_gate` under it."""
+    # A session reads the cases once, so all its replays date from the first.
+    if "gate_revision" not in session.info:
+        await registry.follower.catch_up()
+        session.info["gate_revision"] = registry.catalog.revision
+    report, _, contends = await _replay(registry, session, actor, row)
+    broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
+    if report.blocked:
+        shown = "".join(f" {_in_words(each)}" for each in report.right_to_wrong[:3])
+        raise Conflict(
+            f"{row.skill.id} {row.version} turns {broken} golden case(s) from right to wrong.{shown} Reword it, "
+            "add `when_not_to_use`, or ask a reviewer for `skill-registry gate --override REASON`.",
+            code="routing_regression",
+            report=report.model_dump(mode="json"),
+        )
+    passed = Passed(session.info["gate_revision"], report.cases > 0, contends=contends)
+    if not (broken or report.wrong_to_right or report.near_ties):
+        return passed
+    message = (
+        f"Golden cases: {broken} right to wrong, {len(report.wrong_to_right)} wrong to right, "
+        f"{len(report.near_ties)} near tie(s)."
+    )
+    finding = Finding(code="golden_cases", message=message, severity="warning" if broken else "info")
+    return passed._replace(findings=(finding,))
+
+
+async def require_current_gate(change: Change, gate: Passed) -> None:
+    """Raise `GateOutdated` if a change that the replay did not see could alter its result."""
+    if gate.revision == change.revision - len(change.events):
+        return
+    matters = EventRow.type == "case.added"
+    if gate.has_cases:
+        matters |= EventRow.type.in_(_RANKING_EVENTS)
+    if await change.session.scalar(sa.select(sa.exists().where(EventRow.revision > gate.revision, matters))):
+        raise GateOutdated
+
+
+async def override_gate(
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: OverrideGate
+) -> GateReport:
+    """Accepts the regressions that this content has now. Any other still blocks it."""
+    actor.require(Role.REVIEWER)
+    async with registry.db.read() as session:
+        row = await version_for(session, actor, skill_id, version)
+        if actor.name in row.submitters and approvals_needed(registry.settings, row):
+            raise Forbidden("You submitted this version. Ask another reviewer.", code="self_review")
+        report, broken, _ = await _replay(registry, session, actor, row)
+    if not broken:
+        raise Conflict("The gate does not block this version.", code="nothing_to_override")
+    async with registry.db.change(actor.name, wait=False) as change:
+        row = await version_for(change.session, actor, skill_id, version)
+        require_content(row, report.source_hash)
+        if request.source_hash:
+            require_content(row, request.source_hash)
+        details = {"source_hash": row.source_hash, "cases": sorted(broken), "reason": request.reason}
+        await change.session.merge(OverrideRow(key=row.key, reviewer=actor.name, **details))
+        record_event(change, row, "review.gate_overridden", **details)
+    override = Override(reviewer=actor.name, reason=request.reason)
+    return report.model_copy(update={"blocked": False, "override": override})
+
+
+async def _replay(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
+    outcomes: dict[int, Outcome] = {}
+    mode: Mode | None = None
+    if cases := await registry.routing.cases.all(session):
+        # Gives the connection back for the slow part.
+        await session.commit()
+        guard = await registry.routing.guard()
+        queries = [case.query for case in cases]
+        outcomes, hybrid = await guard.replay(queries, _superseded(registry, row), row.manifest)
+        mode = "hybrid" if hybrid else "keyword"
+
+    moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
+    broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
+    override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
+    ids = await visible_ids(session, actor, (key for each in moved for key in each.keys))
+    shown: dict[str, list[Replayed]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
+    for case, kind, *keys in moved:
+        if case.key in ids:
+            before, after, runner_up = (key and ids.get(key, HIDDEN) for key in keys)
+            fields = case_fields(case, ids[case.key])
+            shown[kind].append(Replayed(**fields, before=before, after=after, runner_up=runner_up))
+    report = GateReport(
+        source_hash=row.source_hash,
+        cases=len(cases),
+        mode=mode,
+        blocked=bool(broken.difference(override.cases if override else ())),
+        hidden_right_to_wrong=len(broken) - len(shown["right_to_wrong"]),
+        override=Override.model_validate(override) if override else None,
+        **shown,
+    )
+    return _Replay(report, broken, bool(outcomes))
+
+
+def _superseded(registry: Registry, row: VersionRow) -> Release | None:
+    """The version that agents would lose. A backport takes over only from those below it."""
+    skill = registry.catalog.skills.get(row.key)
+    stable = [each for each in skill.stable if each.version != row.version] if skill else []
+    return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
+
+
+def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
+    before = outcome.before[0].key if outcome.before else None
+    after = outcome.after[0].key if outcome.after else None
+    runner_up = outcome.after[1].key if len(outcome.after) > 1 else None
+    was_right, is_right = passes(case, before), passes(case, after)
+    if was_right != is_right:
+        return _Moved(case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up)
+    is_close = runner_up is not None and outcome.after[1].score >= NEAR_TIE * outcome.after[0].score
+    if is_right and is_close and key in (after, runner_up) and not passes(case, runner_up):
+        return _Moved(case, "near_ties", before, after, runner_up)
+    return None
+
+
+def _in_words(case: Replayed) -> str:
+    return f"{excerpt(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."

@@ -1,0 +1,113 @@
+"""Finding skills and versions for a person, and moving a version to another status."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.access.visibility import PUBLIC, can_browse, is_team_only_skill
+from skill_registry_server.catalog.entries import Release
+from skill_registry_server.core.errors import NotFound
+from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
+from skill_registry_server.manifest.fields import skill_key
+
+_SKILLS = sa.select(SkillRow).where(SkillRow.key.in_(sa.bindparam("keys", expanding=True)))
+_MIXED_VISIBILITY = sa.select(SkillRow).where(
+    SkillRow.key.in_(sa.select(VersionRow.key).where(VersionRow.visibility != PUBLIC)),
+    SkillRow.versions.any(VersionRow.visibility == PUBLIC),
+)
+
+
+def _loaded(session: AsyncSession) -> dict[str, SkillRow | None]:
+    loaded: dict[str, SkillRow | None] = session.info.setdefault("skills", {})
+    return loaded
+
+
+async def load_skills(session: AsyncSession, skill_ids: Iterable[str]) -> None:
+    """One query for all that a batch will ask for."""
+    if keys := [key for key in map(skill_key, skill_ids) if key not in _loaded(session)]:
+        found = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": keys})).unique()}
+        _loaded(session).update({key: found.get(key) for key in keys})
+
+
+async def find_skill(session: AsyncSession, skill_id: str) -> SkillRow | None:
+    await load_skills(session, [skill_id])
+    return _loaded(session)[skill_key(skill_id)]
+
+
+def add_skill(session: AsyncSession, skill: SkillRow) -> None:
+    session.add(skill)
+    _loaded(session)[skill.key] = skill
+
+
+def is_team_only(row: VersionRow) -> bool:
+    return row.visibility != PUBLIC or is_team_only_skill(row.skill.versions)
+
+
+def can_see(actor: Principal, row: VersionRow) -> bool:
+    return can_browse(actor, row.skill.owner, is_team_only(row), row.status)
+
+
+def visible_versions(actor: Principal, skill: SkillRow) -> list[VersionRow]:
+    """Highest first."""
+    return [row for row in skill.highest_first() if can_see(actor, row)]
+
+
+def can_see_release(actor: Principal, release: Release) -> bool:
+    return can_browse(actor, release.skill.owner, release.team_only, release.status)
+
+
+async def any_version_visible_to(
+    session: AsyncSession, actor: Principal, *conditions: sa.ColumnElement[bool]
+) -> sa.ColumnElement[bool]:
+    """`can_see` as a filter for a query of skills. The one visible version must meet the conditions too."""
+    visible: sa.ColumnElement[bool] = sa.true()
+    if not actor.has(Role.OPS):
+        # SQL cannot order versions, so the few skills whose versions disagree are decided here.
+        mixed = (await session.scalars(_MIXED_VISIBILITY)).unique()
+        closed = [skill.key for skill in mixed if is_team_only_skill(skill.versions)]
+        is_public = (VersionRow.visibility == PUBLIC) & VersionRow.key.not_in(closed)
+        visible = is_public | SkillRow.owner.in_(actor.teams)
+        if actor.has(Role.REVIEWER):
+            visible |= VersionRow.status != Status.DRAFT
+    return sa.exists().where(VersionRow.key == SkillRow.key, visible, *conditions).correlate(SkillRow)
+
+
+async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[str]) -> dict[str, str]:
+    """The id of each of these skills that a person may see, by key."""
+    if not (wanted := list(set(keys))):
+        return {}
+    query = sa.select(SkillRow.key, SkillRow.id).where(
+        SkillRow.key.in_(wanted), await any_version_visible_to(session, actor)
+    )
+    return {row.key: row.id for row in await session.execute(query)}
+
+
+async def skill_for(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
+    actor.require(*PEOPLE)
+    skill = await find_skill(session, skill_id)
+    if skill is None or not any(can_see(actor, row) for row in skill.versions):
+        raise NotFound(f"There is no skill {skill_id}.", code="skill_not_found")
+    return skill
+
+
+async def version_for(session: AsyncSession, actor: Principal, skill_id: str, version: str) -> VersionRow:
+    skill = await skill_for(session, actor, skill_id)
+    for row in skill.versions:
+        if row.version == version.partition("+")[0] and can_see(actor, row):
+            return row
+    raise NotFound(f"{skill.id} has no version {version}.", code="version_not_found")
+
+
+async def owned_skill(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
+    """For a step that the owner or ops may take."""
+    actor.require(Role.AUTHOR, Role.OPS)
+    skill = await skill_for(session, actor, skill_id)
+    actor.require_owner(skill.owner, Role.OPS)
+    return skill
+
+
+async def owned_version(session: AsyncSession, actor: Principal, skill_id: str, version: str) -> VersionRow:
+    await owned_skill(session, actor, skill_id)
+    return await version_for(session, actor, skill_id, version)

@@ -1,0 +1,40 @@
+"""Checks and changes a stored version's status."""
+
+from collections.abc import Collection
+from typing import Any
+
+from skill_registry_server.core.errors import Conflict
+from skill_registry_server.db.database import Change
+from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
+
+
+def require_status(row: VersionRow, step: str, allowed: Collection[Status]) -> None:
+    if row.status not in allowed:
+        raise Conflict(
+            f"{row.skill.id} {row.version} is {row.status}; to {step}, it must be {' or '.join(sorted(allowed))}.",
+            code="wrong_status",
+        )
+
+
+def live_versions(skill: SkillRow) -> list[VersionRow]:
+    if not skill.live:
+        raise Conflict(f"{skill.id} has no live version.", code="wrong_status")
+    return skill.live
+
+
+def require_content(row: VersionRow, source_hash: str) -> None:
+    """Under the lock, for a step whose checks ran before it."""
+    if row.source_hash != source_hash:
+        raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
+
+
+def record_event(change: Change, row: VersionRow, event_type: str, **details: Any) -> int:
+    row.updated_at = change.now
+    return change.record(
+        event_type, row.key, row.skill.owner, skill=row.skill.id, version=row.version, **details
+    )
+
+
+def move(change: Change, row: VersionRow, status: Status, event_type: str, **details: Any) -> int:
+    row.status = status
+    return record_event(change, row, event_type, **details)

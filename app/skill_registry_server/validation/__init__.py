@@ -1,0 +1,1 @@
+"""JSON Schema: which schemas may be registered, and validating and coercing values. No I/O."""

@@ -1,0 +1,125 @@
+"""Checks a call's arguments, mends what is lossless, and fills in defaults."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import chain
+from typing import Any, NamedTuple
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.messages import bounded, listing, nearest
+from skill_registry_server.validation.coercion import mend
+from skill_registry_server.validation.patterns import matcher
+from skill_registry_server.validation.schema_errors import MISSING
+from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema
+from skill_registry_server.validation.validator import MAX_VALUE_FAULTS, Validator
+
+
+class Checked(NamedTuple):
+    arguments: dict[str, Any]
+    mended: list[Fault]
+    faults: list[Fault]
+    accepted: tuple[str, ...]
+
+
+class ArgumentChecker:
+    """Built once for a version. No schema means no arguments.
+
+    A top-level name passes if it is in `accepted`, matches one of `patterns`, or the schema `allows_extras`.
+    """
+
+    def __init__(self, schema: Schema | None, validator: Validator | None = None) -> None:
+        self._validator = validator or Validator(schema or {"type": "object"})
+        self._is_valid = self._validator.is_valid
+        graph = self._validator.graph
+        parts = graph.applying(graph.root, POSSIBLY)
+        self.accepted = tuple(dict.fromkeys(name for part in parts for name in _named_by(part)))
+        self._declared = frozenset(self.accepted)
+        self.patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
+        self.allows_extras = any(
+            part.get(keyword, False) is not False
+            for part in parts
+            for keyword in ("additionalProperties", "unevaluatedProperties")
+        )
+        self._defaults = self._find_defaults()
+        self._defaults_are_mutable = any(isinstance(v, dict | list) for v in self._defaults.values())
+
+    def check(self, arguments: dict[str, Any]) -> Checked:
+        """Never changes `arguments`."""
+        defaults = deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
+        if self.allows_extras or self._declared.issuperset(arguments):
+            filled = {**defaults, **arguments}
+            if self._is_valid(filled):
+                return Checked(filled, [], [], self.accepted)
+        return self._check_closely(arguments, defaults)
+
+    def faults(self, arguments: dict[str, Any]) -> list[Fault]:
+        """What is wrong with `arguments` as they stand, with no mending."""
+        known, unknown = self._split(arguments)
+        return self._faults(self._filled(known, self._defaults), unknown)
+
+    def _check_closely(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> Checked:
+        known, unknown = self._split(arguments)
+        mended, notes = mend(self._validator, known)
+        filled = self._filled(mended, defaults)
+        faults = self._faults(filled, unknown)
+        # A null in a required field was no optional one: leave it, so that the fault names it.
+        if needed := {f.pointer for f in faults if f.detail == MISSING} & {n.pointer for n in notes}:
+            mended, notes = mend(self._validator, known, keep=needed)
+            filled = self._filled(mended, defaults)
+            faults = self._faults(filled, unknown)
+        if len(notes) > MAX_VALUE_FAULTS:
+            notes[MAX_VALUE_FAULTS:] = [Fault("", f"{len(notes) - MAX_VALUE_FAULTS} more values were mended")]
+        return Checked(filled, bounded(notes), faults, self.accepted)
+
+    def _split(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        known = {name: value for name, value in arguments.items() if self.accepts(name)}
+        return known, [name for name in arguments if name not in known]
+
+    def accepts(self, name: str) -> bool:
+        return self.allows_extras or name in self._declared or any(matcher(p)(name) for p in self.patterns)
+
+    def _filled(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+        """Leaves out any default that would make valid arguments invalid."""
+        filled = {**defaults, **arguments}
+        if self._is_valid(filled):
+            return filled
+        filled = dict(arguments)
+        if self._is_valid(filled):
+            for name, default in defaults.items():
+                if name not in filled and self._is_valid({**filled, name: default}):
+                    filled[name] = default
+        return filled
+
+    def _faults(self, arguments: dict[str, Any], unknown: list[str]) -> list[Fault]:
+        return bounded(
+            chain(self._validator.faults(arguments), self._unknown_faults(unknown)), MAX_VALUE_FAULTS
+        )
+
+    def _unknown_faults(self, names: list[str]) -> Iterator[Fault]:
+        accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]
+        choices = f"Accepted: {listing(accepted)}" if accepted else "This skill takes none"
+        for name in names:
+            guess = nearest(name, self.accepted)
+            advice = f"did you mean `{guess}`?" if guess else "leave it out."
+            yield Fault(pointer([name]), f"is not a declared argument; {advice} {choices}")
+
+    def _find_defaults(self) -> dict[str, Any]:
+        """The defaults of optional arguments that fit their own schema."""
+        graph = self._validator.graph
+        parts = graph.applying(graph.root, ALWAYS)
+        required = {name for part in parts for name in part.get("required", ())}
+        defaults: dict[str, Any] = {}
+        for part in parts:
+            for name, field in part.get("properties", {}).items():
+                if isinstance(field, dict) and name not in required:
+                    for source in graph.applying(field, ALWAYS):
+                        if "default" in source:
+                            defaults.setdefault(name, source["default"])
+        errors = self._validator.errors(defaults) if defaults else []
+        unfit = {error.instance_path[0] for error in errors if error.instance_path}
+        return {name: value for name, value in defaults.items() if name not in unfit}
+
+
+def _named_by(part: Schema) -> Iterator[str]:
+    yield from (name for name, field in part.get("properties", {}).items() if field is not False)
+    yield from part.get("required", ())

@@ -1,0 +1,130 @@
+"""Mends only what would otherwise fail, and only where nothing is lost."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from copy import copy
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from jsonschema_rs import ValidationError
+
+from skill_registry.exact_json import parse_number
+from skill_registry_server.core.documents import finite_number, unique_keys, unstorable_values
+from skill_registry_server.core.errors import Fault, TooLarge, pointer
+from skill_registry_server.core.jsontext import check_depth
+from skill_registry_server.core.messages import kind_of, quote
+from skill_registry_server.validation.schema_errors import alternatives, intended_branch
+from skill_registry_server.validation.schema_graph import Path
+from skill_registry_server.validation.validator import Validator
+
+_MAX_ROUNDS = 4
+_MAX_DEPTH = 32
+_JSON_TYPES = {
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"number"},
+    Decimal: {"number"},
+    list: {"array"},
+    dict: {"object"},
+}
+
+
+class _Mend(NamedTuple):
+    path: Path
+    value: Any  # None leaves the field out.
+    note: str
+
+
+def mend(
+    validator: Validator, arguments: dict[str, Any], keep: Collection[str] = ()
+) -> tuple[dict[str, Any], list[Fault]]:
+    """The mended arguments, and what was done. Nothing at a pointer in `keep` changes."""
+    notes: list[Fault] = []
+    # One mend can uncover the next, as when JSON in a string holds "3" for an integer.
+    for _ in range(_MAX_ROUNDS):
+        found = (each for error in validator.errors(arguments) for each in _mends(error))
+        mends = {each.path: each for each in found if pointer(each.path) not in keep}
+        if not mends:
+            break
+        arguments = _applied(arguments, mends.values())
+        notes += [Fault(pointer(path), each.note) for path, each in mends.items()]
+        if validator.is_valid(arguments):
+            break
+    return arguments, notes
+
+
+def _mends(error: ValidationError) -> list[_Mend]:
+    path, value, kind = tuple(error.instance_path), error.instance, error.kind
+    if value is None:
+        is_field = path and ("properties", str(path[-1])) in pairwise(map(str, error.evaluation_path))
+        return [_Mend(path, None, "null was read as leaving it out")] if is_field else []
+    if branches := alternatives(error):
+        return _mends_of_choice(branches) or [m for each in intended_branch(error) for m in _mends(each)]
+    if not isinstance(value, str) or kind.name not in ("type", "enum", "const"):
+        return []
+    if kind.name == "type":
+        read = _read(value)
+        meant = [read] if _JSON_TYPES.get(type(read), set()).intersection(kind.value) else []
+    else:
+        meant = _options_meant(value, kind.value if kind.name == "enum" else [kind.value])
+    if len(meant) != 1:
+        return []
+    shown = kind_of(meant[0]) if isinstance(meant[0], dict | list) else quote(meant[0])
+    return [_Mend(path, meant[0], f"the string {quote(value)} was read as {shown}")]
+
+
+def _mends_of_choice(branches: list[list[ValidationError]]) -> list[_Mend]:
+    """The fewest mends that satisfy a whole branch, unless two branches would read the value differently."""
+    plans = [[_mends(error) for error in branch] for branch in branches]
+    whole = [{m.path: m for mends in plan for m in mends} for plan in plans if all(plan)]
+    fewest = min(map(len, whole), default=0)
+    best = [plan for plan in whole if len(plan) == fewest]
+    return list(best[0].values()) if best and all(plan == best[0] for plan in best) else []
+
+
+def _options_meant(text: str, options: list[Any]) -> list[Any]:
+    lowered, read = text.lower(), _read(text)
+    return [
+        option
+        for option in options
+        if (isinstance(option, str) and option.lower() == lowered)
+        or (read is not None and type(option) is type(read) and option == read)
+    ]
+
+
+def _read(text: str) -> Any:
+    """The value that `text` spells exactly, or None."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not re.match(r"-?[0-9]|\s*[\[{]", text):
+        return None
+    try:
+        value = _decode(text)
+        check_depth(value, _MAX_DEPTH)
+    except (ValueError, ArithmeticError, RecursionError, TooLarge):
+        return None
+    return None if "\\u" in text and unstorable_values(value) else value
+
+
+_decode = json.JSONDecoder(
+    object_pairs_hook=unique_keys, parse_float=parse_number, parse_constant=finite_number
+).decode
+
+
+def _applied(arguments: dict[str, Any], mends: Iterable[_Mend]) -> dict[str, Any]:
+    """Copies only the containers on the way to a mend."""
+    copies: dict[Path, Any] = {(): dict(arguments)}
+    for path, value, _ in mends:
+        parent = copies[()]
+        for depth, key in enumerate(path[:-1], start=1):
+            if path[:depth] not in copies:
+                copies[path[:depth]] = parent[key] = copy(parent[key])
+            parent = copies[path[:depth]]
+        if value is None:
+            del parent[path[-1]]
+        else:
+            parent[path[-1]] = value
+    mended: dict[str, Any] = copies[()]
+    return mended

@@ -1,0 +1,138 @@
+"""Whether a schema may be registered: valid in its draft, self-contained, and safe to run."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from jsonschema_rs import ReferencingError, ValidationError, validator_for
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.messages import bounded, clip, kind_of, listing, quote, under
+from skill_registry_server.validation.patterns import is_small, matcher, rescans
+from skill_registry_server.validation.schema_errors import Explainer
+from skill_registry_server.validation.schema_expansion import expansion_faults, looks_back
+from skill_registry_server.validation.schema_graph import BY_NAME, Schema, SchemaGraph
+from skill_registry_server.validation.validator import Validator
+
+LATEST_DRAFT = "https://json-schema.org/draft/2020-12/schema"
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+MAX_SUBSCHEMAS = 20_000
+MAX_PATTERNS = 500
+MAX_LARGE_PATTERNS = 20
+
+_DRAFTS = {
+    "": LATEST_DRAFT,
+    "draft/2020-12/": LATEST_DRAFT,
+    "draft/2019-09/": "https://json-schema.org/draft/2019-09/schema",
+    **{f"draft-0{n}/": f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 6, 7)},
+}
+
+
+class Inspection(NamedTuple):
+    faults: list[Fault]
+    validator: Validator | None = None
+
+
+def inspect_schema(schema: Schema) -> Inspection:
+    """Every fault of the schema, or else its validator."""
+    graph = SchemaGraph(schema)
+    if len(graph.nodes) > MAX_SUBSCHEMAS:
+        return Inspection([Fault("", f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill")])
+    faults = bounded(chain(_reference_faults(graph), _pattern_faults(graph), _draft_faults(graph)))
+    if faults:
+        return Inspection(faults)
+    try:
+        return Inspection([], Validator(schema, graph))
+    except ValidationError as error:
+        return Inspection(
+            [Fault(pointer(error.instance_path), f"is no valid schema: {clip(error.message, 300)}")]
+        )
+    except (ValueError, ReferencingError) as error:
+        return Inspection([Fault("", f"is no valid schema: {clip(str(error), 300)}")])
+
+
+def _draft(address: object) -> str | None:
+    named = re.fullmatch(r"https?://json-schema\.org/(.*)schema#?", str(address))
+    return _DRAFTS.get(named[1]) if named else None
+
+
+@cache
+def _meta_validator(draft: str) -> Any:
+    return validator_for({"$schema": draft, "$ref": draft}, offline=True, validate_formats=False)
+
+
+def _draft_faults(graph: SchemaGraph) -> Iterator[Fault]:
+    meta = _meta_validator(_draft(graph.root.get("$schema")) or LATEST_DRAFT)
+    if not graph.has_references and meta.is_valid(graph.root):
+        return
+    # One part at a time, since the library builds all the errors of what it is given at once.
+    for path, node in graph.nodes:
+        alone = {keyword: _shallow(keyword, value) for keyword, value in node.items()}
+        for error in meta.iter_errors(alone):
+            yield from under(pointer(path), _worded(error))
+
+
+def _shallow(keyword: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return value[:100] if keyword == "enum" else [{} if type(v) is dict else v for v in value[:100]]
+    if isinstance(value, dict):
+        rest = ((k, _shallow("", v)) for k, v in value.items() if not isinstance(v, dict))
+        return dict(islice(rest, 100)) if keyword in BY_NAME else {}
+    return value
+
+
+def _worded(error: ValidationError) -> Iterator[Fault]:
+    place, value = pointer(error.instance_path), error.instance
+    if place == "/type":
+        yield Fault(
+            place, f"{quote(value)} is not a JSON Schema type; use one of {listing(list(map(quote, TYPES)))}"
+        )
+    elif place == "/required" and isinstance(value, bool):
+        yield Fault(place, "in a JSON Schema, `required` is a list of names on the enclosing object")
+    elif error.kind.name == "type" and set(error.kind.value) == {"object", "boolean"}:
+        yield Fault(place, f"must be a schema, like {{type: string}}; got {kind_of(value)}")
+    else:
+        yield from Explainer((), quote_values=True).faults([error])
+
+
+def _pattern_faults(graph: SchemaGraph) -> Iterator[Fault]:
+    places = [((*path, "pattern"), node["pattern"]) for path, node in graph.nodes if "pattern" in node]
+    for path, node in graph.nodes:
+        if isinstance(by_pattern := node.get("patternProperties"), dict):
+            places += [((*path, "patternProperties", pattern), pattern) for pattern in by_pattern]
+    places = [(path, pattern) for path, pattern in places if isinstance(pattern, str)]
+    distinct = {pattern for _, pattern in places}
+    if len(distinct) > MAX_PATTERNS:
+        yield Fault("", f"has more than {MAX_PATTERNS} different patterns; use fewer")
+        return
+    large = list(islice((pattern for pattern in distinct if not is_small(pattern)), MAX_LARGE_PATTERNS + 1))
+    if len(large) > MAX_LARGE_PATTERNS:
+        yield Fault("", f"has more than {MAX_LARGE_PATTERNS} patterns that are broken or repeat a great deal")
+        return
+    broken = {pattern for pattern in large if not _compiles(pattern)}
+    for place, pattern in places:
+        if pattern in broken:
+            yield Fault(pointer(place), "is no ECMA-262 regular expression, or repeats too much; mend it")
+        if place[-2:] == ("patternProperties", pattern) and rescans(pattern):
+            yield Fault(pointer(place), "could take too long; write it without lookaround or backreferences")
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        matcher(pattern)
+    except ValueError:
+        return False
+    return True
+
+
+def _reference_faults(graph: SchemaGraph) -> Iterator[Fault]:
+    for path, node in graph.nodes:
+        if isinstance(node.get("$schema"), str) and not _draft(node["$schema"]):
+            detail = f"names an unknown draft, outside the document; leave it out, or use {LATEST_DRAFT}"
+            yield Fault(pointer((*path, "$schema")), detail)
+    for path, detail in graph.unresolved:
+        yield Fault(pointer(path), detail)
+    if graph.has_references or any(map(looks_back, (node for _, node in graph.nodes))):
+        yield from expansion_faults(graph)

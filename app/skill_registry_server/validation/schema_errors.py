@@ -1,0 +1,131 @@
+"""Words a validator's errors for the model that must mend them."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from jsonschema_rs import ValidationError
+
+from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.messages import clip, kind_of, listing, quote
+
+MISSING = "is required but missing; add it"
+
+_LIMITS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "multipleOf": "must be a multiple of {}",
+    "minLength": "must have at least {} characters",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must have at least {} items",
+    "maxItems": "must have at most {} items",
+    "additionalItems": "must have at most {} items",
+    "minProperties": "must have at least {} fields",
+    "maxProperties": "must have at most {} fields",
+    "minContains": "must have at least {} items that fit `contains`",
+    "maxContains": "must have at most {} items that fit `contains`",
+    "const": "must be {}",
+    "not": "must not fit {}",
+}
+_DEMANDS = {
+    "uniqueItems": "must not repeat an item",
+    "contains": "must have an item that fits `contains`",
+    "falseSchema": "must be left out",
+    "unevaluatedItems": "must not have items beyond those declared",
+}
+_FORMATS = {
+    "date": "2026-03-31",
+    "date-time": "2026-03-31T14:30:00Z",
+    "time": "14:30:00Z",
+    "duration": "P3DT4H",
+    "email": "name@example.com",
+    "uri": "https://example.com/page",
+    "uuid": "123e4567-e89b-12d3-a456-426614174000",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "hostname": "example.com",
+}
+
+
+def alternatives(error: ValidationError) -> list[list[ValidationError]]:
+    """The errors of each branch of an anyOf or oneOf that no branch satisfied."""
+    branches = error.kind.as_dict()["context"] if error.kind.name in ("anyOf", "oneOf") else []
+    return branches if all(branches) else []
+
+
+def intended_branch(error: ValidationError) -> list[ValidationError]:
+    """The errors of the one branch that the value was evidently meant for, if there is one."""
+    depth, branches = len(error.instance_path), alternatives(error)
+    for level, kinds in ((depth, ("type", "falseSchema")), (depth + 1, ("const", "enum"))):
+        branches = [
+            branch
+            for branch in branches
+            if not any(e.kind.name in kinds and len(e.instance_path) == level for e in branch)
+        ]
+        if len(branches) == 1:
+            return branches[0]
+    return []
+
+
+@dataclass(frozen=True)
+class Explainer:
+    declared: Collection[str]
+    quote_values: bool
+
+    def faults(self, errors: Iterable[ValidationError]) -> Iterator[Fault]:
+        for error in errors:
+            path, kind = error.instance_path, error.kind
+            if branch := intended_branch(error):
+                yield from self.faults(branch)
+            elif kind.name == "required":
+                yield Fault(self.place(path) + pointer([kind.value]), MISSING)
+            elif kind.name in ("additionalProperties", "unevaluatedProperties"):
+                for name in kind.value:
+                    yield Fault(self.place([*path, name]), "is not an accepted field; leave it out")
+            else:
+                yield Fault(self.place(path), self._demand(error) + self._received(error))
+
+    def _demand(self, error: ValidationError) -> str:
+        name, facts = error.kind.name, error.kind.as_dict()
+        if name in _LIMITS:
+            return _LIMITS[name].format(quote(next(iter(facts.values())), 200))
+        match name:
+            case "type":
+                return "must be of type " + " or ".join(sorted(facts["types"], key="null".__eq__))
+            case "enum":
+                return "must be one of " + listing([quote(option) for option in facts["options"]])
+            case "format":
+                sample = _FORMATS.get(facts["format"])
+                return f"must be a valid {facts['format']}" + (f", written like {sample}" if sample else "")
+            case "pattern" if "pattern" in facts:
+                return f"must match the pattern {clip(facts['pattern'], 300)}"
+            case "propertyNames":
+                return "each field's name " + self._demand(facts["error"]) + self._received(facts["error"])
+            case "anyOf" | "oneOf":
+                options = dict.fromkeys(self._option(error, branch) for branch in alternatives(error)[:8])
+                if not options:
+                    return "fits more than one of the `oneOf` alternatives; make it fit exactly one"
+                return "must fit one of these: " + " or ".join(f"({option})" for option in options)
+        if "keyword" in facts:
+            return str(facts["message"])
+        return _DEMANDS.get(name, f"must satisfy `{error.schema_path[-1] if error.schema_path else name}`")
+
+    def _option(self, choice: ValidationError, branch: list[ValidationError]) -> str:
+        here = self.place(choice.instance_path)
+        faults = islice(Explainer(self.declared, quote_values=False).faults(branch), 3)
+        depth = here.count("/") + 1
+        parts = ("/".join(f.pointer.split("/")[depth:]) + " " + f.detail.split("; got ")[0] for f in faults)
+        return clip(", ".join(part.strip() for part in parts), 240)
+
+    def _received(self, error: ValidationError) -> str:
+        value = error.instance
+        if self.quote_values and not isinstance(value, dict | list):
+            return f"; got {quote(value)}"
+        return f"; got {kind_of(value)}" if error.kind.name == "type" else ""
+
+    def place(self, path: Iterable[str | int]) -> str:
+        if self.quote_values:
+            return pointer(path)
+        return pointer(part if isinstance(part, int) or part in self.declared else "*" for part in path)

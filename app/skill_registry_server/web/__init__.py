@@ -1,0 +1,1 @@
+"""What the REST, MCP and console adapters share: reading requests, and problem responses."""

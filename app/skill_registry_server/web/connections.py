@@ -1,0 +1,67 @@
+"""Limits on a client's connection. Uvicorn has none on headers, on pipelining or on a reply left unread."""
+
+import asyncio
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.web.problems import MEDIA_TYPE, problem
+
+MAX_HEAD_BYTES = 64 * 1024
+MAX_PIPELINED = 100
+PATIENCE_SECONDS = 30
+
+
+class GuardedConnection(HttpToolsProtocol):
+    """Looks for a stall on a slow timer, so that a request pays for no timer of its own."""
+
+    _head_bytes = 0
+    _stalled_at: tuple[Any, int] | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watching.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        cycle = self.cycle
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if len(self.pipeline) > MAX_PIPELINED:
+            self.transport.abort()
+        elif self.cycle is not cycle:
+            self._head_bytes = 0
+        elif self._head_bytes > MAX_HEAD_BYTES:
+            self._refuse(
+                431, "too_large", f"The request's address and headers may have {MAX_HEAD_BYTES} bytes."
+            )
+
+    def on_body(self, body: bytes) -> None:
+        # What is counted from here on is trailers, or the next request's headers.
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse(400, "malformed_request", "The request is not valid HTTP/1.1.")
+
+    def _refuse(self, status: int, code: str, detail: str) -> None:
+        body = jsontext.encode(problem(status, code, detail, [], {}))
+        headers = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close\r\n\r\n"
+        if not self.transport.is_closing():
+            self.transport.write(STATUS_LINE[status] + headers.encode() + body)
+            self.transport.close()
+
+    def _watch(self) -> None:
+        """Ends a connection that was waiting on its client last time too, and has got no further."""
+        unsent = self.transport.get_write_buffer_size()
+        is_idle = self.timeout_keep_alive_task is not None
+        is_answering = self.cycle is not None and not self.cycle.response_complete
+        stalled_at = (self.cycle, unsent) if unsent or not (is_idle or is_answering) else None
+        if stalled_at and stalled_at == self._stalled_at:
+            self.transport.abort()
+        self._stalled_at = stalled_at
+        self._watching = self.loop.call_later(PATIENCE_SECONDS, self._watch)

@@ -1,0 +1,27 @@
+import pytest
+
+from skill_registry_server.importers.mcp import import_tools
+from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.validation.arguments import ArgumentChecker
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    "takes",
+    [
+        {"url": TEXT},
+        {"title": "Fetch", "properties": {"url": TEXT}},
+        {"type": ["object", "null"], "properties": {"url": TEXT}},
+        {"type": "dict", "properties": {"url": TEXT}},
+        {"type": "object", "properties": {"url": TEXT, "options": {"$ref": "#/$defs/Gone"}}},
+    ],
+)
+def test_a_tool_whose_schema_strays_still_imports_and_is_checked(takes):
+    url = "http://library.test/mcp"
+    [tool] = import_tools(
+        [{"name": "fetch", "inputSchema": takes}], server="web", url=url, executor={"url": url}
+    )
+    checker = ArgumentChecker(read_manifest({**tool.document, "version": "1.0.0"}).manifest.parameters)
+    assert checker.faults({"url": "a"}) == []
+    assert [fault.pointer for fault in checker.faults({"url": []})] == ["/url"]

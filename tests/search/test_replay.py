@@ -1,0 +1,26 @@
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.search.engine.ranking import Request
+from skill_registry_server.search.engine.replay import replay
+from skill_registry_server.search.engine.search_index import Library, Version, Versions
+from tests.support.data import json_lines
+
+
+def test_skipping_uncontended_cases_misses_none_that_the_new_skill_takes(shared_data):
+    folder = shared_data / "routing" / "bfcl_live"
+    skills, cases = (json_lines(folder / name) for name in ("skills.jsonl", "dev.jsonl"))
+    fixed = {"version": "1.0.0", "permission_level": "read", "requires_approval": False}
+    manifests = [Manifest(**skill, **fixed) for skill in skills]
+    newcomers, requests = manifests[::50], [Request.read(case["query"]) for case in cases]
+    library = Library()
+    library.update({each.key: Versions([each], Version(each)) for each in manifests if each not in newcomers})
+
+    taken = 0
+    for new in map(Version, newcomers):
+        with library.trying(new, None):
+            tops = library.top(requests, 1)
+        won = {number for number, top in enumerate(tops) if top and top[0].key == new.manifest.key}
+        outcomes = replay(library, requests, None, new, None)
+        assert won == {number for number, each in outcomes.items() if each.after[0].key == new.manifest.key}
+        assert len(outcomes) < len(requests) / 4
+        taken += len(won)
+    assert taken > 5
