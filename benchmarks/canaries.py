@@ -3,7 +3,7 @@
 import statistics
 from random import Random
 
-from skill_registry_server.lifecycle.canaries.attribution import Call
+from skill_registry_server.lifecycle.canaries.attribution import ObservedCall
 from skill_registry_server.lifecycle.canaries.verdict import judge
 
 RUNS, CALLS, SHARE, LOOK_EVERY = 200, 2000, 0.25, 100
@@ -18,7 +18,9 @@ def calls_until_rollback(seed: int, canary_rate: float, stable_rate: float) -> i
         to_canary = rng.random() < SHARE
         fails = rng.random() < (canary_rate if to_canary else stable_rate)
         calls.append(
-            Call(to_canary, "executor_failed" if fails else "ok", f"{to_canary}{count % AGENTS_A_SIDE}")
+            ObservedCall(
+                to_canary, "executor_failed" if fails else "ok", f"{to_canary}{count % AGENTS_A_SIDE}"
+            )
         )
         if count % LOOK_EVERY == 0 and judge(calls, breaker_open=False):
             return count

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.schemas import ARGUMENTS, schema_changes
 from skill_registry_server.validation.schema_graph import Schema
 
@@ -36,7 +36,7 @@ def union(size: int, most: int) -> Schema:
 def measure(make: Callable[[int, int], Schema], size: int) -> float:
     old, new = make(size, 5), make(size, 9)
     started = time.process_time()
-    step = largest_step(schema_changes(old, new, "parameters", ARGUMENTS))
+    step = largest_bump(schema_changes(old, new, "parameters", ARGUMENTS))
     assert step == "minor", step
     return (time.process_time() - started) * 1000
 

@@ -8,9 +8,9 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 
-from skill_registry_server.host.environment import Allowance
+from skill_registry_server.host.environment import ProcessLimits
 from skill_registry_server.host.runner import Code, Runner
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 MANIFEST = {
     "id": "add_one",
@@ -31,8 +31,8 @@ async def median_ms(action: Callable[[], Awaitable[None]], rounds: int) -> float
 
 
 async def main() -> None:
-    code = Code(read_manifest(MANIFEST).manifest, {"run.py": b"def run(number: int): return number + 1"})
-    runner = Runner(code, Allowance())
+    code = Code(parse_manifest(MANIFEST).manifest, {"run.py": b"def run(number: int): return number + 1"})
+    runner = Runner(code, ProcessLimits())
 
     async def fork() -> None:
         os.waitpid(os.fork() or os._exit(0), 0)

@@ -14,7 +14,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from skill_registry_server.calls.record import CallRecord
-from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import count_calls
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.telemetry.logs import configure_logs
@@ -46,7 +46,7 @@ async def fill(registry, size, first):
     async with registry.db.transaction() as session:
         rows = await session.execute(_GENERATE, values | {"last": first + _CHUNK - 1})
         await count_calls(session, [CallRecord(row.id, row.at.timestamp(), *row[2:]) for row in rows])
-    await fold_tallies(registry.db)
+    await roll_up_tallies(registry.db)
 
 
 async def vacuum(registry):

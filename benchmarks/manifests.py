@@ -8,7 +8,7 @@ import yaml
 
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.manifest.hashing import source_hash
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.validator import Validator
 
@@ -39,7 +39,7 @@ def measure(count: int) -> None:
     mendable = valid | {"field_0": "1"}
 
     def read(content: bytes) -> str:
-        return source_hash(read_manifest(load_document(content, 64)).manifest)
+        return source_hash(parse_manifest(load_document(content, 64)).manifest)
 
     print(f"{count} parameters")
     compare("  read and hash JSON", lambda: read(as_json), lambda: json.loads(as_json))

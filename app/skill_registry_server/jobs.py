@@ -10,7 +10,7 @@ from skill_registry_server.insight.idle import review_idle_skills, wake_called_s
 from skill_registry_server.insight.retention import expire_decisions, expire_records, update_totals
 from skill_registry_server.invoke.breakers.operations import close_idle_breakers
 from skill_registry_server.invoke.cleanup import clear_expired
-from skill_registry_server.lifecycle.canaries.watch import CanaryWatch
+from skill_registry_server.lifecycle.canaries.watch import CanaryMonitor
 from skill_registry_server.registry import Registry
 
 # Each job, with the seconds from the end of one run to the next.
@@ -28,6 +28,6 @@ JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
 
 
 def start_jobs(registry: Registry) -> None:
-    registry.tasks.keep(CanaryWatch(registry).run())
+    registry.tasks.keep(CanaryMonitor(registry).run())
     for job, seconds in JOBS.items():
         registry.tasks.keep(run_periodically(registry.db, job.__name__, seconds, partial(job, registry)))

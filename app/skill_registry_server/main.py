@@ -20,7 +20,7 @@ from skill_registry_server.api.shortcuts import SHORTCUTS
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.jobs import start_jobs
-from skill_registry_server.mcp.adapter import McpDoor
+from skill_registry_server.mcp.adapter import McpAdapter
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.logs import configure_logs, request_id
 from skill_registry_server.telemetry.metrics import count_request
@@ -37,7 +37,7 @@ class Application:
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self.registry = Registry(settings, clock or Clock())
         self._api = rest_api()
-        self._mcp = McpDoor(self.registry)
+        self._mcp = McpAdapter(self.registry)
         self._lifespan = Router(lifespan=self._running)
 
     @asynccontextmanager

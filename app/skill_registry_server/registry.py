@@ -24,12 +24,12 @@ from skill_registry_server.invoke.executors.mcp import McpCaller
 from skill_registry_server.invoke.executors.prompt import run_prompt
 from skill_registry_server.invoke.executors.remote import Remote
 from skill_registry_server.invoke.pipeline import Invoker
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.policy import AddressPolicy, is_loopback
-from skill_registry_server.search.service import Routing
+from skill_registry_server.search.service import SearchService
 
 if TYPE_CHECKING:
-    from skill_registry_server.access.oidc.sso import CompanySignIn
+    from skill_registry_server.access.oidc.sso import SingleSignOn
 
 
 class Registry:
@@ -47,11 +47,11 @@ class Registry:
         self.calls = CallLog(self.db, keeps_payloads=settings.payload_days > 0)
 
         policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
-        self.outbound = Outbound(policy, settings.max_reply_bytes)
+        self.outbound = HttpClient(policy, settings.max_reply_bytes)
         """For addresses that users give."""
-        self.configured = Outbound(AddressPolicy(loopback=True), settings.max_reply_bytes)
+        self.trusted_http = HttpClient(AddressPolicy(loopback=True), settings.max_reply_bytes)
         """For addresses in the settings."""
-        self.routing = Routing(settings, self.db, self.catalog, self.configured, self.tasks)
+        self.search = SearchService(settings, self.db, self.catalog, self.trusted_http, self.tasks)
 
         self.invoker = Invoker(
             settings, self.db, self.keys, self.catalog, self.follower, self.calls, self.tasks
@@ -60,7 +60,7 @@ class Registry:
         self.invoker.executors[None] = read_instructions
         self.invoker.executors["http"] = partial(call_http, remote)
         self.invoker.executors["mcp"] = McpCaller(remote)
-        self.invoker.executors["prompt"] = partial(run_prompt, self.routing.chat, settings.max_depth)
+        self.invoker.executors["prompt"] = partial(run_prompt, self.search.chat, settings.max_depth)
         self.invoker.executors["composite"] = partial(run_composite, self.catalog.skills, self.invoker.invoke)
 
     @asynccontextmanager
@@ -70,27 +70,27 @@ class Registry:
             await migrate(self.db)
             await bootstrap(self.db, self.settings, self.keys)
             on_exit.push_async_callback(self.outbound.close)
-            on_exit.push_async_callback(self.configured.close)
+            on_exit.push_async_callback(self.trusted_http.close)
             on_exit.push_async_callback(self.follower.stop)
             on_exit.push_async_callback(self.calls.close)
-            on_exit.push_async_callback(self.routing.decisions.try_to_flush)
+            on_exit.push_async_callback(self.search.decisions.try_to_flush)
             on_exit.push_async_callback(self.tasks.close)
             await self.follower.start(self.tasks)
             self.tasks.keep(self.calls.run())
-            self.routing.start()
+            self.search.start()
             yield
 
     @cached_property
-    def company(self) -> "CompanySignIn":
+    def sso(self) -> "SingleSignOn":
         """Only if `settings.oidc_issuer` is set."""
-        from skill_registry_server.access.oidc.sso import CompanySignIn
+        from skill_registry_server.access.oidc.sso import SingleSignOn
 
-        return CompanySignIn(self.settings, self.db, self.configured, self.catalog.directory.principals)
+        return SingleSignOn(self.settings, self.db, self.trusted_http, self.catalog.directory.principals)
 
     async def flush_records(self) -> None:
         """Writes the calls and searches that this worker still holds, so that a query sees them."""
         await self.calls.flush()
-        await self.routing.decisions.flush()
+        await self.search.decisions.flush()
 
     def require_fresh(self) -> None:
         if self.follower.is_stale:
@@ -119,5 +119,5 @@ class Registry:
         token = token.strip()
         # A JWT starts with the base64 of `{"`.
         if self.settings.oidc_issuer and token.startswith("ey") and token.count(".") == 2:
-            return await self.company.authenticate(token)
+            return await self.sso.authenticate(token)
         return self.catalog.directory.authenticate(token)

@@ -9,7 +9,7 @@ from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 TEAM = "shop"
 ROLES = {
@@ -49,7 +49,7 @@ def _enrol(admin: Connection, name: str, role: str, saved: Path) -> Connection:
 def _in_dependency_order() -> list[Path]:
     paths, needs = {}, {}
     for path in sorted(SKILLS.glob("*.yaml")):
-        manifest = read_manifest(load_document(path.read_bytes(), max_depth=64)).manifest
+        manifest = parse_manifest(load_document(path.read_bytes(), max_depth=64)).manifest
         paths[manifest.key] = path
         needs[manifest.key] = [skill_key(needed) for needed, _ in manifest.needs]
     return [paths[key] for key in TopologicalSorter(needs).static_order()]

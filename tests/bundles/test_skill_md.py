@@ -7,7 +7,7 @@ from skill_registry_server.bundles.export import export_folder, export_skill_md
 from skill_registry_server.bundles.reading import read_bundle
 from skill_registry_server.core.errors import Invalid, TooLarge
 from skill_registry_server.manifest.hashing import source_hash
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 BODY = "# Steps\n\nOne.\n\n---\n\nTwo.\n"
 
@@ -18,7 +18,7 @@ def read(header, folder="notes", **files):
 
 def read_files(files, folder="notes"):
     bundle = read_bundle(files, folder)
-    manifest = read_manifest({"version": "1.0.0", **bundle.document}).manifest
+    manifest = parse_manifest({"version": "1.0.0", **bundle.document}).manifest
     return manifest, {finding.code.removeprefix("skill_md_") for finding in bundle.findings}
 
 
@@ -93,7 +93,7 @@ def test_a_manifest_beside_it_wins_and_finds_its_script_from_the_repository_root
     st.lists(st.sampled_from([*"-:#\"'\\\n a好\x85\x7f\u2028", "---", "no", "1.0", "x" * 600])).map("".join)
 )
 def test_any_description_is_exported_as_itself(text):
-    manifest = read_manifest({"id": "a_b", "version": "1.0.0", "description": f"a{text}z"}).manifest
+    manifest = parse_manifest({"id": "a_b", "version": "1.0.0", "description": f"a{text}z"}).manifest
     header = exported_header(manifest)
     assert header["name"] == "a-b"
     assert len(header["description"]) <= 1024

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from skill_registry_server.calls.record import COLUMNS, CallRecord
-from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY, HOUR
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.tables.calls import CallRow
@@ -36,7 +36,7 @@ def test_statistics_equal_a_recount_though_two_replicas_write_and_fold_at_once(s
                 choices = map(rng.choice, (["1.0.0", "1.1.0"], ["agent", "step", "probe"], CODES))
                 registry.calls.add(record(now - rng.uniform(0, 5 * DAY), *choices, rng.lognormvariate(3, 1)))
             await registry.calls.flush()
-            await asyncio.gather(fold_tallies(registry.db), fold_tallies(registry.db))
+            await asyncio.gather(roll_up_tallies(registry.db), roll_up_tallies(registry.db))
 
     async def abandoned_write(db):
         row = record(now - 2 * DAY, code="in_progress", duration=None).row()

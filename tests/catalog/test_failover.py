@@ -144,7 +144,7 @@ def test_golden_cases_that_the_failover_lost_are_not_replayed(world, failover):
 
     async def held():
         async with registry.db.read() as session:
-            return [case.query for case in await registry.routing.cases.all(session)]
+            return [case.query for case in await registry.search.cases.all(session)]
 
     def add(query):
         return world.author.post("/v1/cases", json={"cases": [{"query": query, "skill": "order_status"}]})

@@ -10,7 +10,7 @@ from skill_registry_server.console.views.plots import WINDOWS, traffic_plots
 from skill_registry_server.console.views.schemas import MAX_ROWS, form_fields, read_arguments, schema_rows
 from skill_registry_server.insight.figures import figures
 from skill_registry_server.insight.stats import PeriodStats
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from tests.support.data import json_lines
 
 
@@ -47,7 +47,7 @@ def test_real_calls_can_be_typed_into_their_forms(shared_data):
     skills, calls = (
         json_lines(shared_data / "routing/bfcl_live" / name) for name in ("skills.jsonl", "calls.jsonl")
     )
-    schemas = {each["id"]: read_manifest(each | {"version": "1.0.0"}).manifest.parameters for each in skills}
+    schemas = {each["id"]: parse_manifest(each | {"version": "1.0.0"}).manifest.parameters for each in skills}
     for call in calls:
         fields = form_fields(schemas[call["skill"]])
         # A field left empty is absent.

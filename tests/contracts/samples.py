@@ -1,4 +1,4 @@
-from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.manifest.model import Manifest
 
@@ -26,4 +26,4 @@ def taking(*optional, required=()):
 
 
 def step_between(field, old, new):
-    return largest_step(diff_manifests(manifest(**{field: old}), manifest(**{field: new})))
+    return largest_bump(diff_manifests(manifest(**{field: old}), manifest(**{field: new})))

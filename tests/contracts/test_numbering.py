@@ -1,6 +1,6 @@
 import pytest
 
-from skill_registry_server.contracts.numbering import Numbering
+from skill_registry_server.contracts.numbering import VersionPolicy
 from skill_registry_server.core.errors import Invalid
 from tests.contracts.samples import manifest, taking
 
@@ -12,7 +12,7 @@ def refusal(version, fields, published, withdrawn=()):
     releases = [manifest(version=number, **own) for number, own in published.items()]
     live = [each.semver for each in releases if each.version not in withdrawn]
     try:
-        Numbering(manifest(version=version, **fields), releases, live).check()
+        VersionPolicy(manifest(version=version, **fields), releases, live).check()
     except Invalid as error:
         smallest = error.extra["smallest_version"]
         assert refusal(smallest, fields, published, withdrawn) is None

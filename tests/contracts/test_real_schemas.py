@@ -4,9 +4,9 @@ import tarfile
 import jsonschema_rs
 from ruamel.yaml import YAML
 
-from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.schemas import ARGUMENTS, INPUT, OUTPUT, schema_changes
-from skill_registry_server.importers.openapi.operations import Options, import_operations
+from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 from skill_registry_server.validation.validator import Validator
 from tests.support.data import json_lines
 
@@ -37,19 +37,19 @@ def test_real_parameters_against_themselves_and_with_a_field_added(shared_data):
     for number, schema in enumerate(schemas):
         assert schema_changes(schema, json.loads(json.dumps(schema)), "p", ARGUMENTS) == []
         changes = schema_changes(schema, with_required_field(schema), "p", ARGUMENTS)
-        assert largest_step(changes) == "major"
+        assert largest_bump(changes) == "major"
         if not jsonschema_rs.meta.is_valid(schema):
             continue
         assert [(change.step, change.path) for change in changes] == [("major", "p.added")], schema
         if number % 10 == 0:
             # A comment takes the comparison past its shortcut for equal documents.
-            assert largest_step(schema_changes(schema, schema | {"$comment": "."}, "p", ARGUMENTS)) == "patch"
+            assert largest_bump(schema_changes(schema, schema | {"$comment": "."}, "p", ARGUMENTS)) == "patch"
 
 
 def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_added(shared_data):
     seen = 0
     for _, document in archived(shared_data / "openapi.tar.gz"):
-        for operation in import_operations(document, Options(base_url="http://api.test")):
+        for operation in import_operations(document, ImportOptions(base_url="http://api.test")):
             for field, direction, step in ("parameters", ARGUMENTS, "major"), ("output", OUTPUT, "minor"):
                 schema = (operation.document or {}).get(field)
                 if not schema or schema.get("type") != "object":
@@ -57,12 +57,12 @@ def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_adde
                 seen += 1
                 assert schema_changes(schema, json.loads(json.dumps(schema)), "p", direction) == []
                 assert (
-                    largest_step(schema_changes(schema, schema | {"$comment": "."}, "p", direction))
+                    largest_bump(schema_changes(schema, schema | {"$comment": "."}, "p", direction))
                     == "patch"
                 )
                 promises_no_more = direction is OUTPUT and "additionalProperties" in schema
                 changes = schema_changes(schema, with_required_field(schema), "p", direction)
-                assert promises_no_more or largest_step(changes) == step, schema
+                assert promises_no_more or largest_bump(changes) == step, schema
     assert seen > 500
 
 
@@ -85,7 +85,7 @@ def test_the_official_cases_never_contradict_a_proof(shared_data):
                     continue  # It refers to another document, or a value is no Unicode.
         for old, accepted in schemas:
             for new, still_accepted in schemas:
-                if old is not new and largest_step(schema_changes(old, new, "p", INPUT)) != "major":
+                if old is not new and largest_bump(schema_changes(old, new, "p", INPUT)) != "major":
                     proofs += 1
                     assert accepted <= still_accepted, (name, old, new)
     assert proofs > 100

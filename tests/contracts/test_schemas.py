@@ -1,6 +1,6 @@
 import pytest
 
-from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.schemas import INPUT, OUTPUT, schema_changes
 
 TEXT, WHOLE, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
@@ -18,7 +18,7 @@ def said(old, new, direction=INPUT):
 
 
 def step(old, new, direction=INPUT):
-    return largest_step(schema_changes(old, new, "x", direction))
+    return largest_bump(schema_changes(old, new, "x", direction))
 
 
 def variant(kind, **fields):

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from skill_registry_server.contracts.changes import largest_step
+from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.schemas import INPUT, schema_changes
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.validator import Validator
@@ -30,7 +30,7 @@ def parameters(rng):
 
 def accepts_call(schema):
     checker = ArgumentChecker(schema)
-    return lambda value: isinstance(value, dict) and not checker.faults(value)
+    return lambda value: isinstance(value, dict) and not checker.errors(value)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_small_schemas_in_every_pair_on_every_scalar():
         set(filter(Validator(schema).is_valid, [n / 4 for n in range(-16, 17)])) for schema in schemas
     ]
     for (old, before), (new, after) in permutations(zip(schemas, accepted, strict=True), 2):
-        assert before <= after or largest_step(schema_changes(old, new, "x", INPUT)) == "major", (old, new)
+        assert before <= after or largest_bump(schema_changes(old, new, "x", INPUT)) == "major", (old, new)
 
 
 def flat_parameters(rng):

@@ -58,7 +58,7 @@ def valid_requests():
 class Conformance:
     def __init__(self, world):
         self.world = world
-        self.faults = {}
+        self.errors = {}
         self.served = set()
         """The operations that have succeeded at least once."""
         world.grant("admin", {"skills": "*", "max_level": "admin"})
@@ -75,16 +75,16 @@ class Conformance:
         if response.is_success:
             self.served.add(operation.label)
         if response.is_server_error and not _SKILL_FAULT.search(response.text):
-            self.faults.setdefault(
+            self.errors.setdefault(
                 f"{operation.label} gave {response.status_code}", f"{sent} {response.text[:200]}"
             )
         try:
             operation.Case().validate_response(response, checks=_CHECKS)
         except FailureGroup as group:
             for failure in group.exceptions:
-                self.faults.setdefault(
+                self.errors.setdefault(
                     f"{operation.label}: {failure.title}", f"{sent} {failure.message[:400]}"
                 )
 
     def report(self):
-        return "\n".join(f"{fault}\n    {example}" for fault, example in self.faults.items())
+        return "\n".join(f"{fault}\n    {example}" for fault, example in self.errors.items())

@@ -107,7 +107,7 @@ def test_rest_stays_inside_its_document(world):
     for operation, row in valid_requests():
         if row.method == "GET":
             api.send(operation, row, *row.filled(things))
-    assert not api.faults, api.report()
+    assert not api.errors, api.report()
 
 
 @pytest.mark.parametrize("door", ["console", "mcp"])

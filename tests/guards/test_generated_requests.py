@@ -56,5 +56,5 @@ def test_no_generated_request_gets_a_500_or_a_reply_outside_the_document(cases, 
         for case, realism in [(operation.Case(), 2), *cases[operation.label]]:
             send(operation, row, case, realism)
 
-    assert not api.faults, api.report()
+    assert not api.errors, api.report()
     assert {operation.label for operation in operations()} - api.served == set()

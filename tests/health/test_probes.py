@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from skill_registry_server.health.probes import run_probes
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 from tests.support.executor import Reply
 from tests.support.servers import eventually
 from tests.support.world import ok
@@ -46,7 +46,7 @@ def test_a_worker_that_cannot_open_a_socket_fails_no_probe(world, kind, monkeypa
         attempts.append(address)
         raise OSError(errno.EMFILE, "Too many open files")
 
-    monkeypatch.setattr(Outbound, "_open_socket", out_of_descriptors)
+    monkeypatch.setattr(HttpClient, "_open_socket", out_of_descriptors)
     world.publish(health={kind: {"path": "/health", "arguments": {}}[kind], "failures": 1})
     eventually(lambda: attempts)
     world.server.run(run_probes(world.server.registry))

@@ -6,9 +6,9 @@ import textwrap
 
 import pytest
 
-from skill_registry_server.host.environment import Allowance
+from skill_registry_server.host.environment import ProcessLimits
 from skill_registry_server.host.runner import Code, Runner
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from tests.support.servers import COMMAND
 
 
@@ -34,9 +34,9 @@ def load():
         entry = {"script": "run.py", "method": method}
         document = {"id": "try_it", "version": "1.0.0", "description": "A trial.", "entry": entry, **fields}
         code = Code(
-            read_manifest(document).manifest, {"run.py": textwrap.dedent(source).encode(), **(files or {})}
+            parse_manifest(document).manifest, {"run.py": textwrap.dedent(source).encode(), **(files or {})}
         )
-        runners.append(runner := Runner(code, Allowance(memory_mib)))
+        runners.append(runner := Runner(code, ProcessLimits(memory_mib)))
 
         def call(context=None, **arguments):
             return loop.run(runner.call(json.dumps(arguments).encode(), json.dumps(context or {}).encode()))

@@ -1,6 +1,6 @@
 import pytest
 
-from skill_registry_server.host.outcomes import Outcome
+from skill_registry_server.host.outcomes import CallOutcome
 from skill_registry_server.host.results import read_decorated_result, read_result
 
 STATUS = {"properties": {"status": {"type": "string"}}}
@@ -9,29 +9,33 @@ STATUS = {"properties": {"status": {"type": "string"}}}
 @pytest.mark.parametrize(
     ("result", "output", "expected"),
     [
-        ([1], None, Outcome("ok", data=[1])),
-        ({"digest": "x", "summary": "y"}, None, Outcome("ok", data={"digest": "x", "summary": "y"})),
-        ({"status": "success", "data": 1, "summary": "One."}, None, Outcome("ok", data=1, summary="One.")),
-        ({"code": 0, "message": "Done", "data": None}, None, Outcome("ok", "Done")),
-        ({"status": "OK", "digest": "x"}, None, Outcome("ok", data={"digest": "x"})),
+        ([1], None, CallOutcome("ok", data=[1])),
+        ({"digest": "x", "summary": "y"}, None, CallOutcome("ok", data={"digest": "x", "summary": "y"})),
+        (
+            {"status": "success", "data": 1, "summary": "One."},
+            None,
+            CallOutcome("ok", data=1, summary="One."),
+        ),
+        ({"code": 0, "message": "Done", "data": None}, None, CallOutcome("ok", "Done")),
+        ({"status": "OK", "digest": "x"}, None, CallOutcome("ok", data={"digest": "x"})),
         (
             {"status": "in_transit", "eta": None},
             None,
-            Outcome("ok", data={"status": "in_transit", "eta": None}),
+            CallOutcome("ok", data={"status": "in_transit", "eta": None}),
         ),
-        ({"status": "ok"}, STATUS, Outcome("ok", data={"status": "ok"})),
+        ({"status": "ok"}, STATUS, CallOutcome("ok", data={"status": "ok"})),
         (
             {"status": "failed"},
             {"properties": {"status": {"enum": ["failed"]}}},
-            Outcome("ok", data={"status": "failed"}),
+            CallOutcome("ok", data={"status": "failed"}),
         ),
-        ({"status": "failed", "reason": "No stock", "sku": 1}, None, Outcome("failed", "No stock")),
-        ({"status": "failed"}, STATUS, Outcome("failed", '{"status":"failed"}')),
-        ({"code": 404, "message": "No such order"}, None, Outcome("refused", "No such order")),
-        ({"code": 0, "status": "error", "msg": "库存不足"}, None, Outcome("failed", "库存不足")),
-        ({"success": False, "error": "Locked"}, None, Outcome("failed", "Locked")),
-        ({"error": "Locked"}, None, Outcome("failed", "Locked")),
-        ({"ok": False, "error": "Locked"}, None, Outcome("failed", "Locked")),
+        ({"status": "failed", "reason": "No stock", "sku": 1}, None, CallOutcome("failed", "No stock")),
+        ({"status": "failed"}, STATUS, CallOutcome("failed", '{"status":"failed"}')),
+        ({"code": 404, "message": "No such order"}, None, CallOutcome("refused", "No such order")),
+        ({"code": 0, "status": "error", "msg": "库存不足"}, None, CallOutcome("failed", "库存不足")),
+        ({"success": False, "error": "Locked"}, None, CallOutcome("failed", "Locked")),
+        ({"error": "Locked"}, None, CallOutcome("failed", "Locked")),
+        ({"ok": False, "error": "Locked"}, None, CallOutcome("failed", "Locked")),
     ],
 )
 def test_envelopes_are_told_from_plain_data(result, output, expected):
@@ -69,4 +73,4 @@ def test_a_decorated_write_that_reports_a_failure_is_not_done(load):
         def run():
             return {"status": "failed", "message": "The card was declined."}
         """
-    assert load(source)() == Outcome("failed", "The card was declined.")
+    assert load(source)() == CallOutcome("failed", "The card was declined.")

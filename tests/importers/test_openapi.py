@@ -1,9 +1,9 @@
 import pytest
 
 from skill_registry_server.core.errors import Invalid
-from skill_registry_server.importers.openapi.operations import Options, import_operations
+from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 from skill_registry_server.invoke.executors.http_request import build_request
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.validator import Validator
 
 TEXT = {"type": "string"}
@@ -11,11 +11,11 @@ TEXT = {"type": "string"}
 
 def convert(paths, options=None, **rest):
     document = {"openapi": "3.0.3", "info": {"title": "Pet API"}, "servers": [{"url": "http://api.test/v1/"}]}
-    return import_operations({**document, "paths": paths, **rest}, options or Options())
+    return import_operations({**document, "paths": paths, **rest}, options or ImportOptions())
 
 
 def manifest_of(result):
-    return read_manifest({**result.document, "version": "1.0.0"}).manifest
+    return parse_manifest({**result.document, "version": "1.0.0"}).manifest
 
 
 def taking(schema, media="application/json", **operation):
@@ -118,7 +118,7 @@ def test_a_secret_is_sent_as_the_operation_asks():
     operations = {"get": {}, "put": {"security": []}, "post": {"security": [{"url": []}]}}
     keyed, open_to_all, in_query = convert(
         {"/a": operations},
-        Options(secret="pets"),
+        ImportOptions(secret="pets"),
         security=[{"key": []}],
         components={"securitySchemes": schemes},
     )
@@ -130,13 +130,13 @@ def test_a_secret_is_sent_as_the_operation_asks():
 def test_replies_are_checked_on_request():
     paths = {"/a": {"get": {"responses": {"200": {"content": {"application/json": {"schema": TEXT}}}}}}}
     assert manifest_of(*convert(paths)).output is None
-    assert manifest_of(*convert(paths, Options(check_output=True))).output["type"] == "string"
+    assert manifest_of(*convert(paths, ImportOptions(check_output=True))).output["type"] == "string"
 
 
 @pytest.mark.parametrize(("document", "cause"), [({"swagger": "2.0"}, "Swagger 2.0"), ([], "not OpenAPI")])
 def test_other_documents_are_refused(document, cause):
     with pytest.raises(Invalid, match=cause):
-        import_operations(document, Options())
+        import_operations(document, ImportOptions())
 
 
 def test_json_is_asked_for_where_there_is_a_choice():

@@ -1,7 +1,7 @@
 import pytest
 
 from skill_registry_server.importers.mcp import import_tools
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.arguments import ArgumentChecker
 
 TEXT = {"type": "string"}
@@ -22,6 +22,6 @@ def test_a_tool_whose_schema_strays_still_imports_and_is_checked(takes):
     [tool] = import_tools(
         [{"name": "fetch", "inputSchema": takes}], server="web", url=url, executor={"url": url}
     )
-    checker = ArgumentChecker(read_manifest({**tool.document, "version": "1.0.0"}).manifest.parameters)
-    assert checker.faults({"url": "a"}) == []
-    assert [fault.pointer for fault in checker.faults({"url": []})] == ["/url"]
+    checker = ArgumentChecker(parse_manifest({**tool.document, "version": "1.0.0"}).manifest.parameters)
+    assert checker.errors({"url": "a"}) == []
+    assert [fault.pointer for fault in checker.errors({"url": []})] == ["/url"]

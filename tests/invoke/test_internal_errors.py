@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from structlog.testing import capture_logs
 
 from skill_registry_server.db.tables.calls import CallRow
-from skill_registry_server.invoke.call import Result
+from skill_registry_server.invoke.call import ExecutorResult
 from tests.support.servers import ServerProcess, eventually
 from tests.support.world import World, ok, refusal
 
@@ -23,7 +23,7 @@ async def raises(run):
 
 
 async def returns_what_is_not_json(run):
-    return Result(object())
+    return ExecutorResult(object())
 
 
 @pytest.mark.parametrize("execute", [raises, returns_what_is_not_json])

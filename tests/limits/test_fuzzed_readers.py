@@ -23,12 +23,12 @@ from skill_registry_server.db.backup import back_up, restore
 from skill_registry_server.db.database import Database
 from skill_registry_server.host.results import read_result
 from skill_registry_server.importers.mcp import import_tools
-from skill_registry_server.importers.openapi.operations import Options, import_operations
+from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 from skill_registry_server.invoke.executors.http import _open_envelope, _read_body
 from skill_registry_server.invoke.executors.mcp import _read_result
 from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer
 from skill_registry_server.invoke.failures import Failure
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.outbound.client import Reply
 from tests.manifest.test_fuzzed_input import KEYS, PIECES, any_value, containers
 
@@ -90,7 +90,7 @@ def survives(read, inputs, *refusals):
 
 def test_skill_md():
     def read(content):
-        read_manifest({"version": "1.0.0"} | read_bundle({"SKILL.md": content}, "folder").document)
+        parse_manifest({"version": "1.0.0"} | read_bundle({"SKILL.md": content}, "folder").document)
 
     survives(read, damaged_bytes(SKILL_MD), errors.RegistryError)
 
@@ -118,7 +118,7 @@ def test_archives():
 
 def register(found):
     for each in found:
-        assert each.skipped or read_manifest({**each.document, "version": "1.0.0"})
+        assert each.skipped or parse_manifest({**each.document, "version": "1.0.0"})
 
 
 def test_openapi_import():
@@ -141,7 +141,7 @@ def test_openapi_import():
             "securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "Key"}},
         },
     }
-    options = Options(secret="key", check_output=True)
+    options = ImportOptions(secret="key", check_output=True)
     survives(
         lambda d: register(import_operations(d, options)), damaged_values(document), errors.RegistryError
     )

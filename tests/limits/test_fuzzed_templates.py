@@ -7,7 +7,7 @@ import pytest
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.manifest.expressions import templates
 from skill_registry_server.manifest.expressions.rules import broken_rules, render_summary
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from tests.limits.test_fuzzed_readers import ROUNDS, damaged_bytes
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated string literal syntax")
@@ -53,7 +53,7 @@ def registered(original, fields):
     accepted = []
     for text in damaged_bytes(original.encode(), PIECES, 5 * ROUNDS):
         with suppress(Invalid):
-            accepted.append(read_manifest(base | fields(text.decode(errors="ignore"))).manifest)
+            accepted.append(parse_manifest(base | fields(text.decode(errors="ignore"))).manifest)
     assert len(accepted) > 10
     return accepted
 

@@ -1,12 +1,12 @@
 import pytest
 
 from skill_registry_server.core.errors import Invalid
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 
 def refused_at(**fields):
     try:
-        read_manifest({"id": "order", "version": "1.0.0", "description": "Finds an order.", **fields})
+        parse_manifest({"id": "order", "version": "1.0.0", "description": "Finds an order.", **fields})
     except Invalid as refusal:
         return [fault.pointer for fault in refusal.errors]
     return []

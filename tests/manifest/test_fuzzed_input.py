@@ -10,7 +10,7 @@ from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.jsontext import decode, encode
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.schema_graph import APPLICATORS, REFERENCES
 from skill_registry_server.validation.validator import Validator
@@ -68,7 +68,7 @@ def accepted(read):
     except RegistryError as refusal:
         encode([refusal.detail, refusal.errors])
         return None
-    again = read_manifest(decode(encode(manifest.document()))).manifest
+    again = parse_manifest(decode(encode(manifest.document()))).manifest
     assert source_hash(again) == source_hash(manifest)
     return manifest
 
@@ -81,7 +81,7 @@ def test_damaged_text(seed):
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(text))
             text[at : at + rng.randrange(4)] = rng.choice(PIECES)
-        outcomes.add(accepted(lambda text=text: read_manifest(load_document(bytes(text), 64))) is None)
+        outcomes.add(accepted(lambda text=text: parse_manifest(load_document(bytes(text), 64))) is None)
     assert outcomes == {True, False}
 
 
@@ -96,11 +96,11 @@ def test_damaged_structure_and_any_arguments(seed):
                 target.append(any_value(rng, KEYS))
             else:
                 target[rng.choice(rng.choice([KEYS, list(target) or KEYS]))] = any_value(rng, KEYS)
-        if (manifest := accepted(lambda document=document: read_manifest(document))) and manifest.parameters:
+        if (manifest := accepted(lambda document=document: parse_manifest(document))) and manifest.parameters:
             checker, validator = ArgumentChecker(manifest.parameters), Validator(manifest.parameters)
             for _ in range(10):
                 checked = checker.check({rng.choice("ab"): any_value(rng, "ab")})
-                if not checked.faults:
+                if not checked.errors:
                     passed += 1
                     assert validator.is_valid(checked.arguments)
     assert passed

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from skill_registry_server.manifest.lint import lint
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from tests.support.command_line import in_a_process
 
 SOUND = {
@@ -24,7 +24,7 @@ CHINESE = {
 
 
 def findings(**changes):
-    return lint(read_manifest(SOUND | changes).manifest)
+    return lint(parse_manifest(SOUND | changes).manifest)
 
 
 def codes(**changes):

@@ -7,7 +7,7 @@ from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 BASE = {"id": "find_book", "version": "1.0.0", "description": "Finds a book."}
 URL = {"url": "http://library.example/find"}
@@ -15,12 +15,12 @@ TITLE = {"title": {"type": "string"}}
 
 
 def read(**fields):
-    return read_manifest(BASE | fields).manifest
+    return parse_manifest(BASE | fields).manifest
 
 
-def faults(document):
+def errors(document):
     with pytest.raises(Invalid) as refusal:
-        read_manifest(document)
+        parse_manifest(document)
     assert refusal.value.code == "invalid_manifest"
     return {fault.pointer: fault.detail for fault in refusal.value.errors}
 
@@ -54,7 +54,7 @@ def test_aliases_and_bare_strings_are_read_without_changing_the_document():
         "tags": None,
     }
     before = deepcopy(document)
-    assert read_manifest(document).manifest == read(
+    assert parse_manifest(document).manifest == read(
         when_not_to_use=["For films."],
         parameters=TITLE,
         requires=[{"check": "user_id"}],
@@ -80,7 +80,7 @@ def test_aliases_and_bare_strings_are_read_without_changing_the_document():
     ],
 )
 def test_level_and_approval_defaults(fields, level, approval, codes):
-    manifest, findings = read_manifest(BASE | fields)
+    manifest, findings = parse_manifest(BASE | fields)
     assert (manifest.permission_level, manifest.requires_approval) == (level, approval)
     assert [finding.code for finding in findings] == codes
 
@@ -98,7 +98,7 @@ def test_an_entry_replies_in_envelopes():
 
 
 def test_every_fault_is_listed_where_it_was_written():
-    found = faults(
+    found = errors(
         {
             "skill_id": "Find Book",
             "description": " ",
@@ -158,16 +158,16 @@ def test_every_fault_is_listed_where_it_was_written():
     ],
 )
 def test_faults_say_how_to_mend(fields, place, cause):
-    assert cause in faults(BASE | fields)[place]
+    assert cause in errors(BASE | fields)[place]
 
 
 @pytest.mark.parametrize("text", [b"version: 1.10", b'{"version": 1.10}', b"version: 1.0", b"version: 2"])
 def test_a_version_written_as_a_number_is_refused(text):
-    assert "three numbers" in faults(BASE | load_document(text, 64))["/version"]
+    assert "three numbers" in errors(BASE | load_document(text, 64))["/version"]
 
 
 def test_faults_are_bounded():
-    assert len(faults(BASE | {f"field_{n}": n for n in range(5000)})) == 101
+    assert len(errors(BASE | {f"field_{n}": n for n in range(5000)})) == 101
 
 
 def test_the_stored_form_reads_back_the_same():
@@ -175,7 +175,7 @@ def test_the_stored_form_reads_back_the_same():
         parameters={"a": {"default": None}}, output=[{"name": "b"}], executor=URL, metadata={"c": None}
     )
     stored = json.loads(json.dumps(manifest.document()))
-    for again in (read_manifest(stored).manifest, Manifest.model_validate(stored)):
+    for again in (parse_manifest(stored).manifest, Manifest.model_validate(stored)):
         assert (again, source_hash(again)) == (manifest, source_hash(manifest))
 
 

@@ -10,7 +10,7 @@ from skill_registry_server.catalog.entries import Canary, Deprecation
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.manifest.storage import from_stored, to_stored
 from skill_registry_server.manifest.stored_manifest import load_manifest
 
@@ -72,7 +72,7 @@ PARTS = [
 
 @pytest.mark.parametrize(("given", "stored"), PARTS)
 def test_a_manifest_is_stored_as_the_first_release_stored_it(given, stored):
-    manifest = read_manifest(GIVEN | given).manifest
+    manifest = parse_manifest(GIVEN | given).manifest
     assert manifest.document() == GIVEN | FILLED | stored
     assert load_manifest(manifest.document(), "order_status", "1.0.0") == manifest
 

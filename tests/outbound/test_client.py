@@ -9,7 +9,13 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from skill_registry_server.outbound import client
-from skill_registry_server.outbound.client import AddressRefused, ConnectionLost, Outbound, Reply, Unreachable
+from skill_registry_server.outbound.client import (
+    AddressRefused,
+    ConnectionLost,
+    HttpClient,
+    Reply,
+    Unreachable,
+)
 from skill_registry_server.outbound.policy import AddressPolicy
 from tests.support.postgres import free_port
 
@@ -29,7 +35,7 @@ def exchange(
                 break
 
     async def run():
-        outbound = Outbound(AddressPolicy(allow_list, loopback=True), 1000)
+        outbound = HttpClient(AddressPolicy(allow_list, loopback=True), 1000)
         server = await asyncio.start_server(serve, "127.0.0.1", ssl=tls)
         url = f"http{'s' if tls else ''}://{host}:{server.sockets[0].getsockname()[1]}/a%2Fb?q=%26#fragment"
         try:
@@ -131,7 +137,7 @@ def test_a_busy_connection_follows_its_name_to_a_new_address(monkeypatch):
                 writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n" + address)
 
     async def run():
-        outbound = Outbound(AddressPolicy(loopback=True), 1000)
+        outbound = HttpClient(AddressPolicy(loopback=True), 1000)
         server = await asyncio.start_server(say_own_address, ["127.0.0.1", "127.0.0.2"], port)
         assert (await outbound.send("GET", f"http://orders.test:{port}/")).body == b"127.0.0.1"
         records["orders.test"] = "127.0.0.2"

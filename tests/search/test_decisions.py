@@ -63,7 +63,7 @@ def test_the_text_expires_first_and_then_the_record(world):
     path = f"/v1/decisions/{search(world.agent, 'something private')['decision_id']}"
 
     def after(days):
-        world.server.run(world.server.registry.routing.decisions.flush())
+        world.server.run(world.server.registry.search.decisions.flush())
         world.server.clock.advance(days * 86_400)
         world.server.run(expire_decisions(world.server.registry))
         return world.ops.get(path)

@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.engine.calibration import Calibration
-from skill_registry_server.search.engine.index import Index
-from skill_registry_server.search.engine.ranking import Request, score
-from skill_registry_server.search.engine.selection import Candidate, Selection
+from skill_registry_server.search.engine.index import VersionIndex
+from skill_registry_server.search.engine.ranking import EncodedQuery, score
+from skill_registry_server.search.engine.selection import Candidate, CandidateSet
 
 WORDS = ["order", "refund", "stock", "invoice", "parcel", "订单"]
 
@@ -23,9 +23,9 @@ def manifest(skill_id, version, description):
 def ranked(index, manifests, query):
     matches = []
     for one in manifests:
-        selection = Selection()
+        selection = CandidateSet()
         selection.put(one.key, Candidate(index.entry(one), ()))
-        matches += score(index, Calibration(), selection, [Request.read(query)])[0].top(1)
+        matches += score(index, Calibration(), selection, [EncodedQuery.read(query)])[0].top(1)
     return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
 
 
@@ -37,7 +37,7 @@ def version_of(skill_id, major):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from(["sa", "sb", "sc", "sd"]), st.sets(st.integers(1, 4)))))
 def test_updating_skill_by_skill_scores_like_building_anew(changes):
-    updated, fresh, live = Index(), Index(), {}
+    updated, fresh, live = VersionIndex(), VersionIndex(), {}
     for key, majors in changes:
         live[key] = [version_of(key, major) for major in majors]
         updated.put(key, live[key])
@@ -54,7 +54,7 @@ def test_updating_skill_by_skill_scores_like_building_anew(changes):
 
 
 def test_other_versions_of_a_skill_do_not_change_its_score():
-    index = Index()
+    index = VersionIndex()
     versions = [manifest("refund", f"{major}.0.0", "Refund a payment " * major) for major in range(1, 9)]
     index.put("refund", versions[:1])
     alone = ranked(index, versions[:1], "payment")

@@ -132,7 +132,7 @@ def test_a_model_that_never_answers_is_waited_for_only_at_the_start(start, monke
     publish_shop(world)
     ok(world.author.post("/v1/cases", json={"cases": [{"query": "stock", "expected": "check_stock"}]}))
     assert ok(world.author.get("/v1/skills/check_stock/versions/1.0.0/gate"))["mode"] == "keyword"
-    assert world.server.run(world.server.registry.routing.finder()).embeddings.tried.is_set()
+    assert world.server.run(world.server.registry.search.indexer()).embeddings.tried.is_set()
 
 
 def test_cases_are_encoded_when_they_are_added(remote, executor):

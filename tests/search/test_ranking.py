@@ -1,21 +1,21 @@
 import pytest
 
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.search.engine.ranking import Request, Scores, explain
-from skill_registry_server.search.engine.search_index import Library, Version, Versions
+from skill_registry_server.search.engine.ranking import EncodedQuery, Scores, explain
+from skill_registry_server.search.engine.search_index import IndexedVersion, SearchIndex, SkillVersions
 
 ORDERS = "Looks up an order."
 
 
 def skill(id, description, deprecated=False, dormant=False, **fields):
     fixed = {"version": "1.0.0", "permission_level": "read", "requires_approval": False}
-    return Version(Manifest(id=id, description=description, **fixed, **fields), deprecated, dormant)
+    return IndexedVersion(Manifest(id=id, description=description, **fixed, **fields), deprecated, dormant)
 
 
 def matches(query, *versions, k=5):
-    library = Library()
-    library.update({each.manifest.key: Versions([each.manifest], each) for each in versions})
-    return library.score([Request.read(query)])[0].top(k)
+    library = SearchIndex()
+    library.update({each.manifest.key: SkillVersions([each.manifest], each) for each in versions})
+    return library.score([EncodedQuery.read(query)])[0].top(k)
 
 
 def order(query, *versions, k=5):
@@ -47,7 +47,7 @@ def test_an_exclusion_counts_against_a_skill_but_hardly_on_its_own_subject(
 ):
     skills = skill("aa", description, when_not_to_use=[exclusion]), skill("zz", description)
     assert order(query, *skills, k=1) == ["zz"]
-    assert explain(Request.read(query), matches(query, *skills)[1])["when_not_to_use"] == exclusion
+    assert explain(EncodedQuery.read(query), matches(query, *skills)[1])["when_not_to_use"] == exclusion
     plain, excluding = matches(fitting, *skills)
     assert excluding.score > 0.95 * plain.score
 
@@ -104,6 +104,6 @@ def test_a_shared_character_or_filler_word_is_no_match():
 def test_an_explanation_adds_up_to_the_score():
     query = "Looking for orders"
     [match] = matches(query, skill("aa", ORDERS, deprecated=True))
-    why = explain(Request.read(query), match)
+    why = explain(EncodedQuery.read(query), match)
     assert why["matched"] == ["looking", "orders"]
     assert why["keywords"] * why["factors"]["deprecated"] == pytest.approx(match.score, abs=1e-3)

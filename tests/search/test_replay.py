@@ -1,7 +1,7 @@
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.search.engine.ranking import Request
+from skill_registry_server.search.engine.ranking import EncodedQuery
 from skill_registry_server.search.engine.replay import replay
-from skill_registry_server.search.engine.search_index import Library, Version, Versions
+from skill_registry_server.search.engine.search_index import IndexedVersion, SearchIndex, SkillVersions
 from tests.support.data import json_lines
 
 
@@ -10,12 +10,14 @@ def test_skipping_uncontended_cases_misses_none_that_the_new_skill_takes(shared_
     skills, cases = (json_lines(folder / name) for name in ("skills.jsonl", "dev.jsonl"))
     fixed = {"version": "1.0.0", "permission_level": "read", "requires_approval": False}
     manifests = [Manifest(**skill, **fixed) for skill in skills]
-    newcomers, requests = manifests[::50], [Request.read(case["query"]) for case in cases]
-    library = Library()
-    library.update({each.key: Versions([each], Version(each)) for each in manifests if each not in newcomers})
+    newcomers, requests = manifests[::50], [EncodedQuery.read(case["query"]) for case in cases]
+    library = SearchIndex()
+    library.update(
+        {each.key: SkillVersions([each], IndexedVersion(each)) for each in manifests if each not in newcomers}
+    )
 
     taken = 0
-    for new in map(Version, newcomers):
+    for new in map(IndexedVersion, newcomers):
         with library.trying(new, None):
             tops = library.top(requests, 1)
         won = {number for number, top in enumerate(tops) if top and top[0].key == new.manifest.key}

@@ -40,7 +40,7 @@ def places(faults):
 )
 def test_what_is_lossless_is_mended_and_said(field, sent, meant):
     checked = check({"properties": {"a": field}}, {"a": sent})
-    assert (repr(checked.arguments), checked.faults) == (repr({"a": meant}), [])
+    assert (repr(checked.arguments), checked.errors) == (repr({"a": meant}), [])
     assert checked.mended
 
 
@@ -66,7 +66,7 @@ def test_what_is_lossless_is_mended_and_said(field, sent, meant):
 )
 def test_what_is_not_lossless_is_refused(field, sent):
     checked = check({"properties": {"a": field}}, {"a": sent})
-    assert checked.faults
+    assert checked.errors
     assert (checked.arguments, checked.mended) == ({"a": sent}, [])
 
 
@@ -81,7 +81,7 @@ def test_null_leaves_out_an_optional_field_but_not_a_required_one():
     schema = {"properties": {"a": STRING, "b": {**INTEGER, "default": 5}}, "required": ["a"]}
     assert check(schema, {"a": "x", "b": None}).arguments == {"a": "x", "b": 5}
     refused = check(schema, {"a": None, "b": None})
-    assert (places(refused.mended), list(map(str, refused.faults))) == (
+    assert (places(refused.mended), list(map(str, refused.errors))) == (
         ["/b"],
         ["/a: must be of type string; got null"],
     )
@@ -89,14 +89,14 @@ def test_null_leaves_out_an_optional_field_but_not_a_required_one():
 
 def test_an_undeclared_argument_is_refused_beside_the_other_faults():
     checked = check({"properties": {"limit": INTEGER, "city": STRING}, "required": ["city"]}, {"limt": 1})
-    assert places(checked.faults) == ["/city", "/limt"]
-    assert "did you mean `limit`? Accepted: limit, city" in checked.faults[1].detail
+    assert places(checked.errors) == ["/city", "/limt"]
+    assert "did you mean `limit`? Accepted: limit, city" in checked.errors[1].detail
     assert checked.accepted == ("limit", "city")
 
 
 def test_no_schema_means_no_arguments():
-    assert check(None, {}).faults == []
-    assert places(check(None, {"a": 1}).faults) == ["/a"]
+    assert check(None, {}).errors == []
+    assert places(check(None, {"a": 1}).errors) == ["/a"]
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ def test_no_schema_means_no_arguments():
     ],
 )
 def test_arguments_are_declared_wherever_the_schema_applies(schema):
-    assert check(schema, {"a": 1}).faults == []
-    assert places(check(schema, {"a": 1, "z": 1}).faults) == ["/z"]
+    assert check(schema, {"a": 1}).errors == []
+    assert places(check(schema, {"a": 1, "z": 1}).errors) == ["/z"]
 
 
 @pytest.mark.parametrize("extras", [True, {}, INTEGER])
@@ -130,7 +130,7 @@ def test_only_fitting_defaults_of_optional_arguments_are_filled():
         "$defs": {"n": {**INTEGER, "default": 5}},
     }
     assert check(schema, {"needed": 2}).arguments == {"fits": 5, "needed": 2}
-    assert places(check(schema, {}).faults) == ["/needed"]
+    assert places(check(schema, {}).errors) == ["/needed"]
 
 
 def test_a_default_never_makes_valid_arguments_invalid():

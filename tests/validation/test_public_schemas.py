@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.schema_checks import inspect_schema
 from skill_registry_server.validation.validator import Validator
@@ -11,7 +11,7 @@ from tests.support.data import json_lines
 
 
 def read(skill):
-    return read_manifest({**skill, "version": "1.0.0"}).manifest
+    return parse_manifest({**skill, "version": "1.0.0"}).manifest
 
 
 @pytest.mark.parametrize(("name", "count"), [("toole", 199), ("seal", 4076), ("acebench_zh", 1733)])
@@ -31,7 +31,7 @@ def test_real_calls_pass_unchanged(shared_data):
     assert (len(checkers), len(calls)) == (515, 332)
     for call in calls:
         checked = checkers[call["skill"]].check(call["arguments"])
-        assert (checked.faults, checked.mended) == ([], [])
+        assert (checked.errors, checked.mended) == ([], [])
         assert checked.arguments | call["arguments"] == checked.arguments
 
 
@@ -67,7 +67,7 @@ def test_the_json_schema_suite_passes(shared_data):
         for case in cases:
             if "only an annotation" not in case["description"] and not name.endswith("vocabulary.json"):
                 count += 1
-                verdicts = {validator.is_valid(case["data"]), not validator.faults(case["data"])}
+                verdicts = {validator.is_valid(case["data"]), not validator.errors(case["data"])}
                 if verdicts != {case["valid"]}:
                     wrong.append((name, case["description"]))
     assert wrong == []
@@ -77,4 +77,4 @@ def test_the_json_schema_suite_passes(shared_data):
 def test_the_suites_schemas_can_be_registered_unless_they_reach_outside(shared_data):
     for name, schema, _ in suite(shared_data):
         if isinstance(schema, dict):
-            assert [f for f in inspect_schema(schema).faults if "outside" not in f.detail] == [], name
+            assert [f for f in inspect_schema(schema).errors if "outside" not in f.detail] == [], name

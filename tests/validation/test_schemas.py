@@ -1,13 +1,13 @@
 import pytest
 
 from skill_registry_server.validation.schema_checks import inspect_schema
-from skill_registry_server.validation.validator import MAX_VALUE_FAULTS, Validator
+from skill_registry_server.validation.validator import MAX_VALUE_ERRORS, Validator
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
 def explained(schema, value, **options):
-    return [str(fault) for fault in Validator(schema).faults(value, **options)]
+    return [str(fault) for fault in Validator(schema).errors(value, **options)]
 
 
 def nested(wrap, depth, core):
@@ -70,7 +70,7 @@ def test_results_are_explained_without_their_keys_or_values(schema, secret):
 
 def test_faults_are_bounded_in_number_and_length():
     faults = explained({"items": {"type": "integer"}}, ["x" * 200] * 100_000)
-    assert len(faults) == MAX_VALUE_FAULTS + 1
+    assert len(faults) == MAX_VALUE_ERRORS + 1
     assert max(map(len, faults)) < 200
 
 
@@ -137,4 +137,4 @@ def test_schemas_that_are_refused(schema, place, cause):
     ],
 )
 def test_schemas_that_are_accepted(schema):
-    assert inspect_schema(schema).faults == []
+    assert inspect_schema(schema).errors == []

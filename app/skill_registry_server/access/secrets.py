@@ -8,7 +8,7 @@ from pydantic import Field, SecretStr, field_validator
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal, Role
-from skill_registry_server.core.errors import Fault, Invalid, NotFound
+from skill_registry_server.core.errors import FieldError, Invalid, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
@@ -69,8 +69,8 @@ async def put_secret(
     async with db.change(actor.name) as change:
         row = await change.session.get(SecretRow, (team, name)) or SecretRow(team=team, name=name)
         if not (hosts := request.hosts or row.hosts):
-            fault = Fault("/hosts", "name the hosts that this secret may be sent to")
-            raise Invalid("A new secret needs `hosts`.", errors=[fault])
+            error = FieldError("/hosts", "name the hosts that this secret may be sent to")
+            raise Invalid("A new secret needs `hosts`.", errors=[error])
         row.hosts, row.updated_at = hosts, change.now
         row.sealed_value = keys.seal(request.value.get_secret_value().encode(), _place(team, name))
         change.session.add(row)

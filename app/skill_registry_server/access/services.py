@@ -13,7 +13,7 @@ from skill_registry_server.manifest.executors.base import Url
 from skill_registry_server.manifest.fields import Name
 
 
-class Binding(Model):
+class ServiceBinding(Model):
     url: Url = Field(examples=["http://orders.internal:8080"])
     teams: list[Name] = Field(min_length=1, description="Whose skills may use it.", examples=[["shop"]])
 
@@ -31,7 +31,7 @@ class ServiceRecord(Model, from_attributes=True):
     teams: list[str]
 
 
-async def bind_service(db: Database, actor: Principal, name: str, request: Binding) -> ServiceRecord:
+async def bind_service(db: Database, actor: Principal, name: str, request: ServiceBinding) -> ServiceRecord:
     actor.require(Role.OPS)
     async with db.change(actor.name) as change:
         row = await change.session.get(ServiceRow, name) or ServiceRow(name=name)

@@ -32,7 +32,7 @@ class NewToken(Model):
         return self.expires_at
 
 
-class Rotation(Model, json_schema_extra={"examples": [{"grace_seconds": 3600}]}):
+class RotateTokenRequest(Model, json_schema_extra={"examples": [{"grace_seconds": 3600}]}):
     grace_seconds: float = Field(
         default=0, ge=0, le=30 * 86_400, description="How long the old token lives on."
     )
@@ -100,7 +100,7 @@ async def list_tokens(db: Database, actor: Principal, name: str) -> Page[TokenRe
 
 
 async def rotate_token(
-    db: Database, actor: Principal, name: str, token_id: str, request: Rotation
+    db: Database, actor: Principal, name: str, token_id: str, request: RotateTokenRequest
 ) -> IssuedToken:
     """An admin's rotation renews the token's lifetime. The holder's own keeps its expiry."""
     actor.require_self(name, Role.ADMIN)

@@ -21,8 +21,8 @@ def _served(handle: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             response = await handle(Request(scope, receive))
-        except RegistryError as refusal:
-            response = problem_response(problem_of(refusal))
+        except RegistryError as error:
+            response = problem_response(problem_of(error))
         await response(scope, receive, send)
 
     return serve

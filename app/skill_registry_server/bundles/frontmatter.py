@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from yaml import MappingNode, MarkedYAMLError, Node, SafeLoader, ScalarNode, YAMLError, compose
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, Invalid, TooLarge
+from skill_registry_server.core.errors import FieldError, Invalid, TooLarge
 
 MAX_HEADER_CHARACTERS = 32_768
 _MAX_NODES, _MAX_DEPTH = 5_000, 16
@@ -24,14 +24,14 @@ class Typed(str):
     """The text of a value that YAML reads as a number, a date or a boolean. `1.10` keeps its zero."""
 
 
-class Split(NamedTuple):
+class Frontmatter(NamedTuple):
     header: dict[str, Any]
     body: str
     unquoted: list[str]  # keys whose values are no valid YAML, and were read as they were typed
     source: str = ""  # the header's text, with each line at its number in the file
 
 
-def split(content: bytes, *, needs_header: bool) -> Split:
+def split(content: bytes, *, needs_header: bool) -> Frontmatter:
     try:
         text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -39,7 +39,7 @@ def split(content: bytes, *, needs_header: bool) -> Split:
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening and not needs_header:
-        return Split({}, text, [])
+        return Frontmatter({}, text, [])
     if not opening or not closing:
         raise refusal("start with `name` and `description` between two lines of `---`.")
     if closing.start() > MAX_HEADER_CHARACTERS:
@@ -49,11 +49,13 @@ def split(content: bytes, *, needs_header: bool) -> Split:
     header, unquoted = _read_forgivingly(source)
     if not isinstance(header, dict):
         raise refusal("the header needs `name: …` and `description: …`, each on its own line.")
-    return Split(header, text[closing.end() :], unquoted, source)
+    return Frontmatter(header, text[closing.end() :], unquoted, source)
 
 
 def refusal(detail: str) -> Invalid:
-    return Invalid(f"SKILL.md: {detail}", code="invalid_manifest", errors=[Fault("", f"SKILL.md: {detail}")])
+    return Invalid(
+        f"SKILL.md: {detail}", code="invalid_manifest", errors=[FieldError("", f"SKILL.md: {detail}")]
+    )
 
 
 def _read_forgivingly(source: str) -> tuple[Any, list[str]]:

@@ -16,7 +16,7 @@ from skill_registry_server.bundles.files import normalise
 from skill_registry_server.bundles.skill_md import read_skill_md
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import Fault, Invalid, TooLarge
+from skill_registry_server.core.errors import FieldError, Invalid, TooLarge
 from skill_registry_server.core.settings import MIB
 from skill_registry_server.manifest.findings import Finding
 
@@ -54,7 +54,7 @@ def read_bundle(
 
 
 def bundle_refusal(detail: str) -> Invalid:
-    return Invalid(detail, code="invalid_bundle", errors=[Fault("/files", detail)])
+    return Invalid(detail, code="invalid_bundle", errors=[FieldError("/files", detail)])
 
 
 def _unwrapped(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:

@@ -12,7 +12,7 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.masking.masker import MASK, Masker, Secrets, mask_text, may_hold_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
-EXECUTOR_FAULTS = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
+EXECUTOR_FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 """The codes that count toward the breaker, and as failures in statistics."""
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
@@ -115,20 +115,20 @@ class CallRecord:
 
 def outline(details: dict[str, Any]) -> dict[str, Any]:
     """Details without their words, which may quote a payload."""
-    faults = {
-        name: [{"pointer": mask_text(fault["pointer"]), "detail": ""} for fault in details[name]]
+    errors = {
+        name: [{"pointer": mask_text(error["pointer"]), "detail": ""} for error in details[name]]
         for name in _FAULT_LISTS
         if name in details
     }
-    return {name: value for name, value in details.items() if name != "message"} | faults
+    return {name: value for name, value in details.items() if name != "message"} | errors
 
 
 def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) -> str:
     masked = msgspec.to_builtins(details)
     if "message" in masked:
         masked["message"] = masker.message(masked["message"])
-    for fault in masked.get("errors", ()):
-        fault.update(pointer=masker.data(fault["pointer"]), detail=masker.message(fault["detail"]))
+    for error in masked.get("errors", ()):
+        error.update(pointer=masker.data(error["pointer"]), detail=masker.message(error["detail"]))
     for note in masked.get("mended", ()):
         # It quotes the value as it was before mending, which is not the one that is sought.
         note["detail"] = MASK if has_secrets else masker.message(note["detail"])

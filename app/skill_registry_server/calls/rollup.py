@@ -27,7 +27,7 @@ _STORE = sa.update(TotalRow).where(
 )
 
 
-async def fold_tallies(db: Database) -> None:
+async def roll_up_tallies(db: Database) -> None:
     """Brings the totals up to date. Any number of workers may do so at once."""
     async with db.read() as session:
         waiting = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from skill_registry_server.calls.record import EXECUTOR_FAULTS, CallRecord
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, CallRecord
 from skill_registry_server.calls.usage import REAL_TRAFFIC
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
@@ -21,7 +21,7 @@ HOUR, DAY, ALL_TIME = 3600, 86_400, 0
 SPANS = (DAY, 4 * HOUR, HOUR)
 """Longest first. The middle one keeps the ragged ends of a period to a few rows."""
 BUCKETS_PER_DOUBLING = 8
-_REACHED_EXECUTOR = EXECUTOR_FAULTS | {"ok", "executor_rejected"}
+_REACHED_EXECUTOR = EXECUTOR_FAILURES | {"ok", "executor_rejected"}
 _is_plain_name = re.compile(r"[\w.-]{1,64}").fullmatch
 
 Tally = defaultdict[tuple[str, str, int], defaultdict[str, int]]
@@ -54,7 +54,7 @@ def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, 
     if tokens := details.get("tokens"):
         counts["tokens"] += sum(tokens.values())
     if code == "invalid_arguments":
-        names = {fault["pointer"][1:].partition("/")[0] for fault in details.get("errors", ())}
+        names = {error["pointer"][1:].partition("/")[0] for error in details.get("errors", ())}
         for name in filter(_is_plain_name, names):
             counts[f"wrong:{name}"] += 1
 

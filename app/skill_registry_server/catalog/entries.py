@@ -90,7 +90,7 @@ class Policy(NamedTuple):
         )
 
 
-class Standing(NamedTuple):
+class DependencyState(NamedTuple):
     """What follows for a release from its dependencies, as they resolve now."""
 
     policy: Policy
@@ -141,7 +141,7 @@ class Release:
         self.healthy = True
         self.circuit: Circuit | None = None
         self.circuit_changes = 0
-        self.standing: Standing | None = None
+        self.standing: DependencyState | None = None
         self.cache: dict[Any, Any] = {}
         """For what is derived from this release. Emptied whenever its skill changes."""
 

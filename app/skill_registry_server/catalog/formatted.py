@@ -7,7 +7,7 @@ import msgspec
 from pydantic import Field
 
 from skill_registry_server.catalog.formats import Format, assemble, tool
-from skill_registry_server.catalog.listing import Body, Selection, UnavailableSkill
+from skill_registry_server.catalog.listing import ListBody, ListFilter, UnavailableSkill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
@@ -41,9 +41,9 @@ def formatted(format: Format, skills: Sequence[Access]) -> dict[str, Any]:
     return assemble(format, [shown(format, access) for access in skills]) | {"versions": versions}
 
 
-def formatted_list(view: View, selection: Selection, format: Format) -> Body:
-    def build() -> Body:
-        return Body.of(
+def formatted_list(view: View, selection: ListFilter, format: Format) -> ListBody:
+    def build() -> ListBody:
+        return ListBody.of(
             formatted(format, selection.offered(view)) | {"unavailable": selection.unavailable(view)}
         )
 

@@ -10,7 +10,7 @@ from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.registry import Registry
 
 
-class Preview(NamedTuple):
+class GrantPreview(NamedTuple):
     """Skills by key, in some context. It includes those that are unavailable at present."""
 
     before: dict[str, Access]
@@ -36,7 +36,7 @@ async def preview_grants(
     name: str,
     add: Grant | None = None,
     remove: str | None = None,
-) -> Preview:
+) -> GrantPreview:
     """For a team, it is what one of its agents gets that has no other grant."""
     actor.require(Role.OPS)
     own = (await get_grants(registry.db, actor, holder, name)).grants
@@ -62,4 +62,4 @@ async def preview_grants(
 
     before = await listed(own)
     edited = [grant for grant in own if grant.id != remove] + ([add] if add else [])
-    return Preview(before, before if edited == own else await listed(edited))
+    return GrantPreview(before, before if edited == own else await listed(edited))

@@ -55,7 +55,7 @@ class SkillList(Model):
     unavailable: list[UnavailableSkill]
 
 
-class Selection(NamedTuple):
+class ListFilter(NamedTuple):
     """Narrows a list for one task."""
 
     domain: str | None = None
@@ -104,12 +104,12 @@ class Selection(NamedTuple):
         ]
 
 
-class Body(NamedTuple):
+class ListBody(NamedTuple):
     content: bytes
     etag: str
 
     @classmethod
-    def of(cls, document: Any) -> "Body":
+    def of(cls, document: Any) -> "ListBody":
         content = jsontext.encode(document)
         return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
 
@@ -156,9 +156,9 @@ def listed_json(access: Access) -> msgspec.Raw:
     return encoded
 
 
-def skill_list(view: View, selection: Selection) -> Body:
-    def build() -> Body:
+def skill_list(view: View, selection: ListFilter) -> ListBody:
+    def build() -> ListBody:
         skills = [listed_json(access) for access in selection.offered(view)]
-        return Body.of({"skills": skills, "unavailable": selection.unavailable(view)})
+        return ListBody.of({"skills": skills, "unavailable": selection.unavailable(view)})
 
     return view.cached(("list", selection), build)

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable
 
 from skill_registry_server.access.visibility import is_team_only_skill
-from skill_registry_server.catalog.entries import Breaker, Circuit, Policy, Release, Skill, Standing
+from skill_registry_server.catalog.entries import Breaker, Circuit, DependencyState, Policy, Release, Skill
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.manifest.fields import skill_key
 
@@ -65,15 +65,15 @@ class Skills(dict[str, Skill]):
         current = release.skill.current
         return policy if current in (None, release) else policy.and_also(self.standing(current).policy)
 
-    def standing(self, release: Release) -> Standing:
+    def standing(self, release: Release) -> DependencyState:
         if release.standing is None:
             policy = Policy.of(release.manifest)
             # Stands while the dependencies are followed, so that a cycle ends here.
-            release.standing = Standing(policy, "its dependencies form a cycle")
+            release.standing = DependencyState(policy, "its dependencies form a cycle")
             release.standing = self._derive(release, policy)
         return release.standing
 
-    def _derive(self, release: Release, policy: Policy) -> Standing:
+    def _derive(self, release: Release, policy: Policy) -> DependencyState:
         unmet = None
         steps = release.manifest.steps
         for skill_id, versions in release.manifest.needs:
@@ -88,7 +88,7 @@ class Skills(dict[str, Skill]):
                 policy = policy.and_also(self.policy(needed))
                 if not needed.skill.allows_step_for(release.skill.owner):
                     unmet = f"the owner of {skill_id} does not allow it as a step"
-        return Standing(policy, unmet)
+        return DependencyState(policy, unmet)
 
     def circuit(self, breaker: Breaker) -> Circuit | None:
         """The breaker's state. None if it is closed."""

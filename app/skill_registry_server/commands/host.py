@@ -9,8 +9,8 @@ from skill_registry import terminal
 from skill_registry.errors import RegistryError
 
 if TYPE_CHECKING:
-    from skill_registry_server.host.environment import Allowance
-    from skill_registry_server.host.pool import Pool
+    from skill_registry_server.host.environment import ProcessLimits
+    from skill_registry_server.host.pool import RunnerPool
     from skill_registry_server.host.server import Answer
 
 commands = typer.Typer(rich_help_panel="Teams")
@@ -51,7 +51,7 @@ def host(
     import uvloop
 
     from skill_registry_server.host.development import LOOPBACK, DevelopmentHost
-    from skill_registry_server.host.pool import Pool
+    from skill_registry_server.host.pool import RunnerPool
     from skill_registry_server.host.server import serve
 
     if dev and (folder is None or address not in LOOPBACK):
@@ -63,7 +63,7 @@ def host(
     except OSError as error:
         raise RegistryError(f"Cannot listen on {address}, port {port}: {error.strerror}.") from None
     url = f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
-    pool = Pool(allowance, max_calls)
+    pool = RunnerPool(allowance, max_calls)
     if dev and folder:
         terminal.warn("Development mode: unreviewed code runs for anyone on this machine.")
         answer: Answer = DevelopmentHost(pool, folder).answer
@@ -74,7 +74,7 @@ def host(
 
 
 def _reviewed(
-    pool: "Pool", folder: Path | None, teams: list[str] | None, names: list[str], replace: bool
+    pool: "RunnerPool", folder: Path | None, teams: list[str] | None, names: list[str], replace: bool
 ) -> "Answer":
     from skill_registry_server.host.enrolment import enrol, own_team
     from skill_registry_server.host.reviewed import ReviewedHost
@@ -134,16 +134,16 @@ def test(
 
 def _object(text: str) -> dict[str, Any]:
     from skill_registry_server.host.development import json_object
-    from skill_registry_server.host.outcomes import Failed
+    from skill_registry_server.host.outcomes import CallFailed
 
     try:
         return json_object(text.encode(errors="replace"), "--context")
-    except Failed as failed:
+    except CallFailed as failed:
         raise RegistryError(str(failed)) from None
 
 
-def _allowance(memory: int, variables: list[str] | None) -> "Allowance":
-    from skill_registry_server.host.environment import Allowance, hide_from_children, passed_on
+def _allowance(memory: int, variables: list[str] | None) -> "ProcessLimits":
+    from skill_registry_server.host.environment import ProcessLimits, hide_from_children, passed_on
 
     if sys.platform == "win32":
         raise RegistryError("Skills run in forked processes, which Windows lacks. Use WSL or a container.")
@@ -152,4 +152,4 @@ def _allowance(memory: int, variables: list[str] | None) -> "Allowance":
             "A skill could read --token from the process list. Set SKILL_REGISTRY_TOKEN instead."
         )
     hide_from_children()
-    return Allowance(memory, passed_on(variables or ()))
+    return ProcessLimits(memory, passed_on(variables or ()))

@@ -12,7 +12,7 @@ from skill_registry.errors import RegistryError
 from skill_registry.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
 
 if TYPE_CHECKING:
-    from skill_registry_server.importers.result import Imported
+    from skill_registry_server.importers.result import ImportResult
 
 commands = typer.Typer(rich_help_panel="Teams")
 group = typer.Typer(no_args_is_help=True)
@@ -67,7 +67,7 @@ def openapi(
     """Submit a skill for each operation. Importing again proposes versions for what changed."""
     from skill_registry_server.commands.upstream import read_document
     from skill_registry_server.core import errors
-    from skill_registry_server.importers.openapi.operations import Options, import_operations
+    from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 
     if base_url and (
         service or not base_url.startswith(("http://", "https://")) or set("?#") & set(base_url)
@@ -75,7 +75,7 @@ def openapi(
         raise typer.BadParameter("give an http address with no query, or --service", param_hint="--base-url")
     try:
         document, document_url = read_document(source, _headers(header))
-        options = Options(prefix, base_url, service, document_url, secret, check_output)
+        options = ImportOptions(prefix, base_url, service, document_url, secret, check_output)
         found = import_operations(document, options)
     except errors.RegistryError as error:
         raise RegistryError(f"{source}: {error.detail}") from None
@@ -128,10 +128,10 @@ def _headers(given: list[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
 
 
-def _register(found: list["Imported"], only: list[str] | None, **query: Any) -> None:
+def _register(found: list["ImportResult"], only: list[str] | None, **query: Any) -> None:
     from skill_registry_server.core import jsontext
 
-    def is_wanted(each: "Imported") -> bool:
+    def is_wanted(each: "ImportResult") -> bool:
         names = [each.label, each.document["id"] if each.document else ""]
         return not only or any(fnmatchcase(name, pattern) for name in names for pattern in only)
 
@@ -151,7 +151,7 @@ def _register(found: list["Imported"], only: list[str] | None, **query: Any) -> 
     report(outcomes + skipped)
 
 
-def _gone_upstream(api: Connection, found: list["Imported"]) -> list[str]:
+def _gone_upstream(api: Connection, found: list["ImportResult"]) -> list[str]:
     from skill_registry_server.importers.result import ORIGIN_KEY
 
     documents = [each.document for each in found if each.document]

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skill_registry_server.console import pages
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import STATIC
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import NotFound
@@ -32,7 +32,7 @@ _last = Pages()
 
 
 @_last.get("/{rest:path}")
-async def _not_found(visit: Visit, rest: str) -> NoReturn:
+async def _not_found(visit: PageContext, rest: str) -> NoReturn:
     raise NotFound("There is no such page.")
 
 

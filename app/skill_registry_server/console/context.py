@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 _MAX_NOTICE = 600
 
 
-class Visit:
+class PageContext:
     actor: Principal
     """Set on every page but those for signing in."""
 
@@ -81,8 +81,8 @@ class Visit:
         return Form() if self._in_other_form else self.form
 
     def fault(self, field: str) -> str | None:
-        faults = self.refusal.errors if self.refusal and not self._in_other_form else []
-        return next((each.detail for each in faults if f"{each.pointer}/".startswith(f"/{field}/")), None)
+        errors = self.refusal.errors if self.refusal and not self._in_other_form else []
+        return next((each.detail for each in errors if f"{each.pointer}/".startswith(f"/{field}/")), None)
 
     async def page(self, template: str, status: int = 200, **values: Any) -> Response:
         shared = {

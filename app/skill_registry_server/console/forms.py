@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import Fault, Invalid, Malformed
-from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.core.errors import FieldError, Invalid, Malformed
+from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.web.requests import read_body
 
 Asked = TypeVar("Asked", bound=BaseModel)
@@ -64,9 +64,11 @@ class Form:
         try:
             value = load_document(self.get(name).encode(), max_depth, exact=True)
         except Invalid as error:
-            raise invalid([Fault(f"/{name}", fault.detail) for fault in error.errors]) from None
+            raise invalid(
+                [FieldError(f"/{name}", field_error.detail) for field_error in error.errors]
+            ) from None
         if not isinstance(value, dict | None):
-            raise invalid([Fault(f"/{name}", 'must be a mapping, such as {"locale": "en"}')])
+            raise invalid([FieldError(f"/{name}", 'must be a mapping, such as {"locale": "en"}')])
         return value
 
     def filled(self, *names: str) -> dict[str, str]:
@@ -78,11 +80,11 @@ class Form:
         try:
             return model.model_validate(document)
         except ValidationError as error:
-            raise invalid(list(model_faults(error, model, document))) from None
+            raise invalid(list(model_errors(error, model, document))) from None
 
 
-def invalid(faults: list[Fault]) -> Invalid:
+def invalid(errors: list[FieldError]) -> Invalid:
     said = "; ".join(
-        f"{fault.pointer[1:].replace('_', ' ')}: {fault.detail}".lstrip(": ") for fault in faults[:10]
+        f"{error.pointer[1:].replace('_', ' ')}: {error.detail}".lstrip(": ") for error in errors[:10]
     )
-    return Invalid(f"That is not valid. {said[:1].upper()}{said[1:]}.", errors=faults)
+    return Invalid(f"That is not valid. {said[:1].upper()}{said[1:]}.", errors=errors)

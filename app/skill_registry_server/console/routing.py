@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from skill_registry_server.catalog.follower import pending_workers
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.core.errors import Malformed, RegistryError, Unauthenticated
 from skill_registry_server.core.settings import Settings
@@ -49,7 +49,7 @@ class Pages:
         limit: Limit = _form_limit,
     ) -> Handler:
         async def endpoint(request: Request) -> Response:
-            visit = Visit(request, self._section)
+            visit = PageContext(request, self._section)
             try:
                 await self._admit(visit, limit)
                 return await _attempt(visit, handler, back)
@@ -57,8 +57,8 @@ class Pages:
                 query = f"?{request.url.query}" if request.url.query else ""
                 wanted = request.scope["raw_path"].decode("latin-1") + query if method == "GET" else None
                 return visit.redirect(url("sign-in", next=None if wanted == url() else wanted))
-            except RegistryError as refusal:
-                return await _refusal_page(visit, refusal.status, refusal.detail)
+            except RegistryError as error:
+                return await _refusal_page(visit, error.status, error.detail)
             except Exception:
                 log.exception("a console page failed")
                 return await _refusal_page(visit, 500, "The registry failed. Its log has the cause.")
@@ -66,7 +66,7 @@ class Pages:
         self.routes.append(Route(f"/console{path}", endpoint, methods=[method]))
         return handler
 
-    async def _admit(self, visit: Visit, limit: Limit) -> None:
+    async def _admit(self, visit: PageContext, limit: Limit) -> None:
         scope = visit.request.scope
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise Malformed("The address holds a NUL character.")
@@ -77,16 +77,16 @@ class Pages:
         pending_workers.set(set())
 
 
-async def _attempt(visit: Visit, handler: Handler, back: Handler | None) -> Response:
+async def _attempt(visit: PageContext, handler: Handler, back: Handler | None) -> Response:
     try:
         return await handler(visit, **visit.request.path_params)
-    except RegistryError as refusal:
+    except RegistryError as error:
         if back is None:
             raise
-        visit.refusal = refusal
+        visit.refusal = error
         return await back(visit, **visit.request.path_params)
 
 
-async def _refusal_page(visit: Visit, status: int, detail: str) -> Response:
+async def _refusal_page(visit: PageContext, status: int, detail: str) -> Response:
     visit.refusal = None
     return await visit.page("refused", status=status, phrase=HTTPStatus(status).phrase, detail=detail)

@@ -10,7 +10,7 @@ from skill_registry_server.core.semver import Version
 from skill_registry_server.manifest.typos import is_typo
 
 
-class Step(StrEnum):
+class VersionBump(StrEnum):
     NONE = "none"
     PATCH = "patch"
     MINOR = "minor"
@@ -18,11 +18,11 @@ class Step(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Step).index(self)
+        return list(VersionBump).index(self)
 
 
-class Change(Model):
-    step: Step
+class ContractChange(Model):
+    step: VersionBump
     path: str = Field(description="Where, as in `parameters.lines[].sku`.")
     message: str
     proven: bool = Field(default=True, description="False if it counts as breaking for want of a proof.")
@@ -30,15 +30,15 @@ class Change(Model):
     after: str | None = None
 
 
-def largest_step(changes: Iterable[Change]) -> Step:
-    return max({change.step for change in changes}, key=lambda step: step.rank, default=Step.NONE)
+def largest_bump(changes: Iterable[ContractChange]) -> VersionBump:
+    return max({change.step for change in changes}, key=lambda step: step.rank, default=VersionBump.NONE)
 
 
-def smallest_after(version: Version, step: Step) -> Version:
+def smallest_after(version: Version, step: VersionBump) -> Version:
     """The first release after `version` that may make changes of that size."""
-    if step is Step.MAJOR and version.major > 0:
+    if step is VersionBump.MAJOR and version.major > 0:
         return Version(version.major + 1, 0, 0, True, ())
-    if step in (Step.MAJOR, Step.MINOR):
+    if step in (VersionBump.MAJOR, VersionBump.MINOR):
         return Version(version.major, version.minor + 1, 0, True, ())
     return Version(version.major, version.minor, version.patch + 1, True, ())
 
@@ -48,11 +48,11 @@ def series(version: Version) -> tuple[int, ...]:
     return version[:1] if version.major else version[:2]
 
 
-def reworded(path: str, old: str | None, new: str | None, subject: str = "") -> Change:
+def reworded(path: str, old: str | None, new: str | None, subject: str = "") -> ContractChange:
     subject = subject or f"`{path}`"
     if old and new and is_typo(old, new):
-        step, message = Step.PATCH, f"{subject} has a typo mended."
+        step, message = VersionBump.PATCH, f"{subject} has a typo mended."
     else:
         what = "reworded" if old and new else "added" if new else "removed"
-        step, message = Step.MINOR, f"{subject} was {what}."
-    return Change(step=step, path=path, message=message, before=old, after=new)
+        step, message = VersionBump.MINOR, f"{subject} was {what}."
+    return ContractChange(step=step, path=path, message=message, before=old, after=new)

@@ -4,33 +4,33 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.nodes import Node
+from skill_registry_server.contracts.nodes import SchemaNode
 from skill_registry_server.core import jsontext
 
-Pair = tuple[Node, Node]
+Pair = tuple[SchemaNode, SchemaNode]
 
 
-class Sameness:
+class Equivalence:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._known: dict[Pair, bool] = {}
-        self._known_in_part: dict[tuple[Node, Node, tuple[str, ...]], bool] = {}
-        self._outlines: dict[Node, tuple[bytes, list[Node]]] = {}
+        self._known_in_part: dict[tuple[SchemaNode, SchemaNode, tuple[str, ...]], bool] = {}
+        self._outlines: dict[SchemaNode, tuple[bytes, list[SchemaNode]]] = {}
 
-    def nodes(self, one: Node, other: Node) -> bool:
+    def nodes(self, one: SchemaNode, other: SchemaNode) -> bool:
         if one is other:
             return True
         if (one, other) not in self._known:
             self._settle((one, other))
         return self._known[one, other]
 
-    def keywords(self, one: Node, other: Node, keywords: tuple[str, ...]) -> bool:
+    def keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
         """The same question, about some keywords alone."""
         if (key := (one, other, keywords)) not in self._known_in_part:
             self._known_in_part[key] = self._compare_keywords(*key)
         return self._known_in_part[key]
 
-    def _compare_keywords(self, one: Node, other: Node, keywords: tuple[str, ...]) -> bool:
+    def _compare_keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
         if any(one.has(keyword) != other.has(keyword) for keyword in keywords):
             return False
         (label, children), (other_label, other_children) = _outline(one, keywords), _outline(other, keywords)
@@ -62,16 +62,16 @@ class Sameness:
                 self._known[pair] = False
                 differing += parents[pair]
 
-    def _whole_outline(self, node: Node) -> tuple[bytes, list[Node]]:
+    def _whole_outline(self, node: SchemaNode) -> tuple[bytes, list[SchemaNode]]:
         if node not in self._outlines:
             self._outlines[node] = _outline(node, sorted([*node.limits, *node.one, *node.many, *node.named]))
         return self._outlines[node]
 
 
-def _outline(node: Node, keywords: Iterable[str]) -> tuple[bytes, list[Node]]:
+def _outline(node: SchemaNode, keywords: Iterable[str]) -> tuple[bytes, list[SchemaNode]]:
     """What the node says by itself, and its children in an order that equal labels share."""
     label: dict[str, object] = {}
-    children: list[Node] = []
+    children: list[SchemaNode] = []
     for keyword in keywords:
         if keyword in node.limits:
             label[keyword] = node.limits[keyword]

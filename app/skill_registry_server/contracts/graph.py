@@ -7,7 +7,7 @@ from typing import Any
 import jsonschema_rs
 
 from skill_registry_server.contracts.budget import Budget, Unprovable
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, Node, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema
@@ -35,20 +35,20 @@ _ASSERTIONS = {
 _PLUMBING = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
 
 
-def read_graph(schema: Schema, budget: Budget) -> Node:
+def read_graph(schema: Schema, budget: Budget) -> SchemaNode:
     try:
         return _Reader(schema, budget).read()
     except (jsonschema_rs.ReferencingError, ValueError):
         raise Unprovable("a reference in it cannot be followed") from None
 
 
-def as_arguments(root: Node, schema: Schema) -> Node:
+def as_arguments(root: SchemaNode, schema: Schema) -> SchemaNode:
     """Adds what the registry holds a call to: an object, with no argument that the schema does not name."""
     try:
         checker = ArgumentChecker(schema)
     except ValueError:
         raise Unprovable("it is no valid schema") from None
-    call = Node({"type": ["object"]}, many={"allOf": [root]})
+    call = SchemaNode({"type": ["object"]}, many={"allOf": [root]})
     if not checker.allows_extras:
         call.named["properties"] = dict.fromkeys(checker.accepted, ANYTHING)
         call.named["patternProperties"] = dict.fromkeys(checker.patterns, ANYTHING)
@@ -62,10 +62,10 @@ class _Reader:
         registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=fetch_nothing)
         self._start = registry.resolver("urn:root").lookup("")
         self._draft = self._start.draft
-        self._targets: dict[tuple[str, str], Node] = {}
-        self._unread: list[tuple[Node, Any, jsonschema_rs.Resolver]] = []
+        self._targets: dict[tuple[str, str], SchemaNode] = {}
+        self._unread: list[tuple[SchemaNode, Any, jsonschema_rs.Resolver]] = []
 
-    def read(self) -> Node:
+    def read(self) -> SchemaNode:
         root = self._node(self._start.contents, self._start.resolver)
         nodes = []
         while self._unread:
@@ -75,21 +75,21 @@ class _Reader:
             _spell_out_unevaluated(node, self._budget)
         return root
 
-    def _node(self, schema: Any, resolver: jsonschema_rs.Resolver) -> Node:
+    def _node(self, schema: Any, resolver: jsonschema_rs.Resolver) -> SchemaNode:
         if isinstance(schema, bool):
             return ANYTHING if schema else NOTHING
-        node = Node()
+        node = SchemaNode()
         self._unread.append((node, schema, resolver))
         return node
 
-    def _child(self, schema: Any, resolver: jsonschema_rs.Resolver) -> Node:
+    def _child(self, schema: Any, resolver: jsonschema_rs.Resolver) -> SchemaNode:
         if isinstance(schema, dict):
             own_id = schema.get("id" if self._draft == jsonschema_rs.Draft4 else "$id")
             if isinstance(own_id, str) and not self._is_bare_reference(schema):
                 resolver = resolver.lookup(own_id).resolver
         return self._node(schema, resolver)
 
-    def _target(self, reference: str, resolver: jsonschema_rs.Resolver) -> Node:
+    def _target(self, reference: str, resolver: jsonschema_rs.Resolver) -> SchemaNode:
         key = (resolver.base_uri, reference)
         if key not in self._targets:
             found = resolver.lookup(reference)
@@ -102,7 +102,7 @@ class _Reader:
         """Up to draft 7, whatever stands beside a `$ref` is ignored."""
         return "$ref" in schema and self._draft <= jsonschema_rs.Draft7
 
-    def _fill(self, node: Node, schema: Schema, resolver: jsonschema_rs.Resolver) -> None:
+    def _fill(self, node: SchemaNode, schema: Schema, resolver: jsonschema_rs.Resolver) -> None:
         known = {"$ref"} if self._is_bare_reference(schema) else _ASSERTIONS[self._draft]
         rules = {keyword: value for keyword, value in schema.items() if keyword in known}
         if "format" in rules and rules["format"] not in _formats(self._draft):
@@ -149,7 +149,7 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
     yield from rules.items()
 
 
-def _spell_out_unevaluated(node: Node, budget: Budget) -> None:
+def _spell_out_unevaluated(node: SchemaNode, budget: Budget) -> None:
     """Where the evaluated names do not depend on the value, says the same with `additionalProperties`."""
     if "unevaluatedProperties" not in node.one:
         return

@@ -9,10 +9,10 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.equivalence import Sameness
+from skill_registry_server.contracts.equivalence import Equivalence
 from skill_registry_server.contracts.gaps import Gap, below, in_words, show
 from skill_registry_server.contracts.limits import NOUNS, limit_gaps, most
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, Node, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
 from skill_registry_server.contracts.shapes import (
     Shape,
     Shapes,
@@ -21,14 +21,14 @@ from skill_registry_server.contracts.shapes import (
     rules_for_field,
 )
 
-_STRINGS = Node({"type": ["string"]})
+_STRINGS = SchemaNode({"type": ["string"]})
 
 
 class Goal(NamedTuple):
     """To show that a value that meets all of `given` meets `wanted`."""
 
-    given: tuple[Node, ...]
-    wanted: Node
+    given: tuple[SchemaNode, ...]
+    wanted: SchemaNode
     path: str
 
 
@@ -38,11 +38,11 @@ Work = Iterator[Gap | Goal]
 class Prover:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._same = Sameness(budget)
+        self._same = Equivalence(budget)
         self._shapes = Shapes(budget)
-        self._assumed: dict[tuple[tuple[Node, ...], Node], None] = {}
+        self._assumed: dict[tuple[tuple[SchemaNode, ...], SchemaNode], None] = {}
 
-    def gaps(self, given: Node, wanted: Node, path: str) -> list[Gap]:
+    def gaps(self, given: SchemaNode, wanted: SchemaNode, path: str) -> list[Gap]:
         return list(dict.fromkeys(self._run([Goal((given,), wanted, path)])))
 
     def _run(self, work: Iterable[Gap | Goal]) -> Iterator[Gap]:
@@ -79,7 +79,7 @@ class Prover:
             if shape.kind in kinds:
                 yield from self._fit(shape, wanted, path)
 
-    def _fit(self, shape: Shape, wanted: Node, path: str) -> Work:
+    def _fit(self, shape: Shape, wanted: SchemaNode, path: str) -> Work:
         for node in reach([wanted], "allOf"):
             self._budget.spend(10)
             if any(self._same.nodes(part, node) for part in shape.parts):
@@ -100,7 +100,7 @@ class Prover:
                     yield from self._fit_union(shape, node.many[keyword], keyword, path)
             yield from (Gap(path, "unproven", f"`{rule}`") for rule in self._unproven(shape, node))
 
-    def _fit_fields(self, shape: Shape, node: Node, path: str) -> Work:
+    def _fit_fields(self, shape: Shape, node: SchemaNode, path: str) -> Work:
         open_ended = node.extras is ANYTHING and not node.patterns
         for name in node.properties if open_ended else shape.declared | node.properties:
             self._budget.spend(len(shape.parts) + 5 * len(node.patterns))
@@ -115,12 +115,12 @@ class Prover:
                 else:
                     yield goal
 
-    def _fit_extras(self, shape: Shape, node: Node, path: str) -> Work:
+    def _fit_extras(self, shape: Shape, node: SchemaNode, path: str) -> Work:
         """The fields that neither side names."""
         if names := node.one.get("propertyNames"):
             given = [part.one["propertyNames"] for part in shape.parts if "propertyNames" in part.one]
             if shape.is_closed:
-                given.append(Node({"enum": list(shape.declared)}))
+                given.append(SchemaNode({"enum": list(shape.declared)}))
             if not self._holds([Goal((*given, _STRINGS), names, path)]):
                 yield Gap(path, "unproven", "`propertyNames`")
         if shape.is_closed:
@@ -136,13 +136,13 @@ class Prover:
                 else:
                     yield Goal(options, wanted, f"{path}.*")
 
-    def _fit_items(self, shape: Shape, node: Node, path: str) -> Work:
+    def _fit_items(self, shape: Shape, node: SchemaNode, path: str) -> Work:
         positions = max(len(each.many.get("prefixItems", ())) for each in (node, *shape.parts))
         for index in islice(range(positions + 1), int(min(most(shape), positions + 1))):
             place = f"{path}[{index if index < positions else ''}]"
             yield Goal(tuple(part.item(index) for part in shape.parts), node.item(index), place)
 
-    def _fit_union(self, shape: Shape, branches: list[Node], keyword: str, path: str) -> Work:
+    def _fit_union(self, shape: Shape, branches: list[SchemaNode], keyword: str, path: str) -> Work:
         near = self._shapes.overlapping(shape, branches)
         if not near:
             yield Gap(path, "values", self._name_variant(shape))
@@ -158,7 +158,7 @@ class Prover:
         else:
             yield Gap(path, "unproven", f"`{keyword}`")
 
-    def _counterpart(self, shape: Shape, branches: list[Node]) -> Node | None:
+    def _counterpart(self, shape: Shape, branches: list[SchemaNode]) -> SchemaNode | None:
         """The branch that shares the most fields with the shape. Its gaps say more than the union's."""
         declared = (
             {name for each in self._shapes.of([branch]) for name in each.declared} for branch in branches
@@ -167,10 +167,10 @@ class Prover:
         best = max(shared)
         return branches[shared.index(best)] if shape.kind == "object" and shared.count(best) == 1 else None
 
-    def _unproven(self, shape: Shape, node: Node) -> Iterator[str]:
+    def _unproven(self, shape: Shape, node: SchemaNode) -> Iterator[str]:
         """The node's conditional rules that the shape neither shares nor plainly meets."""
 
-        def meets(rule: Node) -> bool:
+        def meets(rule: SchemaNode) -> bool:
             return self._holds(self._fit(shape, rule, ""))
 
         banned = node.one.get("not")
@@ -195,7 +195,7 @@ class Prover:
             if node.has("unevaluatedItems"):
                 yield "unevaluatedItems"
 
-    def _shares(self, shape: Shape, node: Node, *keywords: str) -> bool:
+    def _shares(self, shape: Shape, node: SchemaNode, *keywords: str) -> bool:
         return any(self._same.keywords(part, node, keywords) for part in shape.parts)
 
     def _name_variant(self, shape: Shape) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from skill_registry_server.contracts.gaps import Gap, below, in_words, show
-from skill_registry_server.contracts.nodes import NOTHING, Node
+from skill_registry_server.contracts.nodes import NOTHING, SchemaNode
 from skill_registry_server.contracts.shapes import Shape, Shapes, admitted
 from skill_registry_server.core import jsontext
 
@@ -22,7 +22,7 @@ NOUNS = {"fraction": "fractions", "integer": "integers", "boolean": "true or fal
 }
 
 
-def limit_gaps(shape: Shape, node: Node, path: str, shapes: Shapes) -> Iterator[Gap]:
+def limit_gaps(shape: Shape, node: SchemaNode, path: str, shapes: Shapes) -> Iterator[Gap]:
     limits = node.limits
     for keyword, kind in _OPAQUE.items():
         if shape.kind == kind and keyword in limits and limits[keyword] not in shape.limits(keyword):

@@ -3,9 +3,15 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from skill_registry_server.contracts.changes import Change, Step, largest_step, series, smallest_after
+from skill_registry_server.contracts.changes import (
+    ContractChange,
+    VersionBump,
+    largest_bump,
+    series,
+    smallest_after,
+)
 from skill_registry_server.contracts.manifests import diff_manifests
-from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.semver import Version
 from skill_registry_server.manifest.model import Manifest
 
@@ -13,7 +19,7 @@ NAMED_IN_DETAIL = 5
 LISTED_IN_FULL = 100
 
 
-class Numbering:
+class VersionPolicy:
     """The numbers that a manifest may carry.
 
     `published` are the versions ever published, from the nearest lower release upward; `live` says
@@ -33,12 +39,12 @@ class Numbering:
             changes = [
                 each for each in self._since(base) if smallest_after(base, each.step)[:3] > version[:3]
             ]
-            step = largest_step(changes)
+            step = largest_bump(changes)
             raise self._refusal(
                 f"{version} is too small a step from {base} for {step} changes:", base, changes
             )
         if later := self._outpromised(version):
-            changes = [each for each in self._until(later) if each.step is Step.MAJOR]
+            changes = [each for each in self._until(later) if each.step is VersionBump.MAJOR]
             opening = (
                 f"{version} is a backport that promises what {later} lacks. For callers who move up to it:"
             )
@@ -55,12 +61,12 @@ class Numbering:
             )
             if base is None:
                 return version
-            version = smallest_after(base, largest_step(self._since(base)))
+            version = smallest_after(base, largest_bump(self._since(base)))
 
     def _outgrown(self, version: Version) -> Version | None:
         """The nearest lower release, if the step from it is too small."""
         base = max((each for each in self._releases if each < version), default=None)
-        if base and version[:3] < smallest_after(base, largest_step(self._since(base)))[:3]:
+        if base and version[:3] < smallest_after(base, largest_bump(self._since(base)))[:3]:
             return base
         return None
 
@@ -68,9 +74,9 @@ class Numbering:
         """The next live release of the series, if moving up to it would break callers."""
         above = (each for each in self._live if each[:3] > version[:3] and series(each) == series(version))
         later = min(above, default=None)
-        return later if later and largest_step(self._until(later)) is Step.MAJOR else None
+        return later if later and largest_bump(self._until(later)) is VersionBump.MAJOR else None
 
-    def _refusal(self, opening: str, against: Version, changes: list[Change]) -> Invalid:
+    def _refusal(self, opening: str, against: Version, changes: list[ContractChange]) -> Invalid:
         named = [change.message for change in changes[:NAMED_IN_DETAIL]]
         if len(changes) > len(named):
             named.append(f"And {len(changes) - len(named)} more.")
@@ -79,7 +85,7 @@ class Numbering:
         return Invalid(
             f"{opening} {' '.join(named)} The smallest version that would do is {smallest}.",
             code="version_bump_too_small",
-            errors=[Fault("/version", f"write {smallest} or higher")],
+            errors=[FieldError("/version", f"write {smallest} or higher")],
             against=str(against),
             smallest_version=str(smallest),
             changes=[change.model_dump(mode="json", exclude_none=True) for change in listed],

@@ -6,25 +6,25 @@ from typing import Any
 
 from skill_registry_server.contracts.budget import Budget
 from skill_registry_server.contracts.gaps import below
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, Node, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
 from skill_registry_server.core import jsontext
 
 
-def _branches(node: Node) -> Iterator[Node]:
+def _branches(node: SchemaNode) -> Iterator[SchemaNode]:
     for keyword in "allOf", "anyOf", "oneOf":
         yield from node.many.get(keyword, ())
     yield from (node.one[keyword] for keyword in ("then", "else") if keyword in node.one)
     yield from node.named.get("dependentSchemas", {}).values()
 
 
-def _required(nodes: list[Node]) -> set[str]:
+def _required(nodes: list[SchemaNode]) -> set[str]:
     return {name for node in nodes for name in node.limits.get("required", ())}
 
 
-class Place:
+class SchemaLocation:
     """All the subschemas that speak of one value, whichever branch they are in."""
 
-    def __init__(self, nodes: tuple[Node, ...], *, is_required: bool = False) -> None:
+    def __init__(self, nodes: tuple[SchemaNode, ...], *, is_required: bool = False) -> None:
         self.is_required = is_required
         self._roots = nodes
         self.nodes = list(dict.fromkeys(nodes))
@@ -34,7 +34,7 @@ class Place:
                 if branch not in seen:
                     seen.add(branch)
                     self.nodes.append(branch)
-        self.fields: dict[str, list[Node]] = {}
+        self.fields: dict[str, list[SchemaNode]] = {}
         self.annotations: dict[str, dict[bytes, Any]] = {}
         for node in self.nodes:
             for name, child in node.properties.items():
@@ -43,16 +43,16 @@ class Place:
             for keyword, value in node.annotations.items():
                 self.annotations.setdefault(keyword, {})[jsontext.canonical(value)] = value
 
-    def required_fields(self) -> set[Node]:
+    def required_fields(self) -> set[SchemaNode]:
         """The fields' subschemas that never meet an absent value."""
         by_all = _required(reach(self._roots, "allOf")) if len(self._roots) == 1 else set()
-        found: set[Node] = set()
+        found: set[SchemaNode] = set()
         for node in self.nodes:
             own = _required([node])
             found.update(child for name, child in node.properties.items() if name in own or name in by_all)
         return found
 
-    def children(self, path: str) -> dict[str, list[Node]]:
+    def children(self, path: str) -> dict[str, list[SchemaNode]]:
         found = {below(path, name): nodes for name, nodes in self.fields.items()}
         for node in self.nodes:
             unnamed = [(f"[{index}]", item) for index, item in enumerate(node.many.get("prefixItems", ()))]
@@ -63,9 +63,11 @@ class Place:
         return found
 
 
-def side_by_side(old: Node, new: Node, path: str, budget: Budget) -> Iterator[tuple[str, Place, Place]]:
+def side_by_side(
+    old: SchemaNode, new: SchemaNode, path: str, budget: Budget
+) -> Iterator[tuple[str, SchemaLocation, SchemaLocation]]:
     """Each value that both schemas describe. One that several paths share comes once, by the shortest."""
-    queue = deque([(path, Place((old,)), Place((new,)))])
+    queue = deque([(path, SchemaLocation((old,)), SchemaLocation((new,)))])
     seen = set()
     while queue:
         path, before, after = queue.popleft()
@@ -75,6 +77,9 @@ def side_by_side(old: Node, new: Node, path: str, budget: Budget) -> Iterator[tu
             pair = (tuple(nodes), tuple(new_children.get(place, ())))
             if pair[1] and pair not in seen:
                 seen.add(pair)
-                first, second = Place(pair[0], is_required=required.issuperset(nodes)), Place(pair[1])
+                first, second = (
+                    SchemaLocation(pair[0], is_required=required.issuperset(nodes)),
+                    SchemaLocation(pair[1]),
+                )
                 budget.spend(sum(3 + len(node.properties) for node in first.nodes + second.nodes))
                 queue.append((place, first, second))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from skill_registry_server.contracts.budget import Budget, Unprovable
-from skill_registry_server.contracts.changes import Change, Step, reworded
+from skill_registry_server.contracts.changes import ContractChange, VersionBump, reworded
 from skill_registry_server.contracts.gaps import Gap, Reason, below, in_words, show
 from skill_registry_server.contracts.graph import as_arguments, read_graph
 from skill_registry_server.contracts.inclusion import Prover
-from skill_registry_server.contracts.outline import Place, side_by_side
+from skill_registry_server.contracts.outline import SchemaLocation, side_by_side
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.schema_graph import Schema
 
@@ -61,10 +61,10 @@ OUTPUT = Direction(
 )
 
 
-def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) -> list[Change]:
+def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) -> list[ContractChange]:
     if jsontext.encode(old) == jsontext.encode(new):
         return []
-    changes: list[Change] = []
+    changes: list[ContractChange] = []
     if jsontext.canonical(old) != jsontext.canonical(new):
         try:
             changes = _compare(old, new, path, direction)
@@ -73,11 +73,11 @@ def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) ->
             message = (
                 f"`{path}` changed, and counts as breaking: the registry cannot prove otherwise, as {why}."
             )
-            changes = [Change(step=Step.MAJOR, path=path, message=message, proven=False)]
-    return changes or [_change(Step.PATCH, path, "was rewritten, and allows the same values.")]
+            changes = [ContractChange(step=VersionBump.MAJOR, path=path, message=message, proven=False)]
+    return changes or [_change(VersionBump.PATCH, path, "was rewritten, and allows the same values.")]
 
 
-def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[Change]:
+def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[ContractChange]:
     budget = Budget()
     old, new = read_graph(old_schema, budget), read_graph(new_schema, budget)
     narrow, wide = (old, new) if direction.is_input else (new, old)
@@ -86,11 +86,11 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
     ignores = direction.undeclared == "ignored"
     breaking = Prover(budget).gaps(narrow, new if ignores else wide, path)
     compatible = Prover(budget).gaps(wide, old if ignores else narrow, path)
-    fields: dict[str, Change] = {}
-    annotations: list[Change] = []
+    fields: dict[str, ContractChange] = {}
+    annotations: list[ContractChange] = []
     for place, before, after in side_by_side(old, new, path, budget):
         for change in _field_changes(place, before, after, direction):
-            if change.step is Step.MAJOR or change.path not in fields:
+            if change.step is VersionBump.MAJOR or change.path not in fields:
                 fields[change.path] = change
         annotations += _annotation_changes(place, before, after, direction)
 
@@ -99,8 +99,8 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
     if not direction.is_input:
         # The outline merges a union's branches, so it misses a field that only one of them lost.
         lost = (gap.path for gap in compatible if gap.reason == "unwanted")
-        fields |= {place: _change(Step.MAJOR, place, "was removed.") for place in lost}
-        broken = {place: gap for place, gap in broken.items() if fields[place].step is not Step.MAJOR}
+        fields |= {place: _change(VersionBump.MAJOR, place, "was removed.") for place in lost}
+        broken = {place: gap for place, gap in broken.items() if fields[place].step is not VersionBump.MAJOR}
     named = {gap.path for gap in breaking if gap.reason != "values"}
     breaking = [*broken.values(), *(gap for gap in breaking if gap.path not in fields)]
     compatible = [
@@ -109,9 +109,9 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
         if gap.path not in fields and not (gap.reason != "values" and gap.path in named)
     ]
     return [
-        *(_from_gap(Step.MAJOR, gap, direction.breaking) for gap in breaking),
+        *(_from_gap(VersionBump.MAJOR, gap, direction.breaking) for gap in breaking),
         *(change for place, change in fields.items() if place not in broken),
-        *(_from_gap(Step.MINOR, gap, direction.compatible) for gap in compatible),
+        *(_from_gap(VersionBump.MINOR, gap, direction.compatible) for gap in compatible),
         *annotations,
     ]
 
@@ -120,18 +120,24 @@ def _is_absence(gap: Gap) -> bool:
     return gap.reason == "absence"
 
 
-def _field_changes(path: str, old: Place, new: Place, direction: Direction) -> Iterator[Change]:
+def _field_changes(
+    path: str, old: SchemaLocation, new: SchemaLocation, direction: Direction
+) -> Iterator[ContractChange]:
     for name in new.fields:
         if name not in old.fields:
-            yield _change(Step.MINOR, below(path, name), "is new.")
+            yield _change(VersionBump.MINOR, below(path, name), "is new.")
     for name, nodes in old.fields.items():
         if name not in new.fields:
             # A call that still sends a removed input may stay valid, but then its default is lost.
-            breaks = not direction.is_input or "default" in Place(tuple(nodes)).annotations
-            yield _change(Step.MAJOR if breaks else Step.MINOR, below(path, name), "was removed.")
+            breaks = not direction.is_input or "default" in SchemaLocation(tuple(nodes)).annotations
+            yield _change(
+                VersionBump.MAJOR if breaks else VersionBump.MINOR, below(path, name), "was removed."
+            )
 
 
-def _annotation_changes(path: str, old: Place, new: Place, direction: Direction) -> Iterator[Change]:
+def _annotation_changes(
+    path: str, old: SchemaLocation, new: SchemaLocation, direction: Direction
+) -> Iterator[ContractChange]:
     for keyword in old.annotations | new.annotations:
         before, after = old.annotations.get(keyword, {}), new.annotations.get(keyword, {})
         if list(before) == list(after):
@@ -142,7 +148,7 @@ def _annotation_changes(path: str, old: Place, new: Place, direction: Direction)
             # No call that was valid left a required field out, so its first default changes none.
             unused = not before and old.is_required
             message = f"changed its default from {_show(before)} to {_show(after)}."
-            yield _change(Step.MINOR if kept or unused else Step.MAJOR, path, message)
+            yield _change(VersionBump.MINOR if kept or unused else VersionBump.MAJOR, path, message)
         elif before.keys() == after.keys():
             continue
         elif keyword == "description":
@@ -150,7 +156,7 @@ def _annotation_changes(path: str, old: Place, new: Place, direction: Direction)
             yield reworded(path, was, now, f"The description of `{path}`")
         else:
             gains_examples = keyword == "examples" and _count(after) > _count(before)
-            step = Step.MINOR if gains_examples or keyword == "deprecated" else Step.PATCH
+            step = VersionBump.MINOR if gains_examples or keyword == "deprecated" else VersionBump.PATCH
             yield _change(step, path, f"changed its `{keyword}` from {_show(before)} to {_show(after)}.")
 
 
@@ -162,12 +168,15 @@ def _show(values: dict[bytes, Any]) -> str:
     return in_words([show(value) for value in values.values()] or ["none"])
 
 
-def _from_gap(step: Step, gap: Gap, sentences: dict[Reason, str]) -> Change:
+def _from_gap(step: VersionBump, gap: Gap, sentences: dict[Reason, str]) -> ContractChange:
     message = f"`{gap.path}` {sentences[gap.reason].format(gap.detail)}"
-    return Change(
-        step=step, path=gap.path, message=message, proven=step is not Step.MAJOR or gap.reason != "unproven"
+    return ContractChange(
+        step=step,
+        path=gap.path,
+        message=message,
+        proven=step is not VersionBump.MAJOR or gap.reason != "unproven",
     )
 
 
-def _change(step: Step, path: str, predicate: str) -> Change:
-    return Change(step=step, path=path, message=f"`{path}` {predicate}")
+def _change(step: VersionBump, path: str, predicate: str) -> ContractChange:
+    return ContractChange(step=step, path=path, message=f"`{path}` {predicate}")

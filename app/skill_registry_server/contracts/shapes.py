@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 import jsonschema_rs
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, Node, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.patterns import ENGINE, matcher
 
@@ -29,7 +29,7 @@ class Shape:
     """The values of one kind that meet all of `parts`. `values` lists them, if the schema does."""
 
     kind: Kind
-    parts: tuple[Node, ...]
+    parts: tuple[SchemaNode, ...]
     values: list[Any] | None = None
 
     def limits(self, keyword: str) -> list[Any]:
@@ -51,19 +51,19 @@ class Shape:
     def is_closed(self) -> bool:
         return any(part.extras is NOTHING and not part.patterns for part in self.parts)
 
-    def field(self, name: str) -> list[Node]:
+    def field(self, name: str) -> list[SchemaNode]:
         return [node for part in self.parts for node in rules_for_field(part, name)]
 
     def each_value(self) -> list["Shape"]:
         return [replace(self, values=[value]) for value in self.values or ()]
 
 
-def kinds_of(node: Node) -> set[str]:
+def kinds_of(node: SchemaNode) -> set[str]:
     types = set(node.limits.get("type", KINDS))
     return types | {"integer", "fraction"} if "number" in types else types
 
 
-def rules_for_field(node: Node, name: str) -> list[Node]:
+def rules_for_field(node: SchemaNode, name: str) -> list[SchemaNode]:
     rules = [rule for pattern, rule in node.patterns.items() if matcher(pattern)(name)]
     if name in node.properties:
         rules.append(node.properties[name])
@@ -85,25 +85,25 @@ def _validator(schema: bytes) -> jsonschema_rs.Validator:
 class Shapes:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._known: dict[tuple[Node, ...], list[Shape]] = {}
-        self._tags: dict[tuple[Node, ...], dict[str, frozenset[bytes]]] = {}
-        self._listed: dict[Node, dict[bytes, Any]] = {}
-        self._indexes: dict[tuple[Node, ...], TagIndex] = {}
+        self._known: dict[tuple[SchemaNode, ...], list[Shape]] = {}
+        self._tags: dict[tuple[SchemaNode, ...], dict[str, frozenset[bytes]]] = {}
+        self._listed: dict[SchemaNode, dict[bytes, Any]] = {}
+        self._indexes: dict[tuple[SchemaNode, ...], TagIndex] = {}
 
-    def of(self, nodes: Iterable[Node]) -> list[Shape]:
+    def of(self, nodes: Iterable[SchemaNode]) -> list[Shape]:
         """The shapes of the values that meet all the nodes."""
         key = tuple(nodes)
         if key not in self._known:
             self._known[key] = [shape for parts in self._combinations(key) for shape in self._split(parts)]
         return self._known[key]
 
-    def listed(self, node: Node) -> dict[bytes, Any]:
+    def listed(self, node: SchemaNode) -> dict[bytes, Any]:
         """A node's `enum`, by each value's canonical form."""
         if node not in self._listed:
             self._listed[node] = {jsontext.canonical(value): value for value in node.limits["enum"]}
         return self._listed[node]
 
-    def overlapping(self, shape: Shape, branches: list[Node]) -> list[Node]:
+    def overlapping(self, shape: Shape, branches: list[SchemaNode]) -> list[SchemaNode]:
         """The branches that may overlap the shape. A tag finds them without trying each."""
         if shape.kind == "object" and (tags := self.tags(shape)):
             index = self._tag_index(tuple(branches))
@@ -114,7 +114,7 @@ class Shapes:
                 branches = [branches[place] for place in sorted(places)]
         return [branch for branch in branches if self.may_overlap(shape, branch)]
 
-    def _tag_index(self, branches: tuple[Node, ...]) -> TagIndex:
+    def _tag_index(self, branches: tuple[SchemaNode, ...]) -> TagIndex:
         """For each tag that all the union's objects have, the places of the branches that allow each value."""
         if branches not in self._indexes:
             objects = [
@@ -133,7 +133,7 @@ class Shapes:
             self._indexes[branches] = index
         return self._indexes[branches]
 
-    def may_overlap(self, shape: Shape, node: Node) -> bool:
+    def may_overlap(self, shape: Shape, node: SchemaNode) -> bool:
         """False only if no value of the shape meets the node."""
         others = self.of([node])
         self._budget.spend(1 + sum(1 + shape.size + other.size for other in others) // 8)
@@ -165,7 +165,7 @@ class Shapes:
             }
         return self._tags[shape.parts]
 
-    def _combinations(self, nodes: tuple[Node, ...]) -> list[tuple[Node, ...]]:
+    def _combinations(self, nodes: tuple[SchemaNode, ...]) -> list[tuple[SchemaNode, ...]]:
         """Each way to take one branch of every union. Past a limit, a further union is left out."""
         finished = []
         unfinished = [(reach(nodes, "allOf"), 0, 1)]
@@ -181,7 +181,7 @@ class Shapes:
                 unfinished.append((reach([*parts, branch], "allOf"), settled + 1, count * len(branches)))
         return finished
 
-    def _split(self, parts: tuple[Node, ...]) -> Iterator[Shape]:
+    def _split(self, parts: tuple[SchemaNode, ...]) -> Iterator[Shape]:
         allowed = set(KINDS).intersection(*map(kinds_of, parts))
         if any(step % 1 == 0 for part in parts if (step := part.limits.get("multipleOf"))):
             allowed.discard("fraction")
@@ -209,15 +209,17 @@ def _kind_of(value: Any) -> Kind:
     return _KIND_OF_TYPE.get(type(value)) or ("fraction" if value % 1 else "integer")
 
 
-def _literal(value: list[Any] | dict[str, Any]) -> Node:
+def _literal(value: list[Any] | dict[str, Any]) -> SchemaNode:
     if isinstance(value, list):
-        items = [Node({"enum": [item]}) for item in value]
-        return Node(one={"items": NOTHING}, many={"prefixItems": items})
-    fields = {name: Node({"enum": [item]}) for name, item in value.items()}
-    return Node({"required": list(value)}, {"additionalProperties": NOTHING}, named={"properties": fields})
+        items = [SchemaNode({"enum": [item]}) for item in value]
+        return SchemaNode(one={"items": NOTHING}, many={"prefixItems": items})
+    fields = {name: SchemaNode({"enum": [item]}) for name, item in value.items()}
+    return SchemaNode(
+        {"required": list(value)}, {"additionalProperties": NOTHING}, named={"properties": fields}
+    )
 
 
-def options_for_extras(node: Node, pattern: str | None, excluded: Iterable[str]) -> list[Node]:
+def options_for_extras(node: SchemaNode, pattern: str | None, excluded: Iterable[str]) -> list[SchemaNode]:
     """One of these holds for an undeclared field that matches `pattern` and none of `excluded`."""
     if pattern in node.patterns:
         return [node.patterns[pattern]]

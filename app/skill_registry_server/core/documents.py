@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from skill_registry.exact_json import parse_number
-from skill_registry_server.core.errors import Fault, Invalid, pointer
+from skill_registry_server.core.errors import FieldError, Invalid, pointer
 from skill_registry_server.core.jsontext import check_depth, too_deep
-from skill_registry_server.core.messages import MAX_FAULTS, quote, summarise
+from skill_registry_server.core.messages import MAX_ERRORS, quote, summarise
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
@@ -34,37 +34,37 @@ def load_document(
         document = _parse(text, max_depth, parse_number if exact else finite_number)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        faults = [Fault("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
+        errors = [FieldError("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
     except ValueError as error:
-        faults = [Fault("", _PYTHON_ADVICE.sub("put it in quotes", str(error)))]
+        errors = [FieldError("", _PYTHON_ADVICE.sub("put it in quotes", str(error)))]
     else:
-        faults = unstorable_values(document) if _MAY_ESCAPE_UNSTORABLE.search(text) else []
-    if faults:
-        raise Invalid(summarise("The document cannot be read", faults), code=code, errors=faults)
+        errors = unstorable_values(document) if _MAY_ESCAPE_UNSTORABLE.search(text) else []
+    if errors:
+        raise Invalid(summarise("The document cannot be read", errors), code=code, errors=errors)
     return document
 
 
-def unstorable_values(document: Any) -> list[Fault]:
+def unstorable_values(document: Any) -> list[FieldError]:
     """What neither JSON nor the database can hold: NUL, half a surrogate pair, NaN and infinity."""
-    return list(islice(_unstorable(document, ()), MAX_FAULTS))
+    return list(islice(_unstorable(document, ()), MAX_ERRORS))
 
 
-def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[Fault]:
+def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[FieldError]:
     if isinstance(value, str):
         if found := _UNSTORABLE.search(value):
             what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
-            yield Fault(pointer(path), f"holds {what} (U+{ord(found[0]):04X}); remove it")
+            yield FieldError(pointer(path), f"holds {what} (U+{ord(found[0]):04X}); remove it")
     elif isinstance(value, dict):
         for key, child in value.items():
             if _UNSTORABLE.search(key):
-                yield Fault(pointer(path), f"the key {key[:60]!a} holds NUL or half of a surrogate pair")
+                yield FieldError(pointer(path), f"the key {key[:60]!a} holds NUL or half of a surrogate pair")
             else:
                 yield from _unstorable(child, (*path, key))
     elif isinstance(value, list):
         for index, child in enumerate(value):
             yield from _unstorable(child, (*path, index))
     elif isinstance(value, float) and not math.isfinite(value):
-        yield Fault(pointer(path), "NaN and infinity are not JSON; write a finite number")
+        yield FieldError(pointer(path), "NaN and infinity are not JSON; write a finite number")
 
 
 def _parse(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:

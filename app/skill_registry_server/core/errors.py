@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class FieldError:
     """One thing that is wrong, at a JSON Pointer into what was sent."""
 
     pointer: str
@@ -25,7 +25,7 @@ class RegistryError(Exception):
     code: str
 
     def __init__(
-        self, detail: str, *, code: str | None = None, errors: Sequence[Fault] = (), **extra: Any
+        self, detail: str, *, code: str | None = None, errors: Sequence[FieldError] = (), **extra: Any
     ) -> None:
         super().__init__(detail)
         self.detail = detail
@@ -50,7 +50,7 @@ class NotFound(RegistryError):
     status, code = 404, "not_found"
 
 
-class TooSlow(RegistryError):
+class RequestTimeout(RegistryError):
     status, code = 408, "request_timeout"
 
 

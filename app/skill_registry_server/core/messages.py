@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 
-MAX_FAULTS = 100
+MAX_ERRORS = 100
 
 _KINDS = {
     type(None): "null",
@@ -48,21 +48,21 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return spellings[matches[0]] if matches else None
 
 
-def bounded(faults: Iterable[Fault], limit: int = MAX_FAULTS) -> list[Fault]:
+def bounded(errors: Iterable[FieldError], limit: int = MAX_ERRORS) -> list[FieldError]:
     """Each fault once, and a last one that says so if some were left out."""
-    kept: dict[Fault, None] = {}
-    for fault in faults:
+    kept: dict[FieldError, None] = {}
+    for error in errors:
         if len(kept) == limit:
-            return [*kept, Fault("", "there are more faults; mend these first")]
-        kept[Fault(clip(fault.pointer, 300), clip(fault.detail, 2000))] = None
+            return [*kept, FieldError("", "there are more faults; mend these first")]
+        kept[FieldError(clip(error.pointer, 300), clip(error.detail, 2000))] = None
     return list(kept)
 
 
-def summarise(lead: str, faults: Sequence[Fault]) -> str:
-    rest = f" (and {len(faults) - 3} more)" if len(faults) > 3 else ""
-    return f"{lead}: " + " | ".join(map(str, faults[:3])) + rest
+def summarise(lead: str, errors: Sequence[FieldError]) -> str:
+    rest = f" (and {len(errors) - 3} more)" if len(errors) > 3 else ""
+    return f"{lead}: " + " | ".join(map(str, errors[:3])) + rest
 
 
-def under(place: str, faults: Iterable[Fault]) -> Iterator[Fault]:
+def under(place: str, errors: Iterable[FieldError]) -> Iterator[FieldError]:
     """The faults of a part, as faults of the document that holds it at `place`."""
-    return (Fault(place + fault.pointer, fault.detail) for fault in faults)
+    return (FieldError(place + error.pointer, error.detail) for error in errors)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import kind_of, listing, nearest, quote
 
 _EXPECTED = {
@@ -20,15 +20,15 @@ _EXPECTED = {
 }
 
 
-def model_faults(error: ValidationError, model: type[BaseModel], document: Any) -> Iterator[Fault]:
+def model_errors(error: ValidationError, model: type[BaseModel], document: Any) -> Iterator[FieldError]:
     for found in error.errors(include_url=False):
         path = _written_path(found, document)
         if found["type"] == "extra_forbidden":
-            yield Fault(pointer(path), _unknown_field(model, found["loc"]))
+            yield FieldError(pointer(path), _unknown_field(model, found["loc"]))
         elif found["type"] == "union_tag_invalid":
-            yield Fault(pointer([*path, "type"]), f"must be one of {found['ctx']['expected_tags']}")
+            yield FieldError(pointer([*path, "type"]), f"must be one of {found['ctx']['expected_tags']}")
         else:
-            yield Fault(pointer(path), _detail(found))
+            yield FieldError(pointer(path), _detail(found))
 
 
 def _written_path(found: ErrorDetails, value: Any) -> list[str | int]:

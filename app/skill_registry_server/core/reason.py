@@ -13,5 +13,5 @@ Reason = Annotated[
 ]
 
 
-class WithReason(Model):
+class ReasonRequest(Model):
     reason: Reason

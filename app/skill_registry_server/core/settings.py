@@ -107,7 +107,7 @@ def read_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        faults = [
+        errors = [
             f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
         ]
-        raise StartupError("\n".join(faults)) from None
+        raise StartupError("\n".join(errors)) from None

@@ -19,7 +19,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_sessionm
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.dialects import dialect_for
-from skill_registry_server.db.failures import Failures
+from skill_registry_server.db.failures import FailureLog
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
 
@@ -78,7 +78,7 @@ class Database:
         """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
         self.dialect = dialect_for(url, serving)
         self.clock = clock
-        self.failures = Failures(logs=serving)
+        self.failures = FailureLog(logs=serving)
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         """Tells this worker from the others."""
         self.settle: Callable[[int], Awaitable[None]] | None = None

@@ -27,7 +27,7 @@ def _is_disk_full(cause: BaseException) -> bool:
     )
 
 
-class Failures:
+class FailureLog:
     def __init__(self, *, logs: bool) -> None:
         self.disk_full_since: float | None = None
         """On the monotonic clock. Stays set until `Database.probe_disk` finds room."""

@@ -14,7 +14,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.tokens import hash_token
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
-from skill_registry_server.core.errors import Fault, Forbidden, Invalid, NotFound, Unauthenticated
+from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, NotFound, Unauthenticated
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
@@ -50,13 +50,15 @@ async def create_link(
     if actor.token_hash is None:
         raise Forbidden("A link needs a registry token, with which it ends. It would outlive a JWT.")
     offered = instruction_skills(catalog.view(actor))
-    faults = [
-        Fault(f"/skills/{index}", f"{skill_id} is not an instruction skill that is granted to {actor.name}")
+    errors = [
+        FieldError(
+            f"/skills/{index}", f"{skill_id} is not an instruction skill that is granted to {actor.name}"
+        )
         for index, skill_id in enumerate(request.skills)
         if skill_key(skill_id) not in offered
     ]
-    if faults:
-        raise Invalid("A link can only hold instruction skills that you may use yourself.", errors=faults)
+    if errors:
+        raise Invalid("A link can only hold instruction skills that you may use yourself.", errors=errors)
     secret = PREFIX + secrets.token_urlsafe(32)
     async with db.change(actor.name) as change:
         days = request.expires_in_days

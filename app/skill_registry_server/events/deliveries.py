@@ -20,7 +20,7 @@ from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event
 from skill_registry_server.events.delivery_queue import DELIVERY_FAILED, queue_new_events
 from skill_registry_server.events.webhooks import secret_place
-from skill_registry_server.outbound.outcome import Outcome, outcome_of
+from skill_registry_server.outbound.outcome import SendResult, try_sending
 from skill_registry_server.outbound.signing import signature_headers
 from skill_registry_server.registry import Registry
 
@@ -104,16 +104,16 @@ async def _drain(registry: Registry, queue: _Queue) -> None:
 
 async def _send(
     registry: Registry, webhook: WebhookRow, delivery: DeliveryRow, event: Event, contact: str | None
-) -> Outcome:
+) -> SendResult:
     data = event.model_dump(mode="json") | {"contact": contact}
     body = unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
     secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
     headers = signature_headers(secret, delivery.message_id, registry.clock.now(), body)
     headers["Content-Type"] = "application/json"
-    return await outcome_of(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+    return await try_sending(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
 
 
-async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: Outcome) -> None:
+async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: SendResult) -> None:
     is_gone = outcome.reply is not None and outcome.reply.status == HTTPStatus.GONE
     if outcome.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
         async with db.change(SYSTEM, wait=False) as change:
@@ -128,7 +128,7 @@ async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outco
 
 
 async def _store_attempt(
-    db: Database, session: AsyncSession, sent: DeliveryRow, outcome: Outcome
+    db: Database, session: AsyncSession, sent: DeliveryRow, outcome: SendResult
 ) -> WebhookRow | None:
     """Returns the webhook, or None if the delivery was removed or restarted while it was being sent."""
     webhook = await session.get(WebhookRow, sent.webhook_id, with_for_update=True)

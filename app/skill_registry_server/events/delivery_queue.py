@@ -36,7 +36,7 @@ class Delivery(Model):
     event: Event
 
 
-class Resend(Model):
+class ResendRequest(Model):
     revisions: list[Annotated[int, Field(ge=1, lt=2**63)]] | None = Field(
         default=None,
         min_length=1,
@@ -126,7 +126,9 @@ async def list_deliveries(
     return Page.cut(deliveries, wanted, lambda delivery: str(delivery.event.revision))
 
 
-async def resend(registry: Registry, actor: Principal, webhook_id: str, request: Resend) -> ResendResponse:
+async def resend(
+    registry: Registry, actor: Principal, webhook_id: str, request: ResendRequest
+) -> ResendResponse:
     """Makes undelivered events due now, each with its full number of retries, and ends any pause."""
     chosen = sa.update(DeliveryRow).where(
         DeliveryRow.webhook_id == webhook_id,

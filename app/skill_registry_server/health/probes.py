@@ -7,7 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access, stopped
 from skill_registry_server.core.background import logged
@@ -19,10 +19,10 @@ from skill_registry_server.invoke.executors.destination import Destination, find
 from skill_registry_server.invoke.failures import Failure
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.fields import Level
-from skill_registry_server.manifest.model import Health
+from skill_registry_server.manifest.model import HealthCheck
 from skill_registry_server.masking.masker import mask_text
-from skill_registry_server.outbound.client import Pool
-from skill_registry_server.outbound.outcome import outcome_of
+from skill_registry_server.outbound.client import ConnectionPool
+from skill_registry_server.outbound.outcome import try_sending
 from skill_registry_server.registry import Registry
 
 TIMEOUT_SECONDS = 5
@@ -42,7 +42,7 @@ async def run_probes(registry: Registry) -> None:
         rows = {(row.key, row.version): row for row in await session.scalars(sa.select(ProbeRow))}
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def probe(release: Release, health: Health, last: ProbeRow | None) -> None:
+    async def probe(release: Release, health: HealthCheck, last: ProbeRow | None) -> None:
         async with turns:
             with logged("probe"), suppress(_Inconclusive):
                 await _store(registry, release, health, last, await _check(registry, release, health))
@@ -57,7 +57,7 @@ async def run_probes(registry: Registry) -> None:
     await asyncio.gather(*due)
 
 
-async def _check(registry: Registry, release: Release, health: Health) -> str | None:
+async def _check(registry: Registry, release: Release, health: HealthCheck) -> str | None:
     """What is wrong, if anything."""
     if health.arguments is not None:
         return await _sample_call(registry, release, health)
@@ -66,14 +66,14 @@ async def _check(registry: Registry, release: Release, health: Health) -> str | 
     except Failure as failure:
         return failure.message
     headers = to.credentials(new_id(registry.clock.time()), registry.clock.now(), b"")
-    sending = registry.outbound.send("GET", to.url, headers, pool=Pool.FRESH)
-    outcome = await outcome_of(sending, TIMEOUT_SECONDS)
+    sending = registry.outbound.send("GET", to.url, headers, pool=ConnectionPool.FRESH)
+    outcome = await try_sending(sending, TIMEOUT_SECONDS)
     if outcome.is_local:
         raise _Inconclusive
     return outcome.error
 
 
-def _destination(registry: Registry, release: Release, health: Health) -> Destination:
+def _destination(registry: Registry, release: Release, health: HealthCheck) -> Destination:
     """A `path` is on the executor's own address, so it gets the executor's secret; a `url` never does."""
     executor = release.manifest.executor
     if health.url or not isinstance(executor, RemoteExecutor):
@@ -85,7 +85,7 @@ def _destination(registry: Registry, release: Release, health: Health) -> Destin
     )
 
 
-async def _sample_call(registry: Registry, release: Release, health: Health) -> str | None:
+async def _sample_call(registry: Registry, release: Release, health: HealthCheck) -> str | None:
     policy = registry.catalog.skills.standing(release).policy
     if policy.level is not Level.READ:
         # A composite's steps can come to write after it was reviewed.
@@ -95,21 +95,21 @@ async def _sample_call(registry: Registry, release: Release, health: Health) -> 
     answer = await registry.invoker.invoke(call, Access(release, policy._replace(requires_approval=False)))
     if answer.code in ("overloaded", "rate_limited", "internal_error"):
         raise _Inconclusive
-    return answer.code if answer.code in EXECUTOR_FAULTS | {"executor_rejected"} else None
+    return answer.code if answer.code in EXECUTOR_FAILURES | {"executor_rejected"} else None
 
 
 async def _store(
-    registry: Registry, release: Release, health: Health, last: ProbeRow | None, fault: str | None
+    registry: Registry, release: Release, health: HealthCheck, last: ProbeRow | None, error: str | None
 ) -> None:
-    fault = fault and mask_text(fault)
-    failures = (last.failures if last else 0) + 1 if fault else 0
+    error = error and mask_text(error)
+    failures = (last.failures if last else 0) + 1 if error else 0
     skill = release.skill
     row = ProbeRow(
         key=skill.key,
         version=release.version,
         healthy=failures < health.failures,
         failures=failures,
-        detail=fault,
+        detail=error,
         checked_at=registry.clock.now(),
     )
     if row.healthy == (last is None or last.healthy):
@@ -119,4 +119,4 @@ async def _store(
     async with registry.db.change(SYSTEM) as change:
         await change.session.merge(row)
         event = "skill.probe_passed" if row.healthy else "skill.probe_failed"
-        change.record(event, skill.key, skill.owner, skill=skill.id, version=release.version, detail=fault)
+        change.record(event, skill.key, skill.owner, skill=skill.id, version=release.version, detail=error)

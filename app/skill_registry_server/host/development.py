@@ -10,8 +10,8 @@ from skill_registry.bundles.paths import is_left_out
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.host.local import LocalSkill, Unreadable, read_local
-from skill_registry_server.host.outcomes import Failed, Outcome
-from skill_registry_server.host.pool import Pool
+from skill_registry_server.host.outcomes import CallFailed, CallOutcome
+from skill_registry_server.host.pool import RunnerPool
 from skill_registry_server.host.runner import Code
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.manifest.hashing import source_hash
@@ -21,22 +21,22 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class DevelopmentHost:
-    def __init__(self, pool: Pool, folder: Path) -> None:
+    def __init__(self, pool: RunnerPool, folder: Path) -> None:
         self.pool, self.folder = pool, folder
         self._stamps: dict[tuple[str, str], int] | None = None
         self._found: list[LocalSkill | Unreadable] = []
         self._reading = asyncio.Lock()
 
-    async def answer(self, request: web.BaseRequest, body: bytes) -> Outcome:
+    async def answer(self, request: web.BaseRequest, body: bytes) -> CallOutcome:
         # A web page can post to localhost too, but only by sending its origin.
         if "Origin" in request.headers:
-            raise Failed("bad_signature", "A development host takes no calls from web pages.")
+            raise CallFailed("bad_signature", "A development host takes no calls from web pages.")
         skill = await self._find(request.headers.get("Skill-Id") or request.path.strip("/"))
         context = request.headers.get("Skill-Context", "{}").encode(errors="replace")
         json_object(context, "Skill-Context")
         checked = ArgumentChecker(skill.manifest.parameters).check(json_object(body or b"{}", "The body"))
-        if checked.faults:
-            raise Failed("bad_request", "; ".join(map(str, checked.faults)))
+        if checked.errors:
+            raise CallFailed("bad_request", "; ".join(map(str, checked.errors)))
         code = Code(skill.manifest, skill.files)
         return await self.pool.call(
             source_hash(skill.manifest), code, jsontext.encode(checked.arguments), context
@@ -51,7 +51,9 @@ class DevelopmentHost:
                 return skill
         problems = [f"{each.label}: {each.problem}" for each in self._found if isinstance(each, Unreadable)]
         paths = ", ".join(f"/{skill.manifest.id}" for skill in skills) or "none"
-        raise Failed("not_hosted", " ".join([f"No skill {skill_id!r}. The paths are: {paths}.", *problems]))
+        raise CallFailed(
+            "not_hosted", " ".join([f"No skill {skill_id!r}. The paths are: {paths}.", *problems])
+        )
 
     def _refresh(self) -> None:
         stamps: dict[tuple[str, str], int] = {}
@@ -68,4 +70,4 @@ def json_object(text: bytes, name: str) -> dict[str, object]:
             return value
     except (ValueError, TooLarge):
         pass
-    raise Failed("bad_request", f"{name} must be a JSON object.")
+    raise CallFailed("bad_request", f"{name} must be a JSON object.")

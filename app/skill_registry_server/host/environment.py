@@ -18,7 +18,7 @@ _PR_SET_DUMPABLE = 4
 
 
 @dataclass(frozen=True)
-class Allowance:
+class ProcessLimits:
     memory_mib: int = 512
     variables: dict[str, str] = field(default_factory=dict)
 

@@ -17,14 +17,14 @@ from skill_registry_server.manifest.fields import skill_key
 IMPORT_SECONDS = 60
 
 
-class Function(NamedTuple):
+class SkillFunction(NamedTuple):
     id: str
     script: str
     method: str
 
 
-def find_functions(folder: Path) -> list[Function]:
-    found: dict[str, Function] = {}
+def find_functions(folder: Path) -> list[SkillFunction]:
+    found: dict[str, SkillFunction] = {}
     for path in _scripts(folder):
         for function in _in_script(path.read_bytes(), path.relative_to(folder).as_posix()):
             if (first := found.setdefault(skill_key(function.id), function)) is not function:
@@ -72,7 +72,7 @@ def _scripts(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 
-def _in_script(source: bytes, script: str) -> Iterator[Function]:
+def _in_script(source: bytes, script: str) -> Iterator[SkillFunction]:
     if b"skill_registry" not in source:
         return
     try:
@@ -87,7 +87,7 @@ def _in_script(source: bytes, script: str) -> Iterator[Function]:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             for decorator in filter(_is_skill, node.decorator_list):
                 skill_id = _given_id(decorator, script) or default_id(node.name)
-                yield Function(skill_id, script, prefix + node.name)
+                yield SkillFunction(skill_id, script, prefix + node.name)
 
 
 def _is_skill(decorator: ast.expr) -> bool:

@@ -12,7 +12,7 @@ from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.host.functions import describe, find_functions
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 _MAX_DEPTH = 64
 
@@ -44,10 +44,10 @@ def _read(source: Source) -> LocalSkill | Unreadable:
             document, files, findings = bundle.document, bundle.files, bundle.findings
         else:
             document, files, findings = load_document(source.manifest, _MAX_DEPTH), {}, []
-        reading = read_manifest(_completed(document))
+        reading = parse_manifest(_completed(document))
     except RegistryError as error:
-        faults = [str(fault) for fault in error.errors if fault.detail not in error.detail]
-        return Unreadable(source.label, "\n".join([error.detail, *faults]))
+        errors = [str(field_error) for field_error in error.errors if field_error.detail not in error.detail]
+        return Unreadable(source.label, "\n".join([error.detail, *errors]))
     return LocalSkill(source.label, reading.manifest, files, [*findings, *reading.findings])
 
 

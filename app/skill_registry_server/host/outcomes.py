@@ -17,7 +17,7 @@ _STATUSES = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallOutcome:
     code: str
     message: str = ""
     data: Any = None
@@ -38,7 +38,7 @@ class Outcome:
         return f"{self.code}: {self.detail or self.message}"
 
 
-class Failed(Exception):
+class CallFailed(Exception):
     def __init__(self, code: str, message: str, detail: str = "") -> None:
         super().__init__(detail or message)
-        self.outcome = Outcome(code, message, detail=detail)
+        self.outcome = CallOutcome(code, message, detail=detail)

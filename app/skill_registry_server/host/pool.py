@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections import OrderedDict
 
-from skill_registry_server.host.environment import Allowance
-from skill_registry_server.host.outcomes import Outcome
+from skill_registry_server.host.environment import ProcessLimits
+from skill_registry_server.host.outcomes import CallOutcome
 from skill_registry_server.host.runner import Code, Runner
 
 MAX_WARM = 32
 
 
-class Pool:
-    def __init__(self, allowance: Allowance, max_calls: int) -> None:
+class RunnerPool:
+    def __init__(self, allowance: ProcessLimits, max_calls: int) -> None:
         self._allowance = allowance
         self._turns = asyncio.Semaphore(max_calls)
         self._runners: OrderedDict[str, Runner] = OrderedDict()
@@ -21,14 +21,14 @@ class Pool:
         runner = self._runners.get(source_hash)
         return runner.code if runner else None
 
-    async def call(self, source_hash: str, code: Code, arguments: bytes, context: bytes) -> Outcome:
+    async def call(self, source_hash: str, code: Code, arguments: bytes, context: bytes) -> CallOutcome:
         """Waiting counts against the time limit, so nothing starts after the registry has given up."""
         arrived = time.monotonic()
         try:
             async with asyncio.timeout(code.seconds / 2):
                 await self._turns.acquire()
         except TimeoutError:
-            return Outcome("unavailable", "The host is running all the calls that it may. Nothing ran.")
+            return CallOutcome("unavailable", "The host is running all the calls that it may. Nothing ran.")
         try:
             return await self._runner(source_hash, code).call(arguments, context, time.monotonic() - arrived)
         finally:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.host.outcomes import Outcome
+from skill_registry_server.host.outcomes import CallOutcome
 from skill_registry_server.validation.schema_graph import POSSIBLY, Schema, SchemaGraph
 
 _SUCCESSES = ("ok", "success", "succeeded", "0", "200")
@@ -14,29 +14,29 @@ _REASON_KEYS = ("message", "msg", "error", "reason")
 _ENVELOPE_KEYS = frozenset({*_VERDICT_KEYS, *_REASON_KEYS, "success", "data", "summary"})
 
 
-def read_decorated_result(result: Any, output: Schema | None) -> Outcome:
+def read_decorated_result(result: Any, output: Schema | None) -> CallOutcome:
     """A `@skill` function returns plain data, unless it reports a failure in keys that `output` does not declare."""
     if not isinstance(result, dict) or _ENVELOPE_KEYS.isdisjoint(result):
-        return Outcome("ok", data=result)
+        return CallOutcome("ok", data=result)
     wrapping = _wrapping(result, _declared(output))
     if any(verdict in _FAILURES for verdict in _verdicts(wrapping)):
-        return Outcome("failed", _reason(result))
+        return CallOutcome("failed", _reason(result))
     if len(wrapping) == len(result):
         code = _verdict(result.get("code"))
         if re.fullmatch("[45][0-9][0-9]", code) and any(result.get(key) for key in _REASON_KEYS):
-            return Outcome("failed" if code.startswith("5") else "refused", _reason(result))
+            return CallOutcome("failed" if code.startswith("5") else "refused", _reason(result))
         if result.get("error") and not any(verdict in _SUCCESSES for verdict in _verdicts(wrapping)):
-            return Outcome("failed", _reason(result))
-    return Outcome("ok", data=result)
+            return CallOutcome("failed", _reason(result))
+    return CallOutcome("ok", data=result)
 
 
-def read_result(result: Any, output: Schema | None) -> Outcome:
+def read_result(result: Any, output: Schema | None) -> CallOutcome:
     """For an undecorated function. A key that `output` declares is the skill's own data.
 
     Even so, `status: failed` is a failure unless the schema lists that very value.
     """
     if not isinstance(result, dict) or _ENVELOPE_KEYS.isdisjoint(result):
-        return Outcome("ok", data=result)
+        return CallOutcome("ok", data=result)
     declared = _declared(output)
     wrapping = _wrapping(result, declared)
     verdicts = _verdicts(wrapping)
@@ -45,15 +45,15 @@ def read_result(result: Any, output: Schema | None) -> Outcome:
     has_failed = _declares_failure(result, declared) or any(verdict in _FAILURES for verdict in verdicts)
     is_envelope = is_only_wrapping or "error" in wrapping or "data" in wrapping
     if has_failed or (is_only_wrapping and not verdicts and wrapping.get("error")):
-        return Outcome("failed", _reason(result))
+        return CallOutcome("failed", _reason(result))
     if verdicts and not succeeded and is_envelope:
         is_own_fault = any(len(verdict) == 3 and verdict.startswith("5") for verdict in verdicts)
-        return Outcome("failed" if is_own_fault else "refused", _reason(result))
+        return CallOutcome("failed" if is_own_fault else "refused", _reason(result))
     if not succeeded:
-        return Outcome("ok", data=result)
+        return CallOutcome("ok", data=result)
     rest = {key: value for key, value in result.items() if key not in wrapping}
     summary = wrapping.get("summary")
-    return Outcome(
+    return CallOutcome(
         "ok",
         message=str(wrapping.get("message") or wrapping.get("msg") or ""),
         data=wrapping.get("data", rest),

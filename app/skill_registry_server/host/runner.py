@@ -15,9 +15,9 @@ from typing import Any
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.settings import MIB
-from skill_registry_server.host.environment import Allowance, python_command
+from skill_registry_server.host.environment import ProcessLimits, python_command
 from skill_registry_server.host.functions import IMPORT_SECONDS
-from skill_registry_server.host.outcomes import Failed, Outcome
+from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.results import read_decorated_result, read_result
 from skill_registry_server.host.worker.frames import LENGTH, framed
 from skill_registry_server.manifest.executors.base import BaseExecutor
@@ -38,12 +38,12 @@ class Code:
 
 
 class Runner:
-    def __init__(self, code: Code, allowance: Allowance) -> None:
+    def __init__(self, code: Code, allowance: ProcessLimits) -> None:
         self.code, self.allowance = code, allowance
         self.calls = 0
         self._starting: asyncio.Task[_ForkServer] | None = None
 
-    async def call(self, arguments: bytes, context: bytes = b"{}", spent: float = 0) -> Outcome:
+    async def call(self, arguments: bytes, context: bytes = b"{}", spent: float = 0) -> CallOutcome:
         """Takes JSON. `spent` is how much of the time limit has gone in waiting."""
         self.calls += 1
         try:
@@ -51,8 +51,10 @@ class Runner:
                 server = await self.start()
                 result = await server.call(b"[%b,%b]" % (arguments, context))
         except TimeoutError:
-            return Outcome("time_limit", f"The skill was stopped at its limit of {self.code.seconds:g} s.")
-        except Failed as failed:
+            return CallOutcome(
+                "time_limit", f"The skill was stopped at its limit of {self.code.seconds:g} s."
+            )
+        except CallFailed as failed:
             return failed.outcome
         finally:
             self.calls -= 1
@@ -76,7 +78,7 @@ class Runner:
 
 
 class _ForkServer:
-    def __init__(self, code: Code, allowance: Allowance) -> None:
+    def __init__(self, code: Code, allowance: ProcessLimits) -> None:
         self.code, self.allowance = code, allowance
         self.is_decorated = False
 
@@ -105,7 +107,7 @@ class _ForkServer:
             if not isinstance(error, Exception):
                 raise
             reason = str(error) or "its import ended Python, or took too long"
-            raise Failed("import_failed", "The skill's code could not be loaded.", reason) from None
+            raise CallFailed("import_failed", "The skill's code could not be loaded.", reason) from None
         self.is_decorated = ready["is_decorated"]
         return self
 
@@ -120,7 +122,7 @@ class _ForkServer:
                 with their_channel, their_leash:
                     socket.send_fds(self.control, [b"."], [their_channel.fileno(), their_leash.fileno()])
             except OSError:
-                raise Failed(
+                raise CallFailed(
                     "unavailable", "The skill's worker is busy or restarting. Nothing ran."
                 ) from None
             try:
@@ -173,13 +175,13 @@ async def _exchange(channel: socket.socket, request: bytes) -> dict[str, Any]:
     await asyncio.get_running_loop().sock_sendall(channel, framed(request))
     (length,) = LENGTH.unpack(await _read(channel, LENGTH.size))
     if length > MAX_RESULT_BYTES:
-        raise Failed("bad_result", f"The result is larger than {MAX_RESULT_BYTES // MIB} MiB.")
+        raise CallFailed("bad_result", f"The result is larger than {MAX_RESULT_BYTES // MIB} MiB.")
     try:
         reply: dict[str, Any] = jsontext.decode(await _read(channel, length))
     except (ValueError, RecursionError):
-        raise Failed("bad_result", "The result is not JSON. Does it hold NaN or an infinity?") from None
+        raise CallFailed("bad_result", "The result is not JSON. Does it hold NaN or an infinity?") from None
     if "failure" in reply:
-        raise Failed(**reply["failure"])
+        raise CallFailed(**reply["failure"])
     return reply
 
 
@@ -192,7 +194,7 @@ async def _read(channel: socket.socket, length: int) -> bytearray:
     return content
 
 
-def _crash(exit_code: bytes) -> Failed:
+def _crash(exit_code: bytes) -> CallFailed:
     code = int(exit_code or 0)
     cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    return Failed("crashed", f"The skill's process ended without an answer ({cause}).")
+    return CallFailed("crashed", f"The skill's process ended without an answer ({cause}).")

@@ -10,24 +10,24 @@ from aiohttp import web
 from skill_registry import terminal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.settings import MIB
-from skill_registry_server.host.outcomes import Failed, Outcome
-from skill_registry_server.host.pool import Pool
+from skill_registry_server.host.outcomes import CallFailed, CallOutcome
+from skill_registry_server.host.pool import RunnerPool
 
 MAX_BODY_BYTES = 16 * MIB
 _DRAIN_SECONDS = 30
 
-Answer = Callable[[web.BaseRequest, bytes], Awaitable[Outcome]]
+Answer = Callable[[web.BaseRequest, bytes], Awaitable[CallOutcome]]
 
 
-async def serve(listener: socket.socket, answer: Answer, pool: Pool, ready: Callable[[], None]) -> None:
+async def serve(listener: socket.socket, answer: Answer, pool: RunnerPool, ready: Callable[[], None]) -> None:
     """Serves until SIGINT or SIGTERM, then lets the calls in progress finish."""
 
     async def call(request: web.Request) -> web.Response:
         try:
             outcome = await answer(request, await request.read())
         except web.HTTPRequestEntityTooLarge:
-            outcome = Outcome("too_large", f"The arguments are larger than {MAX_BODY_BYTES // MIB} MiB.")
-        except Failed as failed:
+            outcome = CallOutcome("too_large", f"The arguments are larger than {MAX_BODY_BYTES // MIB} MiB.")
+        except CallFailed as failed:
             outcome = failed.outcome
         if outcome.code not in ("ok", "refused"):
             about = [request.headers.get(f"Skill-{name}", "-") for name in ("Id", "Version", "Invocation-Id")]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from standardwebhooks import WebhookVerificationError
 
-from skill_registry_server.host.outcomes import Failed
+from skill_registry_server.host.outcomes import CallFailed
 from skill_registry_server.outbound.signing import message_id, signer
 
 # A signature is good for five minutes either side of its time.
@@ -48,7 +48,7 @@ class Verifier:
             f"webhook-{name}": headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")
         }
         if not all(signing.values()):
-            raise Failed(
+            raise CallFailed(
                 "bad_signature",
                 "The call is not signed. The registry signs it when the owning team's secret `skill-host` "
                 "may be sent to this address.",
@@ -57,13 +57,13 @@ class Verifier:
             self._signer.verify(body, signing, json_parse=False)
             is_covered = signing["webhook-id"] == message_id(*call)
         except (WebhookVerificationError, ValueError) as error:
-            raise Failed(
+            raise CallFailed(
                 "bad_signature",
                 f"The signature is wrong ({error}). If the host's token or secret has changed, "
                 "start it once with --replace-secret.",
             ) from None
         if not is_covered:
-            raise Failed("bad_signature", "The Skill- headers are not those that were signed.")
+            raise CallFailed("bad_signature", "The Skill- headers are not those that were signed.")
         return call
 
     def spend(self, call: SignedCall) -> None:
@@ -72,5 +72,5 @@ class Verifier:
         while self._spent and next(iter(self._spent.values())) < now - _REMEMBERED_SECONDS:
             self._spent.popitem(last=False)
         if (key := message_id(*call)) in self._spent:
-            raise Failed("bad_signature", f"The call {call.invocation_id} has already been run.")
+            raise CallFailed("bad_signature", f"The call {call.invocation_id} has already been run.")
         self._spent[key] = now

@@ -4,8 +4,8 @@ from copy import deepcopy
 from typing import Any
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.importers.result import Imported, Unsupported, imported, prefix_for, text_of
-from skill_registry_server.importers.schemas import Converter, Use
+from skill_registry_server.importers.result import CannotImport, ImportResult, imported, prefix_for, text_of
+from skill_registry_server.importers.schemas import SchemaConverter, Use
 from skill_registry_server.manifest.naming import callable_ids, snake_case
 from skill_registry_server.manifest.parsing.shorthand import expand
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, inspect_schema
@@ -14,20 +14,20 @@ from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
 def import_tools(
     tools: list[Any], *, server: str, url: str, executor: dict[str, Any], prefix: str | None = None
-) -> list[Imported]:
+) -> list[ImportResult]:
     """`executor` says how the registry reaches the server: its address, and any `auth`."""
     prefix = prefix_for(server) if prefix is None else prefix
     named = [tool for tool in tools if isinstance(tool, dict) and text_of(tool.get("name"))]
     ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named})
-    results = [Imported("(no name)", skipped="A tool has no name.")] * (len(tools) - len(named))
+    results = [ImportResult("(no name)", skipped="A tool has no name.")] * (len(tools) - len(named))
     for tool in named:
         warnings: list[str] = []
         try:
             if tool["name"] not in ids:
-                raise Unsupported("The server lists another tool with this name.")
+                raise CannotImport("The server lists another tool with this name.")
             document = {"id": ids.pop(tool["name"]), **_manifest(tool, server, warnings)}
-        except Unsupported as reason:
-            results.append(Imported(tool["name"], skipped=str(reason)))
+        except CannotImport as reason:
+            results.append(ImportResult(tool["name"], skipped=str(reason)))
         else:
             document["executor"] = {"type": "mcp", **executor, "tool": tool["name"]}
             results.append(imported(tool["name"], f"{server} at {url}", document, warnings))
@@ -39,7 +39,7 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
         tool.get(key) or {} for key in ("annotations", "inputSchema", "outputSchema")
     )
     if not all(isinstance(each, dict) for each in (annotations, takes, output)):
-        raise Unsupported("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
+        raise CannotImport("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
     parameters = _standard(_as_object(takes, warnings), "parameter", warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
@@ -65,7 +65,7 @@ def _as_object(takes: Schema, warnings: list[str]) -> Schema:
     read = expand(takes, is_output=False)
     if isinstance(kind, str) and kind != "object":
         warnings.append(f"`inputSchema` has the type {kind}, and was read as an object.")
-    elif takes and read.schema and read.schema is not takes and not read.faults:
+    elif takes and read.schema and read.schema is not takes and not read.errors:
         warnings.append("`inputSchema` is a map of fields, and was read as an object's properties.")
         return read.schema
     return {"type": "object", **takes} | {"type": "object"}
@@ -73,8 +73,8 @@ def _as_object(takes: Schema, warnings: list[str]) -> Schema:
 
 def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
     """Some servers write OpenAPI's dialect, or mix drafts. A valid schema is left as it is."""
-    faults, _ = inspect_schema(schema)
-    if not faults and b'"nullable":true' not in jsontext.encode(schema):
+    errors, _ = inspect_schema(schema)
+    if not errors and b'"nullable":true' not in jsontext.encode(schema):
         return schema
     warnings.append("A schema strays from JSON Schema, and was rewritten as draft 2020-12.")
     schema = deepcopy(schema)
@@ -84,5 +84,5 @@ def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
         warnings.append(
             f"{nodes[tuple(path)].pop(str(keyword))} is not in the schema, so any value passes there."
         )
-    converter = Converter(schema, [schema], warnings)
+    converter = SchemaConverter(schema, [schema], warnings)
     return converter.with_definitions(converter.convert(schema, use))

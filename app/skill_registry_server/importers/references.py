@@ -3,20 +3,20 @@
 from typing import Any
 from urllib.parse import unquote
 
-from skill_registry_server.importers.result import Unsupported
+from skill_registry_server.importers.result import CannotImport
 from skill_registry_server.validation.schema_graph import follow_pointer
 
 
 def target(document: Any, reference: str) -> Any:
     if not reference.startswith("#"):
-        raise Unsupported(f"It refers to another document, {reference}. Bundle the two into one file.")
+        raise CannotImport(f"It refers to another document, {reference}. Bundle the two into one file.")
     fragment = unquote(reference[1:])
     if fragment and not fragment.startswith("/"):
-        raise Unsupported(f"It refers to the anchor {reference}; only JSON Pointers are followed.")
+        raise CannotImport(f"It refers to the anchor {reference}; only JSON Pointers are followed.")
     try:
         _, node = follow_pointer(document, fragment)
     except (LookupError, TypeError, ValueError):
-        raise Unsupported(f"It refers to {reference}, which is not in the document.") from None
+        raise CannotImport(f"It refers to {reference}, which is not in the document.") from None
     return node
 
 
@@ -25,7 +25,7 @@ def resolved(document: Any, node: Any) -> dict[str, Any]:
     seen = set()
     while isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
         if reference in seen:
-            raise Unsupported(f"{reference} refers only to itself.")
+            raise CannotImport(f"{reference} refers only to itself.")
         seen.add(reference)
         beside = {key: value for key, value in node.items() if key != "$ref"}
         found = target(document, reference)

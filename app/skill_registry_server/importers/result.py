@@ -13,12 +13,12 @@ _MAX_PREFIX = 24
 _FILLER = {"api", "rest", "mcp", "server", "the", "for", "of", "a", "an"}
 
 
-class Unsupported(Exception):
+class CannotImport(Exception):
     """Why one operation cannot become a skill."""
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     """A manifest with no version, or else the reason why there is none."""
 
     label: str
@@ -26,12 +26,12 @@ class Imported:
     skipped: str | None = None
 
 
-def imported(label: str, source: str, document: dict[str, Any], warnings: list[str]) -> Imported:
+def imported(label: str, source: str, document: dict[str, Any], warnings: list[str]) -> ImportResult:
     """The digest lets a later import tell a change upstream from an edit that the team made here."""
     origin: dict[str, Any] = {"source": source, "name": label, "digest": jsontext.digest(document)}
     if warnings:
         origin["warnings"] = list(dict.fromkeys(warnings))
-    return Imported(label, {**document, "metadata": {ORIGIN_KEY: origin}})
+    return ImportResult(label, {**document, "metadata": {ORIGIN_KEY: origin}})
 
 
 def origin_of(manifest: Manifest) -> dict[str, Any]:

@@ -23,7 +23,7 @@ Names = frozenset[str]
 _NONE: Names = frozenset()
 
 
-class Converter:
+class SchemaConverter:
     """Converts the schemas that go into one root. What is used twice, or by itself, goes in `$defs`."""
 
     def __init__(self, document: dict[str, Any], roots: list[Any], warnings: list[str]) -> None:
@@ -182,7 +182,7 @@ def _is_valid(key: str, value: Any) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_valid_schema(text: bytes) -> bool:
-    return not inspect_schema(jsontext.decode(text)).faults
+    return not inspect_schema(jsontext.decode(text)).errors
 
 
 def _and(schema: Schema, other: Schema) -> Schema:

@@ -10,7 +10,7 @@ from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.calls.record import outline
 from skill_registry_server.catalog.permission import hidden_among
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, NotFound
+from skill_registry_server.core.errors import FieldError, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import Payload
@@ -58,8 +58,8 @@ class CallView(Model):
     attempts: list[Attempt] = Field(default_factory=list, description="Given if there was trouble.")
     result: Payload = None
     message: str | None = None
-    errors: list[Fault] = Field(default_factory=list)
-    mended: list[Fault] = Field(default_factory=list)
+    errors: list[FieldError] = Field(default_factory=list)
+    mended: list[FieldError] = Field(default_factory=list)
     steps: list[dict[str, Any]] = Field(default_factory=list)
     tokens: dict[str, int] | None = None
 

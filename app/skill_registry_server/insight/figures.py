@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.calls.totals import BUCKETS_PER_DOUBLING
 from skill_registry_server.core.model import Model
 
@@ -64,7 +64,7 @@ def figures(counts: Mapping[str, int]) -> dict[str, Any]:
         "calls": calls,
         "successes": successes,
         "rejections": rejections,
-        "failures": sum(codes.get(code, 0) for code in EXECUTOR_FAULTS),
+        "failures": sum(codes.get(code, 0) for code in EXECUTOR_FAILURES),
         "success_rate": successes / calls if calls else None,
         "rejection_rate": rejections / calls if calls else 0.0,
         **_percentiles(groups["latency"]),

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
-from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
@@ -52,7 +52,7 @@ async def idle_skills(registry: Registry, actor: Principal, paging: Paging) -> P
 
 
 async def review_idle_skills(registry: Registry) -> None:
-    await fold_tallies(registry.db)
+    await roll_up_tallies(registry.db)
     skills = registry.catalog.skills
     async with registry.db.read() as session:
         if (since := await _start_of_traffic_days(session, registry.clock.time())) is None:

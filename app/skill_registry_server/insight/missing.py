@@ -47,7 +47,7 @@ async def missing_skills(registry: Registry, actor: Principal, wanted: MissingQu
     )
     if not actor.has(Role.OPS):
         query = query.where(DecisionRow.caller == actor.name)
-    await registry.routing.decisions.flush()
+    await registry.search.decisions.flush()
     async with registry.db.read() as session:
         rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_SEARCHES_READ))
     groups = await asyncio.to_thread(cluster, [Miss(*row) for row in rows])

@@ -14,7 +14,7 @@ from skill_registry_server.calls.record import OMITTED
 from skill_registry_server.calls.usage import REAL_TRAFFIC
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import Payload
 from skill_registry_server.db.tables.calls import CallRow
@@ -37,7 +37,7 @@ _ABSENT: Any = object()
 Verdict = Literal["same", "different", "failed", "valid", "invalid", "skipped"]
 
 
-class Replay(Period, json_schema_extra={"examples": [{"from_version": "1.0.0", "limit": 20}]}):
+class ReplayRequest(Period, json_schema_extra={"examples": [{"from_version": "1.0.0", "limit": 20}]}):
     from_version: str | None = Field(default=None, description="By default, calls of any other version.")
     limit: int = Field(default=50, ge=1, le=500, description="The latest successful calls are taken.")
     context: dict[str, Any] = Field(default_factory=dict, description="Added to each call's own.")
@@ -50,13 +50,13 @@ class Difference(Model):
     after: Payload = None
 
 
-class Replayed(Model):
+class ReplayedCall(Model):
     invocation_id: str
     version: str
     verdict: Verdict
     message: str | None = None
     differences: list[Difference] = Field(default_factory=list)
-    errors: list[Fault] = Field(default_factory=list)
+    errors: list[FieldError] = Field(default_factory=list)
 
 
 class ReplayReport(Model):
@@ -64,11 +64,11 @@ class ReplayReport(Model):
     version: str
     sent: bool = Field(description="False if the arguments were only checked against the new schema.")
     verdicts: dict[Verdict, int]
-    calls: list[Replayed]
+    calls: list[ReplayedCall]
 
 
 async def replay(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Replay
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: ReplayRequest
 ) -> ReplayReport:
     await registry.calls.flush()
     async with registry.db.read() as session:
@@ -98,7 +98,9 @@ async def replay(
 
 
 class _Replayer:
-    def __init__(self, registry: Registry, actor: Principal, target: VersionRow, request: Replay) -> None:
+    def __init__(
+        self, registry: Registry, actor: Principal, target: VersionRow, request: ReplayRequest
+    ) -> None:
         self._invoker, self._actor, self._context = registry.invoker, actor, request.context
         self._access: Access = unlisted_access(registry, target)
         self._reads = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
@@ -108,10 +110,10 @@ class _Replayer:
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self.has_sent = False
 
-    async def replay(self, row: CallRow) -> Replayed:
+    async def replay(self, row: CallRow) -> ReplayedCall:
         async with self._slots:
             verdict, fields = await self._judge(row)
-        return Replayed(invocation_id=row.id, version=row.version or "", verdict=verdict, **fields)
+        return ReplayedCall(invocation_id=row.id, version=row.version or "", verdict=verdict, **fields)
 
     async def _judge(self, row: CallRow) -> tuple[Verdict, dict[str, Any]]:
         release = self._access.release
@@ -119,8 +121,8 @@ class _Replayer:
         context = jsontext.decode(row.context or "{}") | self._context
         if OMITTED in arguments or MASK in jsontext.dumps([arguments, context]):
             return "skipped", {"message": "Its arguments or context were masked, or too large to store."}
-        if faults := release.parameters.check(arguments).faults:
-            return "invalid", {"errors": faults, "message": "; ".join(map(str, faults))}
+        if errors := release.parameters.check(arguments).errors:
+            return "invalid", {"errors": errors, "message": "; ".join(map(str, errors))}
         if row.version not in self._reads:
             return "valid", {}
         if rule := self._access.unmet_rule(self._actor.context(context)):

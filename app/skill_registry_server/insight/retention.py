@@ -5,7 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from skill_registry_server.calls.record import CallRecord, outline
-from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY, count_calls
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import first_id_at
@@ -22,7 +22,7 @@ _STORE_DETAILS = sa.update(CallRow).where(CallRow.id == sa.bindparam("its_id"))
 
 
 async def update_totals(registry: Registry) -> None:
-    await fold_tallies(registry.db)
+    await roll_up_tallies(registry.db)
 
 
 async def expire_records(registry: Registry) -> None:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
-from skill_registry_server.calls.rollup import fold_tallies
+from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import ALL_TIME, DAY, HOUR, SPANS
 from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.core.semver import parse_version
@@ -112,7 +112,7 @@ async def all_stats(registry: Registry, actor: Principal, wanted: LibraryQuery) 
 
 async def _bring_up_to_date(registry: Registry) -> None:
     await registry.flush_records()
-    await fold_tallies(registry.db)
+    await roll_up_tallies(registry.db)
 
 
 def _covering(period: Period, hours_only: bool = False) -> sa.ColumnElement[bool]:

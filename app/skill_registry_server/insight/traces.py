@@ -14,7 +14,7 @@ from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.insight.calls import CallView, call_view, readable_calls
 from skill_registry_server.registry import Registry
-from skill_registry_server.search.decisions.records import Decision, may_read, shown
+from skill_registry_server.search.decisions.records import SearchDecision, may_read, shown
 
 MAX_ENTRIES = 1000
 _OTHER_WORKERS_SECONDS = 0.3
@@ -27,15 +27,17 @@ _Readable = sa.Row[CallRow, bool]
 class Trace(Model):
     trace_id: str
     successful: bool | None = Field(description="Null until someone marks it.")
-    entries: list[CallView | Decision] = Field(description="Oldest first; only those that you may read.")
+    entries: list[CallView | SearchDecision] = Field(
+        description="Oldest first; only those that you may read."
+    )
     truncated: bool
 
 
-class Outcome(Model):
+class MarkTraceRequest(Model):
     successful: bool = Field(default=True, examples=[True])
 
 
-class Marked(Outcome):
+class MarkTraceResponse(MarkTraceRequest):
     trace_id: str
     callers: list[str]
 
@@ -56,7 +58,7 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         marks = sa.select(OutcomeRow.successful).filter_by(trace_id=trace_id)
         verdicts = list(await session.scalars(marks.where(OutcomeRow.caller.in_(callers))))
 
-    entries: dict[str, CallView | Decision] = {row.id: shown(registry, actor, row) for row in decisions}
+    entries: dict[str, CallView | SearchDecision] = {row.id: shown(registry, actor, row) for row in decisions}
     entries |= {row.id: call_view(registry, actor, row, overseen) for row, overseen in calls}
     return Trace(
         trace_id=trace_id,
@@ -97,7 +99,9 @@ async def _decisions_named_by(
     return [row for row in found if (row.id, row.caller) in named]
 
 
-async def mark_trace(registry: Registry, actor: Principal, trace_id: str, outcome: Outcome) -> Marked:
+async def mark_trace(
+    registry: Registry, actor: Principal, trace_id: str, outcome: MarkTraceRequest
+) -> MarkTraceResponse:
     """A caller marks its own part of a trace, and ops anyone's. A later mark replaces an earlier."""
     query = sa.select(CallRow.caller).filter_by(trace_id=trace_id).distinct().order_by(CallRow.caller)
     if not actor.has(Role.OPS):
@@ -116,7 +120,7 @@ async def mark_trace(registry: Registry, actor: Principal, trace_id: str, outcom
     )
     async with registry.db.transaction() as session:
         await session.execute(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
-    return Marked(trace_id=trace_id, callers=callers, successful=outcome.successful)
+    return MarkTraceResponse(trace_id=trace_id, callers=callers, successful=outcome.successful)
 
 
 def _not_found(trace_id: str) -> NotFound:

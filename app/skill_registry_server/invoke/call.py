@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Secrets
-from skill_registry_server.outbound.client import Pool, Progress
+from skill_registry_server.outbound.client import ConnectionPool, Progress
 
 Effect = Literal["no", "maybe", "yes"]
 
 
 @dataclass(slots=True)
-class Plan:
+class CompositePlan:
     """What a composite shares with the composites among its steps, at any depth."""
 
     steps: dict[tuple[str, str], Access]
@@ -42,10 +42,10 @@ class Call:
     """On the event loop's clock. The skill's own timeout applies as well."""
     secrets: Secrets | None = None
     """Shared by a composite and its steps."""
-    plan: Plan | None = None
+    plan: CompositePlan | None = None
 
 
-class Result(NamedTuple):
+class ExecutorResult(NamedTuple):
     """What an executor gives back, before it is checked."""
 
     data: Any
@@ -55,7 +55,7 @@ class Result(NamedTuple):
     """False for an empty reply, which is a success whatever the output schema."""
 
 
-class Run:
+class CallContext:
     """One invocation on its way through the pipeline. Executors read it, and may add to `details`."""
 
     __slots__ = (
@@ -80,7 +80,7 @@ class Run:
     access: Access
     release: Release
     deadline: float
-    pool: Pool
+    pool: ConnectionPool
 
     def __init__(self, call: Call, invocation_id: str, at: float, started: float) -> None:
         self.call = call
@@ -92,7 +92,7 @@ class Run:
         """The context parameters that the skill declares."""
         self.progress = Progress()
         """An executor sets `progress.connected` once its request may have left."""
-        self.mended: list[Fault] = []
+        self.mended: list[FieldError] = []
         self.details: dict[str, Any] = {}
         """Kept with the call's record."""
         self.idempotency_digest: str | None = None

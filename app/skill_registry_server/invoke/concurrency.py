@@ -9,7 +9,7 @@ WAIT_SECONDS = 1
 _WAITERS_PER_SLOT = 10
 
 
-class Slots:
+class ConcurrencyLimiter:
     def __init__(self, size: int) -> None:
         self._free = asyncio.Semaphore(size)
         self._room_to_wait = size * _WAITERS_PER_SLOT

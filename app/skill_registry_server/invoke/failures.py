@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 
 _RETRYABLE = frozenset(
     {
@@ -29,7 +29,7 @@ class Failure(Exception):
         code: str,
         message: str,
         *,
-        errors: Sequence[Fault] = (),
+        errors: Sequence[FieldError] = (),
         data: Any = None,
         retryable: bool | None = None,
         retry_after: float | None = None,

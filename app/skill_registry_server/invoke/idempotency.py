@@ -12,14 +12,14 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import IdempotencyRow
 from skill_registry_server.db.tables.fleet import WorkerRow
-from skill_registry_server.invoke.call import Call, Run
+from skill_registry_server.invoke.call import Call, CallContext
 from skill_registry_server.invoke.failures import Failure, outcome_unknown
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import skill_key
 
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
-_decode_answer: Callable[[bytes], Answer] = jsontext.decoder(Answer)
+_decode_answer: Callable[[bytes], InvokeResponse] = jsontext.decoder(InvokeResponse)
 
 
 def key_digest(call: Call, key: str) -> str:
@@ -59,7 +59,7 @@ class Idempotency:
             where=IdempotencyRow.expires_at <= sa.bindparam("now"),
         ).returning(IdempotencyRow.digest)
 
-    async def stored_answer(self, run: Run) -> Answer | None:
+    async def stored_answer(self, run: CallContext) -> InvokeResponse | None:
         async with self._db.read() as session:
             connection = await session.connection()
             found = await connection.execute(
@@ -75,11 +75,11 @@ class Idempotency:
         if row.running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")
-        answer = Answer.bare(lost.code, lost.message, row.invocation_id)
+        answer = InvokeResponse.bare(lost.code, lost.message, row.invocation_id)
         answer.skill, answer.version = run.call.skill, row.version
         return answer.signed(self._keys)
 
-    async def take(self, session: AsyncSession, run: Run) -> bool:
+    async def take(self, session: AsyncSession, run: CallContext) -> bool:
         """Of concurrent repeats, one gets the key; the others wait here for its transaction."""
         now = self._db.clock.now()
         values = {
@@ -94,5 +94,5 @@ class Idempotency:
         connection = await session.connection()
         return (await connection.execute(self._take, {**values, "now": now})).first() is not None
 
-    def seal(self, run: Run, answer: Answer) -> bytes:
+    def seal(self, run: CallContext, answer: InvokeResponse) -> bytes:
         return self._keys.seal(jsontext.encode(answer), f"answer/{run.idempotency_digest}")

@@ -11,11 +11,11 @@ from skill_registry_server.calls.record import COLUMNS, CallRecord, Payloads
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import IN_PROGRESS, CallRow
 from skill_registry_server.invoke.approvals.requests import ask_for_approval, use_approval
-from skill_registry_server.invoke.call import Run
+from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.idempotency import Idempotency, in_progress
 from skill_registry_server.invoke.rate_limits import count_toward_limits
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.telemetry import metrics
 
@@ -26,7 +26,7 @@ class _NotApproved(Exception):
     pass
 
 
-def needs_database(run: Run) -> bool:
+def needs_database(run: CallContext) -> bool:
     access = run.access
     return (
         run.is_write
@@ -44,7 +44,7 @@ class Ledger:
         self._calls = calls
         self._approval_seconds = approval_seconds
 
-    async def open(self, run: Run) -> None:
+    async def open(self, run: CallContext) -> None:
         """One transaction, so a call that is refused here uses up neither key, limit nor approval."""
         try:
             async with self._db.transaction() as session:
@@ -66,7 +66,9 @@ class Ledger:
         except _NotApproved:
             raise await ask_for_approval(self._db, self._keys, run, self._approval_seconds) from None
 
-    def close(self, run: Run, answer: Answer, data: object, *, give_back: bool = False) -> None:
+    def close(
+        self, run: CallContext, answer: InvokeResponse, data: object, *, give_back: bool = False
+    ) -> None:
         """Queues the record. With `give_back`, the call's key and approval can be used again."""
         seconds = perf_counter() - run.started
         release = run.target
@@ -88,7 +90,7 @@ class Ledger:
             record.unused_approval = run.details.get("approval_id")
         self._calls.add(record)
 
-    def _attach(self, record: CallRecord, run: Run, data: object, details: dict[str, Any]) -> None:
+    def _attach(self, record: CallRecord, run: CallContext, data: object, details: dict[str, Any]) -> None:
         release, shared = run.target, run.call.secrets
         wanted = release and run.access.policy.store_payloads and (shared is None or shared.store_payloads)
         if not (release and wanted and self._calls.keeps_payloads):
@@ -102,7 +104,7 @@ class Ledger:
         record.attach(Payloads(run.arguments, data, context), details, marked, shared)
 
 
-def _record(run: Run, code: str, duration_ms: float | None) -> CallRecord:
+def _record(run: CallContext, code: str, duration_ms: float | None) -> CallRecord:
     call, release = run.call, run.target
     return CallRecord(
         run.id,

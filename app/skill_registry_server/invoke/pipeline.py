@@ -11,7 +11,7 @@ import structlog
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.calls.record import EXECUTOR_FAULTS, abridged
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, abridged
 from skill_registry_server.calls.usage import REAL_TRAFFIC
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
@@ -22,29 +22,29 @@ from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.breakers import Breakers
-from skill_registry_server.invoke.call import Call, Result, Run
+from skill_registry_server.invoke.call import Call, CallContext, ExecutorResult
 from skill_registry_server.invoke.checks import check_arguments, check_context, check_result
-from skill_registry_server.invoke.concurrency import Slots
+from skill_registry_server.invoke.concurrency import ConcurrencyLimiter
 from skill_registry_server.invoke.failures import Failure, outcome_unknown
 from skill_registry_server.invoke.idempotency import key_digest
 from skill_registry_server.invoke.ledger import Ledger, needs_database
-from skill_registry_server.invoke.response import DONE, STATUS, Answer
+from skill_registry_server.invoke.response import DONE, STATUS, InvokeResponse
 from skill_registry_server.invoke.retries import RetryBudget, attempt
 from skill_registry_server.invoke.stored_results import set_aside
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.telemetry.tracing import executor_span
 
-Execute = Callable[[Run], Awaitable[Result]]
+Execute = Callable[[CallContext], Awaitable[ExecutorResult]]
 _NO_EXECUTOR = BaseExecutor()
 _TIMER_SLACK = 0.005
-_EXECUTOR_OUTCOMES = EXECUTOR_FAULTS | {"executor_rejected", "rate_limited"}
+_EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
 
 log = structlog.get_logger()
 
 
 @dataclass(slots=True)
-class _Lane:
-    slots: Slots
+class Bulkhead:
+    slots: ConcurrencyLimiter
     budget: RetryBudget
 
 
@@ -71,12 +71,12 @@ class Invoker:
         self._tasks = tasks
         self._breakers = Breakers(db, catalog.skills, calls, tasks)
         self._ledger = Ledger(db, keys, calls, settings.call_approval_seconds)
-        self._lanes: dict[tuple[str, int], _Lane] = {}
+        self._lanes: dict[tuple[str, int], Bulkhead] = {}
 
-    async def invoke(self, call: Call, access: Access | None = None) -> Answer:
+    async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
         """Answers every refusal and failure too. With `access`, the version is given and no grant is asked for."""
         at = self._db.clock.time()
-        run = Run(call, new_id(at), at, perf_counter())
+        run = CallContext(call, new_id(at), at, perf_counter())
         try:
             if call.idempotency_key:
                 run.idempotency_digest = key_digest(call, call.idempotency_key)
@@ -91,15 +91,15 @@ class Invoker:
                 if access is None:
                     call.caller = self._catalog.directory.current(call.caller)
                     run.aim(self._resolve(call))
-        except (Failure, RegistryError) as refusal:
-            return self._fail(run, refusal)
+        except (Failure, RegistryError) as error:
+            return self._fail(run, error)
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self._tasks.finish(self._complete(run, with_database=True)))
 
-    def refuse(self, error: RegistryError) -> Answer:
+    def refuse(self, error: RegistryError) -> InvokeResponse:
         """The answer to a request that never became a call."""
         failure = _as_failure(error)
-        answer = Answer.bare(failure.code, failure.message, new_id(self._db.clock.time()))
+        answer = InvokeResponse.bare(failure.code, failure.message, new_id(self._db.clock.time()))
         answer.retryable, answer.errors = failure.retryable, failure.errors
         return answer.signed(self._keys)
 
@@ -115,7 +115,7 @@ class Invoker:
             raise Failure("version_withdrawn", f"{gone.skill.id} {gone.version} has been withdrawn. {advice}")
         raise Failure("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
 
-    async def _complete(self, run: Run, with_database: bool) -> Answer:
+    async def _complete(self, run: CallContext, with_database: bool) -> InvokeResponse:
         try:
             if reason := stopped(self._catalog.skills, run.release):
                 raise Failure("skill_disabled", f"The skill cannot be used at present ({reason}).")
@@ -136,7 +136,7 @@ class Invoker:
                 await self._calls.flush()
         return answer
 
-    async def _admit_and_send(self, run: Run, with_database: bool) -> Result:
+    async def _admit_and_send(self, run: CallContext, with_database: bool) -> ExecutorResult:
         release = run.release
         executor = release.manifest.executor or _NO_EXECUTOR
         # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
@@ -150,7 +150,7 @@ class Invoker:
         await lane.slots.take()
         admission = None
         # Stays None unless the call shows something of the executor's health.
-        outcome: Result | Failure | None = None
+        outcome: ExecutorResult | Failure | None = None
         try:
             if guarded:
                 admission = await self._breakers.admit(release, caller, executor.timeout_seconds)
@@ -172,7 +172,7 @@ class Invoker:
             if admission:
                 self._breakers.record(admission, outcome)
 
-    async def _send(self, run: Run, lane: _Lane) -> Result:
+    async def _send(self, run: CallContext, lane: Bulkhead) -> ExecutorResult:
         executor = run.release.manifest.executor
         execute = self.executors[executor.type if executor else None]
         if not self.tracing:
@@ -180,14 +180,16 @@ class Invoker:
         with executor_span(run.release.skill.id, run.release.version, run.id) as run.call.traceparent:
             return await attempt(run, execute, lane.budget)
 
-    def _lane(self, key: str, size: int) -> _Lane:
+    def _lane(self, key: str, size: int) -> Bulkhead:
         lane = self._lanes.get((key, size))
         if lane is None:
-            lane = self._lanes[key, size] = _Lane(Slots(size), RetryBudget())
+            lane = self._lanes[key, size] = Bulkhead(ConcurrencyLimiter(size), RetryBudget())
         return lane
 
-    def _answer(self, run: Run, code: str, message: str, data: object, summary: str | None = None) -> Answer:
-        answer = Answer(
+    def _answer(
+        self, run: CallContext, code: str, message: str, data: object, summary: str | None = None
+    ) -> InvokeResponse:
+        answer = InvokeResponse(
             code, message, data, summary, False, [], run.id, run.call.skill[:200], None, run.mended
         )
         if release := run.target:
@@ -195,7 +197,7 @@ class Invoker:
             answer.deprecation = run.access.deprecation.notice if run.access.deprecation else None
         return answer
 
-    def _fail(self, run: Run, error: Failure | RegistryError) -> Answer:
+    def _fail(self, run: CallContext, error: Failure | RegistryError) -> InvokeResponse:
         failure = error if isinstance(error, Failure) else _as_failure(error, sent=run.progress.connected)
         answer = self._answer(run, failure.code, failure.message, failure.data)
         answer.retryable = failure.retryable
@@ -218,7 +220,7 @@ def _was_cut_short(call: Call) -> bool:
     return call.deadline is not None and asyncio.get_running_loop().time() + _TIMER_SLACK >= call.deadline
 
 
-def _unexpected(run: Run, error: Exception) -> Failure:
+def _unexpected(run: CallContext, error: Exception) -> Failure:
     """A fault of the registry's own still closes the call's record and key. Its words may quote a secret."""
     stack = "".join(traceback.format_tb(error.__traceback__))
     log.error("a call failed unexpectedly", invocation_id=run.id, error=type(error).__name__, stack=stack)

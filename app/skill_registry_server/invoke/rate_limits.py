@@ -5,11 +5,11 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import RateWindowRow
-from skill_registry_server.invoke.call import Run
+from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.failures import Failure
 
 
-async def count_toward_limits(db: Database, session: AsyncSession, run: Run) -> None:
+async def count_toward_limits(db: Database, session: AsyncSession, run: CallContext) -> None:
     """Every grant that covers the call counts it. A window starts with its first call."""
     now = db.clock.time()
     for grant in sorted(run.access.grants, key=lambda grant: grant.id):

@@ -5,7 +5,7 @@ from typing import Any
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 
 STATUS = {
     "ok": 200,
@@ -42,17 +42,17 @@ DONE = "Done."
 
 
 @dataclass(slots=True)
-class Answer:
+class InvokeResponse:
     code: str
     message: str
     data: Any
     summary: str | None
     retryable: bool
-    errors: list[Fault]
+    errors: list[FieldError]
     invocation_id: str
     skill: str | None
     version: str | None
-    mended: list[Fault] = field(default_factory=list)
+    mended: list[FieldError] = field(default_factory=list)
     fallback: str | None = None
     deprecation: str | None = None
     approval_id: str | None = None
@@ -60,7 +60,7 @@ class Answer:
     receipt: str = ""
 
     @classmethod
-    def bare(cls, code: str, message: str, invocation_id: str) -> "Answer":
+    def bare(cls, code: str, message: str, invocation_id: str) -> "InvokeResponse":
         """With nothing else filled in yet."""
         return cls(
             code,
@@ -78,7 +78,7 @@ class Answer:
     def status(self) -> int:
         return STATUS[self.code]
 
-    def signed(self, keys: Keys) -> "Answer":
+    def signed(self, keys: Keys) -> "InvokeResponse":
         self.receipt = ""
         self.receipt = keys.sign(b"receipt", jsontext.canonical(self))
         return self

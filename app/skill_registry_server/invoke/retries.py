@@ -5,11 +5,11 @@ import random
 from collections.abc import Awaitable, Callable
 from time import perf_counter
 
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
-from skill_registry_server.invoke.call import Result, Run
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.failures import AttemptFailure, Failure, outcome_unknown
 from skill_registry_server.manifest.executors.composite import CompositeExecutor
-from skill_registry_server.outbound.client import Pool, Progress
+from skill_registry_server.outbound.client import ConnectionPool, Progress
 from skill_registry_server.telemetry import metrics
 
 MAX_RETRIES = 2
@@ -37,12 +37,14 @@ class RetryBudget:
         return True
 
 
-async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget: RetryBudget) -> Result:
+async def attempt(
+    run: CallContext, execute: Callable[[CallContext], Awaitable[ExecutorResult]], budget: RetryBudget
+) -> ExecutorResult:
     if isinstance(run.release.manifest.executor, CompositeExecutor):
         # Its steps keep the deadline, and it must outlive them to say which took effect.
         return await execute(run)
     budget.earn()
-    run.pool = Pool.WRITES if run.is_write else Pool.READS
+    run.pool = ConnectionPool.WRITES if run.is_write else ConnectionPool.READS
     try:
         async with asyncio.timeout_at(run.deadline):
             retries = 0
@@ -64,7 +66,7 @@ async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget:
             raise outcome_unknown("no reply came in time") from None
         raise Failure("executor_timeout", "The executor did not answer in time.") from None
     except Failure as failure:
-        if not run.is_write or failure.code not in EXECUTOR_FAULTS:
+        if not run.is_write or failure.code not in EXECUTOR_FAILURES:
             raise
         if isinstance(failure, AttemptFailure) and failure.in_doubt:
             raise outcome_unknown(failure.cause) from None
@@ -75,12 +77,14 @@ async def attempt(run: Run, execute: Callable[[Run], Awaitable[Result]], budget:
         raise
 
 
-async def _pause_or_give_up(run: Run, failure: AttemptFailure, retries: int, budget: RetryBudget) -> None:
+async def _pause_or_give_up(
+    run: CallContext, failure: AttemptFailure, retries: int, budget: RetryBudget
+) -> None:
     if retries == MAX_RETRIES or not failure.transient or (run.is_write and failure.sent):
         raise failure
-    if failure.dropped and run.pool is Pool.READS:
+    if failure.dropped and run.pool is ConnectionPool.READS:
         # Most likely a kept-alive connection that the executor closed, and the pool may hold more of them.
-        run.pool = Pool.FRESH
+        run.pool = ConnectionPool.FRESH
     else:
         pause = _FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.5, 1.5)
         pause = max(pause, failure.retry_after or 0)
@@ -92,6 +96,6 @@ async def _pause_or_give_up(run: Run, failure: AttemptFailure, retries: int, bud
     metrics.retries.inc()
 
 
-def _note(run: Run, outcome: str, started: float) -> None:
+def _note(run: CallContext, outcome: str, started: float) -> None:
     milliseconds = round((perf_counter() - started) * 1000, 2)
     run.details.setdefault("attempts", []).append({"outcome": outcome, "duration_ms": milliseconds})

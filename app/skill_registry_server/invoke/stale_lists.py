@@ -6,12 +6,12 @@ from typing import Any
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Denial
 from skill_registry_server.core.semver import satisfies
-from skill_registry_server.invoke.call import Run
+from skill_registry_server.invoke.call import CallContext
 
 _MAX_TRIED = 3
 
 
-def stale_list_advice(catalog: Catalog, run: Run, arguments: Any) -> str | None:
+def stale_list_advice(catalog: Catalog, run: CallContext, arguments: Any) -> str | None:
     """For arguments that the live version refuses. It names only a version that the caller could have had."""
     call, live = run.call, run.release
     withdrawn = (
@@ -21,7 +21,7 @@ def stale_list_advice(catalog: Catalog, run: Run, arguments: Any) -> str | None:
     )
     for release in islice(withdrawn, _MAX_TRIED if isinstance(arguments, dict) else 0):
         answer = catalog.access(call.caller, call.skill, release.version, call.context)
-        if isinstance(answer, Denial) and answer.withdrawn and not release.parameters.check(arguments).faults:
+        if isinstance(answer, Denial) and answer.withdrawn and not release.parameters.check(arguments).errors:
             return (
                 f"These arguments fit {live.skill.id} {release.version}, which has been withdrawn. "
                 f"Refresh your list of skills, and call {live.version} as it describes:"

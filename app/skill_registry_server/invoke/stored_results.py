@@ -8,13 +8,13 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound, Unavailable
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ResultRow
-from skill_registry_server.invoke.call import Result, Run
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
 
 KEPT_FOR = timedelta(hours=24)
 _PREVIEW_CHARACTERS = 300
 
 
-async def set_aside(db: Database, keys: Keys, run: Run, result: Result) -> Result:
+async def set_aside(db: Database, keys: Keys, run: CallContext, result: ExecutorResult) -> ExecutorResult:
     """Without the database the data stays in the answer, so that it is never lost."""
     data = jsontext.encode(result.data)
     row = ResultRow(
@@ -30,7 +30,9 @@ async def set_aside(db: Database, keys: Keys, run: Run, result: Result) -> Resul
         return result
     text = data.decode()
     preview = text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
-    return Result(None, result.summary or preview, f"The data is at /v1/invocations/{run.id}/data for a day.")
+    return ExecutorResult(
+        None, result.summary or preview, f"The data is at /v1/invocations/{run.id}/data for a day."
+    )
 
 
 async def fetch_data(db: Database, keys: Keys, actor: Principal, invocation_id: str) -> bytes:

@@ -11,24 +11,24 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.errors import Invalid, RegistryError, TooLarge, Unavailable
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.db.database import Change
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.registration.register import (
-    Registered,
     RegisterOptions,
+    RegisterResult,
     preview_submission,
     read_submission,
     store_submission,
 )
 from skill_registry_server.lifecycle.release.publish import (
-    Publish,
-    clear_for_publication,
+    PublishRequest,
+    plan_publication,
     publish,
     publish_if_asked,
     store_publication,
 )
-from skill_registry_server.lifecycle.reviews.review import Review, store_review
+from skill_registry_server.lifecycle.reviews.review import ReviewRequest, store_review
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.gate import GateOutdated
 from skill_registry_server.skills.lookup import load_skills
@@ -37,11 +37,11 @@ MAX_ITEMS = 500
 _ITEMS_PER_TRANSACTION = 50
 """Keeps the lock free for a rollback that cannot wait."""
 
-Outcome = Registered | RegistryError
+Outcome = RegisterResult | RegistryError
 Request = TypeVar("Request", bound=BaseModel)
 
 
-class Batch(RegisterOptions):
+class BatchRequest(RegisterOptions):
     action: Literal["register", "review", "publish"]
     items: list[Any] = Field(
         description="Manifests, or `id` and `version` with that step's body. 500 at most."
@@ -53,11 +53,11 @@ class _Named(Model):
     version: str
 
 
-class _ReviewItem(_Named, Review):
+class _ReviewItem(_Named, ReviewRequest):
     pass
 
 
-class _PublishItem(_Named, Publish):
+class _PublishItem(_Named, PublishRequest):
     pass
 
 
@@ -66,11 +66,11 @@ class _Step:
     """An item that has been read, and waits for the lock."""
 
     skill_id: str
-    store: Callable[[Change], Awaitable[Registered]]
+    store: Callable[[Change], Awaitable[RegisterResult]]
     needs_own_transaction: bool = False
 
 
-async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[Outcome]:
+async def run_batch(registry: Registry, actor: Principal, batch: BatchRequest) -> list[Outcome]:
     roles = {"register": [Role.AUTHOR], "review": [Role.REVIEWER], "publish": [Role.AUTHOR, Role.OPS]}
     actor.require(*roles[batch.action])
     if len(batch.items) > MAX_ITEMS:
@@ -88,7 +88,7 @@ async def run_batch(registry: Registry, actor: Principal, batch: Batch) -> list[
 
 
 async def _run_together(
-    registry: Registry, actor: Principal, batch: Batch, items: list[Any]
+    registry: Registry, actor: Principal, batch: BatchRequest, items: list[Any]
 ) -> list[Outcome]:
     """Stops around a publication that has a say in a golden case: it and the others must see each other."""
     steps: list[_Step | Outcome] = []
@@ -108,14 +108,14 @@ async def _run_together(
     for index, outcome in enumerate(outcomes):
         if isinstance(outcome, GateOutdated):
             outcomes[index] = await _caught(_publish_alone(registry, actor, items[index]))
-        elif isinstance(outcome, Registered) and not batch.dry_run:
+        elif isinstance(outcome, RegisterResult) and not batch.dry_run:
             outcomes[index] = outcome._replace(record=await publish_if_asked(registry, outcome.record))
     return outcomes
 
 
-async def _publish_alone(registry: Registry, actor: Principal, item: Any) -> Registered:
+async def _publish_alone(registry: Registry, actor: Principal, item: Any) -> RegisterResult:
     asked = _read(_PublishItem, item)
-    return Registered(await publish(registry, actor, asked.id, asked.version, asked), False)
+    return RegisterResult(await publish(registry, actor, asked.id, asked.version, asked), False)
 
 
 Value = TypeVar("Value")
@@ -126,15 +126,15 @@ async def _caught(work: Awaitable[Value]) -> Value | RegistryError:
     await asyncio.sleep(0)
     try:
         return await work
-    except RegistryError as refusal:
-        return refusal
+    except RegistryError as error:
+        return error
 
 
 async def _prepare(
-    registry: Registry, session: AsyncSession, actor: Principal, batch: Batch, item: Any
-) -> _Step | Registered:
-    async def unchanged(record: Awaitable[VersionRecord]) -> Registered:
-        return Registered(await record, False)
+    registry: Registry, session: AsyncSession, actor: Principal, batch: BatchRequest, item: Any
+) -> _Step | RegisterResult:
+    async def unchanged(record: Awaitable[VersionRecord]) -> RegisterResult:
+        return RegisterResult(await record, False)
 
     if batch.action == "register":
         submission = await read_submission(registry, actor, item, batch)
@@ -152,7 +152,7 @@ async def _prepare(
             ),
         )
     asked = _read(_PublishItem, item)
-    cleared = await clear_for_publication(registry, session, actor, asked.id, asked.version, asked)
+    cleared = await plan_publication(registry, session, actor, asked.id, asked.version, asked)
     return _Step(
         asked.id,
         lambda change: unchanged(store_publication(registry, change, actor, cleared)),
@@ -164,4 +164,4 @@ def _read(model: type[Request], item: Any) -> Request:
     try:
         return model.model_validate(item)
     except ValidationError as error:
-        raise Invalid("The item is not valid.", errors=list(model_faults(error, model, item))) from None
+        raise Invalid("The item is not valid.", errors=list(model_errors(error, model, item))) from None

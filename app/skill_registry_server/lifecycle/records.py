@@ -30,7 +30,7 @@ class VersionSummary(Model, from_attributes=True):
     published_at: datetime | None
 
 
-class Caller(Model, from_attributes=True):
+class CallerUsage(Model, from_attributes=True):
     caller: str
     version: str
     calls: int
@@ -54,7 +54,7 @@ class VersionRecord(VersionSummary):
     approvals_needed: int
     publish_for: str | None = Field(description="Who asked for publication on approval.")
     deprecation: Annotated[Deprecation | None, readable_part(Deprecation)]
-    callers: list[Caller] | None = Field(
+    callers: list[CallerUsage] | None = Field(
         default=None, description="Who called a deprecated version in the last 7 days. For its owner and ops."
     )
     reason: str | None

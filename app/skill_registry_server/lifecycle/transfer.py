@@ -4,7 +4,7 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.teams import members_by_team
-from skill_registry_server.core.errors import Fault, Forbidden, Invalid
+from skill_registry_server.core.errors import FieldError, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import Reason
 from skill_registry_server.db.tables.skills import SkillRow
@@ -17,18 +17,20 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill
 
 
-class Transfer(Model):
+class TransferRequest(Model):
     owner: Name = Field(examples=["logistics"])
     reason: Reason | None = None
 
 
-async def transfer(registry: Registry, actor: Principal, skill_id: str, request: Transfer) -> SkillRecord:
+async def transfer(
+    registry: Registry, actor: Principal, skill_id: str, request: TransferRequest
+) -> SkillRecord:
     async with registry.db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if skill.owner != request.owner:
             if request.owner not in await members_by_team(change.session):
                 raise Invalid(
-                    f"Nobody is in a team {request.owner}.", errors=[Fault("/owner", "name a team")]
+                    f"Nobody is in a team {request.owner}.", errors=[FieldError("/owner", "name a team")]
                 )
             _require_no_borrowing(registry, actor, skill, request.owner)
             for row in skill.live:

@@ -38,7 +38,7 @@ class Dependencies(Model):
     services: list[Name] = Field(default_factory=list)
 
 
-class Entry(Model):
+class EntryPoint(Model):
     script: str = Field(min_length=1)
     method: str = Field(min_length=1)
 
@@ -65,7 +65,7 @@ class Rule(Model):
     message: str | None = None
 
 
-class Health(Model):
+class HealthCheck(Model):
     """A probe: a URL, a path on the executor's own address, or the arguments of a sample call."""
 
     always_stored = ("interval_seconds", "failures")
@@ -83,7 +83,7 @@ class Health(Model):
         return self
 
 
-class Unsupported(NamedTuple):
+class UnsupportedReason(NamedTuple):
     """Why this release cannot run a stored version."""
 
     reason: str
@@ -125,9 +125,9 @@ class Manifest(Model):
 
     dependencies: Dependencies = Dependencies()
     executor: Executor | None = None
-    entry: Entry | None = None
+    entry: EntryPoint | None = None
     breaker: BreakerSettings = BreakerSettings()
-    health: Health | None = None
+    health: HealthCheck | None = None
     store_payloads: bool = True
     files: dict[str, str] = Field(default_factory=dict, description="The digest of each file, by path.")
 
@@ -145,7 +145,7 @@ class Manifest(Model):
         return parse_version(self.version)
 
     @property
-    def unsupported(self) -> Unsupported | None:
+    def unsupported(self) -> UnsupportedReason | None:
         """Set only by `load_manifest`."""
         return None
 

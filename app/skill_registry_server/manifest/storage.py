@@ -21,7 +21,7 @@ _Reader = Callable[[Any, Path, list[Path]], Any]
 """Takes a value, its path, and the list of skipped paths to add to. Raises ValueError if it cannot be read."""
 
 
-class Stored(NamedTuple, Generic[M]):
+class LoadedValue(NamedTuple, Generic[M]):
     value: M | None
     """Skipped fields have their defaults. None if a required field is among them."""
     skipped: list[Path]
@@ -56,15 +56,15 @@ def _omitted_defaults(model: type[Model]) -> dict[str, Any]:
     }
 
 
-def from_stored(model: type[M], document: Any, **fallbacks: Any) -> Stored[M]:
+def from_stored(model: type[M], document: Any, **fallbacks: Any) -> LoadedValue[M]:
     """Never raises. `fallbacks` stand in for top-level fields that are skipped, or required and missing."""
     skipped: list[Path] = []
     if not isinstance(document, dict):
         document, skipped = {}, [()]
     try:
-        return Stored(_read_model(model, document, (), skipped, fallbacks), skipped)
+        return LoadedValue(_read_model(model, document, (), skipped, fallbacks), skipped)
     except ValueError:
-        return Stored(None, skipped or [()])
+        return LoadedValue(None, skipped or [()])
 
 
 def readable_part(model: type[Model]) -> BeforeValidator:

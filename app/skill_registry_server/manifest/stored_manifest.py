@@ -8,7 +8,7 @@ from skill_registry_server.core.messages import clip
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.rules import parse_template
 from skill_registry_server.manifest.fields import Level
-from skill_registry_server.manifest.model import Manifest, Unsupported
+from skill_registry_server.manifest.model import Manifest, UnsupportedReason
 from skill_registry_server.manifest.storage import describe_skipped, from_stored
 from skill_registry_server.validation.arguments import ArgumentChecker
 
@@ -19,11 +19,11 @@ _POLICY_FIELDS = {*_STRICTEST, "requires", "store_payloads"}
 class _UnsupportedManifest(Manifest):
     """The readable part of a manifest, enough to list it. It is shown as it was stored."""
 
-    _unsupported: Unsupported
+    _unsupported: UnsupportedReason
     _stored: dict[str, Any]
 
     @property
-    def unsupported(self) -> Unsupported:
+    def unsupported(self) -> UnsupportedReason:
         return self._unsupported
 
     @property
@@ -47,9 +47,9 @@ def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
         # An unknown top-level field could be a new kind of policy.
         harmless = Manifest.model_fields.keys() - _POLICY_FIELDS
         hides_policy = any(not path or path[0] not in harmless for path in skipped)
-        unsupported = Unsupported(describe_skipped("manifest", skipped), hides_policy)
+        unsupported = UnsupportedReason(describe_skipped("manifest", skipped), hides_policy)
     elif reason := _unknown_send_name(manifest) or _unreadable_summary(manifest):
-        unsupported = Unsupported(reason, hides_policy=False)
+        unsupported = UnsupportedReason(reason, hides_policy=False)
     else:
         return manifest
     partial = _UnsupportedManifest.model_construct(**dict(manifest))

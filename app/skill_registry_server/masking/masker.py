@@ -14,8 +14,8 @@ from skill_registry_server.manifest.sensitive import (
     secret_members,
 )
 from skill_registry_server.masking.secret_formats import (
-    Format,
-    Span,
+    SecretFormat,
+    SecretSpan,
     find_secrets,
     has_secret_format,
     url_passwords,
@@ -54,15 +54,15 @@ def mask_text(text: str, marked: frozenset[str] = frozenset(), known: Sequence[s
     return replace_spans(text, spans, lambda *_: MASK) if spans else text
 
 
-def _occurrences(text: str, secrets: Sequence[str]) -> Iterator[Span]:
+def _occurrences(text: str, secrets: Sequence[str]) -> Iterator[SecretSpan]:
     for secret in secrets:
         end = 0
         while (start := text.find(secret, end)) >= 0:
             end = start + len(secret)
-            yield Span(start, end, Format.PASSWORD)
+            yield SecretSpan(start, end, SecretFormat.PASSWORD)
 
 
-def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[Span]:
+def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[SecretSpan]:
     """Find `password=…` and its like, in a URL, a message, or JSON inside a string."""
     if not _MAY_BE_LABELLED.search(text):
         return
@@ -73,16 +73,16 @@ def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[Span]:
         if label.end() < position or is_pointer or not is_sensitive(label[1], marked):
             continue
         if value := _LABELLED_VALUE.match(text, label.end()):
-            yield Span(*value.span(), Format.PASSWORD)
+            yield SecretSpan(*value.span(), SecretFormat.PASSWORD)
             position = value.end()
             while label[1].lower() == "cookie" and (cookie := _NEXT_COOKIE.match(text, position)):
-                yield Span(*cookie.span(1), Format.PASSWORD)
+                yield SecretSpan(*cookie.span(1), SecretFormat.PASSWORD)
                 position = cookie.end()
     for token in _BEARER.finditer(text):
-        yield Span(*token.span(), Format.PASSWORD)
+        yield SecretSpan(*token.span(), SecretFormat.PASSWORD)
 
 
-def replace_spans(text: str, spans: list[Span], hide: Callable[[str, Format], str]) -> str:
+def replace_spans(text: str, spans: list[SecretSpan], hide: Callable[[str, SecretFormat], str]) -> str:
     """Of two spans that overlap, the later one is hidden from where the earlier one ends."""
     parts, position = [], 0
     for start, end, format in sorted(spans, key=lambda span: (span.start, -span.end)):

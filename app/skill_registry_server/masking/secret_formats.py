@@ -10,17 +10,17 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Format(Enum):
+class SecretFormat(Enum):
     TOKEN = auto()
     CARD = auto()
     PRIVATE_KEY = auto()
     PASSWORD = auto()
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
-    format: Format
+    format: SecretFormat
 
 
 _TOKEN_PREFIXES = (
@@ -72,13 +72,13 @@ _ISSUED = re.compile(
 )
 
 
-def find_secrets(text: str) -> list[Span]:
+def find_secrets(text: str) -> list[SecretSpan]:
     """In order. They may overlap."""
-    spans = [Span(*found.span(), Format.TOKEN) for found in _TOKEN.finditer(text)]
-    spans += [Span(*found.span(1), Format.TOKEN) for found in _URL_SIGNATURE.finditer(text)]
-    spans += [Span(*found.span(1), Format.TOKEN) for found in _URL_TOKEN.finditer(text)]
-    spans += [Span(*found.span(), Format.PRIVATE_KEY) for found in _PRIVATE_KEY.finditer(text)]
-    spans += [Span(*found.span(1), Format.PASSWORD) for found in _URL_PASSWORD.finditer(text)]
+    spans = [SecretSpan(*found.span(), SecretFormat.TOKEN) for found in _TOKEN.finditer(text)]
+    spans += [SecretSpan(*found.span(1), SecretFormat.TOKEN) for found in _URL_SIGNATURE.finditer(text)]
+    spans += [SecretSpan(*found.span(1), SecretFormat.TOKEN) for found in _URL_TOKEN.finditer(text)]
+    spans += [SecretSpan(*found.span(), SecretFormat.PRIVATE_KEY) for found in _PRIVATE_KEY.finditer(text)]
+    spans += [SecretSpan(*found.span(1), SecretFormat.PASSWORD) for found in _URL_PASSWORD.finditer(text)]
     return sorted([*spans, *_cards(text)], key=lambda span: span.start)
 
 
@@ -86,12 +86,12 @@ def url_passwords(text: str) -> list[str]:
     return _URL_PASSWORD.findall(text)
 
 
-def _cards(text: str) -> Iterator[Span]:
+def _cards(text: str) -> Iterator[SecretSpan]:
     for found in _CARD.finditer(text):
         # Three more digits may be the end of a 19-digit number, or a security code.
         for end in (found.end(3), found.end(1)):
             if end > 0 and _is_card(text[found.start() : end].replace(" ", "").replace("-", "")):
-                yield Span(found.start(), end, Format.CARD)
+                yield SecretSpan(found.start(), end, SecretFormat.CARD)
                 break
 
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from skill_registry_server.core.errors import Forbidden, RegistryError
-from skill_registry_server.mcp.context import Asker
+from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.outbound.policy import is_loopback
 from skill_registry_server.registry import Registry
 from skill_registry_server.web.problems import problem_of, problem_response
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from skill_registry_server.mcp.transport import Transport
 
 
-class McpDoor:
+class McpAdapter:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._transport: Transport | None = None
@@ -29,13 +29,13 @@ class McpDoor:
         request = Request(scope, receive)
         reply: ASGIApp
         try:
-            asker = Asker.of(request, self._registry, await authenticate(request))
+            asker = McpRequestContext.of(request, self._registry, await authenticate(request))
             if origin := asker.headers.get("origin"):
                 self._check_origin(origin)
             body = await read_body(request, self._registry.settings.max_body_bytes)
             reply = await (self._transport or await self._load()).answer(asker, request, body)
-        except RegistryError as refusal:
-            reply = problem_response(problem_of(refusal))
+        except RegistryError as error:
+            reply = problem_response(problem_of(error))
         await reply(scope, receive, send)
 
     def _check_origin(self, origin: str) -> None:

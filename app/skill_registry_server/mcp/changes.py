@@ -14,21 +14,21 @@ from mcp_types import SubscriptionsListenRequestParams, SubscriptionsListenResul
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.mcp import instructions, tools
-from skill_registry_server.mcp.context import Asker
+from skill_registry_server.mcp.context import McpRequestContext
 
 # Time alone can change a list or end a token, and nothing announces that the worker is stopping.
 LOOK_SECONDS = 1
 PING_SECONDS = 15
 
 
-class Lists(NamedTuple):
+class ListDigests(NamedTuple):
     """Short digests of what a client would list."""
 
     tools: str
     instructions: str
 
     @classmethod
-    def of(cls, asker: Asker) -> Self:
+    def of(cls, asker: McpRequestContext) -> Self:
         def digest() -> str:
             return jsontext.digest([release.source_hash for release in instructions.offered(asker).values()])
 
@@ -36,15 +36,15 @@ class Lists(NamedTuple):
         return cls(tools.listed(asker).digest[-16:], of_instructions[-16:])
 
 
-def session_id(asker: Asker) -> str:
+def session_id(asker: McpRequestContext) -> str:
     """Some older clients listen only if they are given one.
 
     It names no state here. It holds the lists as they were, so that any replica can tell what a client has missed.
     """
-    return ".".join([secrets.token_hex(16), *Lists.of(asker)])
+    return ".".join([secrets.token_hex(16), *ListDigests.of(asker)])
 
 
-async def _looks(asker: Asker) -> AsyncIterator[Asker]:
+async def _looks(asker: McpRequestContext) -> AsyncIterator[McpRequestContext]:
     """Yields whenever something may have changed, until the token ends or the worker stops."""
     with suppress(RegistryError):
         while not asker.registry.draining:
@@ -52,13 +52,13 @@ async def _looks(asker: Asker) -> AsyncIterator[Asker]:
             await asker.registry.catalog.next_change(LOOK_SECONDS)
 
 
-async def events(asker: Asker) -> AsyncIterator[bytes]:
+async def events(asker: McpRequestContext) -> AsyncIterator[bytes]:
     """The GET stream of the revisions before 2026-07-28."""
     _, *digests = asker.headers.get("mcp-session-id", "").split(".")
-    told = Lists(*digests) if len(digests) == len(Lists._fields) else Lists.of(asker)
+    told = ListDigests(*digests) if len(digests) == len(ListDigests._fields) else ListDigests.of(asker)
     next_ping = 0.0
     async for current in _looks(asker):
-        now = Lists.of(current)
+        now = ListDigests.of(current)
         kinds = ["tools"] if now.tools != told.tools else []
         kinds += ["resources", "prompts"] if now.instructions != told.instructions else []
         told = now
@@ -71,15 +71,17 @@ async def events(asker: Asker) -> AsyncIterator[bytes]:
 
 
 async def listen(
-    asker: Asker, context: ServerRequestContext[Any, Any], params: SubscriptionsListenRequestParams
+    asker: McpRequestContext,
+    context: ServerRequestContext[Any, Any],
+    params: SubscriptionsListenRequestParams,
 ) -> SubscriptionsListenResult:
     bus = subscriptions.InMemorySubscriptionBus()
     handler = subscriptions.ListenHandler(bus)
     uris = {uri: instructions.split_uri(uri)[0] for uri in params.notifications.resource_subscriptions or ()}
 
-    async def publish(told: Lists, held: dict[str, Any]) -> None:
+    async def publish(told: ListDigests, held: dict[str, Any]) -> None:
         async for current in _looks(asker):
-            before, told = told, Lists.of(current)
+            before, told = told, ListDigests.of(current)
             if told.tools != before.tools:
                 await bus.publish(subscriptions.ToolsListChanged())
             if told.instructions != before.instructions:
@@ -90,7 +92,7 @@ async def listen(
                     if old.get(key) is not held.get(key):
                         await bus.publish(subscriptions.ResourceUpdated(uri))
 
-    publishing = asyncio.create_task(publish(Lists.of(asker), instructions.offered(asker)))
+    publishing = asyncio.create_task(publish(ListDigests.of(asker), instructions.offered(asker)))
     publishing.add_done_callback(lambda _: handler.close())
     try:
         return await handler(context, params)

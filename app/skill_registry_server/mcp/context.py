@@ -8,23 +8,23 @@ from typing import Any, Self
 from starlette.requests import Request
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.catalog.listing import Selection
+from skill_registry_server.catalog.listing import ListFilter
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.registry import Registry
 from skill_registry_server.web.requests import read_context
 
 META = "skill-registry/"
-_EVERYTHING = Selection()
+_EVERYTHING = ListFilter()
 
 
 @dataclass(slots=True)
-class Asker:
+class McpRequestContext:
     registry: Registry
     principal: Principal
     headers: dict[str, str]
     context: dict[str, Any] | None
-    selection: Selection = _EVERYTHING
+    selection: ListFilter = _EVERYTHING
     searches: bool = False
 
     @classmethod
@@ -38,10 +38,10 @@ class Asker:
             if query.get("mode", "list") not in ("list", "search"):
                 raise Invalid("`mode` is `list` or `search`.")
             asker.searches = query.get("mode") == "search"
-            asker.selection = Selection(
+            asker.selection = ListFilter(
                 query.get("domain"),
                 query.get("tag"),
-                Selection.keys(query.getlist("ids")),
+                ListFilter.keys(query.getlist("ids")),
                 query.get("include_unavailable") in ("true", "1"),
             )
         return asker
@@ -64,5 +64,5 @@ class Asker:
         return replace(self, principal=self.registry.catalog.directory.current(self.principal))
 
 
-asking: ContextVar[Asker] = ContextVar("asking")
+asking: ContextVar[McpRequestContext] = ContextVar("asking")
 """For the one callback to which the SDK passes no request."""

@@ -21,7 +21,7 @@ from skill_registry_server.downloads.folders import (
     read_file,
 )
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.mcp.context import Asker
+from skill_registry_server.mcp.context import McpRequestContext
 
 SCHEME = "skill://"
 Result = dict[str, Any]
@@ -29,7 +29,7 @@ Result = dict[str, Any]
 _MEDIA_TYPES = {**mimetypes.MimeTypes().types_map[True], ".md": "text/markdown"}
 
 
-def offered(asker: Asker) -> dict[str, Release]:
+def offered(asker: McpRequestContext) -> dict[str, Release]:
     view = asker.view()
 
     def select() -> dict[str, Release]:
@@ -45,20 +45,20 @@ def split_uri(uri: str) -> tuple[str, str]:
     return (skill_key(name) if uri.startswith(SCHEME) and "_" not in name else ""), unquote(path)
 
 
-async def list_skills(asker: Asker, _: object) -> Result:
+async def list_skills(asker: McpRequestContext, _: object) -> Result:
     return {
         "skills": [_entry(folder) for folder in await folders(asker.registry.db, offered(asker).values())]
     }
 
 
-async def get_skill(asker: Asker, params: GetSkillRequestParams) -> Result:
+async def get_skill(asker: McpRequestContext, params: GetSkillRequestParams) -> Result:
     release, path = _locate(asker, params.uri)
     if path != SKILL_MD:
         raise _unknown(params.uri)
     return {"skill": _entry(*await folders(asker.registry.db, [release]))}
 
 
-async def list_resources(asker: Asker, _: object) -> Result:
+async def list_resources(asker: McpRequestContext, _: object) -> Result:
     return {"resources": [_file(release, SKILL_MD) for release in offered(asker).values()]}
 
 
@@ -66,7 +66,7 @@ async def list_templates(*_: object) -> Result:
     return {"resourceTemplates": []}
 
 
-async def read(asker: Asker, params: ReadResourceRequestParams) -> Result:
+async def read(asker: McpRequestContext, params: ReadResourceRequestParams) -> Result:
     release, path = _locate(asker, params.uri)
     content = await read_file(asker.registry.db, release, path)
     if content is None:
@@ -80,7 +80,7 @@ async def read(asker: Asker, params: ReadResourceRequestParams) -> Result:
     }
 
 
-async def read_directory(asker: Asker, params: ReadResourceDirectoryRequestParams) -> Result:
+async def read_directory(asker: McpRequestContext, params: ReadResourceDirectoryRequestParams) -> Result:
     release, folder = _locate(asker, params.uri)
     prefix = f"{folder}/" if folder else ""
     children = {}
@@ -94,17 +94,17 @@ async def read_directory(asker: Asker, params: ReadResourceDirectoryRequestParam
     return {"resources": list(children.values())}
 
 
-async def list_prompts(asker: Asker, _: object) -> Result:
+async def list_prompts(asker: McpRequestContext, _: object) -> Result:
     headers = [export_header(release.manifest) for release in offered(asker).values()]
     return {"prompts": [{"name": header["name"], "description": header["description"]} for header in headers]}
 
 
-async def get_prompt(asker: Asker, params: GetPromptRequestParams) -> Result:
+async def get_prompt(asker: McpRequestContext, params: GetPromptRequestParams) -> Result:
     text = export_skill_md(named(instruction_skills(asker.view()), params.name).manifest).decode()
     return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
 
 
-def _locate(asker: Asker, uri: str) -> tuple[Release, str]:
+def _locate(asker: McpRequestContext, uri: str) -> tuple[Release, str]:
     key, path = split_uri(uri)
     if release := instruction_skills(asker.view()).get(key):
         return release, path

@@ -4,15 +4,15 @@ from typing import Any
 
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.mcp.context import META
 
 _ADVICE = ("errors", "fallback", "approval_id", "retry_after", "data")
 _EMPTY = "The call ran and succeeded, so do not repeat it. But it returned none of the data that the tool promises."
 
 
-def tool_result(skills: Skills, answer: Answer) -> dict[str, Any]:
-    fields = {name: getattr(answer, name) for name in Answer.__slots__}
+def tool_result(skills: Skills, answer: InvokeResponse) -> dict[str, Any]:
+    fields = {name: getattr(answer, name) for name in InvokeResponse.__slots__}
     if answer.code != "ok":
         failure = {"code": answer.code, "message": answer.message, "retryable": answer.retryable}
         result = text_result(
@@ -36,11 +36,11 @@ def text_result(value: Any, *, is_error: bool = False) -> dict[str, Any]:
     return result
 
 
-def _without_data(skills: Skills, answer: Answer) -> dict[str, Any]:
+def _without_data(skills: Skills, answer: InvokeResponse) -> dict[str, Any]:
     """A client throws away a success that does not fit the tool's `outputSchema`, and the model learns nothing."""
     release = skills.release(answer.skill or "", answer.version or "")
     if release and release.output and (release.manifest.output or {}).get("type") == "object":
-        if release.output.faults({}):
+        if release.output.errors({}):
             return text_result(_EMPTY, is_error=True)
         return text_result(answer.summary or answer.message) | {"structuredContent": {}}
     return text_result(answer.summary or answer.message)

@@ -8,21 +8,21 @@ from skill_registry_server.catalog.formatted import shown
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_faults
-from skill_registry_server.mcp.context import Asker
+from skill_registry_server.core.model_errors import model_errors
+from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.results import text_result
-from skill_registry_server.search.search import Search, search
+from skill_registry_server.search.search import SearchRequest, run_search
 
 SEARCH, INVOKE = "search_skills", "invoke_skill"
 Arguments = TypeVar("Arguments", bound=Model)
 
 
-class Query(Model):
+class SearchSkillsArguments(Model):
     query: str = Field(min_length=1, description="What the user wants done, in a sentence.")
     k: int = Field(default=5, ge=1, le=20, description="How many skills to return at most.")
 
 
-class Choice(Model):
+class CallSkillArguments(Model):
     skill: str = Field(description=f"The skill's name, as {SEARCH} gave it.")
     arguments: Any = Field(default=None, description="An object that fits the skill's inputSchema.")
     decision_id: str | None = Field(
@@ -46,13 +46,13 @@ TOOLS = [
         "name": SEARCH,
         "description": "Finds the skills that suit a request, with the arguments that each takes. "
         f"Use it whenever no listed tool fits, then call the best one with {INVOKE}.",
-        "inputSchema": _schema(Query, query="string", k="integer"),
+        "inputSchema": _schema(SearchSkillsArguments, query="string", k="integer"),
         "annotations": {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True},
     },
     {
         "name": INVOKE,
         "description": f"Calls a skill that {SEARCH} found. The skill may change things: read its description first.",
-        "inputSchema": _schema(Choice, skill="string", arguments="object", decision_id="string"),
+        "inputSchema": _schema(CallSkillArguments, skill="string", arguments="object", decision_id="string"),
         "annotations": {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False},
     },
 ]
@@ -62,15 +62,17 @@ def is_listed(access: Access) -> bool:
     return access.release.manifest.tier == "core" and access.release.skill.id not in (SEARCH, INVOKE)
 
 
-def read_choice(arguments: Any) -> Choice:
-    return _read(Choice, arguments)
+def read_choice(arguments: Any) -> CallSkillArguments:
+    return _read(CallSkillArguments, arguments)
 
 
-async def search_skills(asker: Asker, arguments: Any) -> dict[str, Any]:
-    asked, only = _read(Query, arguments), asker.selection
+async def search_skills(asker: McpRequestContext, arguments: Any) -> dict[str, Any]:
+    asked, only = _read(SearchSkillsArguments, arguments), asker.selection
     ids = None if only.ids is None else sorted(only.ids)
-    request = _read(Search, dict(asked, context=asker.context, domain=only.domain, tag=only.tag, ids=ids))
-    found = await search(asker.registry.routing, asker.principal, request)
+    request = _read(
+        SearchRequest, dict(asked, context=asker.context, domain=only.domain, tag=only.tag, ids=ids)
+    )
+    found = await run_search(asker.registry.search, asker.principal, request)
     skills = [shown("mcp", hit.access) for hit in found.results]
     advice = {} if skills else {"message": found.message}
     return text_result({"skills": skills, "decision_id": found.decision_id, **advice})
@@ -80,5 +82,5 @@ def _read(model: type[Arguments], arguments: Any) -> Arguments:
     try:
         return model.model_validate(arguments or {})
     except ValidationError as error:
-        faults = list(model_faults(error, model, arguments or {}))
-        raise Invalid("Mend the arguments and call again.", code="invalid_arguments", errors=faults) from None
+        errors = list(model_errors(error, model, arguments or {}))
+        raise Invalid("Mend the arguments and call again.", code="invalid_arguments", errors=errors) from None

@@ -15,10 +15,10 @@ from skill_registry.exact_json import mark_decimals
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.mcp import changes, instructions, tools
-from skill_registry_server.mcp.context import Asker, asking
+from skill_registry_server.mcp.context import McpRequestContext, asking
 
 Context = ServerRequestContext[Any, Any]
-Handler = Callable[[Asker, Any], Awaitable[dict[str, Any]]]
+Handler = Callable[[McpRequestContext, Any], Awaitable[dict[str, Any]]]
 
 NOT_CACHEABLE = {"ttlMs": 0, "cacheScope": "private"}
 """A list differs from caller to caller, and a revocation holds at once."""
@@ -58,9 +58,9 @@ def build_server() -> Server[Any]:
     return server
 
 
-def _asker(context: Context) -> Asker:
+def _asker(context: Context) -> McpRequestContext:
     assert context.request is not None
-    asker: Asker = context.request.scope["asker"]
+    asker: McpRequestContext = context.request.scope["asker"]
     return asker
 
 
@@ -74,8 +74,8 @@ def _serving(
     async def serve(context: Context, params: Any) -> dict[str, Any]:
         try:
             result = await handler(_asker(context).with_meta(_meta(context)), params)
-        except RegistryError as refusal:
-            raise tools.protocol_error(refusal) from None
+        except RegistryError as error:
+            raise tools.protocol_error(error) from None
         return _for_revision(context, result, hints)
 
     return serve
@@ -86,7 +86,7 @@ def _for_revision(context: Context, result: dict[str, Any], hints: dict[str, Any
     return result | hints | {"resultType": "complete"} if is_modern else result
 
 
-async def _list_tools(asker: Asker, _: object) -> dict[str, Any]:
+async def _list_tools(asker: McpRequestContext, _: object) -> dict[str, Any]:
     return {"tools": jsontext.decode(tools.listed(asker).encoded)}
 
 
@@ -101,6 +101,6 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
 async def _listen(context: Context, params: types.SubscriptionsListenRequestParams) -> types.Result:
     try:
         asker = _asker(context).with_meta(_meta(context))
-    except RegistryError as refusal:
-        raise tools.protocol_error(refusal) from None
+    except RegistryError as error:
+        raise tools.protocol_error(error) from None
     return await changes.listen(asker, context, params)

@@ -14,7 +14,7 @@ from skill_registry_server.core.errors import Invalid, RegistryError
 from skill_registry_server.core.semver import check_range
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.mcp import search_mode
-from skill_registry_server.mcp.context import META, Asker
+from skill_registry_server.mcp.context import META, McpRequestContext
 from skill_registry_server.mcp.results import tool_result
 from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.validation.schema_graph import Schema
@@ -25,7 +25,7 @@ class ToolList(NamedTuple):
     digest: str
 
 
-def listed(asker: Asker) -> ToolList:
+def listed(asker: McpRequestContext) -> ToolList:
     view = asker.view()
 
     def build() -> ToolList:
@@ -39,7 +39,7 @@ def listed(asker: Asker) -> ToolList:
     return view.cached(("tools/list", asker.selection, asker.searches), build)
 
 
-def schema_with_headers(asker: Asker, name: object) -> Schema | None:
+def schema_with_headers(asker: McpRequestContext, name: object) -> Schema | None:
     """A tool's input schema, if it asks clients to repeat some arguments as headers."""
     if not isinstance(name, str):
         return None
@@ -52,7 +52,9 @@ def schema_with_headers(asker: Asker, name: object) -> Schema | None:
     return release.manifest.parameters if release.cache["x-mcp-header"] else None
 
 
-async def call(asker: Asker, name: str, arguments: Any, meta: Mapping[str, Any] | None) -> dict[str, Any]:
+async def call(
+    asker: McpRequestContext, name: str, arguments: Any, meta: Mapping[str, Any] | None
+) -> dict[str, Any]:
     """Every failure is a result, so that the model gets to read it."""
     registry, meta = asker.registry, meta or {}
     try:
@@ -74,8 +76,8 @@ async def call(asker: Asker, name: str, arguments: Any, meta: Mapping[str, Any] 
             idempotency_key=_text(meta, "idempotency-key") or asker.headers.get("idempotency-key"),
             traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
         )
-    except RegistryError as refusal:
-        return tool_result(registry.catalog.skills, registry.invoker.refuse(refusal))
+    except RegistryError as error:
+        return tool_result(registry.catalog.skills, registry.invoker.refuse(error))
     return tool_result(registry.catalog.skills, await registry.invoker.invoke(asked))
 
 
@@ -94,6 +96,6 @@ def _version(meta: Mapping[str, Any]) -> str | None:
         raise Invalid(f"`{META}version`: {error}") from None
 
 
-def protocol_error(refusal: RegistryError) -> MCPError:
-    code = INVALID_PARAMS if refusal.status < 500 else INTERNAL_ERROR
-    return MCPError(code, refusal.detail, {"code": refusal.code, **refusal.extra})
+def protocol_error(error: RegistryError) -> MCPError:
+    code = INVALID_PARAMS if error.status < 500 else INTERNAL_ERROR
+    return MCPError(code, error.detail, {"code": error.code, **error.extra})

@@ -23,7 +23,7 @@ from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.mcp import changes, tools
-from skill_registry_server.mcp.context import Asker, asking
+from skill_registry_server.mcp.context import McpRequestContext, asking
 from skill_registry_server.mcp.server import NOT_CACHEABLE, build_server
 from skill_registry_server.registry import Registry
 
@@ -54,7 +54,7 @@ class Transport:
         await started.wait()
         return transport
 
-    async def answer(self, asker: Asker, request: Request, body: bytes) -> ASGIApp:
+    async def answer(self, asker: McpRequestContext, request: Request, body: bytes) -> ASGIApp:
         version = asker.headers.get("mcp-protocol-version", LATEST_HANDSHAKE_VERSION)
         if request.method != "POST":
             wants_events = request.method == "GET" and "text/event-stream" in asker.headers.get("accept", "")
@@ -84,7 +84,7 @@ class Transport:
         )
         return _with_decimals(serve) if method == "tools/call" else serve
 
-    def _is_regular(self, asker: Asker, request: Request, message: Any, version: str) -> bool:
+    def _is_regular(self, asker: McpRequestContext, request: Request, message: Any, version: str) -> bool:
         headers = asker.headers
         takes_json, _ = check_accept_headers(request)
         if not (
@@ -110,7 +110,7 @@ class Transport:
             return False
         return True
 
-    async def _shortcut(self, asker: Asker, message: dict[str, Any], version: str) -> Response:
+    async def _shortcut(self, asker: McpRequestContext, message: dict[str, Any], version: str) -> Response:
         params = message.get("params", {})
         meta = params.get("_meta")
         is_modern = version not in HANDSHAKE_PROTOCOL_VERSIONS
@@ -125,7 +125,7 @@ class Transport:
             result |= {"resultType": "complete", "_meta": result.get("_meta", {}) | self._stamp}
         return _reply(message["id"], result=result)
 
-    def _long_way(self, asker: Asker, body: bytes, session_id: str | None = None) -> ASGIApp:
+    def _long_way(self, asker: McpRequestContext, body: bytes, session_id: str | None = None) -> ASGIApp:
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
             unread: list[Message] = [{"type": "http.request", "body": body}]
 

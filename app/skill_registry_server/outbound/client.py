@@ -27,7 +27,7 @@ _MAX_RETRY_AFTER_SECONDS = 24 * 3600
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
 
 
-class Pool(Enum):
+class ConnectionPool(Enum):
     READS = "reads"
     # Idle connections are dropped sooner than servers drop them, so that a write hardly ever meets a closed one.
     WRITES = "writes"
@@ -84,10 +84,10 @@ class ReplyTooLarge(OutboundError):
 
 
 _progress: ContextVar[Progress] = ContextVar("progress")
-_POOL_OPTIONS: dict[Pool, dict[str, Any]] = {
-    Pool.READS: {"keepalive_timeout": 30},
-    Pool.WRITES: {"keepalive_timeout": 1},
-    Pool.FRESH: {"force_close": True},
+_POOL_OPTIONS: dict[ConnectionPool, dict[str, Any]] = {
+    ConnectionPool.READS: {"keepalive_timeout": 30},
+    ConnectionPool.WRITES: {"keepalive_timeout": 1},
+    ConnectionPool.FRESH: {"force_close": True},
 }
 _USUAL_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _NO_TIMEOUT = aiohttp.ClientTimeout()
@@ -100,7 +100,7 @@ def _split(url: str) -> tuple[URL, str]:
     return parsed.origin(), parsed.raw_path_qs
 
 
-class Outbound:
+class HttpClient:
     """Follows no redirect, keeps no cookie, uses no proxy, and sends nothing twice. Callers set the timeout.
 
     It uses aiohttp's connection pool, writer and parser without its session. A session resends PUT and
@@ -110,7 +110,7 @@ class Outbound:
     def __init__(self, policy: AddressPolicy, max_reply_bytes: int) -> None:
         self.policy = policy
         self._max_reply_bytes = max_reply_bytes
-        self._connectors: dict[Pool, aiohttp.TCPConnector] = {}
+        self._connectors: dict[ConnectionPool, aiohttp.TCPConnector] = {}
         self._expiry: WeakKeyDictionary[ResponseHandler, float] = WeakKeyDictionary()
         self._endpoint = lru_cache(maxsize=1024)(_endpoint)
 
@@ -121,7 +121,7 @@ class Outbound:
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
         *,
-        pool: Pool = Pool.WRITES,
+        pool: ConnectionPool = ConnectionPool.WRITES,
         progress: Progress | None = None,
     ) -> Reply:
         progress = progress or Progress()
@@ -182,7 +182,7 @@ class Outbound:
                 raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
         return Reply(head.code, head.headers, b"".join(chunks))
 
-    def _open_pool(self, pool: Pool) -> aiohttp.TCPConnector:
+    def _open_pool(self, pool: ConnectionPool) -> aiohttp.TCPConnector:
         connector = aiohttp.TCPConnector(
             limit=0,
             ttl_dns_cache=MAX_CONNECTION_SECONDS,
@@ -196,9 +196,9 @@ class Outbound:
         """Checks the address really connected to, so that no DNS answer can get around the policy."""
         family, kind, protocol, _, (ip, *_) = address
         progress = _progress.get()
-        if refusal := self.policy.refusal(progress.host, ip):
-            progress.refusal = refusal
-            raise PermissionError(refusal)
+        if error := self.policy.refusal(progress.host, ip):
+            progress.refusal = error
+            raise PermissionError(error)
         return socket.socket(family, kind, protocol)
 
     async def close(self) -> None:

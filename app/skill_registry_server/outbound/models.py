@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import BadGateway, Unavailable
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.outbound.client import LocalError, Outbound, OutboundError, Unreachable
+from skill_registry_server.outbound.client import HttpClient, LocalError, OutboundError, Unreachable
 from skill_registry_server.outbound.client import Reply as HttpReply
 
 Reply = TypeVar("Reply")
@@ -49,7 +49,7 @@ class ModelError(BadGateway):
 
 
 class Endpoint(NamedTuple):
-    outbound: Outbound
+    outbound: HttpClient
     name: str
     url: str
     key: SecretStr | None
@@ -115,27 +115,27 @@ def _reason(body: bytes) -> str:
     return said if isinstance(said, str) else jsontext.dumps(said)
 
 
-class Function(msgspec.Struct):
+class ChatFunction(msgspec.Struct):
     name: str
     arguments: Any = None
     """JSON text, or from some servers an object."""
 
 
-class ToolCall(msgspec.Struct):
-    function: Function
+class ChatToolCall(msgspec.Struct):
+    function: ChatFunction
     id: str = "call"
     type: str = "function"
 
 
 class Completion(NamedTuple):
     text: str
-    tool_calls: list[ToolCall]
+    tool_calls: list[ChatToolCall]
     usage: Usage
 
 
 class _Said(msgspec.Struct):
     content: str | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: list[ChatToolCall] | None = None
     refusal: str | None = None
 
 
@@ -150,7 +150,7 @@ class _Completed(msgspec.Struct):
 
 
 class Chat:
-    def __init__(self, settings: Settings, outbound: Outbound) -> None:
+    def __init__(self, settings: Settings, outbound: HttpClient) -> None:
         self._endpoint = Endpoint(outbound, "chat", settings.chat_url or "", settings.chat_key)
         self._model = {"model": settings.chat_model} if settings.chat_model else {}
         self.is_configured = bool(settings.chat_url)

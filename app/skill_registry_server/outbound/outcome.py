@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skill_registry_server.outbound.client import LocalError, OutboundError, Reply
 
 
-class Outcome(NamedTuple):
+class SendResult(NamedTuple):
     error: str | None
     """What went wrong, if anything, in words that may be stored."""
     reply: Reply | None = None
@@ -15,12 +15,12 @@ class Outcome(NamedTuple):
     """The trouble was this machine's, and says nothing of the other end."""
 
 
-async def outcome_of(sending: Awaitable[Reply], seconds: float) -> Outcome:
+async def try_sending(sending: Awaitable[Reply], seconds: float) -> SendResult:
     try:
         async with asyncio.timeout(seconds):
             reply = await sending
     except OutboundError as error:
-        return Outcome(str(error), is_local=isinstance(error, LocalError))
+        return SendResult(str(error), is_local=isinstance(error, LocalError))
     except TimeoutError:
-        return Outcome(f"no reply within {seconds} s")
-    return Outcome(None if 200 <= reply.status < 300 else f"status {reply.status}", reply)
+        return SendResult(f"no reply within {seconds} s")
+    return SendResult(None if 200 <= reply.status < 300 else f"status {reply.status}", reply)

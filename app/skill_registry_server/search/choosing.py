@@ -8,8 +8,8 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.formatted import shown
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, TooLarge
-from skill_registry_server.outbound.models import Chat, Message, ToolCall
+from skill_registry_server.core.errors import FieldError, TooLarge
+from skill_registry_server.outbound.models import Chat, ChatToolCall, Message
 from skill_registry_server.validation.schema_errors import MISSING
 
 _INSTRUCTIONS = (
@@ -20,30 +20,30 @@ _MAX_DEPTH = 64
 
 
 @dataclass(slots=True)
-class Choice:
+class ModelChoice:
     release: Release | None = None
     arguments: dict[str, Any] | None = None
-    faults: list[Fault] = field(default_factory=list)
+    errors: list[FieldError] = field(default_factory=list)
     said: str = ""
     """What the model answered in place of a call."""
 
     @property
-    def missing(self) -> list[Fault]:
-        return [fault for fault in self.faults if is_missing(fault)]
+    def missing(self) -> list[FieldError]:
+        return [error for error in self.errors if is_missing(error)]
 
     @property
     def can_be_mended(self) -> bool:
         """Asking a model again for a value that the request lacks only makes it invent one."""
-        return len(self.faults) > len(self.missing)
+        return len(self.errors) > len(self.missing)
 
 
-def is_missing(fault: Fault) -> bool:
-    return MISSING in fault.detail
+def is_missing(error: FieldError) -> bool:
+    return MISSING in error.detail
 
 
-async def choose(chat: Chat, request: str, skills: list[Access], today: date) -> Choice:
+async def choose(chat: Chat, request: str, skills: list[Access], today: date) -> ModelChoice:
     if not skills:
-        return Choice()
+        return ModelChoice()
     by_name = {access.release.skill.id: access.release for access in skills}
     tools = [_tool(access) for access in skills]
     messages: list[Message] = [
@@ -52,7 +52,7 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
     ]
     said, calls, _ = await chat.complete(messages, tools=tools)
     if not calls:
-        return Choice(said=said.strip())
+        return ModelChoice(said=said.strip())
     choice = _checked(calls[0], by_name)
     if choice.can_be_mended:
         again = (await chat.complete([*messages, *_refusal(calls[0], choice)], tools=tools)).tool_calls
@@ -68,25 +68,25 @@ def _tool(access: Access) -> dict[str, Any]:
     return {"type": "function", "function": function | {"parameters": parameters}}
 
 
-def _checked(call: ToolCall, by_name: dict[str, Release]) -> Choice:
+def _checked(call: ChatToolCall, by_name: dict[str, Release]) -> ModelChoice:
     if (release := by_name.get(call.function.name)) is None:
-        return Choice(faults=[Fault("", f"that is no tool; choose from {', '.join(by_name)}")])
+        return ModelChoice(errors=[FieldError("", f"that is no tool; choose from {', '.join(by_name)}")])
     try:
         arguments = jsontext.parse(_arguments_text(call).encode(), _MAX_DEPTH)
     except (ValueError, TooLarge):
         arguments = None
     if not isinstance(arguments, dict):
-        return Choice(release, None, [Fault("", "the arguments must be a JSON object")])
+        return ModelChoice(release, None, [FieldError("", "the arguments must be a JSON object")])
     checked = release.parameters.check(arguments)
-    return Choice(release, checked.arguments, checked.faults)
+    return ModelChoice(release, checked.arguments, checked.errors)
 
 
-def _arguments_text(call: ToolCall) -> str:
+def _arguments_text(call: ChatToolCall) -> str:
     arguments = call.function.arguments or {}
     return arguments if isinstance(arguments, str) else jsontext.dumps(arguments)
 
 
-def _refusal(call: ToolCall, choice: Choice) -> list[Message]:
+def _refusal(call: ChatToolCall, choice: ModelChoice) -> list[Message]:
     # Some servers refuse a history whose arguments are not JSON.
     arguments = "{}" if choice.arguments is None else _arguments_text(call)
     made = {
@@ -94,12 +94,12 @@ def _refusal(call: ToolCall, choice: Choice) -> list[Message]:
         "type": "function",
         "function": {"name": call.function.name, "arguments": arguments},
     }
-    faults = "; ".join(str(fault) for fault in choice.faults if fault not in choice.missing)
+    errors = "; ".join(str(error) for error in choice.errors if error not in choice.missing)
     return [
         {"role": "assistant", "content": "", "tool_calls": [made]},
         {
             "role": "tool",
             "tool_call_id": call.id,
-            "content": f"Refused: {faults}. Mend that, and call again.",
+            "content": f"Refused: {errors}. Mend that, and call again.",
         },
     ]

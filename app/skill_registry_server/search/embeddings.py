@@ -14,7 +14,7 @@ from skill_registry_server.core.errors import BadGateway, Unavailable
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.search import VectorRow
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.search.encoders import Encoder, open_encoder
 from skill_registry_server.search.engine.calibration import PROBES, Calibration
 from skill_registry_server.search.engine.vectors import Floats, Vectors
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 
 class Embeddings:
-    def __init__(self, settings: Settings, db: Database, outbound: Outbound) -> None:
+    def __init__(self, settings: Settings, db: Database, outbound: HttpClient) -> None:
         self._settings, self._db, self._outbound = settings, db, outbound
         self._encoder: Encoder
         self._blank: Floats

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.models import Endpoint
 from skill_registry_server.search.engine.vectors import Floats, unit
 
@@ -68,7 +68,7 @@ class RemoteEncoder:
         return np.array([unit(np.array(vector, np.float32)) for vector in vectors])
 
 
-async def open_encoder(settings: Settings, outbound: Outbound) -> Encoder:
+async def open_encoder(settings: Settings, outbound: HttpClient) -> Encoder:
     if settings.embedding_url:
         endpoint = Endpoint(outbound, "embedding", settings.embedding_url, settings.embedding_key)
         return RemoteEncoder(endpoint, settings.embedding_model)

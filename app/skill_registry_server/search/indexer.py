@@ -12,11 +12,16 @@ from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.core.background import logged
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
-from skill_registry_server.search.engine.index import Entry
-from skill_registry_server.search.engine.ranking import Request, explain
-from skill_registry_server.search.engine.search_index import Library, Version, Versions, let_calls_through
-from skill_registry_server.search.engine.selection import Selection
-from skill_registry_server.search.offer import Hit, Offer
+from skill_registry_server.search.engine.index import IndexEntry
+from skill_registry_server.search.engine.ranking import EncodedQuery, explain
+from skill_registry_server.search.engine.search_index import (
+    IndexedVersion,
+    SearchIndex,
+    SkillVersions,
+    let_calls_through,
+)
+from skill_registry_server.search.engine.selection import CandidateSet
+from skill_registry_server.search.offer import Hit, SearchScope
 
 Result = TypeVar("Result")
 PATIENCE_SECONDS = 0.5
@@ -26,21 +31,21 @@ _WORTH_WAITING_FOR = 100
 """Versions without a vector, for each second of patience."""
 
 
-def version_of(release: Release) -> Version:
-    return Version(release.manifest, release.deprecation is not None, release.skill.dormant)
+def version_of(release: Release) -> IndexedVersion:
+    return IndexedVersion(release.manifest, release.deprecation is not None, release.skill.dormant)
 
 
-def _versions(skill: Skill | None) -> Versions:
+def _versions(skill: Skill | None) -> SkillVersions:
     if skill is None:
-        return Versions([], None)
+        return SkillVersions([], None)
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
-    return Versions([release.manifest for release in live], version_of(current) if current else None)
+    return SkillVersions([release.manifest for release in live], version_of(current) if current else None)
 
 
-def _select(offer: Offer, library: Library) -> Selection:
+def _select(offer: SearchScope, library: SearchIndex) -> CandidateSet:
     """Applies an offer's filters, once, and fills in its skills and their rows."""
-    rows = Selection()
+    rows = CandidateSet()
     for number, (key, access) in enumerate(offer.unfiltered.items(), 1):
         if offer.filters.admits(access):
             offer.skills[key] = access
@@ -54,36 +59,36 @@ def _select(offer: Offer, library: Library) -> Selection:
     return rows
 
 
-class Finder:
+class Indexer:
     def __init__(self, catalog: Catalog, embeddings: Embeddings) -> None:
         self.embeddings = embeddings
         self._skills = catalog.skills
-        self._library = Library()
+        self._library = SearchIndex()
         self._thread = ThreadPoolExecutor(1, "search")
         self._stale = set(catalog.skills)
         self._updated: Future[None] | None = None
-        self._lacking: deque[Entry] = deque()
+        self._lacking: deque[IndexEntry] = deque()
         self._wake = asyncio.Event()
         self._progress = asyncio.Event()
         self._wake.set()
         catalog.skills.listeners.append(self._note)
 
-    async def run(self, work: Callable[[Library], Result]) -> Result:
+    async def run(self, work: Callable[[SearchIndex], Result]) -> Result:
         """Jobs run in order, so this one sees the catalog exactly as it is now."""
         self._send_changes()
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, self._library)
 
-    async def read(self, text: str) -> tuple[Request, str | None]:
+    async def read(self, text: str) -> tuple[EncodedQuery, str | None]:
         """A request ready to be ranked, and why it has no vectors if it lacks them."""
-        request = Request.read(text)
+        request = EncodedQuery.read(text)
         shortfall = await self.shortfall()
         if shortfall or not self.embeddings.calibration.understood(text):
             return request, shortfall
         vectors = await self.embeddings.of_request(request.texts)
         return request.with_vectors(vectors, self.embeddings.calibration), self.embeddings.problem
 
-    async def rank(self, request: Request, offer: Offer, k: int, explained: bool) -> list[Hit]:
-        def work(library: Library) -> list[Hit]:
+    async def rank(self, request: EncodedQuery, offer: SearchScope, k: int, explained: bool) -> list[Hit]:
+        def work(library: SearchIndex) -> list[Hit]:
             rows = offer.rows or _select(offer, library)
             return [
                 Hit(
@@ -141,7 +146,7 @@ class Finder:
             self._stale = set()
             self._updated = self._thread.submit(self._update, changes)
 
-    def _update(self, changes: dict[str, Versions]) -> None:
+    def _update(self, changes: dict[str, SkillVersions]) -> None:
         with logged("search index"):
             lacking = self._library.update(changes)
             if self.embeddings.is_wanted:

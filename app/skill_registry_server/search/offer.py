@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skill_registry_server.catalog.listing import Selection as Filters
+from skill_registry_server.catalog.listing import ListFilter as Filters
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 
 if TYPE_CHECKING:
-    from skill_registry_server.search.engine.selection import Selection
+    from skill_registry_server.search.engine.selection import CandidateSet
 
 
-class Offer:
+class SearchScope:
     """What a view offers under one filter. It is kept until the view changes."""
 
     def __init__(self, view: View, filters: Filters) -> None:
@@ -19,7 +19,7 @@ class Offer:
         self.filters = filters
         self.skills: dict[str, Access] = {}
         self.core: list[Access] = []
-        self.rows: Selection | None = None
+        self.rows: CandidateSet | None = None
 
 
 class Hit(NamedTuple):

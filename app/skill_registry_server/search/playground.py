@@ -1,26 +1,26 @@
 """Searching as a person, who has no grants but may see skills."""
 
 from skill_registry_server.access.principal import PEOPLE, Principal
-from skill_registry_server.catalog.listing import Selection
+from skill_registry_server.catalog.listing import ListFilter
 from skill_registry_server.catalog.permission import browsing
 from skill_registry_server.catalog.views import View
 from skill_registry_server.registry import Registry
-from skill_registry_server.search.offer import Offer
-from skill_registry_server.search.search import Ask, Found, check_length
+from skill_registry_server.search.offer import SearchScope
+from skill_registry_server.search.search import BaseSearchRequest, SearchResults, check_length
 from skill_registry_server.skills.lookup import can_see_release
 
 
-async def search_visible(registry: Registry, actor: Principal, asked: Ask) -> Found:
+async def search_visible(registry: Registry, actor: Principal, asked: BaseSearchRequest) -> SearchResults:
     """Ranks the current version of each skill that the person may see. Nothing is recorded."""
     actor.require(*PEOPLE)
     check_length(registry.settings, query=asked.query)
-    finder = await registry.routing.finder()
-    request, shortfall = await finder.read(asked.query)
+    indexer = await registry.search.indexer()
+    request, shortfall = await indexer.read(asked.query)
     skills = registry.catalog.skills
     current = (skill.current for skill in skills.values() if skill.current)
     view = View()
     view.offered = {
         each.skill.key: browsing(skills, actor, each) for each in current if can_see_release(actor, each)
     }
-    offer = Offer(view, Selection())
-    return Found(await finder.rank(request, offer, asked.k, True), offer.core, shortfall)
+    offer = SearchScope(view, ListFilter())
+    return SearchResults(await indexer.rank(request, offer, asked.k, True), offer.core, shortfall)

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 
 from skill_registry_server.access.principal import Principal, Role
-from skill_registry_server.catalog.listing import Selection, listed_json
+from skill_registry_server.catalog.listing import ListFilter, listed_json
 from skill_registry_server.catalog.permission import Access
-from skill_registry_server.core.errors import Fault, NotFound, TooLarge
+from skill_registry_server.core.errors import FieldError, NotFound, TooLarge
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.search.offer import Hit, Offer
-from skill_registry_server.search.service import Routing
+from skill_registry_server.search.offer import Hit, SearchScope
+from skill_registry_server.search.service import SearchService
 
 WHOLE_LIST = 10
 BYTES_PER_TOKEN = 3
@@ -29,7 +29,7 @@ Text = Annotated[
 ]
 
 
-class Ask(Model):
+class BaseSearchRequest(Model):
     query: Text = Field(description="The request, in the user's words.", examples=["Where is my order?"])
     intent: Text | None = Field(default=None, description="A rewritten request, searched in its place.")
     k: int = Field(default=5, ge=1, le=500)
@@ -41,13 +41,13 @@ class Ask(Model):
     trace_id: Annotated[str, Field(min_length=1, max_length=200, pattern="^[^\\x00]*$")] | None = None
 
 
-class Search(Ask):
+class SearchRequest(BaseSearchRequest):
     max_tokens: int | None = Field(default=None, ge=1, description="A budget for the skills in the answer.")
     explain: bool = False
 
 
 @dataclass(slots=True)
-class Found:
+class SearchResults:
     results: list[Hit]
     core: list[Access]
     shortfall: str | None
@@ -86,38 +86,44 @@ class Found:
         return round(1 / (1 + odds_against), 4)
 
 
-async def search(routing: Routing, caller: Principal, asked: Search) -> Found:
-    found = await _find_within_budget(routing, caller, asked)
-    found.decision_id = record(routing, caller, asked, found, "search", found.best)
+async def run_search(search: SearchService, caller: Principal, asked: SearchRequest) -> SearchResults:
+    found = await _find_within_budget(search, caller, asked)
+    found.decision_id = record(search, caller, asked, found, "search", found.best)
     return found
 
 
-async def search_as(routing: Routing, actor: Principal, name: str, asked: Search) -> Found:
+async def run_search_as(
+    search: SearchService, actor: Principal, name: str, asked: SearchRequest
+) -> SearchResults:
     """What a principal would find, for ops. Nothing is recorded."""
     actor.require(Role.OPS)
-    if (principal := routing.catalog.directory.principals.get(name)) is None:
+    if (principal := search.catalog.directory.principals.get(name)) is None:
         raise NotFound(f"There is no principal {name}.", code="principal_not_found")
-    return await _find_within_budget(routing, principal, asked)
+    return await _find_within_budget(search, principal, asked)
 
 
-async def _find_within_budget(routing: Routing, caller: Principal, asked: Search) -> Found:
-    found = await find(routing, caller, asked, explain=asked.explain)
+async def _find_within_budget(
+    search: SearchService, caller: Principal, asked: SearchRequest
+) -> SearchResults:
+    found = await find(search, caller, asked, explain=asked.explain)
     if asked.max_tokens is not None:
         _trim(found, asked.max_tokens)
     return found
 
 
-async def find(routing: Routing, caller: Principal, asked: Ask, *, explain: bool = False) -> Found:
-    check_length(routing.settings, query=asked.query, intent=asked.intent)
-    finder = await routing.finder()
-    request, shortfall = await finder.read(asked.intent or asked.query)
-    filters = Selection(
-        asked.domain, asked.tag, None if asked.ids is None else Selection.keys(asked.ids) or frozenset()
+async def find(
+    search: SearchService, caller: Principal, asked: BaseSearchRequest, *, explain: bool = False
+) -> SearchResults:
+    check_length(search.settings, query=asked.query, intent=asked.intent)
+    indexer = await search.indexer()
+    request, shortfall = await indexer.read(asked.intent or asked.query)
+    filters = ListFilter(
+        asked.domain, asked.tag, None if asked.ids is None else ListFilter.keys(asked.ids) or frozenset()
     )
-    view = routing.catalog.view(caller, asked.context)
-    offer = view.cached(("search", filters), lambda: Offer(view, filters))
-    hits = await finder.rank(request, offer, asked.k, explain)
-    found = Found(hits, offer.core, shortfall)
+    view = search.catalog.view(caller, asked.context)
+    offer = view.cached(("search", filters), lambda: SearchScope(view, filters))
+    hits = await indexer.rank(request, offer, asked.k, explain)
+    found = SearchResults(hits, offer.core, shortfall)
     if asked.auto and len(offer.skills) <= WHOLE_LIST:
         ranked = {hit.key for hit in found.results}
         found.results += [Hit(offer.skills[key], 0.0) for key in sorted(offer.skills.keys() - ranked)]
@@ -126,9 +132,14 @@ async def find(routing: Routing, caller: Principal, asked: Ask, *, explain: bool
 
 
 def record(
-    routing: Routing, caller: Principal, asked: Ask, found: Found, kind: str, choice: Hit | None
+    search: SearchService,
+    caller: Principal,
+    asked: BaseSearchRequest,
+    found: SearchResults,
+    kind: str,
+    choice: Hit | None,
 ) -> str:
-    return routing.decisions.add(
+    return search.decisions.add(
         caller=caller.name,
         kind=kind,
         mode=found.mode,
@@ -145,11 +156,11 @@ def check_length(settings: Settings, **texts: str | None) -> None:
     limit = settings.max_query_characters
     for name, text in texts.items():
         if text and len(text) > limit:
-            fault = Fault(f"/{name}", f"has {len(text)} characters")
-            raise TooLarge(f"`{name}` may have {limit} characters.", errors=[fault])
+            error = FieldError(f"/{name}", f"has {len(text)} characters")
+            raise TooLarge(f"`{name}` may have {limit} characters.", errors=[error])
 
 
-def _trim(found: Found, max_tokens: int) -> None:
+def _trim(found: SearchResults, max_tokens: int) -> None:
     """Keeps the best result first, then the core skills, then the rest, until one does not fit."""
     results = [hit.access for hit in found.results]
     wanted = {access.release: access for access in (*results[:1], *found.core, *results[1:])}

@@ -7,7 +7,7 @@ from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, Versi
 from skill_registry_server.manifest.fields import Level, highest
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.registry import Registry
-from skill_registry_server.skills.status import move, record_event, require_status
+from skill_registry_server.skills.status import record_event, require_status, set_status
 
 
 def approvals_by_level(settings: Settings) -> dict[str, int]:
@@ -79,7 +79,7 @@ def reopen_reviews(settings: Settings, change: Change, skill: SkillRow, previous
             if row.status != Status.APPROVED:
                 record_event(change, row, "review.requested", source_hash=row.source_hash)
         if row.status == Status.APPROVED and len(row.approved_by) < needed:
-            move(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
+            set_status(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
 
 
 def _safeguards(manifest: Manifest) -> set[str]:

@@ -35,6 +35,6 @@ def record_event(change: Change, row: VersionRow, event_type: str, **details: An
     )
 
 
-def move(change: Change, row: VersionRow, status: Status, event_type: str, **details: Any) -> int:
+def set_status(change: Change, row: VersionRow, status: Status, event_type: str, **details: Any) -> int:
     row.status = status
     return record_event(change, row, event_type, **details)

@@ -5,19 +5,19 @@ from copy import deepcopy
 from itertools import chain
 from typing import Any, NamedTuple
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import bounded, listing, nearest
-from skill_registry_server.validation.coercion import mend
+from skill_registry_server.validation.coercion import coerce
 from skill_registry_server.validation.patterns import matcher
 from skill_registry_server.validation.schema_errors import MISSING
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema
-from skill_registry_server.validation.validator import MAX_VALUE_FAULTS, Validator
+from skill_registry_server.validation.validator import MAX_VALUE_ERRORS, Validator
 
 
-class Checked(NamedTuple):
+class CheckedArguments(NamedTuple):
     arguments: dict[str, Any]
-    mended: list[Fault]
-    faults: list[Fault]
+    mended: list[FieldError]
+    errors: list[FieldError]
     accepted: tuple[str, ...]
 
 
@@ -43,33 +43,35 @@ class ArgumentChecker:
         self._defaults = self._find_defaults()
         self._defaults_are_mutable = any(isinstance(v, dict | list) for v in self._defaults.values())
 
-    def check(self, arguments: dict[str, Any]) -> Checked:
+    def check(self, arguments: dict[str, Any]) -> CheckedArguments:
         """Never changes `arguments`."""
         defaults = deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
         if self.allows_extras or self._declared.issuperset(arguments):
             filled = {**defaults, **arguments}
             if self._is_valid(filled):
-                return Checked(filled, [], [], self.accepted)
+                return CheckedArguments(filled, [], [], self.accepted)
         return self._check_closely(arguments, defaults)
 
-    def faults(self, arguments: dict[str, Any]) -> list[Fault]:
+    def errors(self, arguments: dict[str, Any]) -> list[FieldError]:
         """What is wrong with `arguments` as they stand, with no mending."""
         known, unknown = self._split(arguments)
         return self._faults(self._filled(known, self._defaults), unknown)
 
-    def _check_closely(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> Checked:
+    def _check_closely(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> CheckedArguments:
         known, unknown = self._split(arguments)
-        mended, notes = mend(self._validator, known)
+        mended, notes = coerce(self._validator, known)
         filled = self._filled(mended, defaults)
-        faults = self._faults(filled, unknown)
+        errors = self._faults(filled, unknown)
         # A null in a required field was no optional one: leave it, so that the fault names it.
-        if needed := {f.pointer for f in faults if f.detail == MISSING} & {n.pointer for n in notes}:
-            mended, notes = mend(self._validator, known, keep=needed)
+        if needed := {f.pointer for f in errors if f.detail == MISSING} & {n.pointer for n in notes}:
+            mended, notes = coerce(self._validator, known, keep=needed)
             filled = self._filled(mended, defaults)
-            faults = self._faults(filled, unknown)
-        if len(notes) > MAX_VALUE_FAULTS:
-            notes[MAX_VALUE_FAULTS:] = [Fault("", f"{len(notes) - MAX_VALUE_FAULTS} more values were mended")]
-        return Checked(filled, bounded(notes), faults, self.accepted)
+            errors = self._faults(filled, unknown)
+        if len(notes) > MAX_VALUE_ERRORS:
+            notes[MAX_VALUE_ERRORS:] = [
+                FieldError("", f"{len(notes) - MAX_VALUE_ERRORS} more values were mended")
+            ]
+        return CheckedArguments(filled, bounded(notes), errors, self.accepted)
 
     def _split(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         known = {name: value for name, value in arguments.items() if self.accepts(name)}
@@ -90,18 +92,18 @@ class ArgumentChecker:
                     filled[name] = default
         return filled
 
-    def _faults(self, arguments: dict[str, Any], unknown: list[str]) -> list[Fault]:
+    def _faults(self, arguments: dict[str, Any], unknown: list[str]) -> list[FieldError]:
         return bounded(
-            chain(self._validator.faults(arguments), self._unknown_faults(unknown)), MAX_VALUE_FAULTS
+            chain(self._validator.errors(arguments), self._unknown_errors(unknown)), MAX_VALUE_ERRORS
         )
 
-    def _unknown_faults(self, names: list[str]) -> Iterator[Fault]:
+    def _unknown_errors(self, names: list[str]) -> Iterator[FieldError]:
         accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]
         choices = f"Accepted: {listing(accepted)}" if accepted else "This skill takes none"
         for name in names:
             guess = nearest(name, self.accepted)
             advice = f"did you mean `{guess}`?" if guess else "leave it out."
-            yield Fault(pointer([name]), f"is not a declared argument; {advice} {choices}")
+            yield FieldError(pointer([name]), f"is not a declared argument; {advice} {choices}")
 
     def _find_defaults(self) -> dict[str, Any]:
         """The defaults of optional arguments that fit their own schema."""
@@ -115,7 +117,7 @@ class ArgumentChecker:
                     for source in graph.applying(field, ALWAYS):
                         if "default" in source:
                             defaults.setdefault(name, source["default"])
-        errors = self._validator.errors(defaults) if defaults else []
+        errors = self._validator.raw_errors(defaults) if defaults else []
         unfit = {error.instance_path[0] for error in errors if error.instance_path}
         return {name: value for name, value in defaults.items() if name not in unfit}
 

@@ -12,7 +12,7 @@ from jsonschema_rs import ValidationError
 
 from skill_registry.exact_json import parse_number
 from skill_registry_server.core.documents import finite_number, unique_keys, unstorable_values
-from skill_registry_server.core.errors import Fault, TooLarge, pointer
+from skill_registry_server.core.errors import FieldError, TooLarge, pointer
 from skill_registry_server.core.jsontext import check_depth
 from skill_registry_server.core.messages import kind_of, quote
 from skill_registry_server.validation.schema_errors import alternatives, intended_branch
@@ -37,19 +37,19 @@ class _Mend(NamedTuple):
     note: str
 
 
-def mend(
+def coerce(
     validator: Validator, arguments: dict[str, Any], keep: Collection[str] = ()
-) -> tuple[dict[str, Any], list[Fault]]:
+) -> tuple[dict[str, Any], list[FieldError]]:
     """The mended arguments, and what was done. Nothing at a pointer in `keep` changes."""
-    notes: list[Fault] = []
+    notes: list[FieldError] = []
     # One mend can uncover the next, as when JSON in a string holds "3" for an integer.
     for _ in range(_MAX_ROUNDS):
-        found = (each for error in validator.errors(arguments) for each in _mends(error))
+        found = (each for error in validator.raw_errors(arguments) for each in _mends(error))
         mends = {each.path: each for each in found if pointer(each.path) not in keep}
         if not mends:
             break
         arguments = _applied(arguments, mends.values())
-        notes += [Fault(pointer(path), each.note) for path, each in mends.items()]
+        notes += [FieldError(pointer(path), each.note) for path, each in mends.items()]
         if validator.is_valid(arguments):
             break
     return arguments, notes

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from jsonschema_rs import ReferencingError, ValidationError, validator_for
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import bounded, clip, kind_of, listing, quote, under
 from skill_registry_server.validation.patterns import is_small, matcher, rescans
-from skill_registry_server.validation.schema_errors import Explainer
-from skill_registry_server.validation.schema_expansion import expansion_faults, looks_back
+from skill_registry_server.validation.schema_errors import ErrorExplainer
+from skill_registry_server.validation.schema_expansion import expansion_errors, looks_back
 from skill_registry_server.validation.schema_graph import BY_NAME, Schema, SchemaGraph
 from skill_registry_server.validation.validator import Validator
 
@@ -30,27 +30,29 @@ _DRAFTS = {
 }
 
 
-class Inspection(NamedTuple):
-    faults: list[Fault]
+class SchemaInspection(NamedTuple):
+    errors: list[FieldError]
     validator: Validator | None = None
 
 
-def inspect_schema(schema: Schema) -> Inspection:
+def inspect_schema(schema: Schema) -> SchemaInspection:
     """Every fault of the schema, or else its validator."""
     graph = SchemaGraph(schema)
     if len(graph.nodes) > MAX_SUBSCHEMAS:
-        return Inspection([Fault("", f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill")])
-    faults = bounded(chain(_reference_faults(graph), _pattern_faults(graph), _draft_faults(graph)))
-    if faults:
-        return Inspection(faults)
+        return SchemaInspection(
+            [FieldError("", f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill")]
+        )
+    errors = bounded(chain(_reference_errors(graph), _pattern_errors(graph), _draft_errors(graph)))
+    if errors:
+        return SchemaInspection(errors)
     try:
-        return Inspection([], Validator(schema, graph))
+        return SchemaInspection([], Validator(schema, graph))
     except ValidationError as error:
-        return Inspection(
-            [Fault(pointer(error.instance_path), f"is no valid schema: {clip(error.message, 300)}")]
+        return SchemaInspection(
+            [FieldError(pointer(error.instance_path), f"is no valid schema: {clip(error.message, 300)}")]
         )
     except (ValueError, ReferencingError) as error:
-        return Inspection([Fault("", f"is no valid schema: {clip(str(error), 300)}")])
+        return SchemaInspection([FieldError("", f"is no valid schema: {clip(str(error), 300)}")])
 
 
 def _draft(address: object) -> str | None:
@@ -63,7 +65,7 @@ def _meta_validator(draft: str) -> Any:
     return validator_for({"$schema": draft, "$ref": draft}, offline=True, validate_formats=False)
 
 
-def _draft_faults(graph: SchemaGraph) -> Iterator[Fault]:
+def _draft_errors(graph: SchemaGraph) -> Iterator[FieldError]:
     meta = _meta_validator(_draft(graph.root.get("$schema")) or LATEST_DRAFT)
     if not graph.has_references and meta.is_valid(graph.root):
         return
@@ -83,21 +85,21 @@ def _shallow(keyword: str, value: Any) -> Any:
     return value
 
 
-def _worded(error: ValidationError) -> Iterator[Fault]:
+def _worded(error: ValidationError) -> Iterator[FieldError]:
     place, value = pointer(error.instance_path), error.instance
     if place == "/type":
-        yield Fault(
+        yield FieldError(
             place, f"{quote(value)} is not a JSON Schema type; use one of {listing(list(map(quote, TYPES)))}"
         )
     elif place == "/required" and isinstance(value, bool):
-        yield Fault(place, "in a JSON Schema, `required` is a list of names on the enclosing object")
+        yield FieldError(place, "in a JSON Schema, `required` is a list of names on the enclosing object")
     elif error.kind.name == "type" and set(error.kind.value) == {"object", "boolean"}:
-        yield Fault(place, f"must be a schema, like {{type: string}}; got {kind_of(value)}")
+        yield FieldError(place, f"must be a schema, like {{type: string}}; got {kind_of(value)}")
     else:
-        yield from Explainer((), quote_values=True).faults([error])
+        yield from ErrorExplainer((), quote_values=True).errors([error])
 
 
-def _pattern_faults(graph: SchemaGraph) -> Iterator[Fault]:
+def _pattern_errors(graph: SchemaGraph) -> Iterator[FieldError]:
     places = [((*path, "pattern"), node["pattern"]) for path, node in graph.nodes if "pattern" in node]
     for path, node in graph.nodes:
         if isinstance(by_pattern := node.get("patternProperties"), dict):
@@ -105,18 +107,24 @@ def _pattern_faults(graph: SchemaGraph) -> Iterator[Fault]:
     places = [(path, pattern) for path, pattern in places if isinstance(pattern, str)]
     distinct = {pattern for _, pattern in places}
     if len(distinct) > MAX_PATTERNS:
-        yield Fault("", f"has more than {MAX_PATTERNS} different patterns; use fewer")
+        yield FieldError("", f"has more than {MAX_PATTERNS} different patterns; use fewer")
         return
     large = list(islice((pattern for pattern in distinct if not is_small(pattern)), MAX_LARGE_PATTERNS + 1))
     if len(large) > MAX_LARGE_PATTERNS:
-        yield Fault("", f"has more than {MAX_LARGE_PATTERNS} patterns that are broken or repeat a great deal")
+        yield FieldError(
+            "", f"has more than {MAX_LARGE_PATTERNS} patterns that are broken or repeat a great deal"
+        )
         return
     broken = {pattern for pattern in large if not _compiles(pattern)}
     for place, pattern in places:
         if pattern in broken:
-            yield Fault(pointer(place), "is no ECMA-262 regular expression, or repeats too much; mend it")
+            yield FieldError(
+                pointer(place), "is no ECMA-262 regular expression, or repeats too much; mend it"
+            )
         if place[-2:] == ("patternProperties", pattern) and rescans(pattern):
-            yield Fault(pointer(place), "could take too long; write it without lookaround or backreferences")
+            yield FieldError(
+                pointer(place), "could take too long; write it without lookaround or backreferences"
+            )
 
 
 def _compiles(pattern: str) -> bool:
@@ -127,12 +135,12 @@ def _compiles(pattern: str) -> bool:
     return True
 
 
-def _reference_faults(graph: SchemaGraph) -> Iterator[Fault]:
+def _reference_errors(graph: SchemaGraph) -> Iterator[FieldError]:
     for path, node in graph.nodes:
         if isinstance(node.get("$schema"), str) and not _draft(node["$schema"]):
             detail = f"names an unknown draft, outside the document; leave it out, or use {LATEST_DRAFT}"
-            yield Fault(pointer((*path, "$schema")), detail)
+            yield FieldError(pointer((*path, "$schema")), detail)
     for path, detail in graph.unresolved:
-        yield Fault(pointer(path), detail)
+        yield FieldError(pointer(path), detail)
     if graph.has_references or any(map(looks_back, (node for _, node in graph.nodes))):
-        yield from expansion_faults(graph)
+        yield from expansion_errors(graph)

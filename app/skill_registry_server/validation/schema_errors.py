@@ -6,7 +6,7 @@ from itertools import islice
 
 from jsonschema_rs import ValidationError
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import clip, kind_of, listing, quote
 
 MISSING = "is required but missing; add it"
@@ -70,22 +70,22 @@ def intended_branch(error: ValidationError) -> list[ValidationError]:
 
 
 @dataclass(frozen=True)
-class Explainer:
+class ErrorExplainer:
     declared: Collection[str]
     quote_values: bool
 
-    def faults(self, errors: Iterable[ValidationError]) -> Iterator[Fault]:
+    def errors(self, errors: Iterable[ValidationError]) -> Iterator[FieldError]:
         for error in errors:
             path, kind = error.instance_path, error.kind
             if branch := intended_branch(error):
-                yield from self.faults(branch)
+                yield from self.errors(branch)
             elif kind.name == "required":
-                yield Fault(self.place(path) + pointer([kind.value]), MISSING)
+                yield FieldError(self.place(path) + pointer([kind.value]), MISSING)
             elif kind.name in ("additionalProperties", "unevaluatedProperties"):
                 for name in kind.value:
-                    yield Fault(self.place([*path, name]), "is not an accepted field; leave it out")
+                    yield FieldError(self.place([*path, name]), "is not an accepted field; leave it out")
             else:
-                yield Fault(self.place(path), self._demand(error) + self._received(error))
+                yield FieldError(self.place(path), self._demand(error) + self._received(error))
 
     def _demand(self, error: ValidationError) -> str:
         name, facts = error.kind.name, error.kind.as_dict()
@@ -114,9 +114,9 @@ class Explainer:
 
     def _option(self, choice: ValidationError, branch: list[ValidationError]) -> str:
         here = self.place(choice.instance_path)
-        faults = islice(Explainer(self.declared, quote_values=False).faults(branch), 3)
+        errors = islice(ErrorExplainer(self.declared, quote_values=False).errors(branch), 3)
         depth = here.count("/") + 1
-        parts = ("/".join(f.pointer.split("/")[depth:]) + " " + f.detail.split("; got ")[0] for f in faults)
+        parts = ("/".join(f.pointer.split("/")[depth:]) + " " + f.detail.split("; got ")[0] for f in errors)
         return clip(", ".join(part.strip() for part in parts), 240)
 
     def _received(self, error: ValidationError) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.validation.schema_graph import INNER_VALUE, Schema, SchemaGraph, subschemas
 
 MAX_CHECKS = 20_000
@@ -24,7 +24,7 @@ def looks_back(node: Schema) -> bool:
     return "unevaluatedProperties" in node or "unevaluatedItems" in node
 
 
-def expansion_faults(graph: SchemaGraph) -> list[Fault]:
+def expansion_errors(graph: SchemaGraph) -> list[FieldError]:
     try:
         # Recursion that steps into the value ends with it; recursion on the same value never does.
         for descend in (False, True):
@@ -33,7 +33,7 @@ def expansion_faults(graph: SchemaGraph) -> list[Fault]:
                 meter.cost(node)
     except _Runaway as runaway:
         culprit, detail = runaway.args
-        return [Fault(pointer(path), detail) for path, node in graph.nodes if node is culprit]
+        return [FieldError(pointer(path), detail) for path, node in graph.nodes if node is culprit]
     return []
 
 

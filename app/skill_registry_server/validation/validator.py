@@ -9,18 +9,18 @@ from typing import Any, NoReturn
 import jsonschema_rs
 from jsonschema_rs import ValidationError
 
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 from skill_registry_server.core.messages import bounded
 from skill_registry_server.validation.patterns import ENGINE, GuardedPattern, rescans
-from skill_registry_server.validation.schema_errors import Explainer
+from skill_registry_server.validation.schema_errors import ErrorExplainer
 from skill_registry_server.validation.schema_graph import Path, Schema, SchemaGraph
 
-MAX_VALUE_FAULTS = 25
+MAX_VALUE_ERRORS = 25
 _MAX_EXPLAINING_STEPS = 20_000
 _SAMPLE_ITEMS = 30
 _SAMPLE_FIELDS = 200
 _ABOUT_THE_WHOLE = {"minItems", "minProperties", "contains", "minContains", "required", "const", "enum"}
-_UNEXPLAINED = Fault("", "does not fit the schema, and is too large or too deep to say where")
+_UNEXPLAINED = FieldError("", "does not fit the schema, and is too large or too deep to say where")
 
 
 class Validator:
@@ -39,15 +39,15 @@ class Validator:
         )
         self.is_valid = self._compiled.is_valid
 
-    def faults(self, value: Any, *, quote_values: bool = True) -> list[Fault]:
+    def errors(self, value: Any, *, quote_values: bool = True) -> list[FieldError]:
         """All that is wrong with `value`. Without `quote_values`, nothing of it shows, not even its keys."""
         if self.is_valid(value):
             return []
-        explainer = Explainer(self._declared, quote_values)
-        faults = bounded(explainer.faults(self.errors(value)), MAX_VALUE_FAULTS)
-        return faults or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
+        explainer = ErrorExplainer(self._declared, quote_values)
+        errors = bounded(explainer.errors(self.raw_errors(value)), MAX_VALUE_ERRORS)
+        return errors or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
 
-    def errors(self, value: Any) -> list[ValidationError]:
+    def raw_errors(self, value: Any) -> list[ValidationError]:
         """The library builds every error of every alternative at once, so a large value is sampled."""
         if self.graph.visits_at_most(value, _MAX_EXPLAINING_STEPS):
             return list(self._compiled.iter_errors(value))
@@ -63,21 +63,21 @@ class Validator:
                 return [first]
         return []
 
-    def _first_bad_item(self, value: Any, explainer: Explainer) -> list[Fault]:
+    def _first_bad_item(self, value: Any, explainer: ErrorExplainer) -> list[FieldError]:
         """Finds by halving where the longest array goes wrong, and explains that item alone."""
         path, items = max(_arrays(value), key=lambda found: len(found[1]), default=((), []))
         index = bisect_left(
             range(len(items)), True, key=lambda last: not self.is_valid(_with(value, path, items[: last + 1]))
         )
-        errors = self.errors(_with(value, path, items[index : index + 1]))
+        errors = self.raw_errors(_with(value, path, items[index : index + 1]))
         array = explainer.place(path)
         return bounded(
             (
-                Fault(f"{array}/{index}" + fault.pointer.removeprefix(f"{array}/0"), fault.detail)
-                for fault in explainer.faults(errors)
-                if f"{fault.pointer}/".startswith(f"{array}/0/")
+                FieldError(f"{array}/{index}" + error.pointer.removeprefix(f"{array}/0"), error.detail)
+                for error in explainer.errors(errors)
+                if f"{error.pointer}/".startswith(f"{array}/0/")
             ),
-            MAX_VALUE_FAULTS,
+            MAX_VALUE_ERRORS,
         )
 
     @cached_property

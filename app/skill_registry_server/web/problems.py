@@ -11,11 +11,11 @@ from starlette.exceptions import HTTPException
 
 from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, Invalid, RegistryError, pointer
+from skill_registry_server.core.errors import FieldError, Invalid, RegistryError, pointer
 
 MEDIA_TYPE = "application/problem+json"
 PROBLEM_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-_MAX_FAULTS = 50
+_MAX_ERRORS = 50
 
 
 class Problem(BaseModel, extra="allow"):
@@ -24,11 +24,13 @@ class Problem(BaseModel, extra="allow"):
     status: int = Field(examples=[422])
     code: str = Field(description="Stable: programs may rely on it.", examples=["invalid_manifest"])
     detail: str = Field(examples=["The manifest has 1 fault."])
-    errors: list[Fault] = Field(examples=[[{"pointer": "/description", "detail": "is required; add it"}]])
+    errors: list[FieldError] = Field(
+        examples=[[{"pointer": "/description", "detail": "is required; add it"}]]
+    )
 
 
 def problem(
-    status: int, code: str, detail: str, errors: list[Fault], extra: dict[str, Any]
+    status: int, code: str, detail: str, errors: list[FieldError], extra: dict[str, Any]
 ) -> dict[str, Any]:
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     return {**jsonable_encoder(extra), **standard, "code": code, "errors": errors}
@@ -48,18 +50,18 @@ def problem_response(body: dict[str, Any], headers: dict[str, str] | None = None
     return Response(content, status, {**status_headers(status), **(headers or {})}, MEDIA_TYPE)
 
 
-def invalid_request(faults: list[Fault]) -> Invalid:
-    faults = faults[:_MAX_FAULTS]
-    return Invalid(f"The request is not valid: {'; '.join(map(str, faults))}", errors=faults)
+def invalid_request(errors: list[FieldError]) -> Invalid:
+    errors = errors[:_MAX_ERRORS]
+    return Invalid(f"The request is not valid: {'; '.join(map(str, errors))}", errors=errors)
 
 
 async def handle_error(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        faults = [
-            Fault(pointer(found["loc"][1:]), found["msg"].removeprefix("Value error, "))
+        errors = [
+            FieldError(pointer(found["loc"][1:]), found["msg"].removeprefix("Value error, "))
             for found in error.errors()
         ]
-        error = invalid_request(faults)
+        error = invalid_request(errors)
     if isinstance(error, RegistryError):
         return problem_response(problem_of(error))
     if isinstance(error, HTTPException):

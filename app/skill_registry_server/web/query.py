@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.types import Scope
 
-from skill_registry_server.core.errors import Fault, Malformed, pointer
+from skill_registry_server.core.errors import FieldError, Malformed, pointer
 from skill_registry_server.core.messages import clip, listing, nearest
 from skill_registry_server.web.problems import invalid_request
 
@@ -37,4 +37,4 @@ def tidy_query(scope: Scope, known: Collection[str]) -> None:
 
 
 def _unknown(name: str, advice: str) -> Exception:
-    return invalid_request([Fault(pointer([clip(name)]), f"unknown query parameter; {advice}")])
+    return invalid_request([FieldError(pointer([clip(name)]), f"unknown query parameter; {advice}")])

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import Fault, Invalid, Malformed, TooLarge, TooSlow
-from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RequestTimeout, TooLarge
+from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.registry import Registry
 from skill_registry_server.web.problems import invalid_request
 
@@ -62,7 +62,7 @@ async def read_body(request: Request, limit: int) -> bytes:
                     message = await request.receive()
                 body = b"".join(parts)
     except TimeoutError:
-        raise TooSlow("The request's body arrived too slowly.") from None
+        raise RequestTimeout("The request's body arrived too slowly.") from None
     if message["type"] != "http.request":
         raise Malformed("The connection ended before the whole body arrived.")
     last: bytes = message.get("body", b"")
@@ -100,7 +100,7 @@ def validated(model: type[Body], document: Any) -> Body:
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        raise invalid_request(list(model_faults(error, model, document))) from None
+        raise invalid_request(list(model_errors(error, model, document))) from None
 
 
 def read_context(request: Request, text: str | None) -> dict[str, Any] | None:
@@ -112,5 +112,7 @@ def read_context(request: Request, text: str | None) -> dict[str, Any] | None:
     except ValueError:
         context = None
     if not isinstance(context, dict):
-        raise Invalid("`context` must be a JSON object.", errors=[Fault("/context", "must be a JSON object")])
+        raise Invalid(
+            "`context` must be a JSON object.", errors=[FieldError("/context", "must be a JSON object")]
+        )
     return context

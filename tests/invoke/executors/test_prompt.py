@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from skill_registry_server.manifest.expressions.templates import compile_template, render
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 from tests.support.executor import Reply
 from tests.support.world import ok, refusal
 
@@ -95,7 +95,7 @@ def test_running_out_of_sockets_is_not_the_skills_fault(start, executor, monkeyp
     def no_socket(*_):
         raise OSError(errno.EMFILE, "Too many open files")
 
-    monkeypatch.setattr(Outbound, "_open_socket", no_socket)
+    monkeypatch.setattr(HttpClient, "_open_socket", no_socket)
     assert {refusal(world.agent.invoke("mood")) for _ in range(10)} == {(503, "overloaded")}
 
 

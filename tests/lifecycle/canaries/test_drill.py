@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from skill_registry_server.lifecycle.canaries.watch import CanaryWatch
+from skill_registry_server.lifecycle.canaries.watch import CanaryMonitor
 from tests.support.executor import Reply
 from tests.support.world import ok
 
@@ -38,7 +38,7 @@ def is_live(world):
 def survives_a_look(world):
     server = world.server
     server.run(server.registry.calls.flush())
-    server.run(CanaryWatch(server.registry).look())
+    server.run(CanaryMonitor(server.registry).look())
     return is_live(world)
 
 

@@ -2,25 +2,27 @@ from random import Random
 
 import pytest
 
-from skill_registry_server.lifecycle.canaries.attribution import Call
+from skill_registry_server.lifecycle.canaries.attribution import ObservedCall
 from skill_registry_server.lifecycle.canaries.verdict import fisher_exact, judge
 
 OK, FAILED, OPEN = "ok", "executor_failed", "circuit_open"
 
 
 def canary(code, count=1, caller="inside", request="usual", **fields):
-    return [Call(True, code, caller, request, **fields)] * count
+    return [ObservedCall(True, code, caller, request, **fields)] * count
 
 
 def stable(code, count=1, caller="outside", request="usual"):
-    return [Call(False, code, caller, request)] * count
+    return [ObservedCall(False, code, caller, request)] * count
 
 
 def traffic(seed, count, canary_rate, stable_rate, share=0.25, code=FAILED):
     rng = Random(seed)
     sides = (rng.random() < share for _ in range(count))
     return [
-        Call(side, code if rng.random() < (canary_rate if side else stable_rate) else OK, f"{side}{n % 5}")
+        ObservedCall(
+            side, code if rng.random() < (canary_rate if side else stable_rate) else OK, f"{side}{n % 5}"
+        )
         for n, side in enumerate(sides)
     ]
 

@@ -17,7 +17,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Unauthenticated, Unavailable
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.outbound.client import Outbound, OutboundError
+from skill_registry_server.outbound.client import HttpClient, OutboundError
 
 KEY_SECONDS = 300
 """A key that the provider withdraws is trusted this much longer."""
@@ -42,12 +42,12 @@ class Discovery(BaseModel):
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
 
 
-class Published(NamedTuple):
+class ProviderMetadata(NamedTuple):
     discovery: Discovery
     keys: KeySet
 
 
-class Flow(NamedTuple):
+class AuthorizationFlow(NamedTuple):
     """What a browser keeps between leaving for the provider and coming back."""
 
     state: str
@@ -57,16 +57,16 @@ class Flow(NamedTuple):
 
 
 class Provider:
-    def __init__(self, settings: Settings, outbound: Outbound, clock: Clock) -> None:
+    def __init__(self, settings: Settings, outbound: HttpClient, clock: Clock) -> None:
         self._settings = settings
         self._outbound = outbound
         self._clock = clock
-        self._published: Published | None = None
+        self._published: ProviderMetadata | None = None
         self._fetch_at = self._refetch_at = 0.0
         self._trouble = ""
         self._fetching = asyncio.Lock()
 
-    async def authorization_url(self, flow: Flow) -> str:
+    async def authorization_url(self, flow: AuthorizationFlow) -> str:
         discovery = (await self._current()).discovery
         challenge = base64.urlsafe_b64encode(hashlib.sha256(flow.verifier.encode()).digest()).rstrip(b"=")
         query = {
@@ -82,7 +82,7 @@ class Provider:
         endpoint = discovery.authorization_endpoint
         return f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}"
 
-    async def redeem(self, flow: Flow, code: str) -> dict[str, Any]:
+    async def redeem(self, flow: AuthorizationFlow, code: str) -> dict[str, Any]:
         """The claims of the ID token that the code stands for."""
         discovery, client_id = (await self._current()).discovery, self._settings.oidc_client_id or ""
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
@@ -130,7 +130,7 @@ class Provider:
             raise Unauthenticated("The token is neither a registry token nor a JWT.") from None
         return claims
 
-    async def _current(self, rotated: bool = False) -> Published:
+    async def _current(self, rotated: bool = False) -> ProviderMetadata:
         """While the provider is away, the keys last seen stay in use."""
         if self._published and not rotated and self._fetching.locked():
             return self._published
@@ -150,7 +150,7 @@ class Provider:
             raise Unavailable(self._trouble, code="provider_unavailable")
         return self._published
 
-    async def _fetch(self) -> Published:
+    async def _fetch(self) -> ProviderMetadata:
         issuer = self._settings.oidc_issuer or ""
         document = await self._ask("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration")
         try:
@@ -158,7 +158,7 @@ class Provider:
             if discovery.issuer != issuer:
                 raise _failed(f"it calls itself {discovery.issuer}; set SKILL_REGISTRY_OIDC_ISSUER to that")
             keys: Any = await self._ask("GET", discovery.jwks_uri)
-            return Published(discovery, KeySet.import_key_set(keys))
+            return ProviderMetadata(discovery, KeySet.import_key_set(keys))
         except (ValidationError, JoseError, KeyError, TypeError, ValueError):
             raise _failed("its configuration or its keys cannot be read") from None
 

@@ -12,7 +12,7 @@ from skill_registry_server.core.errors import Unauthenticated
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.sign_in import IdentityRow
-from skill_registry_server.outbound.client import Outbound
+from skill_registry_server.outbound.client import HttpClient
 
 _MAX_REMEMBERED = 20_000
 
@@ -27,9 +27,9 @@ class _Known(NamedTuple):
     principal: Principal
 
 
-class CompanySignIn:
+class SingleSignOn:
     def __init__(
-        self, settings: Settings, db: Database, outbound: Outbound, principals: Mapping[str, Principal]
+        self, settings: Settings, db: Database, outbound: HttpClient, principals: Mapping[str, Principal]
     ) -> None:
         self.provider = Provider(settings, outbound, db.clock)
         self._settings = settings

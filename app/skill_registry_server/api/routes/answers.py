@@ -16,17 +16,17 @@ _AN_ANSWER = {
 }
 
 
-class Verdict(Model):
+class VerifyReceiptResponse(Model):
     valid: bool
 
 
 @router.post("/receipts/verify", openapi_extra=_AN_ANSWER)
-async def verify_receipt(registry: Reg, request: Request) -> Verdict:
+async def verify_receipt(registry: Reg, request: Request) -> VerifyReceiptResponse:
     """Takes an invoke answer, and tells whether the registry gave exactly that one."""
     settings = registry.settings
     # Room for a client that escapes every character, and for the answer's own level of nesting.
     answer = await read_json(request, 3 * settings.max_reply_bytes + settings.max_body_bytes, extra_depth=1)
-    return Verdict(valid=isinstance(answer, dict) and is_genuine(registry.keys, answer))
+    return VerifyReceiptResponse(valid=isinstance(answer, dict) and is_genuine(registry.keys, answer))
 
 
 @router.get("/invocations/{invocation_id}/data")

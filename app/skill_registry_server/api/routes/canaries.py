@@ -1,6 +1,6 @@
 from skill_registry_server.api.routing import VERSION, make_router
-from skill_registry_server.core.reason import WithReason
-from skill_registry_server.lifecycle.canaries.canary import Widen, abort, widen
+from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.lifecycle.canaries.canary import WidenRequest, abort, widen
 from skill_registry_server.lifecycle.canaries.watch import CanaryReport, canary_report
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.release.publish import promote
@@ -17,7 +17,9 @@ async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> 
 
 
 @router.post(CANARY + "/widen")
-async def widen_canary(registry: Reg, actor: Actor, id: str, version: str, body: Widen) -> VersionRecord:
+async def widen_canary(
+    registry: Reg, actor: Actor, id: str, version: str, body: WidenRequest
+) -> VersionRecord:
     """Agents that have the canary keep it."""
     return await widen(registry, actor, id, version, body)
 
@@ -29,6 +31,8 @@ async def promote_canary(registry: Reg, actor: Actor, id: str, version: str) -> 
 
 
 @router.post(CANARY + "/abort")
-async def abort_canary(registry: Reg, actor: Actor, id: str, version: str, body: WithReason) -> VersionRecord:
+async def abort_canary(
+    registry: Reg, actor: Actor, id: str, version: str, body: ReasonRequest
+) -> VersionRecord:
     """Rolls the canary back."""
     return await abort(registry, actor, id, version, body)

@@ -5,14 +5,14 @@ from fastapi import Query
 from skill_registry_server.api.routing import VERSION, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.search.golden import cases, collisions, gate
-from skill_registry_server.search.golden.evaluation import Evaluate, Evaluation, evaluate
+from skill_registry_server.search.golden.evaluation import EvaluateRequest, Evaluation, evaluate
 from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Golden cases")
 
 
 @router.post("/cases")
-async def add_cases(registry: Reg, actor: Actor, body: cases.NewCases) -> cases.Added:
+async def add_cases(registry: Reg, actor: Actor, body: cases.AddCasesRequest) -> cases.AddCasesResponse:
     """Adds all of them or none. A case that is there already changes nothing."""
     return await cases.add_cases(registry, actor, body.cases)
 
@@ -30,7 +30,7 @@ async def delete_case(registry: Reg, actor: Actor, id: str) -> cases.CaseRecord:
 
 
 @router.post("/evaluations")
-async def evaluate_cases(registry: Reg, actor: Actor, body: Evaluate) -> Evaluation:
+async def evaluate_cases(registry: Reg, actor: Actor, body: EvaluateRequest) -> Evaluation:
     """Runs a page of cases on the catalog as it is. Nothing is stored."""
     return await evaluate(registry, actor, body)
 
@@ -43,7 +43,7 @@ async def gate_report(registry: Reg, actor: Actor, id: str, version: str) -> gat
 
 @router.post(VERSION + "/gate/override")
 async def override_gate(
-    registry: Reg, actor: Actor, id: str, version: str, body: gate.OverrideGate
+    registry: Reg, actor: Actor, id: str, version: str, body: gate.OverrideGateRequest
 ) -> gate.GateReport:
     """A reviewer accepts the regressions that this content has now, so that it can be published."""
     return await gate.override_gate(registry, actor, id, version, body)

@@ -7,28 +7,28 @@ from skill_registry_server.db.paging import Page
 from skill_registry_server.search.decisions import records as decisions
 from skill_registry_server.search.decisions.records import (
     CaseFromDecision,
-    Decision,
     DecisionFilter,
     DecisionWithCalls,
     Feedback,
+    SearchDecision,
 )
-from skill_registry_server.search.golden.cases import Added
-from skill_registry_server.search.route import Route, Routed, route
+from skill_registry_server.search.golden.cases import AddCasesResponse
+from skill_registry_server.search.route import RouteRequest, RouteResponse, route
 from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Search")
 
 
 @router.post("/route")
-async def route_request(registry: Reg, actor: Actor, body: Route) -> Routed:
+async def route_request(registry: Reg, actor: Actor, body: RouteRequest) -> RouteResponse:
     """Has the chat model pick a skill and fill in its arguments. Nothing is invoked."""
-    return await route(registry.routing, actor, body)
+    return await route(registry.search, actor, body)
 
 
 @router.get("/decisions")
 async def list_decisions(
     registry: Reg, actor: Actor, wanted: Annotated[DecisionFilter, Query()]
-) -> Page[Decision]:
+) -> Page[SearchDecision]:
     """Newest first. Ops see everyone's; others their own."""
     return await decisions.list_decisions(registry, actor, wanted)
 
@@ -40,12 +40,14 @@ async def get_decision(registry: Reg, actor: Actor, id: str) -> DecisionWithCall
 
 
 @router.post("/decisions/{id}/feedback")
-async def give_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> Decision:
+async def give_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> SearchDecision:
     """Marks a decision right or wrong."""
     return await decisions.give_feedback(registry, actor, id, body)
 
 
 @router.post("/decisions/{id}/case")
-async def case_from_decision(registry: Reg, actor: Actor, id: str, body: CaseFromDecision) -> Added:
+async def case_from_decision(
+    registry: Reg, actor: Actor, id: str, body: CaseFromDecision
+) -> AddCasesResponse:
     """Makes a golden case of it."""
     return await decisions.case_from_decision(registry, actor, id, body)

@@ -41,7 +41,9 @@ async def get_trace(registry: Reg, actor: Actor, trace_id: str) -> traces.Trace:
 
 
 @router.post("/traces/{trace_id:path}/outcome")
-async def mark_trace(registry: Reg, actor: Actor, trace_id: str, body: traces.Outcome) -> traces.Marked:
+async def mark_trace(
+    registry: Reg, actor: Actor, trace_id: str, body: traces.MarkTraceRequest
+) -> traces.MarkTraceResponse:
     """Says whether the task succeeded. Mining learns only from traces that did."""
     return await traces.mark_trace(registry, actor, trace_id, body)
 
@@ -77,7 +79,7 @@ async def all_stats_csv(registry: Reg, actor: Actor, period: Annotated[Period, Q
 
 @router.post(VERSION + "/replay")
 async def replay_calls(
-    registry: Reg, actor: Actor, id: str, version: str, body: replay.Replay
+    registry: Reg, actor: Actor, id: str, version: str, body: replay.ReplayRequest
 ) -> replay.ReplayReport:
     """Runs the recorded calls of other versions against this one. Writes are checked, and never sent."""
     return await replay.replay(registry, actor, id, version, body)
@@ -92,7 +94,7 @@ async def idle_skills(
 
 
 @router.post("/mining")
-async def mine_traces(registry: Reg, actor: Actor, body: mine.Mine) -> mine.Mined:
+async def mine_traces(registry: Reg, actor: Actor, body: mine.MineRequest) -> mine.MineResponse:
     """Finds workflows in the successful traces that you may read, and registers a draft composite for each."""
     return await mine.mine(registry, actor, body)
 

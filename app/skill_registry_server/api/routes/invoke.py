@@ -10,7 +10,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
@@ -23,7 +23,7 @@ router = APIRouter(prefix="/v1", tags=["Agents"])
 Reference = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Invocation(Model):
+class InvokeRequest(Model):
     skill: str
     arguments: Any = Field(default=None, description="An object. Absent means `{}`.")
     version: VersionRange | None = Field(default=None, description="A version or a range.")
@@ -49,14 +49,14 @@ EXAMPLE_ANSWER = {
 }
 ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {
-        "model": Answer,
+        "model": InvokeResponse,
         "description": "The call succeeded.",
         "content": {"application/json": {"example": EXAMPLE_ANSWER}},
     },
-    202: {"model": Answer, "description": "The call waits for approval."},
-    "4XX": {"model": Answer, "description": "Refused, or rejected by the executor; `code` says why."},
+    202: {"model": InvokeResponse, "description": "The call waits for approval."},
+    "4XX": {"model": InvokeResponse, "description": "Refused, or rejected by the executor; `code` says why."},
     "5XX": {
-        "model": Answer,
+        "model": InvokeResponse,
         "description": "The call failed; `retryable` says whether it is safe to repeat.",
     },
 }
@@ -66,7 +66,7 @@ KEY_HEADER = {
     ]
 }
 _DOCUMENTED = KEY_HEADER | documented_body(
-    Invocation, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
+    InvokeRequest, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
 )
 
 
@@ -77,9 +77,9 @@ async def invoke(request: Request) -> Response:
     try:
         caller = await authenticate(request)
         tidy_query(request.scope, ())
-        asked = validated(Invocation, await read_json(request, registry.settings.max_body_bytes))
-    except RegistryError as refusal:
-        return answer_response(registry, registry.invoker.refuse(refusal))
+        asked = validated(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
+    except RegistryError as error:
+        return answer_response(registry, registry.invoker.refuse(error))
     traceparent = request.headers.get("traceparent")
     call = Call(
         caller,
@@ -96,7 +96,7 @@ async def invoke(request: Request) -> Response:
     return answer_response(registry, await registry.invoker.invoke(call))
 
 
-def answer_response(registry: Registry, answer: Answer) -> Response:
+def answer_response(registry: Registry, answer: InvokeResponse) -> Response:
     status, headers = answer.status, None
     if status != 200 or answer.deprecation:
         headers = status_headers(status) | _deprecation_headers(registry, answer)
@@ -105,7 +105,7 @@ def answer_response(registry: Registry, answer: Answer) -> Response:
     return Response(jsontext.encode(answer), status, headers, "application/json")
 
 
-def _deprecation_headers(registry: Registry, answer: Answer) -> dict[str, str]:
+def _deprecation_headers(registry: Registry, answer: InvokeResponse) -> dict[str, str]:
     release = registry.catalog.skills.release(answer.skill or "", answer.version or "")
     if not (release and (deprecation := release.deprecation)):
         return {}

@@ -4,18 +4,18 @@ from fastapi import Query, Request, Response
 
 from skill_registry_server.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
 from skill_registry_server.api.routing import SKILL, VERSION, make_router
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
-from skill_registry_server.lifecycle.release.deprecate import Deprecate, deprecate
-from skill_registry_server.lifecycle.release.disable import Enable, Switched, set_disabled
-from skill_registry_server.lifecycle.release.publish import Publish, publish
-from skill_registry_server.lifecycle.release.retire import Retire, retire
-from skill_registry_server.lifecycle.release.rollback import Rollback, rollback
-from skill_registry_server.lifecycle.release.trial import Trial, try_version
-from skill_registry_server.lifecycle.reviews.review import Review, review, review_queue
-from skill_registry_server.lifecycle.reviews.submit import Submit, submit, withdraw
-from skill_registry_server.lifecycle.transfer import Transfer, transfer
+from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate
+from skill_registry_server.lifecycle.release.disable import DisableResponse, EnableRequest, set_disabled
+from skill_registry_server.lifecycle.release.publish import PublishRequest, publish
+from skill_registry_server.lifecycle.release.retire import RetireRequest, retire
+from skill_registry_server.lifecycle.release.rollback import RollbackRequest, rollback
+from skill_registry_server.lifecycle.release.trial import TrialRequest, try_version
+from skill_registry_server.lifecycle.reviews.review import ReviewRequest, review, review_queue
+from skill_registry_server.lifecycle.reviews.submit import SubmitRequest, submit, withdraw
+from skill_registry_server.lifecycle.transfer import TransferRequest, transfer
 from skill_registry_server.web.problems import PROBLEM_CONTENT
 from skill_registry_server.web.requests import Actor, Reg
 
@@ -27,7 +27,9 @@ _ANSWER_OR_PROBLEM = {
 
 
 @router.post(VERSION + "/submit")
-async def submit_version(registry: Reg, actor: Actor, id: str, version: str, body: Submit) -> VersionRecord:
+async def submit_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: SubmitRequest
+) -> VersionRecord:
     """Sends a draft to review."""
     return await submit(registry, actor, id, version, body)
 
@@ -47,13 +49,15 @@ async def waiting_for_me(
 
 
 @router.post(VERSION + "/review")
-async def review_version(registry: Reg, actor: Actor, id: str, version: str, body: Review) -> VersionRecord:
+async def review_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: ReviewRequest
+) -> VersionRecord:
     return await review(registry, actor, id, version, body)
 
 
 @router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM, openapi_extra=KEY_HEADER)
 async def try_out_version(
-    registry: Reg, actor: Actor, request: Request, id: str, version: str, body: Trial
+    registry: Reg, actor: Actor, request: Request, id: str, version: str, body: TrialRequest
 ) -> Response:
     """Calls an approved version, with no grant. The call is real."""
     key = request.headers.get("idempotency-key")
@@ -61,53 +65,57 @@ async def try_out_version(
 
 
 @router.post(VERSION + "/publish")
-async def publish_version(registry: Reg, actor: Actor, id: str, version: str, body: Publish) -> VersionRecord:
+async def publish_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: PublishRequest
+) -> VersionRecord:
     return await publish(registry, actor, id, version, body)
 
 
 @router.post(VERSION + "/deprecate")
 async def deprecate_version(
-    registry: Reg, actor: Actor, id: str, version: str, body: Deprecate
+    registry: Reg, actor: Actor, id: str, version: str, body: DeprecateRequest
 ) -> VersionRecord:
     """It stays callable, and agents are told what to use instead."""
     return await deprecate(registry, actor, id, version, body)
 
 
 @router.post(SKILL + "/deprecate")
-async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: Deprecate) -> VersionRecord:
+async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: DeprecateRequest) -> VersionRecord:
     """Deprecates all live versions, and answers with the highest."""
     return await deprecate(registry, actor, id, None, body)
 
 
 @router.post(VERSION + "/retire")
-async def retire_version(registry: Reg, actor: Actor, id: str, version: str, body: Retire) -> VersionRecord:
+async def retire_version(
+    registry: Reg, actor: Actor, id: str, version: str, body: RetireRequest
+) -> VersionRecord:
     """It can never be called again."""
     return await retire(registry, actor, id, version, body)
 
 
 @router.post(SKILL + "/retire")
-async def retire_skill(registry: Reg, actor: Actor, id: str, body: Retire) -> VersionRecord:
+async def retire_skill(registry: Reg, actor: Actor, id: str, body: RetireRequest) -> VersionRecord:
     """Retires all live versions, and answers with the highest."""
     return await retire(registry, actor, id, None, body)
 
 
 @router.post(SKILL + "/rollback")
-async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: Rollback) -> VersionRecord:
+async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: RollbackRequest) -> VersionRecord:
     """Answers with the version that is now current."""
     return await rollback(registry, actor, id, body)
 
 
 @router.post(SKILL + "/disable")
-async def disable_skill(registry: Reg, actor: Actor, id: str, body: WithReason) -> Switched:
+async def disable_skill(registry: Reg, actor: Actor, id: str, body: ReasonRequest) -> DisableResponse:
     """The emergency stop. Agents are shown the reason."""
     return await set_disabled(registry, actor, id, True, body.reason)
 
 
 @router.post(SKILL + "/enable")
-async def enable_skill(registry: Reg, actor: Actor, id: str, body: Enable) -> Switched:
+async def enable_skill(registry: Reg, actor: Actor, id: str, body: EnableRequest) -> DisableResponse:
     return await set_disabled(registry, actor, id, False, body.reason)
 
 
 @router.post(SKILL + "/transfer")
-async def transfer_skill(registry: Reg, actor: Actor, id: str, body: Transfer) -> SkillRecord:
+async def transfer_skill(registry: Reg, actor: Actor, id: str, body: TransferRequest) -> SkillRecord:
     return await transfer(registry, actor, id, body)

@@ -7,7 +7,7 @@ from pydantic import Field
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.catalog.formats import Format
 from skill_registry_server.catalog.formatted import FormattedList, formatted_list
-from skill_registry_server.catalog.listing import Body, Selection, SkillList, skill_list
+from skill_registry_server.catalog.listing import ListBody, ListFilter, SkillList, skill_list
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.reading.explain import Explanation, explain, view_of
@@ -27,11 +27,11 @@ class ListQuery(Model):
     order: Literal["id", "use"] = Field(default="id", description="Either way, core skills come first.")
 
     async def first(self, registry: Reg) -> tuple[str, ...]:
-        return await registry.routing.popularity.most_used() if self.order == "use" else ()
+        return await registry.search.popularity.most_used() if self.order == "use" else ()
 
-    def body(self, view: View, first: tuple[str, ...]) -> Body:
-        selection = Selection(
-            self.domain, self.tag, Selection.keys(self.ids), self.include_unavailable, first
+    def body(self, view: View, first: tuple[str, ...]) -> ListBody:
+        selection = ListFilter(
+            self.domain, self.tag, ListFilter.keys(self.ids), self.include_unavailable, first
         )
         return formatted_list(view, selection, self.format) if self.format else skill_list(view, selection)
 

@@ -7,7 +7,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.events import delivery_queue, webhooks
-from skill_registry_server.events.delivery_queue import Delivery, DeliveryFilter, Resend, ResendResponse
+from skill_registry_server.events.delivery_queue import (
+    Delivery,
+    DeliveryFilter,
+    ResendRequest,
+    ResendResponse,
+)
 from skill_registry_server.events.webhooks import CreatedWebhook, NewWebhook, WebhookRecord
 from skill_registry_server.health import status as health
 from skill_registry_server.health.metrics import scrape
@@ -64,6 +69,8 @@ async def list_deliveries(
 
 
 @router.post("/v1/webhooks/{webhook_id}/resend")
-async def resend_deliveries(registry: Reg, actor: Actor, webhook_id: str, body: Resend) -> ResendResponse:
+async def resend_deliveries(
+    registry: Reg, actor: Actor, webhook_id: str, body: ResendRequest
+) -> ResendResponse:
     """Send undelivered events again now."""
     return await delivery_queue.resend(registry, actor, webhook_id, body)

@@ -6,7 +6,7 @@ from skill_registry_server.api.routing import VERSION, make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.events import audit
 from skill_registry_server.invoke.approvals import decisions as approvals
-from skill_registry_server.invoke.approvals.decisions import ApprovalRecord, Decision
+from skill_registry_server.invoke.approvals.decisions import ApprovalDecision, ApprovalRecord
 from skill_registry_server.invoke.breakers import operations as breakers
 from skill_registry_server.invoke.breakers.operations import BreakerAction, BreakerRecord
 from skill_registry_server.web.requests import Actor, Reg
@@ -36,7 +36,9 @@ async def get_approval(registry: Reg, actor: Actor, approval_id: str) -> Approva
 
 
 @router.post("/approvals/{approval_id}")
-async def decide_call(registry: Reg, actor: Actor, approval_id: str, body: Decision) -> ApprovalRecord:
+async def decide_call(
+    registry: Reg, actor: Actor, approval_id: str, body: ApprovalDecision
+) -> ApprovalRecord:
     """Once approved, the agent repeats the same call, and it runs once."""
     return await approvals.decide_call(registry, actor, approval_id, body)
 

@@ -9,7 +9,7 @@ from skill_registry_server.access.principals import (
     PrincipalRecord,
     PrincipalUpdate,
 )
-from skill_registry_server.access.tokens import IssuedToken, NewToken, Rotation, TokenRecord
+from skill_registry_server.access.tokens import IssuedToken, NewToken, RotateTokenRequest, TokenRecord
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.web.requests import Actor, Reg
@@ -62,7 +62,9 @@ async def list_tokens(registry: Reg, actor: Actor, name: str) -> Page[TokenRecor
 
 
 @router.post(PRINCIPAL + "/tokens/{token_id}/rotate", status_code=201)
-async def rotate_token(registry: Reg, actor: Actor, name: str, token_id: str, body: Rotation) -> IssuedToken:
+async def rotate_token(
+    registry: Reg, actor: Actor, name: str, token_id: str, body: RotateTokenRequest
+) -> IssuedToken:
     return await tokens.rotate_token(registry.db, actor, name, token_id, body)
 
 

@@ -11,7 +11,7 @@ from skill_registry_server.catalog.listing import ListedSkill, listed_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
 from skill_registry_server.search.offer import Hit
-from skill_registry_server.search.search import Found, Mode, Search, search, search_as
+from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
 from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of, validated
 
 router = make_router("Search")
@@ -33,7 +33,7 @@ class SearchResult(ListedSkill):
     explanation: ScoreExplanation | None = None
 
 
-class SearchAnswer(Model, extra="allow"):
+class SearchResponse(Model, extra="allow"):
     decision_id: str | None
     mode: Mode
     results: list[SearchResult]
@@ -43,28 +43,30 @@ class SearchAnswer(Model, extra="allow"):
     message: str | None
 
 
-@router.post("/search", response_model=SearchAnswer)
-async def search_skills(registry: Reg, actor: Actor, body: Search, format: AskedFormat = None) -> Response:
+@router.post("/search", response_model=SearchResponse)
+async def search_skills(
+    registry: Reg, actor: Actor, body: SearchRequest, format: AskedFormat = None
+) -> Response:
     """The best skills for a request, among those that you may use right now."""
-    return _answer(await search(registry.routing, actor, body), format)
+    return _answer(await run_search(registry.search, actor, body), format)
 
 
 async def plain_search(request: Request) -> Response:
     """The same, with no query string."""
     caller = await authenticate(request)
-    asked = validated(Search, await read_document(request, exact=True))
-    return _answer(await search(registry_of(request).routing, caller, asked), None)
+    asked = validated(SearchRequest, await read_document(request, exact=True))
+    return _answer(await run_search(registry_of(request).search, caller, asked), None)
 
 
-@router.post("/principals/{name}/search", response_model=SearchAnswer)
+@router.post("/principals/{name}/search", response_model=SearchResponse)
 async def search_as_principal(
-    registry: Reg, actor: Actor, name: str, body: Search, format: AskedFormat = None
+    registry: Reg, actor: Actor, name: str, body: SearchRequest, format: AskedFormat = None
 ) -> Response:
     """What a principal would find. For ops; no decision is recorded."""
-    return _answer(await search_as(registry.routing, actor, name, body), format)
+    return _answer(await run_search_as(registry.search, actor, name, body), format)
 
 
-def _answer(found: Found, format: Format | None) -> Response:
+def _answer(found: SearchResults, format: Format | None) -> Response:
     body = {
         "decision_id": found.decision_id,
         "mode": found.mode,

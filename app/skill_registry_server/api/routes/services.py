@@ -1,5 +1,5 @@
 from skill_registry_server.access import services
-from skill_registry_server.access.services import Binding, ServiceRecord
+from skill_registry_server.access.services import ServiceBinding, ServiceRecord
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.lifecycle import domains
@@ -16,7 +16,7 @@ async def list_services(registry: Reg, actor: Actor) -> Page[ServiceRecord]:
 
 
 @router.put("/services/{name}")
-async def bind_service(registry: Reg, actor: Actor, name: Name, body: Binding) -> ServiceRecord:
+async def bind_service(registry: Reg, actor: Actor, name: Name, body: ServiceBinding) -> ServiceRecord:
     """Binds a name that executors use to an address."""
     return await services.bind_service(registry.db, actor, name, body)
 

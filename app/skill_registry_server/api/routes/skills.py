@@ -7,10 +7,10 @@ from skill_registry_server.api.routing import documented_body, json_response, ma
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.paging import Page
-from skill_registry_server.lifecycle.batch import Batch, run_batch
+from skill_registry_server.lifecycle.batch import BatchRequest, run_batch
 from skill_registry_server.lifecycle.reading import browse
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
-from skill_registry_server.lifecycle.registration.register import Registered, RegisterOptions, register
+from skill_registry_server.lifecycle.registration.register import RegisterOptions, RegisterResult, register
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.web.problems import problem_of
 from skill_registry_server.web.requests import Actor, Reg, read_document, validated
@@ -35,7 +35,7 @@ class BatchResults(Model):
     results: list[ItemResult]
 
 
-def registered_status(registered: Registered) -> int:
+def registered_status(registered: RegisterResult) -> int:
     return 201 if registered.stored else 200
 
 
@@ -60,7 +60,7 @@ async def register_skill(
 @router.post(
     "/batch",
     response_model=BatchResults,
-    openapi_extra=documented_body(Batch, example={"action": "register", "items": [_EXAMPLE]}),
+    openapi_extra=documented_body(BatchRequest, example={"action": "register", "items": [_EXAMPLE]}),
 )
 async def batch(
     registry: Reg, actor: Actor, request: Request, options: Annotated[RegisterOptions, Query()]
@@ -68,7 +68,7 @@ async def batch(
     """Registers, reviews or publishes many versions. Each item gets the answer that it would get alone."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     document = await read_document(request, registry.settings.max_batch_bytes)
-    asked = validated(Batch, document).model_copy(update=options.model_dump(exclude_defaults=True))
+    asked = validated(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
     results = [
         {"status": outcome.status, "body": problem_of(outcome)}
         if isinstance(outcome, RegistryError)

@@ -4,31 +4,31 @@ from collections import defaultdict
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.invoke.breakers.operations import BreakerAction, set_breaker
 from skill_registry_server.lifecycle.canaries import canary
 from skill_registry_server.lifecycle.reading.browse import get_version
 from skill_registry_server.lifecycle.release import impact
 from skill_registry_server.lifecycle.release.callers import list_callers
-from skill_registry_server.lifecycle.release.deprecate import Deprecate, deprecate
-from skill_registry_server.lifecycle.release.disable import Enable, set_disabled
+from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate
+from skill_registry_server.lifecycle.release.disable import EnableRequest, set_disabled
 from skill_registry_server.lifecycle.release.publish import promote
-from skill_registry_server.lifecycle.release.retire import Retire, retire
-from skill_registry_server.lifecycle.release.rollback import Rollback, rollback
+from skill_registry_server.lifecycle.release.retire import RetireRequest, retire
+from skill_registry_server.lifecycle.release.rollback import RollbackRequest, rollback
 
 pages = Pages("operations")
 STEP = "/operations/{id}/{version}/{step}"
 
 
-def _widening(visit: Visit) -> canary.Widen:
-    return visit.form.parse(canary.Widen, agents=visit.form.names("agents"))
+def _widening(visit: PageContext) -> canary.WidenRequest:
+    return visit.form.parse(canary.WidenRequest, agents=visit.form.names("agents"))
 
 
-def _effect(visit: Visit, step: str) -> impact.Edit:
+def _effect(visit: PageContext, step: str) -> impact.Edit:
     match step:
         case "roll-back" | "abort" | "retire":
             return impact.withdrawn
@@ -42,7 +42,7 @@ def _effect(visit: Visit, step: str) -> impact.Edit:
 
 
 @pages.get(STEP)
-async def confirm(visit: Visit, id: str, version: str, step: str) -> Response:
+async def confirm(visit: PageContext, id: str, version: str, step: str) -> Response:
     asked = (visit.registry, visit.actor, id, version)
     found = await impact.impact_of(*asked, _effect(visit, step))
     moves = defaultdict(list)
@@ -59,20 +59,20 @@ async def confirm(visit: Visit, id: str, version: str, step: str) -> Response:
 
 
 @pages.post(STEP, back=confirm)
-async def act(visit: Visit, id: str, version: str, step: str) -> Response:
+async def act(visit: PageContext, id: str, version: str, step: str) -> Response:
     said = await _take(visit, id, version, step)
     stays_on_call = step in ("widen", "open-breaker", "reset-breaker")
     return visit.done(url("operations") if stays_on_call else url("skills", id), said)
 
 
-async def _take(visit: Visit, id: str, version: str, step: str) -> str:
+async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
     form, skill = visit.form, (visit.registry, visit.actor, id)
     match step:
         case "roll-back":
-            current = await rollback(*skill, form.parse(Rollback, from_=version))
+            current = await rollback(*skill, form.parse(RollbackRequest, from_=version))
             return f"{id} {version} is rolled back. Agents now get {current.version}."
         case "abort":
-            await canary.abort(*skill, version, form.parse(WithReason))
+            await canary.abort(*skill, version, form.parse(ReasonRequest))
             return f"The canary {id} {version} is rolled back."
         case "widen":
             await canary.widen(*skill, version, _widening(visit))
@@ -81,16 +81,16 @@ async def _take(visit: Visit, id: str, version: str, step: str) -> str:
             await promote(*skill, version)
             return f"{id} {version} is no longer a canary."
         case "deprecate":
-            await deprecate(*skill, version, form.parse(Deprecate))
+            await deprecate(*skill, version, form.parse(DeprecateRequest))
             return f"{id} {version} is deprecated."
         case "retire":
-            await retire(*skill, version, form.parse(Retire))
+            await retire(*skill, version, form.parse(RetireRequest))
             return f"{id} {version} is retired."
         case "disable":
-            await set_disabled(*skill, True, form.parse(WithReason).reason)
+            await set_disabled(*skill, True, form.parse(ReasonRequest).reason)
             return f"{id} is disabled."
         case "enable":
-            await set_disabled(*skill, False, form.parse(Enable).reason)
+            await set_disabled(*skill, False, form.parse(EnableRequest).reason)
             return f"{id} is enabled."
         case "open-breaker" | "reset-breaker":
             record = await set_breaker(*skill, version, step == "open-breaker", form.parse(BreakerAction))

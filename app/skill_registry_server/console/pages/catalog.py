@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.health import health_of
@@ -14,7 +14,7 @@ PAGE_SIZE = 50
 
 
 @pages.get("")
-async def catalog(visit: Visit) -> Response:
+async def catalog(visit: PageContext) -> Response:
     wanted = visit.query.parse(SkillFilter, limit=PAGE_SIZE)
     found = await list_skills(visit.registry, visit.actor, wanted)
     return await visit.page(
@@ -27,5 +27,5 @@ async def catalog(visit: Visit) -> Response:
 
 
 @pages.get("/")
-async def catalog_with_a_slash(visit: Visit) -> Response:
+async def catalog_with_a_slash(visit: PageContext) -> Response:
     return visit.redirect(url())

@@ -6,7 +6,7 @@ from skill_registry_server.access import grants
 from skill_registry_server.access.grant import Grant
 from skill_registry_server.access.grants import Holder
 from skill_registry_server.catalog.grant_preview import preview_grants
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import NotFound
@@ -22,13 +22,13 @@ def _holder(text: str) -> Holder:
     return _HOLDERS[text]
 
 
-def _grant(visit: Visit) -> Grant:
+def _grant(visit: PageContext) -> Grant:
     calls = visit.form.get("calls_a_minute").strip()
     return visit.form.parse(Grant, rate_limit={"calls": calls} if calls else None)
 
 
 async def _page(
-    visit: Visit, holder: str, name: str, add: Grant | None = None, remove: str | None = None
+    visit: PageContext, holder: str, name: str, add: Grant | None = None, remove: str | None = None
 ) -> Response:
     kind = _holder(holder)
     return await visit.page(
@@ -43,13 +43,13 @@ async def _page(
 
 
 @pages.get(GRANTS, back=_page)
-async def preview(visit: Visit, holder: str, name: str) -> Response:
+async def preview(visit: PageContext, holder: str, name: str) -> Response:
     add = _grant(visit) if "skills" in visit.query else None
     return await _page(visit, holder, name, add, visit.query.get("remove", None))
 
 
 @pages.post(GRANTS, back=_page)
-async def save(visit: Visit, holder: str, name: str) -> Response:
+async def save(visit: PageContext, holder: str, name: str) -> Response:
     asked = (visit.registry.db, visit.actor, _holder(holder), name)
     if removed := visit.form.get("remove"):
         await grants.remove_grant(*asked, removed)

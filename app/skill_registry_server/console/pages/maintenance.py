@@ -2,12 +2,12 @@
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import count, url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.insight.idle import idle_skills
-from skill_registry_server.insight.mining.mine import Mine, mine
+from skill_registry_server.insight.mining.mine import MineRequest, mine
 from skill_registry_server.insight.mining.proposals import list_proposals
 from skill_registry_server.insight.missing import MissingQuery, missing_skills
 
@@ -15,7 +15,7 @@ pages = Pages("insight")
 
 
 @pages.get("/proposals")
-async def proposals(visit: Visit) -> Response:
+async def proposals(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
     return await visit.page(
         "insight/proposals",
@@ -25,8 +25,8 @@ async def proposals(visit: Visit) -> Response:
 
 
 @pages.post("/proposals", back=proposals)
-async def mine_now(visit: Visit) -> Response:
-    mined = await mine(visit.registry, visit.actor, Mine())
+async def mine_now(visit: PageContext) -> Response:
+    mined = await mine(visit.registry, visit.actor, MineRequest())
     said = f"{count(mined.traces, 'successful trace')} gave {count(len(mined.proposals), 'proposal')}."
     passed_over = "".join(
         f" Passed over {', '.join(each.steps)}: {each.reason}" for each in mined.passed_over
@@ -35,6 +35,6 @@ async def mine_now(visit: Visit) -> Response:
 
 
 @pages.get("/dormant")
-async def dormant(visit: Visit) -> Response:
+async def dormant(visit: PageContext) -> Response:
     found = await idle_skills(visit.registry, visit.actor, visit.query.parse(Paging))
     return await visit.page("insight/dormant", found=found)

@@ -7,14 +7,14 @@ from starlette.responses import Response
 from skill_registry_server.access.principal import Role
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import stopped
-from skill_registry_server.console.context import Visit, if_allowed
+from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.events.audit import Event, EventFilter, list_events
 from skill_registry_server.health.status import list_probes, service_health
-from skill_registry_server.invoke.approvals.decisions import Decision, decide_call, waiting_approvals
+from skill_registry_server.invoke.approvals.decisions import ApprovalDecision, decide_call, waiting_approvals
 from skill_registry_server.invoke.breakers.operations import list_breakers
 from skill_registry_server.lifecycle.canaries.watch import canary_report
 
@@ -24,7 +24,7 @@ RECENT_RELEASES = 8
 
 
 @pages.get("/operations")
-async def operations(visit: Visit) -> Response:
+async def operations(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
     if not actor.has(Role.OPS, Role.AUTHOR) and actor.has(Role.APPROVER):
         return visit.redirect(url("approvals"))
@@ -52,7 +52,7 @@ async def operations(visit: Visit) -> Response:
     )
 
 
-async def _recent_changes(visit: Visit) -> list[tuple[Event, Release | None]]:
+async def _recent_changes(visit: PageContext) -> list[tuple[Event, Release | None]]:
     """Each with the version that it is about."""
     wanted = EventFilter(type="skill", order="newest", limit=RECENT_RELEASES)
     skills = visit.registry.catalog.skills
@@ -68,12 +68,12 @@ async def _recent_changes(visit: Visit) -> list[tuple[Event, Release | None]]:
 
 
 @pages.get("/approvals")
-async def approvals(visit: Visit, approval_id: str = "") -> Response:
+async def approvals(visit: PageContext, approval_id: str = "") -> Response:
     found = await waiting_approvals(visit.registry, visit.actor, visit.query.parse(Paging, limit=20))
     return await visit.page("operations/approvals", found=found)
 
 
 @pages.post("/approvals/{approval_id}", back=approvals)
-async def decide(visit: Visit, approval_id: str) -> Response:
-    record = await decide_call(visit.registry, visit.actor, approval_id, visit.form.parse(Decision))
+async def decide(visit: PageContext, approval_id: str) -> Response:
+    record = await decide_call(visit.registry, visit.actor, approval_id, visit.form.parse(ApprovalDecision))
     return visit.done(url("approvals"), f"The call of {record.skill} by {record.caller} is {record.status}.")

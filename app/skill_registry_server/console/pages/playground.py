@@ -2,54 +2,60 @@
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
-from skill_registry_server.search.golden.cases import Case, CaseFilter, add_cases, delete_case, list_cases
+from skill_registry_server.search.golden.cases import (
+    CaseFilter,
+    GoldenCase,
+    add_cases,
+    delete_case,
+    list_cases,
+)
 from skill_registry_server.search.golden.collisions import CollisionFilter, all_collisions
 from skill_registry_server.search.playground import search_visible
-from skill_registry_server.search.search import Found, Search, search_as
+from skill_registry_server.search.search import SearchRequest, SearchResults, run_search_as
 
 pages = Pages("insight")
 RESULTS = 8
 
 
-async def _playground(visit: Visit, found: Found | None = None) -> Response:
+async def _playground(visit: PageContext, found: SearchResults | None = None) -> Response:
     return await visit.page("insight/playground", found=found)
 
 
 @pages.get("/playground", back=_playground)
-async def playground(visit: Visit) -> Response:
+async def playground(visit: PageContext) -> Response:
     if not visit.form.filled("query"):
         return await _playground(visit)
     registry, actor = visit.registry, visit.actor
-    asked = visit.form.parse(Search, k=RESULTS, explain=True)
+    asked = visit.form.parse(SearchRequest, k=RESULTS, explain=True)
     if agent := visit.form.get("agent").strip():
-        return await _playground(visit, await search_as(registry.routing, actor, agent, asked))
+        return await _playground(visit, await run_search_as(registry.search, actor, agent, asked))
     return await _playground(visit, await search_visible(registry, actor, asked))
 
 
 @pages.post("/playground", back=playground)
-async def save_case(visit: Visit) -> Response:
-    case = visit.form.parse(Case)
+async def save_case(visit: PageContext) -> Response:
+    case = visit.form.parse(GoldenCase)
     added = await add_cases(visit.registry, visit.actor, [case])
     said = "It is saved as a golden case." if added.added else "That golden case was there already."
     return visit.done(url("playground", **visit.form.filled("query", "agent")), said)
 
 
 @pages.get("/cases")
-async def cases(visit: Visit, case_id: str = "") -> Response:
+async def cases(visit: PageContext, case_id: str = "") -> Response:
     found = await list_cases(visit.registry, visit.actor, visit.query.parse(CaseFilter))
     return await visit.page("insight/cases", found=found, filters=visit.query.filled("skill", "owner"))
 
 
 @pages.post("/cases/{case_id}/delete", back=cases)
-async def remove_case(visit: Visit, case_id: str) -> Response:
+async def remove_case(visit: PageContext, case_id: str) -> Response:
     await delete_case(visit.registry, visit.actor, case_id)
     return visit.done(url("cases"), "The case is deleted.")
 
 
 @pages.get("/collisions")
-async def collisions(visit: Visit) -> Response:
+async def collisions(visit: PageContext) -> Response:
     found = await all_collisions(visit.registry, visit.actor, visit.query.parse(CollisionFilter, limit=100))
     return await visit.page("insight/collisions", found=found)

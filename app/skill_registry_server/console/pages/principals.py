@@ -8,9 +8,9 @@ from skill_registry_server.access import identities, principals, tokens
 from skill_registry_server.access.identities import Identity
 from skill_registry_server.access.principal import Role
 from skill_registry_server.access.principals import NewPrincipal, PrincipalUpdate
-from skill_registry_server.access.tokens import NewToken, Rotation
+from skill_registry_server.access.tokens import NewToken, RotateTokenRequest
 from skill_registry_server.catalog.grant_preview import preview_grants
-from skill_registry_server.console.context import Visit, if_allowed
+from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.db.paging import Paging
@@ -20,7 +20,7 @@ PRINCIPAL = "/principals/{name}"
 
 
 @pages.get("/principals")
-async def listing(visit: Visit) -> Response:
+async def listing(visit: PageContext) -> Response:
     if name := visit.query.get("open").strip():
         return visit.redirect(url("principals", name))
     found = await principals.list_principals(visit.registry.db, visit.actor, visit.query.parse(Paging))
@@ -28,14 +28,14 @@ async def listing(visit: Visit) -> Response:
 
 
 @pages.post("/principals", back=listing)
-async def create(visit: Visit) -> Response:
+async def create(visit: PageContext) -> Response:
     asked = visit.form.parse(NewPrincipal, teams=visit.form.names("teams"), roles=visit.form.all("roles"))
     created = await principals.create_principal(visit.registry.db, visit.actor, asked)
     return await visit.page("access/token", name=created.name, token=created.token)
 
 
 @pages.get(PRINCIPAL)
-async def principal(visit: Visit, name: str, token_id: str = "") -> Response:
+async def principal(visit: PageContext, name: str, token_id: str = "") -> Response:
     registry, actor = visit.registry, visit.actor
     record = await principals.get_principal(registry.db, actor, name)
     is_current = record.revoked_at is None
@@ -51,7 +51,7 @@ async def principal(visit: Visit, name: str, token_id: str = "") -> Response:
 
 
 @pages.post(PRINCIPAL, back=principal)
-async def update(visit: Visit, name: str) -> Response:
+async def update(visit: PageContext, name: str) -> Response:
     form = visit.form
     membership = {"teams": form.names("teams"), "roles": form.all("roles")} if "teams" in form else {}
     attributes = form.mapping("attributes", visit.registry.settings.max_depth) or {}
@@ -61,38 +61,40 @@ async def update(visit: Visit, name: str) -> Response:
 
 
 @pages.post(PRINCIPAL + "/revoke", back=principal)
-async def revoke(visit: Visit, name: str) -> Response:
+async def revoke(visit: PageContext, name: str) -> Response:
     await principals.revoke_principal(visit.registry.db, visit.actor, name)
     return visit.done(url("principals"), f"{name} is revoked. Its tokens and sessions have ended.")
 
 
 @pages.post(PRINCIPAL + "/tokens", back=principal)
-async def issue_token(visit: Visit, name: str) -> Response:
+async def issue_token(visit: PageContext, name: str) -> Response:
     issued = await tokens.issue_token(visit.registry.db, visit.actor, name, visit.form.parse(NewToken))
     return await visit.page("access/token", name=name, token=issued.token)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", back=principal)
-async def rotate_token(visit: Visit, name: str, token_id: str) -> Response:
+async def rotate_token(visit: PageContext, name: str, token_id: str) -> Response:
     # A session may have begun with a link, so it does not show that its holder has the token.
     actor = replace(visit.actor, token_hash=None)
-    issued = await tokens.rotate_token(visit.registry.db, actor, name, token_id, visit.form.parse(Rotation))
+    issued = await tokens.rotate_token(
+        visit.registry.db, actor, name, token_id, visit.form.parse(RotateTokenRequest)
+    )
     return await visit.page("access/token", name=name, token=issued.token)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", back=principal)
-async def revoke_token(visit: Visit, name: str, token_id: str) -> Response:
+async def revoke_token(visit: PageContext, name: str, token_id: str) -> Response:
     await tokens.revoke_token(visit.registry.db, visit.actor, name, token_id)
     return visit.done(url("principals", name), "The token is revoked.")
 
 
 @pages.post(PRINCIPAL + "/identities", back=principal)
-async def link_identity(visit: Visit, name: str) -> Response:
+async def link_identity(visit: PageContext, name: str) -> Response:
     await identities.link_identity(visit.registry, visit.actor, name, visit.form.parse(Identity))
     return visit.done(url("principals", name), f"That identity now signs in as {name}.")
 
 
 @pages.post(PRINCIPAL + "/identities/unlink", back=principal)
-async def unlink_identity(visit: Visit, name: str) -> Response:
+async def unlink_identity(visit: PageContext, name: str) -> Response:
     await identities.unlink_identity(visit.registry, visit.actor, name, visit.form.parse(Identity))
     return visit.done(url("principals", name), "The identity is unlinked.")

@@ -2,26 +2,26 @@
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit, if_allowed
+from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.forms import invalid
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.differences import word_diff
 from skill_registry_server.console.views.model_text import model_text
 from skill_registry_server.console.views.schemas import schema_rows
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import Status
 from skill_registry_server.lifecycle.reading.browse import SkillFilter, list_skills
 from skill_registry_server.lifecycle.reading.files import diff_files
-from skill_registry_server.lifecycle.release.publish import Publish, publish
+from skill_registry_server.lifecycle.release.publish import PublishRequest, publish
 from skill_registry_server.lifecycle.reviews.comments import NewComment, comment
-from skill_registry_server.lifecycle.reviews.review import Review, review, review_queue
+from skill_registry_server.lifecycle.reviews.review import ReviewRequest, review, review_queue
 from skill_registry_server.lifecycle.reviews.review_sheet import review_sheet
-from skill_registry_server.lifecycle.reviews.submit import Submit, submit, withdraw
+from skill_registry_server.lifecycle.reviews.submit import SubmitRequest, submit, withdraw
 from skill_registry_server.manifest.stored_manifest import load_manifest
 from skill_registry_server.search.golden.collisions import version_collisions
-from skill_registry_server.search.golden.gate import OverrideGate, gate_report, override_gate
+from skill_registry_server.search.golden.gate import OverrideGateRequest, gate_report, override_gate
 
 pages = Pages("review")
 VERSION = "/review/{id}/{version}"
@@ -29,7 +29,7 @@ PAGE_SIZE = 50
 
 
 @pages.get("/review")
-async def queue(visit: Visit) -> Response:
+async def queue(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
     waiting = await if_allowed(review_queue(registry, actor, visit.query.parse(Paging, limit=PAGE_SIZE)))
     listed = {(record.id, record.version) for record in waiting.items} if waiting else set()
@@ -45,7 +45,7 @@ async def queue(visit: Visit) -> Response:
 
 
 @pages.get(VERSION)
-async def sheet(visit: Visit, id: str, version: str) -> Response:
+async def sheet(visit: PageContext, id: str, version: str) -> Response:
     asked = (visit.registry, visit.actor, id, version)
     found = await review_sheet(*asked)
     manifest = load_manifest(found.record.manifest, id, found.record.version)
@@ -64,8 +64,8 @@ async def sheet(visit: Visit, id: str, version: str) -> Response:
 
 
 @pages.post(VERSION + "/decide", back=sheet)
-async def decide(visit: Visit, id: str, version: str) -> Response:
-    asked = visit.form.parse(Review)
+async def decide(visit: PageContext, id: str, version: str) -> Response:
+    asked = visit.form.parse(ReviewRequest)
     record = await review(visit.registry, visit.actor, id, version, asked)
     said = "You approved it." if asked.decision == "approve" else "You rejected it."
     if record.status == Status.PUBLISHED:
@@ -76,22 +76,22 @@ async def decide(visit: Visit, id: str, version: str) -> Response:
 
 
 @pages.post(VERSION + "/comments", back=sheet)
-async def add_comment(visit: Visit, id: str, version: str) -> Response:
+async def add_comment(visit: PageContext, id: str, version: str) -> Response:
     await comment(visit.registry, visit.actor, id, version, visit.form.parse(NewComment))
     return visit.done(url("review", id, version) + "#comments", "Your comment is added.")
 
 
 @pages.post(VERSION + "/override", back=sheet)
-async def override(visit: Visit, id: str, version: str) -> Response:
-    await override_gate(visit.registry, visit.actor, id, version, visit.form.parse(OverrideGate))
+async def override(visit: PageContext, id: str, version: str) -> Response:
+    await override_gate(visit.registry, visit.actor, id, version, visit.form.parse(OverrideGateRequest))
     return visit.done(url("review", id, version), "These regressions no longer block it.")
 
 
 @pages.post(VERSION + "/publish", back=sheet)
-async def publish_it(visit: Visit, id: str, version: str) -> Response:
-    asked = visit.form.parse(Publish, canary_agents=visit.form.names("canary_agents"))
+async def publish_it(visit: PageContext, id: str, version: str) -> Response:
+    asked = visit.form.parse(PublishRequest, canary_agents=visit.form.names("canary_agents"))
     if "canary" in visit.form and not asked.is_canary:
-        raise invalid([Fault("/canary_percent", "give a share of agents, or name some")])
+        raise invalid([FieldError("/canary_percent", "give a share of agents, or name some")])
     record = await publish(visit.registry, visit.actor, id, version, asked)
     if record.canary:
         return visit.done(
@@ -101,12 +101,12 @@ async def publish_it(visit: Visit, id: str, version: str) -> Response:
 
 
 @pages.post(VERSION + "/submit", back=sheet)
-async def send_to_review(visit: Visit, id: str, version: str) -> Response:
-    await submit(visit.registry, visit.actor, id, version, Submit())
+async def send_to_review(visit: PageContext, id: str, version: str) -> Response:
+    await submit(visit.registry, visit.actor, id, version, SubmitRequest())
     return visit.done(url("review", id, version), "It is submitted.")
 
 
 @pages.post(VERSION + "/withdraw", back=sheet)
-async def withdraw_it(visit: Visit, id: str, version: str) -> Response:
+async def withdraw_it(visit: PageContext, id: str, version: str) -> Response:
     await withdraw(visit.registry, visit.actor, id, version)
     return visit.done(url("review", id, version), "It is a draft again.")

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from skill_registry_server.access.sessions import new_secret
 from skill_registry_server.bundles.files import as_text
 from skill_registry_server.catalog.permission import Access, decide
-from skill_registry_server.console.context import Visit, if_allowed
+from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.health import health_of
 from skill_registry_server.console.views.model_text import model_text
@@ -19,12 +19,12 @@ from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.insight.stats import skill_stats
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.lifecycle.dependencies.dependents import list_dependents
 from skill_registry_server.lifecycle.reading import browse, files
 from skill_registry_server.lifecycle.reading.history import history
 from skill_registry_server.lifecycle.release.impact import who_may_call
-from skill_registry_server.lifecycle.release.trial import Trial, try_version
+from skill_registry_server.lifecycle.release.trial import TrialRequest, try_version
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.manifest.stored_manifest import load_manifest
 
@@ -34,7 +34,9 @@ VERSION = "/skills/{id}/versions/{version}"
 
 @pages.get("/skills/{id}")
 @pages.get(VERSION)
-async def skill(visit: Visit, id: str, version: str | None = None, answer: Answer | None = None) -> Response:
+async def skill(
+    visit: PageContext, id: str, version: str | None = None, answer: InvokeResponse | None = None
+) -> Response:
     registry, actor = visit.registry, visit.actor
     whole = await browse.get_skill(registry, actor, id)
     record = await browse.get_version(registry, actor, id, version or whole.version)
@@ -67,14 +69,14 @@ async def skill(visit: Visit, id: str, version: str | None = None, answer: Answe
     )
 
 
-def _is_granted(visit: Visit, id: str, version: str) -> bool:
+def _is_granted(visit: PageContext, id: str, version: str) -> bool:
     """In some context: the form can supply one."""
     catalog = visit.registry.catalog
     return isinstance(decide(catalog.skills, visit.actor, skill_key(id), version, None), Access)
 
 
 @pages.post(VERSION + "/try", back=skill)
-async def try_it(visit: Visit, id: str, version: str) -> Response:
+async def try_it(visit: PageContext, id: str, version: str) -> Response:
     registry, actor, form = visit.registry, visit.actor, visit.form
     record = await browse.get_version(registry, actor, id, version)
     max_depth = registry.settings.max_depth
@@ -84,19 +86,19 @@ async def try_it(visit: Visit, id: str, version: str) -> Response:
     # With the key, reloading the page repeats no write.
     key = form.get("call_key") or None
     if record.status == Status.APPROVED:
-        trial = Trial(arguments=arguments, context=context)
+        trial = TrialRequest(arguments=arguments, context=context)
         answer = await try_version(registry, actor, id, version, trial, key)
     else:
         call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
         answer = await registry.invoker.invoke(call)
     if answer.code == "invalid_arguments":
-        faults = [replace(fault, pointer=f"/arguments{fault.pointer}") for fault in answer.errors]
-        visit.refusal = Invalid(answer.message, errors=faults)
+        errors = [replace(error, pointer=f"/arguments{error.pointer}") for error in answer.errors]
+        visit.refusal = Invalid(answer.message, errors=errors)
     return await skill(visit, id, version, answer)
 
 
 @pages.get(VERSION + "/file")
-async def file(visit: Visit, id: str, version: str) -> Response:
+async def file(visit: PageContext, id: str, version: str) -> Response:
     path = visit.query.get("path")
     content = await files.read_file(visit.registry, visit.actor, id, version, path)
     if "download" in visit.query:

@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.map_layout import HEIGHT, WIDTH, draw
 from skill_registry_server.lifecycle.dependencies.skill_map import MapFilter, skill_map
@@ -14,7 +14,7 @@ MAX_DRAWN = 200
 
 
 @pages.get("/map")
-async def drawn_map(visit: Visit) -> Response:
+async def drawn_map(visit: PageContext) -> Response:
     found = await skill_map(visit.registry, visit.actor, visit.query.parse(MapFilter))
     drawing = await asyncio.to_thread(draw, found.skills)
     return await visit.page("insight/map", found=found, drawing=drawing, box=(WIDTH, HEIGHT), most=MAX_DRAWN)

@@ -6,21 +6,21 @@ from starlette.responses import Response
 
 from skill_registry.bundles.archives import is_archive, pack
 from skill_registry_server.access.principal import Role
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.forms import invalid
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.source_lines import lines_at_fault
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import Fault, TooLarge
+from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.lifecycle.records import VersionRecord
-from skill_registry_server.lifecycle.registration.register import Registered, register
+from skill_registry_server.lifecycle.registration.register import RegisterResult, register
 from skill_registry_server.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
 
 pages = Pages("review")
 
 
-def _sent(visit: Visit) -> tuple[str, bytes]:
+def _sent(visit: PageContext) -> tuple[str, bytes]:
     """A file that was chosen comes before what is in the box."""
     return visit.form.files.get("file") or ("", visit.form.get("manifest").encode())
 
@@ -30,7 +30,7 @@ def _is_bundle(name: str, content: bytes) -> bool:
 
 
 @pages.get("/submit")
-async def submission(visit: Visit, checked: VersionRecord | None = None) -> Response:
+async def submission(visit: PageContext, checked: VersionRecord | None = None) -> Response:
     visit.actor.require(Role.AUTHOR)
     name, content = _sent(visit)
     fits = not _is_bundle(name, content) and len(content) <= visit.registry.settings.max_body_bytes
@@ -42,7 +42,7 @@ async def submission(visit: Visit, checked: VersionRecord | None = None) -> Resp
 
 
 @pages.post("/submit", back=submission, limit=max_archive_bytes)
-async def submit(visit: Visit) -> Response:
+async def submit(visit: PageContext) -> Response:
     visit.actor.require(Role.AUTHOR)
     options = visit.form.parse(UploadOptions)
     record, stored = await _register(visit, *_sent(visit), options)
@@ -52,13 +52,13 @@ async def submit(visit: Visit) -> Response:
     return visit.done(url("review", record.id, record.version), f"{record.id} {record.version} {said}.")
 
 
-async def _register(visit: Visit, name: str, content: bytes, options: UploadOptions) -> Registered:
+async def _register(visit: PageContext, name: str, content: bytes, options: UploadOptions) -> RegisterResult:
     registry, settings = visit.registry, visit.registry.settings
     if _is_bundle(name, content):
         archive = content if is_archive(content) else await asyncio.to_thread(pack, {"SKILL.md": content})
         return await upload(registry, visit.actor, archive, options)
     if not content.strip():
-        raise invalid([Fault("/manifest", "paste one, or choose a file")])
+        raise invalid([FieldError("/manifest", "paste one, or choose a file")])
     if len(content) > settings.max_body_bytes:
         raise TooLarge(f"A manifest may have {settings.max_body_bytes} bytes.")
     document = await asyncio.to_thread(load_document, content, settings.max_depth)

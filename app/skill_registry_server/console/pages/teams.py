@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from skill_registry_server.access import secrets, teams
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.model import Model
@@ -19,21 +19,21 @@ class SecretName(Model):
 
 
 @pages.get("/teams")
-async def team_list(visit: Visit) -> Response:
+async def team_list(visit: PageContext) -> Response:
     return await visit.page(
         "access/teams", teams=(await teams.list_teams(visit.registry.db, visit.actor)).items
     )
 
 
 @pages.get("/secrets")
-async def secret_list(visit: Visit) -> Response:
+async def secret_list(visit: PageContext) -> Response:
     return await visit.page(
         "access/secrets", secrets=(await secrets.list_secrets(visit.registry.db, visit.actor)).items
     )
 
 
 @pages.post("/secrets", back=secret_list)
-async def store_secret(visit: Visit) -> Response:
+async def store_secret(visit: PageContext) -> Response:
     registry, named = visit.registry, visit.form.parse(SecretName)
     asked = visit.form.parse(secrets.NewSecret, hosts=visit.form.names("hosts") or None)
     await secrets.put_secret(registry.db, registry.keys, visit.actor, named.team, named.name, asked)
@@ -41,14 +41,14 @@ async def store_secret(visit: Visit) -> Response:
 
 
 @pages.post("/secrets/delete", back=secret_list)
-async def delete_secret(visit: Visit) -> Response:
+async def delete_secret(visit: PageContext) -> Response:
     named = visit.form.parse(SecretName)
     await secrets.delete_secret(visit.registry.db, visit.actor, named.team, named.name)
     return visit.done(url("secrets"), f"{named.name} is deleted.")
 
 
 @pages.get("/audit")
-async def audit_log(visit: Visit) -> Response:
+async def audit_log(visit: PageContext) -> Response:
     found = await list_events(
         visit.registry, visit.actor, visit.query.parse(EventFilter, order="newest", limit=50)
     )

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from skill_registry_server.console.context import Visit
+from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.plots import WINDOWS, window_named
@@ -19,7 +19,7 @@ pages = Pages("insight")
 
 
 @pages.get("/statistics")
-async def statistics(visit: Visit) -> Response:
+async def statistics(visit: PageContext) -> Response:
     window = window_named(visit.query.get("window", "week"))
     since = window.starts(visit.registry.clock.now())[0]
     if "csv" in visit.query:
@@ -35,7 +35,7 @@ async def statistics(visit: Visit) -> Response:
     )
 
 
-async def _to_mend(visit: Visit, wanted: LibraryQuery) -> Page[Stats]:
+async def _to_mend(visit: PageContext, wanted: LibraryQuery) -> Page[Stats]:
     """Reads on until it has a page of them."""
     items: list[Stats] = []
     cursor = wanted.cursor
@@ -49,14 +49,14 @@ async def _to_mend(visit: Visit, wanted: LibraryQuery) -> Page[Stats]:
 
 
 @pages.get("/calls")
-async def calls(visit: Visit) -> Response:
+async def calls(visit: PageContext) -> Response:
     found = await list_calls(visit.registry, visit.actor, visit.query.parse(CallFilter, limit=50))
     filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
     return await visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
 
 
 @pages.get("/trace")
-async def trace(visit: Visit) -> Response:
+async def trace(visit: PageContext) -> Response:
     if not (trace_id := visit.query.get("id")):
         return visit.redirect(url("calls"))
     found = await get_trace(visit.registry, visit.actor, trace_id)

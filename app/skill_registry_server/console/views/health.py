@@ -6,27 +6,27 @@ from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.lifecycle.records import VersionRecord
 
 
-class Health(NamedTuple):
+class HealthBadge(NamedTuple):
     label: str
     tone: str
 
 
-def health_of(skills: Skills, record: VersionRecord) -> Health | None:
+def health_of(skills: Skills, record: VersionRecord) -> HealthBadge | None:
     """None for a version that is not live."""
     if record.disabled_reason is not None:
-        return Health("disabled", "bad")
+        return HealthBadge("disabled", "bad")
     skill = skills.find(record.id)
     release = skill.release(record.version) if skill else None
     if release is None or not release.is_live:
         return None
     if release.unsupported:
-        return Health("unsupported", "bad")
+        return HealthBadge("unsupported", "bad")
     if release.circuit:
-        return Health("breaker open", "bad")
+        return HealthBadge("breaker open", "bad")
     if skills.refuses_a_caller(release):
-        return Health("failing for some callers", "warn")
+        return HealthBadge("failing for some callers", "warn")
     if not release.healthy:
-        return Health("probe failing", "bad")
+        return HealthBadge("probe failing", "bad")
     if skills.standing(release).unmet_dependency:
-        return Health("dependency down", "bad")
-    return Health("dormant", "") if release.skill.dormant else Health("available", "good")
+        return HealthBadge("dependency down", "bad")
+    return HealthBadge("dormant", "") if release.skill.dormant else HealthBadge("available", "good")

@@ -13,7 +13,7 @@ _COLUMN, _ROW = WIDTH + 90, HEIGHT + 14
 
 
 @dataclass(eq=False)
-class Node:
+class MapNode:
     label: str
     skill: MapSkill | None = None
     is_missing: bool = False
@@ -22,9 +22,9 @@ class Node:
     y: int = 0
 
 
-class Edge(NamedTuple):
-    source: Node
-    target: Node
+class MapEdge(NamedTuple):
+    source: MapNode
+    target: MapNode
     kind: str
     label: str
 
@@ -40,8 +40,8 @@ class Edge(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    nodes: list[Node]
-    edges: list[Edge]
+    nodes: list[MapNode]
+    edges: list[MapEdge]
     alone: list[MapSkill]
     """Those with no line to or from them."""
     width: int
@@ -49,15 +49,17 @@ class Drawing(NamedTuple):
 
 
 def draw(skills: list[MapSkill]) -> Drawing:
-    nodes = {f"{skill.id}@{skill.version}": Node(skill.id, skill) for skill in skills}
+    nodes = {f"{skill.id}@{skill.version}": MapNode(skill.id, skill) for skill in skills}
     edges = []
     for skill in skills:
         source = nodes[f"{skill.id}@{skill.version}"]
         for need in skill.dependencies:
-            target = nodes.setdefault(f"{need.id}@{need.resolves_to}", Node(need.id, is_missing=True))
-            edges.append(Edge(source, target, "step" if need.is_step else "needs", need.range))
+            target = nodes.setdefault(f"{need.id}@{need.resolves_to}", MapNode(need.id, is_missing=True))
+            edges.append(MapEdge(source, target, "step" if need.is_step else "needs", need.range))
         for service in skill.services:
-            edges.append(Edge(source, nodes.setdefault(f"/{service}", Node(service)), "service", service))
+            edges.append(
+                MapEdge(source, nodes.setdefault(f"/{service}", MapNode(service)), "service", service)
+            )
     sources = defaultdict(list)
     for edge in edges:
         sources[edge.target].append(edge.source)
@@ -75,7 +77,7 @@ def draw(skills: list[MapSkill]) -> Drawing:
     )
 
 
-def _columns(edges: list[Edge], sources: dict[Node, list[Node]]) -> list[list[Node]]:
+def _columns(edges: list[MapEdge], sources: dict[MapNode, list[MapNode]]) -> list[list[MapNode]]:
     """By the longest way to something that needs nothing. The rounds are capped, in case of a cycle."""
     heights = dict.fromkeys((node for edge in edges for node in (edge.source, edge.target)), 0)
     for _ in range(64):

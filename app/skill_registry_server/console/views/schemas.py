@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_registry_server.console.forms import Form, invalid
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
 
 MAX_ROWS = 300
@@ -28,7 +28,7 @@ _LIMITS = {
 
 
 @dataclass
-class Field:
+class SchemaField:
     name: str
     depth: int
     required: bool
@@ -67,18 +67,18 @@ def _shown(value: Any) -> str:
     return value if isinstance(value, str) and value else jsontext.dumps(value)
 
 
-def schema_rows(schema: Schema | None, max_depth: int = 4) -> list[Field]:
+def schema_rows(schema: Schema | None, max_depth: int = 4) -> list[SchemaField]:
     graph = SchemaGraph(schema)
     return list(islice(_members(graph, graph.root, 0, max_depth, frozenset()), MAX_ROWS))
 
 
-def form_fields(schema: Schema | None) -> list[Field]:
+def form_fields(schema: Schema | None) -> list[SchemaField]:
     return schema_rows(schema, max_depth=0)
 
 
 def _members(
     graph: SchemaGraph, node: Schema, depth: int, max_depth: int, above: frozenset[int]
-) -> Iterator[Field]:
+) -> Iterator[SchemaField]:
     holders = [
         node,
         *(part["items"] for part in graph.applying(node, POSSIBLY) if isinstance(part.get("items"), dict)),
@@ -104,7 +104,7 @@ def _listed(part: Schema, keyword: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bool) -> Field:
+def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bool) -> SchemaField:
     parts = graph.applying(node, {"allOf", "anyOf", "oneOf"})
     choices = [
         each for part in parts for each in ([part["const"]] if "const" in part else _listed(part, "enum"))
@@ -116,7 +116,7 @@ def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bo
     is_open = any(
         part.get("type", "null") != "null" and not part.keys() & {"enum", "const"} for part in parts[1:]
     )
-    return Field(
+    return SchemaField(
         name=name,
         depth=depth,
         required=required,
@@ -127,9 +127,9 @@ def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bo
     )
 
 
-def read_arguments(form: Form, fields: list[Field], max_depth: int) -> dict[str, Any]:
+def read_arguments(form: Form, fields: list[SchemaField], max_depth: int) -> dict[str, Any]:
     """A field left empty is absent. Whether the values fit the schema is for the call to say."""
-    arguments, faults = {}, []
+    arguments, errors = {}, []
     for field in fields:
         text = form.get(field.input_name)
         if field.control == "text" and text:
@@ -139,7 +139,7 @@ def read_arguments(form: Form, fields: list[Field], max_depth: int) -> dict[str,
                 arguments[field.name] = jsontext.parse(text.encode(), max_depth)
             except ValueError:
                 wanted = "a number" if field.control == "number" else "JSON, with text in double quotes"
-                faults.append(Fault(f"/{field.input_name}", f"must be {wanted}"))
-    if faults:
-        raise invalid(faults)
+                errors.append(FieldError(f"/{field.input_name}", f"must be {wanted}"))
+    if errors:
+        raise invalid(errors)
     return arguments

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import yaml
 
-from skill_registry_server.core.errors import Fault
+from skill_registry_server.core.errors import FieldError
 
 _AROUND = 2
 _MAX_COMPOSED = 100_000
@@ -16,32 +16,32 @@ _MAX_COMPOSED = 100_000
 class Line(NamedTuple):
     number: int
     text: str
-    faults: list[Fault]
+    errors: list[FieldError]
 
 
-def lines_at_fault(source: str, faults: list[Fault]) -> tuple[list[Line], list[Fault]]:
+def lines_at_fault(source: str, errors: list[FieldError]) -> tuple[list[Line], list[FieldError]]:
     """The lines at fault with their neighbours, and the faults that have no line, such as a missing field."""
     root = None
-    if any(fault.pointer for fault in faults) and len(source) <= _MAX_COMPOSED:
+    if any(error.pointer for error in errors) and len(source) <= _MAX_COMPOSED:
         with suppress(yaml.YAMLError):
             root = yaml.compose(source, yaml.SafeLoader)
     texts = source.split("\n")
-    placed: dict[int, list[Fault]] = defaultdict(list)
-    unplaced: list[Fault] = []
-    for fault in faults:
-        number = _line_of(root, fault)
-        (placed[number] if 0 < number <= len(texts) else unplaced).append(fault)
+    placed: dict[int, list[FieldError]] = defaultdict(list)
+    unplaced: list[FieldError] = []
+    for error in errors:
+        number = _line_of(root, error)
+        (placed[number] if 0 < number <= len(texts) else unplaced).append(error)
     shown = {near for number in placed for near in range(number - _AROUND, number + _AROUND + 1)}
     return [Line(n, text, placed.get(n, [])) for n, text in enumerate(texts, 1) if n in shown], unplaced
 
 
-def _line_of(node: yaml.Node | None, fault: Fault) -> int:
+def _line_of(node: yaml.Node | None, error: FieldError) -> int:
     """The deepest part of the pointer that was written, or the line that a syntax error names. 0 for none."""
-    if not fault.pointer:
-        named = re.search(r"\bline (\d{1,9})", fault.detail)
+    if not error.pointer:
+        named = re.search(r"\bline (\d{1,9})", error.detail)
         return int(named[1]) if named else 0
     line = 0
-    for part in fault.pointer.split("/")[1:]:
+    for part in error.pointer.split("/")[1:]:
         children = {}
         if isinstance(node, yaml.MappingNode):
             children = {str(key.value): (key, value) for key, value in node.value}

@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 from skill_registry_server.insight.calls import CallView
-from skill_registry_server.search.decisions.records import Decision
+from skill_registry_server.search.decisions.records import SearchDecision
 
 
-class Span(NamedTuple):
-    entry: CallView | Decision
+class TimelineBar(NamedTuple):
+    entry: CallView | SearchDecision
     offset_ms: float
     left: float
     width: float
     """Both in percent."""
 
 
-def timeline(entries: list[CallView | Decision]) -> tuple[list[Span], float]:
+def timeline(entries: list[CallView | SearchDecision]) -> tuple[list[TimelineBar], float]:
     """The spans, and the whole length in milliseconds."""
     first = min(entry.at for entry in entries)
     offsets = [(entry.at - first).total_seconds() * 1000 for entry in entries]
@@ -22,7 +22,7 @@ def timeline(entries: list[CallView | Decision]) -> tuple[list[Span], float]:
     total = max(map(sum, zip(offsets, lengths, strict=True)))
     scale = 99 / (total or 1)
     spans = [
-        Span(entry, offset, round(offset * scale, 2), round(max(length * scale, 1), 2))
+        TimelineBar(entry, offset, round(offset * scale, 2), round(max(length * scale, 1), 2))
         for entry, offset, length in zip(entries, offsets, lengths, strict=True)
     ]
     return spans, total

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from skill_registry.authoring import SkillError
 from skill_registry.exact_json import mark_decimals, parse_number, unmark_decimals
-from skill_registry_server.host.worker.loading import Target
+from skill_registry_server.host.worker.loading import EntryFunction
 
 CONTEXT_NAMES = ("context", "ctx")
 VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -24,10 +24,10 @@ class _DecimalArgument(Decimal):
     """Arrived as a JSON number, and goes back as one. A Decimal that the function makes goes as a string."""
 
 
-class Caller:
+class FunctionCaller:
     """Made once in the fork server, so that a call only converts its values and runs."""
 
-    def __init__(self, target: Target, declared: list[str]) -> None:
+    def __init__(self, target: EntryFunction, declared: list[str]) -> None:
         self.target = target
         self.is_decorated = target.fields is not None
         self.parameters = [each for each in target.parameters if each.kind not in VARIADIC]
@@ -93,8 +93,8 @@ class Caller:
             if not (self.is_decorated or hasattr(hint, "model_validate")):
                 return value
             prefix = () if name == self.takes_all else (name,)
-            faults = (f"{'.'.join(map(str, prefix + each['loc']))}: {each['msg']}" for each in error.errors())
-            raise SkillError("; ".join(faults)) from None
+            errors = (f"{'.'.join(map(str, prefix + each['loc']))}: {each['msg']}" for each in error.errors())
+            raise SkillError("; ".join(errors)) from None
         if isinstance(value, Decimal) and isinstance(converted, float) and math.isinf(converted):
             raise SkillError(f"{name}: is too large for a float")
         return converted

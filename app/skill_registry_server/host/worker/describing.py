@@ -35,7 +35,7 @@ def default_id(method: str) -> str:
     return name.lower().strip("_")
 
 
-def manifest_of(target: loading.Target, script: str, method: str) -> dict[str, Any]:
+def manifest_of(target: loading.EntryFunction, script: str, method: str) -> dict[str, Any]:
     fields = dict(target.fields or {})
     docstring = docstrings.parse(inspect.getdoc(target.function) or "")
     if not (docstring.description or "description" in fields):
@@ -55,7 +55,7 @@ def manifest_of(target: loading.Target, script: str, method: str) -> dict[str, A
     return {name: value for name, value in derived.items() if value} | fields
 
 
-def _parameters(target: loading.Target, docstring: docstrings.Docstring) -> dict[str, Any]:
+def _parameters(target: loading.EntryFunction, docstring: docstrings.Docstring) -> dict[str, Any]:
     hints = target.hints()
     definitions: dict[str, Any] = {}
     for position, parameter in enumerate(target.parameters):

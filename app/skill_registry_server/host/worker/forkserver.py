@@ -24,14 +24,14 @@ from typing import NoReturn
 from pydantic_core import to_json
 
 from skill_registry_server.host.worker import frames, loading
-from skill_registry_server.host.worker.calling import Caller
+from skill_registry_server.host.worker.calling import FunctionCaller
 
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION = 0x20080522
 
 
 class ForkServer:
-    def __init__(self, control: socket.socket, caller: Caller, scratch: str, seconds: float) -> None:
+    def __init__(self, control: socket.socket, caller: FunctionCaller, scratch: str, seconds: float) -> None:
         self.control, self.caller, self.scratch, self.seconds = control, caller, scratch, seconds
         self.calls: dict[int, tuple[socket.socket, str]] = {}
         self.selector = selectors.PollSelector()
@@ -139,7 +139,7 @@ def main() -> None:
     try:
         loading.make_way()
         module = loading.import_script(Path(plan["folder"]), plan["script"])
-        caller = Caller(loading.find_target(module, plan["method"]), plan["declared"])
+        caller = FunctionCaller(loading.find_target(module, plan["method"]), plan["declared"])
     except BaseException as error:
         control.sendall(frames.framed(to_json(frames.failure(error))))
         return

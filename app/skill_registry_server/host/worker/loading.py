@@ -17,7 +17,7 @@ _PACKAGE = "skill_code"
 
 
 @dataclass(frozen=True)
-class Target:
+class EntryFunction:
     """A function, or a method with the class to make an instance of for each call."""
 
     function: Callable[..., Any]
@@ -60,7 +60,7 @@ def import_script(folder: Path, script: str) -> types.ModuleType:
     return sys.modules[name]
 
 
-def find_target(module: types.ModuleType, method: str) -> Target:
+def find_target(module: types.ModuleType, method: str) -> EntryFunction:
     """`method` is `function`, `Class.method`, `instance.method`, or a method that only one class has."""
     holder_name, _, name = method.replace(":", ".").rpartition(".")
     if holder_name:
@@ -73,8 +73,8 @@ def find_target(module: types.ModuleType, method: str) -> Target:
     if inspect.isclass(found):
         raise LookupError(f"`{method}` is a class; name its method, like `{method}.run`")
     if inspect.isclass(holder) and inspect.isfunction(inspect.getattr_static(holder, name)):
-        return Target(found, holder)
-    return Target(found)
+        return EntryFunction(found, holder)
+    return EntryFunction(found)
 
 
 def _only_class_with(module: types.ModuleType, name: str) -> type | None:

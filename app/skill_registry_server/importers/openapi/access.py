@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from skill_registry_server.importers.references import resolved
-from skill_registry_server.importers.result import Unsupported
+from skill_registry_server.importers.result import CannotImport
 from skill_registry_server.manifest.executors.http import PLACEHOLDER
 
 
@@ -14,12 +14,12 @@ def server_url(servers: list[Any], document_url: str | None) -> str:
 
     def fill(name: str) -> str:
         if defaults.get(name) is None:
-            raise Unsupported(f"Its server's variable {{{name}}} has no default. Give --base-url.")
+            raise CannotImport(f"Its server's variable {{{name}}} has no default. Give --base-url.")
         return str(defaults[name])
 
     url = urljoin(document_url or "", PLACEHOLDER.sub(lambda match: fill(match[1]), server["url"]))
     if urlsplit(url).scheme not in ("http", "https"):
-        raise Unsupported("The document gives no full http address for its server. Give --base-url.")
+        raise CannotImport("The document gives no full http address for its server. Give --base-url.")
     return url
 
 
@@ -41,7 +41,7 @@ def auth_for(
     if not all(ways):
         return None
     wanted = " or ".join(" and ".join(way) for way in ways)
-    raise Unsupported(f"It needs {wanted}, but a secret is sent as one bearer token, header or basic auth.")
+    raise CannotImport(f"It needs {wanted}, but a secret is sent as one bearer token, header or basic auth.")
 
 
 def _sent_as(scheme: dict[str, Any]) -> dict[str, str] | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skill_registry_server.importers.references import resolved
-from skill_registry_server.importers.result import Unsupported, text_of
+from skill_registry_server.importers.result import CannotImport, text_of
 from skill_registry_server.importers.schemas import all_of, hidden_properties
 from skill_registry_server.manifest.executors.http import (
     PLACEHOLDER,
@@ -29,7 +29,7 @@ _MEDIA: list[tuple[BodyKind, str]] = [
 
 
 @dataclass
-class Input:
+class OperationInput:
     place: Place
     name: str
     schema: Any
@@ -39,23 +39,23 @@ class Input:
 
 
 @dataclass
-class Body:
+class RequestBody:
     kind: BodyKind = "none"
     content_type: str | None = None
-    inputs: list[Input] = field(default_factory=list)
+    inputs: list[OperationInput] = field(default_factory=list)
     other_fields: Any = None  # the schema of fields that are allowed without being named
 
 
 def read_parameters(
     document: dict[str, Any], path: str, declared: list[Any], warnings: list[str]
-) -> list[Input]:
+) -> list[OperationInput]:
     """`declared` has the path's parameters and then the operation's, which override them."""
     placeholders = PLACEHOLDER.findall(path)
-    inputs = {("path", name): Input("path", name, {"type": "string"}, True) for name in placeholders}
+    inputs = {("path", name): OperationInput("path", name, {"type": "string"}, True) for name in placeholders}
     for parameter in (resolved(document, each) for each in declared):
         place, name = parameter.get("in"), parameter.get("name")
         if place not in ("path", "query", "header", "cookie") or not isinstance(name, str) or not name:
-            raise Unsupported(f"Its parameter {name!r} is `in: {place}`, which OpenAPI 3.0 and 3.1 lack.")
+            raise CannotImport(f"Its parameter {name!r} is `in: {place}`, which OpenAPI 3.0 and 3.1 lack.")
         if place == "header" and name.lower() in ("accept", "content-type", "authorization"):
             continue  # as the specification says
         if place == "path" and name not in placeholders:
@@ -63,28 +63,30 @@ def read_parameters(
         elif place == "header" and is_reserved_header(name):
             warnings.append(f"Only the registry sets the header {name}, so that parameter is left out.")
         elif place in ("header", "cookie") and not TOKEN.fullmatch(name):
-            raise Unsupported(f"{name!r} cannot be the name of a {place}.")
+            raise CannotImport(f"{name!r} cannot be the name of a {place}.")
         else:
             key = (place, name.lower() if place == "header" else name)
             inputs[key] = _parameter(parameter, place, name)
     return list(inputs.values())
 
 
-def _parameter(parameter: dict[str, Any], place: Place, name: str) -> Input:
+def _parameter(parameter: dict[str, Any], place: Place, name: str) -> OperationInput:
     schema, encoding = parameter.get("schema", {"type": "string"}), _encoding(parameter, place)
     for media, content in (parameter.get("content") or {}).items():
         schema, encoding = (content or {}).get("schema", {}), {"style": "json"} if "json" in media else {}
     required = place == "path" or parameter.get("required") is True
-    return Input(place, name, schema, required, text_of(parameter.get("description")), encoding)
+    return OperationInput(place, name, schema, required, text_of(parameter.get("description")), encoding)
 
 
 def _encoding(given: dict[str, Any], place: Place) -> dict[str, Any]:
     if given.get("style", STYLES[place][0]) not in STYLES[place]:
-        raise Unsupported(f"It uses `style: {given['style']}` in a {place}, where OpenAPI does not allow it.")
+        raise CannotImport(
+            f"It uses `style: {given['style']}` in a {place}, where OpenAPI does not allow it."
+        )
     return {key: given[key] for key in ("style", "explode") if key in given}
 
 
-def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> Body:
+def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> RequestBody:
     request = resolved(document, declared)
     content = {media: resolved(document, each) for media, each in (request.get("content") or {}).items()}
     for kind, pattern in _MEDIA:
@@ -97,21 +99,23 @@ def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> B
             if (kind == "text" and not is_text) or (kind != "text" and top.get("format") == "binary"):
                 continue
             own_type = None if kind in ("form", "multipart") or "*" in media else media
-            body = Body(kind, None if own_type == "application/json" else own_type)
+            body = RequestBody(kind, None if own_type == "application/json" else own_type)
             if not _flatten(document, body, described, warnings):
                 whole = {"type": "string"} | top if kind == "text" else schema
                 about = text_of(request.get("description"))
-                body.inputs = [Input("body", "body", whole, request.get("required") is True, about)]
+                body.inputs = [OperationInput("body", "body", whole, request.get("required") is True, about)]
             return body
     if content:
-        raise Unsupported(
+        raise CannotImport(
             f"Its body is a file, or a structure written as {' or '.join(content)}. "
             "Only JSON, form fields and plain text can be sent."
         )
-    return Body()
+    return RequestBody()
 
 
-def _flatten(document: dict[str, Any], body: Body, described: dict[str, Any], warnings: list[str]) -> bool:
+def _flatten(
+    document: dict[str, Any], body: RequestBody, described: dict[str, Any], warnings: list[str]
+) -> bool:
     """Makes an input of each field, if the body is a plain object."""
     parts = all_of(document, described.get("schema"))
     fields: dict[str, list[Any]] = {}
@@ -132,7 +136,7 @@ def _flatten(document: dict[str, Any], body: Body, described: dict[str, Any], wa
     hidden = hidden_properties(document, described.get("schema"), "body")
     files = [n for n, schemas in fields.items() if body.kind != "json" and _is_file(document, schemas[0])]
     if files and (set(files) & set(required) or len(files) == len(fields)):
-        raise Unsupported(f"It uploads a file ({', '.join(files)}), which JSON arguments cannot carry.")
+        raise CannotImport(f"It uploads a file ({', '.join(files)}), which JSON arguments cannot carry.")
     if files:
         warnings.append(f"Optional file uploads are left out: {', '.join(files)}.")
     for name in dict.fromkeys([*fields, *map(str, required)]):
@@ -144,7 +148,7 @@ def _flatten(document: dict[str, Any], body: Body, described: dict[str, Any], wa
             if not encoding and "json" in given.get("contentType", ""):
                 encoding = {"style": "json"}
             schema = schemas[0] if len(schemas) == 1 else {"allOf": schemas}
-            body.inputs.append(Input("field", name, schema, name in required, encoding=encoding))
+            body.inputs.append(OperationInput("field", name, schema, name in required, encoding=encoding))
     return True
 
 

@@ -7,11 +7,16 @@ from urllib.parse import quote
 
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.importers.openapi.access import auth_for, server_url
-from skill_registry_server.importers.openapi.inputs import Body, Input, read_body, read_parameters
+from skill_registry_server.importers.openapi.inputs import (
+    OperationInput,
+    RequestBody,
+    read_body,
+    read_parameters,
+)
 from skill_registry_server.importers.openapi.replies import media_to_accept, output_schema, successful_replies
 from skill_registry_server.importers.references import resolved
-from skill_registry_server.importers.result import Imported, Unsupported, imported, prefix_for, text_of
-from skill_registry_server.importers.schemas import Converter
+from skill_registry_server.importers.result import CannotImport, ImportResult, imported, prefix_for, text_of
+from skill_registry_server.importers.schemas import SchemaConverter
 from skill_registry_server.manifest.executors.http import STYLES, Method
 from skill_registry_server.manifest.naming import callable_ids, snake_case
 from skill_registry_server.validation.schema_graph import Schema
@@ -23,7 +28,7 @@ _COMPARISONS = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "!": "not", "!="
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     prefix: str | None = None
     base_url: str | None = None
     service: str | None = None
@@ -39,15 +44,15 @@ class _Operation(NamedTuple):
     fields: dict[str, Any]
 
 
-def import_operations(document: Any, options: Options) -> list[Imported]:
+def import_operations(document: Any, options: ImportOptions) -> list[ImportResult]:
     title = _title(document)
     results = []
     operations = {}
     for path, item in (document.get("paths") or {}).items():
         try:
             item = {} if path.startswith("x-") else resolved(document, item)
-        except Unsupported as reason:
-            results.append(Imported(path, skipped=str(reason)))
+        except CannotImport as reason:
+            results.append(ImportResult(path, skipped=str(reason)))
             continue
         for method in (key for key in item if key in _METHODS):
             fields = item[method] if isinstance(item[method], dict) else {}
@@ -60,11 +65,11 @@ def import_operations(document: Any, options: Options) -> list[Imported]:
         try:
             manifest = {"id": ids[label], **_manifest(document, operation, options, warnings)}
             results.append(imported(label, title, manifest, warnings))
-        except Unsupported as reason:
-            results.append(Imported(label, skipped=str(reason)))
+        except CannotImport as reason:
+            results.append(ImportResult(label, skipped=str(reason)))
         except (AttributeError, TypeError, KeyError, ValueError, RecursionError) as error:
             # One operation with a list where an object belongs should not cost the others.
-            results.append(Imported(label, skipped=f"It is not shaped as OpenAPI requires ({error!r})."))
+            results.append(ImportResult(label, skipped=f"It is not shaped as OpenAPI requires ({error!r})."))
     return results
 
 
@@ -81,13 +86,13 @@ def _title(document: Any) -> str:
 
 
 def _manifest(
-    document: dict[str, Any], operation: _Operation, options: Options, warnings: list[str]
+    document: dict[str, Any], operation: _Operation, options: ImportOptions, warnings: list[str]
 ) -> dict[str, Any]:
     method, path, item, fields = operation
     if method not in get_args(Method):
-        raise Unsupported(f"{method} echoes the request with its credentials, so it is never sent.")
+        raise CannotImport(f"{method} echoes the request with its credentials, so it is never sent.")
     if not path.startswith("/"):
-        raise Unsupported("Its path does not start with /.")
+        raise CannotImport("Its path does not start with /.")
     # A fragment only tells apart operations on one path, and is never sent.
     path = re.sub(r"\{[^{}]+\}|(\s)", lambda m: quote(m[1]) if m[1] else m[0], path.partition("#")[0])
     executor: dict[str, Any] = {"type": "http", "method": method}
@@ -141,9 +146,9 @@ def _description(operation: _Operation, warnings: list[str]) -> str:
     return text
 
 
-def _named(inputs: list[Input]) -> dict[str, Input]:
+def _named(inputs: list[OperationInput]) -> dict[str, OperationInput]:
     """Argument names that model providers accept. In a clash, the later input is named after its place."""
-    arguments: dict[str, Input] = {}
+    arguments: dict[str, OperationInput] = {}
     originals = {each.name for each in inputs}
     for each in inputs:
         name = re.sub(r"[<>!]=?", lambda sign: f" {_COMPARISONS[sign[0]]} ", each.name)
@@ -154,12 +159,12 @@ def _named(inputs: list[Input]) -> dict[str, Input]:
     return arguments
 
 
-def _strays(name: str, each: Input) -> bool:
+def _strays(name: str, each: OperationInput) -> bool:
     """A field under its own name needs no mapping."""
     return each.place != "field" or name != each.name or bool(each.encoding)
 
 
-def _placement(name: str, each: Input) -> dict[str, Any]:
+def _placement(name: str, each: OperationInput) -> dict[str, Any]:
     placement = {"to": each.place, **each.encoding}
     if each.place != "field" and placement.get("style") == STYLES[each.place][0]:
         del placement["style"]
@@ -167,9 +172,11 @@ def _placement(name: str, each: Input) -> dict[str, Any]:
 
 
 def _parameters(
-    document: dict[str, Any], arguments: dict[str, Input], body: Body, warnings: list[str]
+    document: dict[str, Any], arguments: dict[str, OperationInput], body: RequestBody, warnings: list[str]
 ) -> Schema:
-    converter = Converter(document, [*(i.schema for i in arguments.values()), body.other_fields], warnings)
+    converter = SchemaConverter(
+        document, [*(i.schema for i in arguments.values()), body.other_fields], warnings
+    )
     properties = {}
     for name, each in arguments.items():
         schema = converter.convert(each.schema, "body" if each.place in ("field", "body") else "parameter")

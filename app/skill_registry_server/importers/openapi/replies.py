@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from skill_registry_server.importers.references import resolved
-from skill_registry_server.importers.result import Unsupported
-from skill_registry_server.importers.schemas import Converter
+from skill_registry_server.importers.result import CannotImport
+from skill_registry_server.importers.schemas import SchemaConverter
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT
 from skill_registry_server.validation.schema_graph import Schema
 
@@ -22,7 +22,7 @@ def successful_replies(
         return [
             resolved(document, each).get("content") or {} for code, each in replies if str(code)[:1] == "2"
         ]
-    except Unsupported as reason:
+    except CannotImport as reason:
         warnings.append(f"Its reply is not described. {reason}")
         return []
 
@@ -47,5 +47,5 @@ def output_schema(document: dict[str, Any], replies: list[Content], warnings: li
         return None
     distinct = [schema for at, schema in enumerate(schemas) if schema not in schemas[:at]]
     root = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
-    converter = Converter(document, [root], warnings)
+    converter = SchemaConverter(document, [root], warnings)
     return {"$schema": LATEST_DRAFT, **converter.with_definitions(converter.convert(root, "reply"))}

@@ -19,7 +19,7 @@ _RARELY = 0.1
 _LONGEST_DESCRIPTION = 600
 
 
-class Flow(Model):
+class DataFlow(Model):
     step: str
     argument: str
     expression: str
@@ -29,7 +29,7 @@ class Flow(Model):
 
 class Draft(NamedTuple):
     manifest: dict[str, Any]
-    flows: list[Flow]
+    flows: list[DataFlow]
 
 
 def draft(workflow: Workflow, releases: list[Release], level: Level) -> Draft:
@@ -63,7 +63,7 @@ def draft(workflow: Workflow, releases: list[Release], level: Level) -> Draft:
 class _Wiring:
     def __init__(self, releases: list[Release]) -> None:
         self.parameters: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
-        self.flows: list[Flow] = []
+        self.flows: list[DataFlow] = []
         self._outputs = {release.skill.key: release.manifest.output for release in releases}
         self._mapped: dict[tuple[str, object], str] = {}
 
@@ -80,7 +80,9 @@ class _Wiring:
                 expression = found or self._ask_for(key, name, graph, name in required)
                 arguments[name] = self._mapped[key, name] = expression
                 agreement = link.agreement if link and found else None
-                self.flows.append(Flow(step=key, argument=name, expression=expression, agreement=agreement))
+                self.flows.append(
+                    DataFlow(step=key, argument=name, expression=expression, agreement=agreement)
+                )
         return {
             "id": key,
             "skill": release.skill.id,

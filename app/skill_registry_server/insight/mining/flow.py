@@ -19,7 +19,7 @@ _ITEMS_OF_A_LIST = 3
 _is_field_name = re.compile(r"[^\W\d][\w-]{0,63}").fullmatch
 
 
-class Source(NamedTuple):
+class ValueSource(NamedTuple):
     """An earlier call's argument, or a place in its result."""
 
     skill: str
@@ -28,12 +28,12 @@ class Source(NamedTuple):
 
 
 class Link(NamedTuple):
-    source: Source
+    source: ValueSource
     agreement: float
 
 
 @dataclass
-class Seen:
+class ObservedStep:
     """A successful call. Its payloads are JSON, or None once they have expired."""
 
     id: str
@@ -48,14 +48,14 @@ class Seen:
         return {name: jsontext.canonical(value) for name, value in arguments.items() if name != OMITTED}
 
     @cached_property
-    def sources(self) -> dict[bytes, list[Source]]:
+    def sources(self) -> dict[bytes, list[ValueSource]]:
         """By value."""
         found = defaultdict(list)
         for name, text in self.given.items():
-            found[text].append(Source(self.skill, False, (name,)))
+            found[text].append(ValueSource(self.skill, False, (name,)))
         places: list[tuple[tuple[str | int, ...], Any]] = [((), jsontext.decode(self.result or "null"))]
         for path, value in places:
-            found[jsontext.canonical(value)].append(Source(self.skill, True, path))
+            found[jsontext.canonical(value)].append(ValueSource(self.skill, True, path))
             inner: list[tuple[Any, Any]] = []
             if isinstance(value, dict):
                 inner = [(name, child) for name, child in value.items() if _is_field_name(name)]
@@ -65,9 +65,9 @@ class Seen:
         return found
 
 
-def find_links(traces: Iterable[list[Seen]], earlier: Collection[str], skill: str) -> dict[str, Link]:
+def find_links(traces: Iterable[list[ObservedStep]], earlier: Collection[str], skill: str) -> dict[str, Link]:
     """For each argument of `skill` that nearly always repeats one place in the calls of the `earlier` skills."""
-    cases: dict[str, list[tuple[bytes, set[Source]]]] = defaultdict(list)
+    cases: dict[str, list[tuple[bytes, set[ValueSource]]]] = defaultdict(list)
     for calls in traces:
         # A skill may be called again for other reasons, so the call that is best explained stands for the trace.
         explained = [
@@ -82,7 +82,9 @@ def find_links(traces: Iterable[list[Seen]], earlier: Collection[str], skill: st
     return {name: link for name, its_cases in cases.items() if (link := _link(its_cases))}
 
 
-def handed_over(givers: Iterable[Seen], takers: Collection[Seen]) -> Iterator[tuple[Seen, Seen, str]]:
+def handed_over(
+    givers: Iterable[ObservedStep], takers: Collection[ObservedStep]
+) -> Iterator[tuple[ObservedStep, ObservedStep, str]]:
     """Each argument of a taker whose value is new in a giver's result."""
     for giver in givers:
         for taker in takers:
@@ -92,11 +94,11 @@ def handed_over(givers: Iterable[Seen], takers: Collection[Seen]) -> Iterator[tu
                     yield giver, taker, name
 
 
-def _places(calls: list[Seen], skills: Collection[str], value: bytes) -> set[Source]:
+def _places(calls: list[ObservedStep], skills: Collection[str], value: bytes) -> set[ValueSource]:
     return {source for call in calls if call.skill in skills for source in call.sources.get(value, ())}
 
 
-def _link(cases: list[tuple[bytes, set[Source]]]) -> Link | None:
+def _link(cases: list[tuple[bytes, set[ValueSource]]]) -> Link | None:
     # The usual value, such as a quantity of 1, turns up in other places by chance. The rest must agree as well.
     [(usual, _)] = Counter(value for value, _ in cases).most_common(1)
     telling = [places for value, places in cases if value != usual]

@@ -10,7 +10,7 @@ from skill_registry_server.core.errors import Conflict, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.insight import ProposalRow
 from skill_registry_server.insight.mining.drafting import draft, worded
-from skill_registry_server.insight.mining.flow import Seen
+from skill_registry_server.insight.mining.flow import ObservedStep
 from skill_registry_server.insight.mining.proposals import Proposal, StoredEvidence, proposal_for
 from skill_registry_server.insight.mining.sequences import Workflow, find_workflows
 from skill_registry_server.insight.mining.traffic import opening_decisions, successful_traces
@@ -18,7 +18,7 @@ from skill_registry_server.insight.period import Period
 from skill_registry_server.lifecycle.registration.register import RegisterOptions, register
 from skill_registry_server.manifest.fields import Name, highest, skill_key
 from skill_registry_server.registry import Registry
-from skill_registry_server.search.golden.cases import Case, add_cases
+from skill_registry_server.search.golden.cases import GoldenCase, add_cases
 from skill_registry_server.skills.lookup import find_skill
 
 MAX_PROPOSALS = 20
@@ -27,35 +27,35 @@ _TRACES_FOR_CASES = 30
 _EXAMPLES_OF_A_STEP = 3
 
 
-class Mine(Period, json_schema_extra={"examples": [{"min_traces": 20}]}):
+class MineRequest(Period, json_schema_extra={"examples": [{"min_traces": 20}]}):
     min_traces: int = Field(default=10, ge=5, description="How often a sequence must recur.")
     owner: Name | None = Field(default=None, description="The drafts' team; by default, the last step's.")
 
 
-class PassedOver(Model):
+class SkippedWorkflow(Model):
     steps: list[str]
     reason: str
 
 
-class Mined(Model):
+class MineResponse(Model):
     traces: int = Field(description="The successful traces that were read.")
     proposals: list[Proposal]
-    passed_over: list[PassedOver]
+    passed_over: list[SkippedWorkflow]
 
 
-async def mine(registry: Registry, actor: Principal, request: Mine) -> Mined:
+async def mine(registry: Registry, actor: Principal, request: MineRequest) -> MineResponse:
     actor.require(Role.AUTHOR)
     await registry.flush_records()
     async with registry.db.read() as session:
         traces = await successful_traces(session, actor, request)
-    mined = Mined(traces=len(traces), proposals=[], passed_over=[])
+    mined = MineResponse(traces=len(traces), proposals=[], passed_over=[])
     for workflow in await asyncio.to_thread(find_workflows, traces, request.min_traces):
         try:
             if len(mined.proposals) == MAX_PROPOSALS:
                 raise Conflict(f"One run proposes the {MAX_PROPOSALS} most frequent at most.")
             mined.proposals.append(await _propose(registry, actor, request, workflow, traces))
-        except (Conflict, Forbidden, Invalid) as refusal:
-            mined.passed_over.append(PassedOver(steps=list(workflow.skills), reason=refusal.detail))
+        except (Conflict, Forbidden, Invalid) as error:
+            mined.passed_over.append(SkippedWorkflow(steps=list(workflow.skills), reason=error.detail))
     return mined
 
 
@@ -71,7 +71,11 @@ def _steps(registry: Registry, workflow: Workflow) -> list[Release]:
 
 
 async def _propose(
-    registry: Registry, actor: Principal, request: Mine, workflow: Workflow, traces: list[list[Seen]]
+    registry: Registry,
+    actor: Principal,
+    request: MineRequest,
+    workflow: Workflow,
+    traces: list[list[ObservedStep]],
 ) -> Proposal:
     releases = _steps(registry, workflow)
     level = highest(*(registry.catalog.skills.policy(release).level for release in releases))
@@ -95,7 +99,7 @@ async def _propose(
         )
     # Mining again renews the evidence, and leaves alone a draft that its authors may have edited.
     if skill is None:
-        manifest["description"] = await worded(registry.routing.chat, releases) or manifest["description"]
+        manifest["description"] = await worded(registry.search.chat, releases) or manifest["description"]
         owner = request.owner or releases[-1].skill.owner
         await register(registry, actor, manifest, RegisterOptions(draft=True, owner=owner))
     elif not (earlier and earlier.evidence["steps"] == evidence.steps and actor.owns(skill.owner)):
@@ -107,7 +111,7 @@ async def _propose(
         await session.execute(upsert.on_conflict_do_update(index_elements=["key"], set_=stored))
     # Golden cases are open to all who see a skill, so only the steps' own examples join the gate unasked.
     if skill is None and evidence.examples_against:
-        cases = [Case(query=query, forbidden=manifest["id"]) for query in evidence.examples_against]
+        cases = [GoldenCase(query=query, forbidden=manifest["id"]) for query in evidence.examples_against]
         await add_cases(registry, actor, cases)
     async with registry.db.read() as session:
         return await proposal_for(registry, session, actor, ProposalRow(key=manifest["id"], **stored))

@@ -14,12 +14,12 @@ from skill_registry_server.db.tables.insight import ProposalRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.db.tables.skills import SkillRow, Status
 from skill_registry_server.insight.calls import overseen_by
-from skill_registry_server.insight.mining.drafting import Flow
+from skill_registry_server.insight.mining.drafting import DataFlow
 from skill_registry_server.lifecycle.reading.redaction import redactor_for
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.decisions.records import may_read
-from skill_registry_server.search.golden.cases import Case
+from skill_registry_server.search.golden.cases import GoldenCase
 from skill_registry_server.skills.lookup import (
     any_version_visible_to,
     find_skill,
@@ -34,7 +34,7 @@ class Evidence(Model):
     steps: list[str]
     traces: int = Field(description="The successful traces that took these steps.")
     traces_mined: int
-    flows: list[Flow]
+    flows: list[DataFlow]
 
 
 class StoredEvidence(Evidence):
@@ -52,8 +52,10 @@ class Proposal(Evidence):
     description: str
     mined_at: datetime
     example_traces: list[str] = Field(description="Those that you may read.")
-    cases_for: list[Case] = Field(description="Requests that began such traces, of those that you may read.")
-    cases_against: list[Case] = Field(description="Requests that need only one of the steps.")
+    cases_for: list[GoldenCase] = Field(
+        description="Requests that began such traces, of those that you may read."
+    )
+    cases_against: list[GoldenCase] = Field(description="Requests that need only one of the steps.")
 
 
 async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -> Page[Proposal]:
@@ -99,6 +101,8 @@ async def proposal_for(
         description=version.manifest.description,
         mined_at=row.mined_at,
         example_traces=[trace_id for trace_id in await session.scalars(traces) if trace_id],
-        cases_for=[Case(query=query, expected=skill.id) for query in asked],
-        cases_against=[Case(query=query, forbidden=skill.id) for query in against if query not in asked],
+        cases_for=[GoldenCase(query=query, expected=skill.id) for query in asked],
+        cases_against=[
+            GoldenCase(query=query, forbidden=skill.id) for query in against if query not in asked
+        ],
     )

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from skill_registry_server.insight.mining.flow import Link, Seen, find_links, handed_over
+from skill_registry_server.insight.mining.flow import Link, ObservedStep, find_links, handed_over
 from skill_registry_server.manifest.executors.composite import MAX_STEPS
 
 IN_ORDER = 0.75
@@ -21,7 +21,7 @@ _ABOVE_CHANCE = 4
 
 class Workflow(NamedTuple):
     skills: tuple[str, ...]
-    traces: list[list[Seen]]
+    traces: list[list[ObservedStep]]
     links: dict[str, dict[str, Link]]
     """By skill and argument. An argument that has none came from the request."""
 
@@ -41,10 +41,10 @@ class Workflow(NamedTuple):
         }
 
 
-def find_workflows(traces: list[list[Seen]], min_traces: int) -> list[Workflow]:
+def find_workflows(traces: list[list[ObservedStep]], min_traces: int) -> list[Workflow]:
     """The most frequent first. Give the newest traces first, as those still have their payloads."""
     orders = [list(dict.fromkeys(call.skill for call in calls)) for calls in traces]
-    before: dict[tuple[str, str], list[list[Seen]]] = defaultdict(list)
+    before: dict[tuple[str, str], list[list[ObservedStep]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         for pair in combinations(order, 2):
             before[pair].append(calls)
@@ -62,7 +62,7 @@ def find_workflows(traces: list[list[Seen]], min_traces: int) -> list[Workflow]:
         if pair not in bound and (names := _handovers(pair, found, before.get(pair[::-1], []), len(frequent)))
     }
 
-    runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[Seen]]]] = defaultdict(list)
+    runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[ObservedStep]]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         pairs = [
             pair
@@ -84,7 +84,9 @@ def _keeps_order(forward: int, backward: int, pairs_tested: int) -> bool:
     return share >= IN_ORDER and math.exp(-surprise) * pairs_tested <= CHANCE
 
 
-def _is_tied(pair: tuple[str, str], traces: list[list[Seen]], frequency: Counter[str], total: int) -> bool:
+def _is_tied(
+    pair: tuple[str, str], traces: list[list[ObservedStep]], frequency: Counter[str], total: int
+) -> bool:
     """Each seldom comes without the other, or a result is passed on, or they share an argument."""
     low, high = sorted(len(traces) / frequency[skill] for skill in pair)
     if low >= TOGETHER:
@@ -96,7 +98,10 @@ def _is_tied(pair: tuple[str, str], traces: list[list[Seen]], frequency: Counter
 
 
 def _handovers(
-    pair: tuple[str, str], forward: list[list[Seen]], backward: list[list[Seen]], pairs_tested: int
+    pair: tuple[str, str],
+    forward: list[list[ObservedStep]],
+    backward: list[list[ObservedStep]],
+    pairs_tested: int,
 ) -> set[str]:
     """The arguments by which data passes. Busy skills meet by chance too often for their order alone to tell."""
     share = min(1, _TRACES_TRIED / len(forward))
@@ -117,13 +122,13 @@ def _handovers(
     }
 
 
-def _hands_over(calls: list[Seen], pair: tuple[str, str], names: set[str]) -> bool:
+def _hands_over(calls: list[ObservedStep], pair: tuple[str, str], names: set[str]) -> bool:
     """Once a trace's payloads have expired, its order is all there is to go by."""
     found = handed_over(_calls_of(pair[0], calls), _calls_of(pair[1], calls))
     return not any(call.arguments for call in calls) or any(name in names for *_, name in found)
 
 
-def _calls_of(skill: str, calls: list[Seen]) -> list[Seen]:
+def _calls_of(skill: str, calls: list[ObservedStep]) -> list[ObservedStep]:
     return [call for call in calls if call.skill == skill]
 
 
@@ -150,7 +155,7 @@ def _is_variant(workflow: Workflow, candidates: dict[frozenset[str], Workflow]) 
     return False
 
 
-def _workflow(runs: list[tuple[tuple[str, ...], list[Seen]]]) -> Workflow:
+def _workflow(runs: list[tuple[tuple[str, ...], list[ObservedStep]]]) -> Workflow:
     [(skills, _)] = Counter(order for order, _ in runs).most_common(1)
     traces = [calls for _, calls in runs]
     tried = traces[:_TRACES_TRIED]

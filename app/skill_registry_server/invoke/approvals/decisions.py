@@ -27,7 +27,7 @@ _WITH_SKILL = (
 )
 
 
-class Decision(Model, json_schema_extra={"examples": [{"decision": "approve"}]}):
+class ApprovalDecision(Model, json_schema_extra={"examples": [{"decision": "approve"}]}):
     decision: Literal["approve", "reject"]
     comment: str | None = Field(default=None, max_length=1000, description="The agent sees it if you reject.")
 
@@ -100,7 +100,7 @@ async def waiting_approvals(registry: Registry, actor: Principal, paging: Paging
 
 
 async def decide_call(
-    registry: Registry, actor: Principal, approval_id: str, request: Decision
+    registry: Registry, actor: Principal, approval_id: str, request: ApprovalDecision
 ) -> ApprovalRecord:
     actor.require(Role.APPROVER)
     async with registry.db.change(actor.name, wait=False) as change:

@@ -16,7 +16,7 @@ from skill_registry_server.masking.masker import (
     labelled_secrets,
     replace_spans,
 )
-from skill_registry_server.masking.secret_formats import Format, find_secrets
+from skill_registry_server.masking.secret_formats import SecretFormat, find_secrets
 from skill_registry_server.validation.schema_graph import SchemaGraph
 
 _ALWAYS_SECRET = {"password", "passphrase", "authorization", "cookie"}
@@ -69,10 +69,10 @@ class ApprovalMasker:
         return isinstance(value, str) and (name.lower() in _ALWAYS_SECRET or bool(_ONE_WORD.fullmatch(value)))
 
 
-def _hide(secret: str, format: Format) -> str:
-    if format is Format.PRIVATE_KEY:
+def _hide(secret: str, format: SecretFormat) -> str:
+    if format is SecretFormat.PRIVATE_KEY:
         return _KEY_LINE.sub(MASK, secret)
-    if format is Format.PASSWORD:
+    if format is SecretFormat.PASSWORD:
         word = _OPAQUE.match(secret)
         return word[1] + MASK + secret[word.end() :] if word else secret
     return f"{MASK}…{secret[-4:]}"

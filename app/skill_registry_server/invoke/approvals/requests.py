@@ -11,7 +11,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ApprovalRow
-from skill_registry_server.invoke.call import Run
+from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.failures import Failure
 
 MAX_PENDING = 200
@@ -31,7 +31,7 @@ def call_place(approval_id: str) -> str:
     return f"approval/{approval_id}"
 
 
-def _call_digest(run: Run) -> str:
+def _call_digest(run: CallContext) -> str:
     call, release = run.call, run.release
     context = call.caller.context(call.context)
     return jsontext.digest(
@@ -39,7 +39,7 @@ def _call_digest(run: Run) -> str:
     )
 
 
-async def use_approval(db: Database, session: AsyncSession, run: Run) -> bool:
+async def use_approval(db: Database, session: AsyncSession, run: CallContext) -> bool:
     """Uses up the call's approval, unless another request for the same call was rejected."""
     same_call = (ApprovalRow.call_digest == _call_digest(run)) & (ApprovalRow.expires_at > db.clock.now())
     rejected = sa.select(ApprovalRow.id).where(same_call, ApprovalRow.status == ApprovalStatus.REJECTED)
@@ -53,7 +53,7 @@ async def use_approval(db: Database, session: AsyncSession, run: Run) -> bool:
     return approval_id is not None
 
 
-async def ask_for_approval(db: Database, keys: Keys, run: Run, valid_seconds: float) -> Failure:
+async def ask_for_approval(db: Database, keys: Keys, run: CallContext, valid_seconds: float) -> Failure:
     """Asking again for the same call gives the same request, or its refusal."""
     async with db.read() as session:
         row = await _open_request(db, session, run)
@@ -69,7 +69,7 @@ async def ask_for_approval(db: Database, keys: Keys, run: Run, valid_seconds: fl
     return Failure("approval_required", message, approval_id=row.id)
 
 
-async def _open_request(db: Database, session: AsyncSession, run: Run) -> ApprovalRow | None:
+async def _open_request(db: Database, session: AsyncSession, run: CallContext) -> ApprovalRow | None:
     rows = await session.scalars(
         sa.select(ApprovalRow).where(
             ApprovalRow.call_digest == _call_digest(run),
@@ -80,7 +80,7 @@ async def _open_request(db: Database, session: AsyncSession, run: Run) -> Approv
     return max(rows, key=lambda row: row.status == ApprovalStatus.REJECTED, default=None)
 
 
-async def _request(db: Database, keys: Keys, run: Run, valid_seconds: float) -> ApprovalRow:
+async def _request(db: Database, keys: Keys, run: CallContext, valid_seconds: float) -> ApprovalRow:
     caller, skill = run.call.caller, run.release.skill
     async with db.change(caller.name, wait=False) as change:
         if row := await _open_request(db, change.session, run):

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.catalog.entries import Breaker, Circuit, Release
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.background import Tasks, logged
@@ -30,7 +30,7 @@ from skill_registry_server.invoke.breakers.store import (
     release_probe,
     share_circuit,
 )
-from skill_registry_server.invoke.call import Result
+from skill_registry_server.invoke.call import ExecutorResult
 from skill_registry_server.invoke.failures import Failure
 
 _PROBE_GRACE_SECONDS = 5
@@ -112,7 +112,7 @@ class Breakers:
         if not claimed:
             raise _circuit_open(breaker, 1)
 
-    def record(self, admission: Admission, outcome: Result | Failure | None) -> None:
+    def record(self, admission: Admission, outcome: ExecutorResult | Failure | None) -> None:
         """None is for a call that showed nothing of the executor: it was refused or cancelled."""
         release = admission.release
         # A result that comes in after the version's breaker has moved on is ignored.
@@ -120,7 +120,7 @@ class Breakers:
             if not isinstance(outcome, Failure):
                 if admission.probes or release in self._failures:
                     self._count_success(admission)
-            elif outcome.code in EXECUTOR_FAULTS:
+            elif outcome.code in EXECUTOR_FAILURES:
                 self._count_failure(admission, outcome)
             elif Breaker(release) in admission.probes:
                 # A rejection shows that the executor is back. Its caller could otherwise take every probe.

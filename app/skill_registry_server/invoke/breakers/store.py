@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.calls.usage import REAL_TRAFFIC
 from skill_registry_server.catalog.entries import Breaker, Circuit, Release
 from skill_registry_server.core.ids import first_id_at
@@ -68,7 +68,7 @@ async def recent_calls(db: Database, release: Release, seconds: float) -> list[t
         CallRow.version == release.version,
         CallRow.id >= first_id_at(db.clock.time() - seconds),
         CallRow.source.in_(REAL_TRAFFIC),
-        CallRow.code.in_(EXECUTOR_FAULTS | {"ok"}),
+        CallRow.code.in_(EXECUTOR_FAILURES | {"ok"}),
     )
     async with db.read() as session:
         rows = await session.execute(query.order_by(CallRow.id.desc()).limit(_MAX_RECENT_CALLS))

@@ -8,24 +8,28 @@ from typing import Any
 from skill_registry_server.catalog.entries import Policy
 from skill_registry_server.catalog.permission import Access, hidden_among
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.errors import Fault
-from skill_registry_server.invoke.call import Call, Effect, Plan, Result, Run
+from skill_registry_server.core.errors import FieldError
+from skill_registry_server.invoke.call import Call, CallContext, CompositePlan, Effect, ExecutorResult
 from skill_registry_server.invoke.checks import check_result, invalid_output
-from skill_registry_server.invoke.executors.composite_report import Report, Stop, effect_of
+from skill_registry_server.invoke.executors.composite_report import (
+    CompositeReport,
+    CompositeStopped,
+    effect_of,
+)
 from skill_registry_server.invoke.failures import Failure
-from skill_registry_server.invoke.response import DONE, Answer
+from skill_registry_server.invoke.response import DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
-from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, Target
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.expressions.paths import paths_read
 from skill_registry_server.manifest.expressions.rules import EVALUATION_ERRORS, evaluate, is_truthy
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Masker, Secrets
 
-Invoke = Callable[[Call, Access], Awaitable[Answer]]
+Invoke = Callable[[Call, Access], Awaitable[InvokeResponse]]
 _RETRY_PAUSES = (0.1, 0.4)
 
 
-async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
+async def run_composite(skills: Skills, invoke: Invoke, run: CallContext) -> ExecutorResult:
     executor = run.release.manifest.executor
     assert isinstance(executor, CompositeExecutor)
     plan = run.call.plan or _plan(skills, run)
@@ -39,7 +43,7 @@ async def run_composite(skills: Skills, invoke: Invoke, run: Run) -> Result:
     return result._replace(message=hidden.data(result.message))
 
 
-def _plan(skills: Skills, run: Run) -> Plan:
+def _plan(skills: Skills, run: CallContext) -> CompositePlan:
     """The run was admitted for the policy of its steps, which may have changed while it waited."""
     steps: dict[tuple[str, str], Access] = {}
     composites = [run.release]
@@ -55,7 +59,7 @@ def _plan(skills: Skills, run: Run) -> Plan:
             if need not in steps:
                 steps[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
                 composites.append(release)
-    return Plan(steps)
+    return CompositePlan(steps)
 
 
 def _covers(admitted: Policy, needed: Policy) -> bool:
@@ -68,21 +72,23 @@ def _covers(admitted: Policy, needed: Policy) -> bool:
 
 
 class _Composition:
-    def __init__(self, run: Run, executor: CompositeExecutor, plan: Plan, invoke: Invoke) -> None:
+    def __init__(
+        self, run: CallContext, executor: CompositeExecutor, plan: CompositePlan, invoke: Invoke
+    ) -> None:
         self._run, self._executor, self._plan, self._invoke = run, executor, plan, invoke
         self._data: dict[str, Any] = {}
         self._handled: list[tuple[Any, frozenset[str]]] = []
         call = run.call
         self._scope = {"input": run.arguments, "context": call.caller.context(call.context)}
-        self._report = Report(executor.steps)
-        self._stop: Stop | None = None
+        self._report = CompositeReport(executor.steps)
+        self._stop: CompositeStopped | None = None
 
         call.trace_id = call.trace_id or run.id
         self._secrets = call.secrets = call.secrets or Secrets()
         self._secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
         self._secrets.store_payloads &= run.access.policy.store_payloads
 
-    async def result(self) -> Result:
+    async def result(self) -> ExecutorResult:
         tasks: dict[str, asyncio.Task[None]] = {}
         writes: set[str] = set()
         async with asyncio.TaskGroup() as group:
@@ -103,9 +109,9 @@ class _Composition:
             raise self._report.failure(stop)
         try:
             # The pipeline checks it too, but could not say which steps took effect.
-            return check_result(self._run, Result(self._outcome(), message=self._report.remarks))
+            return check_result(self._run, ExecutorResult(self._outcome(), message=self._report.remarks))
         except Failure as failure:
-            stop = Stop(None, failure.code, failure.message, errors=failure.errors)
+            stop = CompositeStopped(None, failure.code, failure.message, errors=failure.errors)
             raise self._report.failure(stop) from None
 
     def _outcome(self) -> Any:
@@ -114,7 +120,7 @@ class _Composition:
         try:
             return self._evaluate(self._executor.result)
         except EVALUATION_ERRORS:
-            raise invalid_output(self._run, [Fault("", "`result` cannot be evaluated")]) from None
+            raise invalid_output(self._run, [FieldError("", "`result` cannot be evaluated")]) from None
 
     async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
         if after:
@@ -123,7 +129,7 @@ class _Composition:
             return
         try:
             self._data[step.id] = await self._data_of(step)
-        except Stop as stop:
+        except CompositeStopped as stop:
             self._stop = self._stop or stop
 
     async def _data_of(self, step: Step) -> Any:
@@ -138,21 +144,21 @@ class _Composition:
                     self._report.remark(step, f"says: {answer.message}")
                 return answer.data
             if self._is_write(target) and _must_stop(answer):
-                raise Stop(step, answer.code, answer.message)
+                raise CompositeStopped(step, answer.code, answer.message)
             if target is step:
                 self._report.go_on(step, answer)
         if step.on_failure == "continue":
             return step.default
-        raise Stop(step, answer.code, answer.message, answer)
+        raise CompositeStopped(step, answer.code, answer.message, answer)
 
-    async def _call(self, step: Step, target: Target) -> Answer:
+    async def _call(self, step: Step, target: StepTarget) -> InvokeResponse:
         values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
         arguments = {name: value for name, value in values.items() if value is not None}
         access, loop = self._plan.steps[target.skill, target.version], asyncio.get_running_loop()
         pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
         while True:
             if loop.time() >= self._run.deadline:
-                raise Stop(step, "executor_timeout", "The composite's time ran out before it.")
+                raise CompositeStopped(step, "executor_timeout", "The composite's time ran out before it.")
             answer = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.note(step, answer, self._effect(target, answer))
             self._handled.append(([arguments, answer.data], access.release.sensitive))
@@ -161,7 +167,7 @@ class _Composition:
                 return answer
             await asyncio.sleep(pause)
 
-    def _step_call(self, step: Step, target: Target, arguments: dict[str, Any]) -> Call:
+    def _step_call(self, step: Step, target: StepTarget, arguments: dict[str, Any]) -> Call:
         run, call = self._run, self._run.call
         key = None
         if run.idempotency_digest and self._is_write(target):
@@ -182,12 +188,12 @@ class _Composition:
             plan=self._plan,
         )
 
-    def _effect(self, target: Target, answer: Answer) -> Effect:
+    def _effect(self, target: StepTarget, answer: InvokeResponse) -> Effect:
         if not self._is_write(target):
             return "no"
         return self._plan.effects.get(answer.invocation_id) or effect_of(answer)
 
-    def _is_write(self, target: Target) -> bool:
+    def _is_write(self, target: StepTarget) -> bool:
         return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
 
     def _evaluate(self, expression: str) -> Any:
@@ -199,10 +205,10 @@ class _Composition:
         except EVALUATION_ERRORS:
             # The error's own words would quote an earlier step's data, which the caller may not be meant to see.
             detail = "An expression of the composite cannot be evaluated on these values."
-            raise Stop(step, "executor_rejected", detail) from None
+            raise CompositeStopped(step, "executor_rejected", detail) from None
 
 
-def _must_stop(answer: Answer) -> bool:
+def _must_stop(answer: InvokeResponse) -> bool:
     """A write that failed after it ran, or may be running still, must not be followed by a fallback."""
     return answer.code == "outcome_unknown" or effect_of(answer) == "yes"
 

@@ -5,8 +5,8 @@ from email.message import Message
 from typing import Any
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, TooLarge
-from skill_registry_server.invoke.call import Result, Run
+from skill_registry_server.core.errors import FieldError, TooLarge
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.checks import invalid_output
 from skill_registry_server.invoke.executors.http_request import build_request
 from skill_registry_server.invoke.executors.remote import Remote, rejection
@@ -21,7 +21,7 @@ _NO_CHARSETS = frozenset({"utf-7", "punycode", "idna", "unicode-escape", "raw-un
 """Codecs of Python's that can give half a character, or take quadratic time."""
 
 
-async def call_http(remote: Remote, run: Run) -> Result:
+async def call_http(remote: Remote, run: CallContext) -> ExecutorResult:
 
     executor = run.release.manifest.executor
     assert isinstance(executor, HttpExecutor)
@@ -31,7 +31,7 @@ async def call_http(remote: Remote, run: Run) -> Result:
     reply = await remote.send(run, to, *build_request(executor, to.url, run.arguments, context))
     remote.refuse_unless_successful(reply, to)
     if not reply.body or reply.body.isspace():
-        return Result(None, has_data=False)
+        return ExecutorResult(None, has_data=False)
     # `output` describes the data inside an envelope, and not the reply.
     output = None if executor.envelope else run.release.output
     try:
@@ -39,10 +39,10 @@ async def call_http(remote: Remote, run: Run) -> Result:
     except Failure as failure:
         failure.reply = to.redact(reply.body.decode(errors="replace"))
         raise
-    return _open_envelope(run, data) if executor.envelope else Result(data)
+    return _open_envelope(run, data) if executor.envelope else ExecutorResult(data)
 
 
-def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int) -> Any:
+def _read_body(run: CallContext, reply: Reply, output: Validator | None, max_depth: int) -> Any:
     """JSON or text, by the content type. Under another type than JSON, an object or array is still read.
 
     `output` settles a reply that could be either, as when it asks for a number and `12` comes as text.
@@ -52,7 +52,7 @@ def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int)
     try:
         value = jsontext.parse(reply.body, max_depth)
     except TooLarge as error:
-        raise invalid_output(run, [Fault("", error.detail)]) from None
+        raise invalid_output(run, [FieldError("", error.detail)]) from None
     except ValueError as error:
         if not (claims_json and reply.body.lstrip()[:1] in b'{["'):
             text = _read_text(run, reply, content_type)
@@ -62,7 +62,7 @@ def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int)
                 or (run.release.manifest.output or {}).get("type") == "string"
             ):
                 return text
-        raise invalid_output(run, [Fault("", f"the reply is not valid JSON ({error})")]) from None
+        raise invalid_output(run, [FieldError("", f"the reply is not valid JSON ({error})")]) from None
     if claims_json:
         return value
     if isinstance(value, dict | list) and (output is None or output.is_valid(value)):
@@ -71,17 +71,17 @@ def _read_body(run: Run, reply: Reply, output: Validator | None, max_depth: int)
     return text if output is None or output.is_valid(text) else value
 
 
-def _read_text(run: Run, reply: Reply, content_type: str) -> str:
+def _read_text(run: CallContext, reply: Reply, content_type: str) -> str:
     header = Message()
     header["Content-Type"] = content_type
     try:
         charset = codecs.lookup(header.get_content_charset("utf-8")).name
         return reply.body.decode("utf-8" if charset in _NO_CHARSETS else charset)
     except (ValueError, LookupError):
-        raise invalid_output(run, [Fault("", "the reply is neither JSON nor text")]) from None
+        raise invalid_output(run, [FieldError("", "the reply is neither JSON nor text")]) from None
 
 
-def _open_envelope(run: Run, reply: Any) -> Result:
+def _open_envelope(run: CallContext, reply: Any) -> ExecutorResult:
     """`failed` or a 5xx code is the executor's own fault. Any other code is its verdict on the request."""
     verdicts = [
         str(reply[field]).lower()
@@ -89,13 +89,13 @@ def _open_envelope(run: Run, reply: Any) -> Result:
         if isinstance(reply, dict) and reply.get(field) is not None
     ]
     if not verdicts:
-        fault = Fault("", "the reply is no envelope: it has neither `code` nor `status`")
-        raise invalid_output(run, [fault], reply)
+        error = FieldError("", "the reply is no envelope: it has neither `code` nor `status`")
+        raise invalid_output(run, [error], reply)
     message, summary = (
         None if reply.get(field) is None else str(reply[field]) for field in ("message", "summary")
     )
     if _SUCCESS.issuperset(verdicts):
-        return Result(reply.get("data"), summary, message)
+        return ExecutorResult(reply.get("data"), summary, message)
     said = message or str(reply.get("error") or verdicts[-1])
     if any(verdict in _FAILURE or (len(verdict) == 3 and verdict.startswith("5")) for verdict in verdicts):
         raise Failure("executor_failed", f"The executor failed: {said[:1000]}")

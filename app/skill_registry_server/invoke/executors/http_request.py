@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, Invalid, pointer
+from skill_registry_server.core.errors import FieldError, Invalid, pointer
 from skill_registry_server.manifest.executors.http import (
     PLACEHOLDER,
     STYLES,
@@ -33,7 +33,7 @@ _ORIGIN = re.compile(r"([^/]*//[^/?#]*)([^?#]*)\??([^#]*)")
 Escape = Callable[[str], str]
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     url: str
     headers: dict[str, str]
@@ -50,30 +50,30 @@ class _Value(NamedTuple):
 
 def build_request(
     executor: HttpExecutor, url: str, arguments: dict[str, Any], context: dict[str, Any] | None = None
-) -> Request:
+) -> HttpRequest:
     """An argument that `send` leaves out fills its placeholder, or else goes in the body or the query.
 
     `context` has each declared context value, None if absent. Only those that the executor maps are sent.
     """
     unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
     if unmapped and executor.method == "POST" and _PLAIN_URL(url):
-        return Request("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
+        return HttpRequest("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
 
     mapped = {name: value for name, value in (context or {}).items() if executor.maps(name)}
     placed = _place(executor, url, arguments | _checked_context(executor, mapped, arguments))
     if mapped:
         _refuse_repeated_names(executor, url, placed, mapped)
-    faults: list[Fault] = []
-    address = _address(url, placed["path"], placed["query"], faults)
-    headers = _headers(executor.headers or {}, placed["header"], placed["cookie"], faults)
-    if in_context := [fault for fault in faults if fault.pointer in {pointer([name]) for name in mapped}]:
+    errors: list[FieldError] = []
+    address = _address(url, placed["path"], placed["query"], errors)
+    headers = _headers(executor.headers or {}, placed["header"], placed["cookie"], errors)
+    if in_context := [error for error in errors if error.pointer in {pointer([name]) for name in mapped}]:
         raise _invalid_context(in_context)
-    if faults:
-        raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=faults)
+    if errors:
+        raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=errors)
     body, content_type = _body(executor, placed["field"], placed["body"])
     if body is not None:
         headers["Content-Type"] = content_type
-    return Request(executor.method, address, headers, body)
+    return HttpRequest(executor.method, address, headers, body)
 
 
 def _checked_context(
@@ -81,7 +81,9 @@ def _checked_context(
 ) -> dict[str, Any]:
     """A mapped value may say whom the call is for, so it must be there, and no argument may stand in for it."""
     if missing := [name for name, value in mapped.items() if _is_blank(value)]:
-        raise _invalid_context([Fault(pointer([name]), "The request needs this value.") for name in missing])
+        raise _invalid_context(
+            [FieldError(pointer([name]), "The request needs this value.") for name in missing]
+        )
     send = executor.send or {}
     targets = {send[name].target(name) for name in mapped if name in send}
     for name in arguments:
@@ -114,8 +116,8 @@ def _refuse_repeated_names(
                 raise _name_is_taken(sent.argument)
 
 
-def _invalid_context(faults: list[Fault]) -> Invalid:
-    errors = [Fault(f"/context{fault.pointer}", fault.detail) for fault in faults]
+def _invalid_context(field_errors: list[FieldError]) -> Invalid:
+    errors = [FieldError(f"/context{error.pointer}", error.detail) for error in field_errors]
     message = f"The calling program, not the model, must fix the context: {' '.join(map(str, errors))}"
     return Invalid(message, code="invalid_context", errors=errors)
 
@@ -152,8 +154,8 @@ def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[
 
 
 def _name_is_taken(*path: str) -> Invalid:
-    fault = Fault(pointer(path), "This name is taken by another value. Leave it out.")
-    return Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[fault])
+    error = FieldError(pointer(path), "This name is taken by another value. Leave it out.")
+    return Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[error])
 
 
 def _field(argument: str, name: str, value: Any) -> _Value:
@@ -221,7 +223,7 @@ def _encoded(values: list[_Value], separator: str = "&") -> str:
     return separator.join(f"{name}={value}" for name, value in _pairs(values, _escape))
 
 
-def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: list[Fault]) -> str:
+def _address(url: str, in_path: list[_Value], in_query: list[_Value], errors: list[FieldError]) -> str:
     values = {sent.name: sent for sent in in_path}
 
     def fill(template: str, *, is_segment: bool) -> str:
@@ -229,13 +231,13 @@ def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: li
         names = parts[1::2]
         parts[::2] = [quote(literal, safe="!$%&'()*+,/:;=?@[]") for literal in parts[::2]]
         if missing := [name for name in names if name not in values or values[name].value is None]:
-            faults.extend(Fault(pointer([name]), "The address needs this argument.") for name in missing)
+            errors.extend(FieldError(pointer([name]), "The address needs this argument.") for name in missing)
             return ""
         parts[1::2] = [_in_path(values[name]) for name in names]
         text = "".join(parts)
         if is_segment and names and (not all(parts[1::2]) or _DOT_SEGMENT.search(unquote(text))):
             detail = "This goes in the address, so it cannot be empty, or have . or .. as a path segment."
-            faults.extend(Fault(pointer([values[name].argument]), detail) for name in names)
+            errors.extend(FieldError(pointer([values[name].argument]), detail) for name in names)
         return text
 
     origin, path, query = map(str, _ORIGIN.findall(url)[0])
@@ -245,7 +247,7 @@ def _address(url: str, in_path: list[_Value], in_query: list[_Value], faults: li
 
 
 def _headers(
-    fixed: dict[str, str], in_header: list[_Value], in_cookie: list[_Value], faults: list[Fault]
+    fixed: dict[str, str], in_header: list[_Value], in_cookie: list[_Value], errors: list[FieldError]
 ) -> dict[str, str]:
     headers = {"Cookie": cookies} if (cookies := _encoded(in_cookie, "; ")) else {}
     for sent in in_header:
@@ -253,7 +255,7 @@ def _headers(
             headers[sent.name] = ",".join(_items(sent, str))
             if _CONTROL.search(headers[sent.name]):
                 detail = "This goes in a header, so it cannot hold a line break or control character."
-                faults.append(Fault(pointer([sent.argument]), detail))
+                errors.append(FieldError(pointer([sent.argument]), detail))
     replaced = {name.lower() for name in headers}
     return {name: value for name, value in fixed.items() if name.lower() not in replaced} | headers
 

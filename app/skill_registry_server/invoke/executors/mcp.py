@@ -9,7 +9,7 @@ from typing import Any
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
-from skill_registry_server.invoke.call import Result, Run
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.mcp_wire import (
     STATELESS_REVISION,
@@ -23,7 +23,7 @@ from skill_registry_server.invoke.executors.mcp_wire import (
 from skill_registry_server.invoke.executors.remote import Remote, rejection
 from skill_registry_server.invoke.failures import AttemptFailure, Failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
-from skill_registry_server.outbound.client import Pool, Progress, Reply
+from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
 
 MAX_SESSIONS = 4096
 _PROTOCOL_ERRORS = range(-32768, -31999)
@@ -42,7 +42,7 @@ class McpCaller:
         self._remote = remote
         self._slots: OrderedDict[tuple[Destination, str], _Slot] = OrderedDict()
 
-    async def __call__(self, run: Run) -> Result:
+    async def __call__(self, run: CallContext) -> ExecutorResult:
         executor = run.release.manifest.executor
         assert isinstance(executor, McpExecutor)
         to = self._remote.destination(run, executor)
@@ -75,7 +75,7 @@ class McpCaller:
         self._slots.move_to_end(key)
         return slot
 
-    async def _call(self, run: Run, to: Destination, slot: _Slot, tool: str) -> tuple[Message, Reply]:
+    async def _call(self, run: CallContext, to: Destination, slot: _Slot, tool: str) -> tuple[Message, Reply]:
         if (session := slot.session) is None:
             async with slot.opening:
                 session = slot.session = slot.session or await self._open(run, to)
@@ -87,20 +87,20 @@ class McpCaller:
             slot.session = None  # The server may have restarted, or now speak another revision.
         return request, reply
 
-    async def _send(self, run: Run, to: Destination, request: Message) -> Reply:
+    async def _send(self, run: CallContext, to: Destination, request: Message) -> Reply:
         return await self._remote.send(run, to, "POST", to.url, request.headers, request.body)
 
-    async def _open(self, run: Run, to: Destination) -> Session:
+    async def _open(self, run: CallContext, to: Destination) -> Session:
         """However this fails, the call itself has not been sent."""
         aside = copy.copy(run)
-        aside.progress, aside.pool, aside.idempotency_digest = Progress(), Pool.FRESH, None
+        aside.progress, aside.pool, aside.idempotency_digest = Progress(), ConnectionPool.FRESH, None
         try:
             try:
                 session, _ = await negotiate(partial(self._send, aside, to), self._remote.max_depth)
-            except HandshakeRefused as refusal:
-                if refusal.status in (403, 429, 502, 503, 504):
-                    self._remote.refuse_unless_successful(refusal.reply, to)
-                raise AttemptFailure(str(refusal)) from None
+            except HandshakeRefused as error:
+                if error.status in (403, 429, 502, 503, 504):
+                    self._remote.refuse_unless_successful(error.reply, to)
+                raise AttemptFailure(str(error)) from None
         except Failure as failure:
             failure.sent = False
             if isinstance(failure, AttemptFailure):
@@ -115,7 +115,7 @@ def _session_is_unknown(request: Message, reply: Reply) -> bool:
     return "Mcp-Session-Id" in request.headers and (reply.status == 404 or names_session)
 
 
-def _read_result(result: dict[str, Any], max_depth: int) -> Result:
+def _read_result(result: dict[str, Any], max_depth: int) -> ExecutorResult:
     content = result.get("content")
     blocks = content if isinstance(content, list) else []
     texts = [str(b.get("text")) for b in blocks if isinstance(b, dict) and b.get("type") == "text"]
@@ -125,12 +125,12 @@ def _read_result(result: dict[str, Any], max_depth: int) -> Result:
     if result.get("resultType", "complete") != "complete":
         raise rejection("the tool asks its client for more input, which the registry cannot give")
     if result.get("structuredContent") is not None:
-        return Result(result["structuredContent"])
+        return ExecutorResult(result["structuredContent"])
     if len(texts) < len(blocks):
-        return Result({"content": blocks})
+        return ExecutorResult({"content": blocks})
     if text.lstrip().startswith(("{", "[")):
         try:
-            return Result(jsontext.parse(text.encode(), max_depth))
+            return ExecutorResult(jsontext.parse(text.encode(), max_depth))
         except (ValueError, TooLarge):
             pass
-    return Result(text) if blocks else Result(None, has_data=False)
+    return ExecutorResult(text) if blocks else ExecutorResult(None, has_data=False)

@@ -6,8 +6,8 @@ import time
 from typing import Any
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Fault, TooLarge, Unavailable
-from skill_registry_server.invoke.call import Result, Run
+from skill_registry_server.core.errors import FieldError, TooLarge, Unavailable
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.checks import invalid_output
 from skill_registry_server.invoke.failures import Failure, out_of_resources, rate_limited
 from skill_registry_server.manifest.executors.prompt import PromptExecutor
@@ -20,7 +20,7 @@ _RULES = (
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
-async def run_prompt(chat: Chat, max_depth: int, run: Run) -> Result:
+async def run_prompt(chat: Chat, max_depth: int, run: CallContext) -> ExecutorResult:
     from skill_registry_server.manifest.expressions.templates import render
 
     executor, schema = run.release.manifest.executor, run.release.manifest.output
@@ -35,18 +35,18 @@ async def run_prompt(chat: Chat, max_depth: int, run: Run) -> Result:
     messages = [{"role": "system", "content": rules}, {"role": "user", "content": task}]
 
     text = await _ask(chat, run, executor, messages)
-    data, faults = _read(run, text, max_depth, quote_values=True)
-    if faults:
-        repair = f"That does not fit the schema: {'; '.join(map(str, faults))}. Answer again, with JSON only."
+    data, errors = _read(run, text, max_depth, quote_values=True)
+    if errors:
+        repair = f"That does not fit the schema: {'; '.join(map(str, errors))}. Answer again, with JSON only."
         messages += [{"role": "assistant", "content": text}, {"role": "user", "content": repair}]
         run.details["repaired"] = True
-        data, faults = _read(run, await _ask(chat, run, executor, messages), max_depth, quote_values=False)
-    if faults:
-        raise invalid_output(run, faults)
-    return Result(data)
+        data, errors = _read(run, await _ask(chat, run, executor, messages), max_depth, quote_values=False)
+    if errors:
+        raise invalid_output(run, errors)
+    return ExecutorResult(data)
 
 
-async def _ask(chat: Chat, run: Run, executor: PromptExecutor, messages: list[Message]) -> str:
+async def _ask(chat: Chat, run: CallContext, executor: PromptExecutor, messages: list[Message]) -> str:
     fields = executor.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
     if (run.release.manifest.output or {}).get("type") == "object":
         fields["response_format"] = {"type": "json_object"}
@@ -61,21 +61,21 @@ async def _ask(chat: Chat, run: Run, executor: PromptExecutor, messages: list[Me
     _count(run, reply.usage)
     if text := _THINKING.sub("", reply.text).strip():
         return text
-    raise invalid_output(run, [Fault("", "the model's answer is empty")])
+    raise invalid_output(run, [FieldError("", "the model's answer is empty")])
 
 
-def _count(run: Run, usage: Usage | None) -> None:
+def _count(run: CallContext, usage: Usage | None) -> None:
     if usage:
         tokens = run.details.setdefault("tokens", {"prompt": 0, "completion": 0})
         tokens["prompt"] += usage.prompt_tokens
         tokens["completion"] += usage.completion_tokens
 
 
-def _failure(run: Run, error: ModelError) -> Failure:
+def _failure(run: CallContext, error: ModelError) -> Failure:
     retry_after = error.reply.retry_after(time.time()) if error.reply else None
     match error.kind:
         case "incomplete":
-            return invalid_output(run, [Fault("", error.detail)])
+            return invalid_output(run, [FieldError("", error.detail)])
         case "rejected":
             return Failure("executor_rejected", error.detail)
         case "rate_limited":
@@ -88,7 +88,7 @@ def _failure(run: Run, error: ModelError) -> Failure:
             return Failure("executor_failed", error.detail, retry_after=retry_after)
 
 
-def _read(run: Run, text: str, max_depth: int, *, quote_values: bool) -> tuple[Any, list[Fault]]:
+def _read(run: CallContext, text: str, max_depth: int, *, quote_values: bool) -> tuple[Any, list[FieldError]]:
     output = run.release.output
     if output is None:
         return text, []
@@ -97,7 +97,7 @@ def _read(run: Run, text: str, max_depth: int, *, quote_values: bool) -> tuple[A
         data = jsontext.parse(bare.encode(), max_depth)
     except (ValueError, TooLarge):
         data = text
-        faults = [Fault("", "the reply is not valid JSON")]
+        errors = [FieldError("", "the reply is not valid JSON")]
     else:
-        faults = output.faults(data, quote_values=quote_values)
-    return (text, []) if faults and output.is_valid(text) else (data, faults)
+        errors = output.errors(data, quote_values=quote_values)
+    return (text, []) if errors and output.is_valid(text) else (data, errors)

@@ -8,7 +8,7 @@ from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import TooLarge
-from skill_registry_server.invoke.call import Run
+from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
 from skill_registry_server.invoke.failures import (
     AttemptFailure,
@@ -21,8 +21,8 @@ from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
     AddressRefused,
     ConnectionLost,
+    HttpClient,
     LocalError,
-    Outbound,
     Reply,
     ReplyTooLarge,
     Unreachable,
@@ -33,19 +33,25 @@ _MESSAGE_CHARACTERS = 1000
 
 
 class Remote:
-    def __init__(self, outbound: Outbound, directory: Directory, clock: Clock, max_depth: int) -> None:
+    def __init__(self, outbound: HttpClient, directory: Directory, clock: Clock, max_depth: int) -> None:
         self.max_depth = max_depth
         self._outbound = outbound
         self._directory = directory
         self._clock = clock
 
-    def destination(self, run: Run, executor: RemoteExecutor) -> Destination:
+    def destination(self, run: CallContext, executor: RemoteExecutor) -> Destination:
         team = run.release.skill.owner
         to = find_destination(self._directory, executor, team)
         return signed_for_host(self._directory, to, team) if run.release.manifest.entry else to
 
     async def send(
-        self, run: Run, to: Destination, method: str, url: str, headers: dict[str, str], body: bytes | None
+        self,
+        run: CallContext,
+        to: Destination,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
     ) -> Reply:
         """Adds the registry's headers last, so that no argument can stand in for one."""
         release, call = run.release, run.call

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skill_registry_server.calls.record import EXECUTOR_FAULTS
+from skill_registry_server.calls.record import EXECUTOR_FAILURES
 
-FAILED = EXECUTOR_FAULTS
+FAILED = EXECUTOR_FAILURES
 REJECTED = frozenset({"invalid_arguments", "executor_rejected"})
 BAD = FAILED | REJECTED
 DOWN = FAILED | {"circuit_open"}
@@ -17,7 +17,7 @@ MIN_HABIT = 5
 OUTAGE_FAILURES = 4
 
 
-class Call(NamedTuple):
+class ObservedCall(NamedTuple):
     to_canary: bool
     code: str
     caller: str = ""
@@ -28,7 +28,7 @@ class Call(NamedTuple):
 
 
 class Attribution:
-    def __init__(self, calls: Sequence[Call], same_implementation: bool) -> None:
+    def __init__(self, calls: Sequence[ObservedCall], same_implementation: bool) -> None:
         self._differs = not same_implementation
         stable = [call for call in calls if not call.to_canary]
         canary = [call for call in calls if call.to_canary]
@@ -41,7 +41,7 @@ class Attribution:
         successes = Counter(call.caller for call in stable if call.code == "ok")
         self._proven_callers = {name for name, count in successes.items() if count >= MIN_HABIT}
 
-    def counts(self, call: Call) -> bool:
+    def counts(self, call: ObservedCall) -> bool:
         """False for a bad call to the canary that the stable version would have answered no better."""
         if not call.to_canary or call.code not in BAD:
             return True
@@ -51,7 +51,9 @@ class Attribution:
             return False
         return call.code in FAILED or self._evidence(call) >= 1
 
-    def without_own_faults(self, calls: Sequence[Call], caller: str, others_succeed: bool) -> list[Call]:
+    def without_own_errors(
+        self, calls: Sequence[ObservedCall], caller: str, others_succeed: bool
+    ) -> list[ObservedCall]:
         """Drops a caller's bad calls to the canary that may be its own fault, and if all may, its good ones too."""
         own = {call for call in calls if call.to_canary and call.caller == caller}
         bad = {call for call in own if call.code in BAD}
@@ -59,33 +61,35 @@ class Attribution:
         dropped = bad - kept if kept else own
         return [call for call in calls if call not in dropped]
 
-    def _counts_alone(self, call: Call, others_succeed: bool) -> bool:
+    def _counts_alone(self, call: ObservedCall, others_succeed: bool) -> bool:
         """Whether a bad call is the canary's fault even if no other caller has trouble with it."""
         if others_succeed:
             return bool(call.stable_accepts) and call.caller in self._proven_callers
         return self._evidence(call) >= (1 if call.code in FAILED else 2)
 
-    def _evidence(self, call: Call) -> int:
+    def _evidence(self, call: ObservedCall) -> int:
         """How many facts point at the canary: it changed, or the request or the caller did well on stable."""
         changed = self._differs or bool(call.stable_accepts)
         good_request = call.request in self._good_requests or bool(call.stable_accepts)
         return changed + good_request + (call.caller in self._proven_callers)
 
 
-def _habits(stable: Sequence[Call], canary: Sequence[Call], codes: frozenset[str]) -> set[tuple[str, str]]:
+def _habits(
+    stable: Sequence[ObservedCall], canary: Sequence[ObservedCall], codes: frozenset[str]
+) -> set[tuple[str, str]]:
     """Each caller that met these codes about as often on the stable version, paired with each code."""
     before, now = _rates(stable, codes), _rates(canary, codes)
     usual = (name for name, rate in before.items() if now.get(name, 0) < rate * MIN_RATIO)
     return {(name, code) for name in usual for code in codes}
 
 
-def _rates(calls: Sequence[Call], codes: frozenset[str]) -> dict[str, float]:
+def _rates(calls: Sequence[ObservedCall], codes: frozenset[str]) -> dict[str, float]:
     met = Counter(call.caller for call in calls if call.code in codes)
     made = Counter(call.caller for call in calls if call.code != "circuit_open")
     return {name: count / made[name] for name, count in met.items() if count >= MIN_HABIT}
 
 
-def without_lone_stable_failures(calls: Sequence[Call]) -> list[Call]:
+def without_lone_stable_failures(calls: Sequence[ObservedCall]) -> list[ObservedCall]:
     """Drops the calls of a caller that keeps failing on the stable version while others succeed there.
 
     They would look like one outage after another, and so shield a broken canary. Its failures before anyone

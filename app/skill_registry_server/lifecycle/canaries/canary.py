@@ -8,7 +8,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Canary
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.database import Change
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
@@ -17,10 +17,10 @@ from skill_registry_server.manifest.storage import describe_skipped, from_stored
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import require_approvals
-from skill_registry_server.skills.status import move, record_event, require_status
+from skill_registry_server.skills.status import record_event, require_status, set_status
 
 
-class Widen(Model, json_schema_extra={"examples": [{"percent": 50}]}):
+class WidenRequest(Model, json_schema_extra={"examples": [{"percent": 50}]}):
     percent: float | None = Field(default=None, gt=0, le=100, description="The new share of agents.")
     agents: list[Name] = Field(default_factory=list, max_length=1000, description="Agents to add.")
 
@@ -32,7 +32,7 @@ class Widen(Model, json_schema_extra={"examples": [{"percent": 50}]}):
 
 
 async def widen(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Widen
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: WidenRequest
 ) -> VersionRecord:
     async with registry.db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
@@ -42,7 +42,7 @@ async def widen(
 
 
 async def abort(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: WithReason
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: ReasonRequest
 ) -> VersionRecord:
     """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
     async with registry.db.change(actor.name) as change:
@@ -88,4 +88,6 @@ def store_widening(
 def store_abort(change: Change, row: VersionRow, reason: str, **figures: Any) -> None:
     """The cohort stays on the row: only its members may learn that the version was withdrawn."""
     row.reason = reason
-    move(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, was_canary=True, **figures)
+    set_status(
+        change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, was_canary=True, **figures
+    )

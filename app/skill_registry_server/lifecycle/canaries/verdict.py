@@ -15,7 +15,7 @@ from skill_registry_server.lifecycle.canaries.attribution import (
     OUTAGE_FAILURES,
     REJECTED,
     Attribution,
-    Call,
+    ObservedCall,
     without_lone_stable_failures,
 )
 
@@ -36,36 +36,36 @@ MIN_STABLE_CALLS = 5
 MAX_STABLE_FAILURES = 0.15
 
 
-class Tally(Model):
+class CallCounts(Model):
     calls: int
     failed: int
     rejected: int
 
     @classmethod
-    def of(cls, calls: Sequence[Call], *, canary: bool) -> Self:
+    def of(cls, calls: Sequence[ObservedCall], *, canary: bool) -> Self:
         codes = [call.code for call in calls if call.to_canary == canary and call.code != "circuit_open"]
         failed, rejected = (sum(code in kind for code in codes) for kind in (FAILED, REJECTED))
         return cls(calls=len(codes), failed=failed, rejected=rejected)
 
 
-class Verdict(Model):
+class CanaryVerdict(Model):
     """Why a canary must go, with the calls that show it."""
 
     cause: Literal["failures", "rejections", "breaker"]
     reason: str
-    canary: Tally
-    stable: Tally
+    canary: CallCounts
+    stable: CallCounts
     p_value: float | None = None
 
 
 def judge(
-    calls: Sequence[Call],
+    calls: Sequence[ObservedCall],
     *,
     breaker_open: bool,
-    earlier: Sequence[Call] = (),
+    earlier: Sequence[ObservedCall] = (),
     stable_is_idle: bool = False,
     same_implementation: bool = False,
-) -> Verdict | None:
+) -> CanaryVerdict | None:
     """Returns why the canary must be rolled back, or None.
 
     `calls` are in the order made, and `earlier` are the stable version's before them. `breaker_open` is about
@@ -80,7 +80,9 @@ def judge(
     has_worked = sum(call.to_canary and call.code == "ok" for call in calls) >= MIN_CALLS
     needs_witness = not stable_is_idle or (same_implementation and has_worked)
 
-    def verdict_on(calls: Sequence[Call], breaker_open: bool, max_chance: float) -> Verdict | None:
+    def verdict_on(
+        calls: Sequence[ObservedCall], breaker_open: bool, max_chance: float
+    ) -> CanaryVerdict | None:
         calm = _since_last_outage(calls)
         witnessed = _witnessed(calm, by_canary=stable_is_idle) if needs_witness else calm
         return (
@@ -96,13 +98,13 @@ def judge(
     for suspect, _ in Counter(call.caller for call in answered if call.code in BAD).most_common(MAX_SUSPECTS):
         others = [call.code for call in answered if call.caller != suspect]
         others_succeed = "ok" in others[-LATEST_CALLS:]
-        rest = attribution.without_own_faults(calls, suspect, others_succeed)
+        rest = attribution.without_own_errors(calls, suspect, others_succeed)
         if verdict_on(rest, breaker_open and not others_succeed, MAX_CHANCE_WITHOUT_CALLER) is None:
             return None
     return verdict
 
 
-def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
+def _since_last_outage(calls: Sequence[ObservedCall]) -> Sequence[ObservedCall]:
     """Breakers cut an outage short after equally many failures, which would weigh more on the smaller side."""
     stable = [(place, call.code) for place, call in enumerate(calls) if not call.to_canary]
     start, in_outage = 0, False
@@ -114,7 +116,7 @@ def _since_last_outage(calls: Sequence[Call]) -> Sequence[Call]:
     return [] if in_outage else calls[start:]
 
 
-def _witnessed(calls: Sequence[Call], *, by_canary: bool) -> Sequence[Call]:
+def _witnessed(calls: Sequence[ObservedCall], *, by_canary: bool) -> Sequence[ObservedCall]:
     """Up to one side's last success: what came after may be the start of an outage."""
     for place in reversed(range(len(calls))):
         if calls[place].to_canary == by_canary and calls[place].code == "ok":
@@ -123,9 +125,9 @@ def _witnessed(calls: Sequence[Call], *, by_canary: bool) -> Sequence[Call]:
 
 
 def _compare(
-    calls: Sequence[Call], cause: Literal["failures", "rejections"], max_chance: float
-) -> Verdict | None:
-    canary, stable = Tally.of(calls, canary=True), Tally.of(calls, canary=False)
+    calls: Sequence[ObservedCall], cause: Literal["failures", "rejections"], max_chance: float
+) -> CanaryVerdict | None:
+    canary, stable = CallCounts.of(calls, canary=True), CallCounts.of(calls, canary=False)
     if min(canary.calls, stable.calls) < MIN_CALLS:
         return None
     verb = "failed" if cause == "failures" else "rejected"
@@ -140,10 +142,10 @@ def _compare(
         f"The canary {verb} {bad} of {canary.calls} calls ({rate:.0%}), "
         f"and the stable version {usual} of {stable.calls} ({usual_rate:.0%})."
     )
-    return Verdict(cause=cause, reason=reason, canary=canary, stable=stable, p_value=p_value)
+    return CanaryVerdict(cause=cause, reason=reason, canary=canary, stable=stable, p_value=p_value)
 
 
-def _opened_alone(calls: Sequence[Call], needs_witness: bool) -> Verdict | None:
+def _opened_alone(calls: Sequence[ObservedCall], needs_witness: bool) -> CanaryVerdict | None:
     """Looks at the stable version's calls on both sides of the canary's last failure."""
     last = max(
         (place for place, call in enumerate(calls) if call.to_canary and call.code in FAILED), default=None
@@ -154,16 +156,16 @@ def _opened_alone(calls: Sequence[Call], needs_witness: bool) -> Verdict | None:
         [call for call in part if not call.to_canary and call.code not in REJECTED]
         for part in (calls[:last], calls[last:])
     )
-    stable = Tally.of(earlier[-NEIGHBOURS:] + later[:NEIGHBOURS], canary=False)
+    stable = CallCounts.of(earlier[-NEIGHBOURS:] + later[:NEIGHBOURS], canary=False)
     witnesses = len(later) if needs_witness else stable.calls
     if witnesses < MIN_STABLE_CALLS or stable.failed > stable.calls * MAX_STABLE_FAILURES:
         return None
-    canary = Tally.of(calls, canary=True)
+    canary = CallCounts.of(calls, canary=True)
     reason = (
         f"The canary's breaker opened after {canary.failed} of {canary.calls} calls failed, while "
         f"{stable.calls - stable.failed} of {stable.calls} calls to the stable version succeeded."
     )
-    return Verdict(cause="breaker", reason=reason, canary=canary, stable=stable)
+    return CanaryVerdict(cause="breaker", reason=reason, canary=canary, stable=stable)
 
 
 def fisher_exact(bad: int, calls: int, other_bad: int, other_calls: int) -> float:

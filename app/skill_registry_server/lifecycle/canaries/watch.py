@@ -21,9 +21,9 @@ from skill_registry_server.db.database import SYSTEM
 from skill_registry_server.db.leases import run_if_due
 from skill_registry_server.db.tables.calls import CallRow, UsageRow
 from skill_registry_server.db.tables.skills import LIVE
-from skill_registry_server.lifecycle.canaries.attribution import BAD, FAILED, Call
+from skill_registry_server.lifecycle.canaries.attribution import BAD, FAILED, ObservedCall
 from skill_registry_server.lifecycle.canaries.canary import canary_of, store_abort
-from skill_registry_server.lifecycle.canaries.verdict import COUNTED, Tally, Verdict, judge
+from skill_registry_server.lifecycle.canaries.verdict import COUNTED, CallCounts, CanaryVerdict, judge
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import find_skill, owned_version
 from skill_registry_server.skills.status import require_status
@@ -49,8 +49,8 @@ class CanaryReport(Model):
     stable_version: str | None = Field(description="Null if there is none, and so no automatic rollback.")
     percent: float
     agents: list[str] = Field(description="Who gets the canary now.")
-    canary: Tally
-    stable: Tally
+    canary: CallCounts
+    stable: CallCounts
 
 
 async def canary_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> CanaryReport:
@@ -73,12 +73,12 @@ async def canary_report(registry: Registry, actor: Principal, skill_id: str, ver
         agents=[
             name for name, access in registry.catalog.users(row.key).items() if access.release is release
         ],
-        canary=Tally.of(calls, canary=True),
-        stable=Tally.of(calls, canary=False),
+        canary=CallCounts.of(calls, canary=True),
+        stable=CallCounts.of(calls, canary=False),
     )
 
 
-class CanaryWatch:
+class CanaryMonitor:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._judged: dict[Release, _Activity] = {}
@@ -119,7 +119,9 @@ class CanaryWatch:
                     await self._roll_back(release, canary, stable, verdict)
         self._judged = judged
 
-    async def _roll_back(self, release: Release, canary: Canary, stable: Release, verdict: Verdict) -> None:
+    async def _roll_back(
+        self, release: Release, canary: Canary, stable: Release, verdict: CanaryVerdict
+    ) -> None:
         async with self._registry.db.change(SYSTEM) as change:
             skill = await find_skill(change.session, release.skill.key)
             for row in skill.live if skill else ():
@@ -137,7 +139,7 @@ def _stable_beside(canary: Release) -> Release | None:
 
 async def _verdict(
     session: AsyncSession, release: Release, canary: Canary, stable: Release, activity: _Activity
-) -> Verdict | None:
+) -> CanaryVerdict | None:
     since_canary = CallRow.id >= _first_id(canary)
     calls = await _recent_calls(session, release, stable, since_canary)
     codes = [call.code for call in calls if call.to_canary]
@@ -168,7 +170,7 @@ def _first_id(canary: Canary) -> str:
 
 async def _recent_calls(
     session: AsyncSession, release: Release, stable: Release | None, period: sa.ColumnElement[bool]
-) -> list[Call]:
+) -> list[ObservedCall]:
     payloads = (
         sa.func.substr(column, 1, MAX_REQUEST_LENGTH) for column in (CallRow.arguments, CallRow.context)
     )
@@ -180,7 +182,7 @@ async def _recent_calls(
     )
     sides = {release.version: True} | ({stable.version: False} if stable else {})
     return [
-        Call(
+        ObservedCall(
             sides[version],
             code,
             caller,
@@ -203,4 +205,4 @@ def _accepts(stable: Release, canary: Release, arguments: str | None) -> bool | 
     value = jsontext.decode(arguments)
     if not isinstance(value, dict):
         return False
-    return None if OMITTED in value else not stable.parameters.check(value).faults
+    return None if OMITTED in value else not stable.parameters.check(value).errors

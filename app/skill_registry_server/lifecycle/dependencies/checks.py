@@ -4,10 +4,10 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.visibility import HIDDEN
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.errors import Conflict, Fault, pointer
+from skill_registry_server.core.errors import Conflict, FieldError, pointer
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.db.tables.skills import VersionRow
-from skill_registry_server.lifecycle.dependencies.step_teams import leave_missing
+from skill_registry_server.lifecycle.dependencies.step_teams import missing_permission
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.skills.lookup import find_skill, is_team_only, load_skills
 
@@ -19,19 +19,21 @@ async def check_dependencies(session: AsyncSession, skills: Skills, row: Version
     if not row.manifest.needs:
         return
     below = await _longest_chain_below(session, row)
-    team, faults = row.skill.owner, []
+    team, errors = row.skill.owner, []
     for skill_id, versions in row.manifest.needs:
         found = next((each for each in await _meeting(session, skill_id, versions) if not each.canary), None)
         if not (found and _team_sees(team, found)):
             declared = row.manifest.dependencies.skills.get(skill_id) == versions
             place = pointer(["dependencies", "skills", skill_id]) if declared else "/executor/steps"
-            faults.append(Fault(place, f"no live version of {skill_id} that {team} may see is in {versions}"))
-        elif (skill_id, versions) in row.manifest.steps and (detail := leave_missing(found.skill, team)):
-            faults.append(Fault("/executor/steps", detail))
-    if faults:
-        named = "; ".join(fault.detail for fault in faults[:5])
+            errors.append(
+                FieldError(place, f"no live version of {skill_id} that {team} may see is in {versions}")
+            )
+        elif (skill_id, versions) in row.manifest.steps and (detail := missing_permission(found.skill, team)):
+            errors.append(FieldError("/executor/steps", detail))
+    if errors:
+        named = "; ".join(error.detail for error in errors[:5])
         detail = f"Its dependencies are not met: {named}. Publish them first, and not as canaries."
-        raise Conflict(detail, code="dependency_unmet", errors=faults)
+        raise Conflict(detail, code="dependency_unmet", errors=errors)
     if _longest_chain_above(skills, row) + below > MAX_CHAIN:
         detail = f"It would be part of a chain of more than {MAX_CHAIN} dependencies. Shorten the chain."
         raise Conflict(detail, code="dependency_chain_too_long")

@@ -14,7 +14,7 @@ class StepTeams(Model):
     teams: list[Name] = Field(max_length=1000, description="Besides the owner.", examples=[["support"]])
 
 
-def leave_missing(skill: SkillRow, team: str) -> str | None:
+def missing_permission(skill: SkillRow, team: str) -> str | None:
     if team in (skill.owner, *skill.step_teams):
         return None
     return (

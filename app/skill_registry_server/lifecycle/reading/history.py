@@ -7,9 +7,9 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.visibility import Redactor
-from skill_registry_server.contracts.changes import Change, Step, largest_step, smallest_after
+from skill_registry_server.contracts.changes import ContractChange, VersionBump, largest_bump, smallest_after
 from skill_registry_server.contracts.manifests import diff_manifests
-from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.semver import parse_version
 from skill_registry_server.db.paging import Page, Paging
@@ -32,9 +32,9 @@ class ContractDiff(Model):
     id: str
     from_version: str
     to_version: str
-    step: Step = Field(description="The step that the changes need.")
+    step: VersionBump = Field(description="The step that the changes need.")
     smallest_version: str = Field(description="The first number after `from_version` that makes that step.")
-    changes: list[Change]
+    changes: list[ContractChange]
 
 
 async def history(registry: Registry, actor: Principal, skill_id: str, paging: Paging) -> Page[HistoryEntry]:
@@ -69,8 +69,8 @@ async def diff_versions(
         before = await version_for(session, actor, skill_id, old) if old else release_before(actor, after)
         redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
     if before is None:
-        fault = Fault("/from", "name a version to compare it with")
-        raise Invalid(f"No release of {skill.id} comes before {after.version}.", errors=[fault])
+        error = FieldError("/from", "name a version to compare it with")
+        raise Invalid(f"No release of {skill.id} comes before {after.version}.", errors=[error])
     return await contract_diff(before, after, redactor)
 
 
@@ -84,7 +84,7 @@ async def contract_diff(old: VersionRow, new: VersionRow, redactor: Redactor | N
         redacted_manifest(redactor, row.manifest) if redactor else row.manifest for row in (old, new)
     )
     changes = await asyncio.to_thread(lambda: diff_manifests(*manifests))
-    step = largest_step(changes)
+    step = largest_bump(changes)
     return ContractDiff(
         id=new.skill.id,
         from_version=old.version,

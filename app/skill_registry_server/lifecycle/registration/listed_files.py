@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
@@ -14,7 +14,7 @@ def check_listed_files(manifest: Manifest, skill: SkillRow, uploaded: Collection
         return
     if not any(manifest.files.items() <= row.manifest.files.items() for row in skill.versions):
         detail = "lists files that no version of this skill has; register the skill's folder instead"
-        raise Invalid(f"`files` {detail}.", code="invalid_manifest", errors=[Fault("/files", detail)])
+        raise Invalid(f"`files` {detail}.", code="invalid_manifest", errors=[FieldError("/files", detail)])
 
 
 def entry_findings(manifest: Manifest) -> list[Finding]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skill_registry_server.contracts.manifests import diff_manifests
-from skill_registry_server.contracts.numbering import Numbering
+from skill_registry_server.contracts.numbering import VersionPolicy
 from skill_registry_server.db.tables.skills import LIVE, VersionRow
 from skill_registry_server.importers.result import origin_of
 from skill_registry_server.manifest.hashing import source_hash
@@ -23,7 +23,7 @@ def with_next_version(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
             return row.manifest
     live = [row.semver for row in published if row.status in LIVE]
     floor = manifest.model_copy(update={"version": rows[0].version})
-    version = Numbering(floor, [row.manifest for row in published], live).smallest()
+    version = VersionPolicy(floor, [row.manifest for row in published], live).smallest()
     return with_changelog(manifest.model_copy(update={"version": str(version)}), rows)
 
 

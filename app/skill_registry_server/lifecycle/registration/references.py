@@ -3,65 +3,69 @@
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.core.errors import Fault, Invalid
+from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.messages import bounded, summarise
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
-from skill_registry_server.lifecycle.dependencies.step_teams import leave_missing
-from skill_registry_server.manifest.executors.composite import CompositeExecutor, Target
+from skill_registry_server.lifecycle.dependencies.step_teams import missing_permission
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, StepTarget
 from skill_registry_server.manifest.executors.prompt import PromptExecutor
 from skill_registry_server.manifest.fields import Level, highest, skill_key
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.references import target_pointer, template_faults, wiring_faults
+from skill_registry_server.manifest.parsing.references import (
+    reference_errors,
+    target_pointer,
+    template_errors,
+)
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see, find_skill, load_skills
 
 
-async def check_wiring(
+async def check_references(
     registry: Registry, session: AsyncSession, actor: Principal, manifest: Manifest, owner: str, draft: bool
 ) -> None:
     """A step may still be on its way to release; publishing needs it live. A draft may lack an owner's leave."""
     executor = manifest.executor
     if isinstance(executor, PromptExecutor):
-        _refuse(bounded(template_faults(manifest, executor.template)))
+        _refuse(bounded(template_errors(manifest, executor.template)))
     if not isinstance(executor, CompositeExecutor):
         return
     await load_skills(session, [skill_id for skill_id, _ in manifest.steps])
-    faults, called, needed = [], {}, Level.READ
+    errors, called, needed = [], {}, Level.READ
     for index, step in enumerate(executor.steps):
         for target in step.targets:
             place = target_pointer(index, step, target)
             if skill_key(target.skill) == manifest.key:
-                faults.append(Fault(f"{place}/skill", "a composite cannot call itself"))
+                errors.append(FieldError(f"{place}/skill", "a composite cannot call itself"))
             elif (row := await _resolve(session, actor, target)) is None:
                 detail = f"no version of {target.skill} satisfies {target.version}; register that first"
-                faults.append(Fault(f"{place}/skill", detail))
+                errors.append(FieldError(f"{place}/skill", detail))
             else:
                 called[target.skill, target.version] = row.manifest
                 level = _level(registry, row)
                 needed = highest(needed, level)
                 if step.on_failure == "retry" and level is not Level.READ:
-                    faults.append(
-                        Fault(f"{place}/on_failure", f"only a read is retried, and this is {level}")
+                    errors.append(
+                        FieldError(f"{place}/on_failure", f"only a read is retried, and this is {level}")
                     )
                 if target is not step and row.key == skill_key(step.skill) and level is not Level.READ:
-                    faults.append(
-                        Fault(f"{place}/skill", "this would send the write twice; name another skill")
+                    errors.append(
+                        FieldError(f"{place}/skill", "this would send the write twice; name another skill")
                     )
-                if not draft and (missing := leave_missing(row.skill, owner)):
-                    faults.append(Fault(f"{place}/skill", missing))
+                if not draft and (missing := missing_permission(row.skill, owner)):
+                    errors.append(FieldError(f"{place}/skill", missing))
     if manifest.permission_level.rank < needed.rank:
         detail = f"its steps need the level {needed}; write `permission_level: {needed}`"
-        faults.insert(0, Fault("/permission_level", detail))
-    _refuse(bounded([*faults, *wiring_faults(manifest, executor, called)]))
+        errors.insert(0, FieldError("/permission_level", detail))
+    _refuse(bounded([*errors, *reference_errors(manifest, executor, called)]))
 
 
-def _refuse(faults: list[Fault]) -> None:
-    if faults:
-        raise Invalid(summarise("The manifest was refused", faults), code="invalid_manifest", errors=faults)
+def _refuse(errors: list[FieldError]) -> None:
+    if errors:
+        raise Invalid(summarise("The manifest was refused", errors), code="invalid_manifest", errors=errors)
 
 
-async def _resolve(session: AsyncSession, actor: Principal, target: Target) -> VersionRow | None:
+async def _resolve(session: AsyncSession, actor: Principal, target: StepTarget) -> VersionRow | None:
     skill = await find_skill(session, target.skill)
     fitting = [
         row

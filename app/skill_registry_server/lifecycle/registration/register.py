@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Conflict, Fault, Forbidden, Invalid, TooLarge
+from skill_registry_server.core.errors import Conflict, FieldError, Forbidden, Invalid, TooLarge
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Change
 from skill_registry_server.db.files import store_files
@@ -18,8 +18,8 @@ from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.domains import check_domain
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.registration.listed_files import check_listed_files, entry_findings
-from skill_registry_server.lifecycle.registration.references import check_wiring
-from skill_registry_server.lifecycle.registration.version_bump import check_step, prepare_step_check
+from skill_registry_server.lifecycle.registration.references import check_references
+from skill_registry_server.lifecycle.registration.version_bump import check_bump, prepare_bump_check
 from skill_registry_server.lifecycle.release.publish import publish_if_asked
 from skill_registry_server.lifecycle.reviews.submit import (
     ask_for_publication,
@@ -30,12 +30,12 @@ from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.lint import lint
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.parsing.defaults import supplied
-from skill_registry_server.manifest.parsing.parser import read_manifest
+from skill_registry_server.manifest.parsing.defaults import with_defaults
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.collisions import collision_findings
 from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
-from skill_registry_server.skills.status import move
+from skill_registry_server.skills.status import set_status
 
 _READ_IN_A_THREAD_BYTES = 16 * 1024
 
@@ -64,7 +64,7 @@ class Submission:
         return not (self.options.draft or self.manifest.lacks_executor)
 
 
-class Registered(NamedTuple):
+class RegisterResult(NamedTuple):
     record: VersionRecord
     stored: bool
     """False if the same content was there already, or for a dry run."""
@@ -72,13 +72,13 @@ class Registered(NamedTuple):
 
 async def register(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
-) -> Registered:
+) -> RegisterResult:
     return await register_submission(
         registry, actor, await read_submission(registry, actor, document, options)
     )
 
 
-async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> Registered:
+async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> RegisterResult:
     if submission.options.dry_run:
         async with registry.db.read() as session:
             record, stored = await preview_submission(registry, session, actor, submission)
@@ -87,15 +87,15 @@ async def register_submission(registry: Registry, actor: Principal, submission: 
             record, stored = await store_submission(registry, change, actor, submission)
         record = await publish_if_asked(registry, record)
     record.findings.extend(await collision_findings(registry, actor, submission.manifest))
-    return Registered(record, stored)
+    return RegisterResult(record, stored)
 
 
 async def read_submission(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
-        complete, unused = supplied(document, owner=options.owner, executor_url=options.executor)
-        written, findings = read_manifest(complete)
+        complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
+        written, findings = parse_manifest(complete)
         findings += unused + entry_findings(written)
         manifest = written.model_copy(update={"owner": None})
         return Submission(manifest, written.owner, source_hash(manifest), findings + lint(manifest), options)
@@ -105,13 +105,13 @@ async def read_submission(
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
     submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
-    await prepare_step_check(registry, submission.manifest, submission.source_hash)
+    await prepare_bump_check(registry, submission.manifest, submission.source_hash)
     return submission
 
 
 async def store_submission(
     registry: Registry, change: Change, actor: Principal, submission: Submission
-) -> Registered:
+) -> RegisterResult:
     skill, row = await _place(registry, change.session, actor, submission)
     stored = row is None or row.source_hash != submission.source_hash
     if row is None:
@@ -121,17 +121,17 @@ async def store_submission(
     if stored:
         await store_files(registry.db, change.session, submission.files)
         _fill(row, actor, submission)
-        move(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
+        set_status(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval:
         ask_for_publication(change, row)
     if row.status == Status.DRAFT and submission.goes_to_review:
         send_to_review(registry, change, row)
-    return Registered(version_record(registry.settings, row), stored)
+    return RegisterResult(version_record(registry.settings, row), stored)
 
 
 async def preview_submission(
     registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
-) -> Registered:
+) -> RegisterResult:
     """The record that registering would give. The session is never flushed."""
     skill, row = await _place(registry, session, actor, submission)
     if row is None or row.source_hash != submission.source_hash:
@@ -140,7 +140,7 @@ async def preview_submission(
         row.status = Status.DRAFT
     if row.status == Status.DRAFT and submission.goes_to_review:
         row.status = submitted_status(registry, row)
-    return Registered(version_record(registry.settings, row), False)
+    return RegisterResult(version_record(registry.settings, row), False)
 
 
 async def _place(
@@ -176,8 +176,8 @@ async def _place(
         raise Conflict(detail, code="version_exists")
     check_listed_files(manifest, skill, submission.files)
     await check_domain(registry, session, manifest, skill.owner)
-    await check_wiring(registry, session, actor, manifest, skill.owner, submission.options.draft)
-    await check_step(skill, manifest, submission.source_hash)
+    await check_references(registry, session, actor, manifest, skill.owner, submission.options.draft)
+    await check_bump(skill, manifest, submission.source_hash)
     return skill, row
 
 
@@ -189,7 +189,7 @@ def _only_team(actor: Principal) -> str:
             else "you are in no team"
         )
         raise Invalid(
-            "The manifest needs an `owner`.", code="invalid_manifest", errors=[Fault("/owner", advice)]
+            "The manifest needs an `owner`.", code="invalid_manifest", errors=[FieldError("/owner", advice)]
         )
     return next(iter(actor.teams))
 

@@ -18,8 +18,8 @@ from skill_registry_server.lifecycle.registration.next_version import (
     with_next_version,
 )
 from skill_registry_server.lifecycle.registration.register import (
-    Registered,
     RegisterOptions,
+    RegisterResult,
     read_submission,
     register_submission,
 )
@@ -41,7 +41,9 @@ def max_archive_bytes(settings: Settings) -> int:
     return settings.max_bundle_bytes + 2048 * settings.max_bundle_files
 
 
-async def upload(registry: Registry, actor: Principal, archive: bytes, options: UploadOptions) -> Registered:
+async def upload(
+    registry: Registry, actor: Principal, archive: bytes, options: UploadOptions
+) -> RegisterResult:
     actor.require(Role.AUTHOR)
     bundle = await asyncio.to_thread(_open, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None

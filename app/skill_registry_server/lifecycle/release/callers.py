@@ -12,7 +12,7 @@ from skill_registry_server.core.messages import listing
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.calls import UsageRow
 from skill_registry_server.db.tables.skills import Status, VersionRow
-from skill_registry_server.lifecycle.records import Caller, VersionRecord, version_record
+from skill_registry_server.lifecycle.records import CallerUsage, VersionRecord, version_record
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version
 
@@ -20,7 +20,7 @@ QUIET_DAYS = 7
 
 
 class Callers(Model):
-    items: list[Caller]
+    items: list[CallerUsage]
 
 
 async def list_callers(registry: Registry, actor: Principal, skill_id: str, version: str) -> Callers:
@@ -51,16 +51,16 @@ async def check_not_in_use(session: AsyncSession, rows: Sequence[VersionRow], no
         )
 
 
-async def _recent(session: AsyncSession, rows: Sequence[VersionRow], now: datetime) -> list[Caller]:
+async def _recent(session: AsyncSession, rows: Sequence[VersionRow], now: datetime) -> list[CallerUsage]:
     return await _callers(session, rows, UsageRow.last_called_at > now - timedelta(days=QUIET_DAYS))
 
 
 async def _callers(
     session: AsyncSession, rows: Sequence[VersionRow], *conditions: sa.ColumnElement[bool]
-) -> list[Caller]:
+) -> list[CallerUsage]:
     found = await session.scalars(
         sa.select(UsageRow)
         .where(UsageRow.key == rows[0].key, UsageRow.version.in_([row.version for row in rows]), *conditions)
         .order_by(UsageRow.last_called_at.desc())
     )
-    return [Caller.model_validate(each) for each in found]
+    return [CallerUsage.model_validate(each) for each in found]

@@ -8,18 +8,18 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Deprecation
 from skill_registry_server.core.clock import in_utc
-from skill_registry_server.core.errors import Fault, Invalid
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.errors import FieldError, Invalid
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.release.callers import record_with_callers
 from skill_registry_server.manifest.storage import to_stored
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see, find_skill, owned_skill, owned_version
-from skill_registry_server.skills.status import live_versions, move, require_status
+from skill_registry_server.skills.status import live_versions, require_status, set_status
 
 
-class Deprecate(WithReason):
+class DeprecateRequest(ReasonRequest):
     replaced_by: str | None = Field(
         default=None, max_length=200, description="A skill's id, `id@version`, or a version of this skill."
     )
@@ -36,7 +36,7 @@ class Deprecate(WithReason):
 
 
 async def deprecate(
-    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Deprecate
+    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: DeprecateRequest
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
     await registry.calls.flush()
@@ -55,7 +55,7 @@ async def deprecate(
             deprecation = to_stored(Deprecation(**dict(request), since=since))
             if deprecation != row.deprecation:
                 row.deprecation = deprecation
-                move(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
+                set_status(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
         return await record_with_callers(registry, change.session, actor, rows[0])
 
 
@@ -68,5 +68,5 @@ async def _check_successor(
         successor, wanted = skill, replaced_by
     others = [row for row in successor.stable if row not in rows and can_see(actor, row)]
     if not any(wanted in ("", row.version) for row in others):
-        fault = Fault("/replaced_by", "name another live skill or version that is no canary")
-        raise Invalid(f"Agents could not use {replaced_by} instead.", errors=[fault])
+        error = FieldError("/replaced_by", "name another live skill or version that is no canary")
+        raise Invalid(f"Agents could not use {replaced_by} instead.", errors=[error])

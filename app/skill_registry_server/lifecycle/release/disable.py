@@ -9,17 +9,17 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill
 
 
-class Enable(Model):
+class EnableRequest(Model):
     reason: Reason | None = None
 
 
-class Switched(SkillRecord):
+class DisableResponse(SkillRecord):
     affected: Affected
 
 
 async def set_disabled(
     registry: Registry, actor: Principal, skill_id: str, disabled: bool, reason: str | None
-) -> Switched:
+) -> DisableResponse:
     async with registry.db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if disabled != (skill.disabled_reason is not None):
@@ -27,4 +27,4 @@ async def set_disabled(
             event = "skill.disabled" if disabled else "skill.enabled"
             change.record(event, skill.key, skill.owner, skill=skill.id, reason=reason)
         record = skill_record(registry.settings, actor, skill)
-    return Switched(**dict(record), affected=affected_by(registry, actor, skill.key))
+    return DisableResponse(**dict(record), affected=affected_by(registry, actor, skill.key))

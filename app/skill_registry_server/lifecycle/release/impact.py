@@ -12,7 +12,7 @@ from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.skills import Status
-from skill_registry_server.lifecycle.canaries.canary import Widen
+from skill_registry_server.lifecycle.canaries.canary import WidenRequest
 from skill_registry_server.lifecycle.dependencies.dependents import shown_name
 from skill_registry_server.lifecycle.release.affected import Affected, affected_by
 from skill_registry_server.registry import Registry
@@ -21,14 +21,16 @@ from skill_registry_server.skills.lookup import owned_version, skill_for
 Edit = Callable[[Release], None]
 
 
-class Move(Model):
+class VersionMove(Model):
     agent: str
     before: str | None
     after: str | None
 
 
 class Impact(Model):
-    moves: list[Move] = Field(description="The agents whose version would change. Null is no version at all.")
+    moves: list[VersionMove] = Field(
+        description="The agents whose version would change. Null is no version at all."
+    )
     users: list[str] = Field(description="The agents that get this version now.")
     current_after: str | None
     stranded: list[str] = Field(description="The live skills that would become unavailable.")
@@ -47,7 +49,7 @@ def promoted(release: Release) -> None:
     release.canary = None
 
 
-def widened(request: Widen) -> Edit:
+def widened(request: WidenRequest) -> Edit:
     def edit(release: Release) -> None:
         if canary := release.canary:
             percent, agents = max(canary.percent, request.percent or 0), (*canary.agents, *request.agents)
@@ -77,7 +79,7 @@ async def impact_of(registry: Registry, actor: Principal, skill_id: str, version
     changed.touch([key])
 
     moves = [
-        Move(
+        VersionMove(
             agent=name,
             before=_version(catalog.skills, principal, key),
             after=_version(changed, principal, key),

@@ -21,22 +21,22 @@ from skill_registry_server.lifecycle.dependencies.checks import check_dependenci
 from skill_registry_server.lifecycle.dependencies.dependents import split_warnings
 from skill_registry_server.lifecycle.domains import check_domain
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
-from skill_registry_server.lifecycle.registration.version_bump import check_step
+from skill_registry_server.lifecycle.registration.version_bump import check_bump
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.fields import Name, skill_key
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.storage import to_stored
 from skill_registry_server.registry import Registry
-from skill_registry_server.search.golden.gate import GateOutdated, Passed, pass_gate, require_current_gate
+from skill_registry_server.search.golden.gate import GateOutdated, GateResult, pass_gate, require_current_gate
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import reopen_reviews, require_approvals
-from skill_registry_server.skills.status import move, record_event, require_content, require_status
+from skill_registry_server.skills.status import record_event, require_content, require_status, set_status
 
 _RETRY_SECONDS = 30
 
 
-class Publish(Model, json_schema_extra={"examples": [{}, {"canary_percent": 10}]}):
+class PublishRequest(Model, json_schema_extra={"examples": [{}, {"canary_percent": 10}]}):
     canary_percent: float | None = Field(
         default=None, gt=0, le=100, description="The share of agents that get it."
     )
@@ -47,14 +47,14 @@ class Publish(Model, json_schema_extra={"examples": [{}, {"canary_percent": 10}]
         return self.canary_percent is not None or bool(self.canary_agents)
 
 
-class Cleared(NamedTuple):
+class PublishPlan(NamedTuple):
     """What the checks outside the lock passed."""
 
     skill_id: str
     version: str
     source_hash: str
-    request: Publish
-    gate: Passed | None
+    request: PublishRequest
+    gate: GateResult | None
     """None if the version was live already, and nothing was checked."""
     promotion_only: bool
 
@@ -64,7 +64,7 @@ async def publish(
     actor: Principal,
     skill_id: str,
     version: str,
-    request: Publish,
+    request: PublishRequest,
     *,
     promotion_only: bool = False,
 ) -> VersionRecord:
@@ -73,7 +73,7 @@ async def publish(
     while True:
         try:
             async with registry.db.read() as session:
-                cleared = await clear_for_publication(
+                cleared = await plan_publication(
                     registry, session, actor, skill_id, version, request, promotion_only
                 )
             async with registry.db.change(actor.name) as change:
@@ -88,7 +88,7 @@ async def publish(
 
 async def promote(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
     """Give a canary to everyone, if it passes review and the golden cases as the catalog is now."""
-    return await publish(registry, actor, skill_id, version, Publish(), promotion_only=True)
+    return await publish(registry, actor, skill_id, version, PublishRequest(), promotion_only=True)
 
 
 def _is_live(row: VersionRow, promotion_only: bool) -> bool:
@@ -100,19 +100,19 @@ def _is_live(row: VersionRow, promotion_only: bool) -> bool:
     return row.status in LIVE
 
 
-def _is_promotion(row: VersionRow, request: Publish) -> bool:
+def _is_promotion(row: VersionRow, request: PublishRequest) -> bool:
     return row.status in LIVE and row.canary is not None and not request.is_canary
 
 
-async def clear_for_publication(
+async def plan_publication(
     registry: Registry,
     session: AsyncSession,
     actor: Principal,
     skill_id: str,
     version: str,
-    request: Publish,
+    request: PublishRequest,
     promotion_only: bool = False,
-) -> Cleared:
+) -> PublishPlan:
     row = await owned_version(session, actor, skill_id, version)
     is_live, gate = _is_live(row, promotion_only), None
     if not is_live or _is_promotion(row, request):
@@ -121,13 +121,13 @@ async def clear_for_publication(
             raise Conflict(detail, code="unsupported_version")
         require_approvals(registry, row)
         if not is_live:
-            await check_step(row.skill, row.manifest, row.source_hash)
+            await check_bump(row.skill, row.manifest, row.source_hash)
         gate = await pass_gate(registry, session, actor, row)
-    return Cleared(skill_id, version, row.source_hash, request, gate, promotion_only)
+    return PublishPlan(skill_id, version, row.source_hash, request, gate, promotion_only)
 
 
 async def store_publication(
-    registry: Registry, change: Change, actor: Principal, cleared: Cleared
+    registry: Registry, change: Change, actor: Principal, cleared: PublishPlan
 ) -> VersionRecord:
     row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
     request, is_live = cleared.request, _is_live(row, cleared.promotion_only)
@@ -156,10 +156,10 @@ async def store_publication(
     return record
 
 
-async def _make_live(registry: Registry, change: Change, row: VersionRow, request: Publish) -> None:
+async def _make_live(registry: Registry, change: Change, row: VersionRow, request: PublishRequest) -> None:
     require_destination(registry, row.manifest, row.skill.owner)
     await check_domain(registry, change.session, row.manifest, row.skill.owner)
-    await check_step(row.skill, row.manifest, row.source_hash)
+    await check_bump(row.skill, row.manifest, row.source_hash)
     await check_dependencies(change.session, registry.catalog.skills, row)
 
     canary = Canary(
@@ -168,7 +168,9 @@ async def _make_live(registry: Registry, change: Change, row: VersionRow, reques
     row.canary = to_stored(canary) if request.is_canary else None
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
-    move(change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary)
+    set_status(
+        change, row, Status.PUBLISHED, "skill.published", source_hash=row.source_hash, canary=row.canary
+    )
 
 
 def require_destination(registry: Registry, manifest: Manifest, team: str) -> None:
@@ -187,10 +189,10 @@ async def publish_if_asked(registry: Registry, record: VersionRecord) -> Version
         submitter = registry.catalog.directory.principals.get(record.publish_for)
         if submitter is None:
             raise Forbidden(f"{record.publish_for}, who asked for it, has been revoked.")
-        return await publish(registry, submitter, record.id, record.version, Publish())
-    except RegistryError as refusal:
+        return await publish(registry, submitter, record.id, record.version, PublishRequest())
+    except RegistryError as error:
         async with registry.db.change(SYSTEM) as change:
-            details = {"skill": record.id, "version": record.version, "code": refusal.code}
+            details = {"skill": record.id, "version": record.version, "code": error.code}
             change.record("review.publication_refused", skill_key(record.id), record.owner, **details)
-        finding = Finding(code=refusal.code, message=f"It was not published: {refusal.detail}")
+        finding = Finding(code=error.code, message=f"It was not published: {error.detail}")
         return record.model_copy(update={"findings": [finding, *record.findings]})

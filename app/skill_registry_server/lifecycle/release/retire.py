@@ -3,22 +3,22 @@
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.release.callers import check_not_in_use
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill, owned_version
-from skill_registry_server.skills.status import live_versions, move, require_status
+from skill_registry_server.skills.status import live_versions, require_status, set_status
 
 
-class Retire(WithReason):
+class RetireRequest(ReasonRequest):
     force: bool = Field(default=False, description="Even if it was called lately, or live skills need it.")
 
 
 async def retire(
-    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: Retire
+    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: RetireRequest
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
     await registry.calls.flush()
@@ -36,5 +36,7 @@ async def retire(
                 await check_not_in_use(change.session, rows, change.now)
             for row in rows:
                 row.reason = request.reason
-                move(change, row, Status.RETIRED, "skill.retired", reason=request.reason, force=request.force)
+                set_status(
+                    change, row, Status.RETIRED, "skill.retired", reason=request.reason, force=request.force
+                )
         return version_record(registry.settings, rows[0])

@@ -6,17 +6,17 @@ from pydantic import Field, model_validator
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core.errors import Conflict
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.manifest.fields import VersionText
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill, owned_version
-from skill_registry_server.skills.status import move, require_status
+from skill_registry_server.skills.status import require_status, set_status
 
 
-class Rollback(WithReason, validate_by_name=True):
+class RollbackRequest(ReasonRequest, validate_by_name=True):
     from_: VersionText | None = Field(
         default=None, alias="from", description="The version to withdraw.", examples=["1.1.0"]
     )
@@ -32,7 +32,9 @@ class Rollback(WithReason, validate_by_name=True):
         return self
 
 
-async def rollback(registry: Registry, actor: Principal, skill_id: str, request: Rollback) -> VersionRecord:
+async def rollback(
+    registry: Registry, actor: Principal, skill_id: str, request: RollbackRequest
+) -> VersionRecord:
     """Answers with the version that is now current."""
     async with registry.db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
@@ -55,7 +57,7 @@ async def rollback(registry: Registry, actor: Principal, skill_id: str, request:
             await check_none_stranded(registry, actor, skill, withdrawn)
         for row in withdrawn:
             row.reason = request.reason
-            move(
+            set_status(
                 change,
                 row,
                 Status.ROLLED_BACK,

@@ -11,14 +11,14 @@ from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.skills import Status, VersionRow
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.response import Answer
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import version_for
 from skill_registry_server.skills.quorum import require_approvals
 from skill_registry_server.skills.status import require_status
 
 
-class Trial(Model):
+class TrialRequest(Model):
     arguments: Any = Field(default=None, examples=[{"order_id": "A-1001"}])
     context: dict[str, Any] | None = None
 
@@ -33,8 +33,8 @@ def unlisted_access(registry: Registry, row: VersionRow) -> Access:
 
 
 async def try_version(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Trial, key: str | None
-) -> Answer:
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: TrialRequest, key: str | None
+) -> InvokeResponse:
     actor.require(Role.AUTHOR, Role.REVIEWER)
     async with registry.db.read() as session:
         row = await version_for(session, actor, skill_id, version)

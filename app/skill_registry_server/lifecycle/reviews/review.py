@@ -29,14 +29,14 @@ from skill_registry_server.skills.quorum import (
 from skill_registry_server.skills.status import record_event, require_status
 
 
-class Review(Model):
+class ReviewRequest(Model):
     decision: Literal["approve", "reject"]
     source_hash: str = Field(description="Of the content that you read.", examples=["sha256:9f2c…"])
     comment: str | None = Field(default=None, max_length=10_000)
 
 
 async def review(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Review
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: ReviewRequest
 ) -> VersionRecord:
     async with registry.db.change(actor.name, wait=False) as change:
         record = await store_review(registry, change, actor, skill_id, version, request)
@@ -44,7 +44,7 @@ async def review(
 
 
 async def store_review(
-    registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: Review
+    registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: ReviewRequest
 ) -> VersionRecord:
     row = await version_for(change.session, actor, skill_id, version)
     if actor.name in row.submitters:
@@ -97,7 +97,7 @@ def _waits_for_review(settings: Settings, row: VersionRow) -> bool:
     return row.status == Status.IN_REVIEW or (is_short_of_approvals(settings, row) and not is_superseded)
 
 
-def _is_repeat(row: VersionRow, actor: Principal, request: Review, short: bool) -> bool:
+def _is_repeat(row: VersionRow, actor: Principal, request: ReviewRequest, short: bool) -> bool:
     if request.decision == "reject":
         return row.status == Status.REJECTED
     if actor.name in row.approved_by:

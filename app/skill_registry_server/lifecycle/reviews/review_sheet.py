@@ -19,7 +19,7 @@ from skill_registry_server.lifecycle.dependencies.checks import check_dependenci
 from skill_registry_server.lifecycle.dependencies.dependents import split_warnings
 from skill_registry_server.lifecycle.reading.history import ContractDiff, contract_diff, release_before
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
-from skill_registry_server.lifecycle.registration.version_bump import check_step
+from skill_registry_server.lifecycle.registration.version_bump import check_bump
 from skill_registry_server.lifecycle.release.affected import Affected, affected_by
 from skill_registry_server.lifecycle.reviews.comments import Comment, list_comments
 from skill_registry_server.lifecycle.reviews.risks import content_risks, risk
@@ -49,12 +49,10 @@ async def review_sheet(registry: Registry, actor: Principal, skill_id: str, vers
         warnings = split_warnings(registry.catalog.skills, actor, row)
         try:
             if row.status not in (*LIVE, Status.RETIRED):
-                await check_step(row.skill, row.manifest, row.source_hash)
+                await check_bump(row.skill, row.manifest, row.source_hash)
                 await check_dependencies(session, registry.catalog.skills, row)
-        except RegistryError as refusal:
-            warnings.insert(
-                0, Finding(code=refusal.code, message=f"It cannot be published: {refusal.detail}")
-            )
+        except RegistryError as error:
+            warnings.insert(0, Finding(code=error.code, message=f"It cannot be published: {error.detail}"))
     gains = _gains(registry, row)
     affected = affected_by(registry, actor, row.key)
     return ReviewSheet(

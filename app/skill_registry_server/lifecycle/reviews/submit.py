@@ -12,10 +12,10 @@ from skill_registry_server.lifecycle.release.publish import publish_if_asked
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import approvals_needed
-from skill_registry_server.skills.status import move, record_event, require_status
+from skill_registry_server.skills.status import record_event, require_status, set_status
 
 
-class Submit(Model):
+class SubmitRequest(Model):
     publish_on_approval: bool = Field(default=False, examples=[True])
 
 
@@ -32,13 +32,13 @@ def ask_for_publication(change: Change, row: VersionRow) -> None:
 def send_to_review(registry: Registry, change: Change, row: VersionRow) -> None:
     row.submitters = sorted({*row.submitters, change.actor})
     if approvals_needed(registry.settings, row):
-        move(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
+        set_status(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
     else:
-        move(change, row, Status.APPROVED, "review.not_needed", source_hash=row.source_hash)
+        set_status(change, row, Status.APPROVED, "review.not_needed", source_hash=row.source_hash)
 
 
 async def submit(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: Submit
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: SubmitRequest
 ) -> VersionRecord:
     async with registry.db.change(actor.name, wait=False) as change:
         row = await owned_version(change.session, actor, skill_id, version)
@@ -64,5 +64,5 @@ async def withdraw(registry: Registry, actor: Principal, skill_id: str, version:
         if row.status != Status.DRAFT:
             require_status(row, "withdraw it", [Status.IN_REVIEW])
             row.approved_by, row.publish_for = [], None
-            move(change, row, Status.DRAFT, "review.withdrawn")
+            set_status(change, row, Status.DRAFT, "review.withdrawn")
         return version_record(registry.settings, row)

@@ -12,7 +12,7 @@ from skill_registry_server.manifest.fields import SkillId, VersionRange
 MAX_STEPS = 32
 
 
-class Target(Model):
+class StepTarget(Model):
     always_stored: ClassVar[tuple[str, ...]] = ("version", "arguments")
 
     skill: SkillId
@@ -20,13 +20,13 @@ class Target(Model):
     arguments: dict[str, Expression] = Field(default_factory=dict)
 
 
-class Step(Target):
-    always_stored = (*Target.always_stored, "on_failure")
+class Step(StepTarget):
+    always_stored = (*StepTarget.always_stored, "on_failure")
 
     id: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")]
     when: Expression | None = None
     on_failure: Literal["stop", "retry", "fallback", "continue"] = "stop"
-    fallback: Target | None = Field(default=None, description="Without `arguments`, it gets the step's.")
+    fallback: StepTarget | None = Field(default=None, description="Without `arguments`, it gets the step's.")
     default: Any = Field(default=None, description="The step's data if it is skipped, or fails and goes on.")
 
     @model_validator(mode="after")
@@ -36,7 +36,7 @@ class Step(Target):
         return self
 
     @property
-    def targets(self) -> list[Target]:
+    def targets(self) -> list[StepTarget]:
         """Its own skill, then its fallback."""
         if self.fallback is None:
             return [self]

@@ -60,7 +60,7 @@ _ENVIRONMENT.globals.clear()
 _ENVIRONMENT.filters["in_time"] = _in_time
 
 
-class Compiled(NamedTuple):
+class CompiledTemplate(NamedTuple):
     template: Template
     names: set[str]
     """The variables that it reads."""
@@ -72,7 +72,7 @@ class Compiled(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def compile_template(text: str) -> Compiled:
+def compile_template(text: str) -> CompiledTemplate:
     """Raises ValueError."""
     try:
         tree = _ENVIRONMENT.parse(text)
@@ -87,7 +87,9 @@ def compile_template(text: str) -> Compiled:
             for node in tree.find_all(nodes.Getattr)
             if isinstance(node.node, nodes.Name)
         }
-        return Compiled(_ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree), attributes)
+        return CompiledTemplate(
+            _ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree), attributes
+        )
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno}: {error.message}") from None
     except (RecursionError, SyntaxError):
@@ -97,8 +99,8 @@ def compile_template(text: str) -> Compiled:
 def _check(parent: nodes.Node, item: str | None) -> None:
     """`item` is the variable of the loop that `parent` is in."""
     for node in parent.iter_child_nodes():
-        if fault := _fault(node, item):
-            raise ValueError(f"line {node.lineno or parent.lineno}: {fault}")
+        if error := _fault(node, item):
+            raise ValueError(f"line {node.lineno or parent.lineno}: {error}")
         _check(node, getattr(node.target, "name", None) if isinstance(node, nodes.For) else item)
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import jsonschema_rs
 
 from skill_registry_server.core.errors import pointer
-from skill_registry_server.manifest.lint.nodes import Node
+from skill_registry_server.manifest.lint.nodes import ParameterNode
 from skill_registry_server.validation.patterns import ENGINE, GuardedPattern
 from skill_registry_server.validation.schema_graph import Schema
 from skill_registry_server.validation.validator import fetch_nothing
@@ -15,7 +15,7 @@ _MAX_DEFAULTS = 1000
 _ROOT = "urn:skill-registry:parameters"
 
 
-def with_failing_default(root: Schema, nodes: list[Node]) -> list[Node]:
+def with_failing_default(root: Schema, nodes: list[ParameterNode]) -> list[ParameterNode]:
     defaulted = {
         node.pointer: node for node in islice((n for n in nodes if "default" in n.schema), _MAX_DEFAULTS)
     }

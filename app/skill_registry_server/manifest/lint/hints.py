@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.manifest.lint.nodes import Node
+from skill_registry_server.manifest.lint.nodes import ParameterNode
 from skill_registry_server.manifest.lint.text import (
     MAX_ITEMS,
     OPENING,
@@ -37,7 +37,7 @@ _ABOUT_ANOTHER_TOOL = re.compile(r"\b(?:tool|function|skill|endpoint)s?\b|接口
 _CATCH_ALLS = terms("filter filters query criteria conditions options 条件 筛选 过滤")
 
 
-def check(manifest: Manifest, nodes: list[Node]) -> Iterator[Finding]:
+def check(manifest: Manifest, nodes: list[ParameterNode]) -> Iterator[Finding]:
     # Later paragraphs tend to be tutorials, which speak of other tools' parameters.
     opening = manifest.description.strip().partition("\n\n")[0]
     texts = [("/description", opening), ("/fallback", manifest.fallback or "")]

@@ -67,14 +67,14 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     parts = [part for part in words(manifest.id) if part not in _FILLERS]
     # Any place will do for the verb: `jira_create_issue` and `invoice_lookup` both say what they do.
     if not any(map(_is_action, parts)):
-        fault = "has no verb"
+        error = "has no verb"
     elif len(parts) == 1:
-        fault = "does not name both an action and what it acts on"
+        error = "does not name both an action and what it acts on"
     else:
         return
     yield Finding(
         code="name_not_verb_object",
         severity="info",
         pointer="/id",
-        message=f"`{manifest.id}` {fault}. Use a verb and its object, like `track_parcel`.",
+        message=f"`{manifest.id}` {error}. Use a verb and its object, like `track_parcel`.",
     )

@@ -10,7 +10,7 @@ _MAX_NAME = 128
 _FOLLOWED = HOLDS_LIST | {"properties", "additionalProperties", "items", "$defs", "definitions"}
 
 
-class Node(NamedTuple):
+class ParameterNode(NamedTuple):
     """`name` is empty unless the node is a property; `depth` counts the properties that lead to it."""
 
     path: Path
@@ -31,11 +31,11 @@ class Node(NamedTuple):
         return len(self.path) == 2 and self.path[0] == "properties"
 
 
-def walk(root: Schema) -> list[Node]:
-    nodes = [Node((), root, "", 0)]
+def walk(root: Schema) -> list[ParameterNode]:
+    nodes = [ParameterNode((), root, "", 0)]
     for path, schema, _, depth in nodes:
         for steps, child in subschemas(schema, _FOLLOWED):
             if len(last := str(steps[-1])) <= _MAX_NAME:
                 name = last if steps[0] == "properties" else ""
-                nodes.append(Node((*path, *steps), child, name, depth + bool(name)))
+                nodes.append(ParameterNode((*path, *steps), child, name, depth + bool(name)))
     return nodes

@@ -8,7 +8,7 @@ from skill_registry_server.core.messages import clip
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint import hints
 from skill_registry_server.manifest.lint.defaults import with_failing_default
-from skill_registry_server.manifest.lint.nodes import Node, walk
+from skill_registry_server.manifest.lint.nodes import ParameterNode, walk
 from skill_registry_server.manifest.lint.text import excerpt, few, words
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.validation.schema_graph import Schema
@@ -36,7 +36,7 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     yield from few(hints.check(manifest, nodes))
 
 
-def _size(fields: list[Node]) -> Iterator[Finding]:
+def _size(fields: list[ParameterNode]) -> Iterator[Finding]:
     count = sum(field.is_parameter for field in fields)
     if count > MAX_PARAMETERS:
         yield Finding(
@@ -54,7 +54,7 @@ def _size(fields: list[Node]) -> Iterator[Finding]:
         )
 
 
-def _undescribed(nodes: list[Node]) -> Iterator[Finding]:
+def _undescribed(nodes: list[ParameterNode]) -> Iterator[Finding]:
     # Choices speak for themselves, and a list or object is explained by its parts.
     explained = {
         node.path[:2] for node in nodes if node.description or node.schema.keys() & {"enum", "const", "$ref"}
@@ -69,7 +69,7 @@ def _undescribed(nodes: list[Node]) -> Iterator[Finding]:
             )
 
 
-def _unformatted_date(field: Node) -> Iterator[Finding]:
+def _unformatted_date(field: ParameterNode) -> Iterator[Finding]:
     schema, prose = field.schema, field.description.lower()
     if "string" not in str(schema.get("type")) or schema.keys() & {"format", "pattern", "enum", "const"}:
         return
@@ -83,7 +83,7 @@ def _unformatted_date(field: Node) -> Iterator[Finding]:
         )
 
 
-def _invalid_defaults(root: Schema, nodes: list[Node]) -> Iterator[Finding]:
+def _invalid_defaults(root: Schema, nodes: list[ParameterNode]) -> Iterator[Finding]:
     for node in with_failing_default(root, nodes):
         default = node.schema["default"]
         yield Finding(

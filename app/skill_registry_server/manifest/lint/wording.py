@@ -86,15 +86,15 @@ def check(manifest: Manifest) -> Iterator[Finding]:
 def _vagueness(manifest: Manifest, description: str) -> Iterator[Finding]:
     said = terms(_EMPTY_HAN.sub(" ", description)) - _EMPTY_TERMS
     if len(said) < 2:
-        fault = "says too little for a model to choose by"
+        error = "says too little for a model to choose by"
     elif said <= terms(manifest.id) and not manifest.when_to_use:
-        fault = "only repeats the name"
+        error = "only repeats the name"
     else:
         return
     yield Finding(
         code="vague_description",
         pointer="/description",
-        message=f"{excerpt(manifest.description)} {fault}. Say which requests it is for, and what it returns.",
+        message=f"{excerpt(manifest.description)} {error}. Say which requests it is for, and what it returns.",
     )
 
 

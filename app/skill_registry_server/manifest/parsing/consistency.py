@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import under
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH
 from skill_registry_server.manifest.expressions.rules import check_scope, parse_template
 from skill_registry_server.manifest.model import SCHEMA_FIELDS
 from skill_registry_server.manifest.parsing.normalising import NormalForm
-from skill_registry_server.manifest.parsing.references import argument_faults, request_faults
+from skill_registry_server.manifest.parsing.references import argument_errors, request_errors
 from skill_registry_server.manifest.typos import is_typo
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.schema_checks import inspect_schema
@@ -23,7 +23,7 @@ MAX_SAMPLE_VALUES = 5000
 _NO_FIELDS = ArgumentChecker(None)
 
 
-class Coherence:
+class ConsistencyChecker:
     """Pointers lead into the normal form."""
 
     def __init__(self, form: NormalForm) -> None:
@@ -31,23 +31,27 @@ class Coherence:
         self._checkers: dict[str, ArgumentChecker] = {}
         self._sample_values = 0
 
-    def faults(self) -> Iterator[Fault]:
-        yield from self._text_faults()
+    def errors(self) -> Iterator[FieldError]:
+        yield from self._text_errors()
         for name in SCHEMA_FIELDS:
-            yield from under(f"/{name}", self._schema_faults(name))
-        yield from self._expression_faults()
-        yield from self._sample_call_faults()
-        yield from self._context_faults()
-        yield from self._request_faults()
+            yield from under(f"/{name}", self._schema_errors(name))
+        yield from self._expression_errors()
+        yield from self._sample_call_errors()
+        yield from self._context_errors()
+        yield from self._request_errors()
 
-    def _text_faults(self) -> Iterator[Fault]:
+    def _text_errors(self) -> Iterator[FieldError]:
         fields = self._fields
         if fields.get("description") == "":
-            yield Fault("/description", "is empty; tell the model what the skill does, and when to use it")
+            yield FieldError(
+                "/description", "is empty; tell the model what the skill does, and when to use it"
+            )
         if self._form.is_callable and isinstance(fields.get("id"), str) and fields["id"][:1].isdigit():
-            yield Fault("/id", "a callable skill's id must start with a letter, since it is the tool's name")
+            yield FieldError(
+                "/id", "a callable skill's id must start with a letter, since it is the tool's name"
+            )
 
-    def _expression_faults(self) -> Iterator[Fault]:
+    def _expression_errors(self) -> Iterator[FieldError]:
         checks: list[tuple[str, Callable[[str], Sequence[str]], Any]] = [
             ("/summary", _placeholders, self._fields.get("summary"))
         ]
@@ -60,17 +64,17 @@ class Coherence:
                 try:
                     expressions = check(text)
                 except ValueError as error:
-                    yield Fault(place, str(error))
+                    yield FieldError(place, str(error))
                 else:
                     if parameters := self._checker("parameters"):
-                        yield from argument_faults(place, expressions, parameters)
+                        yield from argument_errors(place, expressions, parameters)
 
-    def _schema_faults(self, name: str) -> Iterator[Fault]:
+    def _schema_errors(self, name: str) -> Iterator[FieldError]:
         schema = self._fields.get(name)
         if schema is None:
             return
-        faults, validator = inspect_schema(schema)
-        yield from faults
+        errors, validator = inspect_schema(schema)
+        yield from errors
         if validator:
             yield from _misspelt_marks(validator)
         if name == "output" or validator is None:
@@ -82,13 +86,13 @@ class Coherence:
         elif schema["type"] == "object" and _admits_objects(validator):
             self._checkers[name] = ArgumentChecker(schema, validator)
         else:
-            yield Fault(
+            yield FieldError(
                 "/type",
                 "must be `object`, with each field under `properties`. If this is a map of fields "
                 "with one named `type`, write that one as `type: {type: string}`",
             )
 
-    def _sample_call_faults(self) -> Iterator[Fault]:
+    def _sample_call_errors(self) -> Iterator[FieldError]:
         calls: dict[str, Any] = {}
         if isinstance(examples := self._fields.get("examples"), list):
             for index, example in enumerate(examples):
@@ -97,21 +101,21 @@ class Coherence:
         if isinstance(health := self._fields.get("health"), dict) and health.get("arguments") is not None:
             calls["/health/arguments"] = health["arguments"]
             if self._fields["permission_level"] != "read":
-                yield Fault(
+                yield FieldError(
                     "/health/arguments", "only a `read` skill is probed by a call; give `url` or `path`"
                 )
         checker = self._checkers.get("parameters")
         for place, arguments in calls.items():
             if isinstance(arguments, dict):
                 if excess := self._excess([arguments]):
-                    yield Fault(place, excess.detail)
+                    yield FieldError(place, excess.detail)
                     return
                 if checker is None and "parameters" not in self._fields:
                     checker = ArgumentChecker(None)
                 if checker:
-                    yield from under(place, checker.faults(arguments))
+                    yield from under(place, checker.errors(arguments))
 
-    def _excess(self, samples: list[Any]) -> Fault | None:
+    def _excess(self, samples: list[Any]) -> FieldError | None:
         """Each value may meet thousands of checks, before any review and while no other thread runs."""
         for sample in samples:
             if isinstance(sample, dict | list):
@@ -119,24 +123,26 @@ class Coherence:
                 self._sample_values += len(sample)
         if self._sample_values <= MAX_SAMPLE_VALUES:
             return None
-        return Fault("", f"defaults and examples may hold {MAX_SAMPLE_VALUES} values in all; shorten them")
+        return FieldError(
+            "", f"defaults and examples may hold {MAX_SAMPLE_VALUES} values in all; shorten them"
+        )
 
-    def _context_faults(self) -> Iterator[Fault]:
+    def _context_errors(self) -> Iterator[FieldError]:
         if "context" in self._checkers and "parameters" in self._checkers:
             parameters = set(self._checkers["parameters"].accepted)
             for name in self._checkers["context"].accepted:
                 if name in parameters:
                     detail = "is also a parameter, which the model fills in; keep it in one of the two"
-                    yield Fault(pointer(["context", "properties", name]), detail)
+                    yield FieldError(pointer(["context", "properties", name]), detail)
 
-    def _request_faults(self) -> Iterator[Fault]:
+    def _request_errors(self) -> Iterator[FieldError]:
         try:
             executor = HttpExecutor.model_validate(self._fields.get("executor"))
         except ValidationError:
             return  # It is of another type, or its faults are already told.
         parameters, context = self._checker("parameters"), self._checker("context")
         if parameters and context:
-            yield from request_faults(executor, parameters, context.accepted)
+            yield from request_errors(executor, parameters, context.accepted)
 
     def _checker(self, name: str) -> ArgumentChecker | None:
         """None if the schema is invalid."""
@@ -152,12 +158,12 @@ def _postcondition(expression: str) -> Sequence[str]:
     return [expression]
 
 
-def _misspelt_marks(validator: Validator) -> Iterator[Fault]:
+def _misspelt_marks(validator: Validator) -> Iterator[FieldError]:
     """JSON Schema ignores unknown keywords, which would leave the field unmasked."""
     for path, node in validator.graph.nodes:
         for keyword, value in node.items():
             if value is True and keyword != "sensitive" and is_typo(keyword, "sensitive"):
-                yield Fault(pointer((*path, keyword)), "unknown keyword; did you mean `sensitive`?")
+                yield FieldError(pointer((*path, keyword)), "unknown keyword; did you mean `sensitive`?")
 
 
 def _admits_objects(validator: Validator) -> bool:

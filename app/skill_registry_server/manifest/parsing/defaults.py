@@ -7,7 +7,7 @@ from skill_registry_server.manifest.findings import Finding
 _TAKES_ARGUMENTS = {"parameters", "input", "params", "inputSchema", "entry"}
 
 
-def supplied(document: Any, *, owner: str | None, executor_url: str | None) -> tuple[Any, list[Finding]]:
+def with_defaults(document: Any, *, owner: str | None, executor_url: str | None) -> tuple[Any, list[Finding]]:
     """What the manifest says itself stands, with a warning."""
     if not isinstance(document, dict) or not (owner or executor_url):
         return document, []

@@ -4,7 +4,7 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.jsontext import encode
 from skill_registry_server.core.messages import under
 from skill_registry_server.manifest.findings import Finding
@@ -35,7 +35,7 @@ class NormalForm:
         self.fields = {
             key: value for key, value in document.items() if value is not None or key not in _KNOWN
         }
-        self.faults: list[Fault] = []
+        self.errors: list[FieldError] = []
         self.findings: list[Finding] = []
         self._origins: dict[str, str] = {}
         self._resolve_aliases()
@@ -52,12 +52,12 @@ class NormalForm:
             head = head.rpartition("/")[0]
         return self._origins.get(head, "") + place[len(head) :]
 
-    def reworded(self, fault: Fault) -> Fault:
-        place = self.as_written(fault.pointer)
+    def reworded(self, error: FieldError) -> FieldError:
+        place = self.as_written(error.pointer)
         hint = (
-            " (with no `id`, `name` is read as the id)" if (fault.pointer, place) == ("/id", "/name") else ""
+            " (with no `id`, `name` is read as the id)" if (error.pointer, place) == ("/id", "/name") else ""
         )
-        return Fault(place, fault.detail + hint)
+        return FieldError(place, error.detail + hint)
 
     def _resolve_aliases(self) -> None:
         fields = self.fields
@@ -71,7 +71,7 @@ class NormalForm:
                 self._origins[f"/{name}"] = f"/{alias}"
             elif fields[name] != value:
                 other = self.as_written(f"/{name}")[1:]
-                self.faults.append(Fault(f"/{alias}", f"means the same as `{other}`; keep one of them"))
+                self.errors.append(FieldError(f"/{alias}", f"means the same as `{other}`; keep one of them"))
 
     def _choose_defaults(self) -> None:
         fields = self.fields
@@ -126,7 +126,7 @@ class NormalForm:
             self.fields[name] = expanded.schema
             if expanded.schema is not None and name != "output" and "type" not in expanded.schema:
                 self.fields[name] = {"type": "object", **expanded.schema}
-            self.faults += under(written, expanded.faults)
+            self.errors += under(written, expanded.errors)
             self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
             if _FLAGGED_BOUND.search(encode(self.fields[name])):
                 self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))

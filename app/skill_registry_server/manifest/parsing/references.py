@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import clip, listing, nearest
-from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, Target
+from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.paths import Path, paths_read, plain_path
 from skill_registry_server.manifest.model import Manifest
@@ -17,33 +17,33 @@ Called = Mapping[tuple[str, str], Manifest]
 """The manifest that each id and range resolves to. Those that resolve to none are left out."""
 
 
-def target_pointer(index: int, step: Step, target: Target) -> str:
+def target_pointer(index: int, step: Step, target: StepTarget) -> str:
     return f"/executor/steps/{index}" + ("" if target is step else "/fallback")
 
 
-def wiring_faults(manifest: Manifest, executor: CompositeExecutor, called: Called) -> Iterator[Fault]:
+def reference_errors(manifest: Manifest, executor: CompositeExecutor, called: Called) -> Iterator[FieldError]:
     outputs: dict[str, Schema | None] = {}
     for index, step in enumerate(executor.steps):
         if step.id in outputs:
-            yield Fault(f"/executor/steps/{index}/id", "an earlier step has this id; choose another")
+            yield FieldError(f"/executor/steps/{index}/id", "an earlier step has this id; choose another")
         if step.when:
-            yield from _reference_faults(f"/executor/steps/{index}/when", step.when, manifest, outputs)
+            yield from _reference_errors(f"/executor/steps/{index}/when", step.when, manifest, outputs)
         for target in step.targets:
             place = target_pointer(index, step, target) + "/arguments"
             for name, expression in target.arguments.items():
-                yield from _reference_faults(place + pointer([name]), expression, manifest, outputs)
+                yield from _reference_errors(place + pointer([name]), expression, manifest, outputs)
             if skill := called.get((target.skill, target.version)):
-                yield from _argument_faults(place, target, skill, manifest)
+                yield from _argument_errors(place, target, skill, manifest)
         skill = called.get((step.skill, step.version))
         has_one_shape = step.fallback is None and step.default is None
         outputs[step.id] = skill.output if skill and has_one_shape else None
     if executor.result:
-        yield from _reference_faults("/executor/result", executor.result, manifest, outputs)
+        yield from _reference_errors("/executor/result", executor.result, manifest, outputs)
 
 
-def _reference_faults(
+def _reference_errors(
     place: str, expression: str, manifest: Manifest, outputs: Mapping[str, Schema | None]
-) -> Iterator[Fault]:
+) -> Iterator[FieldError]:
     for path in paths_read(expression):
         match path:
             case () | ("input",) | ("steps",):
@@ -68,7 +68,7 @@ def _reference_faults(
                     f"or write a fixed text as '{name}'"
                 )
         if detail:
-            yield Fault(place, detail)
+            yield FieldError(place, detail)
 
 
 def _choices(name: str, known: list[str]) -> str:
@@ -98,27 +98,29 @@ def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
     return None
 
 
-def _argument_faults(place: str, target: Target, skill: Manifest, composite: Manifest) -> Iterator[Fault]:
+def _argument_errors(
+    place: str, target: StepTarget, skill: Manifest, composite: Manifest
+) -> Iterator[FieldError]:
     parameters, graph = ArgumentChecker(skill.parameters), SchemaGraph(skill.parameters)
     marked, marked_here = marked_names(skill), marked_names(composite)
     for name, expression in target.arguments.items():
         source = plain_path(expression) or ("",)
         if detail := _unknown(f"the parameters of {skill.id}", name, parameters):
-            yield Fault(place + pointer([name]), detail)
+            yield FieldError(place + pointer([name]), detail)
         elif (
             source[0] == "input"
             and is_sensitive(name, marked)
             and not any(is_sensitive(part, marked_here) for part in source)
         ):
             detail = f"is sensitive in {skill.id}; mark `{source[-1]}` with `sensitive: true` here too"
-            yield Fault(place + pointer([name]), detail)
+            yield FieldError(place + pointer([name]), detail)
     for part in graph.applying(graph.root, ALWAYS):
         for name in part.get("required", ()):
             if name not in target.arguments:
-                yield Fault(place + pointer([name]), f"is required by {skill.id}; map it")
+                yield FieldError(place + pointer([name]), f"is required by {skill.id}; map it")
 
 
-def template_faults(manifest: Manifest, template: str) -> Iterator[Fault]:
+def template_errors(manifest: Manifest, template: str) -> Iterator[FieldError]:
     from skill_registry_server.manifest.expressions.templates import compile_template
 
     compiled, parameters = compile_template(template), ArgumentChecker(manifest.parameters)
@@ -129,36 +131,40 @@ def template_faults(manifest: Manifest, template: str) -> Iterator[Fault]:
         names |= compiled.fields_of("input")
     for name in sorted(names):
         if detail := _unknown("the skill's parameters", name, parameters):
-            yield Fault("/executor/template", detail)
+            yield FieldError("/executor/template", detail)
     for name in sorted(compiled.fields_of("context").difference(context)):
-        yield Fault(
+        yield FieldError(
             "/executor/template", f"`{clip(name)}` is not declared in `context`; {_choices(name, context)}"
         )
 
 
-def argument_faults(place: str, expressions: Iterable[str], parameters: ArgumentChecker) -> Iterator[Fault]:
+def argument_errors(
+    place: str, expressions: Iterable[str], parameters: ArgumentChecker
+) -> Iterator[FieldError]:
     """Checks each `arguments.NAME` in a summary or a postcondition."""
     for path in (path for expression in expressions for path in paths_read(expression)):
         match path:
             case ("arguments", name, *_) if detail := _unknown("the skill's parameters", name, parameters):
-                yield Fault(place, detail)
+                yield FieldError(place, detail)
 
 
-def request_faults(
+def request_errors(
     executor: HttpExecutor, parameters: ArgumentChecker, context: Sequence[str]
-) -> Iterator[Fault]:
+) -> Iterator[FieldError]:
     """Checks the placeholders of the address, and `send`."""
     for name in dict.fromkeys(executor.placeholders):
         source = executor.argument_for(name)
         if source is None or not (source in context or parameters.accepts(source)):
             detail = f"no argument fills {{{name}}}; declare that parameter, or map one to it in `send`"
-            yield Fault("/executor/url" if executor.url else "/executor/path", detail)
+            yield FieldError("/executor/url" if executor.url else "/executor/path", detail)
     declared = [*parameters.accepted, *context]
     targets: dict[tuple[str, str], str] = {}
     for name, placement in (executor.send or {}).items():
         place = pointer(["executor", "send", name])
         # `additionalProperties` does not count, as it would let every typo through.
         if name not in declared and not any(matcher(pattern)(name) for pattern in parameters.patterns):
-            yield Fault(place, f"is neither a parameter nor a context value; {_choices(name, declared)}")
+            yield FieldError(place, f"is neither a parameter nor a context value; {_choices(name, declared)}")
         elif (other := targets.setdefault(placement.target(name), name)) != name:
-            yield Fault(place, f"is sent under the same name as `{clip(other)}`; give each its own `name`")
+            yield FieldError(
+                place, f"is sent under the same name as `{clip(other)}`; give each its own `name`"
+            )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from skill_registry_server.core.errors import Fault, pointer
+from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import kind_of, nearest, quote
 from skill_registry_server.validation.nullable import or_null
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, TYPES
@@ -25,26 +25,26 @@ _AMBIGUOUS = (
 
 
 @dataclass
-class Expanded:
+class ExpandedSchema:
     """Pointers are relative: `origins` leads from a place in `schema` to the place as written."""
 
     schema: Schema | None = None
-    faults: list[Fault] = field(default_factory=list)
+    errors: list[FieldError] = field(default_factory=list)
     origins: dict[str, str] = field(default_factory=dict)
 
 
-def expand(written: Any, *, is_output: bool) -> Expanded:
+def expand(written: Any, *, is_output: bool) -> ExpandedSchema:
     if not isinstance(written, dict | list):
         detail = f"must be a JSON Schema, a map of fields or a list of fields; got {kind_of(written)}"
-        return Expanded(faults=[Fault("", detail)])
+        return ExpandedSchema(errors=[FieldError("", detail)])
     if is_output and not written:
-        return Expanded()
+        return ExpandedSchema()
     if isinstance(written, list):
         return _from_list(written, required_by_default=is_output)
     is_schema = "$schema" in written or "$ref" in written or not isinstance(written.get("type", {}), dict)
     if doubt := (_stray_field(written) if is_schema else _stray_keyword(written)):
-        return Expanded(faults=[Fault("", _AMBIGUOUS.format(doubt))])
-    return Expanded(written) if is_schema else _from_map(written)
+        return ExpandedSchema(errors=[FieldError("", _AMBIGUOUS.format(doubt))])
+    return ExpandedSchema(written) if is_schema else _from_map(written)
 
 
 def _stray_field(schema: dict[str, Any]) -> str | None:
@@ -71,7 +71,7 @@ def _stray_keyword(fields: dict[str, Any]) -> str | None:
     return None
 
 
-def _from_map(fields: dict[str, Any]) -> Expanded:
+def _from_map(fields: dict[str, Any]) -> ExpandedSchema:
     result = _Fields()
     for name, written in fields.items():
         definition = {"type": written} if isinstance(written, str) else written
@@ -81,20 +81,20 @@ def _from_map(fields: dict[str, Any]) -> Expanded:
                 result.origins[pointer(["properties", name, "type"])] = pointer([name])
         else:
             detail = f"must describe a field, like {{type: string}}; got {kind_of(written)}"
-            result.faults.append(Fault(pointer([name]), detail))
+            result.errors.append(FieldError(pointer([name]), detail))
     return result.finished()
 
 
-def _from_list(fields: list[Any], *, required_by_default: bool) -> Expanded:
+def _from_list(fields: list[Any], *, required_by_default: bool) -> ExpandedSchema:
     result = _Fields()
     for index, written in enumerate(fields):
         name = written.get("name") if isinstance(written, dict) else None
         if not isinstance(name, str) or not name:
-            result.faults.append(
-                Fault(f"/{index}", "must be a field with a name, like {name: city, type: string}")
+            result.errors.append(
+                FieldError(f"/{index}", "must be a field with a name, like {name: city, type: string}")
             )
         elif name in result.properties:
-            result.faults.append(Fault(f"/{index}/name", f"{quote(name)} is listed twice; keep one"))
+            result.errors.append(FieldError(f"/{index}/name", f"{quote(name)} is listed twice; keep one"))
         else:
             definition = {key: value for key, value in written.items() if key != "name"}
             result.add(name, definition, f"/{index}", required_by_default)
@@ -102,7 +102,7 @@ def _from_list(fields: list[Any], *, required_by_default: bool) -> Expanded:
 
 
 @dataclass
-class _Fields(Expanded):
+class _Fields(ExpandedSchema):
     properties: dict[str, Schema] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
 
@@ -112,16 +112,16 @@ class _Fields(Expanded):
         if not isinstance(definition.get("required", []), list):
             required = definition.pop("required")
             if not isinstance(required, bool):
-                self.faults.append(
-                    Fault(f"{origin}/required", f"must be true or false; got {quote(required)}")
+                self.errors.append(
+                    FieldError(f"{origin}/required", f"must be true or false; got {quote(required)}")
                 )
         for key in definition:
-            if key not in _KEYWORDS and not key.startswith("x-") and len(self.faults) < 100:
+            if key not in _KEYWORDS and not key.startswith("x-") and len(self.errors) < 100:
                 guess = nearest(key, sorted(_KEYWORDS))
                 advice = (
                     f"did you mean `{guess}`?" if guess else "use JSON Schema keywords, or start it with x-"
                 )
-                self.faults.append(Fault(origin + pointer([key]), f"unknown field; {advice}"))
+                self.errors.append(FieldError(origin + pointer([key]), f"unknown field; {advice}"))
         self.properties[name] = (
             or_null(definition) if definition.pop("nullable", None) is True else definition
         )
@@ -129,8 +129,8 @@ class _Fields(Expanded):
         if required:
             self.required.append(name)
 
-    def finished(self) -> Expanded:
+    def finished(self) -> ExpandedSchema:
         schema: Schema = {"type": "object", "properties": self.properties}
-        return Expanded(
-            schema | {"required": self.required} if self.required else schema, self.faults, self.origins
+        return ExpandedSchema(
+            schema | {"required": self.required} if self.required else schema, self.errors, self.origins
         )

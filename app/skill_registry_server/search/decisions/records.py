@@ -13,7 +13,7 @@ from skill_registry_server.catalog.permission import hidden_among
 from skill_registry_server.core.errors import Conflict, Invalid, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_faults
+from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.core.reason import Reason
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
@@ -22,8 +22,8 @@ from skill_registry_server.manifest.fields import SkillId
 from skill_registry_server.masking.masker import mask_text
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.decisions.log import FLUSH_SECONDS
-from skill_registry_server.search.golden.cases import Added, Case, add_cases
-from skill_registry_server.search.route import Candidate
+from skill_registry_server.search.golden.cases import AddCasesResponse, GoldenCase, add_cases
+from skill_registry_server.search.route import RankedSkill
 from skill_registry_server.search.search import Mode
 from skill_registry_server.skills.lookup import can_see_release
 
@@ -36,7 +36,7 @@ class Feedback(Model):
     comment: Reason | None = None
 
 
-class GivenFeedback(Feedback):
+class FeedbackRecord(Feedback):
     by: str
 
 
@@ -47,7 +47,7 @@ class JoinedCall(Model):
     code: str
 
 
-class Decision(Model, from_attributes=True):
+class SearchDecision(Model, from_attributes=True):
     id: str
     at: datetime
     caller: str
@@ -56,13 +56,13 @@ class Decision(Model, from_attributes=True):
     trace_id: str | None
     query: str | None = Field(description="Null once payloads have expired.")
     intent: str | None
-    candidates: list[Candidate]
+    candidates: list[RankedSkill]
     choice: str | None = Field(description="A search's best match, or the model's pick.")
     confidence: float | None
-    feedback: GivenFeedback | None
+    feedback: FeedbackRecord | None
 
 
-class DecisionWithCalls(Decision):
+class DecisionWithCalls(SearchDecision):
     calls: list[JoinedCall]
 
 
@@ -96,7 +96,9 @@ async def read_decision(registry: Registry, actor: Principal, decision_id: str) 
     return DecisionWithCalls(**dict(shown(registry, actor, row)), calls=calls)
 
 
-async def list_decisions(registry: Registry, actor: Principal, wanted: DecisionFilter) -> Page[Decision]:
+async def list_decisions(
+    registry: Registry, actor: Principal, wanted: DecisionFilter
+) -> Page[SearchDecision]:
     """Newest first. Ops see everyone's; others their own."""
     query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(wanted.limit + 1)
     if not actor.has(Role.OPS):
@@ -106,15 +108,15 @@ async def list_decisions(registry: Registry, actor: Principal, wanted: DecisionF
         query = query.filter_by(choice=None)
     if wanted.cursor:
         query = query.where(DecisionRow.id < wanted.cursor)
-    await registry.routing.decisions.flush()
+    await registry.search.decisions.flush()
     async with registry.db.read() as session:
         decisions = [shown(registry, actor, row) for row in await session.scalars(query)]
-    return Page[Decision].cut(decisions, wanted, lambda decision: decision.id)
+    return Page[SearchDecision].cut(decisions, wanted, lambda decision: decision.id)
 
 
 async def give_feedback(
     registry: Registry, actor: Principal, decision_id: str, feedback: Feedback
-) -> Decision:
+) -> SearchDecision:
     """Later feedback replaces earlier."""
     row = await _readable(registry, actor, decision_id)
     row.feedback = feedback.model_dump() | {
@@ -128,7 +130,7 @@ async def give_feedback(
 
 async def case_from_decision(
     registry: Registry, actor: Principal, decision_id: str, request: CaseFromDecision
-) -> Added:
+) -> AddCasesResponse:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     row = await _readable(registry, actor, decision_id)
     if row.query is None:
@@ -141,15 +143,15 @@ async def case_from_decision(
         if named and not hidden_among(registry.catalog.skills, actor, [named]):
             fields["forbidden" if is_forbidden else "expected"] = named
     try:
-        case = Case.model_validate(fields)
+        case = GoldenCase.model_validate(fields)
     except ValidationError as error:
-        raise Invalid("That makes no case.", errors=list(model_faults(error, Case, fields))) from None
+        raise Invalid("That makes no case.", errors=list(model_errors(error, GoldenCase, fields))) from None
     return await add_cases(registry, actor, [case])
 
 
 async def _readable(registry: Registry, actor: Principal, decision_id: str) -> DecisionRow:
     """For the caller, ops, and the team that owns the skill chosen."""
-    await registry.routing.decisions.flush()
+    await registry.search.decisions.flush()
     for _ in range(5):
         async with registry.db.read() as session:
             row = await session.get(DecisionRow, decision_id)
@@ -181,7 +183,7 @@ def _name(registry: Registry, key: str) -> str:
     return skill.id if skill else key
 
 
-def shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
+def shown(registry: Registry, actor: Principal, row: DecisionRow) -> SearchDecision:
     """Leaves out the skills that are hidden from the reader now, even in a decision of the reader's own."""
 
     def is_visible(skill_id: str) -> bool:
@@ -192,7 +194,7 @@ def shown(registry: Registry, actor: Principal, row: DecisionRow) -> Decision:
             return not hidden_among(registry.catalog.skills, actor, [skill_id])
         return any(can_see_release(actor, each) for each in skill.releases)
 
-    decision = Decision.model_validate(row)
+    decision = SearchDecision.model_validate(row)
     candidates = [candidate for candidate in decision.candidates if is_visible(candidate.id)]
     feedback = decision.feedback
     if feedback and feedback.expected and feedback.by != actor.name and not is_visible(feedback.expected):

@@ -26,7 +26,7 @@ class Exclusion:
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class IndexEntry:
     key: str
     manifest: Manifest
     row: int
@@ -34,18 +34,18 @@ class Entry:
     has_vector: bool = False
 
 
-class Index:
+class VersionIndex:
     def __init__(self) -> None:
         self.keywords = KeywordIndex()
         self.size = 0
-        self._skills: dict[str, dict[str, Entry]] = {}
+        self._skills: dict[str, dict[str, IndexEntry]] = {}
         self._free_rows: list[int] = []
         self._matrix: Floats = np.zeros((0, 0), np.float32)
 
-    def entry(self, manifest: Manifest) -> Entry | None:
+    def entry(self, manifest: Manifest) -> IndexEntry | None:
         return self._skills.get(manifest.key, {}).get(manifest.version)
 
-    def put(self, key: str, manifests: list[Manifest]) -> list[Entry]:
+    def put(self, key: str, manifests: list[Manifest]) -> list[IndexEntry]:
         """Makes these the versions of one skill. Versions that stay keep their rows and vectors."""
         old = self._skills.pop(key, {})
         new = {each.version: old.get(each.version) or self._add(each) for each in manifests}
@@ -57,7 +57,7 @@ class Index:
         return list(new.values())
 
     @contextmanager
-    def trying(self, manifest: Manifest, vectors: Vectors | None) -> Iterator[Entry]:
+    def trying(self, manifest: Manifest, vectors: Vectors | None) -> Iterator[IndexEntry]:
         """The index as it would be with one more version."""
         live = [entry.manifest for entry in self._skills.get(manifest.key, {}).values()]
         others = [other for other in live if other.version != manifest.version]
@@ -70,7 +70,7 @@ class Index:
         finally:
             self.put(manifest.key, live)
 
-    def set_vectors(self, entry: Entry, vectors: Vectors) -> None:
+    def set_vectors(self, entry: IndexEntry, vectors: Vectors) -> None:
         """A skill's vector is the centroid of its summary and the requests that it is for."""
         if self.entry(entry.manifest) is not entry:
             return
@@ -83,7 +83,7 @@ class Index:
             exclusion.vector = vectors[exclusion.text].copy()
         entry.has_vector = True
 
-    def vector(self, entry: Entry) -> Floats:
+    def vector(self, entry: IndexEntry) -> Floats:
         vector: Floats = self._matrix[entry.row]
         return vector
 
@@ -94,7 +94,7 @@ class Index:
         # For a few queries, BLAS spends longer packing the matrix than multiplying by it.
         return np.array([matrix @ query for query in queries]) if len(queries) < 4 else queries @ matrix.T
 
-    def _add(self, manifest: Manifest) -> Entry:
+    def _add(self, manifest: Manifest) -> IndexEntry:
         if not self._free_rows:
             self._free_rows.append(self.size)
             self.size += 1
@@ -102,7 +102,7 @@ class Index:
         self.keywords.add(row, counts)
         excluded = {text: frozenset(terms(text).words) for text in documents.exclusions(manifest)}
         exclusions = [Exclusion(text, words, words.difference(counts)) for text, words in excluded.items()]
-        return Entry(manifest.key, manifest, row, exclusions)
+        return IndexEntry(manifest.key, manifest, row, exclusions)
 
     def _reserve(self, dimensions: int) -> None:
         if len(self._matrix) < self.size or not self._matrix.size:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.engine import documents
-from skill_registry_server.search.engine.ranking import Request
-from skill_registry_server.search.engine.search_index import Library, let_calls_through
+from skill_registry_server.search.engine.ranking import EncodedQuery
+from skill_registry_server.search.engine.search_index import SearchIndex, let_calls_through
 from skill_registry_server.search.engine.text import terms
 from skill_registry_server.search.engine.vectors import Vectors
 
@@ -17,7 +17,7 @@ CLOSE = 0.4
 
 
 @dataclass(slots=True)
-class Rivalry:
+class Overlap:
     """How well a rival answers to a skill's description, and to the requests that it comes close on."""
 
     description: float = 0.0
@@ -28,21 +28,21 @@ class Rivalry:
         return self.description >= ALIKE or any(share >= CONTESTED for share in self.requests.values())
 
 
-Rivalries = dict[str, dict[str, Rivalry]]
+Overlaps = dict[str, dict[str, Overlap]]
 """By the key of a skill, then of its rival."""
 
 
-def rivals(library: Library, manifests: list[Manifest], vectors: Vectors | None) -> Rivalries:
+def find_overlaps(library: SearchIndex, manifests: list[Manifest], vectors: Vectors | None) -> Overlaps:
     probes = {manifest.key: _probes(library, manifest, vectors) for manifest in manifests}
     scored = iter(library.score([probe for own in probes.values() for probe in own]))
-    found: Rivalries = {key: {} for key in probes}
+    found: Overlaps = {key: {} for key in probes}
     for key, own in probes.items():
         for probe in own:
             scores = {match.key: match.score for match in next(scored).top(RIVALS + 1)}
             own_score = scores.pop(key, min(scores.values(), default=0))
             for rival, score in scores.items():
                 if (share := min(score / own_score, 1)) >= CLOSE:
-                    rivalry = found[key].setdefault(rival, Rivalry())
+                    rivalry = found[key].setdefault(rival, Overlap())
                     if probe is own[0]:
                         rivalry.description = share
                     else:
@@ -51,9 +51,9 @@ def rivals(library: Library, manifests: list[Manifest], vectors: Vectors | None)
     return found
 
 
-def _probes(library: Library, manifest: Manifest, vectors: Vectors | None) -> list[Request]:
+def _probes(library: SearchIndex, manifest: Manifest, vectors: Vectors | None) -> list[EncodedQuery]:
     # The id's own words would favour the skill over an exact copy of it.
     description = terms(manifest.description[: documents.MAX_TEXT_CHARACTERS])
-    probes = [Request([documents.summary(manifest)], [description])]
-    probes += [Request([text], [terms(text)]) for text in documents.requests(manifest)]
+    probes = [EncodedQuery([documents.summary(manifest)], [description])]
+    probes += [EncodedQuery([text], [terms(text)]) for text in documents.requests(manifest)]
     return [probe.with_vectors(vectors, library.calibration) for probe in probes]

@@ -8,8 +8,8 @@ import numpy as np
 
 from skill_registry_server.search.engine import documents
 from skill_registry_server.search.engine.calibration import Calibration
-from skill_registry_server.search.engine.index import Exclusion, Index
-from skill_registry_server.search.engine.selection import STANDING, Candidate, Selection
+from skill_registry_server.search.engine.index import Exclusion, VersionIndex
+from skill_registry_server.search.engine.selection import STANDING, Candidate, CandidateSet
 from skill_registry_server.search.engine.text import Terms, content_words, sentences, stem, terms
 from skill_registry_server.search.engine.vectors import Floats, Vectors
 
@@ -30,7 +30,7 @@ SPARE_CANDIDATES = 30
 
 
 @dataclass(slots=True)
-class Request:
+class EncodedQuery:
     """`texts` is the whole request, then its sentences. Without `vectors` it is ranked by keywords."""
 
     texts: list[str]
@@ -44,15 +44,17 @@ class Request:
         texts = [text, *sentences(text)]
         return cls(texts, [terms(part) for part in texts])
 
-    def whole(self) -> "Request":
+    def whole(self) -> "EncodedQuery":
         """Without its sentences."""
         vectors = None if self.vectors is None else self.vectors[:1]
-        return Request(self.texts[:1], self.terms[:1], vectors, self.understood)
+        return EncodedQuery(self.texts[:1], self.terms[:1], vectors, self.understood)
 
-    def with_vectors(self, vectors: Vectors | None, calibration: Calibration) -> "Request":
+    def with_vectors(self, vectors: Vectors | None, calibration: Calibration) -> "EncodedQuery":
         if vectors is None or not (understood := calibration.understood(self.texts[0])):
-            return Request(self.texts, self.terms)
-        return Request(self.texts, self.terms, np.array([vectors[text] for text in self.texts]), understood)
+            return EncodedQuery(self.texts, self.terms)
+        return EncodedQuery(
+            self.texts, self.terms, np.array([vectors[text] for text in self.texts]), understood
+        )
 
 
 @dataclass(slots=True)
@@ -75,8 +77,8 @@ class Scores:
     """One request against every row. `meaning` and `keywords` have a line for each of the request's texts."""
 
     calibration: Calibration
-    selection: Selection
-    request: Request
+    selection: CandidateSet
+    request: EncodedQuery
     meaning: Floats | None
     keywords: Floats
 
@@ -144,7 +146,7 @@ def _lift_sentences(parts: Floats, understood: float) -> Floats:
 
 
 def score(
-    index: Index, calibration: Calibration, selection: Selection, requests: list[Request]
+    index: VersionIndex, calibration: Calibration, selection: CandidateSet, requests: list[EncodedQuery]
 ) -> list[Scores]:
     """Scores many requests with one matrix product."""
     factors = selection.factors(index.size)
@@ -163,7 +165,7 @@ def score(
     return scored
 
 
-def explain(request: Request, match: Match) -> dict[str, Any]:
+def explain(request: EncodedQuery, match: Match) -> dict[str, Any]:
     text = request.texts[match.part]
     own = documents.term_counts(match.candidate.entry.manifest)
     spellings = {stem(word): word for word in content_words(text)}

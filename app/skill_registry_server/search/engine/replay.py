@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from skill_registry_server.search.engine.index import Entry
-from skill_registry_server.search.engine.ranking import Match, Request, Scores
-from skill_registry_server.search.engine.search_index import Library, Version
+from skill_registry_server.search.engine.index import IndexEntry
+from skill_registry_server.search.engine.ranking import EncodedQuery, Match, Scores
+from skill_registry_server.search.engine.search_index import IndexedVersion, SearchIndex
 from skill_registry_server.search.engine.vectors import Vectors
 
 CONTENTION = 0.8
 """Below this share of the best score, a skill has no say in a request."""
 
 
-class Outcome(NamedTuple):
+class RankChange(NamedTuple):
     """The best two skills for a request."""
 
     before: list[Match]
@@ -19,8 +19,12 @@ class Outcome(NamedTuple):
 
 
 def replay(
-    library: Library, requests: list[Request], old: Version | None, new: Version, vectors: Vectors | None
-) -> dict[int, Outcome]:
+    library: SearchIndex,
+    requests: list[EncodedQuery],
+    old: IndexedVersion | None,
+    new: IndexedVersion,
+    vectors: Vectors | None,
+) -> dict[int, RankChange]:
     """The outcomes, by position, of the requests in which either version contends.
 
     What moves in the others, as words grow a little more common, is a tie between other skills.
@@ -34,10 +38,10 @@ def replay(
         after = library.top(some, 2)
     with library.current.trying(new.manifest.key, earlier):
         before = library.top(some, 2)
-    return dict(zip(contended, map(Outcome, before, after), strict=True))
+    return dict(zip(contended, map(RankChange, before, after), strict=True))
 
 
-def _contend(library: Library, versions: list[Entry], request: Request, whole: Scores) -> bool:
+def _contend(library: SearchIndex, versions: list[IndexEntry], request: EncodedQuery, whole: Scores) -> bool:
     """Judges by a ceiling, since scoring each sentence against every skill is most of a search's work."""
     ceiling = max(float(whole.keywords[0, entry.row]) for entry in versions)
     if request.vectors is not None:

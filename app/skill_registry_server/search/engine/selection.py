@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skill_registry_server.search.engine.index import Entry
+from skill_registry_server.search.engine.index import IndexEntry
 from skill_registry_server.search.engine.vectors import Floats
 
 STANDING = {"vertical": 1.04, "general": 0.96, "deprecated": 0.88, "dormant": 0.75}
@@ -16,11 +16,11 @@ STANDING = {"vertical": 1.04, "general": 0.96, "deprecated": 0.88, "dormant": 0.
 class Candidate(NamedTuple):
     """A version on offer, with the names of what raises or lowers its score, from `STANDING`."""
 
-    entry: Entry
+    entry: IndexEntry
     standing: tuple[str, ...]
 
 
-class Selection:
+class CandidateSet:
     def __init__(self) -> None:
         self.by_key: dict[str, Candidate] = {}
         self.candidates: dict[int, Candidate] = {}

@@ -9,7 +9,7 @@ from skill_registry_server.db.tables.search import CaseRow
 _STAMP = sa.select(sa.func.count(), sa.func.max(CaseRow.revision), sa.func.max(CaseRow.added_at))
 
 
-class Cases:
+class CaseCache:
     def __init__(self) -> None:
         self._stamp: tuple[object, ...] = ()
         self._rows: list[CaseRow] = []

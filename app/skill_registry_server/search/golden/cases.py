@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
-from skill_registry_server.core.errors import Fault, Forbidden, Invalid, NotFound
+from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
 from skill_registry_server.db.paging import Page, Paging
@@ -30,7 +30,7 @@ from skill_registry_server.skills.lookup import (
 from skill_registry_server.validation.arguments import ArgumentChecker
 
 MAX_CASES = 10_000
-_MAX_FAULTS = 100
+_MAX_ERRORS = 100
 _ENCODING_SECONDS = 30
 
 
@@ -45,7 +45,7 @@ def _only_one(value: Any) -> Any:
 OneSkill = Annotated[SkillId, BeforeValidator(_only_one)]
 
 
-class Case(Model):
+class GoldenCase(Model):
     query: Text = Field(examples=["Where is my order?"])
     expected: OneSkill | None = Field(default=None, validation_alias=AliasChoices("expected", "skill"))
     forbidden: OneSkill | None = None
@@ -68,11 +68,11 @@ class Case(Model):
         return jsontext.digest([self.query, self.key, bool(self.forbidden), self.arguments])[-20:]
 
 
-class NewCases(Model):
-    cases: list[Case] = Field(min_length=1, max_length=MAX_CASES)
+class AddCasesRequest(Model):
+    cases: list[GoldenCase] = Field(min_length=1, max_length=MAX_CASES)
 
 
-class Added(Model):
+class AddCasesResponse(Model):
     ids: list[str] = Field(description="One for each case sent.")
     added: int = Field(description="How many were not there already.")
 
@@ -97,7 +97,7 @@ def case_fields(row: CaseRow, skill_id: str) -> dict[str, Any]:
     return named | {name: getattr(row, name) for name in CaseRecord.model_fields.keys() - named.keys()}
 
 
-async def add_cases(registry: Registry, actor: Principal, cases: list[Case]) -> Added:
+async def add_cases(registry: Registry, actor: Principal, cases: list[GoldenCase]) -> AddCasesResponse:
     """All or none. Authors add cases for their teams' skills; reviewers and ops for any."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     async with registry.db.read() as session:
@@ -117,38 +117,40 @@ async def add_cases(registry: Registry, actor: Principal, cases: list[Case]) -> 
             await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
     encoding = registry.tasks.keep(_encode_ahead(registry, [case.query for case in new.values()]))
     await asyncio.wait([encoding], timeout=_ENCODING_SECONDS)
-    return Added(ids=ids, added=len(new))
+    return AddCasesResponse(ids=ids, added=len(new))
 
 
-async def _check(registry: Registry, session: AsyncSession, actor: Principal, cases: list[Case]) -> None:
+async def _check(
+    registry: Registry, session: AsyncSession, actor: Principal, cases: list[GoldenCase]
+) -> None:
     await load_skills(session, {case.key for case in cases})
     limit = registry.settings.max_query_characters
     checkers: dict[str, ArgumentChecker] = {}
-    faults: list[Fault] = []
+    errors: list[FieldError] = []
     for number, case in enumerate(cases):
         place = f"/cases/{number}"
         if len(case.query) > limit:
-            faults.append(Fault(f"{place}/query", f"may have {limit} characters"))
+            errors.append(FieldError(f"{place}/query", f"may have {limit} characters"))
         skill = await find_skill(session, case.key)
         visible = visible_versions(actor, skill) if skill else []
         if skill is None or not visible:
-            faults.append(Fault(place, f"there is no skill {case.expected or case.forbidden}"))
+            errors.append(FieldError(place, f"there is no skill {case.expected or case.forbidden}"))
             continue
         actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
         if case.arguments:
             checker = checkers.get(case.key) or ArgumentChecker(visible[0].manifest.parameters)
             checkers[case.key] = checker
-            wrong = [fault for fault in checker.check(case.arguments).faults if not is_missing(fault)]
-            faults += [Fault(f"{place}/arguments{fault.pointer}", fault.detail) for fault in wrong]
-    if faults:
-        raise Invalid(f"No case was added: there are {len(faults)} fault(s).", errors=faults[:_MAX_FAULTS])
+            wrong = [error for error in checker.check(case.arguments).errors if not is_missing(error)]
+            errors += [FieldError(f"{place}/arguments{error.pointer}", error.detail) for error in wrong]
+    if errors:
+        raise Invalid(f"No case was added: there are {len(errors)} fault(s).", errors=errors[:_MAX_ERRORS])
 
 
 async def _encode_ahead(registry: Registry, queries: list[str]) -> None:
     """So that the next publication need not."""
     with logged("golden cases"):
-        guard = await registry.routing.guard()
-        await guard.prepare(queries, hybrid=not guard.finder.embeddings.problem)
+        guard = await registry.search.guard()
+        await guard.prepare(queries, hybrid=not guard.indexer.embeddings.problem)
 
 
 async def delete_case(registry: Registry, actor: Principal, case_id: str) -> CaseRecord:

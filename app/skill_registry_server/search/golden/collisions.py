@@ -15,7 +15,7 @@ from skill_registry_server.search.search import Mode
 from skill_registry_server.skills.lookup import can_see_release, version_for
 
 if TYPE_CHECKING:
-    from skill_registry_server.search.engine.overlaps import Rivalries
+    from skill_registry_server.search.engine.overlaps import Overlaps
 
 _FINDINGS = 3
 
@@ -46,7 +46,7 @@ async def version_collisions(registry: Registry, actor: Principal, skill_id: str
 async def collision_findings(registry: Registry, actor: Principal, manifest: Manifest) -> list[Finding]:
     """For the submitter alone. They are not stored: other readers may see other skills."""
     # Encoding would double a registration's time, and skills that share hardly a word seldom collide.
-    if not (registry.catalog.skills and await (await registry.routing.guard()).has_rival_in_words(manifest)):
+    if not (registry.catalog.skills and await (await registry.search.guard()).has_rival_in_words(manifest)):
         return []
     findings = []
     for collision in (await _collisions_with(registry, actor, manifest)).items[:_FINDINGS]:
@@ -66,7 +66,7 @@ async def all_collisions(registry: Registry, actor: Principal, wanted: Collision
     visible = [
         skill.current for skill in skills.values() if skill.current and can_see_release(actor, skill.current)
     ]
-    guard = await registry.routing.guard()
+    guard = await registry.search.guard()
     rivalries, hybrid = await guard.rivalries([release.manifest for release in visible])
     pairs = _pairs(rivalries, {release.skill.key: release.skill.id for release in visible})
     if wanted.owner:
@@ -77,7 +77,7 @@ async def all_collisions(registry: Registry, actor: Principal, wanted: Collision
 
 
 async def _collisions_with(registry: Registry, actor: Principal, manifest: Manifest) -> Collisions:
-    rivalries, hybrid = await (await registry.routing.guard()).rivalries_with(manifest)
+    rivalries, hybrid = await (await registry.search.guard()).rivalries_with(manifest)
     key = manifest.key
     own = {other: {key: theirs[key]} for other, theirs in rivalries.items() if key in theirs}
     currents = filter(None, (registry.catalog.skills[other].current for other in rivalries[key]))
@@ -86,7 +86,7 @@ async def _collisions_with(registry: Registry, actor: Principal, manifest: Manif
     return Collisions(items=pairs, total=len(pairs), mode="hybrid" if hybrid else "keyword")
 
 
-def _pairs(rivalries: "Rivalries", ids: dict[str, str]) -> list[Collision]:
+def _pairs(rivalries: "Overlaps", ids: dict[str, str]) -> list[Collision]:
     """Each colliding pair of the skills in `ids` once, named in the order of `ids`."""
     place = {key: number for number, key in enumerate(ids)}
     colliding = {

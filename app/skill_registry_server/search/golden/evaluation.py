@@ -9,7 +9,7 @@ from skill_registry_server.catalog.permission import browsing
 from skill_registry_server.core import jsontext
 from skill_registry_server.db.paging import Page
 from skill_registry_server.registry import Registry
-from skill_registry_server.search.choosing import Choice, choose
+from skill_registry_server.search.choosing import ModelChoice, choose
 from skill_registry_server.search.golden.cases import CaseFilter, CaseRecord, list_cases
 from skill_registry_server.search.golden.gate import HIDDEN
 from skill_registry_server.search.search import Mode
@@ -19,30 +19,30 @@ CANDIDATES = 5
 _CHATS_AT_ONCE = 4
 
 
-class Evaluate(CaseFilter, json_schema_extra={"examples": [{"with_model": False}]}):
+class EvaluateRequest(CaseFilter, json_schema_extra={"examples": [{"with_model": False}]}):
     with_model: bool = Field(default=True, description="Also check the chat model, if one is configured.")
 
 
-class Evaluated(CaseRecord):
+class CaseResult(CaseRecord):
     passed: bool
     problems: list[str]
 
 
-class Evaluation(Page[Evaluated]):
+class Evaluation(Page[CaseResult]):
     mode: Mode
     with_model: bool
 
 
-async def evaluate(registry: Registry, actor: Principal, request: Evaluate) -> Evaluation:
+async def evaluate(registry: Registry, actor: Principal, request: EvaluateRequest) -> Evaluation:
     """One page of cases. With the model, a page is short enough to be answered in one request."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    with_model = request.with_model and registry.routing.chat.is_configured
+    with_model = request.with_model and registry.search.chat.is_configured
     limit = min(request.limit, _CHATS_AT_ONCE) if with_model else request.limit
     page = await list_cases(registry, actor, request.model_copy(update={"limit": limit}))
-    guard = await registry.routing.guard()
+    guard = await registry.search.guard()
     shortlists, hybrid = await guard.shortlists([case.query for case in page.items], CANDIDATES)
 
-    async def run(case: CaseRecord, keys: list[str]) -> Evaluated:
+    async def run(case: CaseRecord, keys: list[str]) -> CaseResult:
         currents = (registry.catalog.skills[key].current for key in keys)
         visible = {each.skill.key: each for each in currents if each and can_see_release(actor, each)}
         first = (visible[keys[0]].skill.id if keys[0] in visible else HIDDEN) if keys else None
@@ -50,10 +50,10 @@ async def evaluate(registry: Registry, actor: Principal, request: Evaluate) -> E
         if with_model:
             skills = [browsing(registry.catalog.skills, actor, each) for each in visible.values()]
             # Relative dates in a case meant what they did on the day it was added.
-            choice = await choose(registry.routing.chat, case.query, skills, case.added_at.date())
+            choice = await choose(registry.search.chat, case.query, skills, case.added_at.date())
             chosen = choice.release.skill.id if choice.release else None
             problems += _wrong_skill(case, chosen, "the model chose {}") or _wrong_arguments(case, choice)
-        return Evaluated(**dict(case), passed=not problems, problems=problems)
+        return CaseResult(**dict(case), passed=not problems, problems=problems)
 
     runs = [
         run(case, [match.key for match in found]) for case, found in zip(page.items, shortlists, strict=True)
@@ -71,7 +71,7 @@ def _wrong_skill(case: CaseRecord, skill_id: str | None, problem: str) -> list[s
     return [problem.format(skill_id or "no skill")] if is_wrong else []
 
 
-def _wrong_arguments(case: CaseRecord, choice: Choice) -> list[str]:
+def _wrong_arguments(case: CaseRecord, choice: ModelChoice) -> list[str]:
     if case.arguments is None or choice.release is None:
         return []
     given = choice.arguments or {}
@@ -82,7 +82,7 @@ def _wrong_arguments(case: CaseRecord, choice: Choice) -> list[str]:
         for name in case.arguments
         if jsontext.canonical(given.get(name)) != jsontext.canonical(expected.get(name))
     ] or [
-        f"the model's arguments are invalid: {fault}"
-        for fault in choice.faults
-        if fault not in choice.missing
+        f"the model's arguments are invalid: {error}"
+        for error in choice.errors
+        if error not in choice.missing
     ]

@@ -10,7 +10,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import Conflict, Forbidden
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.reason import WithReason
+from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.database import Change
 from skill_registry_server.db.tables.fleet import EventRow
 from skill_registry_server.db.tables.search import CaseRow, OverrideRow
@@ -26,7 +26,7 @@ from skill_registry_server.skills.quorum import approvals_needed
 from skill_registry_server.skills.status import record_event, require_content
 
 if TYPE_CHECKING:
-    from skill_registry_server.search.engine.replay import Outcome
+    from skill_registry_server.search.engine.replay import RankChange
 
 HIDDEN = "(hidden)"
 NEAR_TIE = 0.9
@@ -37,13 +37,13 @@ _RANKING_EVENTS = [
 ]
 
 
-class Replayed(CaseRecord):
+class ReplayedCase(CaseRecord):
     before: str | None = Field(description="The skill that comes first without the version.")
     after: str | None = Field(description="The skill that comes first with it.")
     runner_up: str | None
 
 
-class Override(Model, from_attributes=True):
+class GateOverride(Model, from_attributes=True):
     reviewer: str
     reason: str
 
@@ -53,14 +53,14 @@ class GateReport(Model):
     cases: int
     mode: Mode | None = Field(description="Null if there was nothing to replay.")
     blocked: bool
-    right_to_wrong: list[Replayed]
+    right_to_wrong: list[ReplayedCase]
     hidden_right_to_wrong: int = Field(description="Those of skills that you may not see. They block too.")
-    wrong_to_right: list[Replayed]
-    near_ties: list[Replayed] = Field(description="Still right, but only just.")
-    override: Override | None
+    wrong_to_right: list[ReplayedCase]
+    near_ties: list[ReplayedCase] = Field(description="Still right, but only just.")
+    override: GateOverride | None
 
 
-class OverrideGate(WithReason):
+class OverrideGateRequest(ReasonRequest):
     source_hash: str | None = Field(default=None, description="Refuses if the content is no longer this.")
 
 
@@ -83,7 +83,7 @@ class _Replay(NamedTuple):
     contends: bool
 
 
-class Passed(NamedTuple):
+class GateResult(NamedTuple):
     revision: int
     """The replay saw every change up to this one."""
     has_cases: bool
@@ -105,7 +105,9 @@ async def gate_report(registry: Registry, actor: Principal, skill_id: str, versi
         return (await _replay(registry, session, actor, row)).report
 
 
-async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> Passed:
+async def pass_gate(
+    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
+) -> GateResult:
     """Raises if the version is blocked. Call it before the lock, and `require_current_gate` under it."""
     # A session reads the cases once, so all its replays date from the first.
     if "gate_revision" not in session.info:
@@ -121,7 +123,7 @@ async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal,
             code="routing_regression",
             report=report.model_dump(mode="json"),
         )
-    passed = Passed(session.info["gate_revision"], report.cases > 0, contends=contends)
+    passed = GateResult(session.info["gate_revision"], report.cases > 0, contends=contends)
     if not (broken or report.wrong_to_right or report.near_ties):
         return passed
     message = (
@@ -132,7 +134,7 @@ async def pass_gate(registry: Registry, session: AsyncSession, actor: Principal,
     return passed._replace(findings=(finding,))
 
 
-async def require_current_gate(change: Change, gate: Passed) -> None:
+async def require_current_gate(change: Change, gate: GateResult) -> None:
     """Raise `GateOutdated` if a change that the replay did not see could alter its result."""
     if gate.revision == change.revision - len(change.events):
         return
@@ -144,7 +146,7 @@ async def require_current_gate(change: Change, gate: Passed) -> None:
 
 
 async def override_gate(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: OverrideGate
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: OverrideGateRequest
 ) -> GateReport:
     """Accepts the regressions that this content has now. Any other still blocks it."""
     actor.require(Role.REVIEWER)
@@ -163,17 +165,17 @@ async def override_gate(
         details = {"source_hash": row.source_hash, "cases": sorted(broken), "reason": request.reason}
         await change.session.merge(OverrideRow(key=row.key, reviewer=actor.name, **details))
         record_event(change, row, "review.gate_overridden", **details)
-    override = Override(reviewer=actor.name, reason=request.reason)
+    override = GateOverride(reviewer=actor.name, reason=request.reason)
     return report.model_copy(update={"blocked": False, "override": override})
 
 
 async def _replay(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, RankChange] = {}
     mode: Mode | None = None
-    if cases := await registry.routing.cases.all(session):
+    if cases := await registry.search.cases.all(session):
         # Gives the connection back for the slow part.
         await session.commit()
-        guard = await registry.routing.guard()
+        guard = await registry.search.guard()
         queries = [case.query for case in cases]
         outcomes, hybrid = await guard.replay(queries, _superseded(registry, row), row.manifest)
         mode = "hybrid" if hybrid else "keyword"
@@ -182,19 +184,19 @@ async def _replay(registry: Registry, session: AsyncSession, actor: Principal, r
     broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
     override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
     ids = await visible_ids(session, actor, (key for each in moved for key in each.keys))
-    shown: dict[str, list[Replayed]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
+    shown: dict[str, list[ReplayedCase]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
     for case, kind, *keys in moved:
         if case.key in ids:
             before, after, runner_up = (key and ids.get(key, HIDDEN) for key in keys)
             fields = case_fields(case, ids[case.key])
-            shown[kind].append(Replayed(**fields, before=before, after=after, runner_up=runner_up))
+            shown[kind].append(ReplayedCase(**fields, before=before, after=after, runner_up=runner_up))
     report = GateReport(
         source_hash=row.source_hash,
         cases=len(cases),
         mode=mode,
         blocked=bool(broken.difference(override.cases if override else ())),
         hidden_right_to_wrong=len(broken) - len(shown["right_to_wrong"]),
-        override=Override.model_validate(override) if override else None,
+        override=GateOverride.model_validate(override) if override else None,
         **shown,
     )
     return _Replay(report, broken, bool(outcomes))
@@ -207,7 +209,7 @@ def _superseded(registry: Registry, row: VersionRow) -> Release | None:
     return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
 
 
-def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
+def _judge(case: CaseRow, outcome: "RankChange", key: str) -> _Moved | None:
     before = outcome.before[0].key if outcome.before else None
     after = outcome.after[0].key if outcome.after else None
     runner_up = outcome.after[1].key if len(outcome.after) > 1 else None
@@ -220,5 +222,5 @@ def _judge(case: CaseRow, outcome: "Outcome", key: str) -> _Moved | None:
     return None
 
 
-def _in_words(case: Replayed) -> str:
+def _in_words(case: ReplayedCase) -> str:
     return f"{excerpt(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."
