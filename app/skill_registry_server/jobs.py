@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import ParamSpec
 
 from skill_registry_server.db.leases import run_periodically
 from skill_registry_server.events.deliveries import deliver_webhooks
@@ -13,21 +14,25 @@ from skill_registry_server.invoke.cleanup import clear_expired
 from skill_registry_server.lifecycle.canaries.watch import CanaryMonitor
 from skill_registry_server.registry import Registry
 
-# Each job, with the seconds from the end of one run to the next.
-JOBS: dict[Callable[[Registry], Awaitable[object]], float] = {
-    clear_expired: 60,
-    close_idle_breakers: 60,
-    expire_decisions: 3600,
-    update_totals: 60,
-    expire_records: 300,
-    wake_called_skills: 5,
-    review_idle_skills: 3600,
-    run_probes: 1,
-    deliver_webhooks: 0.5,
-}
+WEBHOOK_POLL_SECONDS = 0.5
+Args = ParamSpec("Args")
 
 
 def start_jobs(registry: Registry) -> None:
+    def every(
+        seconds: float, job: Callable[Args, Awaitable[object]], *args: Args.args, **kwargs: Args.kwargs
+    ) -> None:
+        """The seconds run from the end of one run to the start of the next."""
+        registry.tasks.keep(run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs)))
+
+    db, settings, catalog = registry.db, registry.settings, registry.catalog
     registry.tasks.keep(CanaryMonitor(registry).run())
-    for job, seconds in JOBS.items():
-        registry.tasks.keep(run_periodically(registry.db, job.__name__, seconds, partial(job, registry)))
+    every(60, clear_expired, db, settings)
+    every(60, close_idle_breakers, db, catalog)
+    every(3600, expire_decisions, db, settings)
+    every(60, update_totals, db)
+    every(300, expire_records, db, settings)
+    every(5, wake_called_skills, db, catalog)
+    every(3600, review_idle_skills, db, settings, catalog)
+    every(1, run_probes, db, catalog, registry.invoker, registry.outbound)
+    every(WEBHOOK_POLL_SECONDS, deliver_webhooks, db, registry.keys, registry.outbound)

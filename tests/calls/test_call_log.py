@@ -120,7 +120,7 @@ def test_payloads_expire_then_records_and_totals_stay(world):
     def stored_after(days):
         server.query(sa.select(1))
         server.clock.advance(days * DAY)
-        server.run(expire_records(server.registry))
+        server.run(expire_records(server.registry.db, server.registry.settings))
         return server.query(sa.select(CallRow.arguments, CallRow.result, CallRow.details))
 
     assert "private-1" in str(kept := stored_after(6)) and "1.5" in str(kept)

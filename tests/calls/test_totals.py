@@ -47,8 +47,8 @@ def test_statistics_equal_a_recount_though_two_replicas_write_and_fold_at_once(s
         other = asyncio.to_thread(replica.server.run, traffic(replica.server.registry, random.Random(1)))
         await asyncio.gather(other, traffic(world.server.registry, random.Random(2)))
         await abandoned_write(world.server.registry.db)
-        await expire_records(world.server.registry)
-        await expire_records(world.server.registry)
+        await expire_records(world.server.registry.db, world.server.registry.settings)
+        await expire_records(world.server.registry.db, world.server.registry.settings)
 
     world.server.run(on_both())
     rows = world.server.query(sa.select(CallRow.__table__).where(CallRow.source != "probe"))

@@ -55,7 +55,9 @@ def assert_nothing_expires(world, answer, before_each_job=lambda: None):
     registry = world.server.registry
     for job in (clear_expired, expire_records, expire_decisions):
         before_each_job()
-        world.server.run(run_if_due(registry.db, job.__name__, 0, partial(job, registry)))
+        world.server.run(
+            run_if_due(registry.db, job.__name__, 0, partial(job, registry.db, registry.settings))
+        )
     for column in (CallRow.arguments, IdempotencyRow.digest, ResultRow.caller, DecisionRow.query):
         assert len(world.server.query(sa.select(column).where(column.is_not(None)))) == 1, column
     ok(world.admin.post("/v1/me/sign-in-links"), 201)

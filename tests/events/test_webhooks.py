@@ -7,7 +7,6 @@ from standardwebhooks import Webhook
 from skill_registry_server.db.backup import back_up
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events import deliveries
-from skill_registry_server.jobs import JOBS
 from tests.support.command_line import in_a_process
 from tests.support.executor import Reply
 from tests.support.servers import eventually
@@ -45,7 +44,7 @@ class Hook:
 
 @pytest.fixture(autouse=True)
 def quick_polls(monkeypatch):
-    monkeypatch.setitem(JOBS, deliveries.deliver_webhooks, 0.02)
+    monkeypatch.setattr("skill_registry_server.jobs.WEBHOOK_POLL_SECONDS", 0.02)
 
 
 def happen(world, *teams):

@@ -49,5 +49,12 @@ def test_a_worker_that_cannot_open_a_socket_fails_no_probe(world, kind, monkeypa
     monkeypatch.setattr(HttpClient, "_open_socket", out_of_descriptors)
     world.publish(health={kind: {"path": "/health", "arguments": {}}[kind], "failures": 1})
     eventually(lambda: attempts)
-    world.server.run(run_probes(world.server.registry))
+    world.server.run(
+        run_probes(
+            world.server.registry.db,
+            world.server.registry.catalog,
+            world.server.registry.invoker,
+            world.server.registry.outbound,
+        )
+    )
     assert ok(world.ops.get("/v1/health/probes"))["items"] == []

@@ -12,7 +12,7 @@ def idle_after(world, days, traffic=True):
         if traffic:
             ok(world.agent.invoke("busy"))
     server.run(server.registry.calls.flush())
-    server.run(review_idle_skills(server.registry))
+    server.run(review_idle_skills(server.registry.db, server.registry.settings, server.registry.catalog))
     server.run(server.registry.follower.catch_up())
     return [skill["id"] for skill in ok(world.author.get("/v1/idle-skills"))["items"]]
 
@@ -33,7 +33,7 @@ def test_a_skill_sleeps_after_thirty_days_of_traffic_and_a_call_wakes_it(world):
 
     ok(world.agent.invoke("unused"))
     world.server.run(world.server.registry.calls.flush())
-    world.server.run(wake_called_skills(world.server.registry))
+    world.server.run(wake_called_skills(world.server.registry.db, world.server.registry.catalog))
     eventually(lambda: not world.server.registry.catalog.skills["unused"].dormant)
     assert idle_after(world, 1) == []
 

@@ -23,7 +23,7 @@ def publish_shop(world, skills=PARAMETERS):
 def test_a_month_yields_the_planted_workflows_and_one_goes_live_through_review(world):
     publish_shop(world)
     store(world.server, month(seed=7))
-    world.server.run(expire_records(world.server.registry))
+    world.server.run(expire_records(world.server.registry.db, world.server.registry.settings))
     assert ok(world.principal("stranger", ["author"], ["billing"]).post("/v1/mining"))["traces"] == 0
 
     mined = ok(world.author.post("/v1/mining"))

@@ -225,7 +225,7 @@ def test_a_callers_breaker_closes_when_ops_reset_it_or_the_caller_has_gone(world
     trip(world)
     for wait, expected in [(300, ["agent"]), (11, [])]:
         world.server.clock.advance(wait)
-        world.server.run(close_idle_breakers(world.server.registry))
+        world.server.run(close_idle_breakers(world.server.registry.db, world.server.registry.catalog))
         eventually(lambda expected=expected: open_breakers(world) == expected)
 
 

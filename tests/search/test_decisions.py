@@ -65,7 +65,7 @@ def test_the_text_expires_first_and_then_the_record(world):
     def after(days):
         world.server.run(world.server.registry.search.decisions.flush())
         world.server.clock.advance(days * 86_400)
-        world.server.run(expire_decisions(world.server.registry))
+        world.server.run(expire_decisions(world.server.registry.db, world.server.registry.settings))
         return world.ops.get(path)
 
     assert ok(after(6))["query"] == "something private"

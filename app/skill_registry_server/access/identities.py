@@ -10,12 +10,12 @@ from skill_registry_server.access.principals import store_revocation
 from skill_registry_server.access.tokens import find_principal
 from skill_registry_server.core.errors import Conflict, NotFound
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import Change
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import PrincipalRow
 from skill_registry_server.db.tables.sign_in import IdentityRow, SessionRow
 from skill_registry_server.db.tables.skills import VersionRow
-from skill_registry_server.registry import Registry
 
 
 class Identity(Model, str_strip_whitespace=True):
@@ -33,24 +33,26 @@ class IdentityRecord(Model, from_attributes=True):
     linked_at: datetime
 
 
-def _key(registry: Registry, request: Identity) -> dict[str, str]:
-    if not (issuer := request.issuer or registry.settings.oidc_issuer):
+def _key(settings: Settings, request: Identity) -> dict[str, str]:
+    if not (issuer := request.issuer or settings.oidc_issuer):
         raise Conflict("Company sign-in is not set up. Set SKILL_REGISTRY_OIDC_ISSUER, or give `issuer`.")
     return {"issuer": issuer, "subject": request.subject}
 
 
-async def list_identities(registry: Registry, actor: Principal, name: str) -> Page[IdentityRecord]:
+async def list_identities(db: Database, actor: Principal, name: str) -> Page[IdentityRecord]:
     actor.require_self(name, Role.OPS)
     query = sa.select(IdentityRow).where(IdentityRow.principal == name).order_by(IdentityRow.linked_at)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         return Page(items=[IdentityRecord.model_validate(row) for row in await session.scalars(query)])
 
 
-async def link_identity(registry: Registry, actor: Principal, name: str, request: Identity) -> IdentityRecord:
+async def link_identity(
+    db: Database, settings: Settings, actor: Principal, name: str, request: Identity
+) -> IdentityRecord:
     """If the identity's first sign-in made a principal, that one is merged into this one."""
     actor.require(Role.ADMIN)
-    key = _key(registry, request)
-    async with registry.db.change(actor.name) as change:
+    key = _key(settings, request)
+    async with db.change(actor.name) as change:
         await find_principal(change.session, name)
         row = await change.session.get(IdentityRow, key)
         if row and row.principal == name:
@@ -70,12 +72,12 @@ async def link_identity(registry: Registry, actor: Principal, name: str, request
 
 
 async def unlink_identity(
-    registry: Registry, actor: Principal, name: str, request: Identity
+    db: Database, settings: Settings, actor: Principal, name: str, request: Identity
 ) -> IdentityRecord:
     """Ends the principal's sessions that began with a company sign-in."""
     actor.require(Role.ADMIN)
-    key = _key(registry, request)
-    async with registry.db.change(actor.name) as change:
+    key = _key(settings, request)
+    async with db.change(actor.name) as change:
         row = await change.session.get(IdentityRow, key)
         if row is None or row.principal != name:
             raise NotFound(f"{name} has no identity {request.subject}.")

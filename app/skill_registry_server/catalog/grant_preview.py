@@ -6,8 +6,9 @@ from typing import NamedTuple
 from skill_registry_server.access.grant import Grant, GrantSet
 from skill_registry_server.access.grants import Holder, get_grants
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Access, decide
-from skill_registry_server.registry import Registry
+from skill_registry_server.db.database import Database
 
 
 class GrantPreview(NamedTuple):
@@ -30,7 +31,8 @@ class GrantPreview(NamedTuple):
 
 
 async def preview_grants(
-    registry: Registry,
+    db: Database,
+    catalog: Catalog,
     actor: Principal,
     holder: Holder,
     name: str,
@@ -39,16 +41,16 @@ async def preview_grants(
 ) -> GrantPreview:
     """For a team, it is what one of its agents gets that has no other grant."""
     actor.require(Role.OPS)
-    own = (await get_grants(registry.db, actor, holder, name)).grants
-    principal = registry.catalog.directory.principals.get(name) if holder == "principal" else None
+    own = (await get_grants(db, actor, holder, name)).grants
+    principal = catalog.directory.principals.get(name) if holder == "principal" else None
     teams = principal.teams if principal else frozenset([name] if holder == "team" else [])
     inherited: list[Grant] = []
     for team in principal.teams if principal and Role.AGENT in principal.roles else ():
-        inherited += (await get_grants(registry.db, actor, "team", team)).grants
+        inherited += (await get_grants(db, actor, "team", team)).grants
 
     async def listed(grants: list[Grant]) -> dict[str, Access]:
         skills, holding = (
-            registry.catalog.skills,
+            catalog.skills,
             Principal(name, teams, grants=GrantSet([*grants, *inherited])),
         )
         found = {}

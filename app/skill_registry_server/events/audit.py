@@ -9,10 +9,10 @@ from pydantic import Field
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.fleet import EventRow
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 
 
 class EventFilter(Paging):
@@ -40,7 +40,7 @@ def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:
     return (EventRow.type == type_or_topic) | EventRow.type.startswith(f"{type_or_topic}.", autoescape=True)
 
 
-async def list_events(registry: Registry, actor: Principal, wanted: EventFilter) -> Page[Event]:
+async def list_events(db: Database, actor: Principal, wanted: EventFilter) -> Page[Event]:
     actor.require(Role.OPS)
     query = sa.select(EventRow).where(EventRow.revision > wanted.after).limit(wanted.limit + 1)
     newest = wanted.order == "newest"
@@ -53,7 +53,7 @@ async def list_events(registry: Registry, actor: Principal, wanted: EventFilter)
         query = query.where(EventRow.subject.in_({wanted.subject, skill_key(wanted.subject)}))
     if wanted.actor:
         query = query.where(EventRow.actor == wanted.actor)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         rows = await session.scalars(
             query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
         )

@@ -11,8 +11,10 @@ import structlog
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry.exact_json import unmark_decimals
+from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.db.database import SYSTEM, Change, Database
 from skill_registry_server.db.tables.access import TeamRow
 from skill_registry_server.db.tables.fleet import EventRow
@@ -20,9 +22,9 @@ from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event
 from skill_registry_server.events.delivery_queue import DELIVERY_FAILED, queue_new_events
 from skill_registry_server.events.webhooks import secret_place
+from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.outcome import SendResult, try_sending
 from skill_registry_server.outbound.signing import signature_headers
-from skill_registry_server.registry import Registry
 
 TIMEOUT_SECONDS = 20
 POLL_SECONDS = 0.5
@@ -57,15 +59,15 @@ def _due(now: datetime) -> sa.ColumnElement[bool]:
     )
 
 
-async def deliver_webhooks(registry: Registry) -> None:
+async def deliver_webhooks(db: Database, keys: Keys, outbound: HttpClient) -> None:
     """Runs until nothing is due. It keeps polling while it sends, so a slow receiver delays no other."""
     senders: dict[_Queue, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
             with logged("webhooks"):
-                await queue_new_events(registry.db)
-                for queue in await _due_queues(registry.db) - senders.keys():
-                    senders[queue] = tasks.create_task(_drain(registry, queue))
+                await queue_new_events(db)
+                for queue in await _due_queues(db) - senders.keys():
+                    senders[queue] = tasks.create_task(_drain(db, keys, outbound, queue))
             if senders:
                 await asyncio.wait(senders.values(), timeout=POLL_SECONDS)
             senders = {queue: task for queue, task in senders.items() if not task.done()}
@@ -79,9 +81,8 @@ async def _due_queues(db: Database) -> set[_Queue]:
         return {_Queue(*row) for row in await session.execute(due.distinct())}
 
 
-async def _drain(registry: Registry, queue: _Queue) -> None:
+async def _drain(db: Database, keys: Keys, outbound: HttpClient, queue: _Queue) -> None:
     """Sends what is due, oldest event first."""
-    db = registry.db
     oldest = (
         sa.select(WebhookRow, DeliveryRow, EventRow, TeamRow.contact)
         .select_from(DeliveryRow)
@@ -98,19 +99,27 @@ async def _drain(registry: Registry, queue: _Queue) -> None:
             if found is None:
                 return
             webhook, delivery, event, contact = found
-            outcome = await _send(registry, webhook, delivery, Event.model_validate(event), contact)
+            outcome = await _send(
+                db.clock, keys, outbound, webhook, delivery, Event.model_validate(event), contact
+            )
             await _store_outcome(db, delivery, event.type, outcome)
 
 
 async def _send(
-    registry: Registry, webhook: WebhookRow, delivery: DeliveryRow, event: Event, contact: str | None
+    clock: Clock,
+    keys: Keys,
+    outbound: HttpClient,
+    webhook: WebhookRow,
+    delivery: DeliveryRow,
+    event: Event,
+    contact: str | None,
 ) -> SendResult:
     data = event.model_dump(mode="json") | {"contact": contact}
     body = unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
-    secret = registry.keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
-    headers = signature_headers(secret, delivery.message_id, registry.clock.now(), body)
+    secret = keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
+    headers = signature_headers(secret, delivery.message_id, clock.now(), body)
     headers["Content-Type"] = "application/json"
-    return await try_sending(registry.outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+    return await try_sending(outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
 
 
 async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: SendResult) -> None:

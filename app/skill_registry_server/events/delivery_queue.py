@@ -16,7 +16,6 @@ from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event, of_type
 from skill_registry_server.events.webhooks import owned_webhook
-from skill_registry_server.registry import Registry
 
 DELIVERY_FAILED = "webhook.delivery_failed"
 _EVENTS_AT_ONCE = 1000
@@ -99,7 +98,7 @@ async def _queue(db: Database, session: AsyncSession, webhook_id: str) -> None:
 
 
 async def list_deliveries(
-    registry: Registry, actor: Principal, webhook_id: str, wanted: DeliveryFilter
+    db: Database, actor: Principal, webhook_id: str, wanted: DeliveryFilter
 ) -> Page[Delivery]:
     query = (
         sa.select(DeliveryRow, EventRow)
@@ -109,7 +108,7 @@ async def list_deliveries(
     if wanted.status:
         failed = DeliveryRow.due_at.is_(None)
         query = query.where(failed if wanted.status == "failed" else ~failed)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         await owned_webhook(session, actor, webhook_id)
         rows = await session.execute(query.order_by(DeliveryRow.revision).limit(wanted.limit + 1))
         deliveries = [
@@ -126,15 +125,13 @@ async def list_deliveries(
     return Page.cut(deliveries, wanted, lambda delivery: str(delivery.event.revision))
 
 
-async def resend(
-    registry: Registry, actor: Principal, webhook_id: str, request: ResendRequest
-) -> ResendResponse:
+async def resend(db: Database, actor: Principal, webhook_id: str, request: ResendRequest) -> ResendResponse:
     """Makes undelivered events due now, each with its full number of retries, and ends any pause."""
     chosen = sa.update(DeliveryRow).where(
         DeliveryRow.webhook_id == webhook_id,
         DeliveryRow.revision.in_(request.revisions) if request.revisions else sa.true(),
     )
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         webhook = await owned_webhook(change.session, actor, webhook_id, lock=True)
         if webhook.disabled_reason:
             detail = f"The webhook is disabled ({webhook.disabled_reason}). Enable it first."

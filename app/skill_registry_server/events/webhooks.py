@@ -9,15 +9,16 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
+from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.errors import Conflict, NotFound
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.manifest.executors.base import Url
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.registry import Registry
 
 MAX_PER_TEAM = 20
 
@@ -99,11 +100,11 @@ async def _record(session: AsyncSession, row: WebhookRow) -> WebhookRecord:
     )
 
 
-async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -> CreatedWebhook:
+async def subscribe(db: Database, keys: Keys, actor: Principal, request: NewWebhook) -> CreatedWebhook:
     _require_subscriber(actor, request.team)
-    webhook_id = new_id(registry.clock.time())
+    webhook_id = new_id(db.clock.time())
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         existing = await change.session.execute(
             sa.select(sa.func.count()).where(WebhookRow.team == request.team)
         )
@@ -114,7 +115,7 @@ async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -
         row = WebhookRow(
             id=webhook_id,
             **dict(request),
-            sealed_secret=registry.keys.seal(secret.encode(), secret_place(webhook_id)),
+            sealed_secret=keys.seal(secret.encode(), secret_place(webhook_id)),
             revision=change.record(
                 "webhook.created", webhook_id, request.team, host=host, events=request.events
             ),
@@ -126,17 +127,17 @@ async def subscribe(registry: Registry, actor: Principal, request: NewWebhook) -
         return CreatedWebhook(**dict(await _record(change.session, row)), secret=secret)
 
 
-async def unsubscribe(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
-    async with registry.db.change(actor.name, wait=False) as change:
+async def unsubscribe(db: Database, actor: Principal, webhook_id: str) -> WebhookRecord:
+    async with db.change(actor.name, wait=False) as change:
         row = await owned_webhook(change.session, actor, webhook_id)
         await change.session.delete(row)
         change.record("webhook.deleted", webhook_id, row.team)
         return await _record(change.session, row)
 
 
-async def enable(registry: Registry, actor: Principal, webhook_id: str) -> WebhookRecord:
+async def enable(db: Database, actor: Principal, webhook_id: str) -> WebhookRecord:
     """Resumes a disabled webhook from where it stopped, so it also gets the events that it missed."""
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         row = await owned_webhook(change.session, actor, webhook_id, lock=True)
         if row.disabled_reason:
             row.disabled_reason, row.retry_at, row.failed_in_a_row = None, None, 0
@@ -144,11 +145,11 @@ async def enable(registry: Registry, actor: Principal, webhook_id: str) -> Webho
         return await _record(change.session, row)
 
 
-async def list_webhooks(registry: Registry, actor: Principal) -> Page[WebhookRecord]:
+async def list_webhooks(db: Database, actor: Principal) -> Page[WebhookRecord]:
     actor.require(Role.AUTHOR, Role.OPS)
     query = sa.select(WebhookRow).where(
         sa.true() if actor.has(Role.OPS) else WebhookRow.team.in_(actor.teams)
     )
-    async with registry.db.read() as session:
+    async with db.read() as session:
         rows = (await session.scalars(query.order_by(WebhookRow.id))).all()
         return Page(items=[await _record(session, row) for row in rows])

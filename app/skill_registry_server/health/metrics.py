@@ -5,24 +5,23 @@ from functools import partial
 from prometheus_client.core import GaugeMetricFamily
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.metrics import exposition
 
 
-def scrape(registry: Registry, actor: Principal) -> bytes:
+def scrape(catalog: Catalog, follower: Follower, actor: Principal) -> bytes:
     """Needs no database, so that it works during an outage."""
     actor.require(Role.OPS, Role.MONITOR)
-    live = registry.catalog.skills.live()
+    live = catalog.skills.live()
     breakers = GaugeMetricFamily(
         "skill_registry_breaker_open", "Breakers that are not closed.", labels=["skill", "version", "scope"]
     )
     probes = GaugeMetricFamily(
         "skill_registry_probe_failing", "Probes that are failing.", labels=["skill", "version"]
     )
-    scopes = {
-        (each.release, "caller" if each.caller else "all") for each in registry.catalog.skills.circuits()
-    }
+    scopes = {(each.release, "caller" if each.caller else "all") for each in catalog.skills.circuits()}
     for release, scope in scopes:
         if release.is_live:
             breakers.add_metric([release.skill.id, release.version, scope], 1)
@@ -36,16 +35,14 @@ def scrape(registry: Registry, actor: Principal) -> bytes:
             GaugeMetricFamily(
                 "skill_registry_live_versions", "Published and deprecated versions.", len(live)
             ),
-            GaugeMetricFamily(
-                "skill_registry_revision", "The last change applied.", registry.catalog.revision
-            ),
+            GaugeMetricFamily("skill_registry_revision", "The last change applied.", catalog.revision),
             GaugeMetricFamily(
                 "skill_registry_catalog_age_seconds",
                 "Since the answering worker could last both read and write the database.",
-                registry.follower.seconds_impaired,
+                follower.seconds_impaired,
             ),
         ],
-        partial(_skill_label, registry.catalog.skills),
+        partial(_skill_label, catalog.skills),
     )
 
 

@@ -7,12 +7,13 @@ from typing import Literal
 import sqlalchemy as sa
 
 from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.health import ProbeRow
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see_release
 
 
@@ -34,10 +35,10 @@ class ServiceHealth(Model):
     failing: list[str]
 
 
-async def list_probes(registry: Registry, actor: Principal) -> Page[ProbeRecord]:
+async def list_probes(db: Database, catalog: Catalog, actor: Principal) -> Page[ProbeRecord]:
     """The last probe of each live version that has one, failing ones first."""
     actor.require(*PEOPLE)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         rows = {(row.key, row.version): row for row in await session.scalars(sa.select(ProbeRow))}
     records = [
         ProbeRecord(
@@ -49,25 +50,23 @@ async def list_probes(registry: Registry, actor: Principal) -> Page[ProbeRecord]
             detail=row.detail,
             checked_at=row.checked_at,
         )
-        for key, releases in registry.catalog.skills.probed.items()
+        for key, releases in catalog.skills.probed.items()
         for release in releases
         if can_see_release(actor, release) and (row := rows.get((key, release.version)))
     ]
     return Page(items=sorted(records, key=lambda record: (record.healthy, record.id)))
 
 
-def service_health(registry: Registry, actor: Principal) -> Page[ServiceHealth]:
+def service_health(catalog: Catalog, actor: Principal) -> Page[ServiceHealth]:
     """By each name in `dependencies.services`, and each named service that an executor uses."""
     actor.require(*PEOPLE)
     users: dict[str, list[Release]] = defaultdict(list)
-    for release in registry.catalog.skills.live():
+    for release in catalog.skills.live():
         if can_see_release(actor, release):
             named = getattr(release.manifest.executor, "service", None)
             for service in {*release.manifest.dependencies.services, *([named] if named else [])}:
                 users[service].append(release)
-    return Page(
-        items=[_health(registry.catalog.skills, name, releases) for name, releases in sorted(users.items())]
-    )
+    return Page(items=[_health(catalog.skills, name, releases) for name, releases in sorted(users.items())])
 
 
 def _health(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:

@@ -7,19 +7,21 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
+from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import outline
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import hidden_among
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import Payload
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.insight.period import Period
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 
 
 class CallFilter(Period, Paging):
@@ -83,7 +85,9 @@ def within(period: Period) -> list[sa.ColumnElement[bool]]:
     return [*since, CallRow.id < first_id_at(period.until.timestamp())] if period.until else since
 
 
-async def list_calls(registry: Registry, actor: Principal, wanted: CallFilter) -> Page[CallView]:
+async def list_calls(
+    db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, wanted: CallFilter
+) -> Page[CallView]:
     """Newest first."""
     equal = {
         "key": wanted.skill and skill_key(wanted.skill),
@@ -95,27 +99,29 @@ async def list_calls(registry: Registry, actor: Principal, wanted: CallFilter) -
     )
     if not wanted.source:
         query = query.where(CallRow.source != "probe")
-    if wanted.skill and hidden_among(registry.catalog.skills, actor, [wanted.skill]):
+    if wanted.skill and hidden_among(catalog.skills, actor, [wanted.skill]):
         query = query.where(CallRow.parent_id.is_(None))
     if wanted.cursor:
         query = query.where(CallRow.id < wanted.cursor)
-    await registry.calls.flush()
-    async with registry.db.read() as session:
+    await call_log.flush()
+    async with db.read() as session:
         rows = await session.execute(query.order_by(CallRow.id.desc()).limit(wanted.limit + 1))
-    calls = [call_view(registry, actor, row, overseen) for row, overseen in rows]
+    calls = [call_view(catalog, actor, row, overseen) for row, overseen in rows]
     return Page[CallView].cut(calls, wanted, lambda call: call.invocation_id)
 
 
-async def get_call(registry: Registry, actor: Principal, invocation_id: str) -> CallView:
-    await registry.calls.flush()
-    async with registry.db.read() as session:
+async def get_call(
+    db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, invocation_id: str
+) -> CallView:
+    await call_log.flush()
+    async with db.read() as session:
         found = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
     if found is None:
         raise NotFound(f"There is no record of a call {invocation_id}.", code="call_not_found")
-    return call_view(registry, actor, *found)
+    return call_view(catalog, actor, *found)
 
 
-def call_view(registry: Registry, actor: Principal, row: CallRow, overseen: bool) -> CallView:
+def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) -> CallView:
     """A composite's caller has no grant for its steps, so it learns how they went but not what they held."""
     details = jsontext.decode(row.details) if row.details else {}
     if row.parent_id and not overseen:
@@ -124,14 +130,14 @@ def call_view(registry: Registry, actor: Principal, row: CallRow, overseen: bool
         payloads = {"arguments": row.arguments, "context": row.context, "result": row.result}
         details |= {name: jsontext.decode(text) for name, text in payloads.items() if text}
     # A name that was refused stays as it came: its spelling must not show that the skill exists.
-    skill = registry.catalog.skills.get(row.key) if row.version else None
+    skill = catalog.skills.get(row.key) if row.version else None
     name, version = skill.id if skill else row.key, row.version
     if skill and not overseen:
-        if row.parent_id and (hidden := hidden_among(registry.catalog.skills, actor, [name])):
+        if row.parent_id and (hidden := hidden_among(catalog.skills, actor, [name])):
             name, version, details = hidden.text(name), None, {}
         elif "steps" in details:
             steps = [step["skill"] for step in details["steps"] if step.get("skill")]
-            hidden = hidden_among(registry.catalog.skills, actor, steps)
+            hidden = hidden_among(catalog.skills, actor, steps)
             # A composite that failed has its report as its result.
             reported = ("steps", "message") if row.code == "ok" else ("steps", "message", "result")
             details |= {field: hidden.data(details[field]) for field in reported if field in details}

@@ -8,17 +8,18 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.batching import batched
-from skill_registry_server.db.database import SYSTEM
+from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import UsageRow
 from skill_registry_server.db.tables.fleet import EventRow
 from skill_registry_server.db.tables.insight import TotalRow
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 
 IDLE_DAYS = 30
 _AT_ONCE = 500
@@ -34,7 +35,7 @@ class IdleSkill(Model):
     disabled: bool
 
 
-async def idle_skills(registry: Registry, actor: Principal, paging: Paging) -> Page[IdleSkill]:
+async def idle_skills(db: Database, actor: Principal, paging: Paging) -> Page[IdleSkill]:
     """For ops all, and for others their teams'."""
     actor.require(*PEOPLE)
     query = sa.select(
@@ -46,48 +47,48 @@ async def idle_skills(registry: Registry, actor: Principal, paging: Paging) -> P
     ).where(SkillRow.dormant_since.is_not(None), SkillRow.key > skill_key(paging.cursor or ""))
     if not actor.has(Role.OPS):
         query = query.where(SkillRow.owner.in_(actor.teams))
-    async with registry.db.read() as session:
+    async with db.read() as session:
         rows = await session.execute(query.order_by(SkillRow.key).limit(paging.limit + 1))
     return Page[IdleSkill].cut([IdleSkill(**row._asdict()) for row in rows], paging, lambda skill: skill.id)
 
 
-async def review_idle_skills(registry: Registry) -> None:
-    await roll_up_tallies(registry.db)
-    skills = registry.catalog.skills
-    async with registry.db.read() as session:
-        if (since := await _start_of_traffic_days(session, registry.clock.time())) is None:
+async def review_idle_skills(db: Database, settings: Settings, catalog: Catalog) -> None:
+    await roll_up_tallies(db)
+    skills = catalog.skills
+    async with db.read() as session:
+        if (since := await _start_of_traffic_days(session, db.clock.time())) is None:
             return
         unused = await session.scalars(sa.select(SkillRow.key).where(_unused(since)))
         idle = {key for key in unused if _may_sleep(skills, key)}
     dormant = {key for key, skill in skills.items() if skill.dormant}
-    await _wake(registry, [key for key in dormant - idle if skills[key].disabled_reason is None])
+    await _wake(db, [key for key in dormant - idle if skills[key].disabled_reason is None])
     keys = sorted(idle - dormant)
     for some in batched(keys, _AT_ONCE):
-        async with registry.db.change(SYSTEM, wait=False) as change:
+        async with db.change(SYSTEM, wait=False) as change:
             still_idle = SkillRow.key.in_(some) & _unused(since)
             for row in (await change.session.scalars(sa.select(SkillRow).where(still_idle))).unique():
                 if row.dormant_since is None and _may_sleep(skills, row.key):
                     row.dormant_since = change.now
                     change.record("skill.dormant", row.key, row.owner, skill=row.id, reason=_WHY)
-                    if registry.settings.idle_policy == "disable":
+                    if settings.idle_policy == "disable":
                         row.disabled_reason = _WHY
                         change.record("skill.disabled", row.key, row.owner, skill=row.id, reason=_WHY)
 
 
-async def wake_called_skills(registry: Registry) -> None:
-    if any(skill.dormant for skill in registry.catalog.skills.values()):
+async def wake_called_skills(db: Database, catalog: Catalog) -> None:
+    if any(skill.dormant for skill in catalog.skills.values()):
         called = sa.select(SkillRow.key).where(
             SkillRow.dormant_since < _LAST_CALL, SkillRow.dormant_since.is_not(None)
         )
-        async with registry.db.read() as session:
+        async with db.read() as session:
             keys = list(await session.scalars(called.filter_by(disabled_reason=None)))
-        await _wake(registry, keys)
+        await _wake(db, keys)
 
 
-async def _wake(registry: Registry, keys: list[str]) -> None:
+async def _wake(db: Database, keys: list[str]) -> None:
     for some in batched(keys, _AT_ONCE):
         asleep = SkillRow.key.in_(some) & SkillRow.dormant_since.is_not(None)
-        async with registry.db.change(SYSTEM, wait=False) as change:
+        async with db.change(SYSTEM, wait=False) as change:
             for row in (await change.session.scalars(sa.select(SkillRow).where(asleep))).unique():
                 row.dormant_since = None
                 change.record("skill.woken", row.key, row.owner, skill=row.id)

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.search import DecisionRow
-from skill_registry_server.registry import Registry
+from skill_registry_server.search.service import SearchService
 
 _SEARCHES_READ = 5000
 _WORDS_READ = 40
@@ -39,7 +40,9 @@ class Miss(NamedTuple):
     at: datetime
 
 
-async def missing_skills(registry: Registry, actor: Principal, wanted: MissingQuery) -> Page[MissingSkill]:
+async def missing_skills(
+    search: SearchService, db: Database, actor: Principal, wanted: MissingQuery
+) -> Page[MissingSkill]:
     """No team owns a search that found nothing, so only ops see other callers'."""
     text = sa.func.coalesce(DecisionRow.intent, DecisionRow.query)
     query = sa.select(text, DecisionRow.caller, DecisionRow.at).where(
@@ -47,8 +50,8 @@ async def missing_skills(registry: Registry, actor: Principal, wanted: MissingQu
     )
     if not actor.has(Role.OPS):
         query = query.where(DecisionRow.caller == actor.name)
-    await registry.search.decisions.flush()
-    async with registry.db.read() as session:
+    await search.decisions.flush()
+    async with db.read() as session:
         rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_SEARCHES_READ))
     groups = await asyncio.to_thread(cluster, [Miss(*row) for row in rows])
     return Page[MissingSkill](

@@ -75,7 +75,7 @@ async def replay(
         target = await owned_version(session, actor, skill_id, version)
         require_status(target, "replay calls against it", [Status.APPROVED, *LIVE])
         if target.status not in LIVE:
-            require_approvals(registry, target)
+            require_approvals(registry.settings, target)
         only = request.from_version
         query = sa.select(CallRow).where(
             CallRow.key == target.key,
@@ -102,7 +102,7 @@ class _Replayer:
         self, registry: Registry, actor: Principal, target: VersionRow, request: ReplayRequest
     ) -> None:
         self._invoker, self._actor, self._context = registry.invoker, actor, request.context
-        self._access: Access = unlisted_access(registry, target)
+        self._access: Access = unlisted_access(registry.catalog, target)
         self._reads = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
         if self._access.policy.level is not Level.READ or self._access.needs_approval:
             self._reads.clear()

@@ -9,11 +9,11 @@ from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY, count_calls
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import first_id_at
+from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import IN_PROGRESS, CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow, SweepRow
 from skill_registry_server.db.tables.search import DecisionRow
-from skill_registry_server.registry import Registry
 
 _LONGEST_CALL = timedelta(seconds=3600 + 300)
 _AT_ONCE = 2000
@@ -21,12 +21,12 @@ _SWEEP = "call payloads"
 _STORE_DETAILS = sa.update(CallRow).where(CallRow.id == sa.bindparam("its_id"))
 
 
-async def update_totals(registry: Registry) -> None:
-    await roll_up_tallies(registry.db)
+async def update_totals(db: Database) -> None:
+    await roll_up_tallies(db)
 
 
-async def expire_records(registry: Registry) -> None:
-    db, settings, now = registry.db, registry.settings, registry.clock.now()
+async def expire_records(db: Database, settings: Settings) -> None:
+    now = db.clock.now()
     await _close_abandoned_writes(db)
     oldest = now - timedelta(days=settings.record_days)
     expired = sa.select(CallRow.id).where(CallRow.id < first_id_at(oldest.timestamp())).order_by(CallRow.id)
@@ -36,12 +36,11 @@ async def expire_records(registry: Registry) -> None:
     await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
 
 
-async def expire_decisions(registry: Registry) -> None:
+async def expire_decisions(db: Database, settings: Settings) -> None:
     """Their text goes with the payloads of calls, and the rest with the records."""
-    db, settings = registry.db, registry.settings
 
     def older_than(days: float) -> sa.Select[str]:
-        cutoff = first_id_at(registry.clock.time() - days * DAY)
+        cutoff = first_id_at(db.clock.time() - days * DAY)
         return sa.select(DecisionRow.id).where(DecisionRow.id < cutoff).limit(_AT_ONCE)
 
     await _repeat(db, sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(settings.record_days))))

@@ -7,8 +7,10 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.calls.log import CallLog
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow
@@ -50,7 +52,7 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         decisions = list(await session.scalars(sa.select(DecisionRow).where(asked).limit(MAX_ENTRIES + 1)))
         calls = await _calls_of(session, actor, trace_id, decisions)
         decisions += await _decisions_named_by(session, calls, {row.id for row in decisions})
-        decisions = [row for row in decisions if may_read(registry, actor, row)]
+        decisions = [row for row in decisions if may_read(registry.catalog, actor, row)]
 
         callers = {row.caller for row in decisions} | {row.caller for row, _ in calls}
         if not callers:
@@ -58,8 +60,10 @@ async def get_trace(registry: Registry, actor: Principal, trace_id: str) -> Trac
         marks = sa.select(OutcomeRow.successful).filter_by(trace_id=trace_id)
         verdicts = list(await session.scalars(marks.where(OutcomeRow.caller.in_(callers))))
 
-    entries: dict[str, CallView | SearchDecision] = {row.id: shown(registry, actor, row) for row in decisions}
-    entries |= {row.id: call_view(registry, actor, row, overseen) for row, overseen in calls}
+    entries: dict[str, CallView | SearchDecision] = {
+        row.id: shown(registry.catalog, actor, row) for row in decisions
+    }
+    entries |= {row.id: call_view(registry.catalog, actor, row, overseen) for row, overseen in calls}
     return Trace(
         trace_id=trace_id,
         successful=all(verdicts) if verdicts else None,
@@ -100,25 +104,25 @@ async def _decisions_named_by(
 
 
 async def mark_trace(
-    registry: Registry, actor: Principal, trace_id: str, outcome: MarkTraceRequest
+    db: Database, call_log: CallLog, actor: Principal, trace_id: str, outcome: MarkTraceRequest
 ) -> MarkTraceResponse:
     """A caller marks its own part of a trace, and ops anyone's. A later mark replaces an earlier."""
     query = sa.select(CallRow.caller).filter_by(trace_id=trace_id).distinct().order_by(CallRow.caller)
     if not actor.has(Role.OPS):
         query = query.filter_by(caller=actor.name)
-    await registry.calls.flush()
+    await call_log.flush()
     for pause in (0, _OTHER_WORKERS_SECONDS):
         await asyncio.sleep(pause)
-        async with registry.db.read() as session:
+        async with db.read() as session:
             if callers := list(await session.scalars(query)):
                 break
     else:
         raise _not_found(trace_id)
-    mark = {"successful": outcome.successful, "at": registry.clock.now()}
-    upsert = registry.db.dialect.insert(OutcomeRow).values(
+    mark = {"successful": outcome.successful, "at": db.clock.now()}
+    upsert = db.dialect.insert(OutcomeRow).values(
         [{"trace_id": trace_id, "caller": caller, **mark} for caller in callers]
     )
-    async with registry.db.transaction() as session:
+    async with db.transaction() as session:
         await session.execute(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
     return MarkTraceResponse(trace_id=trace_id, callers=callers, successful=outcome.successful)
 

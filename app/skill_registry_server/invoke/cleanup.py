@@ -5,22 +5,21 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from skill_registry_server.catalog.follower import SILENT_SECONDS
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ApprovalRow, IdempotencyRow, RateWindowRow, ResultRow
 from skill_registry_server.db.tables.fleet import WorkerRow
-from skill_registry_server.registry import Registry
 
 
-async def clear_expired(registry: Registry) -> None:
-    db, now = registry.db, registry.clock.now()
+async def clear_expired(db: Database, settings: Settings) -> None:
+    now = db.clock.now()
     silent_for = db.dialect.epoch_seconds - WorkerRow.heartbeat
     statements = [
         sa.delete(IdempotencyRow).where(IdempotencyRow.expires_at <= now),
         sa.delete(ResultRow).where(ResultRow.expires_at <= now),
         sa.delete(RateWindowRow).where(RateWindowRow.resets_at <= now.timestamp()),
-        sa.delete(ApprovalRow).where(
-            ApprovalRow.expires_at <= now - timedelta(days=registry.settings.payload_days)
-        ),
-        sa.delete(WorkerRow).where(silent_for > 10 * (registry.settings.max_stale_seconds + SILENT_SECONDS)),
+        sa.delete(ApprovalRow).where(ApprovalRow.expires_at <= now - timedelta(days=settings.payload_days)),
+        sa.delete(WorkerRow).where(silent_for > 10 * (settings.max_stale_seconds + SILENT_SECONDS)),
     ]
     for statement in statements:
         async with db.transaction() as session:

@@ -137,25 +137,32 @@ async def _prepare(
         return RegisterResult(await record, False)
 
     if batch.action == "register":
-        submission = await read_submission(registry, actor, item, batch)
+        submission = await read_submission(registry.settings, registry.catalog, actor, item, batch)
         if batch.dry_run:
-            return await preview_submission(registry, session, actor, submission)
+            return await preview_submission(
+                registry.settings, registry.catalog, registry.clock, session, actor, submission
+            )
         return _Step(
-            submission.manifest.id, lambda change: store_submission(registry, change, actor, submission)
+            submission.manifest.id,
+            lambda change: store_submission(
+                registry.db, registry.settings, registry.catalog, change, actor, submission
+            ),
         )
     if batch.action == "review":
         review = _read(_ReviewItem, item)
         return _Step(
             review.id,
             lambda change: unchanged(
-                store_review(registry, change, actor, review.id, review.version, review)
+                store_review(registry.settings, change, actor, review.id, review.version, review)
             ),
         )
     asked = _read(_PublishItem, item)
     cleared = await plan_publication(registry, session, actor, asked.id, asked.version, asked)
     return _Step(
         asked.id,
-        lambda change: unchanged(store_publication(registry, change, actor, cleared)),
+        lambda change: unchanged(
+            store_publication(registry.settings, registry.catalog, change, actor, cleared)
+        ),
         needs_own_transaction=cleared.gate is not None and cleared.gate.contends,
     )
 

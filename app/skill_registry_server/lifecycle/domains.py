@@ -6,8 +6,10 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.access.secrets import HostPattern
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import DomainRow
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, VersionRow
@@ -15,7 +17,6 @@ from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.fields import Name
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.outbound.policy import host_matches
-from skill_registry_server.registry import Registry
 
 
 class Reservation(Model):
@@ -27,29 +28,29 @@ class DomainRecord(Reservation, from_attributes=True):
     name: str
 
 
-def _breach(registry: Registry, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
+def _breach(catalog: Catalog, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
     if team not in domain.teams:
         return f"The domain {domain.name} is reserved for: {', '.join(domain.teams)}."
     if domain.hosts and isinstance(executor := manifest.executor, RemoteExecutor):
-        service = registry.catalog.directory.services.get(executor.service or "")
+        service = catalog.directory.services.get(executor.service or "")
         url = service.url if service else executor.url
         if url and not host_matches(url, domain.hosts):
             return f"Executors in the domain {domain.name} must be on: {', '.join(domain.hosts)}."
     return None
 
 
-async def check_domain(registry: Registry, session: AsyncSession, manifest: Manifest, team: str) -> None:
+async def check_domain(catalog: Catalog, session: AsyncSession, manifest: Manifest, team: str) -> None:
     if manifest.domain is None:
         return
     if "domains" not in session.info:
         session.info["domains"] = {row.name: row for row in await session.scalars(sa.select(DomainRow))}
     domain = session.info["domains"].get(manifest.domain)
-    if domain and (breach := _breach(registry, domain, manifest, team)):
+    if domain and (breach := _breach(catalog, domain, manifest, team)):
         raise Forbidden(breach, code="domain_reserved")
 
 
 async def reserve_domain(
-    registry: Registry, actor: Principal, name: str, request: Reservation
+    db: Database, catalog: Catalog, actor: Principal, name: str, request: Reservation
 ) -> DomainRecord:
     actor.require(Role.OPS)
     in_it = (
@@ -57,12 +58,12 @@ async def reserve_domain(
         .join(SkillRow)
         .where(VersionRow.domain == name, VersionRow.status.in_(LIVE))
     )
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         domain = DomainRow(name=name, teams=request.teams, hosts=request.hosts)
         breaking = [
             f"{skill_id}@{row.version}"
             for row, skill_id, owner in await change.session.execute(in_it)
-            if _breach(registry, domain, row.manifest, owner)
+            if _breach(catalog, domain, row.manifest, owner)
         ]
         if breaking:
             detail = f"Live versions would break this reservation: {', '.join(breaking[:20])}. Retire or transfer them."
@@ -73,9 +74,9 @@ async def reserve_domain(
         return DomainRecord.model_validate(domain)
 
 
-async def free_domain(registry: Registry, actor: Principal, name: str) -> DomainRecord:
+async def free_domain(db: Database, actor: Principal, name: str) -> DomainRecord:
     actor.require(Role.OPS)
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         if (row := await change.session.get(DomainRow, name)) is None:
             raise NotFound(f"The domain {name} is not reserved.")
         await change.session.delete(row)
@@ -83,8 +84,8 @@ async def free_domain(registry: Registry, actor: Principal, name: str) -> Domain
         return DomainRecord.model_validate(row)
 
 
-async def list_domains(registry: Registry, actor: Principal) -> Page[DomainRecord]:
+async def list_domains(db: Database, actor: Principal) -> Page[DomainRecord]:
     actor.require(*PEOPLE)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         rows = await session.scalars(sa.select(DomainRow).order_by(DomainRow.name))
         return Page(items=[DomainRecord.model_validate(row) for row in rows])

@@ -4,16 +4,18 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.teams import members_by_team
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import Reason
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.lifecycle.domains import check_domain
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record
 from skill_registry_server.lifecycle.release.publish import require_destination
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill
 
 
@@ -23,32 +25,37 @@ class TransferRequest(Model):
 
 
 async def transfer(
-    registry: Registry, actor: Principal, skill_id: str, request: TransferRequest
+    db: Database,
+    settings: Settings,
+    catalog: Catalog,
+    actor: Principal,
+    skill_id: str,
+    request: TransferRequest,
 ) -> SkillRecord:
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if skill.owner != request.owner:
             if request.owner not in await members_by_team(change.session):
                 raise Invalid(
                     f"Nobody is in a team {request.owner}.", errors=[FieldError("/owner", "name a team")]
                 )
-            _require_no_borrowing(registry, actor, skill, request.owner)
+            _require_no_borrowing(catalog, actor, skill, request.owner)
             for row in skill.live:
-                await check_domain(registry, change.session, row.manifest, request.owner)
-                require_destination(registry, row.manifest, request.owner)
+                await check_domain(catalog, change.session, row.manifest, request.owner)
+                require_destination(catalog, row.manifest, request.owner)
             details = {"skill": skill.id, "previous_owner": skill.owner, "reason": request.reason}
             change.record("skill.transferred", skill.key, request.owner, **details)
             skill.owner = request.owner
-        return skill_record(registry.settings, actor, skill)
+        return skill_record(settings, actor, skill)
 
 
-def _require_no_borrowing(registry: Registry, actor: Principal, skill: SkillRow, team: str) -> None:
+def _require_no_borrowing(catalog: Catalog, actor: Principal, skill: SkillRow, team: str) -> None:
     """A skill runs with its owner's secrets, services and grants, so a gift must not help itself to them."""
     if actor.has(Role.OPS) or actor.owns(team):
         return
     manifests = [row.manifest for row in skill.versions]
     executors = [manifest.executor for manifest in manifests]
-    principals = registry.catalog.directory.principals.values()
+    principals = catalog.directory.principals.values()
     if (
         any(
             isinstance(executor, RemoteExecutor) and (executor.auth or executor.service)

@@ -6,7 +6,6 @@ from skill_registry_server.db.database import Change
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from skill_registry_server.manifest.fields import Level, highest
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.status import record_event, require_status, set_status
 
 
@@ -47,8 +46,8 @@ def would_replace(row: VersionRow, current: VersionRow | None) -> bool:
     return current is None or row.semver > current.semver
 
 
-def require_approvals(registry: Registry, row: VersionRow) -> None:
-    missing = approvals_needed(registry.settings, row) - len(row.approved_by)
+def require_approvals(settings: Settings, row: VersionRow) -> None:
+    missing = approvals_needed(settings, row) - len(row.approved_by)
     # The number needed may have changed since the review, either way.
     if not awaits_release(row) and (row.status != Status.IN_REVIEW or missing > 0):
         require_status(row, "publish it", [Status.APPROVED, Status.ROLLED_BACK])

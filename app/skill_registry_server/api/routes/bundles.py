@@ -39,7 +39,7 @@ async def upload_bundle(
 
 @router.get(f"{VERSION}/files")
 async def list_files(registry: Reg, actor: Actor, id: str, version: str) -> files.FileList:
-    return await files.list_files(registry, actor, id, version)
+    return await files.list_files(registry.db, actor, id, version)
 
 
 @router.get(
@@ -48,7 +48,7 @@ async def list_files(registry: Reg, actor: Actor, id: str, version: str) -> file
     responses={200: _binary("text/plain", "application/octet-stream")},
 )
 async def read_file(registry: Reg, actor: Actor, id: str, version: str, path: str) -> Response:
-    content = await files.read_file(registry, actor, id, version, path)
+    content = await files.read_file(registry.db, actor, id, version, path)
     media_type = "application/octet-stream" if as_text(content) is None else "text/plain"
     return Response(content, media_type=media_type, headers=_INERT)
 
@@ -58,11 +58,11 @@ async def diff_files(
     registry: Reg, actor: Actor, id: str, version: str, against: str | None = None
 ) -> files.FileDiff:
     """By default, against the nearest lower version that was ever published."""
-    return await files.diff_files(registry, actor, id, version, against)
+    return await files.diff_files(registry.db, actor, id, version, against)
 
 
 @router.get(f"{VERSION}/bundle", response_class=Response, responses={200: _binary("application/zip")})
 async def download_bundle(registry: Reg, actor: Actor, id: str, version: str) -> Response:
     """The files that the manifest lists, as a zip."""
-    archive = await files.download_bundle(registry, actor, id, version)
+    archive = await files.download_bundle(registry.db, actor, id, version)
     return Response(archive, media_type="application/zip", headers=_INERT)

@@ -13,7 +13,7 @@ CANARY = VERSION + "/canary"
 @router.get(CANARY)
 async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
     """The canary's cohort, and its recent calls beside the stable version's."""
-    return await canary_report(registry, actor, id, version)
+    return await canary_report(registry.db, registry.catalog, registry.follower, actor, id, version)
 
 
 @router.post(CANARY + "/widen")
@@ -21,7 +21,7 @@ async def widen_canary(
     registry: Reg, actor: Actor, id: str, version: str, body: WidenRequest
 ) -> VersionRecord:
     """Agents that have the canary keep it."""
-    return await widen(registry, actor, id, version, body)
+    return await widen(registry.db, registry.settings, actor, id, version, body)
 
 
 @router.post(CANARY + "/promote")
@@ -35,4 +35,4 @@ async def abort_canary(
     registry: Reg, actor: Actor, id: str, version: str, body: ReasonRequest
 ) -> VersionRecord:
     """Rolls the canary back."""
-    return await abort(registry, actor, id, version, body)
+    return await abort(registry.db, registry.settings, actor, id, version, body)

@@ -14,31 +14,31 @@ router = make_router("Golden cases")
 @router.post("/cases")
 async def add_cases(registry: Reg, actor: Actor, body: cases.AddCasesRequest) -> cases.AddCasesResponse:
     """Adds all of them or none. A case that is there already changes nothing."""
-    return await cases.add_cases(registry, actor, body.cases)
+    return await cases.add_cases(registry.search, registry.tasks, actor, body.cases)
 
 
 @router.get("/cases")
 async def list_cases(
     registry: Reg, actor: Actor, wanted: Annotated[cases.CaseFilter, Query()]
 ) -> Page[cases.CaseRecord]:
-    return await cases.list_cases(registry, actor, wanted)
+    return await cases.list_cases(registry.db, actor, wanted)
 
 
 @router.delete("/cases/{id}")
 async def delete_case(registry: Reg, actor: Actor, id: str) -> cases.CaseRecord:
-    return await cases.delete_case(registry, actor, id)
+    return await cases.delete_case(registry.db, actor, id)
 
 
 @router.post("/evaluations")
 async def evaluate_cases(registry: Reg, actor: Actor, body: EvaluateRequest) -> Evaluation:
     """Runs a page of cases on the catalog as it is. Nothing is stored."""
-    return await evaluate(registry, actor, body)
+    return await evaluate(registry.search, actor, body)
 
 
 @router.get(VERSION + "/gate")
 async def gate_report(registry: Reg, actor: Actor, id: str, version: str) -> gate.GateReport:
     """Replays the cases with and without this version."""
-    return await gate.gate_report(registry, actor, id, version)
+    return await gate.gate_report(registry.search, actor, id, version)
 
 
 @router.post(VERSION + "/gate/override")
@@ -46,13 +46,13 @@ async def override_gate(
     registry: Reg, actor: Actor, id: str, version: str, body: gate.OverrideGateRequest
 ) -> gate.GateReport:
     """A reviewer accepts the regressions that this content has now, so that it can be published."""
-    return await gate.override_gate(registry, actor, id, version, body)
+    return await gate.override_gate(registry.search, actor, id, version, body)
 
 
 @router.get(VERSION + "/collisions")
 async def version_collisions(registry: Reg, actor: Actor, id: str, version: str) -> collisions.Collisions:
     """The live skills that this version overlaps."""
-    return await collisions.version_collisions(registry, actor, id, version)
+    return await collisions.version_collisions(registry.search, actor, id, version)
 
 
 @router.get("/collisions")
@@ -60,4 +60,4 @@ async def all_collisions(
     registry: Reg, actor: Actor, wanted: Annotated[collisions.CollisionFilter, Query()]
 ) -> collisions.Collisions:
     """The pairs of live skills that overlap."""
-    return await collisions.all_collisions(registry, actor, wanted)
+    return await collisions.all_collisions(registry.search, actor, wanted)

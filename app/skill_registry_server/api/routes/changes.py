@@ -24,7 +24,7 @@ async def diff_skill(
     new: Annotated[str | None, Query(alias="to", description="By default, the highest version.")] = None,
 ) -> ContractDiff:
     """What changes between any two versions, and the version step that it needs."""
-    return await diff_versions(registry, actor, id, old, new)
+    return await diff_versions(registry.db, actor, id, old, new)
 
 
 @router.get(SKILL + "/history")
@@ -32,28 +32,28 @@ async def skill_history(
     registry: Reg, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Page[HistoryEntry]:
     """Every version that was ever published, highest first, with its changelog."""
-    return await history(registry, actor, id, paging)
+    return await history(registry.db, actor, id, paging)
 
 
 @router.get(VERSION + "/review")
 async def read_for_review(registry: Reg, actor: Actor, id: str, version: str) -> ReviewSheet:
     """Risks first, then who is affected, the contract diff and the comments."""
-    return await review_sheet(registry, actor, id, version)
+    return await review_sheet(registry.db, registry.settings, registry.catalog, actor, id, version)
 
 
 @router.get(VERSION + "/comments")
 async def version_comments(
     registry: Reg, actor: Actor, id: str, version: str, paging: Annotated[Paging, Query()]
 ) -> Page[Comment]:
-    return await list_comments(registry, actor, id, version, paging)
+    return await list_comments(registry.db, actor, id, version, paging)
 
 
 @router.post(VERSION + "/comments", status_code=201)
 async def comment_on_version(registry: Reg, actor: Actor, id: str, version: str, body: NewComment) -> Comment:
-    return await comment(registry, actor, id, version, body)
+    return await comment(registry.db, actor, id, version, body)
 
 
 @router.get(VERSION + "/callers")
 async def version_callers(registry: Reg, actor: Actor, id: str, version: str) -> Callers:
     """Who has called this version, the latest first."""
-    return await list_callers(registry, actor, id, version)
+    return await list_callers(registry.db, registry.calls, actor, id, version)

@@ -30,19 +30,19 @@ async def list_decisions(
     registry: Reg, actor: Actor, wanted: Annotated[DecisionFilter, Query()]
 ) -> Page[SearchDecision]:
     """Newest first. Ops see everyone's; others their own."""
-    return await decisions.list_decisions(registry, actor, wanted)
+    return await decisions.list_decisions(registry.search, actor, wanted)
 
 
 @router.get("/decisions/{id}")
 async def get_decision(registry: Reg, actor: Actor, id: str) -> DecisionWithCalls:
     """For its caller, ops, and the team that owns the skill chosen."""
-    return await decisions.read_decision(registry, actor, id)
+    return await decisions.read_decision(registry.search, registry.calls, actor, id)
 
 
 @router.post("/decisions/{id}/feedback")
 async def give_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> SearchDecision:
     """Marks a decision right or wrong."""
-    return await decisions.give_feedback(registry, actor, id, body)
+    return await decisions.give_feedback(registry.search, actor, id, body)
 
 
 @router.post("/decisions/{id}/case")
@@ -50,4 +50,4 @@ async def case_from_decision(
     registry: Reg, actor: Actor, id: str, body: CaseFromDecision
 ) -> AddCasesResponse:
     """Makes a golden case of it."""
-    return await decisions.case_from_decision(registry, actor, id, body)
+    return await decisions.case_from_decision(registry.search, registry.tasks, actor, id, body)

@@ -26,12 +26,12 @@ async def list_calls(
     registry: Reg, actor: Actor, wanted: Annotated[calls.CallFilter, Query()]
 ) -> Page[calls.CallView]:
     """The calls that you made, and those of your teams' skills; for ops, all. Newest first."""
-    return await calls.list_calls(registry, actor, wanted)
+    return await calls.list_calls(registry.db, registry.catalog, registry.calls, actor, wanted)
 
 
 @router.get("/calls/{invocation_id}")
 async def get_call(registry: Reg, actor: Actor, invocation_id: str) -> calls.CallView:
-    return await calls.get_call(registry, actor, invocation_id)
+    return await calls.get_call(registry.db, registry.catalog, registry.calls, actor, invocation_id)
 
 
 @router.get("/traces/{trace_id:path}")
@@ -45,7 +45,7 @@ async def mark_trace(
     registry: Reg, actor: Actor, trace_id: str, body: traces.MarkTraceRequest
 ) -> traces.MarkTraceResponse:
     """Says whether the task succeeded. Mining learns only from traces that did."""
-    return await traces.mark_trace(registry, actor, trace_id, body)
+    return await traces.mark_trace(registry.db, registry.calls, actor, trace_id, body)
 
 
 @router.get("/skills/{id}/stats")
@@ -90,7 +90,7 @@ async def idle_skills(
     registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
 ) -> Page[idle.IdleSkill]:
     """The skills that nobody has called in 30 days of traffic."""
-    return await idle.idle_skills(registry, actor, paging)
+    return await idle.idle_skills(registry.db, actor, paging)
 
 
 @router.post("/mining")
@@ -104,7 +104,7 @@ async def list_proposals(
     registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
 ) -> Page[proposals.Proposal]:
     """The composites that mining has drafted, with their evidence."""
-    return await proposals.list_proposals(registry, actor, paging)
+    return await proposals.list_proposals(registry.db, registry.catalog, actor, paging)
 
 
 @router.get("/missing-skills")
@@ -112,4 +112,4 @@ async def missing_skills(
     registry: Reg, actor: Actor, wanted: Annotated[missing.MissingQuery, Query()]
 ) -> Page[missing.MissingSkill]:
     """The searches that found nothing, in groups, the largest first. Only ops see other callers'."""
-    return await missing.missing_skills(registry, actor, wanted)
+    return await missing.missing_skills(registry.search, registry.db, actor, wanted)

@@ -37,7 +37,7 @@ async def submit_version(
 @router.post(VERSION + "/withdraw")
 async def withdraw_version(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
     """Makes a version in review a draft again, and voids its approvals."""
-    return await withdraw(registry, actor, id, version)
+    return await withdraw(registry.db, registry.settings, actor, id, version)
 
 
 @router.get("/reviews")
@@ -45,7 +45,7 @@ async def waiting_for_me(
     registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
 ) -> Page[VersionRecord]:
     """The versions that wait for your review."""
-    return await review_queue(registry, actor, paging)
+    return await review_queue(registry.db, registry.settings, actor, paging)
 
 
 @router.post(VERSION + "/review")
@@ -76,13 +76,13 @@ async def deprecate_version(
     registry: Reg, actor: Actor, id: str, version: str, body: DeprecateRequest
 ) -> VersionRecord:
     """It stays callable, and agents are told what to use instead."""
-    return await deprecate(registry, actor, id, version, body)
+    return await deprecate(registry.db, registry.settings, registry.calls, actor, id, version, body)
 
 
 @router.post(SKILL + "/deprecate")
 async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: DeprecateRequest) -> VersionRecord:
     """Deprecates all live versions, and answers with the highest."""
-    return await deprecate(registry, actor, id, None, body)
+    return await deprecate(registry.db, registry.settings, registry.calls, actor, id, None, body)
 
 
 @router.post(VERSION + "/retire")
@@ -108,14 +108,14 @@ async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: RollbackRe
 @router.post(SKILL + "/disable")
 async def disable_skill(registry: Reg, actor: Actor, id: str, body: ReasonRequest) -> DisableResponse:
     """The emergency stop. Agents are shown the reason."""
-    return await set_disabled(registry, actor, id, True, body.reason)
+    return await set_disabled(registry.db, registry.settings, registry.catalog, actor, id, True, body.reason)
 
 
 @router.post(SKILL + "/enable")
 async def enable_skill(registry: Reg, actor: Actor, id: str, body: EnableRequest) -> DisableResponse:
-    return await set_disabled(registry, actor, id, False, body.reason)
+    return await set_disabled(registry.db, registry.settings, registry.catalog, actor, id, False, body.reason)
 
 
 @router.post(SKILL + "/transfer")
 async def transfer_skill(registry: Reg, actor: Actor, id: str, body: TransferRequest) -> SkillRecord:
-    return await transfer(registry, actor, id, body)
+    return await transfer(registry.db, registry.settings, registry.catalog, actor, id, body)

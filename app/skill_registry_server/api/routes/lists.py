@@ -82,7 +82,7 @@ async def skills_of(
     registry: Reg, actor: Actor, request: Request, name: str, query: Annotated[ListQuery, Query()]
 ) -> Response:
     """What a principal would list. For ops."""
-    view = view_of(registry, actor, name, read_context(request, query.context))
+    view = view_of(registry.catalog, actor, name, read_context(request, query.context))
     return Response(query.body(view, await query.first(registry)).content, media_type="application/json")
 
 
@@ -96,4 +96,4 @@ async def why(
     context: Annotated[str | None, Query(description=_CONTEXT)] = None,
 ) -> Explanation:
     """Why a principal does or does not see a skill. For its owners and ops."""
-    return await explain(registry, actor, name, id, read_context(request, context))
+    return await explain(registry.db, registry.catalog, actor, name, id, read_context(request, context))

@@ -25,39 +25,39 @@ router = make_router("Operations", prefix="")
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(registry: Reg, actor: Actor) -> Response:
     """For Prometheus, which needs a token with the role `monitor`."""
-    return Response(scrape(registry, actor), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(scrape(registry.catalog, registry.follower, actor), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/v1/health/probes")
 async def list_probes(registry: Reg, actor: Actor) -> Page[ProbeRecord]:
-    return await health.list_probes(registry, actor)
+    return await health.list_probes(registry.db, registry.catalog, actor)
 
 
 @router.get("/v1/health/services")
 async def service_health(registry: Reg, actor: Actor) -> Page[ServiceHealth]:
     """Health by the services that skills depend on."""
-    return health.service_health(registry, actor)
+    return health.service_health(registry.catalog, actor)
 
 
 @router.post("/v1/webhooks", status_code=201)
 async def subscribe(registry: Reg, actor: Actor, body: NewWebhook) -> CreatedWebhook:
-    return await webhooks.subscribe(registry, actor, body)
+    return await webhooks.subscribe(registry.db, registry.keys, actor, body)
 
 
 @router.get("/v1/webhooks")
 async def list_webhooks(registry: Reg, actor: Actor) -> Page[WebhookRecord]:
-    return await webhooks.list_webhooks(registry, actor)
+    return await webhooks.list_webhooks(registry.db, actor)
 
 
 @router.delete("/v1/webhooks/{webhook_id}")
 async def unsubscribe(registry: Reg, actor: Actor, webhook_id: str) -> WebhookRecord:
-    return await webhooks.unsubscribe(registry, actor, webhook_id)
+    return await webhooks.unsubscribe(registry.db, actor, webhook_id)
 
 
 @router.post("/v1/webhooks/{webhook_id}/enable")
 async def enable_webhook(registry: Reg, actor: Actor, webhook_id: str) -> WebhookRecord:
     """Resume a disabled webhook. It also gets the events that it missed."""
-    return await webhooks.enable(registry, actor, webhook_id)
+    return await webhooks.enable(registry.db, actor, webhook_id)
 
 
 @router.get("/v1/webhooks/{webhook_id}/deliveries")
@@ -65,7 +65,7 @@ async def list_deliveries(
     registry: Reg, actor: Actor, webhook_id: str, wanted: Annotated[DeliveryFilter, Query()]
 ) -> Page[Delivery]:
     """The events that the webhook has not accepted yet, oldest first."""
-    return await delivery_queue.list_deliveries(registry, actor, webhook_id, wanted)
+    return await delivery_queue.list_deliveries(registry.db, actor, webhook_id, wanted)
 
 
 @router.post("/v1/webhooks/{webhook_id}/resend")
@@ -73,4 +73,4 @@ async def resend_deliveries(
     registry: Reg, actor: Actor, webhook_id: str, body: ResendRequest
 ) -> ResendResponse:
     """Send undelivered events again now."""
-    return await delivery_queue.resend(registry, actor, webhook_id, body)
+    return await delivery_queue.resend(registry.db, actor, webhook_id, body)

@@ -19,7 +19,7 @@ async def list_events(
     registry: Reg, actor: Actor, wanted: Annotated[audit.EventFilter, Query()]
 ) -> Page[audit.Event]:
     """The audit log, in commit order."""
-    return await audit.list_events(registry, actor, wanted)
+    return await audit.list_events(registry.db, actor, wanted)
 
 
 @router.get("/approvals")
@@ -27,12 +27,12 @@ async def waiting_approvals(
     registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
 ) -> Page[ApprovalRecord]:
     """The calls that wait for approval, of your teams' skills."""
-    return await approvals.waiting_approvals(registry, actor, paging)
+    return await approvals.waiting_approvals(registry.db, registry.catalog, registry.keys, actor, paging)
 
 
 @router.get("/approvals/{approval_id}")
 async def get_approval(registry: Reg, actor: Actor, approval_id: str) -> ApprovalRecord:
-    return await approvals.get_approval(registry, actor, approval_id)
+    return await approvals.get_approval(registry.db, registry.catalog, registry.keys, actor, approval_id)
 
 
 @router.post("/approvals/{approval_id}")
@@ -40,13 +40,13 @@ async def decide_call(
     registry: Reg, actor: Actor, approval_id: str, body: ApprovalDecision
 ) -> ApprovalRecord:
     """Once approved, the agent repeats the same call, and it runs once."""
-    return await approvals.decide_call(registry, actor, approval_id, body)
+    return await approvals.decide_call(registry.db, registry.catalog, registry.keys, actor, approval_id, body)
 
 
 @router.get("/breakers")
 async def list_breakers(registry: Reg, actor: Actor) -> Page[BreakerRecord]:
     """The breakers that are not closed."""
-    return breakers.list_breakers(registry, actor)
+    return breakers.list_breakers(registry.catalog, registry.clock, actor)
 
 
 @router.post(VERSION + "/breaker/open")
@@ -54,11 +54,11 @@ async def open_breaker(
     registry: Reg, actor: Actor, id: str, version: str, body: BreakerAction
 ) -> BreakerRecord:
     """Holds it open until it is reset."""
-    return await breakers.set_breaker(registry, actor, id, version, True, body)
+    return await breakers.set_breaker(registry.db, registry.catalog, actor, id, version, True, body)
 
 
 @router.post(VERSION + "/breaker/reset")
 async def reset_breaker(
     registry: Reg, actor: Actor, id: str, version: str, body: BreakerAction
 ) -> BreakerRecord:
-    return await breakers.set_breaker(registry, actor, id, version, False, body)
+    return await breakers.set_breaker(registry.db, registry.catalog, actor, id, version, False, body)

@@ -28,15 +28,15 @@ async def unbind_service(registry: Reg, actor: Actor, name: str) -> ServiceRecor
 
 @router.get("/domains")
 async def list_domains(registry: Reg, actor: Actor) -> Page[DomainRecord]:
-    return await domains.list_domains(registry, actor)
+    return await domains.list_domains(registry.db, actor)
 
 
 @router.put("/domains/{name}")
 async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: Reservation) -> DomainRecord:
     """Reserves a domain for certain teams and executor hosts."""
-    return await domains.reserve_domain(registry, actor, name, body)
+    return await domains.reserve_domain(registry.db, registry.catalog, actor, name, body)
 
 
 @router.delete("/domains/{name}")
 async def free_domain(registry: Reg, actor: Actor, name: str) -> DomainRecord:
-    return await domains.free_domain(registry, actor, name)
+    return await domains.free_domain(registry.db, actor, name)

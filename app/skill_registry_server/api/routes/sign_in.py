@@ -22,17 +22,17 @@ async def issue_sign_in_link(registry: Reg, actor: Actor, request: Request) -> S
 
 @router.get(IDENTITIES)
 async def list_identities(registry: Reg, actor: Actor, name: str) -> Page[IdentityRecord]:
-    return await identities.list_identities(registry, actor, name)
+    return await identities.list_identities(registry.db, actor, name)
 
 
 @router.post(IDENTITIES)
 async def link_identity(registry: Reg, actor: Actor, name: str, body: Identity) -> IdentityRecord:
     """Makes a company identity this principal. One that its first sign-in made is merged and revoked."""
-    return await identities.link_identity(registry, actor, name, body)
+    return await identities.link_identity(registry.db, registry.settings, actor, name, body)
 
 
 @router.delete(IDENTITIES)
 async def unlink_identity(
     registry: Reg, actor: Actor, name: str, identity: Annotated[Identity, Query()]
 ) -> IdentityRecord:
-    return await identities.unlink_identity(registry, actor, name, identity)
+    return await identities.unlink_identity(registry.db, registry.settings, actor, name, identity)

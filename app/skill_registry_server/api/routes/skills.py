@@ -83,14 +83,14 @@ async def list_skills(
     registry: Reg, actor: Actor, wanted: Annotated[browse.SkillFilter, Query()]
 ) -> Page[SkillRecord]:
     """Each skill that you may see, once, unpublished ones too."""
-    return await browse.list_skills(registry, actor, wanted)
+    return await browse.list_skills(registry.db, registry.settings, actor, wanted)
 
 
 @router.get("/skills/{id}")
 async def get_skill(registry: Reg, actor: Actor, id: str) -> SkillRecord:
-    return await browse.get_skill(registry, actor, id)
+    return await browse.get_skill(registry.db, registry.settings, actor, id)
 
 
 @router.get("/skills/{id}/versions/{version}")
 async def get_version(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
-    return await browse.get_version(registry, actor, id, version)
+    return await browse.get_version(registry.db, registry.settings, actor, id, version)

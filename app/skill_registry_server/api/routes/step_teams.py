@@ -8,10 +8,10 @@ router = make_router("Lifecycle")
 @router.get("/skills/{id}/step-teams")
 async def step_teams(registry: Reg, actor: Actor, id: str) -> StepTeams:
     """The other teams whose composites may use this skill as a step."""
-    return await get_step_teams(registry, actor, id)
+    return await get_step_teams(registry.db, actor, id)
 
 
 @router.put("/skills/{id}/step-teams")
 async def set_step_teams(registry: Reg, actor: Actor, id: str, body: StepTeams) -> StepTeams:
     """Whoever may call one of their composites then reaches this skill, with no grant for it."""
-    return await put_step_teams(registry, actor, id, body)
+    return await put_step_teams(registry.db, actor, id, body)

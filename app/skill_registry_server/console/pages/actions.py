@@ -43,8 +43,10 @@ def _effect(visit: PageContext, step: str) -> impact.Edit:
 
 @pages.get(STEP)
 async def confirm(visit: PageContext, id: str, version: str, step: str) -> Response:
-    asked = (visit.registry, visit.actor, id, version)
-    found = await impact.impact_of(*asked, _effect(visit, step))
+    registry, asked = visit.registry, (visit.actor, id, version)
+    found = await impact.impact_of(
+        registry.db, registry.catalog, registry.follower, *asked, _effect(visit, step)
+    )
     moves = defaultdict(list)
     for move in found.moves:
         moves[move.before, move.after].append(move.agent)
@@ -53,8 +55,8 @@ async def confirm(visit: PageContext, id: str, version: str, step: str) -> Respo
         moves=moves,
         step=step,
         impact=found,
-        record=await get_version(*asked),
-        callers=(await list_callers(*asked)).items,
+        record=await get_version(registry.db, registry.settings, *asked),
+        callers=(await list_callers(registry.db, registry.calls, *asked)).items,
     )
 
 
@@ -66,33 +68,56 @@ async def act(visit: PageContext, id: str, version: str, step: str) -> Response:
 
 
 async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
-    form, skill = visit.form, (visit.registry, visit.actor, id)
+    registry, form, skill = visit.registry, visit.form, (visit.actor, id)
     match step:
         case "roll-back":
-            current = await rollback(*skill, form.parse(RollbackRequest, from_=version))
+            current = await rollback(registry, *skill, form.parse(RollbackRequest, from_=version))
             return f"{id} {version} is rolled back. Agents now get {current.version}."
         case "abort":
-            await canary.abort(*skill, version, form.parse(ReasonRequest))
+            await canary.abort(registry.db, registry.settings, *skill, version, form.parse(ReasonRequest))
             return f"The canary {id} {version} is rolled back."
         case "widen":
-            await canary.widen(*skill, version, _widening(visit))
+            await canary.widen(registry.db, registry.settings, *skill, version, _widening(visit))
             return f"The canary {id} {version} is widened."
         case "promote":
-            await promote(*skill, version)
+            await promote(registry, *skill, version)
             return f"{id} {version} is no longer a canary."
         case "deprecate":
-            await deprecate(*skill, version, form.parse(DeprecateRequest))
+            await deprecate(
+                registry.db, registry.settings, registry.calls, *skill, version, form.parse(DeprecateRequest)
+            )
             return f"{id} {version} is deprecated."
         case "retire":
-            await retire(*skill, version, form.parse(RetireRequest))
+            await retire(registry, *skill, version, form.parse(RetireRequest))
             return f"{id} {version} is retired."
         case "disable":
-            await set_disabled(*skill, True, form.parse(ReasonRequest).reason)
+            await set_disabled(
+                registry.db,
+                registry.settings,
+                registry.catalog,
+                *skill,
+                True,
+                form.parse(ReasonRequest).reason,
+            )
             return f"{id} is disabled."
         case "enable":
-            await set_disabled(*skill, False, form.parse(EnableRequest).reason)
+            await set_disabled(
+                registry.db,
+                registry.settings,
+                registry.catalog,
+                *skill,
+                False,
+                form.parse(EnableRequest).reason,
+            )
             return f"{id} is enabled."
         case "open-breaker" | "reset-breaker":
-            record = await set_breaker(*skill, version, step == "open-breaker", form.parse(BreakerAction))
+            record = await set_breaker(
+                registry.db,
+                registry.catalog,
+                *skill,
+                version,
+                step == "open-breaker",
+                form.parse(BreakerAction),
+            )
             return f"The breaker of {id} {version} is {record.state.replace('_', ' ')}."
     raise NotFound("There is no such page.")

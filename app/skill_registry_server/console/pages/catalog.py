@@ -16,7 +16,7 @@ PAGE_SIZE = 50
 @pages.get("")
 async def catalog(visit: PageContext) -> Response:
     wanted = visit.query.parse(SkillFilter, limit=PAGE_SIZE)
-    found = await list_skills(visit.registry, visit.actor, wanted)
+    found = await list_skills(visit.registry.db, visit.registry.settings, visit.actor, wanted)
     return await visit.page(
         "catalog",
         found=found,

@@ -35,7 +35,9 @@ async def _page(
         "access/grants",
         holder=holder,
         name=name,
-        preview=await preview_grants(visit.registry, visit.actor, kind, name, add, remove),
+        preview=await preview_grants(
+            visit.registry.db, visit.registry.catalog, visit.actor, kind, name, add, remove
+        ),
         grants=(await grants.get_grants(visit.registry.db, visit.actor, kind, name)).grants,
         add=add,
         remove=remove,

@@ -19,8 +19,8 @@ async def proposals(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
     return await visit.page(
         "insight/proposals",
-        found=await list_proposals(registry, actor, visit.query.parse(Paging, limit=20)),
-        missing=(await missing_skills(registry, actor, MissingQuery())).items,
+        found=await list_proposals(registry.db, registry.catalog, actor, visit.query.parse(Paging, limit=20)),
+        missing=(await missing_skills(registry.search, registry.db, actor, MissingQuery())).items,
     )
 
 
@@ -36,5 +36,5 @@ async def mine_now(visit: PageContext) -> Response:
 
 @pages.get("/dormant")
 async def dormant(visit: PageContext) -> Response:
-    found = await idle_skills(visit.registry, visit.actor, visit.query.parse(Paging))
+    found = await idle_skills(visit.registry.db, visit.actor, visit.query.parse(Paging))
     return await visit.page("insight/dormant", found=found)

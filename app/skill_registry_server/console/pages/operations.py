@@ -28,7 +28,7 @@ async def operations(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
     if not actor.has(Role.OPS, Role.AUTHOR) and actor.has(Role.APPROVER):
         return visit.redirect(url("approvals"))
-    breakers = list_breakers(registry, actor).items
+    breakers = list_breakers(registry.catalog, registry.clock, actor).items
     skills = registry.catalog.skills
     mine = [each for each in skills.live() if actor.has(Role.OPS) or actor.owns(each.skill.owner)]
     canaries = [release for release in mine if release.canary]
@@ -36,7 +36,11 @@ async def operations(visit: PageContext) -> Response:
     for release in canaries[:MAX_CANARIES]:
         # It may end while the page is made.
         with suppress(Conflict):
-            reports.append(await canary_report(registry, actor, release.skill.id, release.version))
+            reports.append(
+                await canary_report(
+                    registry.db, registry.catalog, registry.follower, actor, release.skill.id, release.version
+                )
+            )
     return await visit.page(
         "operations/overview",
         breakers=breakers,
@@ -45,9 +49,11 @@ async def operations(visit: PageContext) -> Response:
         ],
         canaries=reports,
         more_canaries=canaries[MAX_CANARIES:],
-        probes=(await list_probes(registry, actor)).items,
-        services=service_health(registry, actor).items,
-        approvals=await if_allowed(waiting_approvals(registry, actor, Paging())),
+        probes=(await list_probes(registry.db, registry.catalog, actor)).items,
+        services=service_health(registry.catalog, actor).items,
+        approvals=await if_allowed(
+            waiting_approvals(registry.db, registry.catalog, registry.keys, actor, Paging())
+        ),
         changes=await if_allowed(_recent_changes(visit)),
     )
 
@@ -63,17 +69,30 @@ async def _recent_changes(visit: PageContext) -> list[tuple[Event, Release | Non
             if event.subject in skills
             else None,
         )
-        for event in (await list_events(visit.registry, visit.actor, wanted)).items
+        for event in (await list_events(visit.registry.db, visit.actor, wanted)).items
     ]
 
 
 @pages.get("/approvals")
 async def approvals(visit: PageContext, approval_id: str = "") -> Response:
-    found = await waiting_approvals(visit.registry, visit.actor, visit.query.parse(Paging, limit=20))
+    found = await waiting_approvals(
+        visit.registry.db,
+        visit.registry.catalog,
+        visit.registry.keys,
+        visit.actor,
+        visit.query.parse(Paging, limit=20),
+    )
     return await visit.page("operations/approvals", found=found)
 
 
 @pages.post("/approvals/{approval_id}", back=approvals)
 async def decide(visit: PageContext, approval_id: str) -> Response:
-    record = await decide_call(visit.registry, visit.actor, approval_id, visit.form.parse(ApprovalDecision))
+    record = await decide_call(
+        visit.registry.db,
+        visit.registry.catalog,
+        visit.registry.keys,
+        visit.actor,
+        approval_id,
+        visit.form.parse(ApprovalDecision),
+    )
     return visit.done(url("approvals"), f"The call of {record.skill} by {record.caller} is {record.status}.")

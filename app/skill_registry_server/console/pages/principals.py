@@ -44,8 +44,10 @@ async def principal(visit: PageContext, name: str, token_id: str = "") -> Respon
         record=record,
         roles=list(Role),
         tokens=await if_allowed(tokens.list_tokens(registry.db, actor, name)) if is_current else None,
-        preview=await if_allowed(preview_grants(registry, actor, "principal", name)) if is_current else None,
-        identities=(await identities.list_identities(registry, actor, name)).items,
+        preview=await if_allowed(preview_grants(registry.db, registry.catalog, actor, "principal", name))
+        if is_current
+        else None,
+        identities=(await identities.list_identities(registry.db, actor, name)).items,
         has_provider=bool(registry.settings.oidc_issuer),
     )
 
@@ -90,11 +92,15 @@ async def revoke_token(visit: PageContext, name: str, token_id: str) -> Response
 
 @pages.post(PRINCIPAL + "/identities", back=principal)
 async def link_identity(visit: PageContext, name: str) -> Response:
-    await identities.link_identity(visit.registry, visit.actor, name, visit.form.parse(Identity))
+    await identities.link_identity(
+        visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
+    )
     return visit.done(url("principals", name), f"That identity now signs in as {name}.")
 
 
 @pages.post(PRINCIPAL + "/identities/unlink", back=principal)
 async def unlink_identity(visit: PageContext, name: str) -> Response:
-    await identities.unlink_identity(visit.registry, visit.actor, name, visit.form.parse(Identity))
+    await identities.unlink_identity(
+        visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
+    )
     return visit.done(url("principals", name), "The identity is unlinked.")

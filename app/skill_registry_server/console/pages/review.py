@@ -31,11 +31,15 @@ PAGE_SIZE = 50
 @pages.get("/review")
 async def queue(visit: PageContext) -> Response:
     registry, actor = visit.registry, visit.actor
-    waiting = await if_allowed(review_queue(registry, actor, visit.query.parse(Paging, limit=PAGE_SIZE)))
+    waiting = await if_allowed(
+        review_queue(registry.db, registry.settings, actor, visit.query.parse(Paging, limit=PAGE_SIZE))
+    )
     listed = {(record.id, record.version) for record in waiting.items} if waiting else set()
     others = {}
     for status in (Status.APPROVED, Status.IN_REVIEW, Status.REJECTED, Status.DRAFT):
-        found = await list_skills(registry, actor, SkillFilter(status=status, limit=PAGE_SIZE))
+        found = await list_skills(
+            registry.db, registry.settings, actor, SkillFilter(status=status, limit=PAGE_SIZE)
+        )
         versions = [
             (skill, each) for skill in found.items for each in skill.versions if each.status == status
         ]
@@ -46,8 +50,8 @@ async def queue(visit: PageContext) -> Response:
 
 @pages.get(VERSION)
 async def sheet(visit: PageContext, id: str, version: str) -> Response:
-    asked = (visit.registry, visit.actor, id, version)
-    found = await review_sheet(*asked)
+    registry, asked = visit.registry, (visit.actor, id, version)
+    found = await review_sheet(registry.db, registry.settings, registry.catalog, *asked)
     manifest = load_manifest(found.record.manifest, id, found.record.version)
     return await visit.page(
         "review/sheet",
@@ -56,9 +60,9 @@ async def sheet(visit: PageContext, id: str, version: str) -> Response:
         manifest=manifest,
         seen=model_text(manifest, found.record),
         parameters=schema_rows(manifest.parameters),
-        files=await diff_files(*asked),
-        collisions=await version_collisions(*asked),
-        gate=await gate_report(*asked),
+        files=await diff_files(registry.db, *asked),
+        collisions=await version_collisions(registry.search, *asked),
+        gate=await gate_report(registry.search, *asked),
         word_diff=word_diff,
     )
 
@@ -77,13 +81,15 @@ async def decide(visit: PageContext, id: str, version: str) -> Response:
 
 @pages.post(VERSION + "/comments", back=sheet)
 async def add_comment(visit: PageContext, id: str, version: str) -> Response:
-    await comment(visit.registry, visit.actor, id, version, visit.form.parse(NewComment))
+    await comment(visit.registry.db, visit.actor, id, version, visit.form.parse(NewComment))
     return visit.done(url("review", id, version) + "#comments", "Your comment is added.")
 
 
 @pages.post(VERSION + "/override", back=sheet)
 async def override(visit: PageContext, id: str, version: str) -> Response:
-    await override_gate(visit.registry, visit.actor, id, version, visit.form.parse(OverrideGateRequest))
+    await override_gate(
+        visit.registry.search, visit.actor, id, version, visit.form.parse(OverrideGateRequest)
+    )
     return visit.done(url("review", id, version), "These regressions no longer block it.")
 
 
@@ -108,5 +114,5 @@ async def send_to_review(visit: PageContext, id: str, version: str) -> Response:
 
 @pages.post(VERSION + "/withdraw", back=sheet)
 async def withdraw_it(visit: PageContext, id: str, version: str) -> Response:
-    await withdraw(visit.registry, visit.actor, id, version)
+    await withdraw(visit.registry.db, visit.registry.settings, visit.actor, id, version)
     return visit.done(url("review", id, version), "It is a draft again.")

@@ -38,10 +38,10 @@ async def skill(
     visit: PageContext, id: str, version: str | None = None, answer: InvokeResponse | None = None
 ) -> Response:
     registry, actor = visit.registry, visit.actor
-    whole = await browse.get_skill(registry, actor, id)
-    record = await browse.get_version(registry, actor, id, version or whole.version)
+    whole = await browse.get_skill(registry.db, registry.settings, actor, id)
+    record = await browse.get_version(registry.db, registry.settings, actor, id, version or whole.version)
     manifest = load_manifest(record.manifest, id, record.version)
-    released = await history(registry, actor, id, Paging(limit=500))
+    released = await history(registry.db, actor, id, Paging(limit=500))
     window, now = window_named(visit.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry, actor, id, window.query(now)))
     return await visit.page(
@@ -59,9 +59,9 @@ async def skill(
         parameters=schema_rows(manifest.parameters),
         output=schema_rows(manifest.output),
         released={entry.version: entry for entry in released.items},
-        files=(await files.list_files(registry, actor, id, record.version)).items,
-        dependents=await list_dependents(registry, actor, id),
-        users=await if_allowed(who_may_call(registry, actor, id)),
+        files=(await files.list_files(registry.db, actor, id, record.version)).items,
+        dependents=await list_dependents(registry.db, registry.catalog, actor, id),
+        users=await if_allowed(who_may_call(registry.db, registry.catalog, actor, id)),
         is_granted=_is_granted(visit, id, record.version),
         fields=form_fields(manifest.parameters),
         call_key=new_secret(),
@@ -78,7 +78,7 @@ def _is_granted(visit: PageContext, id: str, version: str) -> bool:
 @pages.post(VERSION + "/try", back=skill)
 async def try_it(visit: PageContext, id: str, version: str) -> Response:
     registry, actor, form = visit.registry, visit.actor, visit.form
-    record = await browse.get_version(registry, actor, id, version)
+    record = await browse.get_version(registry.db, registry.settings, actor, id, version)
     max_depth = registry.settings.max_depth
     fields = form_fields(record.manifest.get("parameters"))
     arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
@@ -100,7 +100,7 @@ async def try_it(visit: PageContext, id: str, version: str) -> Response:
 @pages.get(VERSION + "/file")
 async def file(visit: PageContext, id: str, version: str) -> Response:
     path = visit.query.get("path")
-    content = await files.read_file(visit.registry, visit.actor, id, version, path)
+    content = await files.read_file(visit.registry.db, visit.actor, id, version, path)
     if "download" in visit.query:
         disposition = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
         return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")

@@ -50,7 +50,7 @@ async def delete_secret(visit: PageContext) -> Response:
 @pages.get("/audit")
 async def audit_log(visit: PageContext) -> Response:
     found = await list_events(
-        visit.registry, visit.actor, visit.query.parse(EventFilter, order="newest", limit=50)
+        visit.registry.db, visit.actor, visit.query.parse(EventFilter, order="newest", limit=50)
     )
     return await visit.page(
         "access/audit", found=found, filters=visit.query.filled("type", "subject", "actor")

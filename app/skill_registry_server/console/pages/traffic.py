@@ -50,7 +50,13 @@ async def _to_mend(visit: PageContext, wanted: LibraryQuery) -> Page[Stats]:
 
 @pages.get("/calls")
 async def calls(visit: PageContext) -> Response:
-    found = await list_calls(visit.registry, visit.actor, visit.query.parse(CallFilter, limit=50))
+    found = await list_calls(
+        visit.registry.db,
+        visit.registry.catalog,
+        visit.registry.calls,
+        visit.actor,
+        visit.query.parse(CallFilter, limit=50),
+    )
     filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
     return await visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
 

@@ -5,6 +5,7 @@ import asyncio
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import Conflict, Forbidden, Invalid
 from skill_registry_server.core.model import Model
@@ -59,8 +60,8 @@ async def mine(registry: Registry, actor: Principal, request: MineRequest) -> Mi
     return mined
 
 
-def _steps(registry: Registry, workflow: Workflow) -> list[Release]:
-    skills = registry.catalog.skills
+def _steps(catalog: Catalog, workflow: Workflow) -> list[Release]:
+    skills = catalog.skills
     releases = [current for key in workflow.skills if key in skills and (current := skills[key].current)]
     if len(releases) < len(workflow.skills):
         raise Conflict("One of these skills is no longer live.")
@@ -77,7 +78,7 @@ async def _propose(
     workflow: Workflow,
     traces: list[list[ObservedStep]],
 ) -> Proposal:
-    releases = _steps(registry, workflow)
+    releases = _steps(registry.catalog, workflow)
     level = highest(*(registry.catalog.skills.policy(release).level for release in releases))
     manifest, flows = await asyncio.to_thread(draft, workflow, releases, level)
     alone = [calls for calls in traces if len(calls) == 1 and calls[0].skill in workflow.skills]
@@ -112,6 +113,6 @@ async def _propose(
     # Golden cases are open to all who see a skill, so only the steps' own examples join the gate unasked.
     if skill is None and evidence.examples_against:
         cases = [GoldenCase(query=query, forbidden=manifest["id"]) for query in evidence.examples_against]
-        await add_cases(registry, actor, cases)
+        await add_cases(registry.search, registry.tasks, actor, cases)
     async with registry.db.read() as session:
-        return await proposal_for(registry, session, actor, ProposalRow(key=manifest["id"], **stored))
+        return await proposal_for(registry.catalog, session, actor, ProposalRow(key=manifest["id"], **stored))

@@ -7,7 +7,9 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import ProposalRow
@@ -17,7 +19,6 @@ from skill_registry_server.insight.calls import overseen_by
 from skill_registry_server.insight.mining.drafting import DataFlow
 from skill_registry_server.lifecycle.reading.redaction import redactor_for
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.decisions.records import may_read
 from skill_registry_server.search.golden.cases import GoldenCase
 from skill_registry_server.skills.lookup import (
@@ -58,16 +59,16 @@ class Proposal(Evidence):
     cases_against: list[GoldenCase] = Field(description="Requests that need only one of the steps.")
 
 
-async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -> Page[Proposal]:
+async def list_proposals(db: Database, catalog: Catalog, actor: Principal, paging: Paging) -> Page[Proposal]:
     actor.require(*PEOPLE)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         visible = sa.select(SkillRow.key).where(await any_version_visible_to(session, actor))
         query = sa.select(ProposalRow).where(
             ProposalRow.key > skill_key(paging.cursor or ""), ProposalRow.key.in_(visible)
         )
         rows = list(await session.scalars(query.order_by(ProposalRow.key).limit(paging.limit + 1)))
         await load_skills(session, [row.key for row in rows])
-        proposals = [await proposal_for(registry, session, actor, row) for row in rows]
+        proposals = [await proposal_for(catalog, session, actor, row) for row in rows]
         page = Page[Proposal].cut(proposals, paging, lambda proposal: proposal.id)
         # The evidence quotes its steps throughout, so it is left out once one of them is hidden.
         shown = [each for each in page.items if not await redactor_for(session, actor, each.steps)]
@@ -75,7 +76,7 @@ async def list_proposals(registry: Registry, actor: Principal, paging: Paging) -
 
 
 async def proposal_for(
-    registry: Registry, session: AsyncSession, actor: Principal, row: ProposalRow
+    catalog: Catalog, session: AsyncSession, actor: Principal, row: ProposalRow
 ) -> Proposal:
     evidence = StoredEvidence.model_validate(row.evidence)
     skill = await find_skill(session, row.key)
@@ -85,7 +86,7 @@ async def proposal_for(
     decisions = await session.scalars(
         sa.select(DecisionRow).where(DecisionRow.id.in_(evidence.decisions_for + evidence.decisions_against))
     )
-    requests = {each.id: each.query for each in decisions if each.query and may_read(registry, actor, each)}
+    requests = {each.id: each.query for each in decisions if each.query and may_read(catalog, actor, each)}
 
     def readable(ids: list[str]) -> list[str]:
         return list(dict.fromkeys(requests[id] for id in ids if id in requests))[:_CASES_EACH_WAY]

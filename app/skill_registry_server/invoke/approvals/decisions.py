@@ -7,17 +7,20 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
+from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import ApprovalRow
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.invoke.approvals.masking import ApprovalMasker
 from skill_registry_server.invoke.approvals.requests import ApprovalStatus, call_place
-from skill_registry_server.registry import Registry
 
 _WITH_SKILL = (
     sa.select(ApprovalRow, SkillRow.id, SkillRow.owner, VersionRow)
@@ -48,12 +51,18 @@ class ApprovalRecord(Model):
 
 
 def _record(
-    registry: Registry, row: ApprovalRow, skill_id: str, owner: str, version: VersionRow
+    catalog: Catalog,
+    clock: Clock,
+    keys: Keys,
+    row: ApprovalRow,
+    skill_id: str,
+    owner: str,
+    version: VersionRow,
 ) -> ApprovalRecord:
     is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
     copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
-    call = jsontext.decode(registry.keys.open(row.sealed_call, call_place(row.id)))
-    skill = registry.catalog.skills.get(row.key)
+    call = jsontext.decode(keys.open(row.sealed_call, call_place(row.id)))
+    skill = catalog.skills.get(row.key)
     masker = ApprovalMasker(
         version.manifest, skill.current.sensitive if skill and skill.current else frozenset()
     )
@@ -61,7 +70,7 @@ def _record(
         {field: getattr(row, field) for field in copied}
         | {part: masker.mask(values) for part, values in call.items()}
         | {"skill": skill_id, "owner": owner}
-        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= registry.clock.now() else {})
+        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= clock.now() else {})
     )
 
 
@@ -77,39 +86,45 @@ def _may_decide(actor: Principal, owner: str) -> bool:
     return actor.has(Role.APPROVER) and actor.is_in(owner)
 
 
-async def get_approval(registry: Registry, actor: Principal, approval_id: str) -> ApprovalRecord:
-    async with registry.db.read() as session:
+async def get_approval(
+    db: Database, catalog: Catalog, keys: Keys, actor: Principal, approval_id: str
+) -> ApprovalRecord:
+    async with db.read() as session:
         row, skill_id, owner, version = await _find(session, approval_id)
     if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
         raise NotFound(f"There is no approval {approval_id}.")
-    return _record(registry, row, skill_id, owner, version)
+    return _record(catalog, db.clock, keys, row, skill_id, owner, version)
 
 
-async def waiting_approvals(registry: Registry, actor: Principal, paging: Paging) -> Page[ApprovalRecord]:
+async def waiting_approvals(
+    db: Database, catalog: Catalog, keys: Keys, actor: Principal, paging: Paging
+) -> Page[ApprovalRecord]:
     """For an approver, those of their teams' skills. Ops see all."""
     actor.require(Role.APPROVER, Role.OPS)
     query = _WITH_SKILL.where(
         ApprovalRow.status == ApprovalStatus.PENDING,
-        ApprovalRow.expires_at > registry.clock.now(),
+        ApprovalRow.expires_at > db.clock.now(),
         ApprovalRow.id > (paging.cursor or ""),
         sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
     )
-    async with registry.db.read() as session:
+    async with db.read() as session:
         found = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
-        return Page.cut([_record(registry, *each) for each in found], paging, lambda record: record.id)
+        return Page.cut(
+            [_record(catalog, db.clock, keys, *each) for each in found], paging, lambda record: record.id
+        )
 
 
 async def decide_call(
-    registry: Registry, actor: Principal, approval_id: str, request: ApprovalDecision
+    db: Database, catalog: Catalog, keys: Keys, actor: Principal, approval_id: str, request: ApprovalDecision
 ) -> ApprovalRecord:
     actor.require(Role.APPROVER)
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         row, skill_id, owner, version = await _find(change.session, approval_id)
         if not _may_decide(actor, owner):
             raise Forbidden("This needs an approver in the team that owns the skill.")
         if actor.name == row.caller:
             raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
-        status = _record(registry, row, skill_id, owner, version).status
+        status = _record(catalog, db.clock, keys, row, skill_id, owner, version).status
         decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
         if status is ApprovalStatus.PENDING:
             row.status, row.decided_by, row.comment = decided, actor.name, request.comment
@@ -118,4 +133,4 @@ async def decide_call(
             )
         elif status is not decided:
             raise Conflict(f"This approval is {status}.", code="wrong_status")
-        return _record(registry, row, skill_id, owner, version)
+        return _record(catalog, db.clock, keys, row, skill_id, owner, version)

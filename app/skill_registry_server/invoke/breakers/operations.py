@@ -6,15 +6,16 @@ from typing import Literal
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Breaker, Circuit
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import Reason
-from skill_registry_server.db.database import SYSTEM
+from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.invoke.breakers.rules import MAX_COOLDOWN_SECONDS
 from skill_registry_server.invoke.breakers.store import store_circuit
-from skill_registry_server.registry import Registry
 
 
 class BreakerAction(Model):
@@ -49,40 +50,46 @@ def breaker_record(breaker: Breaker, circuit: Circuit | None, now: float) -> Bre
     )
 
 
-def list_breakers(registry: Registry, actor: Principal) -> Page[BreakerRecord]:
+def list_breakers(catalog: Catalog, clock: Clock, actor: Principal) -> Page[BreakerRecord]:
     """Those that are not closed: all for ops, and their teams' for authors."""
     actor.require(Role.OPS, Role.AUTHOR)
-    now = registry.clock.time()
+    now = clock.time()
     records = [
         breaker_record(breaker, circuit, now)
-        for breaker, circuit in registry.catalog.skills.circuits().items()
+        for breaker, circuit in catalog.skills.circuits().items()
         if breaker.release.is_live and (actor.has(Role.OPS) or actor.owns(breaker.release.skill.owner))
     ]
     return Page(items=sorted(records, key=lambda record: record.id))
 
 
 async def set_breaker(
-    registry: Registry, actor: Principal, skill_id: str, version: str, hold_open: bool, request: BreakerAction
+    db: Database,
+    catalog: Catalog,
+    actor: Principal,
+    skill_id: str,
+    version: str,
+    hold_open: bool,
+    request: BreakerAction,
 ) -> BreakerRecord:
     """A breaker that ops open makes no trial: it stays open until they reset it, and each caller's with it."""
     actor.require(Role.OPS)
-    release = registry.catalog.skills.release(skill_id, version)
+    release = catalog.skills.release(skill_id, version)
     if release is None or not release.is_live:
         raise NotFound(f"{skill_id} has no live version {version}.", code="version_not_found")
     circuit = Circuit(0, release.manifest.breaker.cooldown_seconds, held=True) if hold_open else None
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         await store_circuit(change, Breaker(release), circuit, reason=request.reason)
         if not hold_open:
-            for breaker in registry.catalog.skills.circuits():
+            for breaker in catalog.skills.circuits():
                 if breaker.release is release and breaker.caller:
                     await store_circuit(change, breaker, None, reason=request.reason)
-    return breaker_record(Breaker(release), release.circuit, registry.clock.time())
+    return breaker_record(Breaker(release), release.circuit, db.clock.time())
 
 
-async def close_idle_breakers(registry: Registry) -> None:
+async def close_idle_breakers(db: Database, catalog: Catalog) -> None:
     """Closes the breaker of a caller that has stopped calling, which no half-open probe would."""
-    long_ago = registry.clock.time() - MAX_COOLDOWN_SECONDS
-    for breaker, circuit in registry.catalog.skills.circuits().items():
+    long_ago = db.clock.time() - MAX_COOLDOWN_SECONDS
+    for breaker, circuit in catalog.skills.circuits().items():
         if breaker.caller and circuit.until < long_ago:
-            async with registry.db.change(SYSTEM, wait=False) as change:
+            async with db.change(SYSTEM, wait=False) as change:
                 await store_circuit(change, breaker, None, reason="The caller has stopped calling.")

@@ -9,12 +9,12 @@ from skill_registry_server.catalog.entries import Canary
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import ReasonRequest
-from skill_registry_server.db.database import Change
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.manifest.fields import Name
 from skill_registry_server.manifest.storage import describe_skipped, from_stored, to_stored
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import require_approvals
 from skill_registry_server.skills.status import record_event, require_status, set_status
@@ -32,26 +32,26 @@ class WidenRequest(Model, json_schema_extra={"examples": [{"percent": 50}]}):
 
 
 async def widen(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: WidenRequest
+    db: Database, settings: Settings, actor: Principal, skill_id: str, version: str, request: WidenRequest
 ) -> VersionRecord:
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         require_status(row, "widen it", LIVE)
-        store_widening(registry, change, row, request.percent, request.agents)
-        return version_record(registry.settings, row)
+        store_widening(settings, change, row, request.percent, request.agents)
+        return version_record(settings, row)
 
 
 async def abort(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: ReasonRequest
+    db: Database, settings: Settings, actor: Principal, skill_id: str, version: str, request: ReasonRequest
 ) -> VersionRecord:
     """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         _require_canary(row)
         if row.status != Status.ROLLED_BACK:
             require_status(row, "abort it", LIVE)
             store_abort(change, row, request.reason)
-        return version_record(registry.settings, row)
+        return version_record(settings, row)
 
 
 def _require_canary(row: VersionRow) -> None:
@@ -69,7 +69,7 @@ def canary_of(row: VersionRow) -> Canary:
 
 
 def store_widening(
-    registry: Registry, change: Change, row: VersionRow, percent: float | None, agents: list[str]
+    settings: Settings, change: Change, row: VersionRow, percent: float | None, agents: list[str]
 ) -> None:
     canary = canary_of(row)
     if percent is not None and percent < canary.percent:
@@ -80,7 +80,7 @@ def store_widening(
     everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
     wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
     if wider != canary:
-        require_approvals(registry, row)
+        require_approvals(settings, row)
         row.canary = to_stored(wider)
         record_event(change, row, "skill.canary_widened", canary=row.canary)
 

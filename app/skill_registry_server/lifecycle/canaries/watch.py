@@ -12,12 +12,14 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.record import OMITTED
 from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Canary, Release
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import SYSTEM
+from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.leases import run_if_due
 from skill_registry_server.db.tables.calls import CallRow, UsageRow
 from skill_registry_server.db.tables.skills import LIVE
@@ -53,16 +55,16 @@ class CanaryReport(Model):
     stable: CallCounts
 
 
-async def canary_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> CanaryReport:
+async def canary_report(
+    db: Database, catalog: Catalog, follower: Follower, actor: Principal, skill_id: str, version: str
+) -> CanaryReport:
     """The figures are over the skill's recent calls, as the automatic rollback sees them."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
         require_status(row, "compare it", LIVE)
         canary = canary_of(row)
-        await registry.follower.catch_up()
-        release = next(
-            each for each in registry.catalog.skills[row.key].releases if each.version == row.version
-        )
+        await follower.catch_up()
+        release = next(each for each in catalog.skills[row.key].releases if each.version == row.version)
         stable = _stable_beside(release)
         calls = await _recent_calls(session, release, stable, CallRow.id >= _first_id(canary))
     return CanaryReport(
@@ -70,9 +72,7 @@ async def canary_report(registry: Registry, actor: Principal, skill_id: str, ver
         version=row.version,
         stable_version=stable.version if stable else None,
         percent=canary.percent,
-        agents=[
-            name for name, access in registry.catalog.users(row.key).items() if access.release is release
-        ],
+        agents=[name for name, access in catalog.users(row.key).items() if access.release is release],
         canary=CallCounts.of(calls, canary=True),
         stable=CallCounts.of(calls, canary=False),
     )

@@ -9,16 +9,18 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.visibility import HIDDEN
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.messages import listing
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.semver import Version, satisfies
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see_release, skill_for
 
 
@@ -36,10 +38,10 @@ class Dependents(Model):
     warnings: list[Finding]
 
 
-async def list_dependents(registry: Registry, actor: Principal, skill_id: str) -> Dependents:
-    async with registry.db.read() as session:
+async def list_dependents(db: Database, catalog: Catalog, actor: Principal, skill_id: str) -> Dependents:
+    async with db.read() as session:
         key = (await skill_for(session, actor, skill_id)).key
-    skills = registry.catalog.skills
+    skills = catalog.skills
     needs = skills.needing(key)
     items = [
         Dependent(
@@ -56,13 +58,13 @@ async def list_dependents(registry: Registry, actor: Principal, skill_id: str) -
 
 
 async def check_none_stranded(
-    registry: Registry, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
+    catalog: Catalog, follower: Follower, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
 ) -> None:
     """Call it under the lock, where a catalog that has caught up is exact."""
-    await registry.follower.catch_up()
+    await follower.catch_up()
     stable = skill.stable
     stranded = []
-    for release, versions in registry.catalog.skills.needing(skill.key):
+    for release, versions in catalog.skills.needing(skill.key):
         meeting = [row for row in stable if satisfies(row.semver, versions)]
         if meeting and all(row in withdrawn for row in meeting):
             stranded.append(shown_name(actor, release))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import stopped
 from skill_registry_server.catalog.skills import Skills
@@ -13,7 +14,6 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.dependencies.dependents import split_of
 from skill_registry_server.manifest.fields import Level, skill_key
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see_release
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
 
@@ -60,9 +60,9 @@ class SkillMap(Model):
     warnings: list[Finding]
 
 
-async def skill_map(registry: Registry, actor: Principal, wanted: MapFilter) -> SkillMap:
+async def skill_map(catalog: Catalog, actor: Principal, wanted: MapFilter) -> SkillMap:
     actor.require(*PEOPLE)
-    skills = registry.catalog.skills
+    skills = catalog.skills
     waiting = [release for release in _selected(skills, actor, wanted) if can_see_release(actor, release)]
     shown: dict[Release, MapSkill] = {}
     needed: set[str] = set()

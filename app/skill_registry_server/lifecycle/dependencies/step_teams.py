@@ -4,9 +4,9 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill, skill_for
 
 
@@ -23,16 +23,14 @@ def missing_permission(skill: SkillRow, team: str) -> str | None:
     )
 
 
-async def get_step_teams(registry: Registry, actor: Principal, skill_id: str) -> StepTeams:
-    async with registry.db.read() as session:
+async def get_step_teams(db: Database, actor: Principal, skill_id: str) -> StepTeams:
+    async with db.read() as session:
         return StepTeams(teams=(await skill_for(session, actor, skill_id)).step_teams)
 
 
-async def put_step_teams(
-    registry: Registry, actor: Principal, skill_id: str, request: StepTeams
-) -> StepTeams:
+async def put_step_teams(db: Database, actor: Principal, skill_id: str, request: StepTeams) -> StepTeams:
     """The composites of a team that is taken off become unavailable at once."""
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         teams = sorted(set(request.teams) - {skill.owner})
         if teams != skill.step_teams:

@@ -5,13 +5,14 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.reading.redaction import needed_by, redacted_record
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord, skill_record
 from skill_registry_server.lifecycle.release.callers import record_with_callers
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import any_version_visible_to, load_skills, skill_for, version_for
 
 
@@ -29,7 +30,9 @@ class SkillFilter(Paging):
     )
 
 
-async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter) -> Page[SkillRecord]:
+async def list_skills(
+    db: Database, settings: Settings, actor: Principal, wanted: SkillFilter
+) -> Page[SkillRecord]:
     actor.require(*PEOPLE)
 
     equal = [
@@ -42,28 +45,30 @@ async def list_skills(registry: Registry, actor: Principal, wanted: SkillFilter)
         conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
     for word in (wanted.q or "").casefold().split():
         conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
-    async with registry.db.read() as session:
+    async with db.read() as session:
         visible = await any_version_visible_to(session, actor, *conditions)
         query = sa.select(SkillRow).where(SkillRow.key > (wanted.cursor or ""), visible)
         skills = (await session.scalars(query.order_by(SkillRow.key).limit(wanted.limit + 1))).unique().all()
         await load_skills(session, needed_by(actor, (row for skill in skills for row in skill.versions)))
-        records = [await _record(registry, session, actor, skill) for skill in skills]
+        records = [await _record(settings, session, actor, skill) for skill in skills]
     return Page.cut(records, wanted, lambda record: skill_key(record.id))
 
 
-async def get_skill(registry: Registry, actor: Principal, skill_id: str) -> SkillRecord:
-    async with registry.db.read() as session:
-        return await _record(registry, session, actor, await skill_for(session, actor, skill_id))
+async def get_skill(db: Database, settings: Settings, actor: Principal, skill_id: str) -> SkillRecord:
+    async with db.read() as session:
+        return await _record(settings, session, actor, await skill_for(session, actor, skill_id))
 
 
 async def _record(
-    registry: Registry, session: AsyncSession, actor: Principal, skill: SkillRow
+    settings: Settings, session: AsyncSession, actor: Principal, skill: SkillRow
 ) -> SkillRecord:
-    return await redacted_record(session, actor, skill, skill_record(registry.settings, actor, skill))
+    return await redacted_record(session, actor, skill, skill_record(settings, actor, skill))
 
 
-async def get_version(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
-    async with registry.db.read() as session:
+async def get_version(
+    db: Database, settings: Settings, actor: Principal, skill_id: str, version: str
+) -> VersionRecord:
+    async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        record = await record_with_callers(registry, session, actor, row)
+        record = await record_with_callers(settings, db.clock, session, actor, row)
         return await redacted_record(session, actor, row.skill, record)

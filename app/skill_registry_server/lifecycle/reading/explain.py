@@ -3,11 +3,12 @@
 from typing import Any
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Denial, unavailable
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.core.model import Model
-from skill_registry_server.registry import Registry
+from skill_registry_server.db.database import Database
 from skill_registry_server.skills.lookup import owned_skill
 
 
@@ -17,25 +18,28 @@ class Explanation(Model):
     reason: str
 
 
-def _principal(registry: Registry, name: str) -> Principal:
-    if principal := registry.catalog.directory.principals.get(name):
+def _principal(catalog: Catalog, name: str) -> Principal:
+    if principal := catalog.directory.principals.get(name):
         return principal
     raise NotFound(f"There is no principal {name}, or it has been revoked.", code="principal_not_found")
 
 
 async def explain(
-    registry: Registry, actor: Principal, name: str, skill_id: str, context: dict[str, Any] | None = None
+    db: Database,
+    catalog: Catalog,
+    actor: Principal,
+    name: str,
+    skill_id: str,
+    context: dict[str, Any] | None = None,
 ) -> Explanation:
-    async with registry.db.read() as session:
+    async with db.read() as session:
         await owned_skill(session, actor, skill_id)
-    skills = registry.catalog.skills
-    access = registry.catalog.access(_principal(registry, name), skill_id, None, context)
+    skills = catalog.skills
+    access = catalog.access(_principal(catalog, name), skill_id, None, context)
     if isinstance(access, Denial):
         return Explanation(visible=False, version=None, reason=access.reason)
     release = access.release
-    if trouble := skills.standing(release).unmet_dependency or unavailable(
-        skills, release, registry.clock.time()
-    ):
+    if trouble := skills.standing(release).unmet_dependency or unavailable(skills, release, db.clock.time()):
         return Explanation(
             visible=False, version=release.version, reason=f"It is granted, but unavailable: {trouble}."
         )
@@ -43,7 +47,7 @@ async def explain(
     return Explanation(visible=True, version=release.version, reason=f"It is granted through: {granted}.")
 
 
-def view_of(registry: Registry, actor: Principal, name: str, context: dict[str, Any] | None = None) -> View:
+def view_of(catalog: Catalog, actor: Principal, name: str, context: dict[str, Any] | None = None) -> View:
     """What a principal would list, for ops."""
     actor.require(Role.OPS)
-    return registry.catalog.view(_principal(registry, name), context)
+    return catalog.view(_principal(catalog, name), context)

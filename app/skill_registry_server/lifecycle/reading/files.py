@@ -11,9 +11,9 @@ from skill_registry_server.bundles.export import export_skill_md
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.files import read_paths
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import version_for, visible_versions
 
 
@@ -31,37 +31,35 @@ class FileDiff(Model):
     items: list[FileChange]
 
 
-async def list_files(registry: Registry, actor: Principal, skill_id: str, version: str) -> FileList:
-    manifest = await _manifest(registry, actor, skill_id, version)
+async def list_files(db: Database, actor: Principal, skill_id: str, version: str) -> FileList:
+    manifest = await _manifest(db, actor, skill_id, version)
     written = {path: jsontext.digest_bytes(content) for path, content in _skill_md(manifest).items()}
     return FileList(
         items=[FileEntry(path=p, digest=digest) for p, digest in (written | manifest.files).items()]
     )
 
 
-async def read_file(registry: Registry, actor: Principal, skill_id: str, version: str, path: str) -> bytes:
-    manifest = await _manifest(registry, actor, skill_id, version)
+async def read_file(db: Database, actor: Principal, skill_id: str, version: str, path: str) -> bytes:
+    manifest = await _manifest(db, actor, skill_id, version)
     found = (
-        await read_paths(registry.db, {path: manifest.files[path]})
-        if path in manifest.files
-        else _skill_md(manifest)
+        await read_paths(db, {path: manifest.files[path]}) if path in manifest.files else _skill_md(manifest)
     )
     if path not in found:
         raise NotFound(f"{manifest.id} {manifest.version} has no file {path}.", code="file_not_found")
     return found[path]
 
 
-async def download_bundle(registry: Registry, actor: Principal, skill_id: str, version: str) -> bytes:
+async def download_bundle(db: Database, actor: Principal, skill_id: str, version: str) -> bytes:
     """A zip of exactly the files that the manifest lists."""
-    manifest = await _manifest(registry, actor, skill_id, version)
-    return await asyncio.to_thread(pack, await read_paths(registry.db, manifest.files))
+    manifest = await _manifest(db, actor, skill_id, version)
+    return await asyncio.to_thread(pack, await read_paths(db, manifest.files))
 
 
 async def diff_files(
-    registry: Registry, actor: Principal, skill_id: str, version: str, against: str | None = None
+    db: Database, actor: Principal, skill_id: str, version: str, against: str | None = None
 ) -> FileDiff:
     """By default, against the nearest lower version that was ever published."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         lower = (
             other
@@ -72,7 +70,7 @@ async def diff_files(
 
     async def differing(manifest: Manifest, other: Manifest | None) -> dict[str, bytes]:
         files = dict(manifest.files.items() - (other.files if other else {}).items())
-        return _skill_md(manifest) | await read_paths(registry.db, files)
+        return _skill_md(manifest) | await read_paths(db, files)
 
     old = await differing(base.manifest, row.manifest) if base else {}
     new = await differing(row.manifest, base.manifest if base else None)
@@ -81,8 +79,8 @@ async def diff_files(
     )
 
 
-async def _manifest(registry: Registry, actor: Principal, skill_id: str, version: str) -> Manifest:
-    async with registry.db.read() as session:
+async def _manifest(db: Database, actor: Principal, skill_id: str, version: str) -> Manifest:
+    async with db.read() as session:
         return (await version_for(session, actor, skill_id, version)).manifest
 
 

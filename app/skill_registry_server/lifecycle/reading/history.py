@@ -12,11 +12,11 @@ from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.semver import parse_version
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.lifecycle.reading.redaction import needed_by, redacted_manifest, redactor_for
 from skill_registry_server.lifecycle.records import VersionSummary
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import skill_for, version_for, visible_versions
 
 
@@ -37,9 +37,9 @@ class ContractDiff(Model):
     changes: list[ContractChange]
 
 
-async def history(registry: Registry, actor: Principal, skill_id: str, paging: Paging) -> Page[HistoryEntry]:
+async def history(db: Database, actor: Principal, skill_id: str, paging: Paging) -> Page[HistoryEntry]:
     """Every version that was ever published, highest first."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
         rows = [row for row in visible_versions(actor, skill) if row.published_at]
         redactor = await redactor_for(session, actor, needed_by(actor, skill.versions))
@@ -59,10 +59,10 @@ def _entry(row: VersionRow, redactor: Redactor) -> HistoryEntry:
 
 
 async def diff_versions(
-    registry: Registry, actor: Principal, skill_id: str, old: str | None = None, new: str | None = None
+    db: Database, actor: Principal, skill_id: str, old: str | None = None, new: str | None = None
 ) -> ContractDiff:
     """By default, from the release before `new`, to the highest version."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
         highest = visible_versions(actor, skill)[0]
         after = await version_for(session, actor, skill_id, new) if new else highest

@@ -9,10 +9,13 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict, FieldError, Forbidden, Invalid, TooLarge
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import Change
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.files import store_files
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.domains import check_domain
@@ -74,24 +77,28 @@ async def register(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> RegisterResult:
     return await register_submission(
-        registry, actor, await read_submission(registry, actor, document, options)
+        registry, actor, await read_submission(registry.settings, registry.catalog, actor, document, options)
     )
 
 
 async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> RegisterResult:
     if submission.options.dry_run:
         async with registry.db.read() as session:
-            record, stored = await preview_submission(registry, session, actor, submission)
+            record, stored = await preview_submission(
+                registry.settings, registry.catalog, registry.clock, session, actor, submission
+            )
     else:
         async with registry.db.change(actor.name, wait=False) as change:
-            record, stored = await store_submission(registry, change, actor, submission)
+            record, stored = await store_submission(
+                registry.db, registry.settings, registry.catalog, change, actor, submission
+            )
         record = await publish_if_asked(registry, record)
-    record.findings.extend(await collision_findings(registry, actor, submission.manifest))
+    record.findings.extend(await collision_findings(registry.search, actor, submission.manifest))
     return RegisterResult(record, stored)
 
 
 async def read_submission(
-    registry: Registry, actor: Principal, document: Any, options: RegisterOptions
+    settings: Settings, catalog: Catalog, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
         complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
@@ -101,50 +108,60 @@ async def read_submission(
         return Submission(manifest, written.owner, source_hash(manifest), findings + lint(manifest), options)
 
     actor.require(Role.AUTHOR)
-    size, limit = len(jsontext.encode(document)), registry.settings.max_body_bytes
+    size, limit = len(jsontext.encode(document)), settings.max_body_bytes
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
     submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
-    await prepare_bump_check(registry, submission.manifest, submission.source_hash)
+    await prepare_bump_check(catalog, submission.manifest, submission.source_hash)
     return submission
 
 
 async def store_submission(
-    registry: Registry, change: Change, actor: Principal, submission: Submission
+    db: Database,
+    settings: Settings,
+    catalog: Catalog,
+    change: Change,
+    actor: Principal,
+    submission: Submission,
 ) -> RegisterResult:
-    skill, row = await _place(registry, change.session, actor, submission)
+    skill, row = await _place(catalog, db.clock, change.session, actor, submission)
     stored = row is None or row.source_hash != submission.source_hash
     if row is None:
         add_skill(change.session, skill)
         row = _new_version(skill, submission, change.now)
         change.session.add(row)
     if stored:
-        await store_files(registry.db, change.session, submission.files)
+        await store_files(db, change.session, submission.files)
         _fill(row, actor, submission)
         set_status(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval:
         ask_for_publication(change, row)
     if row.status == Status.DRAFT and submission.goes_to_review:
-        send_to_review(registry, change, row)
-    return RegisterResult(version_record(registry.settings, row), stored)
+        send_to_review(settings, change, row)
+    return RegisterResult(version_record(settings, row), stored)
 
 
 async def preview_submission(
-    registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
+    settings: Settings,
+    catalog: Catalog,
+    clock: Clock,
+    session: AsyncSession,
+    actor: Principal,
+    submission: Submission,
 ) -> RegisterResult:
     """The record that registering would give. The session is never flushed."""
-    skill, row = await _place(registry, session, actor, submission)
+    skill, row = await _place(catalog, clock, session, actor, submission)
     if row is None or row.source_hash != submission.source_hash:
-        row = row or _new_version(skill, submission, registry.clock.now())
+        row = row or _new_version(skill, submission, clock.now())
         _fill(row, actor, submission)
         row.status = Status.DRAFT
     if row.status == Status.DRAFT and submission.goes_to_review:
-        row.status = submitted_status(registry, row)
-    return RegisterResult(version_record(registry.settings, row), False)
+        row.status = submitted_status(settings, row)
+    return RegisterResult(version_record(settings, row), False)
 
 
 async def _place(
-    registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
+    catalog: Catalog, clock: Clock, session: AsyncSession, actor: Principal, submission: Submission
 ) -> tuple[SkillRow, VersionRow | None]:
     """Makes every check that depends on what is stored, and changes nothing."""
     manifest = submission.manifest
@@ -153,7 +170,7 @@ async def _place(
         id=manifest.id,
         owner=submission.owner or _only_team(actor),
         step_teams=[],
-        created_at=registry.clock.now(),
+        created_at=clock.now(),
         versions=[],
     )
     if not actor.owns(skill.owner):
@@ -175,8 +192,8 @@ async def _place(
         detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
         raise Conflict(detail, code="version_exists")
     check_listed_files(manifest, skill, submission.files)
-    await check_domain(registry, session, manifest, skill.owner)
-    await check_references(registry, session, actor, manifest, skill.owner, submission.options.draft)
+    await check_domain(catalog, session, manifest, skill.owner)
+    await check_references(catalog, session, actor, manifest, skill.owner, submission.options.draft)
     await check_bump(skill, manifest, submission.source_hash)
     return skill, row
 

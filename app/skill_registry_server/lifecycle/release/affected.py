@@ -2,9 +2,9 @@
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.visibility import HIDDEN
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.core.model import Model
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see_release
 
 
@@ -13,9 +13,9 @@ class Affected(Model):
     dependents: list[str]
 
 
-def affected_by(registry: Registry, actor: Principal, key: str) -> Affected:
+def affected_by(catalog: Catalog, actor: Principal, key: str) -> Affected:
     """Who loses something if the skill stops: its own agents, the skills above it, and theirs."""
-    skills = registry.catalog.skills
+    skills = catalog.skills
     keys, waiting = {key}, [key]
     dependents: set[str] = set()
     for needed in waiting:
@@ -27,7 +27,7 @@ def affected_by(registry: Registry, actor: Principal, key: str) -> Affected:
     # Many agents share their grants, and a skill may have thousands above it.
     named: dict[str, set[str]] = {}
     agents = []
-    for name, principal in sorted(registry.catalog.directory.principals.items()):
+    for name, principal in sorted(catalog.directory.principals.items()):
         grants = principal.grants
         if grants.signature not in named:
             named[grants.signature] = keys.intersection(grants.named_among(keys))

@@ -7,13 +7,16 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.calls.log import CallLog
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.messages import listing
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import UsageRow
 from skill_registry_server.db.tables.skills import Status, VersionRow
 from skill_registry_server.lifecycle.records import CallerUsage, VersionRecord, version_record
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version
 
 QUIET_DAYS = 7
@@ -23,22 +26,24 @@ class Callers(Model):
     items: list[CallerUsage]
 
 
-async def list_callers(registry: Registry, actor: Principal, skill_id: str, version: str) -> Callers:
+async def list_callers(
+    db: Database, call_log: CallLog, actor: Principal, skill_id: str, version: str
+) -> Callers:
     """Everyone who has ever called it, the latest first."""
-    await registry.calls.flush()
-    async with registry.db.read() as session:
+    await call_log.flush()
+    async with db.read() as session:
         return Callers(
             items=await _callers(session, [await owned_version(session, actor, skill_id, version)])
         )
 
 
 async def record_with_callers(
-    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
+    settings: Settings, clock: Clock, session: AsyncSession, actor: Principal, row: VersionRow
 ) -> VersionRecord:
-    record = version_record(registry.settings, row)
+    record = version_record(settings, row)
     if row.status != Status.DEPRECATED or not (actor.owns(row.skill.owner) or actor.has(Role.OPS)):
         return record
-    return record.model_copy(update={"callers": await _recent(session, [row], registry.clock.now())})
+    return record.model_copy(update={"callers": await _recent(session, [row], clock.now())})
 
 
 async def check_not_in_use(session: AsyncSession, rows: Sequence[VersionRow], now: datetime) -> None:

@@ -6,15 +6,17 @@ from pydantic import Field, field_validator
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
+from skill_registry_server.calls.log import CallLog
 from skill_registry_server.catalog.entries import Deprecation
 from skill_registry_server.core.clock import in_utc
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.release.callers import record_with_callers
 from skill_registry_server.manifest.storage import to_stored
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import can_see, find_skill, owned_skill, owned_version
 from skill_registry_server.skills.status import live_versions, require_status, set_status
 
@@ -36,11 +38,17 @@ class DeprecateRequest(ReasonRequest):
 
 
 async def deprecate(
-    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: DeprecateRequest
+    db: Database,
+    settings: Settings,
+    call_log: CallLog,
+    actor: Principal,
+    skill_id: str,
+    version: str | None,
+    request: DeprecateRequest,
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
-    await registry.calls.flush()
-    async with registry.db.change(actor.name) as change:
+    await call_log.flush()
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         rows = (
             [await owned_version(change.session, actor, skill_id, version)]
@@ -56,7 +64,7 @@ async def deprecate(
             if deprecation != row.deprecation:
                 row.deprecation = deprecation
                 set_status(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
-        return await record_with_callers(registry, change.session, actor, rows[0])
+        return await record_with_callers(settings, db.clock, change.session, actor, rows[0])
 
 
 async def _check_successor(

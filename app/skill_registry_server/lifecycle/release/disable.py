@@ -1,11 +1,13 @@
 """The emergency stop. No gate stands in its way."""
 
 from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import Reason
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record
 from skill_registry_server.lifecycle.release.affected import Affected, affected_by
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill
 
 
@@ -18,13 +20,19 @@ class DisableResponse(SkillRecord):
 
 
 async def set_disabled(
-    registry: Registry, actor: Principal, skill_id: str, disabled: bool, reason: str | None
+    db: Database,
+    settings: Settings,
+    catalog: Catalog,
+    actor: Principal,
+    skill_id: str,
+    disabled: bool,
+    reason: str | None,
 ) -> DisableResponse:
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if disabled != (skill.disabled_reason is not None):
             skill.disabled_reason = (reason or "") if disabled else None
             event = "skill.disabled" if disabled else "skill.enabled"
             change.record(event, skill.key, skill.owner, skill=skill.id, reason=reason)
-        record = skill_record(registry.settings, actor, skill)
-    return DisableResponse(**dict(record), affected=affected_by(registry, actor, skill.key))
+        record = skill_record(settings, actor, skill)
+    return DisableResponse(**dict(record), affected=affected_by(catalog, actor, skill.key))

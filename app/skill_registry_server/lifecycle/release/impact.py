@@ -6,16 +6,18 @@ from dataclasses import replace
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import Model
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import Status
 from skill_registry_server.lifecycle.canaries.canary import WidenRequest
 from skill_registry_server.lifecycle.dependencies.dependents import shown_name
 from skill_registry_server.lifecycle.release.affected import Affected, affected_by
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_version, skill_for
 
 Edit = Callable[[Release], None]
@@ -58,19 +60,27 @@ def widened(request: WidenRequest) -> Edit:
     return edit
 
 
-async def who_may_call(registry: Registry, actor: Principal, skill_id: str) -> dict[str, Access]:
+async def who_may_call(db: Database, catalog: Catalog, actor: Principal, skill_id: str) -> dict[str, Access]:
     """It names agents, so it is for the owner, reviewers and ops."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
     actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
-    return registry.catalog.users(skill.key)
+    return catalog.users(skill.key)
 
 
-async def impact_of(registry: Registry, actor: Principal, skill_id: str, version: str, edit: Edit) -> Impact:
-    async with registry.db.read() as session:
+async def impact_of(
+    db: Database,
+    catalog: Catalog,
+    follower: Follower,
+    actor: Principal,
+    skill_id: str,
+    version: str,
+    edit: Edit,
+) -> Impact:
+    async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
-    await registry.follower.catch_up()
-    catalog, key = registry.catalog, row.key
+    await follower.catch_up()
+    key = row.key
     if not row.published_at:
         raise Conflict(f"{row.skill.id} {row.version} was never published.", code="wrong_status")
     changed = Skills()
@@ -97,7 +107,7 @@ async def impact_of(registry: Registry, actor: Principal, skill_id: str, version
         users=[move.agent for move in moves if move.before == row.version],
         current_after=current.version if current else None,
         stranded=stranded,
-        if_stopped=affected_by(registry, actor, key),
+        if_stopped=affected_by(catalog, actor, key),
     )
 
 

@@ -9,9 +9,11 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Canary
 from skill_registry_server.core.errors import Conflict, Forbidden, RegistryError
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import SYSTEM, Change
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.invoke.executors.destination import find_destination
@@ -77,7 +79,7 @@ async def publish(
                     registry, session, actor, skill_id, version, request, promotion_only
                 )
             async with registry.db.change(actor.name) as change:
-                return await store_publication(registry, change, actor, cleared)
+                return await store_publication(registry.settings, registry.catalog, change, actor, cleared)
         except GateOutdated:
             elapsed = time.monotonic() - started
             if elapsed > _RETRY_SECONDS:
@@ -119,15 +121,15 @@ async def plan_publication(
         if unsupported := row.manifest.unsupported:
             detail = f"{row.skill.id} {row.version} cannot be published: {unsupported.reason}."
             raise Conflict(detail, code="unsupported_version")
-        require_approvals(registry, row)
+        require_approvals(registry.settings, row)
         if not is_live:
             await check_bump(row.skill, row.manifest, row.source_hash)
-        gate = await pass_gate(registry, session, actor, row)
+        gate = await pass_gate(registry.search, registry.follower, session, actor, row)
     return PublishPlan(skill_id, version, row.source_hash, request, gate, promotion_only)
 
 
 async def store_publication(
-    registry: Registry, change: Change, actor: Principal, cleared: PublishPlan
+    settings: Settings, catalog: Catalog, change: Change, actor: Principal, cleared: PublishPlan
 ) -> VersionRecord:
     row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
     request, is_live = cleared.request, _is_live(row, cleared.promotion_only)
@@ -135,10 +137,10 @@ async def store_publication(
         if row.canary:
             # A late retry must not fail because the share has grown since.
             percent = max(request.canary_percent or 0, canary_of(row).percent)
-            store_widening(registry, change, row, percent, request.canary_agents)
-        return version_record(registry.settings, row)
+            store_widening(settings, change, row, percent, request.canary_agents)
+        return version_record(settings, row)
     require_content(row, cleared.source_hash)
-    require_approvals(registry, row)
+    require_approvals(settings, row)
     if cleared.gate is None:
         raise GateOutdated
     await require_current_gate(change, cleared.gate)
@@ -148,19 +150,19 @@ async def store_publication(
         row.canary = None
         record_event(change, row, "skill.canary_promoted")
     else:
-        await _make_live(registry, change, row, request)
-    reopen_reviews(registry.settings, change, row.skill, previous)
-    record = version_record(registry.settings, row)
+        await _make_live(catalog, change, row, request)
+    reopen_reviews(settings, change, row.skill, previous)
+    record = version_record(settings, row)
     record.findings.extend(cleared.gate.findings)
-    record.findings.extend(split_warnings(registry.catalog.skills, actor, row))
+    record.findings.extend(split_warnings(catalog.skills, actor, row))
     return record
 
 
-async def _make_live(registry: Registry, change: Change, row: VersionRow, request: PublishRequest) -> None:
-    require_destination(registry, row.manifest, row.skill.owner)
-    await check_domain(registry, change.session, row.manifest, row.skill.owner)
+async def _make_live(catalog: Catalog, change: Change, row: VersionRow, request: PublishRequest) -> None:
+    require_destination(catalog, row.manifest, row.skill.owner)
+    await check_domain(catalog, change.session, row.manifest, row.skill.owner)
     await check_bump(row.skill, row.manifest, row.source_hash)
-    await check_dependencies(change.session, registry.catalog.skills, row)
+    await check_dependencies(change.session, catalog.skills, row)
 
     canary = Canary(
         percent=request.canary_percent or 0, agents=tuple(request.canary_agents), since=change.now
@@ -173,10 +175,10 @@ async def _make_live(registry: Registry, change: Change, row: VersionRow, reques
     )
 
 
-def require_destination(registry: Registry, manifest: Manifest, team: str) -> None:
+def require_destination(catalog: Catalog, manifest: Manifest, team: str) -> None:
     if isinstance(manifest.executor, RemoteExecutor):
         try:
-            find_destination(registry.catalog.directory, manifest.executor, team)
+            find_destination(catalog.directory, manifest.executor, team)
         except Failure as failure:
             raise Conflict(failure.message, code="executor_not_ready") from None
 

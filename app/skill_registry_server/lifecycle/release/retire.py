@@ -32,7 +32,7 @@ async def retire(
         if rows[0].status != Status.RETIRED:
             require_status(rows[0], "retire it", LIVE)
             if not request.force:
-                await check_none_stranded(registry, actor, skill, rows)
+                await check_none_stranded(registry.catalog, registry.follower, actor, skill, rows)
                 await check_not_in_use(change.session, rows, change.now)
             for row in rows:
                 row.reason = request.reason

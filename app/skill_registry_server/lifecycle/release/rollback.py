@@ -54,7 +54,7 @@ async def rollback(
             detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
             raise Conflict(detail, code="nothing_to_roll_back_to")
         if withdrawn and not request.force:
-            await check_none_stranded(registry, actor, skill, withdrawn)
+            await check_none_stranded(registry.catalog, registry.follower, actor, skill, withdrawn)
         for row in withdrawn:
             row.reason = request.reason
             set_status(

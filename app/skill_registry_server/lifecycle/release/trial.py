@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core.errors import Forbidden
@@ -23,9 +24,9 @@ class TrialRequest(Model):
     context: dict[str, Any] | None = None
 
 
-def unlisted_access(registry: Registry, row: VersionRow) -> Access:
+def unlisted_access(catalog: Catalog, row: VersionRow) -> Access:
     """Access to a version that the catalog need not hold. It must meet the current version's policy too."""
-    skills, stored = registry.catalog.skills, row.skill
+    skills, stored = catalog.skills, row.skill
     skill = Skill(stored.key, stored.id, stored.owner, stored.disabled_reason)
     skill.current = skills[row.key].current if row.key in skills else None
     release = Release(skill, row.manifest, row.source_hash)
@@ -40,8 +41,8 @@ async def try_version(
         row = await version_for(session, actor, skill_id, version)
     actor.require_owner(row.skill.owner, Role.REVIEWER)
     require_status(row, "try it", [Status.APPROVED])
-    require_approvals(registry, row)
-    access = unlisted_access(registry, row)
+    require_approvals(registry.settings, row)
+    access = unlisted_access(registry.catalog, row)
     if rule := access.unmet_rule(actor.context(request.context)):
         raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
     call = Call(

@@ -9,10 +9,9 @@ from pydantic import Field, StringConstraints
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import Change
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.skills import CommentRow, VersionRow
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import version_for
 from skill_registry_server.skills.status import record_event
 
@@ -31,22 +30,22 @@ class Comment(Model, from_attributes=True):
 
 
 async def comment(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: NewComment
+    db: Database, actor: Principal, skill_id: str, version: str, request: NewComment
 ) -> Comment:
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         row = await version_for(change.session, actor, skill_id, version)
         revision = record_event(change, row, "review.commented")
         return Comment.model_validate(add_comment(change, row, revision, request.text))
 
 
 async def list_comments(
-    registry: Registry, actor: Principal, skill_id: str, version: str, paging: Paging
+    db: Database, actor: Principal, skill_id: str, version: str, paging: Paging
 ) -> Page[Comment]:
     """Oldest first."""
     cursor = paging.cursor or "0"
     if not (cursor.isdecimal() and len(cursor) <= 18):
         raise Invalid("The cursor is not one of this listing.")
-    async with registry.db.read() as session:
+    async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         found = await session.scalars(
             sa.select(CommentRow)

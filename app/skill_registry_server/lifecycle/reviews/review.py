@@ -11,7 +11,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Conflict, Forbidden
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.db.database import Change
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.skills import CommentRow, Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
@@ -39,12 +39,12 @@ async def review(
     registry: Registry, actor: Principal, skill_id: str, version: str, request: ReviewRequest
 ) -> VersionRecord:
     async with registry.db.change(actor.name, wait=False) as change:
-        record = await store_review(registry, change, actor, skill_id, version, request)
+        record = await store_review(registry.settings, change, actor, skill_id, version, request)
     return await publish_if_asked(registry, record)
 
 
 async def store_review(
-    registry: Registry, change: Change, actor: Principal, skill_id: str, version: str, request: ReviewRequest
+    settings: Settings, change: Change, actor: Principal, skill_id: str, version: str, request: ReviewRequest
 ) -> VersionRecord:
     row = await version_for(change.session, actor, skill_id, version)
     if actor.name in row.submitters:
@@ -58,8 +58,8 @@ async def store_review(
         detail = "The content is not what you reviewed. Read it again, and send its source_hash."
         raise Conflict(detail, code="stale_source_hash")
 
-    needed = approvals_needed(registry.settings, row)
-    short = is_short_of_approvals(registry.settings, row)
+    needed = approvals_needed(settings, row)
+    short = is_short_of_approvals(settings, row)
     if not _is_repeat(row, actor, request, short):
         if not short:
             require_status(row, "review it", [Status.IN_REVIEW])
@@ -72,7 +72,7 @@ async def store_review(
         event = "review.approved" if approves else "review.rejected"
         revision = record_event(change, row, event, source_hash=row.source_hash)
         add_comment(change, row, revision, request.comment or "", request.decision)
-    return version_record(registry.settings, row)
+    return version_record(settings, row)
 
 
 def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
@@ -106,7 +106,9 @@ def _is_repeat(row: VersionRow, actor: Principal, request: ReviewRequest, short:
     return row.status == Status.APPROVED and not short
 
 
-async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> Page[VersionRecord]:
+async def review_queue(
+    db: Database, settings: Settings, actor: Principal, paging: Paging
+) -> Page[VersionRecord]:
     """What waits for this reviewer: not what they submitted, or have approved already."""
     actor.require(Role.REVIEWER)
     me = jsontext.dumps(actor.name)
@@ -114,7 +116,7 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
     waiting = (
         sa.select(VersionRow.key, VersionRow.version)
         .where(
-            (VersionRow.status == Status.IN_REVIEW) | _may_be_short(registry.settings),
+            (VersionRow.status == Status.IN_REVIEW) | _may_be_short(settings),
             ~sa.cast(VersionRow.submitters, sa.Text).contains(me, autoescape=True),
             ~sa.cast(VersionRow.approved_by, sa.Text).contains(me, autoescape=True),
         )
@@ -122,7 +124,7 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
         .limit(paging.limit + 1)
     )
     rows: list[VersionRow] = []
-    async with registry.db.read() as session:
+    async with db.read() as session:
         while len(rows) <= paging.limit:
             after = sa.tuple_(VersionRow.key, VersionRow.version) > (key, version)
             if not (found := (await session.execute(waiting.where(after))).all()):
@@ -130,7 +132,7 @@ async def review_queue(registry: Registry, actor: Principal, paging: Paging) -> 
             await load_skills(session, [each.key for each in found])
             for key, version in found:
                 row = await version_for(session, actor, key, version)
-                if _waits_for_review(registry.settings, row):
+                if _waits_for_review(settings, row):
                     rows.append(row)
-    records = [version_record(registry.settings, row) for row in rows]
+    records = [version_record(settings, row) for row in rows]
     return Page.cut(records, paging, lambda record: f"{skill_key(record.id)}@{record.version}")

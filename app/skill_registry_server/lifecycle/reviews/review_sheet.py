@@ -7,12 +7,15 @@ from pydantic import Field
 
 from skill_registry_server.access.grant import Grant
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.messages import listing
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.lifecycle.dependencies.checks import check_dependencies
@@ -24,7 +27,6 @@ from skill_registry_server.lifecycle.release.affected import Affected, affected_
 from skill_registry_server.lifecycle.reviews.comments import Comment, list_comments
 from skill_registry_server.lifecycle.reviews.risks import content_risks, risk
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import version_for
 
 
@@ -40,42 +42,44 @@ class ReviewSheet(Model):
     record: VersionRecord
 
 
-async def review_sheet(registry: Registry, actor: Principal, skill_id: str, version: str) -> ReviewSheet:
+async def review_sheet(
+    db: Database, settings: Settings, catalog: Catalog, actor: Principal, skill_id: str, version: str
+) -> ReviewSheet:
     """It names agents, so it is for the owner, reviewers and ops."""
-    async with registry.db.read() as session:
+    async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         actor.require_owner(row.skill.owner, Role.REVIEWER, Role.OPS)
         before = release_before(actor, row)
-        warnings = split_warnings(registry.catalog.skills, actor, row)
+        warnings = split_warnings(catalog.skills, actor, row)
         try:
             if row.status not in (*LIVE, Status.RETIRED):
                 await check_bump(row.skill, row.manifest, row.source_hash)
-                await check_dependencies(session, registry.catalog.skills, row)
+                await check_dependencies(session, catalog.skills, row)
         except RegistryError as error:
             warnings.insert(0, Finding(code=error.code, message=f"It cannot be published: {error.detail}"))
-    gains = _gains(registry, row)
-    affected = affected_by(registry, actor, row.key)
+    gains = _gains(catalog, row)
+    affected = affected_by(catalog, actor, row.key)
     return ReviewSheet(
         risks=[*content_risks(row), *_reach_risks(gains, affected)],
         new_agents=sorted({name for names in gains.values() for name in names}),
         affected=affected,
         warnings=warnings,
         diff=await contract_diff(before, row) if before else None,
-        comments=(await list_comments(registry, actor, skill_id, version, Paging(limit=500))).items,
-        record=version_record(registry.settings, row),
+        comments=(await list_comments(db, actor, skill_id, version, Paging(limit=500))).items,
+        record=version_record(settings, row),
     )
 
 
-def _gains(registry: Registry, row: VersionRow) -> dict[str, list[str]]:
+def _gains(catalog: Catalog, row: VersionRow) -> dict[str, list[str]]:
     """Asks the permission function about a catalog that holds this version alone. By kind of grant."""
     skill = Skill(row.key, row.skill.id, row.skill.owner)
     skill.releases = [Release(skill, row.manifest, row.source_hash)]
     skill.releases[0].status = Status.PUBLISHED
     alone = Skills()
     alone[row.key] = skill
-    users = registry.catalog.users(row.key)
+    users = catalog.users(row.key)
     gains = defaultdict(list)
-    for name, principal in sorted(registry.catalog.directory.principals.items()):
+    for name, principal in sorted(catalog.directory.principals.items()):
         if name in users:
             continue
         access = decide(alone, principal, row.key, row.version, None)

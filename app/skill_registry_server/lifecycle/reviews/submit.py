@@ -5,7 +5,8 @@ from pydantic import Field
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import Change
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.tables.skills import Status, VersionRow
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.release.publish import publish_if_asked
@@ -19,8 +20,8 @@ class SubmitRequest(Model):
     publish_on_approval: bool = Field(default=False, examples=[True])
 
 
-def submitted_status(registry: Registry, row: VersionRow) -> Status:
-    return Status.IN_REVIEW if approvals_needed(registry.settings, row) else Status.APPROVED
+def submitted_status(settings: Settings, row: VersionRow) -> Status:
+    return Status.IN_REVIEW if approvals_needed(settings, row) else Status.APPROVED
 
 
 def ask_for_publication(change: Change, row: VersionRow) -> None:
@@ -29,9 +30,9 @@ def ask_for_publication(change: Change, row: VersionRow) -> None:
         record_event(change, row, "review.publication_asked")
 
 
-def send_to_review(registry: Registry, change: Change, row: VersionRow) -> None:
+def send_to_review(settings: Settings, change: Change, row: VersionRow) -> None:
     row.submitters = sorted({*row.submitters, change.actor})
-    if approvals_needed(registry.settings, row):
+    if approvals_needed(settings, row):
         set_status(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
     else:
         set_status(change, row, Status.APPROVED, "review.not_needed", source_hash=row.source_hash)
@@ -43,26 +44,28 @@ async def submit(
     async with registry.db.change(actor.name, wait=False) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         actor.require_owner(row.skill.owner)
-        if row.status != submitted_status(registry, row):
+        if row.status != submitted_status(registry.settings, row):
             require_status(row, "submit it", [Status.DRAFT])
             if row.manifest.lacks_executor:
                 detail = (
                     "It has no executor. Add one and register it again, or use `register --executor URL`."
                 )
                 raise Conflict(detail, code="no_executor")
-            send_to_review(registry, change, row)
+            send_to_review(registry.settings, change, row)
         if request.publish_on_approval:
             ask_for_publication(change, row)
         record = version_record(registry.settings, row)
     return await publish_if_asked(registry, record)
 
 
-async def withdraw(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
-    async with registry.db.change(actor.name, wait=False) as change:
+async def withdraw(
+    db: Database, settings: Settings, actor: Principal, skill_id: str, version: str
+) -> VersionRecord:
+    async with db.change(actor.name, wait=False) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         actor.require_owner(row.skill.owner)
         if row.status != Status.DRAFT:
             require_status(row, "withdraw it", [Status.IN_REVIEW])
             row.approved_by, row.publish_for = [], None
             set_status(change, row, Status.DRAFT, "review.withdrawn")
-        return version_record(registry.settings, row)
+        return version_record(settings, row)

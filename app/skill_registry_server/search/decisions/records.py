@@ -9,7 +9,10 @@ from pydantic import Field, ValidationError
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.visibility import HIDDEN
+from skill_registry_server.calls.log import CallLog
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import hidden_among
+from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.errors import Conflict, Invalid, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
@@ -20,11 +23,11 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.manifest.fields import SkillId
 from skill_registry_server.masking.masker import mask_text
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.decisions.log import FLUSH_SECONDS
 from skill_registry_server.search.golden.cases import AddCasesResponse, GoldenCase, add_cases
 from skill_registry_server.search.route import RankedSkill
 from skill_registry_server.search.search import Mode
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import can_see_release
 
 _CALLS_SHOWN = 100
@@ -80,24 +83,26 @@ class CaseFromDecision(Model, json_schema_extra={"examples": [{"expected": "orde
     arguments: dict[str, Any] | None = None
 
 
-async def read_decision(registry: Registry, actor: Principal, decision_id: str) -> DecisionWithCalls:
-    row = await _readable(registry, actor, decision_id)
-    await registry.calls.flush()
+async def read_decision(
+    search: SearchService, call_log: CallLog, actor: Principal, decision_id: str
+) -> DecisionWithCalls:
+    row = await _readable(search, actor, decision_id)
+    await call_log.flush()
     joined = sa.select(CallRow.id, CallRow.key, CallRow.version, CallRow.code).where(
         CallRow.decision_id == row.id, CallRow.caller == row.caller
     )
-    async with registry.db.read() as session:
+    async with search.db.read() as session:
         found = await session.execute(joined.order_by(CallRow.id).limit(_CALLS_SHOWN))
     calls = [
-        JoinedCall(invocation_id=id, skill=_name(registry, key), version=version, code=code)
+        JoinedCall(invocation_id=id, skill=_name(search.catalog, key), version=version, code=code)
         for id, key, version, code in found
-        if _sees_all(actor, row) or _owns(registry, actor, key)
+        if _sees_all(actor, row) or _owns(search.catalog, actor, key)
     ]
-    return DecisionWithCalls(**dict(shown(registry, actor, row)), calls=calls)
+    return DecisionWithCalls(**dict(shown(search.catalog, actor, row)), calls=calls)
 
 
 async def list_decisions(
-    registry: Registry, actor: Principal, wanted: DecisionFilter
+    search: SearchService, actor: Principal, wanted: DecisionFilter
 ) -> Page[SearchDecision]:
     """Newest first. Ops see everyone's; others their own."""
     query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(wanted.limit + 1)
@@ -108,31 +113,31 @@ async def list_decisions(
         query = query.filter_by(choice=None)
     if wanted.cursor:
         query = query.where(DecisionRow.id < wanted.cursor)
-    await registry.search.decisions.flush()
-    async with registry.db.read() as session:
-        decisions = [shown(registry, actor, row) for row in await session.scalars(query)]
+    await search.decisions.flush()
+    async with search.db.read() as session:
+        decisions = [shown(search.catalog, actor, row) for row in await session.scalars(query)]
     return Page[SearchDecision].cut(decisions, wanted, lambda decision: decision.id)
 
 
 async def give_feedback(
-    registry: Registry, actor: Principal, decision_id: str, feedback: Feedback
+    search: SearchService, actor: Principal, decision_id: str, feedback: Feedback
 ) -> SearchDecision:
     """Later feedback replaces earlier."""
-    row = await _readable(registry, actor, decision_id)
+    row = await _readable(search, actor, decision_id)
     row.feedback = feedback.model_dump() | {
         "by": actor.name,
         "comment": mask_text(feedback.comment or "") or None,
     }
-    async with registry.db.transaction() as session:
+    async with search.db.transaction() as session:
         await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
-    return shown(registry, actor, row)
+    return shown(search.catalog, actor, row)
 
 
 async def case_from_decision(
-    registry: Registry, actor: Principal, decision_id: str, request: CaseFromDecision
+    search: SearchService, tasks: Tasks, actor: Principal, decision_id: str, request: CaseFromDecision
 ) -> AddCasesResponse:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    row = await _readable(registry, actor, decision_id)
+    row = await _readable(search, actor, decision_id)
     if row.query is None:
         raise Conflict("The text of this decision is no longer stored.", code="payload_expired")
     fields = request.model_dump(exclude_none=True) | {"query": row.intent or row.query}
@@ -140,58 +145,58 @@ async def case_from_decision(
         feedback = row.feedback or {}
         is_forbidden = feedback.get("verdict") == "wrong" and not feedback["expected"]
         named = feedback.get("expected") or row.choice
-        if named and not hidden_among(registry.catalog.skills, actor, [named]):
+        if named and not hidden_among(search.catalog.skills, actor, [named]):
             fields["forbidden" if is_forbidden else "expected"] = named
     try:
         case = GoldenCase.model_validate(fields)
     except ValidationError as error:
         raise Invalid("That makes no case.", errors=list(model_errors(error, GoldenCase, fields))) from None
-    return await add_cases(registry, actor, [case])
+    return await add_cases(search, tasks, actor, [case])
 
 
-async def _readable(registry: Registry, actor: Principal, decision_id: str) -> DecisionRow:
+async def _readable(search: SearchService, actor: Principal, decision_id: str) -> DecisionRow:
     """For the caller, ops, and the team that owns the skill chosen."""
-    await registry.search.decisions.flush()
+    await search.decisions.flush()
     for _ in range(5):
-        async with registry.db.read() as session:
+        async with search.db.read() as session:
             row = await session.get(DecisionRow, decision_id)
-        now = registry.clock.time()
+        now = search.db.clock.time()
         # One that another worker has just made may still be on its way.
         if row or not first_id_at(now - 2) <= decision_id <= first_id_at(now + 2):
             break
         await asyncio.sleep(FLUSH_SECONDS)
-    if row is None or not may_read(registry, actor, row):
+    if row is None or not may_read(search.catalog, actor, row):
         raise NotFound(f"There is no decision {decision_id}.", code="decision_not_found")
     return row
 
 
-def may_read(registry: Registry, actor: Principal, row: DecisionRow) -> bool:
-    return _sees_all(actor, row) or _owns(registry, actor, row.choice)
+def may_read(catalog: Catalog, actor: Principal, row: DecisionRow) -> bool:
+    return _sees_all(actor, row) or _owns(catalog, actor, row.choice)
 
 
 def _sees_all(actor: Principal, row: DecisionRow) -> bool:
     return actor.name == row.caller or actor.has(Role.OPS)
 
 
-def _owns(registry: Registry, actor: Principal, key: str | None) -> bool:
-    skill = registry.catalog.skills.get(key or "")
+def _owns(catalog: Catalog, actor: Principal, key: str | None) -> bool:
+    skill = catalog.skills.get(key or "")
     return skill is not None and actor.owns(skill.owner)
 
 
-def _name(registry: Registry, key: str) -> str:
-    skill = registry.catalog.skills.get(key)
+def _name(catalog: Catalog, key: str) -> str:
+    skill = catalog.skills.get(key)
     return skill.id if skill else key
 
 
-def shown(registry: Registry, actor: Principal, row: DecisionRow) -> SearchDecision:
+def shown(catalog: Catalog, actor: Principal, row: DecisionRow) -> SearchDecision:
     """Leaves out the skills that are hidden from the reader now, even in a decision of the reader's own."""
 
     def is_visible(skill_id: str) -> bool:
-        skill = registry.catalog.skills.find(skill_id)
+        skill = catalog.skills.find(skill_id)
         if skill is None:
             return actor.has(Role.OPS)
         if actor.name == row.caller:
-            return not hidden_among(registry.catalog.skills, actor, [skill_id])
+            return not hidden_among(catalog.skills, actor, [skill_id])
         return any(can_see_release(actor, each) for each in skill.releases)
 
     decision = SearchDecision.model_validate(row)
@@ -199,5 +204,5 @@ def shown(registry: Registry, actor: Principal, row: DecisionRow) -> SearchDecis
     feedback = decision.feedback
     if feedback and feedback.expected and feedback.by != actor.name and not is_visible(feedback.expected):
         feedback = feedback.model_copy(update={"expected": None})
-    choice = row.choice and (_name(registry, row.choice) if is_visible(row.choice) else HIDDEN)
+    choice = row.choice and (_name(catalog, row.choice) if is_visible(row.choice) else HIDDEN)
     return decision.model_copy(update={"candidates": candidates, "choice": choice, "feedback": feedback})

@@ -10,17 +10,19 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import Tasks, logged
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.search import CaseRow
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.manifest.fields import SkillId, skill_key
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.choosing import is_missing
 from skill_registry_server.search.search import Text
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import (
     any_version_visible_to,
     find_skill,
@@ -97,13 +99,15 @@ def case_fields(row: CaseRow, skill_id: str) -> dict[str, Any]:
     return named | {name: getattr(row, name) for name in CaseRecord.model_fields.keys() - named.keys()}
 
 
-async def add_cases(registry: Registry, actor: Principal, cases: list[GoldenCase]) -> AddCasesResponse:
+async def add_cases(
+    search: SearchService, tasks: Tasks, actor: Principal, cases: list[GoldenCase]
+) -> AddCasesResponse:
     """All or none. Authors add cases for their teams' skills; reviewers and ops for any."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    async with registry.db.read() as session:
-        await _check(registry, session, actor, cases)
+    async with search.db.read() as session:
+        await _check(search.settings, session, actor, cases)
     ids = [case.digest for case in cases]
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with search.db.change(actor.name, wait=False) as change:
         known = set(await change.session.scalars(sa.select(CaseRow.id).where(CaseRow.id.in_(ids))))
         new = {digest: case for digest, case in zip(ids, cases, strict=True) if digest not in known}
         if new:
@@ -115,16 +119,16 @@ async def add_cases(registry: Registry, actor: Principal, cases: list[GoldenCase
                 for digest, case in new.items()
             ]
             await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
-    encoding = registry.tasks.keep(_encode_ahead(registry, [case.query for case in new.values()]))
+    encoding = tasks.keep(_encode_ahead(search, [case.query for case in new.values()]))
     await asyncio.wait([encoding], timeout=_ENCODING_SECONDS)
     return AddCasesResponse(ids=ids, added=len(new))
 
 
 async def _check(
-    registry: Registry, session: AsyncSession, actor: Principal, cases: list[GoldenCase]
+    settings: Settings, session: AsyncSession, actor: Principal, cases: list[GoldenCase]
 ) -> None:
     await load_skills(session, {case.key for case in cases})
-    limit = registry.settings.max_query_characters
+    limit = settings.max_query_characters
     checkers: dict[str, ArgumentChecker] = {}
     errors: list[FieldError] = []
     for number, case in enumerate(cases):
@@ -146,16 +150,16 @@ async def _check(
         raise Invalid(f"No case was added: there are {len(errors)} fault(s).", errors=errors[:_MAX_ERRORS])
 
 
-async def _encode_ahead(registry: Registry, queries: list[str]) -> None:
+async def _encode_ahead(search: SearchService, queries: list[str]) -> None:
     """So that the next publication need not."""
     with logged("golden cases"):
-        guard = await registry.search.guard()
+        guard = await search.guard()
         await guard.prepare(queries, hybrid=not guard.indexer.embeddings.problem)
 
 
-async def delete_case(registry: Registry, actor: Principal, case_id: str) -> CaseRecord:
+async def delete_case(db: Database, actor: Principal, case_id: str) -> CaseRecord:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name, wait=False) as change:
         visible = await _visible_cases(change.session, actor)
         found = (await change.session.execute(visible.where(CaseRow.id == case_id))).first()
         if found is None:
@@ -169,14 +173,14 @@ async def delete_case(registry: Registry, actor: Principal, case_id: str) -> Cas
     return CaseRecord(**case_fields(row, skill_id))
 
 
-async def list_cases(registry: Registry, actor: Principal, wanted: CaseFilter) -> Page[CaseRecord]:
+async def list_cases(db: Database, actor: Principal, wanted: CaseFilter) -> Page[CaseRecord]:
     actor.require(*PEOPLE)
     conditions = [CaseRow.id > (wanted.cursor or "")]
     if wanted.skill:
         conditions.append(CaseRow.key == skill_key(wanted.skill))
     if wanted.owner:
         conditions.append(SkillRow.owner == wanted.owner)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         query = (await _visible_cases(session, actor)).where(*conditions)
         rows = await session.execute(query.order_by(CaseRow.id).limit(wanted.limit + 1))
     records = [CaseRecord(**case_fields(row, skill_id)) for row, skill_id, _ in rows]

@@ -10,8 +10,8 @@ from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint.text import excerpt
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.search import Mode
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import can_see_release, version_for
 
 if TYPE_CHECKING:
@@ -37,19 +37,21 @@ class CollisionFilter(Model):
     limit: int = Field(default=500, ge=1, le=100_000)
 
 
-async def version_collisions(registry: Registry, actor: Principal, skill_id: str, version: str) -> Collisions:
-    async with registry.db.read() as session:
+async def version_collisions(
+    search: SearchService, actor: Principal, skill_id: str, version: str
+) -> Collisions:
+    async with search.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-    return await _collisions_with(registry, actor, row.manifest)
+    return await _collisions_with(search, actor, row.manifest)
 
 
-async def collision_findings(registry: Registry, actor: Principal, manifest: Manifest) -> list[Finding]:
+async def collision_findings(search: SearchService, actor: Principal, manifest: Manifest) -> list[Finding]:
     """For the submitter alone. They are not stored: other readers may see other skills."""
     # Encoding would double a registration's time, and skills that share hardly a word seldom collide.
-    if not (registry.catalog.skills and await (await registry.search.guard()).has_rival_in_words(manifest)):
+    if not (search.catalog.skills and await (await search.guard()).has_rival_in_words(manifest)):
         return []
     findings = []
-    for collision in (await _collisions_with(registry, actor, manifest)).items[:_FINDINGS]:
+    for collision in (await _collisions_with(search, actor, manifest)).items[:_FINDINGS]:
         fought_over = ", ".join(map(excerpt, collision.examples[:3]))
         fight = f", and they would fight over {fought_over}" if fought_over else ""
         message = (
@@ -60,13 +62,13 @@ async def collision_findings(registry: Registry, actor: Principal, manifest: Man
     return findings
 
 
-async def all_collisions(registry: Registry, actor: Principal, wanted: CollisionFilter) -> Collisions:
+async def all_collisions(search: SearchService, actor: Principal, wanted: CollisionFilter) -> Collisions:
     actor.require(*PEOPLE)
-    skills = registry.catalog.skills
+    skills = search.catalog.skills
     visible = [
         skill.current for skill in skills.values() if skill.current and can_see_release(actor, skill.current)
     ]
-    guard = await registry.search.guard()
+    guard = await search.guard()
     rivalries, hybrid = await guard.rivalries([release.manifest for release in visible])
     pairs = _pairs(rivalries, {release.skill.key: release.skill.id for release in visible})
     if wanted.owner:
@@ -76,11 +78,11 @@ async def all_collisions(registry: Registry, actor: Principal, wanted: Collision
     return Collisions(items=pairs[: wanted.limit], total=len(pairs), mode="hybrid" if hybrid else "keyword")
 
 
-async def _collisions_with(registry: Registry, actor: Principal, manifest: Manifest) -> Collisions:
-    rivalries, hybrid = await (await registry.search.guard()).rivalries_with(manifest)
+async def _collisions_with(search: SearchService, actor: Principal, manifest: Manifest) -> Collisions:
+    rivalries, hybrid = await (await search.guard()).rivalries_with(manifest)
     key = manifest.key
     own = {other: {key: theirs[key]} for other, theirs in rivalries.items() if key in theirs}
-    currents = filter(None, (registry.catalog.skills[other].current for other in rivalries[key]))
+    currents = filter(None, (search.catalog.skills[other].current for other in rivalries[key]))
     ids = {release.skill.key: release.skill.id for release in currents if can_see_release(actor, release)}
     pairs = _pairs({key: rivalries[key], **own}, {key: manifest.id, **ids})
     return Collisions(items=pairs, total=len(pairs), mode="hybrid" if hybrid else "keyword")

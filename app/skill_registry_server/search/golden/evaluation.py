@@ -8,11 +8,11 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.permission import browsing
 from skill_registry_server.core import jsontext
 from skill_registry_server.db.paging import Page
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.choosing import ModelChoice, choose
 from skill_registry_server.search.golden.cases import CaseFilter, CaseRecord, list_cases
 from skill_registry_server.search.golden.gate import HIDDEN
 from skill_registry_server.search.search import Mode
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import can_see_release
 
 CANDIDATES = 5
@@ -33,24 +33,24 @@ class Evaluation(Page[CaseResult]):
     with_model: bool
 
 
-async def evaluate(registry: Registry, actor: Principal, request: EvaluateRequest) -> Evaluation:
+async def evaluate(search: SearchService, actor: Principal, request: EvaluateRequest) -> Evaluation:
     """One page of cases. With the model, a page is short enough to be answered in one request."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    with_model = request.with_model and registry.search.chat.is_configured
+    with_model = request.with_model and search.chat.is_configured
     limit = min(request.limit, _CHATS_AT_ONCE) if with_model else request.limit
-    page = await list_cases(registry, actor, request.model_copy(update={"limit": limit}))
-    guard = await registry.search.guard()
+    page = await list_cases(search.db, actor, request.model_copy(update={"limit": limit}))
+    guard = await search.guard()
     shortlists, hybrid = await guard.shortlists([case.query for case in page.items], CANDIDATES)
 
     async def run(case: CaseRecord, keys: list[str]) -> CaseResult:
-        currents = (registry.catalog.skills[key].current for key in keys)
+        currents = (search.catalog.skills[key].current for key in keys)
         visible = {each.skill.key: each for each in currents if each and can_see_release(actor, each)}
         first = (visible[keys[0]].skill.id if keys[0] in visible else HIDDEN) if keys else None
         problems = _wrong_skill(case, first, "search put {} first")
         if with_model:
-            skills = [browsing(registry.catalog.skills, actor, each) for each in visible.values()]
+            skills = [browsing(search.catalog.skills, actor, each) for each in visible.values()]
             # Relative dates in a case meant what they did on the day it was added.
-            choice = await choose(registry.search.chat, case.query, skills, case.added_at.date())
+            choice = await choose(search.chat, case.query, skills, case.added_at.date())
             chosen = choice.release.skill.id if choice.release else None
             problems += _wrong_skill(case, chosen, "the model chose {}") or _wrong_arguments(case, choice)
         return CaseResult(**dict(case), passed=not problems, problems=problems)

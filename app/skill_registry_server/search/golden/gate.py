@@ -7,7 +7,9 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.errors import Conflict, Forbidden
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import ReasonRequest
@@ -17,10 +19,10 @@ from skill_registry_server.db.tables.search import CaseRow, OverrideRow
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint.text import excerpt
-from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.cache import passes
 from skill_registry_server.search.golden.cases import CaseRecord, case_fields
 from skill_registry_server.search.search import Mode
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import version_for, visible_ids
 from skill_registry_server.skills.quorum import approvals_needed
 from skill_registry_server.skills.status import record_event, require_content
@@ -99,21 +101,21 @@ class GateOutdated(Conflict):
         super().__init__("Other skills or golden cases changed while it was checked. Try again.")
 
 
-async def gate_report(registry: Registry, actor: Principal, skill_id: str, version: str) -> GateReport:
-    async with registry.db.read() as session:
+async def gate_report(search: SearchService, actor: Principal, skill_id: str, version: str) -> GateReport:
+    async with search.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        return (await _replay(registry, session, actor, row)).report
+        return (await _replay(search, session, actor, row)).report
 
 
 async def pass_gate(
-    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow
+    search: SearchService, follower: Follower, session: AsyncSession, actor: Principal, row: VersionRow
 ) -> GateResult:
     """Raises if the version is blocked. Call it before the lock, and `require_current_gate` under it."""
     # A session reads the cases once, so all its replays date from the first.
     if "gate_revision" not in session.info:
-        await registry.follower.catch_up()
-        session.info["gate_revision"] = registry.catalog.revision
-    report, _, contends = await _replay(registry, session, actor, row)
+        await follower.catch_up()
+        session.info["gate_revision"] = search.catalog.revision
+    report, _, contends = await _replay(search, session, actor, row)
     broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
     if report.blocked:
         shown = "".join(f" {_in_words(each)}" for each in report.right_to_wrong[:3])
@@ -146,18 +148,18 @@ async def require_current_gate(change: Change, gate: GateResult) -> None:
 
 
 async def override_gate(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: OverrideGateRequest
+    search: SearchService, actor: Principal, skill_id: str, version: str, request: OverrideGateRequest
 ) -> GateReport:
     """Accepts the regressions that this content has now. Any other still blocks it."""
     actor.require(Role.REVIEWER)
-    async with registry.db.read() as session:
+    async with search.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        if actor.name in row.submitters and approvals_needed(registry.settings, row):
+        if actor.name in row.submitters and approvals_needed(search.settings, row):
             raise Forbidden("You submitted this version. Ask another reviewer.", code="self_review")
-        report, broken, _ = await _replay(registry, session, actor, row)
+        report, broken, _ = await _replay(search, session, actor, row)
     if not broken:
         raise Conflict("The gate does not block this version.", code="nothing_to_override")
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with search.db.change(actor.name, wait=False) as change:
         row = await version_for(change.session, actor, skill_id, version)
         require_content(row, report.source_hash)
         if request.source_hash:
@@ -169,15 +171,15 @@ async def override_gate(
     return report.model_copy(update={"blocked": False, "override": override})
 
 
-async def _replay(registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
+async def _replay(search: SearchService, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
     outcomes: dict[int, RankChange] = {}
     mode: Mode | None = None
-    if cases := await registry.search.cases.all(session):
+    if cases := await search.cases.all(session):
         # Gives the connection back for the slow part.
         await session.commit()
-        guard = await registry.search.guard()
+        guard = await search.guard()
         queries = [case.query for case in cases]
-        outcomes, hybrid = await guard.replay(queries, _superseded(registry, row), row.manifest)
+        outcomes, hybrid = await guard.replay(queries, _superseded(search.catalog, row), row.manifest)
         mode = "hybrid" if hybrid else "keyword"
 
     moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
@@ -202,9 +204,9 @@ async def _replay(registry: Registry, session: AsyncSession, actor: Principal, r
     return _Replay(report, broken, bool(outcomes))
 
 
-def _superseded(registry: Registry, row: VersionRow) -> Release | None:
+def _superseded(catalog: Catalog, row: VersionRow) -> Release | None:
     """The version that agents would lose. A backport takes over only from those below it."""
-    skill = registry.catalog.skills.get(row.key)
+    skill = catalog.skills.get(row.key)
     stable = [each for each in skill.stable if each.version != row.version] if skill else []
     return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
 
