@@ -17,6 +17,15 @@ from tests.support.skipping import missing
 from tests.support.world import World
 
 
+def pytest_addoption(parser):
+    parser.addoption("--external", action="store_true", help="also run the checks against outside software")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("external") and not item.config.getoption("--external"):
+        pytest.skip("it runs outside software; pass --external")
+
+
 def pytest_generate_tests(metafunc):
     if "database" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_databases"):
         metafunc.parametrize("database", ["postgres", "sqlite"])

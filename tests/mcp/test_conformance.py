@@ -67,6 +67,7 @@ def add_token(world, monkeypatch):
     monkeypatch.setattr(world.server.app, "_mcp", with_token)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("revision", SCENARIOS)
 def test_the_scenarios_that_apply_pass(world, monkeypatch, tmp_path, revision):
     publish_what_the_suite_calls(world)
