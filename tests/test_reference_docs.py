@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from skill_registry_server.core import errors
+from skill_registry_server.core.errors import ErrorCode
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.invoke.response import STATUS
+from skill_registry_server.invoke.failures import Failure
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -20,20 +21,34 @@ def test_every_setting_is_documented():
     assert undocumented((name.upper() for name in Settings.model_fields), "settings.md") == set()
 
 
-def test_every_error_code_is_documented():
-    kinds = {
-        kind.__name__: kind
-        for kind in errors.RegistryError.__subclasses__()
-        if kind is not errors.StartupError
-    }
-    codes = {*STATUS, *(kind.code for kind in kinds.values())}
+def test_the_errors_page_matches_the_table_of_codes():
+    page = (ROOT / "docs" / "errors.md").read_text()
+    documented, status = set(), None
+    for statuses, codes in re.findall(r"^\|([\d, ]+)\|(.*?)\|", page, re.MULTILINE):
+        status = int(statuses.split(",")[0]) if statuses.strip() else status
+        documented |= {(code, status) for code in re.findall(r"`(\w+)`", codes)}
+    assert documented == {(code, code.status) for code in ErrorCode}
+    retryable = re.search(r"These codes are retryable: (.*)", page)[1]
+    assert set(re.findall(r"`(\w+)`", retryable)) == {code for code in ErrorCode if code.retryable}
+
+
+def test_every_code_in_the_source_is_in_the_table_and_fits_its_class():
+    classes = {name: kind for name, kind in vars(errors).items() if isinstance(kind, type)}
+    raised = set()
     for path in (ROOT / "app").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", None) in kinds:
-                given = [keyword.value for keyword in node.keywords if keyword.arg == "code"]
-                codes.update(value.value for value in given if isinstance(value, ast.Constant))
-    assert "version_exists" in codes
-    assert undocumented(codes, "errors.md") == set()
+        for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
+            name = getattr(call.func, "id", None)
+            if name == Failure.__name__:
+                given = call.args[:1]
+            else:
+                given = [
+                    keyword.value for keyword in call.keywords if keyword.arg == "code" and name in classes
+                ]
+            for code in (ErrorCode(node.value) for node in given if isinstance(node, ast.Constant)):
+                raised.add(code)
+                if name in classes and name != "RegistryError":
+                    assert code.status == classes[name].code.status, f"{path}:{call.lineno}"
+    assert {"version_exists", "circuit_open"} <= raised
 
 
 def test_links_between_pages_lead_somewhere():

@@ -13,12 +13,12 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access, stopped
 from skill_registry_server.core.background import logged
 from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.tables.health import ProbeRow
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.executors.destination import Destination, find_destination
-from skill_registry_server.invoke.failures import Failure
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.fields import Level
@@ -78,8 +78,8 @@ async def _check(
         return await _sample_call(catalog, invoker, release, health)
     try:
         to = _destination(catalog, release, health)
-    except Failure as failure:
-        return failure.message
+    except RegistryError as error:
+        return error.detail
     headers = to.credentials(new_id(clock.time()), clock.now(), b"")
     sending = outbound.send("GET", to.url, headers, pool=ConnectionPool.FRESH)
     outcome = await try_sending(sending, TIMEOUT_SECONDS)

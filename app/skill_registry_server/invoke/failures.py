@@ -3,25 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skill_registry_server.core.errors import FieldError
-
-_RETRYABLE = frozenset(
-    {
-        "approval_required",
-        "call_in_progress",
-        "circuit_open",
-        "database_unavailable",
-        "executor_failed",
-        "executor_timeout",
-        "overloaded",
-        "provider_unavailable",
-        "rate_limited",
-        "unavailable",
-    }
-)
+from skill_registry_server.core.errors import FieldError, RegistryError
 
 
-class Failure(Exception):
+class Failure(RegistryError):
     """Ends a call with this code. The message is for the model: what went wrong, and what to do."""
 
     def __init__(
@@ -38,12 +23,9 @@ class Failure(Exception):
         unreachable: bool = False,
         reply: Any = None,
     ) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.errors = list(errors)
+        super().__init__(message, code=code, errors=errors)
         self.data = data
-        self.retryable = code in _RETRYABLE if retryable is None else retryable
+        self.retryable = self.code.retryable if retryable is None else retryable
         self.retry_after = retry_after
         self.approval_id = approval_id
         self.sent = sent
@@ -52,6 +34,10 @@ class Failure(Exception):
         """The executor cannot be reached, whoever calls."""
         self.reply = reply
         """What the executor returned, for the call's record. The caller does not get it."""
+
+    @property
+    def message(self) -> str:
+        return self.detail
 
     @property
     def had_no_effect(self) -> bool:

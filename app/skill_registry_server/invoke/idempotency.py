@@ -75,7 +75,7 @@ class Idempotency:
         if row.running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")
-        answer = InvokeResponse.bare(lost.code, lost.message, row.invocation_id)
+        answer = InvokeResponse.bare(lost.code, lost.detail, row.invocation_id)
         answer.skill, answer.version = run.call.skill, row.version
         return answer.signed(self._keys)
 

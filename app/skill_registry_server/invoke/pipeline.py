@@ -17,7 +17,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
 from skill_registry_server.core.background import Tasks, logged
-from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.errors import ErrorCode, RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
@@ -28,7 +28,7 @@ from skill_registry_server.invoke.concurrency import ConcurrencyLimiter
 from skill_registry_server.invoke.failures import Failure, outcome_unknown
 from skill_registry_server.invoke.idempotency import key_digest
 from skill_registry_server.invoke.ledger import Ledger, needs_database
-from skill_registry_server.invoke.response import DONE, STATUS, InvokeResponse
+from skill_registry_server.invoke.response import DONE, InvokeResponse
 from skill_registry_server.invoke.retries import RetryBudget, attempt
 from skill_registry_server.invoke.stored_results import set_aside
 from skill_registry_server.manifest.executors.base import BaseExecutor
@@ -91,16 +91,15 @@ class Invoker:
                 if access is None:
                     call.caller = self._catalog.directory.current(call.caller)
                     run.aim(self._resolve(call))
-        except (Failure, RegistryError) as error:
+        except RegistryError as error:
             return self._fail(run, error)
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self._tasks.finish(self._complete(run, with_database=True)))
 
     def refuse(self, error: RegistryError) -> InvokeResponse:
         """The answer to a request that never became a call."""
-        failure = _as_failure(error)
-        answer = InvokeResponse.bare(failure.code, failure.message, new_id(self._db.clock.time()))
-        answer.retryable, answer.errors = failure.retryable, failure.errors
+        answer = InvokeResponse.bare(error.code, error.detail, new_id(self._db.clock.time()))
+        answer.retryable, answer.errors = error.retryable, error.errors
         return answer.signed(self._keys)
 
     def _resolve(self, call: Call) -> Access:
@@ -125,10 +124,10 @@ class Invoker:
             data = result.data
             if run.call.summary_only:
                 result = await set_aside(self._db, self._keys, run, result)
-            answer = self._answer(run, "ok", result.message or DONE, result.data, result.summary)
+            answer = self._answer(run, ErrorCode.OK, result.message or DONE, result.data, result.summary)
             self._ledger.close(run, answer.signed(self._keys), data)
         except Exception as error:
-            failure = error if isinstance(error, Failure | RegistryError) else _unexpected(run, error)
+            failure = error if isinstance(error, RegistryError) else _unexpected(run, error)
             answer = self._fail(run, failure)
         if run.has_row or run.key_taken:
             # If this fails, the record and the key's answer follow when the database is back.
@@ -187,7 +186,7 @@ class Invoker:
         return lane
 
     def _answer(
-        self, run: CallContext, code: str, message: str, data: object, summary: str | None = None
+        self, run: CallContext, code: ErrorCode, message: str, data: object, summary: str | None = None
     ) -> InvokeResponse:
         answer = InvokeResponse(
             code, message, data, summary, False, [], run.id, run.call.skill[:200], None, run.mended
@@ -197,9 +196,9 @@ class Invoker:
             answer.deprecation = run.access.deprecation.notice if run.access.deprecation else None
         return answer
 
-    def _fail(self, run: CallContext, error: Failure | RegistryError) -> InvokeResponse:
+    def _fail(self, run: CallContext, error: RegistryError) -> InvokeResponse:
         failure = error if isinstance(error, Failure) else _as_failure(error, sent=run.progress.connected)
-        answer = self._answer(run, failure.code, failure.message, failure.data)
+        answer = self._answer(run, failure.code, failure.detail, failure.data)
         answer.retryable = failure.retryable
         answer.errors = failure.errors
         answer.approval_id = failure.approval_id
@@ -230,6 +229,4 @@ def _unexpected(run: CallContext, error: Exception) -> Failure:
 
 
 def _as_failure(error: RegistryError, *, sent: bool = False) -> Failure:
-    """Keeps the error's own code. One that no answer has is the registry's own fault."""
-    code = error.code if error.code in STATUS else "internal_error"
-    return Failure(code, error.detail, errors=error.errors, sent=sent)
+    return Failure(error.code, error.detail, errors=error.errors, sent=sent)

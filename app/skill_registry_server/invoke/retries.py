@@ -73,7 +73,7 @@ async def attempt(
         was_sent = failure.sent if isinstance(failure, AttemptFailure) else run.progress.connected
         if failure.retryable and was_sent:
             failure.retryable = False
-            failure.message += " The call was sent, so check its effect before you repeat it."
+            failure.detail += " The call was sent, so check its effect before you repeat it."
         raise
 
 

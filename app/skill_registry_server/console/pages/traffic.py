@@ -7,13 +7,13 @@ from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.plots import WINDOWS, window_named
 from skill_registry_server.console.views.timeline import timeline
+from skill_registry_server.core.errors import ErrorCode
 from skill_registry_server.db.paging import Page
 from skill_registry_server.insight.calls import CallFilter, list_calls
 from skill_registry_server.insight.period import Period
 from skill_registry_server.insight.spreadsheet import library_csv
 from skill_registry_server.insight.stats import LibraryQuery, Stats, all_stats
 from skill_registry_server.insight.traces import get_trace
-from skill_registry_server.invoke.response import STATUS
 
 pages = Pages("insight")
 
@@ -58,7 +58,8 @@ async def calls(visit: PageContext) -> Response:
         visit.query.parse(CallFilter, limit=50),
     )
     filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
-    return await visit.page("insight/calls", found=found, filters=filters, codes=sorted(STATUS))
+    codes = sorted(code for code in ErrorCode if code.in_calls)
+    return await visit.page("insight/calls", found=found, filters=filters, codes=codes)
 
 
 @pages.get("/trace")

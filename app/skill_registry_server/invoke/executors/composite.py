@@ -38,7 +38,7 @@ async def run_composite(skills: Skills, invoke: Invoke, run: CallContext) -> Exe
     try:
         result = await _Composition(run, executor, plan, invoke).result()
     except Failure as failure:
-        failure.message, failure.data = hidden.data(failure.message), hidden.data(failure.data)
+        failure.detail, failure.data = hidden.data(failure.detail), hidden.data(failure.data)
         raise
     return result._replace(message=hidden.data(result.message))
 
@@ -111,7 +111,7 @@ class _Composition:
             # The pipeline checks it too, but could not say which steps took effect.
             return check_result(self._run, ExecutorResult(self._outcome(), message=self._report.remarks))
         except Failure as failure:
-            stop = CompositeStopped(None, failure.code, failure.message, errors=failure.errors)
+            stop = CompositeStopped(None, failure.code, failure.detail, errors=failure.errors)
             raise self._report.failure(stop) from None
 
     def _outcome(self) -> Any:

@@ -10,7 +10,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
-from skill_registry_server.core.errors import Conflict, Forbidden
+from skill_registry_server.core.errors import Conflict, ErrorCode, Forbidden
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.database import Change
@@ -95,7 +95,7 @@ class GateResult(NamedTuple):
 
 
 class GateOutdated(Conflict):
-    code = "concurrent_change"
+    code = ErrorCode.CONCURRENT_CHANGE
 
     def __init__(self) -> None:
         super().__init__("Other skills or golden cases changed while it was checked. Try again.")
