@@ -10,6 +10,7 @@ from skill_registry_server.contracts.budget import Budget, Unprovable
 from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.dialects import rewrite_boolean_bounds
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema
 from skill_registry_server.validation.validator import fetch_nothing
 
@@ -133,9 +134,7 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
     if isinstance(rules.get("items"), list):
         rules["prefixItems"], rules["items"] = rules["items"], further_items
     if draft == jsonschema_rs.Draft4:
-        for bound, exclusive in ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum"):
-            if rules.pop(exclusive, False):
-                rules[exclusive] = rules.pop(bound)
+        rewrite_boolean_bounds(rules)
         if {"integer", "number"} & set(rules.get("type", ())) == {"integer"}:
             rules["integers of draft 4"] = True  # It refuses 1.0, which later drafts accept.
     for name, needs in rules.pop("dependencies", {}).items():

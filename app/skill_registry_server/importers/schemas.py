@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.importers.references import resolved, target
-from skill_registry_server.validation.nullable import NOTES, or_null
+from skill_registry_server.validation.dialects import NOTES, or_null, rewrite_boolean_bounds
 from skill_registry_server.validation.schema_checks import inspect_schema
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema, subschemas
 
@@ -151,9 +151,7 @@ def _children(node: dict[str, Any]) -> Iterator[Any]:
 
 def _modernised(node: dict[str, Any], use: Use) -> dict[str, Any]:
     node = dict(node)
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
-            node[flag] = node.pop(bound)
+    rewrite_boolean_bounds(node)
     if isinstance(node.get("items"), list):
         node["prefixItems"], node["items"] = node["items"], node.get("additionalItems", True)
     # In YAML, `enum: [1, true]` lacks its quotes, and no string could pass it.

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.validation.dialects import rewrite_boolean_bounds
 from skill_registry_server.validation.schema_graph import ALWAYS, Schema, SchemaGraph
 
 _REFUSED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref")
@@ -106,9 +107,7 @@ def _restate_in_2020(node: Schema) -> None:
         node["prefixItems"] = node.pop("items")
         if "additionalItems" in node:
             node["items"] = node.pop("additionalItems")
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
-            node[flag] = node.pop(bound)
+    rewrite_boolean_bounds(node)
 
 
 def _give_items(node: Schema) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import kind_of, nearest, quote
-from skill_registry_server.validation.nullable import or_null
+from skill_registry_server.validation.dialects import or_null
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, TYPES
 from skill_registry_server.validation.schema_graph import APPLICATORS, REFERENCES, Schema
 
