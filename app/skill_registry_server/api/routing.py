@@ -13,8 +13,9 @@ from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.catalog.follower import pending_workers
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Malformed
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.web.query import tidy_query
-from skill_registry_server.web.requests import authenticate, read_document, validated
+from skill_registry_server.web.requests import authenticate, read_document
 
 SKILL = "/skills/{id}"
 VERSION = SKILL + "/versions/{version}"
@@ -56,7 +57,7 @@ class GuardedRoute(APIRoute):
             except RequestValidationError:
                 if body_model:
                     # Raises the same faults, each with its mend.
-                    validated(body_model, await request.json())
+                    parse_model(body_model, await request.json())
                 raise
             if response.media_type != "application/json" or not response.body:
                 return response

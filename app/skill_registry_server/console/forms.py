@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
@@ -13,10 +12,8 @@ from starlette.types import Message
 
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed
-from skill_registry_server.core.model_errors import model_errors
+from skill_registry_server.core.model_errors import ModelT, parse_model
 from skill_registry_server.web.requests import read_body
-
-Asked = TypeVar("Asked", bound=BaseModel)
 
 
 class Form:
@@ -74,13 +71,9 @@ class Form:
     def filled(self, *names: str) -> dict[str, str]:
         return {name: value for name in names if (value := self.get(name).strip())}
 
-    def parse(self, model: type[Asked], **given: Any) -> Asked:
+    def parse(self, model: type[ModelT], **given: Any) -> ModelT:
         """Takes the model's fields from the form, except those given. A field left empty is absent."""
-        document = self.filled(*model.model_fields) | given
-        try:
-            return model.model_validate(document)
-        except ValidationError as error:
-            raise invalid(list(model_errors(error, model, document))) from None
+        return parse_model(model, self.filled(*model.model_fields) | given, invalid)
 
 
 def invalid(errors: list[FieldError]) -> Invalid:

@@ -1,14 +1,17 @@
-"""Words pydantic's errors for the person who wrote the document."""
+"""Validates a document against a pydantic model, and words the errors for the person who wrote it."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from skill_registry_server.core.errors import FieldError, pointer
+from skill_registry_server.core.errors import FieldError, Invalid, pointer
 from skill_registry_server.core.messages import kind_of, listing, nearest, quote
 
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_MAX_REQUEST_ERRORS = 50
 _EXPECTED = {
     "string": "text",
     "list": "a list",
@@ -20,42 +23,57 @@ _EXPECTED = {
 }
 
 
+def invalid_request(errors: list[FieldError]) -> Invalid:
+    errors = errors[:_MAX_REQUEST_ERRORS]
+    return Invalid(f"The request is not valid: {'; '.join(map(str, errors))}", errors=errors)
+
+
+def parse_model(
+    model: type[ModelT], document: Any, to_error: Callable[[list[FieldError]], Invalid] = invalid_request
+) -> ModelT:
+    """Validate `document` as `model`, or raise what `to_error` makes of its field errors."""
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise to_error(list(model_errors(error, model, document))) from None
+
+
 def model_errors(error: ValidationError, model: type[BaseModel], document: Any) -> Iterator[FieldError]:
-    for found in error.errors(include_url=False):
-        path = _written_path(found, document)
-        if found["type"] == "extra_forbidden":
-            yield FieldError(pointer(path), _unknown_field(model, found["loc"]))
-        elif found["type"] == "union_tag_invalid":
-            yield FieldError(pointer([*path, "type"]), f"must be one of {found['ctx']['expected_tags']}")
+    for details in error.errors(include_url=False):
+        path = _document_path(details, document)
+        if details["type"] == "extra_forbidden":
+            yield FieldError(pointer(path), _unknown_field(model, details["loc"]))
+        elif details["type"] == "union_tag_invalid":
+            yield FieldError(pointer([*path, "type"]), f"must be one of {details['ctx']['expected_tags']}")
         else:
-            yield FieldError(pointer(path), _detail(found))
+            yield FieldError(pointer(path), _detail(details))
 
 
-def _written_path(found: ErrorDetails, value: Any) -> list[str | int]:
+def _document_path(details: ErrorDetails, value: Any) -> list[str | int]:
     """The error's location without the names that pydantic gives to the members of a union."""
     path: list[str | int] = []
-    for position, part in enumerate(found["loc"], start=1):
+    for position, part in enumerate(details["loc"], start=1):
         if (isinstance(value, dict) and part in value) or (isinstance(value, list) and type(part) is int):
             path.append(part)
             value = value[part]  # type: ignore[index]
-        elif found["type"] == "missing" and position == len(found["loc"]):
+        elif details["type"] == "missing" and position == len(details["loc"]):
             path.append(part)
     return path
 
 
-def _detail(found: ErrorDetails) -> str:
-    kind, value = found["type"], found["input"]
+def _detail(details: ErrorDetails) -> str:
+    kind, value = details["type"], details["input"]
     if kind == "missing":
         return "is required; add it"
     if kind == "value_error":
-        return str(found["ctx"]["error"])
+        return str(details["ctx"]["error"])
     if kind == "string_type" and isinstance(value, int | float):
-        if found["loc"] == ("version",):
+        if details["loc"] == ("version",):
             return 'is a number, where 1.10 would be 1.1; write three numbers in quotes, like "1.10.0"'
         return f"must be text; got {kind_of(value)}, so put it in quotes"
     if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.split("_")[0])):
         return f"must be {expected}; got {quote(value)}"
-    return found["msg"].replace("Input should", "must", 1)
+    return details["msg"].replace("Input should", "must", 1)
 
 
 def _unknown_field(model: type[BaseModel], location: Sequence[str | int]) -> str:

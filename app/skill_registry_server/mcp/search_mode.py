@@ -1,20 +1,19 @@
 """For large catalogs: the core skills, and two tools that reach all the others."""
 
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from skill_registry_server.catalog.formatted import shown
 from skill_registry_server.catalog.permission import Access
-from skill_registry_server.core.errors import Invalid
+from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_errors
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.results import text_result
 from skill_registry_server.search.search import SearchRequest, run_search
 
 SEARCH, INVOKE = "search_skills", "invoke_skill"
-Arguments = TypeVar("Arguments", bound=Model)
 
 
 class SearchSkillsArguments(Model):
@@ -63,24 +62,19 @@ def is_listed(access: Access) -> bool:
 
 
 def read_choice(arguments: Any) -> CallSkillArguments:
-    return _read(CallSkillArguments, arguments)
+    return parse_model(CallSkillArguments, arguments or {}, _invalid)
 
 
 async def search_skills(asker: McpRequestContext, arguments: Any) -> dict[str, Any]:
-    asked, only = _read(SearchSkillsArguments, arguments), asker.selection
+    asked, only = parse_model(SearchSkillsArguments, arguments or {}, _invalid), asker.selection
     ids = None if only.ids is None else sorted(only.ids)
-    request = _read(
-        SearchRequest, dict(asked, context=asker.context, domain=only.domain, tag=only.tag, ids=ids)
-    )
+    fields = dict(asked, context=asker.context, domain=only.domain, tag=only.tag, ids=ids)
+    request = parse_model(SearchRequest, fields, _invalid)
     found = await run_search(asker.registry.search, asker.principal, request)
     skills = [shown("mcp", hit.access) for hit in found.results]
     advice = {} if skills else {"message": found.message}
     return text_result({"skills": skills, "decision_id": found.decision_id, **advice})
 
 
-def _read(model: type[Arguments], arguments: Any) -> Arguments:
-    try:
-        return model.model_validate(arguments or {})
-    except ValidationError as error:
-        errors = list(model_errors(error, model, arguments or {}))
-        raise Invalid("Mend the arguments and call again.", code="invalid_arguments", errors=errors) from None
+def _invalid(errors: list[FieldError]) -> Invalid:
+    return Invalid("Fix the arguments and call again.", code="invalid_arguments", errors=errors)

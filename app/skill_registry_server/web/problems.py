@@ -11,11 +11,11 @@ from starlette.exceptions import HTTPException
 
 from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import FieldError, Invalid, RegistryError, pointer
+from skill_registry_server.core.errors import FieldError, RegistryError, pointer
+from skill_registry_server.core.model_errors import invalid_request
 
 MEDIA_TYPE = "application/problem+json"
 PROBLEM_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-_MAX_ERRORS = 50
 
 
 class Problem(BaseModel, extra="allow"):
@@ -48,11 +48,6 @@ def problem_response(body: dict[str, Any], headers: dict[str, str] | None = None
     status = body["status"]
     content = unmark_decimals(jsontext.encode(body))
     return Response(content, status, {**status_headers(status), **(headers or {})}, MEDIA_TYPE)
-
-
-def invalid_request(errors: list[FieldError]) -> Invalid:
-    errors = errors[:_MAX_ERRORS]
-    return Invalid(f"The request is not valid: {'; '.join(map(str, errors))}", errors=errors)
 
 
 async def handle_error(_: Request, error: Exception) -> Response:

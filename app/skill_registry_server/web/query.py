@@ -7,7 +7,7 @@ from starlette.types import Scope
 
 from skill_registry_server.core.errors import FieldError, Malformed, pointer
 from skill_registry_server.core.messages import clip, listing, nearest
-from skill_registry_server.web.problems import invalid_request
+from skill_registry_server.core.model_errors import invalid_request
 
 _MISSPELT = 0.75
 

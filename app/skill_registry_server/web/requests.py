@@ -1,24 +1,19 @@
 """Reading a request: who sent it, and its body, within the limits."""
 
 import asyncio
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from pydantic import BaseModel, ValidationError
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RequestTimeout, TooLarge
-from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.registry import Registry
-from skill_registry_server.web.problems import invalid_request
 
 STALL_SECONDS = 30
 """A body must arrive within this long, plus a second for each 64 KiB received."""
 _READ_IN_A_THREAD_BYTES = 32 * 1024
-
-Body = TypeVar("Body", bound=BaseModel)
 
 
 def registry_of(request: Request) -> Registry:
@@ -94,13 +89,6 @@ async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
         return jsontext.parse(body, registry_of(request).settings.max_depth + extra_depth)
     except ValueError as error:
         raise Invalid(f"The body is not JSON: {error if body else 'it is empty'}.") from None
-
-
-def validated(model: type[Body], document: Any) -> Body:
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        raise invalid_request(list(model_errors(error, model, document))) from None
 
 
 def read_context(request: Request, text: str | None) -> dict[str, Any] | None:

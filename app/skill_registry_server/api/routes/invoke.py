@@ -9,6 +9,7 @@ from skill_registry_server.api.routing import documented_body
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import VersionRange
@@ -16,7 +17,7 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.web.problems import status_headers
 from skill_registry_server.web.query import tidy_query
-from skill_registry_server.web.requests import authenticate, read_json, registry_of, validated
+from skill_registry_server.web.requests import authenticate, read_json, registry_of
 
 # Not guarded like the others: its refusals, a missing token included, have the shape of an answer.
 router = APIRouter(prefix="/v1", tags=["Agents"])
@@ -77,7 +78,7 @@ async def invoke(request: Request) -> Response:
     try:
         caller = await authenticate(request)
         tidy_query(request.scope, ())
-        asked = validated(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
+        asked = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
     except RegistryError as error:
         return answer_response(registry, registry.invoker.refuse(error))
     traceparent = request.headers.get("traceparent")

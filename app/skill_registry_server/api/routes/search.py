@@ -10,9 +10,10 @@ from skill_registry_server.catalog.formatted import formatted
 from skill_registry_server.catalog.listing import ListedSkill, listed_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.offer import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
-from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of, validated
+from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of
 
 router = make_router("Search")
 AskedFormat = Annotated[Format | None, Query(description="Adds `tools` or `prompt`, in a provider's shape.")]
@@ -54,7 +55,7 @@ async def search_skills(
 async def plain_search(request: Request) -> Response:
     """The same, with no query string."""
     caller = await authenticate(request)
-    asked = validated(SearchRequest, await read_document(request, exact=True))
+    asked = parse_model(SearchRequest, await read_document(request, exact=True))
     return _answer(await run_search(registry_of(request).search, caller, asked), None)
 
 

@@ -6,6 +6,7 @@ from skill_registry_server.access.principal import Role
 from skill_registry_server.api.routing import documented_body, json_response, make_router
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.db.paging import Page
 from skill_registry_server.lifecycle.batch import BatchRequest, run_batch
 from skill_registry_server.lifecycle.reading import browse
@@ -13,7 +14,7 @@ from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.registration.register import RegisterOptions, RegisterResult, register
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.web.problems import problem_of
-from skill_registry_server.web.requests import Actor, Reg, read_document, validated
+from skill_registry_server.web.requests import Actor, Reg, read_document
 
 router = make_router("Skills")
 _EXAMPLE = {
@@ -68,7 +69,7 @@ async def batch(
     """Registers, reviews or publishes many versions. Each item gets the answer that it would get alone."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     document = await read_document(request, registry.settings.max_batch_bytes)
-    asked = validated(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
+    asked = parse_model(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
     results = [
         {"status": outcome.status, "body": problem_of(outcome)}
         if isinstance(outcome, RegistryError)

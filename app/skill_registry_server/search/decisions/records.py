@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.visibility import HIDDEN
@@ -16,7 +16,7 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.errors import Conflict, Invalid, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_errors
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.core.reason import Reason
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
@@ -147,10 +147,8 @@ async def case_from_decision(
         named = feedback.get("expected") or row.choice
         if named and not hidden_among(search.catalog.skills, actor, [named]):
             fields["forbidden" if is_forbidden else "expected"] = named
-    try:
-        case = GoldenCase.model_validate(fields)
-    except ValidationError as error:
-        raise Invalid("That makes no case.", errors=list(model_errors(error, GoldenCase, fields))) from None
+    detail = "Cannot create a golden case from this decision."
+    case = parse_model(GoldenCase, fields, lambda errors: Invalid(detail, errors=errors))
     return await add_cases(search, tasks, actor, [case])
 
 
