@@ -26,7 +26,7 @@ def start_jobs(registry: Registry) -> None:
         registry.tasks.keep(run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs)))
 
     db, settings, catalog = registry.db, registry.settings, registry.catalog
-    registry.tasks.keep(CanaryMonitor(registry).run())
+    registry.tasks.keep(CanaryMonitor(db, catalog.skills).run())
     every(60, clear_expired, db, settings)
     every(60, close_idle_breakers, db, catalog)
     every(3600, expire_decisions, db, settings)

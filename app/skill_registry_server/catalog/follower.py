@@ -102,8 +102,8 @@ class Follower:
             async with self._db.transaction() as session:
                 await session.execute(sa.delete(WorkerRow).where(WorkerRow.id == self._db.name))
 
-    async def catch_up(self) -> None:
-        """Applies every event that was committed before this call. Concurrent callers share a query."""
+    async def catch_up(self) -> Catalog:
+        """Return the catalog, with every event committed before this call. Concurrent callers share a query."""
         asked_at = time.monotonic()
         async with self._catching_up:
             while self._caught_up_at < asked_at:
@@ -111,6 +111,7 @@ class Follower:
                 async with self._db.read() as session:
                     await self._apply_events(session)
                 self._caught_up_at = started_at
+        return self._catalog
 
     async def _apply_events(self, session: AsyncSession) -> None:
         """Loads what new events name, or everything if the log no longer holds the events already seen.

@@ -7,7 +7,6 @@ from typing import Literal
 import sqlalchemy as sa
 
 from skill_registry_server.access.principal import PEOPLE, Principal
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
@@ -35,7 +34,7 @@ class ServiceHealth(Model):
     failing: list[str]
 
 
-async def list_probes(db: Database, catalog: Catalog, actor: Principal) -> Page[ProbeRecord]:
+async def list_probes(db: Database, skills: Skills, actor: Principal) -> Page[ProbeRecord]:
     """The last probe of each live version that has one, failing ones first."""
     actor.require(*PEOPLE)
     async with db.read() as session:
@@ -50,23 +49,23 @@ async def list_probes(db: Database, catalog: Catalog, actor: Principal) -> Page[
             detail=row.detail,
             checked_at=row.checked_at,
         )
-        for key, releases in catalog.skills.probed.items()
+        for key, releases in skills.probed.items()
         for release in releases
         if can_see_release(actor, release) and (row := rows.get((key, release.version)))
     ]
     return Page(items=sorted(records, key=lambda record: (record.healthy, record.id)))
 
 
-def service_health(catalog: Catalog, actor: Principal) -> Page[ServiceHealth]:
+def service_health(skills: Skills, actor: Principal) -> Page[ServiceHealth]:
     """By each name in `dependencies.services`, and each named service that an executor uses."""
     actor.require(*PEOPLE)
     users: dict[str, list[Release]] = defaultdict(list)
-    for release in catalog.skills.live():
+    for release in skills.live():
         if can_see_release(actor, release):
             named = getattr(release.manifest.executor, "service", None)
             for service in {*release.manifest.dependencies.services, *([named] if named else [])}:
                 users[service].append(release)
-    return Page(items=[_health(catalog.skills, name, releases) for name, releases in sorted(users.items())])
+    return Page(items=[_health(skills, name, releases) for name, releases in sorted(users.items())])
 
 
 def _health(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:

@@ -102,7 +102,7 @@ class _Replayer:
         self, registry: Registry, actor: Principal, target: VersionRow, request: ReplayRequest
     ) -> None:
         self._invoker, self._actor, self._context = registry.invoker, actor, request.context
-        self._access: Access = unlisted_access(registry.catalog, target)
+        self._access: Access = unlisted_access(registry.catalog.skills, target)
         self._reads = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
         if self._access.policy.level is not Level.READ or self._access.needs_approval:
             self._reads.clear()

@@ -1,4 +1,4 @@
-"""Many registrations, reviews or publications at once. Each item stands alone, but they share transactions."""
+"""Many registrations, reviews or publications at once. Items fail separately, but share transactions."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -37,92 +37,92 @@ MAX_ITEMS = 500
 _ITEMS_PER_TRANSACTION = 50
 """Keeps the lock free for a rollback that cannot wait."""
 
-Outcome = RegisterResult | RegistryError
+ItemResult = RegisterResult | RegistryError
+Value = TypeVar("Value")
 Request = TypeVar("Request", bound=BaseModel)
 
 
 class BatchRequest(RegisterOptions):
     action: Literal["register", "review", "publish"]
     items: list[Any] = Field(
-        description="Manifests, or `id` and `version` with that step's body. 500 at most."
+        description="Manifests, or `id` and `version` with that action's body. 500 at most."
     )
 
 
-class _Named(Model):
+class _VersionRef(Model):
     id: str
     version: str
 
 
-class _ReviewItem(_Named, ReviewRequest):
+class _ReviewItem(_VersionRef, ReviewRequest):
     pass
 
 
-class _PublishItem(_Named, PublishRequest):
+class _PublishItem(_VersionRef, PublishRequest):
     pass
 
 
 @dataclass
-class _Step:
-    """An item that has been read, and waits for the lock."""
+class _Prepared:
+    """A parsed item, ready to be stored under the lock."""
 
     skill_id: str
     store: Callable[[Change], Awaitable[RegisterResult]]
     needs_own_transaction: bool = False
 
 
-async def run_batch(registry: Registry, actor: Principal, batch: BatchRequest) -> list[Outcome]:
+async def run_batch(registry: Registry, actor: Principal, batch: BatchRequest) -> list[ItemResult]:
     roles = {"register": [Role.AUTHOR], "review": [Role.REVIEWER], "publish": [Role.AUTHOR, Role.OPS]}
     actor.require(*roles[batch.action])
     if len(batch.items) > MAX_ITEMS:
         raise TooLarge(f"A batch may have {MAX_ITEMS} items; this one has {len(batch.items)}.")
     if batch.dry_run and batch.action != "register":
         raise Invalid("Only `register` has a dry run.")
-    outcomes: list[Outcome] = []
-    while (start := len(outcomes)) < len(batch.items):
+    results: list[ItemResult] = []
+    while (start := len(results)) < len(batch.items):
         items = batch.items[start : start + _ITEMS_PER_TRANSACTION]
         try:
-            outcomes += await _run_together(registry, actor, batch, items)
+            results += await _run_chunk(registry, actor, batch, items)
         except Unavailable as outage:
-            return outcomes + [outage] * (len(batch.items) - start)
-    return outcomes
+            return results + [outage] * (len(batch.items) - start)
+    return results
 
 
-async def _run_together(
+async def _run_chunk(
     registry: Registry, actor: Principal, batch: BatchRequest, items: list[Any]
-) -> list[Outcome]:
-    """Stops around a publication that has a say in a golden case: it and the others must see each other."""
-    steps: list[_Step | Outcome] = []
+) -> list[ItemResult]:
+    """Run leading items in one transaction. A publication that affects a golden case gets its own."""
+    chunk: list[_Prepared | ItemResult] = []
     async with registry.db.read() as session:
         if batch.action == "publish":
             await load_skills(session, [str(item.get("id")) for item in items if isinstance(item, dict)])
         for item in items:
-            step = await _caught(_prepare(registry, session, actor, batch, item))
-            is_alone = isinstance(step, _Step) and step.needs_own_transaction
-            if not (is_alone and steps):
-                steps.append(step)
-            if is_alone:
+            prepared = await _catch(_prepare(registry, session, actor, batch, item))
+            runs_alone = isinstance(prepared, _Prepared) and prepared.needs_own_transaction
+            if not (runs_alone and chunk):
+                chunk.append(prepared)
+            if runs_alone:
                 break
     async with registry.db.change(actor.name) as change:
-        await load_skills(change.session, [step.skill_id for step in steps if isinstance(step, _Step)])
-        outcomes = [await _caught(step.store(change)) if isinstance(step, _Step) else step for step in steps]
-    for index, outcome in enumerate(outcomes):
-        if isinstance(outcome, GateOutdated):
-            outcomes[index] = await _caught(_publish_alone(registry, actor, items[index]))
-        elif isinstance(outcome, RegisterResult) and not batch.dry_run:
-            outcomes[index] = outcome._replace(record=await publish_if_asked(registry, outcome.record))
-    return outcomes
+        await load_skills(change.session, [each.skill_id for each in chunk if isinstance(each, _Prepared)])
+        results = [
+            await _catch(each.store(change)) if isinstance(each, _Prepared) else each for each in chunk
+        ]
+    for index, result in enumerate(results):
+        if isinstance(result, GateOutdated):
+            results[index] = await _catch(_publish_alone(registry, actor, items[index]))
+        elif isinstance(result, RegisterResult) and not batch.dry_run:
+            results[index] = result._replace(record=await publish_if_asked(registry, result.record))
+    return results
 
 
 async def _publish_alone(registry: Registry, actor: Principal, item: Any) -> RegisterResult:
-    asked = _read(_PublishItem, item)
-    return RegisterResult(await publish(registry, actor, asked.id, asked.version, asked), False)
+    request = _parse_item(_PublishItem, item)
+    return RegisterResult(await publish(registry, actor, request.id, request.version, request), False)
 
 
-Value = TypeVar("Value")
-
-
-async def _caught(work: Awaitable[Value]) -> Value | RegistryError:
-    """An operation checks everything before it changes a row, so a refusal leaves nothing to undo."""
+async def _catch(work: Awaitable[Value]) -> Value | RegistryError:
+    """Return an item's error as its result. Operations validate before they write, so nothing needs undoing."""
     await asyncio.sleep(0)
     try:
         return await work
@@ -132,42 +132,37 @@ async def _caught(work: Awaitable[Value]) -> Value | RegistryError:
 
 async def _prepare(
     registry: Registry, session: AsyncSession, actor: Principal, batch: BatchRequest, item: Any
-) -> _Step | RegisterResult:
-    async def unchanged(record: Awaitable[VersionRecord]) -> RegisterResult:
+) -> _Prepared | RegisterResult:
+    async def as_result(record: Awaitable[VersionRecord]) -> RegisterResult:
         return RegisterResult(await record, False)
 
+    db, settings, catalog = registry.db, registry.settings, registry.catalog
     if batch.action == "register":
-        submission = await read_submission(registry.settings, registry.catalog, actor, item, batch)
+        submission = await read_submission(settings, catalog.skills, actor, item, batch)
         if batch.dry_run:
-            return await preview_submission(
-                registry.settings, registry.catalog, registry.clock, session, actor, submission
-            )
-        return _Step(
+            return await preview_submission(db, settings, catalog, session, actor, submission)
+        return _Prepared(
             submission.manifest.id,
-            lambda change: store_submission(
-                registry.db, registry.settings, registry.catalog, change, actor, submission
-            ),
+            lambda change: store_submission(db, settings, catalog, change, actor, submission),
         )
     if batch.action == "review":
-        review = _read(_ReviewItem, item)
-        return _Step(
+        review = _parse_item(_ReviewItem, item)
+        return _Prepared(
             review.id,
-            lambda change: unchanged(
-                store_review(registry.settings, change, actor, review.id, review.version, review)
+            lambda change: as_result(
+                store_review(settings, change, actor, review.id, review.version, review)
             ),
         )
-    asked = _read(_PublishItem, item)
-    cleared = await plan_publication(registry, session, actor, asked.id, asked.version, asked)
-    return _Step(
-        asked.id,
-        lambda change: unchanged(
-            store_publication(registry.settings, registry.catalog, change, actor, cleared)
-        ),
-        needs_own_transaction=cleared.gate is not None and cleared.gate.contends,
+    request = _parse_item(_PublishItem, item)
+    plan = await plan_publication(registry, session, actor, request.id, request.version, request)
+    return _Prepared(
+        request.id,
+        lambda change: as_result(store_publication(settings, catalog, change, actor, plan)),
+        needs_own_transaction=plan.gate is not None and plan.gate.contends,
     )
 
 
-def _read(model: type[Request], item: Any) -> Request:
+def _parse_item(model: type[Request], item: Any) -> Request:
     try:
         return model.model_validate(item)
     except ValidationError as error:

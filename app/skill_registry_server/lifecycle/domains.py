@@ -6,7 +6,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.access.secrets import HostPattern
-from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Database
@@ -28,29 +28,29 @@ class DomainRecord(Reservation, from_attributes=True):
     name: str
 
 
-def _breach(catalog: Catalog, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
+def _breach(directory: Directory, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
     if team not in domain.teams:
         return f"The domain {domain.name} is reserved for: {', '.join(domain.teams)}."
     if domain.hosts and isinstance(executor := manifest.executor, RemoteExecutor):
-        service = catalog.directory.services.get(executor.service or "")
+        service = directory.services.get(executor.service or "")
         url = service.url if service else executor.url
         if url and not host_matches(url, domain.hosts):
             return f"Executors in the domain {domain.name} must be on: {', '.join(domain.hosts)}."
     return None
 
 
-async def check_domain(catalog: Catalog, session: AsyncSession, manifest: Manifest, team: str) -> None:
+async def check_domain(directory: Directory, session: AsyncSession, manifest: Manifest, team: str) -> None:
     if manifest.domain is None:
         return
     if "domains" not in session.info:
         session.info["domains"] = {row.name: row for row in await session.scalars(sa.select(DomainRow))}
     domain = session.info["domains"].get(manifest.domain)
-    if domain and (breach := _breach(catalog, domain, manifest, team)):
+    if domain and (breach := _breach(directory, domain, manifest, team)):
         raise Forbidden(breach, code="domain_reserved")
 
 
 async def reserve_domain(
-    db: Database, catalog: Catalog, actor: Principal, name: str, request: Reservation
+    db: Database, directory: Directory, actor: Principal, name: str, request: Reservation
 ) -> DomainRecord:
     actor.require(Role.OPS)
     in_it = (
@@ -63,7 +63,7 @@ async def reserve_domain(
         breaking = [
             f"{skill_id}@{row.version}"
             for row, skill_id, owner in await change.session.execute(in_it)
-            if _breach(catalog, domain, row.manifest, owner)
+            if _breach(directory, domain, row.manifest, owner)
         ]
         if breaking:
             detail = f"Live versions would break this reservation: {', '.join(breaking[:20])}. Retire or transfer them."

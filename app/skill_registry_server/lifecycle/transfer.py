@@ -4,7 +4,7 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.teams import members_by_team
-from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import Reason
@@ -27,7 +27,7 @@ class TransferRequest(Model):
 async def transfer(
     db: Database,
     settings: Settings,
-    catalog: Catalog,
+    directory: Directory,
     actor: Principal,
     skill_id: str,
     request: TransferRequest,
@@ -39,23 +39,23 @@ async def transfer(
                 raise Invalid(
                     f"Nobody is in a team {request.owner}.", errors=[FieldError("/owner", "name a team")]
                 )
-            _require_no_borrowing(catalog, actor, skill, request.owner)
+            _require_no_borrowing(directory, actor, skill, request.owner)
             for row in skill.live:
-                await check_domain(catalog, change.session, row.manifest, request.owner)
-                require_destination(catalog, row.manifest, request.owner)
+                await check_domain(directory, change.session, row.manifest, request.owner)
+                require_destination(directory, row.manifest, request.owner)
             details = {"skill": skill.id, "previous_owner": skill.owner, "reason": request.reason}
             change.record("skill.transferred", skill.key, request.owner, **details)
             skill.owner = request.owner
         return skill_record(settings, actor, skill)
 
 
-def _require_no_borrowing(catalog: Catalog, actor: Principal, skill: SkillRow, team: str) -> None:
+def _require_no_borrowing(directory: Directory, actor: Principal, skill: SkillRow, team: str) -> None:
     """A skill runs with its owner's secrets, services and grants, so a gift must not help itself to them."""
     if actor.has(Role.OPS) or actor.owns(team):
         return
     manifests = [row.manifest for row in skill.versions]
     executors = [manifest.executor for manifest in manifests]
-    principals = catalog.directory.principals.values()
+    principals = directory.principals.values()
     if (
         any(
             isinstance(executor, RemoteExecutor) and (executor.auth or executor.service)

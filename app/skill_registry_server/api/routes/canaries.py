@@ -13,7 +13,7 @@ CANARY = VERSION + "/canary"
 @router.get(CANARY)
 async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
     """The canary's cohort, and its recent calls beside the stable version's."""
-    return await canary_report(registry.db, registry.catalog, registry.follower, actor, id, version)
+    return await canary_report(registry.db, registry.follower, actor, id, version)
 
 
 @router.post(CANARY + "/widen")

@@ -20,13 +20,13 @@ class MapQuery(MapFilter):
 @router.get(SKILL + "/dependents")
 async def skill_dependents(registry: Reg, actor: Actor, id: str) -> Dependents:
     """The live versions that name this skill as a dependency or a step."""
-    return await list_dependents(registry.db, registry.catalog, actor, id)
+    return await list_dependents(registry.db, registry.catalog.skills, actor, id)
 
 
 @router.get("/map", response_model=SkillMap, responses={200: {"content": {"text/plain": {}}}})
 async def get_skill_map(registry: Reg, actor: Actor, query: Annotated[MapQuery, Query()]) -> Response:
     """The live skills with their inputs, outputs and dependencies."""
-    found = await skill_map(registry.catalog, actor, query)
+    found = await skill_map(registry.catalog.skills, actor, query)
     if query.format == "mermaid":
         return PlainTextResponse(await asyncio.to_thread(as_mermaid, found))
     return json_response(found)

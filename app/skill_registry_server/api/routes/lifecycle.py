@@ -61,7 +61,9 @@ async def try_out_version(
 ) -> Response:
     """Calls an approved version, with no grant. The call is real."""
     key = request.headers.get("idempotency-key")
-    return answer_response(registry, await try_version(registry, actor, id, version, body, key))
+    db, settings, skills = registry.db, registry.settings, registry.catalog.skills
+    response = await try_version(db, settings, skills, registry.invoker, actor, id, version, body, key)
+    return answer_response(registry, response)
 
 
 @router.post(VERSION + "/publish")
@@ -90,19 +92,23 @@ async def retire_version(
     registry: Reg, actor: Actor, id: str, version: str, body: RetireRequest
 ) -> VersionRecord:
     """It can never be called again."""
-    return await retire(registry, actor, id, version, body)
+    return await retire(
+        registry.db, registry.settings, registry.follower, registry.calls, actor, id, version, body
+    )
 
 
 @router.post(SKILL + "/retire")
 async def retire_skill(registry: Reg, actor: Actor, id: str, body: RetireRequest) -> VersionRecord:
     """Retires all live versions, and answers with the highest."""
-    return await retire(registry, actor, id, None, body)
+    return await retire(
+        registry.db, registry.settings, registry.follower, registry.calls, actor, id, None, body
+    )
 
 
 @router.post(SKILL + "/rollback")
 async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: RollbackRequest) -> VersionRecord:
     """Answers with the version that is now current."""
-    return await rollback(registry, actor, id, body)
+    return await rollback(registry.db, registry.settings, registry.follower, actor, id, body)
 
 
 @router.post(SKILL + "/disable")
@@ -118,4 +124,4 @@ async def enable_skill(registry: Reg, actor: Actor, id: str, body: EnableRequest
 
 @router.post(SKILL + "/transfer")
 async def transfer_skill(registry: Reg, actor: Actor, id: str, body: TransferRequest) -> SkillRecord:
-    return await transfer(registry.db, registry.settings, registry.catalog, actor, id, body)
+    return await transfer(registry.db, registry.settings, registry.catalog.directory, actor, id, body)

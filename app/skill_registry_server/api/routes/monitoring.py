@@ -30,13 +30,13 @@ async def metrics(registry: Reg, actor: Actor) -> Response:
 
 @router.get("/v1/health/probes")
 async def list_probes(registry: Reg, actor: Actor) -> Page[ProbeRecord]:
-    return await health.list_probes(registry.db, registry.catalog, actor)
+    return await health.list_probes(registry.db, registry.catalog.skills, actor)
 
 
 @router.get("/v1/health/services")
 async def service_health(registry: Reg, actor: Actor) -> Page[ServiceHealth]:
     """Health by the services that skills depend on."""
-    return health.service_health(registry.catalog, actor)
+    return health.service_health(registry.catalog.skills, actor)
 
 
 @router.post("/v1/webhooks", status_code=201)

@@ -34,7 +34,7 @@ async def list_domains(registry: Reg, actor: Actor) -> Page[DomainRecord]:
 @router.put("/domains/{name}")
 async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: Reservation) -> DomainRecord:
     """Reserves a domain for certain teams and executor hosts."""
-    return await domains.reserve_domain(registry.db, registry.catalog, actor, name, body)
+    return await domains.reserve_domain(registry.db, registry.catalog.directory, actor, name, body)
 
 
 @router.delete("/domains/{name}")

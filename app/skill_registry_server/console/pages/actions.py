@@ -44,9 +44,7 @@ def _effect(visit: PageContext, step: str) -> impact.Edit:
 @pages.get(STEP)
 async def confirm(visit: PageContext, id: str, version: str, step: str) -> Response:
     registry, asked = visit.registry, (visit.actor, id, version)
-    found = await impact.impact_of(
-        registry.db, registry.catalog, registry.follower, *asked, _effect(visit, step)
-    )
+    found = await impact.impact_of(registry.db, registry.follower, *asked, _effect(visit, step))
     moves = defaultdict(list)
     for move in found.moves:
         moves[move.before, move.after].append(move.agent)
@@ -69,45 +67,34 @@ async def act(visit: PageContext, id: str, version: str, step: str) -> Response:
 
 async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
     registry, form, skill = visit.registry, visit.form, (visit.actor, id)
+    db, settings, follower = registry.db, registry.settings, registry.follower
     match step:
         case "roll-back":
-            current = await rollback(registry, *skill, form.parse(RollbackRequest, from_=version))
+            current = await rollback(
+                db, settings, follower, *skill, form.parse(RollbackRequest, from_=version)
+            )
             return f"{id} {version} is rolled back. Agents now get {current.version}."
         case "abort":
-            await canary.abort(registry.db, registry.settings, *skill, version, form.parse(ReasonRequest))
+            await canary.abort(db, settings, *skill, version, form.parse(ReasonRequest))
             return f"The canary {id} {version} is rolled back."
         case "widen":
-            await canary.widen(registry.db, registry.settings, *skill, version, _widening(visit))
+            await canary.widen(db, settings, *skill, version, _widening(visit))
             return f"The canary {id} {version} is widened."
         case "promote":
             await promote(registry, *skill, version)
             return f"{id} {version} is no longer a canary."
         case "deprecate":
-            await deprecate(
-                registry.db, registry.settings, registry.calls, *skill, version, form.parse(DeprecateRequest)
-            )
+            await deprecate(db, settings, registry.calls, *skill, version, form.parse(DeprecateRequest))
             return f"{id} {version} is deprecated."
         case "retire":
-            await retire(registry, *skill, version, form.parse(RetireRequest))
+            await retire(db, settings, follower, registry.calls, *skill, version, form.parse(RetireRequest))
             return f"{id} {version} is retired."
         case "disable":
-            await set_disabled(
-                registry.db,
-                registry.settings,
-                registry.catalog,
-                *skill,
-                True,
-                form.parse(ReasonRequest).reason,
-            )
+            await set_disabled(db, settings, registry.catalog, *skill, True, form.parse(ReasonRequest).reason)
             return f"{id} is disabled."
         case "enable":
             await set_disabled(
-                registry.db,
-                registry.settings,
-                registry.catalog,
-                *skill,
-                False,
-                form.parse(EnableRequest).reason,
+                db, settings, registry.catalog, *skill, False, form.parse(EnableRequest).reason
             )
             return f"{id} is enabled."
         case "open-breaker" | "reset-breaker":

@@ -37,9 +37,7 @@ async def operations(visit: PageContext) -> Response:
         # It may end while the page is made.
         with suppress(Conflict):
             reports.append(
-                await canary_report(
-                    registry.db, registry.catalog, registry.follower, actor, release.skill.id, release.version
-                )
+                await canary_report(registry.db, registry.follower, actor, release.skill.id, release.version)
             )
     return await visit.page(
         "operations/overview",
@@ -49,8 +47,8 @@ async def operations(visit: PageContext) -> Response:
         ],
         canaries=reports,
         more_canaries=canaries[MAX_CANARIES:],
-        probes=(await list_probes(registry.db, registry.catalog, actor)).items,
-        services=service_health(registry.catalog, actor).items,
+        probes=(await list_probes(registry.db, skills, actor)).items,
+        services=service_health(skills, actor).items,
         approvals=await if_allowed(
             waiting_approvals(registry.db, registry.catalog, registry.keys, actor, Paging())
         ),

@@ -60,7 +60,7 @@ async def skill(
         output=schema_rows(manifest.output),
         released={entry.version: entry for entry in released.items},
         files=(await files.list_files(registry.db, actor, id, record.version)).items,
-        dependents=await list_dependents(registry.db, registry.catalog, actor, id),
+        dependents=await list_dependents(registry.db, registry.catalog.skills, actor, id),
         users=await if_allowed(who_may_call(registry.db, registry.catalog, actor, id)),
         is_granted=_is_granted(visit, id, record.version),
         fields=form_fields(manifest.parameters),
@@ -87,7 +87,8 @@ async def try_it(visit: PageContext, id: str, version: str) -> Response:
     key = form.get("call_key") or None
     if record.status == Status.APPROVED:
         trial = TrialRequest(arguments=arguments, context=context)
-        answer = await try_version(registry, actor, id, version, trial, key)
+        db, settings, skills = registry.db, registry.settings, registry.catalog.skills
+        answer = await try_version(db, settings, skills, registry.invoker, actor, id, version, trial, key)
     else:
         call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
         answer = await registry.invoker.invoke(call)

@@ -15,6 +15,6 @@ MAX_DRAWN = 200
 
 @pages.get("/map")
 async def drawn_map(visit: PageContext) -> Response:
-    found = await skill_map(visit.registry.catalog, visit.actor, visit.query.parse(MapFilter))
+    found = await skill_map(visit.registry.catalog.skills, visit.actor, visit.query.parse(MapFilter))
     drawing = await asyncio.to_thread(draw, found.skills)
     return await visit.page("insight/map", found=found, drawing=drawing, box=(WIDTH, HEIGHT), most=MAX_DRAWN)

@@ -12,9 +12,9 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.record import OMITTED
 from skill_registry_server.calls.usage import REAL_TRAFFIC
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Canary, Release
 from skill_registry_server.catalog.follower import Follower
+from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
 from skill_registry_server.core.ids import first_id_at
@@ -26,7 +26,6 @@ from skill_registry_server.db.tables.skills import LIVE
 from skill_registry_server.lifecycle.canaries.attribution import BAD, FAILED, ObservedCall
 from skill_registry_server.lifecycle.canaries.canary import canary_of, store_abort
 from skill_registry_server.lifecycle.canaries.verdict import COUNTED, CallCounts, CanaryVerdict, judge
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import find_skill, owned_version
 from skill_registry_server.skills.status import require_status
 
@@ -56,14 +55,14 @@ class CanaryReport(Model):
 
 
 async def canary_report(
-    db: Database, catalog: Catalog, follower: Follower, actor: Principal, skill_id: str, version: str
+    db: Database, follower: Follower, actor: Principal, skill_id: str, version: str
 ) -> CanaryReport:
     """The figures are over the skill's recent calls, as the automatic rollback sees them."""
     async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
         require_status(row, "compare it", LIVE)
         canary = canary_of(row)
-        await follower.catch_up()
+        catalog = await follower.catch_up()
         release = next(each for each in catalog.skills[row.key].releases if each.version == row.version)
         stable = _stable_beside(release)
         calls = await _recent_calls(session, release, stable, CallRow.id >= _first_id(canary))
@@ -79,20 +78,20 @@ async def canary_report(
 
 
 class CanaryMonitor:
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+    def __init__(self, db: Database, skills: Skills) -> None:
+        self._db, self._skills = db, skills
         self._judged: dict[Release, _Activity] = {}
         """What each canary was last judged on, so that an idle one costs nothing."""
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
-            if self._registry.catalog.skills.canaries:
+            if self._skills.canaries:
                 with logged("canaries"):
-                    await run_if_due(self._registry.db, "canaries", WATCH_SECONDS / 2, self.look)
+                    await run_if_due(self._db, "canaries", WATCH_SECONDS / 2, self.check)
 
-    async def look(self) -> None:
-        db, canaries = self._registry.db, dict(self._registry.catalog.skills.canaries)
+    async def check(self) -> None:
+        db, canaries = self._db, dict(self._skills.canaries)
         totals = sa.select(
             UsageRow.key, UsageRow.version, sa.func.sum(UsageRow.calls), sa.func.max(UsageRow.last_called_at)
         ).where(UsageRow.key.in_(canaries))
@@ -122,7 +121,7 @@ class CanaryMonitor:
     async def _roll_back(
         self, release: Release, canary: Canary, stable: Release, verdict: CanaryVerdict
     ) -> None:
-        async with self._registry.db.change(SYSTEM) as change:
+        async with self._db.change(SYSTEM) as change:
             skill = await find_skill(change.session, release.skill.key)
             for row in skill.live if skill else ():
                 # Someone may have promoted it, or aborted and published it again, while it was judged.

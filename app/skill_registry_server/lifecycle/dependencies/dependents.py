@@ -9,7 +9,6 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.visibility import HIDDEN
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
@@ -38,10 +37,9 @@ class Dependents(Model):
     warnings: list[Finding]
 
 
-async def list_dependents(db: Database, catalog: Catalog, actor: Principal, skill_id: str) -> Dependents:
+async def list_dependents(db: Database, skills: Skills, actor: Principal, skill_id: str) -> Dependents:
     async with db.read() as session:
         key = (await skill_for(session, actor, skill_id)).key
-    skills = catalog.skills
     needs = skills.needing(key)
     items = [
         Dependent(
@@ -58,10 +56,10 @@ async def list_dependents(db: Database, catalog: Catalog, actor: Principal, skil
 
 
 async def check_none_stranded(
-    catalog: Catalog, follower: Follower, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
+    follower: Follower, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
 ) -> None:
     """Call it under the lock, where a catalog that has caught up is exact."""
-    await follower.catch_up()
+    catalog = await follower.catch_up()
     stable = skill.stable
     stranded = []
     for release, versions in catalog.skills.needing(skill.key):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from skill_registry_server.access.principal import PEOPLE, Principal
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import stopped
 from skill_registry_server.catalog.skills import Skills
@@ -60,9 +59,8 @@ class SkillMap(Model):
     warnings: list[Finding]
 
 
-async def skill_map(catalog: Catalog, actor: Principal, wanted: MapFilter) -> SkillMap:
+async def skill_map(skills: Skills, actor: Principal, wanted: MapFilter) -> SkillMap:
     actor.require(*PEOPLE)
-    skills = catalog.skills
     waiting = [release for release in _selected(skills, actor, wanted) if can_see_release(actor, release)]
     shown: dict[Release, MapSkill] = {}
     needed: set[str] = set()

@@ -70,5 +70,5 @@ async def get_version(
 ) -> VersionRecord:
     async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        record = await record_with_callers(settings, db.clock, session, actor, row)
+        record = await record_with_callers(settings, session, actor, row, db.clock.now())
         return await redacted_record(session, actor, row.skill, record)

@@ -3,7 +3,7 @@
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.messages import bounded, summarise
 from skill_registry_server.core.semver import satisfies
@@ -22,7 +22,7 @@ from skill_registry_server.skills.lookup import can_see, find_skill, load_skills
 
 
 async def check_references(
-    catalog: Catalog, session: AsyncSession, actor: Principal, manifest: Manifest, owner: str, draft: bool
+    skills: Skills, session: AsyncSession, actor: Principal, manifest: Manifest, owner: str, draft: bool
 ) -> None:
     """A step may still be on its way to release; publishing needs it live. A draft may lack an owner's leave."""
     executor = manifest.executor
@@ -42,7 +42,8 @@ async def check_references(
                 errors.append(FieldError(f"{place}/skill", detail))
             else:
                 called[target.skill, target.version] = row.manifest
-                level = _level(catalog, row)
+                release = skills.release(row.key, row.version)
+                level = skills.policy(release).level if release else row.manifest.permission_level
                 needed = highest(needed, level)
                 if step.on_failure == "retry" and level is not Level.READ:
                     errors.append(
@@ -73,9 +74,3 @@ async def _resolve(session: AsyncSession, actor: Principal, target: StepTarget) 
         if row.status != Status.RETIRED and can_see(actor, row) and satisfies(row.semver, target.version)
     ]
     return max(fitting, key=lambda row: row.status in LIVE and not row.canary, default=None)
-
-
-def _level(catalog: Catalog, row: VersionRow) -> Level:
-    skills = catalog.skills
-    release = skills.release(row.key, row.version)
-    return skills.policy(release).level if release else row.manifest.permission_level

@@ -10,8 +10,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict, FieldError, Forbidden, Invalid, TooLarge
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
@@ -76,29 +76,25 @@ class RegisterResult(NamedTuple):
 async def register(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> RegisterResult:
-    return await register_submission(
-        registry, actor, await read_submission(registry.settings, registry.catalog, actor, document, options)
-    )
+    submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
+    return await register_submission(registry, actor, submission)
 
 
 async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> RegisterResult:
+    db, settings, catalog = registry.db, registry.settings, registry.catalog
     if submission.options.dry_run:
-        async with registry.db.read() as session:
-            record, stored = await preview_submission(
-                registry.settings, registry.catalog, registry.clock, session, actor, submission
-            )
+        async with db.read() as session:
+            record, stored = await preview_submission(db, settings, catalog, session, actor, submission)
     else:
-        async with registry.db.change(actor.name, wait=False) as change:
-            record, stored = await store_submission(
-                registry.db, registry.settings, registry.catalog, change, actor, submission
-            )
+        async with db.change(actor.name, wait=False) as change:
+            record, stored = await store_submission(db, settings, catalog, change, actor, submission)
         record = await publish_if_asked(registry, record)
     record.findings.extend(await collision_findings(registry.search, actor, submission.manifest))
     return RegisterResult(record, stored)
 
 
 async def read_submission(
-    settings: Settings, catalog: Catalog, actor: Principal, document: Any, options: RegisterOptions
+    settings: Settings, skills: Skills, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
         complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
@@ -112,7 +108,7 @@ async def read_submission(
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
     submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
-    await prepare_bump_check(catalog, submission.manifest, submission.source_hash)
+    await prepare_bump_check(skills, submission.manifest, submission.source_hash)
     return submission
 
 
@@ -124,7 +120,7 @@ async def store_submission(
     actor: Principal,
     submission: Submission,
 ) -> RegisterResult:
-    skill, row = await _place(catalog, db.clock, change.session, actor, submission)
+    skill, row = await _place(catalog, change.session, actor, submission, change.now)
     stored = row is None or row.source_hash != submission.source_hash
     if row is None:
         add_skill(change.session, skill)
@@ -142,17 +138,18 @@ async def store_submission(
 
 
 async def preview_submission(
+    db: Database,
     settings: Settings,
     catalog: Catalog,
-    clock: Clock,
     session: AsyncSession,
     actor: Principal,
     submission: Submission,
 ) -> RegisterResult:
     """The record that registering would give. The session is never flushed."""
-    skill, row = await _place(catalog, clock, session, actor, submission)
+    now = db.clock.now()
+    skill, row = await _place(catalog, session, actor, submission, now)
     if row is None or row.source_hash != submission.source_hash:
-        row = row or _new_version(skill, submission, clock.now())
+        row = row or _new_version(skill, submission, now)
         _fill(row, actor, submission)
         row.status = Status.DRAFT
     if row.status == Status.DRAFT and submission.goes_to_review:
@@ -161,7 +158,7 @@ async def preview_submission(
 
 
 async def _place(
-    catalog: Catalog, clock: Clock, session: AsyncSession, actor: Principal, submission: Submission
+    catalog: Catalog, session: AsyncSession, actor: Principal, submission: Submission, now: datetime
 ) -> tuple[SkillRow, VersionRow | None]:
     """Makes every check that depends on what is stored, and changes nothing."""
     manifest = submission.manifest
@@ -170,7 +167,7 @@ async def _place(
         id=manifest.id,
         owner=submission.owner or _only_team(actor),
         step_teams=[],
-        created_at=clock.now(),
+        created_at=now,
         versions=[],
     )
     if not actor.owns(skill.owner):
@@ -192,8 +189,8 @@ async def _place(
         detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
         raise Conflict(detail, code="version_exists")
     check_listed_files(manifest, skill, submission.files)
-    await check_domain(catalog, session, manifest, skill.owner)
-    await check_references(catalog, session, actor, manifest, skill.owner, submission.options.draft)
+    await check_domain(catalog.directory, session, manifest, skill.owner)
+    await check_references(catalog.skills, session, actor, manifest, skill.owner, submission.options.draft)
     await check_bump(skill, manifest, submission.source_hash)
     return skill, row
 

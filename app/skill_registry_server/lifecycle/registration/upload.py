@@ -48,7 +48,7 @@ async def upload(
     bundle = await asyncio.to_thread(_open, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None
     document = bundle.document if has_version else {**bundle.document, "version": FIRST_VERSION}
-    submission = await read_submission(registry.settings, registry.catalog, actor, document, options)
+    submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
     manifest = submission.manifest
     if manifest.entry and manifest.entry.script not in bundle.files and submission.goes_to_review:
         raise bundle_refusal(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.contracts.numbering import VersionPolicy
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, VersionRow
@@ -25,9 +25,9 @@ async def check_bump(skill: SkillRow, manifest: Manifest, source_hash: str) -> N
     await _check([row for row in skill.highest_first() if row.published_at], manifest, source_hash)
 
 
-async def prepare_bump_check(catalog: Catalog, manifest: Manifest, source_hash: str) -> None:
+async def prepare_bump_check(skills: Skills, manifest: Manifest, source_hash: str) -> None:
     """Makes the comparison before the lock is taken. Inside, it is made again only if a release came or went."""
-    if skill := catalog.skills.get(manifest.key):
+    if skill := skills.get(manifest.key):
         with suppress(Invalid):
             await _check(skill.releases, manifest, source_hash)
 

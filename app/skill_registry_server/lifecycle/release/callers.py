@@ -8,7 +8,6 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.messages import listing
 from skill_registry_server.core.model import Model
@@ -38,12 +37,12 @@ async def list_callers(
 
 
 async def record_with_callers(
-    settings: Settings, clock: Clock, session: AsyncSession, actor: Principal, row: VersionRow
+    settings: Settings, session: AsyncSession, actor: Principal, row: VersionRow, now: datetime
 ) -> VersionRecord:
     record = version_record(settings, row)
     if row.status != Status.DEPRECATED or not (actor.owns(row.skill.owner) or actor.has(Role.OPS)):
         return record
-    return record.model_copy(update={"callers": await _recent(session, [row], clock.now())})
+    return record.model_copy(update={"callers": await _recent(session, [row], now)})
 
 
 async def check_not_in_use(session: AsyncSession, rows: Sequence[VersionRow], now: datetime) -> None:

@@ -64,7 +64,7 @@ async def deprecate(
             if deprecation != row.deprecation:
                 row.deprecation = deprecation
                 set_status(change, row, Status.DEPRECATED, "skill.deprecated", **dict(request))
-        return await record_with_callers(settings, db.clock, change.session, actor, rows[0])
+        return await record_with_callers(settings, change.session, actor, rows[0], change.now)
 
 
 async def _check_successor(

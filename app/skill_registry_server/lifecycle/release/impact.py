@@ -69,17 +69,11 @@ async def who_may_call(db: Database, catalog: Catalog, actor: Principal, skill_i
 
 
 async def impact_of(
-    db: Database,
-    catalog: Catalog,
-    follower: Follower,
-    actor: Principal,
-    skill_id: str,
-    version: str,
-    edit: Edit,
+    db: Database, follower: Follower, actor: Principal, skill_id: str, version: str, edit: Edit
 ) -> Impact:
     async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
-    await follower.catch_up()
+    catalog = await follower.catch_up()
     key = row.key
     if not row.published_at:
         raise Conflict(f"{row.skill.id} {row.version} was never published.", code="wrong_status")

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.catalog.entries import Canary
 from skill_registry_server.core.errors import Conflict, Forbidden, RegistryError
 from skill_registry_server.core.model import Model
@@ -159,8 +160,8 @@ async def store_publication(
 
 
 async def _make_live(catalog: Catalog, change: Change, row: VersionRow, request: PublishRequest) -> None:
-    require_destination(catalog, row.manifest, row.skill.owner)
-    await check_domain(catalog, change.session, row.manifest, row.skill.owner)
+    require_destination(catalog.directory, row.manifest, row.skill.owner)
+    await check_domain(catalog.directory, change.session, row.manifest, row.skill.owner)
     await check_bump(row.skill, row.manifest, row.source_hash)
     await check_dependencies(change.session, catalog.skills, row)
 
@@ -175,10 +176,10 @@ async def _make_live(catalog: Catalog, change: Change, row: VersionRow, request:
     )
 
 
-def require_destination(catalog: Catalog, manifest: Manifest, team: str) -> None:
+def require_destination(directory: Directory, manifest: Manifest, team: str) -> None:
     if isinstance(manifest.executor, RemoteExecutor):
         try:
-            find_destination(catalog.directory, manifest.executor, team)
+            find_destination(directory, manifest.executor, team)
         except Failure as failure:
             raise Conflict(failure.message, code="executor_not_ready") from None
 

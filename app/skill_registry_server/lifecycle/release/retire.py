@@ -3,12 +3,15 @@
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
+from skill_registry_server.calls.log import CallLog
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.release.callers import check_not_in_use
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill, owned_version
 from skill_registry_server.skills.status import live_versions, require_status, set_status
 
@@ -18,11 +21,18 @@ class RetireRequest(ReasonRequest):
 
 
 async def retire(
-    registry: Registry, actor: Principal, skill_id: str, version: str | None, request: RetireRequest
+    db: Database,
+    settings: Settings,
+    follower: Follower,
+    call_log: CallLog,
+    actor: Principal,
+    skill_id: str,
+    version: str | None,
+    request: RetireRequest,
 ) -> VersionRecord:
     """With no version, it covers all the live ones, and answers with the highest."""
-    await registry.calls.flush()
-    async with registry.db.change(actor.name) as change:
+    await call_log.flush()
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         if version:
             rows = [await owned_version(change.session, actor, skill_id, version)]
@@ -32,11 +42,11 @@ async def retire(
         if rows[0].status != Status.RETIRED:
             require_status(rows[0], "retire it", LIVE)
             if not request.force:
-                await check_none_stranded(registry.catalog, registry.follower, actor, skill, rows)
+                await check_none_stranded(follower, actor, skill, rows)
                 await check_not_in_use(change.session, rows, change.now)
             for row in rows:
                 row.reason = request.reason
                 set_status(
                     change, row, Status.RETIRED, "skill.retired", reason=request.reason, force=request.force
                 )
-        return version_record(registry.settings, rows[0])
+        return version_record(settings, rows[0])

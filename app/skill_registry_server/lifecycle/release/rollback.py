@@ -5,13 +5,15 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from skill_registry_server.access.principal import Principal
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.lifecycle.dependencies.dependents import check_none_stranded
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.manifest.fields import VersionText
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import owned_skill, owned_version
 from skill_registry_server.skills.status import require_status, set_status
 
@@ -33,10 +35,15 @@ class RollbackRequest(ReasonRequest, validate_by_name=True):
 
 
 async def rollback(
-    registry: Registry, actor: Principal, skill_id: str, request: RollbackRequest
+    db: Database,
+    settings: Settings,
+    follower: Follower,
+    actor: Principal,
+    skill_id: str,
+    request: RollbackRequest,
 ) -> VersionRecord:
     """Answers with the version that is now current."""
-    async with registry.db.change(actor.name) as change:
+    async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         named = await owned_version(change.session, actor, skill_id, request.from_ or request.to or "")
         if request.to:
@@ -54,7 +61,7 @@ async def rollback(
             detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
             raise Conflict(detail, code="nothing_to_roll_back_to")
         if withdrawn and not request.force:
-            await check_none_stranded(registry.catalog, registry.follower, actor, skill, withdrawn)
+            await check_none_stranded(follower, actor, skill, withdrawn)
         for row in withdrawn:
             row.reason = request.reason
             set_status(
@@ -65,4 +72,4 @@ async def rollback(
                 reason=request.reason,
                 force=request.force,
             )
-        return version_record(registry.settings, skill.current or named)
+        return version_record(settings, skill.current or named)

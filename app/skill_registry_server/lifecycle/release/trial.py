@@ -5,15 +5,17 @@ from typing import Any
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
-from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.permission import Access
+from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.settings import Settings
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import Status, VersionRow
 from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.invoke.response import InvokeResponse
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import version_for
 from skill_registry_server.skills.quorum import require_approvals
 from skill_registry_server.skills.status import require_status
@@ -24,9 +26,9 @@ class TrialRequest(Model):
     context: dict[str, Any] | None = None
 
 
-def unlisted_access(catalog: Catalog, row: VersionRow) -> Access:
+def unlisted_access(skills: Skills, row: VersionRow) -> Access:
     """Access to a version that the catalog need not hold. It must meet the current version's policy too."""
-    skills, stored = catalog.skills, row.skill
+    stored = row.skill
     skill = Skill(stored.key, stored.id, stored.owner, stored.disabled_reason)
     skill.current = skills[row.key].current if row.key in skills else None
     release = Release(skill, row.manifest, row.source_hash)
@@ -34,15 +36,23 @@ def unlisted_access(catalog: Catalog, row: VersionRow) -> Access:
 
 
 async def try_version(
-    registry: Registry, actor: Principal, skill_id: str, version: str, request: TrialRequest, key: str | None
+    db: Database,
+    settings: Settings,
+    skills: Skills,
+    invoker: Invoker,
+    actor: Principal,
+    skill_id: str,
+    version: str,
+    request: TrialRequest,
+    key: str | None,
 ) -> InvokeResponse:
     actor.require(Role.AUTHOR, Role.REVIEWER)
-    async with registry.db.read() as session:
+    async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
     actor.require_owner(row.skill.owner, Role.REVIEWER)
     require_status(row, "try it", [Status.APPROVED])
-    require_approvals(registry.settings, row)
-    access = unlisted_access(registry.catalog, row)
+    require_approvals(settings, row)
+    access = unlisted_access(skills, row)
     if rule := access.unmet_rule(actor.context(request.context)):
         raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
     call = Call(
@@ -54,4 +64,4 @@ async def try_version(
         idempotency_key=key,
         source="trial",
     )
-    return await registry.invoker.invoke(call, access)
+    return await invoker.invoke(call, access)
