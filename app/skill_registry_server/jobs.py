@@ -26,7 +26,7 @@ def start_jobs(registry: Registry) -> None:
         registry.tasks.keep(run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs)))
 
     db, settings, catalog = registry.db, registry.settings, registry.catalog
-    registry.tasks.keep(CanaryMonitor(db, catalog.skills).run())
+    registry.tasks.keep(CanaryMonitor(db, catalog.skills, registry.follower).run())
     every(60, clear_expired, db, settings)
     every(60, close_idle_breakers, db, catalog)
     every(3600, expire_decisions, db, settings)
@@ -34,5 +34,5 @@ def start_jobs(registry: Registry) -> None:
     every(300, expire_records, db, settings)
     every(5, wake_called_skills, db, catalog)
     every(3600, review_idle_skills, db, settings, catalog)
-    every(1, run_probes, db, catalog, registry.invoker, registry.outbound)
+    every(1, run_probes, db, catalog, registry.follower, registry.invoker, registry.outbound)
     every(WEBHOOK_POLL_SECONDS, deliver_webhooks, db, registry.keys, registry.outbound)

@@ -85,7 +85,13 @@ class Registry:
         """Only if `settings.oidc_issuer` is set."""
         from skill_registry_server.access.oidc.sso import SingleSignOn
 
-        return SingleSignOn(self.settings, self.db, self.trusted_http, self.catalog.directory.principals)
+        return SingleSignOn(
+            self.settings,
+            self.db,
+            self.trusted_http,
+            self.catalog.directory.principals,
+            self.follower.wait_for_workers,
+        )
 
     async def flush_records(self) -> None:
         """Writes the calls and searches that this worker still holds, so that a query sees them."""

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.tables.fleet import WorkerRow
+from tests.support.console import Console, text_of
 from tests.support.failover import Failover
 from tests.support.servers import eventually
-from tests.support.world import ok, refusal
+from tests.support.world import ok, refusal, version_path
 
 WRITE = {"permission_level": "write", "requires_approval": False}
 
@@ -38,6 +39,22 @@ def paused(world):
 def answered(request):
     """Repeats a request until the worker has replaced its broken connections."""
     return eventually(lambda: (response := request()).status_code != 503 and [response])[0]
+
+
+def test_only_changes_to_the_catalog_name_a_worker_that_is_behind(start):
+    first, second = start(), start()
+    author, ops, approved = first.author, first.ops, first.approve(first.register())
+    behind = [second.server.registry.db.name]
+    with paused(second), Console(first.url) as console:
+        assert "pending_workers" not in first.approve(first.register("other"))
+        batch = {"action": "publish", "items": [{"id": "order_status", "version": "1.0.0"}]}
+        assert ok(author.post("/v1/batch", json=batch))["pending_workers"] == behind
+        repeat = ok(author.post(f"{version_path(approved)}/publish", json={}))
+        assert repeat["pending_workers"] == behind
+        assert "pending_workers" not in ok(author.get(version_path(approved)))
+        console.send_form("/sign-in", token=ops.token)
+        page = console.send_form("/operations/order_status/1.0.0/disable", reason="Fraud.")
+        assert "1 worker has yet to apply it." in text_of(page)
 
 
 def test_changes_after_a_failover_hold_on_every_replica(start, failover):

@@ -21,6 +21,7 @@ def store(world, topic, subject, statement):
         async with world.server.registry.db.change("admin") as change:
             await change.session.execute(statement)
             change.record(f"{topic}.changed", subject)
+        await world.server.registry.follower.wait_for_workers()
 
     world.server.run(write())
 

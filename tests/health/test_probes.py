@@ -53,6 +53,7 @@ def test_a_worker_that_cannot_open_a_socket_fails_no_probe(world, kind, monkeypa
         run_probes(
             world.server.registry.db,
             world.server.registry.catalog,
+            world.server.registry.follower,
             world.server.registry.invoker,
             world.server.registry.outbound,
         )

@@ -10,7 +10,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.teams import team_row
 from skill_registry_server.access.tokens import find_principal
 from skill_registry_server.core.errors import NotFound, TooLarge
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.access import PrincipalRow, TeamRow
 
@@ -18,7 +18,7 @@ Holder = Literal["principal", "team"]
 MAX_GRANTS = 10_000
 
 
-class Grants(Model):
+class Grants(ChangeResponse):
     grants: list[StoredGrant]
 
 

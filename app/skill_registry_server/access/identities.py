@@ -9,7 +9,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.principals import store_revocation
 from skill_registry_server.access.tokens import find_principal
 from skill_registry_server.core.errors import Conflict, NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page
@@ -25,7 +25,7 @@ class Identity(Model, str_strip_whitespace=True):
     issuer: str | None = Field(default=None, max_length=255, description="By default, the configured one.")
 
 
-class IdentityRecord(Model, from_attributes=True):
+class IdentityRecord(ChangeResponse, from_attributes=True):
     issuer: str
     subject: str
     principal: str

@@ -11,7 +11,7 @@ from skill_registry_server.access.grant import StoredGrant
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.tokens import NewToken, add_token, find_principal
 from skill_registry_server.core.errors import Conflict, NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
 from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page, Paging
@@ -36,7 +36,7 @@ class PrincipalUpdate(Model):
     attributes: StoredObject | None = Field(default=None, examples=[{"region": "eu"}])
 
 
-class PrincipalRecord(Model, from_attributes=True):
+class PrincipalRecord(ChangeResponse, from_attributes=True):
     name: str
     teams: list[str]
     roles: list[Role | str]

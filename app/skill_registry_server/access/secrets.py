@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.errors import FieldError, Invalid, NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import SecretRow
@@ -46,7 +46,7 @@ class NewSecret(Model):
         return SecretStr(text)
 
 
-class SecretRecord(Model, from_attributes=True):
+class SecretRecord(ChangeResponse, from_attributes=True):
     team: str
     name: str
     hosts: list[str]

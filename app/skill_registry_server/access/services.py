@@ -5,7 +5,7 @@ from pydantic import Field, field_validator
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import ServiceRow
@@ -25,7 +25,7 @@ class ServiceBinding(Model):
         return url.rstrip("/")
 
 
-class ServiceRecord(Model, from_attributes=True):
+class ServiceRecord(ChangeResponse, from_attributes=True):
     name: str
     url: str
     teams: list[str]

@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.grant import StoredGrant
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core.errors import Invalid
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import PrincipalRow, TeamRow
@@ -18,7 +18,7 @@ class TeamUpdate(Model):
     contact: str | None = Field(max_length=500, examples=["#logistics-on-call"])
 
 
-class TeamRecord(Model):
+class TeamRecord(ChangeResponse):
     name: str
     contact: str | None
     members: list[str]

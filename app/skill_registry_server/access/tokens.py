@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.errors import Conflict, Forbidden, Invalid, NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Change, Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.access import PrincipalRow, TokenRow
@@ -38,7 +38,7 @@ class RotateTokenRequest(Model, json_schema_extra={"examples": [{"grace_seconds"
     )
 
 
-class TokenRecord(Model, from_attributes=True):
+class TokenRecord(ChangeResponse, from_attributes=True):
     id: str
     label: str | None
     created_at: datetime

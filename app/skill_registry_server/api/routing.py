@@ -1,6 +1,7 @@
 """The router that every part of the API uses. Its routes need a token before anything else is read."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -10,9 +11,9 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from skill_registry.exact_json import unmark_decimals
-from skill_registry_server.catalog.follower import pending_workers
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Malformed
+from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.web.query import tidy_query
 from skill_registry_server.web.requests import authenticate, read_document
@@ -36,7 +37,23 @@ class _ReadRequest(Request):
         self._body, self._json = b"read", {} if document is None else document
 
 
+def _waiting_for_workers(endpoint: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    @wraps(endpoint)
+    async def call_and_wait(**arguments: Any) -> Any:
+        result = await endpoint(**arguments)
+        is_change = isinstance(result, ChangeResponse)
+        return await arguments["registry"].follower.applied(result) if is_change else result
+
+    return call_and_wait
+
+
 class GuardedRoute(APIRoute):
+    """Authenticates, checks the query and reads the body. After a change, it waits for the workers."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        is_read = "GET" in options["methods"]
+        super().__init__(path, endpoint if is_read else _waiting_for_workers(endpoint), **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         parameters = [field.alias for field in get_flat_params(self.dependant)]
@@ -50,8 +67,6 @@ class GuardedRoute(APIRoute):
             tidy_query(request.scope, known)
             if body_model:
                 request = _ReadRequest(request, await read_document(request, exact=True))
-            pending: set[str] = set()
-            pending_workers.set(pending)
             try:
                 response = await handle(request)
             except RequestValidationError:
@@ -63,9 +78,6 @@ class GuardedRoute(APIRoute):
                 return response
             response.body = unmark_decimals(bytes(response.body))
             response.headers["Content-Length"] = str(len(response.body))
-            if pending:
-                body = jsontext.decode(response.body) | {"pending_workers": sorted(pending)}
-                return json_response(body, response.status_code)
             return response
 
         return guarded

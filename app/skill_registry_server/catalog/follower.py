@@ -6,9 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from contextvars import ContextVar
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -19,9 +18,12 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.loading import Loader, Subjects
 from skill_registry_server.core.background import Tasks, logged
 from skill_registry_server.core.errors import Unavailable
-from skill_registry_server.db.database import CATALOG_TOPICS, Database, topic
+from skill_registry_server.core.model import ChangeResponse
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.fleet import EventRow, RegistryRow, WorkerRow
 
+CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
+"""An event's type is `topic.what`. For these topics, workers reload the row that its subject names."""
 POLL_SECONDS = 0.25
 HEARTBEAT_SECONDS = 1
 SILENT_SECONDS = 5
@@ -33,8 +35,7 @@ _EVENTS = sa.select(EventRow.revision, EventRow.at, EventRow.type, EventRow.subj
 _NEWEST_EVENT = _EVENTS.order_by(EventRow.revision.desc()).limit(1)
 
 log = structlog.get_logger()
-pending_workers: ContextVar[set[str]] = ContextVar("pending_workers")
-"""A door sets this to an empty set, and finds in it the workers that the request's changes did not reach."""
+Result = TypeVar("Result", bound=ChangeResponse)
 
 
 class _Event(NamedTuple):
@@ -93,7 +94,6 @@ class Follower:
         await self._report()
         await self.catch_up()
         await self._report()
-        self._db.settle = self._settle
         tasks.keep(self._poll())
         tasks.keep(self._listen())
 
@@ -127,7 +127,7 @@ class Follower:
         if is_complete and self._newest_seen in events:
             changed: dict[str, set[str]] = defaultdict(set)
             for event in events[1:]:
-                changed[topic(event.type)].add(event.subject)
+                changed[event.type.partition(".")[0]].add(event.subject)
             if changed:
                 await self._load(session, changed, events[-1])
             return
@@ -198,23 +198,33 @@ class Follower:
                         self._wake.set()
             await asyncio.sleep(1)
 
-    async def _settle(self, revision: int) -> None:
-        """The change is committed, so trouble here is reported in `pending_workers`, not as a failure."""
+    async def applied(self, result: Result) -> Result:
+        """Wait for the workers if the change affects the catalog, and fill in `pending_workers`."""
+        if result.affects_catalog and (pending := await self.wait_for_workers()):
+            return result.model_copy(update={"pending_workers": pending})
+        return result
+
+    async def wait_for_workers(self) -> list[str]:
+        """Wait until all workers have applied every change committed so far, and return those that have not.
+
+        A repeat that changed nothing waits too, since the first attempt may not have reached everyone. An
+        outage is not raised, because the change is committed.
+        """
         deadline = time.monotonic() + SETTLE_SECONDS
         pause = 0.002
         try:
             await self.catch_up()
+            revision = self._catalog.revision
             # An older database has old heartbeats, so give the other workers time to report.
             await asyncio.sleep(self._history_changed_at + HEARTBEAT_SECONDS - time.monotonic())
             while True:
                 behind = await self._workers_behind(revision)
                 if time.monotonic() >= deadline or all(age > SILENT_SECONDS for age in behind.values()):
-                    break
+                    return sorted(behind)
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.5, 0.05)
         except Unavailable:
-            behind = {"unknown": 0}
-        pending_workers.get(set()).update(behind)
+            return ["unknown"]
 
     async def _workers_behind(self, revision: int) -> dict[str, float]:
         """The seconds since each last reported. One that is silent for too long has stopped serving."""

@@ -10,7 +10,6 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.sessions import new_secret, session_holder
-from skill_registry_server.catalog.follower import pending_workers
 from skill_registry_server.console.cookies import NOTICE, SESSION, Cookies
 from skill_registry_server.console.forms import Form
 from skill_registry_server.console.rendering import count, render
@@ -100,13 +99,15 @@ class PageContext:
 
     def done(self, to: str, message: str, tone: str = "good") -> Response:
         """Ends a change. The next page says what happened."""
-        if behind := pending_workers.get(None):
-            message, tone = (
-                f"{message} {count(len(behind), 'worker has', 'workers have')} yet to apply it.",
-                "warn",
-            )
         self.cookies.seal(NOTICE, {"text": message[:_MAX_NOTICE], "tone": tone}, seconds=60)
         return self.redirect(to)
+
+    async def applied(self, to: str, message: str, *, wait: bool = True) -> Response:
+        """Like `done`, for a change to the catalog: wait for the workers, and warn if some lack it."""
+        if wait and (pending := await self.registry.follower.wait_for_workers()):
+            workers = count(len(pending), "worker has", "workers have")
+            return self.done(to, f"{message} {workers} yet to apply it.", "warn")
+        return self.done(to, message)
 
 
 async def if_allowed(operation: Awaitable[Value]) -> Value | None:

@@ -8,7 +8,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from skill_registry_server.catalog.follower import pending_workers
 from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.core.errors import Malformed, RegistryError, Unauthenticated
@@ -74,7 +73,6 @@ class Pages:
             await visit.resume_session()
         if scope["method"] == "POST":
             await visit.read_form(limit(visit.registry.settings))
-        pending_workers.set(set())
 
 
 async def _attempt(visit: PageContext, handler: Handler, back: Handler | None) -> Response:

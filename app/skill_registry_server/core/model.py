@@ -2,13 +2,27 @@
 
 from typing import ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     always_stored: ClassVar[tuple[str, ...]] = ()
     """Fields stored even at their default, as release 0.1.0 stored them. Never add one."""
+
+
+class ChangeResponse(Model):
+    """The result of a change to the catalog. The adapter waits for the workers before it responds."""
+
+    pending_workers: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda workers: not workers,
+        description="The workers that have yet to apply this change. Absent if there are none.",
+    )
+
+    @property
+    def affects_catalog(self) -> bool:
+        return True
 
 
 class Syntax(AfterValidator):

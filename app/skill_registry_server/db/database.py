@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -26,15 +26,8 @@ from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
 SYSTEM = "(registry)"
 """The actor of changes that nobody asked for. No principal can have this name."""
 
-CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
-"""An event's type is `topic.what`. For these topics, workers reload the row that its subject names."""
-
 _PROBE_BYTES = 256 * 1024
 _PROBE_AFTER_SECONDS = 1
-
-
-def topic(event_type: str) -> str:
-    return event_type.partition(".")[0]
 
 
 @dataclass(slots=True)
@@ -81,8 +74,6 @@ class Database:
         self.failures = FailureLog(logs=serving)
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         """Tells this worker from the others."""
-        self.settle: Callable[[int], Awaitable[None]] | None = None
-        """Set by the follower: waits until every worker has applied a revision."""
 
         engine = self.dialect.engine
         options: dict[str, Any] = {"expire_on_commit": False, "autoflush": False}
@@ -131,7 +122,7 @@ class Database:
 
     @asynccontextmanager
     async def change(self, actor: str, *, wait: bool = True) -> AsyncIterator[Change]:
-        """Commits a change with its events and, if it touches the catalog, waits for the workers."""
+        """Commit a change with its events. Even this worker's catalog has it only once its follower catches up."""
         async with self._changing, self.transaction() as session:
             connection = await session.connection()
             [(taken, *_)] = await self.execute_and_sync_clock(connection, self._take_lock)
@@ -144,10 +135,6 @@ class Database:
                 await connection.execute(sa.insert(EventRow), change.events)
                 if change.revision != taken:
                     await connection.execute(sa.update(RegistryRow).values(revision=change.revision))
-        # A repeat records nothing, but waits too: the first attempt may not have reached everyone yet.
-        topics = {topic(event["type"]) for event in change.events}
-        if wait and self.settle and (not topics or topics & CATALOG_TOPICS):
-            await self.settle(change.revision)
 
     async def execute_and_sync_clock(
         self, connection: AsyncConnection, statement: sa.Executable, **parameters: Any

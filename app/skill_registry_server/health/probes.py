@@ -10,6 +10,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, stopped
 from skill_registry_server.core.background import logged
 from skill_registry_server.core.clock import Clock
@@ -35,7 +36,9 @@ class _Inconclusive(Exception):
     """The probe did not get to test the executor, so the last result stands."""
 
 
-async def run_probes(db: Database, catalog: Catalog, invoker: Invoker, outbound: HttpClient) -> None:
+async def run_probes(
+    db: Database, catalog: Catalog, follower: Follower, invoker: Invoker, outbound: HttpClient
+) -> None:
     """Probes every live version that is due."""
     skills, now = catalog.skills, db.clock.now()
     if not skills.probed:
@@ -49,6 +52,7 @@ async def run_probes(db: Database, catalog: Catalog, invoker: Invoker, outbound:
             with logged("probe"), suppress(_Inconclusive):
                 await _store(
                     db,
+                    follower,
                     release,
                     health,
                     last,
@@ -114,7 +118,12 @@ async def _sample_call(
 
 
 async def _store(
-    db: Database, release: Release, health: HealthCheck, last: ProbeRow | None, error: str | None
+    db: Database,
+    follower: Follower,
+    release: Release,
+    health: HealthCheck,
+    last: ProbeRow | None,
+    error: str | None,
 ) -> None:
     error = error and mask_text(error)
     failures = (last.failures if last else 0) + 1 if error else 0
@@ -135,3 +144,4 @@ async def _store(
         await change.session.merge(row)
         event = "skill.probe_passed" if row.healthy else "skill.probe_failed"
         change.record(event, skill.key, skill.owner, skill=skill.id, version=release.version, detail=error)
+    await follower.wait_for_workers()

@@ -82,6 +82,9 @@ async def run_batch(registry: Registry, actor: Principal, batch: BatchRequest) -
     while (start := len(results)) < len(batch.items):
         items = batch.items[start : start + _ITEMS_PER_TRANSACTION]
         try:
+            if start:
+                # These items may depend on what the earlier ones published.
+                await registry.follower.catch_up()
             results += await _run_chunk(registry, actor, batch, items)
         except Unavailable as outage:
             return results + [outage] * (len(batch.items) - start)

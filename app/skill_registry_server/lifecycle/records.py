@@ -7,7 +7,7 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Canary, Deprecation
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.reviews.risks import content_risks
@@ -37,7 +37,7 @@ class CallerUsage(Model, from_attributes=True):
     last_called_at: datetime
 
 
-class VersionRecord(VersionSummary):
+class VersionRecord(VersionSummary, ChangeResponse):
     id: str
     owner: str
     permission_level: Level
@@ -61,6 +61,11 @@ class VersionRecord(VersionSummary):
     disabled_reason: str | None
     created_at: datetime
 
+    @property
+    def affects_catalog(self) -> bool:
+        """False before release, since workers hold no version in one of these statuses."""
+        return self.status not in (Status.DRAFT, Status.IN_REVIEW, Status.APPROVED, Status.REJECTED)
+
 
 class SkillRecord(VersionRecord):
     """The current version, or the highest if none is live, and a line for each version."""
@@ -72,6 +77,10 @@ class SkillRecord(VersionRecord):
     dormant_since: datetime | None
     step_teams: list[str]
     versions: list[VersionSummary]
+
+    @property
+    def affects_catalog(self) -> bool:
+        return True
 
 
 def _next_step(row: VersionRow, approvals_missing: int) -> str | None:

@@ -38,7 +38,9 @@ def is_live(world):
 def survives_a_look(world):
     server = world.server
     server.run(server.registry.calls.flush())
-    server.run(CanaryMonitor(server.registry.db, server.registry.catalog.skills).check())
+    server.run(
+        CanaryMonitor(server.registry.db, server.registry.catalog.skills, server.registry.follower).check()
+    )
     return is_live(world)
 
 

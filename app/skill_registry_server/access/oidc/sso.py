@@ -1,6 +1,6 @@
 """Turns the provider's tokens into principals. A token seen before costs a hash and two look-ups."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from skill_registry_server.access.oidc.claims import Person, read_person
@@ -29,12 +29,18 @@ class _Known(NamedTuple):
 
 class SingleSignOn:
     def __init__(
-        self, settings: Settings, db: Database, outbound: HttpClient, principals: Mapping[str, Principal]
+        self,
+        settings: Settings,
+        db: Database,
+        outbound: HttpClient,
+        principals: Mapping[str, Principal],
+        wait_for_workers: Callable[[], Awaitable[object]],
     ) -> None:
         self.provider = Provider(settings, outbound, db.clock)
         self._settings = settings
         self._db = db
         self._principals = principals
+        self._wait_for_workers = wait_for_workers
         self._verified: dict[str, _Verified] = {}
         self._known: dict[str, _Known] = {}
         public_url = (settings.public_url or "").rstrip("/")
@@ -79,7 +85,9 @@ class SingleSignOn:
             raise no_role(person)
         principal = self._principals.get(identity.principal) if identity else None
         if not (identity and principal) or self._is_outdated(_Known(identity, principal), person):
-            principal = self._principals.get(await enrol(self._db, person))
+            name = await enrol(self._db, person)
+            await self._wait_for_workers()
+            principal = self._principals.get(name)
         # Read after the principal was taken, so that any later unlinking makes that one outdated.
         identity = await find_identity(self._db, person)
         if identity is None or principal is None or identity.principal != principal.name:

@@ -3,8 +3,8 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from skill_registry_server.access.principal import Role
-from skill_registry_server.api.routes.skills import registered_status
-from skill_registry_server.api.routing import VERSION, json_response, make_router
+from skill_registry_server.api.routes.skills import registered_response
+from skill_registry_server.api.routing import VERSION, make_router
 from skill_registry_server.bundles.files import as_text
 from skill_registry_server.lifecycle.reading import files
 from skill_registry_server.lifecycle.records import VersionRecord
@@ -34,7 +34,7 @@ async def upload_bundle(
     actor.require(Role.AUTHOR)
     archive = await read_body(request, max_archive_bytes(registry.settings))
     registered = await upload(registry, actor, archive, options)
-    return json_response(registered.record, registered_status(registered))
+    return await registered_response(registry, registered, options.dry_run)
 
 
 @router.get(f"{VERSION}/files")

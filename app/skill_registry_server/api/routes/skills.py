@@ -5,7 +5,7 @@ from fastapi import Query, Request, Response
 from skill_registry_server.access.principal import Role
 from skill_registry_server.api.routing import documented_body, json_response, make_router
 from skill_registry_server.core.errors import RegistryError
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.db.paging import Page
 from skill_registry_server.lifecycle.batch import BatchRequest, run_batch
@@ -32,12 +32,17 @@ class ItemResult(Model):
     body: dict[str, Any]
 
 
-class BatchResults(Model):
+class BatchResults(ChangeResponse):
     results: list[ItemResult]
 
 
 def registered_status(registered: RegisterResult) -> int:
     return 201 if registered.stored else 200
+
+
+async def registered_response(registry: Reg, registered: RegisterResult, dry_run: bool) -> Response:
+    record = registered.record if dry_run else await registry.follower.applied(registered.record)
+    return json_response(record, registered_status(registered))
 
 
 @router.post(
@@ -55,7 +60,7 @@ async def register_skill(
     registered = await register(
         registry, actor, await read_document(request, code="invalid_manifest"), options
     )
-    return json_response(registered.record, registered_status(registered))
+    return await registered_response(registry, registered, options.dry_run)
 
 
 @router.post(
@@ -70,13 +75,16 @@ async def batch(
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     document = await read_document(request, registry.settings.max_batch_bytes)
     asked = parse_model(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
+    outcomes = await run_batch(registry, actor, asked)
     results = [
-        {"status": outcome.status, "body": problem_of(outcome)}
+        ItemResult(status=outcome.status, body=problem_of(outcome))
         if isinstance(outcome, RegistryError)
-        else {"status": registered_status(outcome), "body": outcome.record.model_dump(mode="json")}
-        for outcome in await run_batch(registry, actor, asked)
+        else ItemResult(status=registered_status(outcome), body=outcome.record.model_dump(mode="json"))
+        for outcome in outcomes
     ]
-    return json_response({"results": results})
+    released = any(isinstance(each, RegisterResult) and each.record.affects_catalog for each in outcomes)
+    pending = await registry.follower.wait_for_workers() if released and not asked.dry_run else []
+    return json_response(BatchResults(results=results, pending_workers=pending))
 
 
 @router.get("/skills")

@@ -62,7 +62,7 @@ async def confirm(visit: PageContext, id: str, version: str, step: str) -> Respo
 async def act(visit: PageContext, id: str, version: str, step: str) -> Response:
     said = await _take(visit, id, version, step)
     stays_on_call = step in ("widen", "open-breaker", "reset-breaker")
-    return visit.done(url("operations") if stays_on_call else url("skills", id), said)
+    return await visit.applied(url("operations") if stays_on_call else url("skills", id), said)
 
 
 async def _take(visit: PageContext, id: str, version: str, step: str) -> str:

@@ -57,4 +57,6 @@ async def save(visit: PageContext, holder: str, name: str) -> Response:
         await grants.remove_grant(*asked, removed)
     else:
         await grants.add_grant(*asked, _grant(visit))
-    return visit.done(url("grants", holder, name), f"The grant is {'removed' if removed else 'added'}.")
+    return await visit.applied(
+        url("grants", holder, name), f"The grant is {'removed' if removed else 'added'}."
+    )

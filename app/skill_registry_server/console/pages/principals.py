@@ -31,6 +31,7 @@ async def listing(visit: PageContext) -> Response:
 async def create(visit: PageContext) -> Response:
     asked = visit.form.parse(NewPrincipal, teams=visit.form.names("teams"), roles=visit.form.all("roles"))
     created = await principals.create_principal(visit.registry.db, visit.actor, asked)
+    await visit.registry.follower.wait_for_workers()
     return await visit.page("access/token", name=created.name, token=created.token)
 
 
@@ -59,18 +60,19 @@ async def update(visit: PageContext, name: str) -> Response:
     attributes = form.mapping("attributes", visit.registry.settings.max_depth) or {}
     asked = form.parse(PrincipalUpdate, attributes=attributes, **membership)
     await principals.update_principal(visit.registry.db, visit.actor, name, asked)
-    return visit.done(url("principals", name), "It is saved.")
+    return await visit.applied(url("principals", name), "It is saved.")
 
 
 @pages.post(PRINCIPAL + "/revoke", back=principal)
 async def revoke(visit: PageContext, name: str) -> Response:
     await principals.revoke_principal(visit.registry.db, visit.actor, name)
-    return visit.done(url("principals"), f"{name} is revoked. Its tokens and sessions have ended.")
+    return await visit.applied(url("principals"), f"{name} is revoked. Its tokens and sessions have ended.")
 
 
 @pages.post(PRINCIPAL + "/tokens", back=principal)
 async def issue_token(visit: PageContext, name: str) -> Response:
     issued = await tokens.issue_token(visit.registry.db, visit.actor, name, visit.form.parse(NewToken))
+    await visit.registry.follower.wait_for_workers()
     return await visit.page("access/token", name=name, token=issued.token)
 
 
@@ -81,13 +83,14 @@ async def rotate_token(visit: PageContext, name: str, token_id: str) -> Response
     issued = await tokens.rotate_token(
         visit.registry.db, actor, name, token_id, visit.form.parse(RotateTokenRequest)
     )
+    await visit.registry.follower.wait_for_workers()
     return await visit.page("access/token", name=name, token=issued.token)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", back=principal)
 async def revoke_token(visit: PageContext, name: str, token_id: str) -> Response:
     await tokens.revoke_token(visit.registry.db, visit.actor, name, token_id)
-    return visit.done(url("principals", name), "The token is revoked.")
+    return await visit.applied(url("principals", name), "The token is revoked.")
 
 
 @pages.post(PRINCIPAL + "/identities", back=principal)
@@ -95,7 +98,7 @@ async def link_identity(visit: PageContext, name: str) -> Response:
     await identities.link_identity(
         visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
     )
-    return visit.done(url("principals", name), f"That identity now signs in as {name}.")
+    return await visit.applied(url("principals", name), f"That identity now signs in as {name}.")
 
 
 @pages.post(PRINCIPAL + "/identities/unlink", back=principal)
@@ -103,4 +106,4 @@ async def unlink_identity(visit: PageContext, name: str) -> Response:
     await identities.unlink_identity(
         visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
     )
-    return visit.done(url("principals", name), "The identity is unlinked.")
+    return await visit.applied(url("principals", name), "The identity is unlinked.")

@@ -76,7 +76,7 @@ async def decide(visit: PageContext, id: str, version: str) -> Response:
         said += " It is published, as its author asked."
     elif record.status == Status.APPROVED and record.publish_for:
         return visit.done(url("review", id, version), f"{said} {record.findings[0].message}", "warn")
-    return visit.done(url("review", id, version), said)
+    return await visit.applied(url("review", id, version), said, wait=record.affects_catalog)
 
 
 @pages.post(VERSION + "/comments", back=sheet)
@@ -100,16 +100,16 @@ async def publish_it(visit: PageContext, id: str, version: str) -> Response:
         raise invalid([FieldError("/canary_percent", "give a share of agents, or name some")])
     record = await publish(visit.registry, visit.actor, id, version, asked)
     if record.canary:
-        return visit.done(
+        return await visit.applied(
             url("operations") + "#canaries", f"{record.id} {record.version} is live as a canary."
         )
-    return visit.done(url("skills", id), f"{record.id} {record.version} is published.")
+    return await visit.applied(url("skills", id), f"{record.id} {record.version} is published.")
 
 
 @pages.post(VERSION + "/submit", back=sheet)
 async def send_to_review(visit: PageContext, id: str, version: str) -> Response:
-    await submit(visit.registry, visit.actor, id, version, SubmitRequest())
-    return visit.done(url("review", id, version), "It is submitted.")
+    record = await submit(visit.registry, visit.actor, id, version, SubmitRequest())
+    return await visit.applied(url("review", id, version), "It is submitted.", wait=record.affects_catalog)
 
 
 @pages.post(VERSION + "/withdraw", back=sheet)

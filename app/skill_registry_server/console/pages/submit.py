@@ -49,7 +49,11 @@ async def submit(visit: PageContext) -> Response:
     if options.dry_run:
         return await submission(visit, record)
     said = "is stored" if stored else "was there already, with the same content"
-    return visit.done(url("review", record.id, record.version), f"{record.id} {record.version} {said}.")
+    return await visit.applied(
+        url("review", record.id, record.version),
+        f"{record.id} {record.version} {said}.",
+        wait=record.affects_catalog,
+    )
 
 
 async def _register(visit: PageContext, name: str, content: bytes, options: UploadOptions) -> RegisterResult:

@@ -37,14 +37,14 @@ async def store_secret(visit: PageContext) -> Response:
     registry, named = visit.registry, visit.form.parse(SecretName)
     asked = visit.form.parse(secrets.NewSecret, hosts=visit.form.names("hosts") or None)
     await secrets.put_secret(registry.db, registry.keys, visit.actor, named.team, named.name, asked)
-    return visit.done(url("secrets"), f"{named.name} is stored.")
+    return await visit.applied(url("secrets"), f"{named.name} is stored.")
 
 
 @pages.post("/secrets/delete", back=secret_list)
 async def delete_secret(visit: PageContext) -> Response:
     named = visit.form.parse(SecretName)
     await secrets.delete_secret(visit.registry.db, visit.actor, named.team, named.name)
-    return visit.done(url("secrets"), f"{named.name} is deleted.")
+    return await visit.applied(url("secrets"), f"{named.name} is deleted.")
 
 
 @pages.get("/audit")

@@ -10,7 +10,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Breaker, Circuit
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.reason import Reason
 from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page
@@ -22,7 +22,7 @@ class BreakerAction(Model):
     reason: Reason | None = None
 
 
-class BreakerRecord(Model):
+class BreakerRecord(ChangeResponse):
     id: str
     version: str
     owner: str
@@ -83,7 +83,7 @@ async def set_breaker(
             for breaker in catalog.skills.circuits():
                 if breaker.release is release and breaker.caller:
                     await store_circuit(change, breaker, None, reason=request.reason)
-    return breaker_record(Breaker(release), release.circuit, db.clock.time())
+    return breaker_record(Breaker(release), circuit, db.clock.time())
 
 
 async def close_idle_breakers(db: Database, catalog: Catalog) -> None:

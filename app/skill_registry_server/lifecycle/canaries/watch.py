@@ -78,8 +78,8 @@ async def canary_report(
 
 
 class CanaryMonitor:
-    def __init__(self, db: Database, skills: Skills) -> None:
-        self._db, self._skills = db, skills
+    def __init__(self, db: Database, skills: Skills, follower: Follower) -> None:
+        self._db, self._skills, self._follower = db, skills, follower
         self._judged: dict[Release, _Activity] = {}
         """What each canary was last judged on, so that an idle one costs nothing."""
 
@@ -128,6 +128,7 @@ class CanaryMonitor:
                 if row.version == release.version and row.canary and canary_of(row).since == canary.since:
                     figures = verdict.model_dump(exclude={"reason"})
                     store_abort(change, row, verdict.reason, stable_version=stable.version, **figures)
+        await self._follower.wait_for_workers()
 
 
 def _stable_beside(canary: Release) -> Release | None:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.manifest.fields import Name
@@ -12,6 +12,10 @@ from skill_registry_server.skills.lookup import owned_skill, skill_for
 
 class StepTeams(Model):
     teams: list[Name] = Field(max_length=1000, description="Besides the owner.", examples=[["support"]])
+
+
+class SetStepTeamsResponse(StepTeams, ChangeResponse):
+    pass
 
 
 def missing_permission(skill: SkillRow, team: str) -> str | None:
@@ -28,7 +32,9 @@ async def get_step_teams(db: Database, actor: Principal, skill_id: str) -> StepT
         return StepTeams(teams=(await skill_for(session, actor, skill_id)).step_teams)
 
 
-async def put_step_teams(db: Database, actor: Principal, skill_id: str, request: StepTeams) -> StepTeams:
+async def put_step_teams(
+    db: Database, actor: Principal, skill_id: str, request: StepTeams
+) -> SetStepTeamsResponse:
     """The composites of a team that is taken off become unavailable at once."""
     async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
@@ -36,4 +42,4 @@ async def put_step_teams(db: Database, actor: Principal, skill_id: str, request:
         if teams != skill.step_teams:
             skill.step_teams = teams
             change.record("skill.step_teams_set", skill.key, skill.owner, skill=skill.id, teams=teams)
-    return StepTeams(teams=teams)
+    return SetStepTeamsResponse(teams=teams)
