@@ -25,5 +25,5 @@ def taking(*optional, required=()):
     return {"type": "object", "properties": fields, "required": list(required)}
 
 
-def step_between(field, old, new):
+def bump_between(field, old, new):
     return largest_bump(diff_manifests(manifest(**{field: old}), manifest(**{field: new})))

@@ -13,7 +13,7 @@ from skill_registry_server.contracts.schemas import INPUT, schema_changes
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.validator import Validator
 from tests.contracts import generated
-from tests.contracts.samples import step_between
+from tests.contracts.samples import bump_between
 
 CASES = int(os.environ.get("SKILL_REGISTRY_TEST_CASES", 800))
 
@@ -48,13 +48,13 @@ def test_no_value_slips_through_a_change_judged_compatible(field, make, accepts)
         old, new = rng.sample([original, generated.edited(rng, original)], 2)
         if not (old and new):
             continue
-        step = step_between(field, old, new)
+        bump = bump_between(field, old, new)
         narrow, wide = (old, new) if field == "parameters" else (new, old)
         values = (generated.value_near(rng, narrow, narrow) for _ in range(30))
         valid = list(filter(accepts(narrow), values))
         slipped = len(valid) - len(list(filter(accepts(wide), valid)))
-        assert step == "major" or not slipped, (seed, old, new)
-        seen[step] += 1
+        assert bump == "major" or not slipped, (seed, old, new)
+        seen[bump] += 1
         seen["breaks shown by a value"] += bool(slipped)
     # The search has teeth: it meets compatible changes, and finds the values that breaking ones lose.
     assert seen["minor"] > CASES / 20
@@ -86,7 +86,7 @@ def test_a_new_optional_parameter_is_minor():
         rng = Random(seed)
         old = flat_parameters(rng)
         new = old | {"properties": old["properties"] | {"added": generated.schema(rng, 0)}}
-        assert step_between("parameters", old, new) == "minor", (seed, old, new)
+        assert bump_between("parameters", old, new) == "minor", (seed, old, new)
 
 
 def test_a_new_output_field_is_minor():
@@ -96,7 +96,7 @@ def test_a_new_output_field_is_minor():
         new = copy.deepcopy(old)
         new["properties"]["added"] = generated.schema(rng, 0)
         new["required"] += ["added"] * (seed % 2)
-        assert step_between("output", old, new) == "minor", (seed, old, new)
+        assert bump_between("output", old, new) == "minor", (seed, old, new)
 
 
 WIDENINGS = [
@@ -125,4 +125,4 @@ def test_a_wider_input_is_minor_at_any_depth():
         for nest in rng.choices(NESTINGS, k=rng.randint(0, 4)):
             pair = [nest(inner) for inner in pair]
         old, new = (base | {"properties": base["properties"] | {"wider": inner}} for inner in pair)
-        assert step_between("parameters", old, new) == "minor", (seed, old, new)
+        assert bump_between("parameters", old, new) == "minor", (seed, old, new)

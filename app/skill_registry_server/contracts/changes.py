@@ -1,7 +1,8 @@
-"""A change, and the version step that it needs."""
+"""A change to a skill's contract, and the version bump that it needs."""
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Any
 
 from pydantic import Field
 
@@ -21,6 +22,9 @@ class VersionBump(StrEnum):
         return list(VersionBump).index(self)
 
 
+PATCH, MINOR, MAJOR = VersionBump.PATCH, VersionBump.MINOR, VersionBump.MAJOR
+
+
 class ContractChange(Model):
     step: VersionBump
     path: str = Field(description="Where, as in `parameters.lines[].sku`.")
@@ -31,28 +35,33 @@ class ContractChange(Model):
 
 
 def largest_bump(changes: Iterable[ContractChange]) -> VersionBump:
-    return max({change.step for change in changes}, key=lambda step: step.rank, default=VersionBump.NONE)
+    return max({each.step for each in changes}, key=lambda bump: bump.rank, default=VersionBump.NONE)
 
 
-def smallest_after(version: Version, step: VersionBump) -> Version:
+def smallest_after(version: Version, bump: VersionBump) -> Version:
     """The first release after `version` that may make changes of that size."""
-    if step is VersionBump.MAJOR and version.major > 0:
+    if bump is MAJOR and version.major > 0:
         return Version(version.major + 1, 0, 0, True, ())
-    if step in (VersionBump.MAJOR, VersionBump.MINOR):
+    if bump in (MAJOR, MINOR):
         return Version(version.major, version.minor + 1, 0, True, ())
     return Version(version.major, version.minor, version.patch + 1, True, ())
 
 
 def series(version: Version) -> tuple[int, ...]:
-    """What versions share when none may break another's callers: the major, and below 1.0.0 the minor."""
+    """The prefix that compatible versions share: the major, and below 1.0.0 also the minor."""
     return version[:1] if version.major else version[:2]
 
 
-def reworded(path: str, old: str | None, new: str | None, subject: str = "") -> ContractChange:
+def change(
+    bump: VersionBump, path: str, predicate: str, *, subject: str = "", **fields: Any
+) -> ContractChange:
+    """A change whose message is `subject`, by default the path, followed by `predicate`."""
     subject = subject or f"`{path}`"
+    return ContractChange(step=bump, path=path, message=f"{subject} {predicate}", **fields)
+
+
+def text_change(path: str, old: str | None, new: str | None, subject: str = "") -> ContractChange:
     if old and new and is_typo(old, new):
-        step, message = VersionBump.PATCH, f"{subject} has a typo mended."
-    else:
-        what = "reworded" if old and new else "added" if new else "removed"
-        step, message = VersionBump.MINOR, f"{subject} was {what}."
-    return ContractChange(step=step, path=path, message=message, before=old, after=new)
+        return change(PATCH, path, "has a typo mended.", subject=subject, before=old, after=new)
+    verb = "reworded" if old and new else "added" if new else "removed"
+    return change(MINOR, path, f"was {verb}.", subject=subject, before=old, after=new)

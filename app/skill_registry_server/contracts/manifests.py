@@ -1,26 +1,29 @@
-"""The changes between two manifests, each with the version step that it needs."""
+"""The changes between two manifests. Each field's `Diff` trait says how it is compared."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from skill_registry_server.contracts.changes import ContractChange, VersionBump, reworded
+from skill_registry_server.contracts.changes import (
+    MAJOR,
+    MINOR,
+    PATCH,
+    ContractChange,
+    VersionBump,
+    change,
+    text_change,
+)
 from skill_registry_server.contracts.gaps import below, show
 from skill_registry_server.contracts.schemas import ARGUMENTS, CONTEXT, OUTPUT, schema_changes
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.model import Manifest, Rule
+from skill_registry_server.manifest.traits import Diff
 
-_PROSE = ("description", "fallback", "instructions")
-_TRIGGERS = ("when_to_use", "when_not_to_use", "invariants")
-# Every other field is a setting, and needs a patch.
-_NO_SETTINGS = {
-    *("id", "version", "owner", "changelog", "examples", "parameters", "output", "context"),
-    *("requires", "postconditions", "permission_level", "requires_approval", *_PROSE, *_TRIGGERS),
-}
+_NOT_SETTINGS = {name for name, diff in Manifest.traits(Diff) if diff is not Diff.SETTING}
 _NO_ARGUMENTS = {"type": "object"}
 
 
 def diff_manifests(old: Manifest, new: Manifest) -> list[ContractChange]:
-    """The gravest changes come first."""
+    """List the changes from `old` to `new`, those that need the largest bump first."""
     changes = [
         *_contract_changes(old, new),
         *_access_changes(old, new),
@@ -28,46 +31,38 @@ def diff_manifests(old: Manifest, new: Manifest) -> list[ContractChange]:
         *_example_changes(old, new),
         *_setting_changes("", _settings(old), _settings(new)),
     ]
-    return sorted(changes, key=lambda change: -change.step.rank)
+    return sorted(changes, key=lambda each: -each.step.rank)
 
 
 def _contract_changes(old: Manifest, new: Manifest) -> Iterator[ContractChange]:
     if old.is_callable != new.is_callable:
         kind = "something to call" if new.is_callable else "instructions to read"
-        yield ContractChange(step=VersionBump.MAJOR, path="executor", message=f"The skill is now {kind}.")
+        yield change(MAJOR, "executor", f"is now {kind}.", subject="The skill")
     for name, direction in ("parameters", ARGUMENTS), ("context", CONTEXT):
         before, after = (getattr(manifest, name) or _NO_ARGUMENTS for manifest in (old, new))
         yield from schema_changes(before, after, name, direction)
     if old.output is not None and new.output is not None:
         yield from schema_changes(old.output, new.output, "output", OUTPUT)
     elif old.output is not None:
-        yield ContractChange(
-            step=VersionBump.MAJOR, path="output", message="`output` was dropped, so no result is promised."
-        )
+        yield change(MAJOR, "output", "was dropped, so no result is promised.")
     elif new.output is not None:
-        yield ContractChange(step=VersionBump.MINOR, path="output", message="`output` is new.")
-    yield from _rule_changes(
-        "postconditions", old.postconditions, new.postconditions, VersionBump.MINOR, VersionBump.MAJOR
-    )
+        yield change(MINOR, "output", "is new.")
+    yield from _rule_changes("postconditions", old.postconditions, new.postconditions, MINOR, MAJOR)
 
 
 def _access_changes(old: Manifest, new: Manifest) -> Iterator[ContractChange]:
     before, after = old.permission_level, new.permission_level
     if after.rank > before.rank:
-        message = f"`permission_level` rose from {before} to {after}, which present grants may not reach."
-        yield ContractChange(step=VersionBump.MAJOR, path="permission_level", message=message)
+        yield change(
+            MAJOR, "permission_level", f"rose from {before} to {after}, which present grants may not reach."
+        )
     elif after != before:
-        message = f"`permission_level` fell from {before} to {after}."
-        yield ContractChange(step=VersionBump.PATCH, path="permission_level", message=message)
+        yield change(PATCH, "permission_level", f"fell from {before} to {after}.")
     if new.requires_approval and not old.requires_approval:
-        yield ContractChange(
-            step=VersionBump.MAJOR, path="requires_approval", message="Each call now waits for approval."
-        )
+        yield change(MAJOR, "requires_approval", "now waits for approval.", subject="Each call")
     elif old.requires_approval and not new.requires_approval:
-        yield ContractChange(
-            step=VersionBump.PATCH, path="requires_approval", message="Calls no longer wait for approval."
-        )
-    yield from _rule_changes("requires", old.requires, new.requires, VersionBump.MAJOR, VersionBump.MINOR)
+        yield change(PATCH, "requires_approval", "no longer wait for approval.", subject="Calls")
+    yield from _rule_changes("requires", old.requires, new.requires, MAJOR, MINOR)
 
 
 def _rule_changes(
@@ -76,31 +71,26 @@ def _rule_changes(
     before, after = ({rule.check: rule.message for rule in rules} for rules in (old, new))
     for check, message in after.items():
         if check not in before:
-            yield ContractChange(step=added, path=path, message=f"`{path}` has the new rule {show(check)}.")
+            yield change(added, path, f"has the new rule {show(check)}.")
         elif message != before[check]:
-            yield ContractChange(
-                step=VersionBump.PATCH, path=path, message=f"The rule {show(check)} has another message."
-            )
+            yield change(PATCH, path, "has another message.", subject=f"The rule {show(check)}")
     for check in before:
         if check not in after:
-            yield ContractChange(step=removed, path=path, message=f"`{path}` lost the rule {show(check)}.")
+            yield change(removed, path, f"lost the rule {show(check)}.")
 
 
 def _text_changes(old: Manifest, new: Manifest) -> Iterator[ContractChange]:
-    for name in _PROSE:
+    for name in Manifest.fields_with(Diff.PROSE):
         if getattr(old, name) != getattr(new, name):
-            yield reworded(name, getattr(old, name), getattr(new, name))
-    # One letter can turn a trigger ("paid", "laid"), so no change to one passes for a typo.
-    for name in _TRIGGERS:
+            yield text_change(name, getattr(old, name), getattr(new, name))
+    # One letter can change a trigger's meaning ("paid", "laid"), so no change to one counts as a typo.
+    for name in Manifest.fields_with(Diff.TRIGGERS):
         before, after = getattr(old, name), getattr(new, name)
         if before != after:
             same = {" ".join(line.split()) for line in before} == {" ".join(line.split()) for line in after}
-            yield ContractChange(
-                step=VersionBump.PATCH if same else VersionBump.MAJOR,
-                path=name,
-                message=f"`{name}` was rearranged." if same else f"`{name}` changed.",
-                before="\n".join(before) or None,
-                after="\n".join(after) or None,
+            bump, predicate = (PATCH, "was rearranged.") if same else (MAJOR, "changed.")
+            yield change(
+                bump, name, predicate, before="\n".join(before) or None, after="\n".join(after) or None
             )
 
 
@@ -111,19 +101,16 @@ def _example_changes(old: Manifest, new: Manifest) -> Iterator[ContractChange]:
     texts = [[jsontext.dumps(e.model_dump(exclude_none=True)) for e in each.examples] for each in (old, new)]
     in_both = set(texts[0]) & set(texts[1])
     before, after = ("\n".join(text for text in each if text not in in_both) or None for each in texts)
-    what = f"gained {growth}" if growth > 0 else f"lost {-growth}" if growth else "was corrected"
-    step = VersionBump.MINOR if growth > 0 else VersionBump.PATCH
-    yield ContractChange(
-        step=step, path="examples", message=f"`examples` {what}.", before=before, after=after
-    )
+    predicate = f"gained {growth}." if growth > 0 else f"lost {-growth}." if growth else "was corrected."
+    yield change(MINOR if growth > 0 else PATCH, "examples", predicate, before=before, after=after)
 
 
 def _settings(manifest: Manifest) -> dict[str, Any]:
-    """Includes stored fields that this release does not know, so that dropping one shows."""
+    """The settings, and any stored fields that this release does not know, so that dropping one shows."""
     fields = manifest.model_dump(mode="json", exclude_none=True)
     if manifest.unsupported:
         fields |= manifest.document()
-    return {name: value for name, value in fields.items() if name not in _NO_SETTINGS}
+    return {name: value for name, value in fields.items() if name not in _NOT_SETTINGS}
 
 
 def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[ContractChange]:
@@ -135,15 +122,12 @@ def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> I
         if isinstance(before, dict) and isinstance(after, dict):
             yield from _setting_changes(path, before, after)
         elif parent == "files":
-            what = "changed" if before and after else "added" if after else "removed"
-            yield ContractChange(
-                step=VersionBump.PATCH, path=path, message=f"The file {show(name)} was {what}."
-            )
+            verb = "changed" if before and after else "added" if after else "removed"
+            yield change(PATCH, path, f"was {verb}.", subject=f"The file {show(name)}")
         else:
             was, now = ("none" if value is None else show(value) for value in (before, after))
-            message = f"`{path}` changed from {was} to {now}."
-            yield ContractChange(
-                step=VersionBump.PATCH, path=path, message=message, before=_text(before), after=_text(after)
+            yield change(
+                PATCH, path, f"changed from {was} to {now}.", before=_text(before), after=_text(after)
             )
 
 

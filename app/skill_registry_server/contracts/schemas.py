@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from skill_registry_server.contracts.budget import Budget, Unprovable
-from skill_registry_server.contracts.changes import ContractChange, VersionBump, reworded
+from skill_registry_server.contracts.changes import (
+    MAJOR,
+    MINOR,
+    PATCH,
+    ContractChange,
+    VersionBump,
+    change,
+    text_change,
+)
 from skill_registry_server.contracts.gaps import Gap, Reason, below, in_words, show
 from skill_registry_server.contracts.graph import as_arguments, read_graph
 from skill_registry_server.contracts.inclusion import Prover
@@ -16,6 +24,8 @@ from skill_registry_server.validation.schema_graph import Schema
 
 @dataclass(frozen=True)
 class Direction:
+    """Whether a schema is an input or an output, and the message for each kind of gap in it."""
+
     is_input: bool
     breaking: dict[Reason, str]
     compatible: dict[Reason, str]
@@ -70,11 +80,9 @@ def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) ->
             changes = _compare(old, new, path, direction)
         except (Unprovable, RecursionError) as error:
             why = error if isinstance(error, Unprovable) else "its unions nest too deep"
-            message = (
-                f"`{path}` changed, and counts as breaking: the registry cannot prove otherwise, as {why}."
-            )
-            changes = [ContractChange(step=VersionBump.MAJOR, path=path, message=message, proven=False)]
-    return changes or [_change(VersionBump.PATCH, path, "was rewritten, and allows the same values.")]
+            predicate = f"changed, and counts as breaking: the registry cannot prove otherwise, as {why}."
+            changes = [change(MAJOR, path, predicate, proven=False)]
+    return changes or [change(PATCH, path, "was rewritten, and allows the same values.")]
 
 
 def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[ContractChange]:
@@ -88,19 +96,20 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
     compatible = Prover(budget).gaps(wide, old if ignores else narrow, path)
     fields: dict[str, ContractChange] = {}
     annotations: list[ContractChange] = []
-    for place, before, after in side_by_side(old, new, path, budget):
-        for change in _field_changes(place, before, after, direction):
-            if change.step is VersionBump.MAJOR or change.path not in fields:
-                fields[change.path] = change
-        annotations += _annotation_changes(place, before, after, direction)
+    for location, before, after in side_by_side(old, new, path, budget):
+        for each in _field_changes(location, before, after, direction):
+            if each.step is MAJOR or each.path not in fields:
+                fields[each.path] = each
+        annotations += _annotation_changes(location, before, after, direction)
 
     # A field that came or went is one change, and a rule that could not be compared is not listed twice.
-    broken = {gap.path: gap for gap in sorted(breaking, key=_is_absence) if gap.path in fields}
+    absences_last = sorted(breaking, key=lambda gap: gap.reason == "absence")
+    broken = {gap.path: gap for gap in absences_last if gap.path in fields}
     if not direction.is_input:
         # The outline merges a union's branches, so it misses a field that only one of them lost.
         lost = (gap.path for gap in compatible if gap.reason == "unwanted")
-        fields |= {place: _change(VersionBump.MAJOR, place, "was removed.") for place in lost}
-        broken = {place: gap for place, gap in broken.items() if fields[place].step is not VersionBump.MAJOR}
+        fields |= {location: change(MAJOR, location, "was removed.") for location in lost}
+        broken = {location: gap for location, gap in broken.items() if fields[location].step is not MAJOR}
     named = {gap.path for gap in breaking if gap.reason != "values"}
     breaking = [*broken.values(), *(gap for gap in breaking if gap.path not in fields)]
     compatible = [
@@ -109,15 +118,11 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
         if gap.path not in fields and not (gap.reason != "values" and gap.path in named)
     ]
     return [
-        *(_from_gap(VersionBump.MAJOR, gap, direction.breaking) for gap in breaking),
-        *(change for place, change in fields.items() if place not in broken),
-        *(_from_gap(VersionBump.MINOR, gap, direction.compatible) for gap in compatible),
+        *(_from_gap(MAJOR, gap, direction.breaking) for gap in breaking),
+        *(each for location, each in fields.items() if location not in broken),
+        *(_from_gap(MINOR, gap, direction.compatible) for gap in compatible),
         *annotations,
     ]
-
-
-def _is_absence(gap: Gap) -> bool:
-    return gap.reason == "absence"
 
 
 def _field_changes(
@@ -125,14 +130,12 @@ def _field_changes(
 ) -> Iterator[ContractChange]:
     for name in new.fields:
         if name not in old.fields:
-            yield _change(VersionBump.MINOR, below(path, name), "is new.")
+            yield change(MINOR, below(path, name), "is new.")
     for name, nodes in old.fields.items():
         if name not in new.fields:
             # A call that still sends a removed input may stay valid, but then its default is lost.
             breaks = not direction.is_input or "default" in SchemaLocation(tuple(nodes)).annotations
-            yield _change(
-                VersionBump.MAJOR if breaks else VersionBump.MINOR, below(path, name), "was removed."
-            )
+            yield change(MAJOR if breaks else MINOR, below(path, name), "was removed.")
 
 
 def _annotation_changes(
@@ -148,16 +151,16 @@ def _annotation_changes(
             # No call that was valid left a required field out, so its first default changes none.
             unused = not before and old.is_required
             message = f"changed its default from {_show(before)} to {_show(after)}."
-            yield _change(VersionBump.MINOR if kept or unused else VersionBump.MAJOR, path, message)
+            yield change(MINOR if kept or unused else MAJOR, path, message)
         elif before.keys() == after.keys():
             continue
         elif keyword == "description":
             was, now = ("\n".join(map(str, each.values())) or None for each in (before, after))
-            yield reworded(path, was, now, f"The description of `{path}`")
+            yield text_change(path, was, now, f"The description of `{path}`")
         else:
             gains_examples = keyword == "examples" and _count(after) > _count(before)
-            step = VersionBump.MINOR if gains_examples or keyword == "deprecated" else VersionBump.PATCH
-            yield _change(step, path, f"changed its `{keyword}` from {_show(before)} to {_show(after)}.")
+            bump = MINOR if gains_examples or keyword == "deprecated" else PATCH
+            yield change(bump, path, f"changed its `{keyword}` from {_show(before)} to {_show(after)}.")
 
 
 def _count(lists: dict[bytes, Any]) -> int:
@@ -168,15 +171,6 @@ def _show(values: dict[bytes, Any]) -> str:
     return in_words([show(value) for value in values.values()] or ["none"])
 
 
-def _from_gap(step: VersionBump, gap: Gap, sentences: dict[Reason, str]) -> ContractChange:
-    message = f"`{gap.path}` {sentences[gap.reason].format(gap.detail)}"
-    return ContractChange(
-        step=step,
-        path=gap.path,
-        message=message,
-        proven=step is not VersionBump.MAJOR or gap.reason != "unproven",
-    )
-
-
-def _change(step: VersionBump, path: str, predicate: str) -> ContractChange:
-    return ContractChange(step=step, path=path, message=f"`{path}` {predicate}")
+def _from_gap(bump: VersionBump, gap: Gap, sentences: dict[Reason, str]) -> ContractChange:
+    proven = bump is not MAJOR or gap.reason != "unproven"
+    return change(bump, gap.path, sentences[gap.reason].format(gap.detail), proven=proven)

@@ -1,7 +1,9 @@
-"""A manifest in its normal form: no aliases, no shorthand, every default filled in."""
+"""The manifest in its normal form: no aliases, no shorthand, every default filled in."""
 
+from enum import Enum
+from functools import cache
 from pathlib import PureWindowsPath
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,9 +23,10 @@ from skill_registry_server.manifest.fields import (
     skill_key,
 )
 from skill_registry_server.manifest.storage import to_stored
+from skill_registry_server.manifest.traits import Alias, BareString, Diff, Policy, Text, Trait
 from skill_registry_server.validation.schema_graph import Schema
 
-SCHEMA_FIELDS = ("parameters", "output", "context")
+T = TypeVar("T")
 
 
 class Example(Model):
@@ -44,7 +47,7 @@ class EntryPoint(Model):
 
     @field_validator("script")
     @classmethod
-    def _stays_inside(cls, script: str) -> str:
+    def _check_relative(cls, script: str) -> str:
         path = PureWindowsPath(script)  # which reads both kinds of slash
         if path.anchor or ".." in path.parts:
             raise ValueError("write a path from the skill's folder or the repository's root, without `..`")
@@ -59,7 +62,7 @@ class BreakerSettings(Model):
 
 
 class Rule(Model):
-    """A JMESPath expression that must be truthy, and what to say when it is not."""
+    """A JMESPath expression that must be truthy, and the error message for when it is not."""
 
     check: Expression
     message: str | None = None
@@ -77,7 +80,7 @@ class HealthCheck(Model):
     failures: int = Field(default=3, ge=1, le=100)
 
     @model_validator(mode="after")
-    def _has_one_target(self) -> Self:
+    def _check_one_target(self) -> Self:
         if [self.url, self.path, self.arguments].count(None) != 2:
             raise ValueError("give one of `url`, `path` and `arguments`")
         return self
@@ -91,50 +94,73 @@ class UnsupportedReason(NamedTuple):
     """Whether the unreadable part could restrict who may call the skill."""
 
 
+Triggers = Annotated[list[str], Diff.TRIGGERS, Text.LINES]
+SchemaField = Annotated[Schema | None, Diff.CUSTOM, Trait.SCHEMA]
+Rules = Annotated[list[Rule], Diff.CUSTOM, BareString("check")]
+
+
 class Manifest(Model):
+    """One version of a skill."""
+
+    # To add a field, give it a default and its traits (see traits.py). Leave `always_stored` as it is.
     always_stored = (
         *("when_to_use", "when_not_to_use", "examples", "requires", "postconditions", "visibility", "tags"),
         *("tier", "dependencies", "breaker", "store_payloads", "files", "invariants", "metadata"),
     )
 
-    id: SkillId
-    version: VersionText
-    name: str | None = None
-    description: str
-    when_to_use: list[str] = Field(default_factory=list)
-    when_not_to_use: list[str] = Field(default_factory=list)
-    fallback: str | None = None
-    examples: list[Example] = Field(default_factory=list)
-    instructions: str | None = None
+    id: Annotated[SkillId, Diff.IGNORED, Alias("skill_id")]
+    version: Annotated[VersionText, Diff.IGNORED]
+    name: Annotated[str | None, Diff.SETTING, Text.TRIMMED, Trait.FOR_PEOPLE] = None
+    description: Annotated[str, Diff.PROSE, Text.TRIMMED]
+    when_to_use: Triggers = Field(default_factory=list)
+    when_not_to_use: Annotated[Triggers, Alias("not_use_when")] = Field(default_factory=list)
+    fallback: Annotated[str | None, Diff.PROSE, Text.TRIMMED] = None
+    examples: Annotated[list[Example], Diff.CUSTOM, BareString("input")] = Field(default_factory=list)
+    # Untrimmed, because it is exported as the body of a SKILL.md, as it was written.
+    instructions: Annotated[str | None, Diff.PROSE, Text.UNTRIMMED, Trait.IMPLEMENTATION] = None
 
-    parameters: Schema | None = None
-    output: Schema | None = None
-    context: Schema | None = None
-    requires: list[Rule] = Field(default_factory=list)
-    postconditions: list[Rule] = Field(default_factory=list)
-    summary: str | None = Field(default=None, max_length=MAX_EXPRESSION_LENGTH)
+    parameters: Annotated[SchemaField, Alias("input"), Alias("params"), Alias("inputSchema")] = None
+    output: Annotated[SchemaField, Alias("outputSchema"), Trait.IMPLEMENTATION] = None
+    context: SchemaField = None
+    requires: Annotated[Rules, Policy()] = Field(default_factory=list)
+    postconditions: Annotated[Rules, Trait.IMPLEMENTATION] = Field(default_factory=list)
+    summary: Annotated[str | None, Diff.SETTING, Text.TRIMMED, Field(max_length=MAX_EXPRESSION_LENGTH)] = None
 
-    owner: Name | None = None
-    permission_level: Level
-    requires_approval: bool
-    visibility: Literal["organization", "team"] = "organization"
-    domain: Name | None = None
-    tags: list[Tag] = Field(default_factory=list)
-    tier: Literal["core", "standard"] = "standard"
-    specificity: Literal["vertical", "general"] | None = None
+    owner: Annotated[Name | None, Diff.IGNORED, Trait.UNHASHED] = None
+    permission_level: Annotated[Level, Diff.CUSTOM, Policy(strictest=Level.ADMIN)]
+    requires_approval: Annotated[bool, Diff.CUSTOM, Policy(strictest=True)]
+    visibility: Annotated[Literal["organization", "team"], Diff.SETTING, Policy("team")] = "organization"
+    domain: Annotated[Name | None, Diff.SETTING] = None
+    tags: Annotated[list[Tag], Diff.SETTING] = Field(default_factory=list)
+    tier: Annotated[Literal["core", "standard"], Diff.SETTING] = "standard"
+    specificity: Annotated[Literal["vertical", "general"] | None, Diff.SETTING] = None
 
-    dependencies: Dependencies = Dependencies()
-    executor: Executor | None = None
-    entry: EntryPoint | None = None
-    breaker: BreakerSettings = BreakerSettings()
-    health: HealthCheck | None = None
-    store_payloads: bool = True
-    files: dict[str, str] = Field(default_factory=dict, description="The digest of each file, by path.")
+    dependencies: Annotated[Dependencies, Diff.SETTING] = Dependencies()
+    executor: Annotated[Executor | None, Diff.SETTING, Trait.IMPLEMENTATION] = None
+    entry: Annotated[EntryPoint | None, Diff.SETTING, Trait.IMPLEMENTATION] = None
+    breaker: Annotated[BreakerSettings, Diff.SETTING] = BreakerSettings()
+    health: Annotated[HealthCheck | None, Diff.SETTING] = None
+    store_payloads: Annotated[bool, Diff.SETTING, Policy()] = True
+    files: Annotated[dict[str, str], Diff.SETTING, Trait.FOR_PEOPLE, Trait.IMPLEMENTATION] = Field(
+        default_factory=dict, description="The digest of each file, by path."
+    )
 
-    notes: str | None = None
-    invariants: list[str] = Field(default_factory=list)
-    changelog: str | None = None
-    metadata: dict[str, Any] = Field(default_factory=dict)
+    notes: Annotated[str | None, Diff.SETTING, Text.TRIMMED, Trait.FOR_PEOPLE] = None
+    invariants: Annotated[Triggers, Trait.FOR_PEOPLE] = Field(default_factory=list)
+    changelog: Annotated[str | None, Diff.IGNORED, Text.TRIMMED, Trait.FOR_PEOPLE] = None
+    metadata: Annotated[dict[str, Any], Diff.SETTING] = Field(default_factory=dict)
+
+    @classmethod
+    @cache
+    def fields_with(cls, trait: Enum) -> tuple[str, ...]:
+        """The names of the fields that declare this trait."""
+        return tuple(name for name, each in cls.traits(type(trait)) if each is trait)
+
+    @classmethod
+    def traits(cls, kind: type[T]) -> list[tuple[str, T]]:
+        """Each declared trait of this class, with its field's name."""
+        fields = cls.model_fields.items()
+        return [(name, each) for name, field in fields for each in field.metadata if isinstance(each, kind)]
 
     @property
     def key(self) -> str:
@@ -146,7 +172,7 @@ class Manifest(Model):
 
     @property
     def unsupported(self) -> UnsupportedReason | None:
-        """Set only by `load_manifest`."""
+        """Why this release cannot run it. Set only by `load_manifest`."""
         return None
 
     @property

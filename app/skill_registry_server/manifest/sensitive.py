@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.validation.schema_graph import ANY_ITEM, ANY_MEMBER, POSSIBLY, Schema, SchemaGraph
 
 EVERYTHING = "*"
-"""Stands among the marked names when a whole schema is marked."""
+"""A wildcard among the marked names, for when a whole schema is marked."""
 
 _PASSWORDS = ("passw", "passphrase", "passcode")
 _ANYWHERE = ("secret", "token", "credential", "authorization", "cookie", "mnemonic")
@@ -56,7 +57,7 @@ def _is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _ends_in_secret_name(encoded: bytes) -> bool:
-    """It is a member's name, or text whose last word is a label."""
+    """Whether the text, or its last word, is a secret's name."""
     text = encoded.decode(errors="ignore")
     return any(map(_is_secret_name, [text, *_LAST_WORD.findall(text)]))
 
@@ -77,13 +78,13 @@ def secret_members(value: dict[str, Any], marked: frozenset[str]) -> set[str]:
 
 
 def may_name_a_secret(text: bytes) -> bool:
-    """A quick look at JSON text, which spares most calls a walk through their values."""
+    """A fast pre-check on JSON text. False means that its values need not be searched for secrets."""
     lower = text.lower()
     # `in` costs less on a string than on bytes.
     decoded = lower.decode()
     hints = _HINTS if decoded.isascii() else _HINTS | _CHINESE_HINTS
     for hint in [hint for hint in hints if hint in decoded]:
-        spans = (found.span() for found in hints[hint].finditer(lower))
+        spans = (match.span() for match in hints[hint].finditer(lower))
         names = {
             text[max(0, start - 24) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
         }
@@ -95,9 +96,9 @@ def may_name_a_secret(text: bytes) -> bool:
 
 
 def marked_names(manifest: Manifest) -> frozenset[str]:
-    """A name that is marked in one place counts as sensitive wherever it occurs in the skill's calls."""
+    """The field names that the schemas mark. Each is sensitive wherever it occurs in the skill's calls."""
     names = set()
-    for schema in filter(None, (manifest.parameters, manifest.output, manifest.context)):
+    for schema in filter(None, (getattr(manifest, name) for name in Manifest.fields_with(Trait.SCHEMA))):
         graph = SchemaGraph(schema)
         if not any(is_marked(node) for _, node in graph.nodes):
             continue
@@ -109,6 +110,6 @@ def marked_names(manifest: Manifest) -> frozenset[str]:
 
 
 def is_marked(node: Schema) -> bool:
-    """Any true value is a mark, so that `sensitive: yes` or a list of names is not ignored."""
+    """Whether a subschema is marked sensitive. Any truthy value counts, such as `yes` or a list of names."""
     marks = (node.get("sensitive"), node.get("x-sensitive"), node.get("writeOnly"))
     return any(marks) or node.get("format") == "password"

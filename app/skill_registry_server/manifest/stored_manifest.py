@@ -1,4 +1,4 @@
-"""Loads a stored manifest, whichever release stored it. One that cannot be run as written says why."""
+"""Loads a stored manifest, whichever release stored it. One that cannot be run is marked `unsupported`."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,13 +7,13 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.messages import clip
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.rules import parse_template
-from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.model import Manifest, UnsupportedReason
 from skill_registry_server.manifest.storage import describe_skipped, from_stored
+from skill_registry_server.manifest.traits import Policy
 from skill_registry_server.validation.arguments import ArgumentChecker
 
-_STRICTEST = {"permission_level": Level.ADMIN, "requires_approval": True, "visibility": "team"}
-_POLICY_FIELDS = {*_STRICTEST, "requires", "store_payloads"}
+_POLICIES = dict(Manifest.traits(Policy))
+_STRICTEST = {name: each.strictest for name, each in _POLICIES.items() if each.strictest is not None}
 
 
 class _UnsupportedManifest(Manifest):
@@ -35,7 +35,7 @@ class _UnsupportedManifest(Manifest):
 
 
 def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
-    """Takes JSON text or its value, and never raises."""
+    """Load a stored manifest from JSON text or its value. Never raises."""
     if isinstance(document, str):
         with suppress(ValueError):
             document = jsontext.decode(document)
@@ -45,7 +45,7 @@ def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
     assert manifest, "every required field has a fallback"
     if skipped:
         # An unknown top-level field could be a new kind of policy.
-        harmless = Manifest.model_fields.keys() - _POLICY_FIELDS
+        harmless = Manifest.model_fields.keys() - _POLICIES.keys()
         hides_policy = any(not path or path[0] not in harmless for path in skipped)
         unsupported = UnsupportedReason(describe_skipped("manifest", skipped), hides_policy)
     elif reason := _unknown_send_name(manifest) or _unreadable_summary(manifest):
@@ -58,7 +58,7 @@ def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
 
 
 def _unknown_send_name(manifest: Manifest) -> str | None:
-    """Release 0.1.0 accepted these, and sent the request without the value."""
+    """Describe a `send` entry that names nothing. Release 0.1.0 accepted it, and sent no value."""
     if not isinstance(manifest.executor, HttpExecutor):
         return None
     # Most names are plain properties, which spares compiling the schemas.

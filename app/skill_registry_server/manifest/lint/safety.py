@@ -9,10 +9,8 @@ from skill_registry_server.core.errors import pointer
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint.text import excerpt, few
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.validation.schema_graph import Path
-
-# Text that agents never receive can give no orders.
-_FOR_PEOPLE = frozenset({"name", "notes", "invariants", "changelog", "files"})
 
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u034f\u115f\u1160\u180e\u200b\u202a-\u202e\u2060-\u2064"
@@ -101,7 +99,7 @@ _ORDERS = [
 
 def check(manifest: Manifest) -> Iterator[Finding]:
     strings = list(_strings(manifest.document()))
-    for_agents = [each for each in strings if each[0][0] not in _FOR_PEOPLE]
+    for_agents = [each for each in strings if each[0][0] not in Manifest.fields_with(Trait.FOR_PEOPLE)]
     for code, rule, texts in (
         ("invisible_characters", _hidden_character, strings),
         ("credential", _credential, strings),

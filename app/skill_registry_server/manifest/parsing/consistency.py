@@ -10,9 +10,10 @@ from skill_registry_server.core.messages import under
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH
 from skill_registry_server.manifest.expressions.rules import check_scope, parse_template
-from skill_registry_server.manifest.model import SCHEMA_FIELDS
+from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.normalising import NormalForm
 from skill_registry_server.manifest.parsing.references import argument_errors, request_errors
+from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.manifest.typos import is_typo
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.schema_checks import inspect_schema
@@ -33,7 +34,7 @@ class ConsistencyChecker:
 
     def errors(self) -> Iterator[FieldError]:
         yield from self._text_errors()
-        for name in SCHEMA_FIELDS:
+        for name in Manifest.fields_with(Trait.SCHEMA):
             yield from under(f"/{name}", self._schema_errors(name))
         yield from self._expression_errors()
         yield from self._sample_call_errors()

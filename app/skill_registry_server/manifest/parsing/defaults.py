@@ -3,8 +3,13 @@
 from typing import Any
 
 from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.parsing.normalising import ALIASES
 
-_TAKES_ARGUMENTS = {"parameters", "input", "params", "inputSchema", "entry"}
+_TAKES_ARGUMENTS = {
+    "parameters",
+    "entry",
+    *(alias for alias, name in ALIASES.items() if name == "parameters"),
+}
 
 
 def with_defaults(document: Any, *, owner: str | None, executor_url: str | None) -> tuple[Any, list[Finding]]:

@@ -8,23 +8,15 @@ from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.jsontext import encode
 from skill_registry_server.core.messages import under
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.manifest.model import SCHEMA_FIELDS, Manifest
+from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.shorthand import expand
+from skill_registry_server.manifest.traits import Alias, BareString, Text, Trait
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
-_ALIASES = {
-    "skill_id": "id",
-    "not_use_when": "when_not_to_use",
-    "input": "parameters",
-    "params": "parameters",
-    "inputSchema": "parameters",
-    "outputSchema": "output",
-}
-_PROSE = ("name", "description", "fallback", "summary", "notes", "changelog")
-_PROSE_LISTS = ("when_to_use", "when_not_to_use", "invariants")
-_BARE_STRING_MEANS = {"examples": "input", "requires": "check", "postconditions": "check"}
+ALIASES = {alias.name: name for name, alias in Manifest.traits(Alias)}
+_BARE_STRINGS = Manifest.traits(BareString)
 _FLAGGED_BOUND = re.compile(rb'"exclusiveM(?:in|ax)imum":[tf]')
-_KNOWN = frozenset({*Manifest.model_fields, *_ALIASES})
+_KNOWN = frozenset({*Manifest.model_fields, *ALIASES})
 
 
 class NormalForm:
@@ -61,7 +53,7 @@ class NormalForm:
 
     def _resolve_aliases(self) -> None:
         fields = self.fields
-        aliases = _ALIASES if fields.keys() & {"id", "skill_id"} else {**_ALIASES, "name": "id"}
+        aliases = ALIASES if fields.keys() & {"id", "skill_id"} else {**ALIASES, "name": "id"}
         for alias, name in aliases.items():
             if alias not in fields:
                 continue
@@ -94,31 +86,31 @@ class NormalForm:
 
     def _tidy_text(self) -> None:
         fields = self.fields
-        for name in fields.keys() & _PROSE:
+        for name in fields.keys() & Manifest.fields_with(Text.TRIMMED):
             fields[name] = _tidy(fields[name])
-        if isinstance(fields.get("instructions"), str):
-            # Not trimmed: they are exported as the body of a SKILL.md, as it was written.
-            fields["instructions"] = _with_lf(fields["instructions"])
-        for name in fields.keys() & _PROSE_LISTS:
+        for name in Manifest.fields_with(Text.UNTRIMMED):
+            if isinstance(fields.get(name), str):
+                fields[name] = _with_lf(fields[name])
+        for name in fields.keys() & Manifest.fields_with(Text.LINES):
             if isinstance(fields[name], str):
                 fields[name] = [fields[name]]
             if isinstance(fields[name], list):
                 fields[name] = [text for text in map(_tidy, fields[name]) if text != ""]
 
     def _expand_bare_strings(self) -> None:
-        for name, key in _BARE_STRING_MEANS.items():
+        for name, bare in _BARE_STRINGS:
             if not isinstance(self.fields.get(name), list):
                 continue
             items = self.fields[name] = list(self.fields[name])
             for index, item in enumerate(items):
                 if isinstance(item, str):
-                    items[index] = {key: _tidy(item)}
-                    self._origins[f"/{name}/{index}/{key}"] = f"/{name}/{index}"
-                elif isinstance(item, dict) and key in item:
-                    items[index] = {**item, key: _tidy(item[key])}
+                    items[index] = {bare.key: _tidy(item)}
+                    self._origins[f"/{name}/{index}/{bare.key}"] = f"/{name}/{index}"
+                elif isinstance(item, dict) and bare.key in item:
+                    items[index] = {**item, bare.key: _tidy(item[bare.key])}
 
     def _expand_schemas(self) -> None:
-        for name in SCHEMA_FIELDS:
+        for name in Manifest.fields_with(Trait.SCHEMA):
             if name not in self.fields:
                 continue
             written = self.as_written(f"/{name}")
