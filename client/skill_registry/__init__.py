@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 # Imported on first use: every command and every hosted worker imports this package.
-_HOMES = {
+_EXPORTS = {
     "agent.clients": ("AsyncClient", "Client"),
     "agent.models": ("Answer", "Found", "Skill"),
     "authoring": ("SkillError", "skill"),
@@ -32,7 +32,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""Where to connect, and as whom."""
+"""Finds the registry's URL and the token to use."""
 
 import ipaddress
 import os
@@ -22,7 +22,7 @@ class Address:
 
 
 def locate(url: str | None = None, token: str | None = None) -> Address:
-    """Takes what is given, else the environment's, else the local server and its admin token."""
+    """Use the URL and token given, else the environment's, else the local server and its admin token."""
     url = (url or _setting("URL") or LOCAL_URL).rstrip("/")
     if not _host(url):
         raise RegistryError(f"{url!r} is not a registry's URL. Write it like {LOCAL_URL}.")

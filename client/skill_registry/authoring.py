@@ -7,7 +7,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class SkillError(Exception):
-    """Refuses a call. The agent reads the message, and the skill does not count as broken."""
+    """Raise it to reject a call. The agent reads the message, and the skill does not count as broken."""
 
 
 @overload

@@ -40,20 +40,20 @@ def _from_csv(text: str) -> Iterator[tuple[int, Case]]:
     if "query" not in named or len(set(named)) < len(named):
         raise ValueError("its first line must name each column once: query, expected, forbidden, arguments.")
     for cells in rows:
-        place = f"line {reader.line_num}"
+        where = f"line {reader.line_num}"
         case: Case = {name: cell for name, cell in zip(header, cells, strict=False) if cell}
         if "" in case or any(cells[len(header) :]):
-            raise ValueError(f"{place} has a cell in no column. Put quotes around text with {delimiter!r}.")
+            raise ValueError(f"{where} has a cell in no column. Put quotes around text with {delimiter!r}.")
         if "arguments" in case:
-            case["arguments"] = _object(case["arguments"], f"{place}, arguments,")
+            case["arguments"] = _object(case["arguments"], f"{where}, arguments,")
         yield reader.line_num, case
 
 
-def _object(text: str, place: str) -> Case:
+def _object(text: str, where: str) -> Case:
     try:
         value = sendable(loads(text))
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{place} is not JSON: {getattr(error, 'msg', error)}.") from None
+        raise ValueError(f"{where} is not JSON: {getattr(error, 'msg', error)}.") from None
     if not isinstance(value, dict):
-        raise ValueError(f"{place} must be one JSON object.")
+        raise ValueError(f"{where} must be one JSON object.")
     return value

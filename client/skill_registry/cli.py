@@ -25,7 +25,7 @@ Token = Annotated[
 Timeout = Annotated[
     float | None,
     typer.Option(
-        "--timeout", min=0.001, max=86_400, metavar="SECONDS", help="How long to wait for each answer."
+        "--timeout", min=0.001, max=86_400, metavar="SECONDS", help="How long to wait for a response."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
@@ -42,7 +42,7 @@ def _packages() -> Iterator[str]:
     yield from _server_packages()
 
 
-def _declared() -> Iterator[tuple[str, CommandInfo | TyperInfo, typer.Typer]]:
+def _discover() -> Iterator[tuple[str, CommandInfo | TyperInfo, typer.Typer]]:
     """Each command and group, with its name and module. The server's are imported only if reached."""
     for package in _packages():
         for found in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
@@ -57,7 +57,7 @@ def _declared() -> Iterator[tuple[str, CommandInfo | TyperInfo, typer.Typer]]:
 
 
 def _build(name: str, declared: CommandInfo | TyperInfo, module: typer.Typer) -> Any:
-    """One command alone, since building them all would slow every run."""
+    """Build one command alone, since building them all would slow every run."""
     alone = typer.Typer(rich_markup_mode="markdown")
     if isinstance(declared, CommandInfo):
         alone.registered_commands.append(declared)
@@ -69,7 +69,7 @@ def _build(name: str, declared: CommandInfo | TyperInfo, module: typer.Typer) ->
     return command
 
 
-def _remember(_context: object, option: Any, value: object) -> None:
+def _store_option(_context: object, option: Any, value: object) -> None:
     if value not in (None, False):
         setattr(terminal.options, option.opts[0].removeprefix("--"), value)
 
@@ -83,7 +83,11 @@ def _share_options(command: Any) -> None:
     taken = {flag for parameter in command.params for flag in parameter.opts}
     for option in typer.main.get_group(app).params:
         if isinstance(option, TyperOption) and not option.is_eager and taken.isdisjoint(option.opts):
-            option.name, option.expose_value, option.callback = f"shared_{option.name}", False, _remember
+            option.name, option.expose_value, option.callback = (
+                f"shared_{option.name}",
+                False,
+                _store_option,
+            )
             option.rich_help_panel = "Shared options"
             command.params.append(option)
 
@@ -91,24 +95,23 @@ def _share_options(command: Any) -> None:
 def _fail(message: str, body: Any = None, *, code: str = "", exit_code: int = 1) -> NoReturn:
     if terminal.options.json:
         terminal.print_json(body or {"code": code, "detail": message})
-    typer.secho(terminal.inert(f"Error: {message}"), fg="red", err=True)
+    typer.secho(terminal.escape(f"Error: {message}"), fg="red", err=True)
     raise typer.Exit(exit_code)
 
 
-class Commands(TyperGroup):
+class LazyCommandGroup(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
-        return [name for name, *_ in _declared()]
+        return [name for name, *_ in _discover()]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        found = next((each for each in _declared() if each[0] == cmd_name), None)
-        return _build(*found) if found else self._refuse(ctx, cmd_name)
+        found = next((each for each in _discover() if each[0] == cmd_name), None)
+        return _build(*found) if found else self._unknown_command(ctx, cmd_name)
 
-    def _refuse(self, ctx: typer.Context, name: str) -> NoReturn:
+    def _unknown_command(self, ctx: typer.Context, name: str) -> NoReturn:
         from difflib import get_close_matches
 
-        hints = [
-            f"Did you mean {near!r}?" for near in get_close_matches(name, self.list_commands(ctx), 1, 0.75)
-        ]
+        nearest = get_close_matches(name, self.list_commands(ctx), 1, 0.75)
+        hints = [f"Did you mean {each!r}?" for each in nearest]
         ctx.fail(" ".join([f"No such command {name!r}.", *hints, "" if _server_packages() else CLIENT_ONLY]))
 
     def invoke(self, ctx: Any) -> Any:
@@ -116,7 +119,7 @@ class Commands(TyperGroup):
             return super().invoke(ctx)
         except Problem as problem:
             fallback = [f"Fallback: {text}"] if (text := problem.body.get("fallback")) else []
-            lines = [f"{problem.detail} ({problem.code})", *problem.further_faults, *fallback]
+            lines = [f"{problem.detail} ({problem.code})", *problem.extra_field_errors, *fallback]
             _fail("\n  ".join(lines), problem.body)
         except Unreachable as error:
             _fail(str(error), code=error.code, exit_code=3)
@@ -131,7 +134,7 @@ class Commands(TyperGroup):
 
 
 app = typer.Typer(
-    cls=Commands,
+    cls=LazyCommandGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -139,8 +142,8 @@ app = typer.Typer(
 )
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         typer.echo(version("skill-registry" if _server_packages() else "skill-registry-client"))

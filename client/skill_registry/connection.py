@@ -1,12 +1,11 @@
-"""The command line's way to the REST API."""
+"""Blocking calls to the REST API, for the command line. httpx is slow to import, so it loads on first use."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from skill_registry import exact_json
 from skill_registry.address import Address
-from skill_registry.errors import Problem, RegistryError, Unreachable
+from skill_registry.errors import RegistryError
 
 if TYPE_CHECKING:
     import httpx
@@ -15,7 +14,7 @@ PAGE_SIZE = 500
 
 
 def route(*segments: object) -> str:
-    """A path under /v1, in which no value can reach another endpoint."""
+    """Build a path under /v1. Segments are quoted, so that no value can reach another endpoint."""
     if "" in segments:
         raise RegistryError("A name is empty.")
     quoted = (quote(str(each), safe="") for each in segments)
@@ -24,42 +23,26 @@ def route(*segments: object) -> str:
 
 class Connection:
     def __init__(self, address: Address, timeout: float | None = None) -> None:
-        import httpx
+        from skill_registry.transport import SyncTransport
 
         self.address = address
-        self.http = httpx.Client(
-            base_url=address.url,
-            headers={"Authorization": f"Bearer {address.token}"},
-            # By default, a call lasts as long as its skill's own timeout allows.
-            timeout=httpx.Timeout(timeout, connect=timeout or 10),
-            # A proxy named in the environment must not be handed the local admin's token.
-            trust_env=not address.is_local,
+        self._transport = SyncTransport(
+            address,
+            # Connect, read, write and pool. By default, a call lasts as long as its skill's own timeout allows.
+            timeout=(timeout or 10, timeout, timeout, timeout),
             # Loading certificates takes longer than most commands, and plain HTTP uses none.
             verify=not address.url.startswith("http://"),
         )
 
     def send(self, method: str, path: str, **options: Any) -> "httpx.Response":
-        """Takes httpx's options. Raises Problem unless the answer is a success."""
-        import httpx
-
-        if params := options.get("params"):
-            options["params"] = {name: value for name, value in params.items() if value is not None}
-        try:
-            response = self.http.request(method, path, **exact_json.request_options(options))
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unreachable(f"Cannot reach {self.address.url}: {error}. Is the registry running?") from None
-        except httpx.RequestError as error:
-            raise Unreachable(f"{self.address.url} gave no answer, and may have acted: {error}") from None
-        if not response.is_success:
-            raise Problem.from_response(response)
-        return response
+        """Send a request once, with httpx's options. Raises Problem for an error response."""
+        return self._transport.run(self._transport.send(method, path, idempotent=False, **options))
 
     def request(self, method: str, path: str, **options: Any) -> Any:
+        from skill_registry.transport import decode
+
         response = self.send(method, path, **options)
-        try:
-            return exact_json.loads(response.content) if response.content else None
-        except ValueError:
-            raise RegistryError(f"{response.url} did not answer in JSON. Is it a registry?") from None
+        return decode(response, RegistryError) if response.content else None
 
     def get(self, path: str, /, **params: Any) -> Any:
         return self.request("GET", path, params=params)

@@ -15,13 +15,13 @@ class RegistryError(Exception):
 
 
 class Unreachable(RegistryError):
-    """No answer came from the registry."""
+    """No response came from the registry."""
 
     code = "unreachable"
 
 
 class Problem(RegistryError):
-    """The registry refused. `body` is its whole answer: an RFC 9457 problem, or a failed call."""
+    """The registry returned an error. `body` is its whole response: an RFC 9457 problem, or a failed call."""
 
     def __init__(self, status: int, body: dict[str, Any]) -> None:
         super().__init__(status, body)
@@ -43,14 +43,14 @@ class Problem(RegistryError):
         return cls(response.status_code, body)
 
     @property
-    def faults(self) -> list[str]:
-        """Each field at fault, with its place."""
+    def field_errors(self) -> list[str]:
+        """Each field error as text, with its pointer."""
         return [": ".join(filter(None, (each.get("pointer"), each.get("detail")))) for each in self.errors]
 
     @property
-    def further_faults(self) -> list[str]:
-        """Those that `detail` does not already quote."""
-        return [fault for fault in self.faults if fault not in self.detail]
+    def extra_field_errors(self) -> list[str]:
+        """The field errors that `detail` does not already quote."""
+        return [error for error in self.field_errors if error not in self.detail]
 
     def __str__(self) -> str:
-        return "\n  ".join([self.detail, *self.faults])
+        return "\n  ".join([self.detail, *self.field_errors])

@@ -37,23 +37,14 @@ def dumps(value: Any, **options: Any) -> str:
 
 
 def encode(value: Any) -> bytes:
-    """A request's body. Raises ValueError for NaN, an infinity or half a surrogate pair."""
+    """Encode a request's body. Raises ValueError for NaN, an infinity or half a surrogate pair."""
     return dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def sendable(value: Any) -> Any:
-    """The same value. Raises ValueError if a request cannot carry it."""
+    """Return the value unchanged. Raises ValueError if a request cannot carry it."""
     encode(value)
     return value
-
-
-def request_options(options: dict[str, Any]) -> dict[str, Any]:
-    """httpx's options, with `json` encoded here, since httpx cannot write a Decimal."""
-    rest = dict(options)
-    if (body := rest.pop("json", None)) is None:
-        return rest
-    headers = {"Content-Type": "application/json", **(rest.get("headers") or {})}
-    return rest | {"content": encode(body), "headers": headers}
 
 
 def mark_decimals(value: Any, kind: type[Decimal] = Decimal) -> Any:

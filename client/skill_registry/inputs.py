@@ -47,7 +47,7 @@ def read_file(path: str) -> Any:
 
 def seconds(duration: str) -> float:
     if not (parts := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?)([smhd])", duration)):
-        raise typer.BadParameter(f"{duration!r} is no duration. Write it like 90s, 15m, 12h or 30d.")
+        raise typer.BadParameter(f"{duration!r} is not a duration. Write it like 90s, 15m, 12h or 30d.")
     return float(parts[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[parts[2]]
 
 

@@ -1,4 +1,4 @@
-"""How commands name a version, `ID@VERSION`."""
+"""Parses and resolves `ID@VERSION`, by which commands name a version."""
 
 from typing import Annotated, Any
 
@@ -34,12 +34,12 @@ def version_route(api: Connection, reference: str, *statuses: str) -> str:
     skill, version = split(reference)
     if version is None:
         record = api.get(route("skills", skill))
-        meant = [each["version"] for each in record["versions"] if each["status"] in statuses]
-        if len(meant) > 1:
-            raise RegistryError(f"Name a version: {', '.join(f'{skill}@{each}' for each in meant)}.")
-        # With none, the registry says why the newest cannot take the step. One that was rolled back could.
+        candidates = [each["version"] for each in record["versions"] if each["status"] in statuses]
+        if len(candidates) > 1:
+            raise RegistryError(f"Name a version: {', '.join(f'{skill}@{each}' for each in candidates)}.")
+        # With none, the registry says why the newest does not allow the action. One that was rolled back could.
         newest = [each["version"] for each in record["versions"] if each["status"] != "rolled_back"]
-        if not (version := next(iter(meant + newest), None)):
+        if not (version := next(iter(candidates + newest), None)):
             raise RegistryError(f"Name a version, such as {label(record)}.")
     return route("skills", skill, "versions", version)
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from skill_registry import terminal
-from skill_registry.bundles.sources import Source
+from skill_registry.bundles.sources import SkillSource
 from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem
 from skill_registry.inputs import given
@@ -22,11 +22,11 @@ Publish = Annotated[bool, typer.Option("--publish", help="Publish each version o
 Owner = Annotated[str | None, typer.Option("--owner", metavar="TEAM", help="For skills that name no owner.")]
 
 _FAILURES = ("refused", "skipped")
-_NAMED = 8
+_MAX_NAMED = 8
 
 
 @dataclass
-class Outcome:
+class SubmitResult:
     source: str
     outcome: str  # registered, would register, unchanged, refused or skipped
     id: str | None = None
@@ -38,28 +38,28 @@ class Outcome:
     reason: str | None = None
 
 
-def submit(api: Connection, sources: Sequence[Source], **query: Any) -> list[Outcome]:
+def submit(api: Connection, sources: Sequence[SkillSource], **query: Any) -> list[SubmitResult]:
     from rich.console import Console
     from rich.progress import track
 
     query = given(**query)
-    first_sources: dict[tuple[str, str], Source] = {}
+    first_sources: dict[tuple[str, str], SkillSource] = {}
     outcomes = []
     quiet = len(sources) < 2 or not sys.stderr.isatty()
     for source in track(sources, "Registering", console=Console(stderr=True), transient=True, disable=quiet):
         identity = None if source.problem else source.identity
         first = first_sources.setdefault(identity, source) if identity else source
         if source.problem:
-            outcomes.append(Outcome(source.label, "refused", reason=source.problem))
+            outcomes.append(SubmitResult(source.label, "refused", reason=source.problem))
         elif (first.manifest, first.files) != (source.manifest, source.files):
             reason = f"{first.label} has the same id, and this would replace it. Rename one of them."
-            outcomes.append(Outcome(source.label, "refused", reason=reason))
+            outcomes.append(SubmitResult(source.label, "refused", reason=reason))
         else:
             outcomes.append(_send(api, source, query))
     return outcomes
 
 
-def _send(api: Connection, source: Source, query: dict[str, Any]) -> Outcome:
+def _send(api: Connection, source: SkillSource, query: dict[str, Any]) -> SubmitResult:
     from skill_registry.bundles.archives import pack
 
     try:
@@ -71,19 +71,15 @@ def _send(api: Connection, source: Source, query: dict[str, Any]) -> Outcome:
     except Problem as problem:
         if problem.status == 401:
             raise
-        return Outcome(
-            source.label,
-            "refused",
-            code=problem.code,
-            reason="\n".join([problem.detail, *problem.further_faults]),
-        )
+        reason = "\n".join([problem.detail, *problem.extra_field_errors])
+        return SubmitResult(source.label, "refused", code=problem.code, reason=reason)
     record = response.json()
     if query.get("dry_run"):
         outcome = "unchanged" if _is_stored(api, record) else "would register"
     else:
         outcome = "registered" if response.status_code == 201 else "unchanged"
     shown = {name: record[name] for name in ("id", "version", "status", "source_hash", "findings")}
-    return Outcome(source.label, outcome, **shown)
+    return SubmitResult(source.label, outcome, **shown)
 
 
 def _is_stored(api: Connection, record: dict[str, Any]) -> bool:
@@ -94,12 +90,14 @@ def _is_stored(api: Connection, record: dict[str, Any]) -> bool:
     return bool(stored["source_hash"] == record["source_hash"])
 
 
-def report(outcomes: Sequence[Outcome]) -> None:
+def report(outcomes: Sequence[SubmitResult]) -> None:
     """Prints the table, then what needs attention. Exits with 1 if anything was refused or skipped."""
     terminal.table(map(asdict, outcomes), "outcome", "id", "version", "status", "source")
-    for remark, ids in _remarks(outcomes).items():
-        named = ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED} more" if len(ids) > _NAMED else "")
-        terminal.say(f"\n{remark}" + (f"\n  in {named}" if len(outcomes) > 1 else ""))
+    for text, ids in _findings_by_text(outcomes).items():
+        named = ", ".join(ids[:_MAX_NAMED]) + (
+            f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
+        )
+        terminal.say(f"\n{text}" + (f"\n  in {named}" if len(outcomes) > 1 else ""))
     failures = [each for each in outcomes if each.outcome in _FAILURES]
     for each in failures:
         code = f" ({each.code})" if each.code else ""
@@ -110,11 +108,11 @@ def report(outcomes: Sequence[Outcome]) -> None:
         raise typer.Exit(1)
 
 
-def _remarks(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
+def _findings_by_text(outcomes: Sequence[SubmitResult]) -> dict[str, list[str]]:
     """Each finding once, with the skills that it is about. In a long run, hints would bury the warnings."""
-    remarks: dict[str, list[str]] = {}
+    findings: dict[str, list[str]] = {}
     for each in outcomes:
         for finding in each.findings if each.outcome != "unchanged" else []:
             if finding["severity"] != "info" or len(outcomes) == 1:
-                remarks.setdefault(finding_text(finding), []).append(str(each.id))
-    return remarks
+                findings.setdefault(finding_text(finding), []).append(str(each.id))
+    return findings

@@ -1,4 +1,4 @@
-"""What a command sees of its user: the shared options, and output for people or for scripts.
+"""The options that all commands share, and their output for people or for scripts.
 
 Everything printed here may be someone else's text, so none of it is read as markup or as an escape.
 """
@@ -24,41 +24,41 @@ _UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d+Z")
 
 
 @dataclass
-class Options:
+class SharedOptions:
     url: str | None = None
     token: str | None = None
     json: bool = False
     timeout: float | None = None
 
 
-options = Options()
+options = SharedOptions()
 
 
 def connect() -> Connection:
     return Connection(locate(options.url, options.token), options.timeout)
 
 
-def inert(text: str) -> str:
-    """Spells out whatever a terminal would act on. JSON stays the same JSON."""
+def escape(text: str) -> str:
+    """Escape whatever a terminal would act on. JSON stays the same JSON."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def print_json(value: Any) -> None:
-    typer.echo(inert(exact_json.dumps(value, indent=2, ensure_ascii=False)))
+    typer.echo(escape(exact_json.dumps(value, indent=2, ensure_ascii=False)))
 
 
 def say(text: str = "") -> None:
-    """A line for people. Scripts do not get it."""
+    """Print a line for people. With --json, print nothing."""
     if not options.json:
-        typer.echo(inert(text))
+        typer.echo(escape(text))
 
 
 def warn(text: str) -> None:
-    typer.secho(inert(text), fg="yellow", err=True)
+    typer.secho(escape(text), fg="yellow", err=True)
 
 
 def result(value: Any, text: str) -> None:
-    """The outcome of a command: `text` for people, `value` for scripts."""
+    """Print a command's result: `text` for people, `value` for scripts."""
     if options.json:
         print_json(value)
     say(text)
@@ -66,17 +66,17 @@ def result(value: Any, text: str) -> None:
 
 
 def tally(counts: Mapping[Any, int]) -> str:
-    """As in "3 passed, 1 failed"."""
+    """Format counts, as in "3 passed, 1 failed"."""
     return ", ".join(f"{count} {what}" for what, count in counts.items())
 
 
-def warn_of_pending_workers(answer: Any) -> None:
-    if isinstance(answer, dict) and (behind := answer.get("pending_workers")):
-        warn(f"The change is stored, but these workers have yet to apply it: {', '.join(behind)}.")
+def warn_of_pending_workers(response: Any) -> None:
+    if isinstance(response, dict) and (pending := response.get("pending_workers")):
+        warn(f"The change is stored, but these workers have yet to apply it: {', '.join(pending)}.")
 
 
 def fields(record: Mapping[str, Any], *names: str, **columns: Column) -> None:
-    """One record, a field a line: those named, or else all. Scripts get the whole record."""
+    """Print one record, a field a line: those named, or else all. Scripts get the whole record."""
     if options.json:
         print_json(record)
         return
@@ -88,7 +88,7 @@ def fields(record: Mapping[str, Any], *names: str, **columns: Column) -> None:
 
 
 def table(rows: Iterable[Any], *names: str, empty: str = "Nothing to show.", **columns: Column) -> None:
-    """A line for each row. A column is a key, a dotted path or a function. Scripts get the whole rows."""
+    """Print a line for each row. A column is a key, a dotted path or a function. Scripts get the whole rows."""
     from rich.cells import cell_len, set_cell_size
 
     rows = list(rows)
@@ -119,7 +119,7 @@ def _cell(row: Any, column: Column) -> str:
         value = row
         for key in column.split("."):
             value = (value or {}).get(key)
-    return inert(" ".join(_text(value).split()))
+    return escape(" ".join(_text(value).split()))
 
 
 def _text(value: object) -> str:

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from skill_registry import AsyncClient, Client, Problem, Unreachable
-from skill_registry.agent import wire
+from skill_registry import AsyncClient, Client, Problem, Unreachable, transport
 from tests.support.executor import Reply
 from tests.support.servers import eventually
 from tests.support.world import ok
@@ -96,7 +95,7 @@ def test_options_reach_every_request(world, connect, network):
     assert {request.headers["X-Team"] for request, _ in network.seen} == {"shop"}
 
 
-def test_an_executors_wish_to_wait_reaches_the_program_and_is_not_retried(world, connect):
+def test_an_executors_retry_after_reaches_the_program_and_is_not_retried(world, connect):
     world.publish()
     client = connect()
     for status, code in [(429, "rate_limited"), (503, "executor_failed")]:
@@ -142,9 +141,9 @@ def test_the_last_list_outlasts_an_outage(world, connect):
 def test_the_last_list_does_not_outlast_a_revocation(world, connect):
     client = connect(refresh_seconds=0)
     ok(world.admin.delete("/v1/principals/agent"))
-    with pytest.raises(Problem) as refusal:
+    with pytest.raises(Problem) as raised:
         client.skills()
-    assert refusal.value.code == client.invoke("order_status").code == "unauthenticated"
+    assert raised.value.code == client.invoke("order_status").code == "unauthenticated"
 
 
 def test_calls_keep_to_the_major_version_that_the_model_was_shown(world, connect):
@@ -162,7 +161,7 @@ def test_calls_keep_to_the_major_version_that_the_model_was_shown(world, connect
     assert client.invoke("order_status", decision_id=found.decision_id).version == "3.0.0"
 
 
-def test_a_write_whose_answer_is_lost_runs_once(world, executor, connect, network):
+def test_a_write_whose_response_is_lost_runs_once(world, executor, connect, network):
     world.publish("refund", **WRITE)
     world.publish()
     client = connect()
@@ -207,7 +206,7 @@ def test_a_call_waits_for_its_approval_on_request(world, executor, connect, netw
 def test_the_skills_own_timeout_applies(world, executor, connect, network):
     world.publish(executor={"type": "http", "url": executor.url, "timeout_seconds": 240})
     assert connect().invoke("order_status").ok
-    assert network.seen[-1][0].extensions["timeout"]["read"] == 240 + wire.ANSWER_SECONDS
+    assert network.seen[-1][0].extensions["timeout"]["read"] == 240 + transport.RESPONSE_SECONDS
 
 
 def test_a_receipt_tells_a_real_answer_from_a_changed_one(world, executor, connect):

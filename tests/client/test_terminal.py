@@ -11,7 +11,7 @@ LOUD = "[bold]a[/bold] \x1b[2J \x9b31m \u202e \ud800"
 
 @pytest.fixture(autouse=True)
 def options(monkeypatch):
-    monkeypatch.setattr(terminal, "options", terminal.Options())
+    monkeypatch.setattr(terminal, "options", terminal.SharedOptions())
     return terminal.options
 
 
@@ -47,6 +47,6 @@ def test_objects_are_read_from_pairs_json_and_files(tmp_path):
 
 
 @pytest.mark.parametrize("item", ["word", "[1]", "{broken", "n:=three", "n:=NaN", "n:=1e9999"])
-def test_what_is_no_object_is_refused(item):
+def test_input_that_is_not_an_object_is_rejected(item):
     with pytest.raises(typer.BadParameter):
         read_object([item])

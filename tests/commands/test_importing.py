@@ -96,7 +96,7 @@ def test_a_source_that_cannot_be_read_says_why(world, tmp_path):
         assert cause in refusal["detail"]
 
 
-def test_a_tool_that_strays_is_mended_or_skipped_and_costs_no_other(world):
+def test_an_invalid_tool_is_fixed_or_skipped_and_the_others_are_imported(world):
     page = {"type": "number", "minimum": 0, "exclusiveMinimum": True}
     tools = [
         {"description": "No name."},

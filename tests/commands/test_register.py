@@ -48,7 +48,7 @@ def test_a_tree_of_every_kind_registers_and_again_changes_nothing(world, tmp_pat
     assert world.events() == events
 
 
-def test_a_refusal_costs_no_other_skill_and_two_folders_never_share_an_id(world, tmp_path):
+def test_an_error_blocks_no_other_skill_and_two_folders_never_share_an_id(world, tmp_path):
     files = {
         "a/SKILL.md": skill_md("notes"),
         "b/SKILL.md": skill_md("Notes", "Other."),

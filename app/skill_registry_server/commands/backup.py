@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 commands = typer.Typer(rich_help_panel="Server")
 
 
-def _on_the_database(work: Callable[["Database", "Settings"], Awaitable[dict[str, int]]], done: str) -> None:
+def _run_on_database(work: Callable[["Database", "Settings"], Awaitable[dict[str, int]]], done: str) -> None:
     import asyncio
 
     from skill_registry_server.core import errors
@@ -44,7 +44,7 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Copy the database that the settings name to a new file. The secret key is not in it: keep that too."""
     from skill_registry_server.db.backup import back_up
 
-    _on_the_database(lambda db, _: back_up(db, file), f"Backed up to {file}")
+    _run_on_database(lambda db, _: back_up(db, file), f"Backed up to {file}")
 
 
 @commands.command()
@@ -57,4 +57,4 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) 
         keys = existing_keys(settings)
         return backup.restore(db, file, keys.check if keys else None)
 
-    _on_the_database(work, f"Restored {file}")
+    _run_on_database(work, f"Restored {file}")

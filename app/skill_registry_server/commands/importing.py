@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skill_registry import terminal
-from skill_registry.bundles.sources import Source
+from skill_registry.bundles.sources import SkillSource
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
-from skill_registry.submitting import Draft, DryRun, Outcome, Owner, Publish, report, submit
+from skill_registry.submitting import Draft, DryRun, Owner, Publish, SubmitResult, report, submit
 
 if TYPE_CHECKING:
     from skill_registry_server.importers.result import ImportResult
@@ -42,7 +42,7 @@ Headers = Annotated[
     typer.Option("--header", metavar="'NAME: VALUE'", help="Sent when reading the source, and never stored."),
 ]
 Adopt = Annotated[
-    bool, typer.Option("--adopt", help="Propose versions for ids that another source, or a person, began.")
+    bool, typer.Option("--adopt", help="Propose versions for ids that came from another source or a person.")
 ]
 
 
@@ -76,13 +76,13 @@ def openapi(
     try:
         document, document_url = read_document(source, _headers(header))
         options = ImportOptions(prefix, base_url, service, document_url, secret, check_output)
-        found = import_operations(document, options)
+        imported = import_operations(document, options)
     except errors.RegistryError as error:
         raise RegistryError(f"{source}: {error.detail}") from None
     if isinstance(webhooks := document.get("webhooks"), dict) and webhooks:
-        terminal.warn(f"Webhooks are calls that the API makes, so they are no skills: {', '.join(webhooks)}.")
+        terminal.warn(f"Webhooks are skipped, since the API makes those calls: {', '.join(webhooks)}.")
     _register(
-        found, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+        imported, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
     )
 
 
@@ -116,9 +116,9 @@ def mcp(
         executor["auth"] = {"secret": secret}
     elif header:
         terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
-    found = import_tools(tools, server=name, url=service or url, executor=executor, prefix=prefix)
+    imported = import_tools(tools, server=name, url=service or url, executor=executor, prefix=prefix)
     _register(
-        found, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+        imported, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
     )
 
 
@@ -128,36 +128,38 @@ def _headers(given: list[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
 
 
-def _register(found: list["ImportResult"], only: list[str] | None, **query: Any) -> None:
+def _register(imported: list["ImportResult"], only: list[str] | None, **query: Any) -> None:
     from skill_registry_server.core import jsontext
 
-    def is_wanted(each: "ImportResult") -> bool:
+    def is_selected(each: "ImportResult") -> bool:
         names = [each.label, each.document["id"] if each.document else ""]
         return not only or any(fnmatchcase(name, pattern) for name in names for pattern in only)
 
-    wanted = list(filter(is_wanted, found))
-    if not wanted:
+    selected = list(filter(is_selected, imported))
+    if not selected:
         raise RegistryError(
-            f"None of the {len(found)} match --only." if found else "There is nothing to call."
+            f"None of the {len(imported)} match --only." if imported else "There is nothing to call."
         )
     sources = [
-        Source(e.label, files={"SKILL.json": jsontext.encode(e.document)}) for e in wanted if e.document
+        SkillSource(e.label, files={"SKILL.json": jsontext.encode(e.document)})
+        for e in selected
+        if e.document
     ]
-    skipped = [Outcome(each.label, "skipped", reason=each.skipped) for each in wanted if each.skipped]
+    skipped = [SubmitResult(each.label, "skipped", reason=each.skipped) for each in selected if each.skipped]
     api = terminal.connect()
     outcomes = submit(api, sources, **query)
-    if gone := _gone_upstream(api, found):
-        terminal.warn(f"The source no longer has these, so consider deprecating them: {', '.join(gone)}.")
+    if removed := _removed_upstream(api, imported):
+        terminal.warn(f"The source no longer has these, so consider deprecating them: {', '.join(removed)}.")
     report(outcomes + skipped)
 
 
-def _gone_upstream(api: Connection, found: list["ImportResult"]) -> list[str]:
+def _removed_upstream(api: Connection, imported: list["ImportResult"]) -> list[str]:
     from skill_registry_server.importers.result import ORIGIN_KEY
 
-    documents = [each.document for each in found if each.document]
+    documents = [each.document for each in imported if each.document]
     if not documents:
         return []
-    source, labels = documents[0]["metadata"][ORIGIN_KEY]["source"], {each.label for each in found}
+    source, labels = documents[0]["metadata"][ORIGIN_KEY]["source"], {each.label for each in imported}
     first_word = documents[0]["id"].partition("_")[0]
     shared = first_word if all(each["id"].startswith(f"{first_word}_") for each in documents) else None
     return [

@@ -14,19 +14,19 @@ def lint(
     paths: Annotated[list[Path], typer.Argument(help="Manifests, skill folders, trees, zip or tar.gz.")],
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings and risks too.")] = False,
 ) -> None:
-    """Check skills without a server, and say how to mend each fault."""
+    """Check skills without a server, and say how to fix each problem."""
     reports = [report for path in paths for report in _reports(path)]
     for report in reports:
         if report["findings"]:
             terminal.say(report["source"])
             for each in report["findings"]:
-                place = f" {each['pointer']}" if each["pointer"] else ""
-                text = f"  {each['severity']} {each['code']}{place}\n{each['message']}"
+                pointer = f" {each['pointer']}" if each["pointer"] else ""
+                text = f"  {each['severity']} {each['code']}{pointer}\n{each['message']}"
                 terminal.say(text.replace("\n", "\n    "))
             terminal.say()
     counts = Counter(each["severity"] for report in reports for each in report["findings"])
-    found = terminal.tally(dict(counts.most_common()))
-    terminal.result(reports, f"{len(reports)} checked: {found or 'nothing to mend'}.")
+    summary = terminal.tally(dict(counts.most_common()))
+    terminal.result(reports, f"{len(reports)} checked: {summary or 'nothing to fix'}.")
     if counts["error"] or (strict and (counts["warning"] or counts["risk"])):
         raise typer.Exit(1)
 

@@ -10,7 +10,7 @@ from skill_registry.errors import RegistryError
 MAX_DOCUMENT_BYTES = 64 << 20
 MAX_DEPTH = 128
 MAX_TOOLS = 10_000
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 def read_document(source: str, headers: dict[str, str]) -> tuple[Any, str | None]:
@@ -34,7 +34,7 @@ def _download(url: str, headers: dict[str, str]) -> tuple[bytes, str]:
     try:
         # A redirect would hand the headers to whichever host it names.
         with httpx.stream(
-            "GET", url, headers=headers, follow_redirects=not headers, timeout=SECONDS
+            "GET", url, headers=headers, follow_redirects=not headers, timeout=TIMEOUT_SECONDS
         ) as reply:
             if not reply.is_success:
                 moved = f" It points to {reply.headers.get('location')}." if reply.is_redirect else ""
@@ -59,11 +59,11 @@ def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
     if not url.startswith(("http://", "https://")):
         raise RegistryError("Give the http:// or https:// address of a streamable HTTP server.")
     try:
-        return asyncio.run(asyncio.wait_for(_list_tools(url, headers), SECONDS))
-    except HandshakeRefused as refusal:
-        needs_key = refusal.status in (401, 403)
+        return asyncio.run(asyncio.wait_for(_list_tools(url, headers), TIMEOUT_SECONDS))
+    except HandshakeRefused as error:
+        needs_key = error.status in (401, 403)
         hint = "Give credentials with --header." if needs_key else "Is it a streamable HTTP endpoint?"
-        raise RegistryError(f"Cannot list the tools of {url}: {refusal}. {hint}") from None
+        raise RegistryError(f"Cannot list the tools of {url}: {error}. {hint}") from None
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
         raise RegistryError(f"Cannot list the tools of {url}: {str(error) or 'it timed out'}") from None
 
@@ -87,7 +87,7 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
         return Reply(reply.status_code, reply.headers, reply.content)
 
     async with httpx.AsyncClient(headers=headers, timeout=None, verify=url.startswith("https")) as http:
-        session, about = await negotiate(send, MAX_DEPTH)
+        session, server_info = await negotiate(send, MAX_DEPTH)
         tools: list[Any] = []
         params: dict[str, Any] = {}
         while len(tools) <= MAX_TOOLS:
@@ -104,7 +104,7 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
                 if session.id:
                     with suppress(httpx.HTTPError):
                         await http.delete(url, headers=request.headers)
-                name = about.get("name") if isinstance(about, dict) else None
+                name = server_info.get("name") if isinstance(server_info, dict) else None
                 return str(name or urlsplit(url).hostname), url, tools
             params = {"cursor": cursor}
         raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")

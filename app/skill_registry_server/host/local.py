@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry import terminal
-from skill_registry.bundles.sources import Describe, Source, find_sources
+from skill_registry.bundles.sources import Describe, SkillSource, find_sources
 from skill_registry_server.bundles.reading import read_bundle
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import RegistryError
@@ -35,7 +35,7 @@ def read_local(path: Path, describe: Describe | None = describe) -> list[LocalSk
     return [_read(source) for source in find_sources(path, describe)]
 
 
-def _read(source: Source) -> LocalSkill | Unreadable:
+def _read(source: SkillSource) -> LocalSkill | Unreadable:
     if source.problem:
         return Unreadable(source.label, source.problem)
     try:

@@ -1,4 +1,4 @@
-"""One call, from the first request to the last: repeats that are safe, and the wait for an approval."""
+"""Invokes a skill, with safe retries and the wait for an approval."""
 
 import time
 import uuid
@@ -8,17 +8,16 @@ from typing import Any, TypedDict, Unpack
 import httpx
 
 from skill_registry import exact_json
-from skill_registry.agent.lists import Lists
+from skill_registry.agent.lists import SkillListCache
 from skill_registry.agent.models import Answer, Json
-from skill_registry.agent.steps import Steps
 from skill_registry.agent.tool_calls import read_tool_call
-from skill_registry.agent.wire import Wire, is_outage
 from skill_registry.connection import route
 from skill_registry.errors import Problem, RegistryError, Unreachable
+from skill_registry.transport import Operation, RegistryTransport, is_outage
 
-LONGEST_SKILL_SECONDS = 3600
+MAX_SKILL_SECONDS = 3600
 RETRY_PAUSES = (0.1, 0.5)
-FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 2.0
+FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 0.1, 2.0
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -26,7 +25,7 @@ class CallOptions(TypedDict, total=False):
     version: str | None
     """A version or range. By default, any that is compatible with the one listed."""
     context: Json | None
-    """Laid over the client's own context."""
+    """Merged over the client's own context."""
     idempotency_key: str | None
     """By default a new one for each call, unless the skill is known to only read."""
     wait_for_approval: float
@@ -35,17 +34,17 @@ class CallOptions(TypedDict, total=False):
     trace_id: str | None
 
 
-class Calls:
-    def __init__(self, wire: Wire, lists: Lists, context: Json) -> None:
-        self._wire = wire
+class SkillCaller:
+    def __init__(self, transport: RegistryTransport, lists: SkillListCache, context: Json) -> None:
+        self._transport = transport
         self._lists = lists
         self._context = context
 
-    def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Steps[Answer]:
+    def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Operation[Answer]:
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
         version = options.get("version") or self._lists.range_for(skill)
-        listed = self._lists.skill(skill, version)
+        listed = self._lists.find(skill, version)
         reads = listed is not None and listed.permission_level == "read"
         key = options.get("idempotency_key") or (None if reads else str(uuid.uuid4()))
         extras = {
@@ -56,22 +55,22 @@ class Calls:
         }
         body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
         deadline = time.monotonic() + options.get("wait_for_approval", 0)
-        answer = yield from self._deliver(body, key)
-        while answer.code == "approval_required" and (yield from self._is_decided(answer, deadline)):
-            answer = yield from self._deliver(body, key)
+        answer = yield from self._send_with_retries(body, key)
+        while answer.code == "approval_required" and (yield from self._wait_for_decision(answer, deadline)):
+            answer = yield from self._send_with_retries(body, key)
         return answer
 
-    def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Steps[Json]:
+    def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Operation[Json]:
         tool_call = read_tool_call(call)
         try:
             arguments = tool_call.parsed_arguments()
         except (ValueError, RecursionError) as error:
             message = f"The arguments are not valid JSON: {error}. Nothing was run. Send them again."
-            return tool_call.result(_local("invalid_arguments", message))
+            return tool_call.result(_error("invalid_arguments", message))
         return tool_call.result((yield from self.invoke(tool_call.name, arguments, **options)))
 
-    def _deliver(self, body: Json, key: str | None) -> Steps[Answer]:
-        """Repeats a call that the registry did not answer. A write has a key, so it still runs only once."""
+    def _send_with_retries(self, body: Json, key: str | None) -> Operation[Answer]:
+        """Retry a call that got no response. A write has a key, so it still runs only once."""
         may_have_run = False
         for pause in (*RETRY_PAUSES, None):
             try:
@@ -79,7 +78,7 @@ class Calls:
             except (httpx.RequestError, Unreachable) as error:
                 cause = repr(error)
                 may_have_run |= not isinstance(error, _NOT_SENT)
-                if self._wire.timeout and isinstance(error, httpx.TimeoutException):
+                if self._transport.timeout and isinstance(error, httpx.TimeoutException):
                     # A repeat would outlast the program's own timeout.
                     break
                 if isinstance(error, httpx.ReadTimeout):
@@ -92,35 +91,37 @@ class Calls:
             message = (
                 f"The registry's answer was lost ({cause}). The call may have run: check before repeating it."
             )
-            return _local("outcome_unknown", message, key)
-        return _local("registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True)
+            return _error("outcome_unknown", message, key)
+        return _error("registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True)
 
-    def _send(self, body: Json, key: str | None) -> Steps[Answer]:
-        listed = self._lists.skill(body["skill"], body.get("version"))
-        lasts = (listed.timeout_seconds or 0) if listed else LONGEST_SKILL_SECONDS
+    def _send(self, body: Json, key: str | None) -> Operation[Answer]:
+        listed = self._lists.find(body["skill"], body.get("version"))
+        skill_timeout = (listed.timeout_seconds or 0) if listed else MAX_SKILL_SECONDS
         headers = {"Idempotency-Key": key} if key else {}
-        request = self._wire.request("POST", "/v1/invoke", json=body, headers=headers, lasts=lasts)
-        own_timeout = self._wire.timeout.read if self._wire.timeout else None
-        deadline = time.monotonic() + (own_timeout or lasts + LONGEST_POLL_SECONDS)
+        request = self._transport.build(
+            "POST", "/v1/invoke", json=body, headers=headers, extra_seconds=skill_timeout
+        )
+        own_timeout = self._transport.timeout.read if self._transport.timeout else None
+        deadline = time.monotonic() + (own_timeout or skill_timeout + MAX_POLL_SECONDS)
         pause = FIRST_POLL_SECONDS
         while True:
             answer = _read_answer((yield request), key)
-            if answer.code != "call_in_progress" or (left := deadline - time.monotonic()) <= 0:
+            if answer.code != "call_in_progress" or (remaining := deadline - time.monotonic()) <= 0:
                 return answer
-            yield min(pause, left)
-            pause = min(2 * pause, LONGEST_POLL_SECONDS)
+            yield min(pause, remaining)
+            pause = min(2 * pause, MAX_POLL_SECONDS)
 
-    def _is_decided(self, answer: Answer, deadline: float) -> Steps[bool]:
+    def _wait_for_decision(self, answer: Answer, deadline: float) -> Operation[bool]:
         pause = FIRST_POLL_SECONDS
-        while (left := deadline - time.monotonic()) > 0:
-            yield min(pause, left)
-            pause = min(2 * pause, LONGEST_POLL_SECONDS)
+        while (remaining := deadline - time.monotonic()) > 0:
+            yield min(pause, remaining)
+            pause = min(2 * pause, MAX_POLL_SECONDS)
             try:
-                approval = yield from self._wire.json("GET", route("approvals", answer.approval_id))
-            except (Unreachable, Problem) as error:
+                approval = yield from self._transport.json("GET", route("approvals", answer.approval_id))
+            except RegistryError as error:
                 if is_outage(error):
                     continue
-                # The call itself will say why, as an answer.
+                # Repeating the call returns this error as an answer.
                 return True
             if approval["status"] != "pending":
                 return True
@@ -136,8 +137,8 @@ def _read_answer(response: httpx.Response, key: str | None) -> Answer:
     if response.is_client_error or response.is_redirect:
         problem = Problem.from_response(response)
         return Answer.from_json(problem.status, {"code": problem.code, "message": problem.detail}, key)
-    raise Unreachable(f"something in between answered {response.status_code}")
+    raise Unreachable(f"a proxy answered {response.status_code}")
 
 
-def _local(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
+def _error(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
     return Answer.from_json(0, {"code": code, "message": message, "retryable": retryable}, key)

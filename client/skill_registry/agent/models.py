@@ -1,4 +1,4 @@
-"""What the client hands back."""
+"""The values that the client returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -9,11 +9,11 @@ from skill_registry.errors import Problem
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
 Json = dict[str, Any]
-_ADVICE = ("errors", "fallback", "approval_id", "retry_after", "data")
+_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
 
 
-def _known(model: Any, body: Mapping[str, Any]) -> Json:
-    """A newer registry may send more fields than this client knows."""
+def _known_fields(model: Any, body: Mapping[str, Any]) -> Json:
+    """The fields of the body that the model has. A newer registry may send more."""
     return {each.name: body[each.name] for each in fields(model) if body.get(each.name) is not None}
 
 
@@ -40,12 +40,12 @@ class Skill:
 
     @classmethod
     def from_json(cls, body: Mapping[str, Any]) -> Self:
-        return cls(**_known(cls, body))
+        return cls(**_known_fields(cls, body))
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A search's answer. `tools` or `prompt` is filled if a format was asked for."""
+    """A search's results. `tools` or `prompt` is filled if a format was asked for."""
 
     decision_id: str | None
     mode: str
@@ -56,9 +56,8 @@ class Found:
 
     @classmethod
     def from_json(cls, body: Mapping[str, Any]) -> Self:
-        results, core = (
-            [Skill.from_json(each) for each in body.get(name, [])] for name in ("results", "core")
-        )
+        results = [Skill.from_json(each) for each in body.get("results", [])]
+        core = [Skill.from_json(each) for each in body.get("core", [])]
         return cls(
             body["decision_id"], body["mode"], results, core, body.get("tools", []), body.get("prompt", "")
         )
@@ -92,7 +91,7 @@ class Answer:
 
     @classmethod
     def from_json(cls, status: int, body: Json, idempotency_key: str | None = None) -> Self:
-        known = {"message": body.get("detail", "")} | _known(cls, body)
+        known = {"message": body.get("detail", "")} | _known_fields(cls, body)
         known |= {"status": status, "body": body, "idempotency_key": idempotency_key}
         return cls(**known)
 
@@ -106,14 +105,12 @@ class Answer:
         shown = self.data
         if not self.ok:
             shown = {"code": self.code, "message": self.message, "retryable": self.retryable}
-            shown |= {name: value for name in _ADVICE if (value := getattr(self, name))}
+            shown |= {name: value for name in _ERROR_FIELDS if (value := getattr(self, name))}
         elif shown is None:
             shown = self.summary or "ok"
-        return (
-            shown
-            if isinstance(shown, str)
-            else exact_json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
-        )
+        if isinstance(shown, str):
+            return shown
+        return exact_json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
 
     def unwrap(self) -> Any:
         """The data. Raises Problem if the call failed."""

@@ -14,32 +14,31 @@ from typing import Literal
 
 from skill_registry import exact_json
 from skill_registry.agent.models import Json
-from skill_registry.agent.steps import Steps
-from skill_registry.agent.wire import Wire
 from skill_registry.bundles.archives import unpack
 from skill_registry.bundles.paths import BundleError, clean_path
 from skill_registry.errors import RegistryError, Unreachable
+from skill_registry.transport import Operation, RegistryTransport
 
-SITE = "/.well-known/agent-skills"
+INDEX_ROOT = "/.well-known/agent-skills"
 LOCK_NAME = ".skill-registry-lock.json"
 MAX_FILES, MAX_BYTES = 10_000, 256 * 1024 * 1024
-
-Outcome = Literal["installed", "updated", "unchanged", "withdrawn", "removed", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
 class Pulled:
+    """What a pull did with one skill."""
+
     name: str
     version: str | None
-    outcome: Outcome
+    outcome: Literal["installed", "updated", "unchanged", "withdrawn", "removed", "failed"]
     detail: str = ""
 
 
 def pull(
-    wire: Wire, folder: Path, names: Sequence[str], context: Json, *, force: bool, prune: bool
-) -> Steps[list[Pulled]]:
+    transport: RegistryTransport, folder: Path, names: Sequence[str], context: Json, force: bool, prune: bool
+) -> Operation[list[Pulled]]:
     params = {"context": exact_json.dumps(context)} if context else {}
-    index = yield from wire.json("GET", f"{SITE}/index.json", params=params, lasts=60)
+    index = yield from transport.json("GET", f"{INDEX_ROOT}/index.json", params=params, extra_seconds=60)
     offered = {entry["name"]: entry for entry in index["skills"]}
     lock = _read_lock(folder)
     before = dict(lock)
@@ -50,35 +49,36 @@ def pull(
                 if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
                     raise RegistryError("This is not a skill's name.")
                 if name in offered:
-                    results.append(
-                        (yield from _install(wire, offered[name], params, folder / name, lock, force))
-                    )
+                    result = yield from _install(transport, offered[name], params, folder / name, lock, force)
                 else:
-                    results.append(_withdraw(folder / name, lock, force, prune))
+                    result = _withdraw(folder / name, lock, force, prune)
             except Unreachable:
                 raise
             except (RegistryError, BundleError, OSError) as error:
-                results.append(Pulled(name, offered.get(name, {}).get("version"), "failed", str(error)))
+                result = Pulled(name, offered.get(name, {}).get("version"), "failed", str(error))
+            results.append(result)
     finally:
         if lock != before:
             _write(folder / LOCK_NAME, json.dumps(lock, indent=2, sort_keys=True).encode())
     return results
 
 
-def _install(wire: Wire, entry: Json, params: Json, target: Path, lock: Json, force: bool) -> Steps[Pulled]:
+def _install(
+    transport: RegistryTransport, entry: Json, params: Json, target: Path, lock: Json, force: bool
+) -> Operation[Pulled]:
     name, version = target.name, entry.get("version")
-    held = lock.get(name, {"digest": None, "files": {}})
-    intact = all(_digest_of(target / path) == digest for path, digest in held["files"].items())
-    if held["digest"] == entry["digest"] and intact:
+    installed = lock.get(name, {"digest": None, "files": {}})
+    intact = all(_digest_of(target / path) == digest for path, digest in installed["files"].items())
+    if installed["digest"] == entry["digest"] and intact:
         return Pulled(name, version, "unchanged")
     # The token goes to this registry alone, whatever address the index names.
-    response = yield from wire.send("GET", f"{SITE}/{name}.zip", params=params, lasts=60)
+    response = yield from transport.send("GET", f"{INDEX_ROOT}/{name}.zip", params=params, extra_seconds=60)
     if _digest(response.content) != entry["digest"]:
         raise RegistryError("The archive does not match its digest, so nothing was written. Pull again.")
     files = unpack(response.content, max_files=MAX_FILES, max_bytes=MAX_BYTES)
-    digests = _replace(target, held["files"], files, force)
+    digests = _replace(target, installed["files"], files, force)
     lock[name] = {"version": version, "digest": entry["digest"], "files": digests}
-    return Pulled(name, version, "updated" if held["digest"] else "installed")
+    return Pulled(name, version, "updated" if installed["digest"] else "installed")
 
 
 def _withdraw(target: Path, lock: Json, force: bool, prune: bool) -> Pulled:

@@ -11,13 +11,13 @@ from skill_registry.exact_json import loads, sendable
 
 
 @dataclass(frozen=True, slots=True)
-class ToolCall:
+class ProviderToolCall:
     name: str
     arguments: Any
     result: Callable[[Answer], Json]
 
     def parsed_arguments(self) -> Json:
-        """Raises ValueError, with words for the model, if they are not a JSON object."""
+        """The arguments as a JSON object. Otherwise raises ValueError, with a message for the model."""
         arguments = self.arguments or {}
         if isinstance(arguments, str):
             arguments = loads(arguments)
@@ -27,37 +27,35 @@ class ToolCall:
         return arguments
 
 
-def read_tool_call(call: object) -> ToolCall:
-    """Takes an SDK's object or the plain JSON of the same."""
-    shape: Any = call.model_dump(exclude_none=True) if hasattr(call, "model_dump") else call
-    match shape:
+def read_tool_call(call: object) -> ProviderToolCall:
+    """Read a tool call from an SDK's object, or from its plain JSON."""
+    data: Any = call.model_dump(exclude_none=True) if hasattr(call, "model_dump") else call
+    match data:
         case {"id": call_id, "function": {"name": name} as function}:
-            return ToolCall(
-                name,
-                function.get("arguments"),
-                lambda answer: {"role": "tool", "tool_call_id": call_id, "content": answer.text},
+            message = {"role": "tool", "tool_call_id": call_id}
+            return ProviderToolCall(
+                name, function.get("arguments"), lambda answer: message | {"content": answer.text}
             )
         case {"type": "function_call", "call_id": call_id, "name": name}:
-            return ToolCall(
-                name,
-                shape.get("arguments"),
-                lambda answer: {"type": "function_call_output", "call_id": call_id, "output": answer.text},
+            item = {"type": "function_call_output", "call_id": call_id}
+            return ProviderToolCall(
+                name, data.get("arguments"), lambda answer: item | {"output": answer.text}
             )
         case {"type": "tool_use", "id": call_id, "name": name}:
             block = {"type": "tool_result", "tool_use_id": call_id}
-            return ToolCall(
+            return ProviderToolCall(
                 name,
-                shape.get("input"),
+                data.get("input"),
                 lambda answer: block | {"content": answer.text, "is_error": not answer.ok},
             )
         case {"function_call": function} | {"functionCall": function}:
             return _gemini(function)
-        case {"name": _} if not shape.keys() & {"arguments", "input"}:
-            return _gemini(shape)
+        case {"name": _} if not data.keys() & {"arguments", "input"}:
+            return _gemini(data)
     raise RegistryError(f"This is not a tool call of OpenAI, Anthropic or Gemini: {call!r:.200}")
 
 
-def _gemini(function: Mapping[str, Any]) -> ToolCall:
+def _gemini(function: Mapping[str, Any]) -> ProviderToolCall:
     names = {key: function[key] for key in ("id", "name") if function.get(key)}
 
     def result(answer: Answer) -> Json:
@@ -67,4 +65,4 @@ def _gemini(function: Mapping[str, Any]) -> ToolCall:
         return {"functionResponse": names | {"response": response}}
 
     # The registry puts _ before an id that starts with a digit.
-    return ToolCall(function["name"].removeprefix("_"), function.get("args"), result)
+    return ProviderToolCall(function["name"].removeprefix("_"), function.get("args"), result)

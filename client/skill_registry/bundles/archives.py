@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from skill_registry.bundles.paths import BundleError, BundleTooLarge, clean_path, is_left_out
 
 _ZIP, _GZIP = b"PK", b"\x1f\x8b"
-_BROKEN = (zipfile.BadZipFile, tarfile.TarError, zlib.error, OSError, EOFError, RuntimeError, ValueError)
+_READ_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 
 
 class _Member(NamedTuple):
@@ -28,10 +28,10 @@ def is_archive(content: bytes) -> bool:
 
 
 def unpack(archive: bytes, *, max_files: int, max_bytes: int) -> dict[str, bytes]:
-    """The archive's files by clean path, without those that are left out."""
+    """Read an archive's files, by normalised path, without the ignored ones."""
     if not is_archive(archive):
         raise BundleError("This is neither a zip nor a tar.gz archive.")
-    # A tar is inflated whole, with its headers and the files that are left out.
+    # A tar is inflated whole, with its headers and the files that are ignored.
     members = _zip(archive) if archive.startswith(_ZIP) else _tar(archive, 4 * max_bytes + 4096 * max_files)
     files: dict[str, bytes] = {}
     size = 0
@@ -51,7 +51,7 @@ def unpack(archive: bytes, *, max_files: int, max_bytes: int) -> dict[str, bytes
         raise
     except UnicodeDecodeError:
         raise BundleError("The archive's file names are not UTF-8. Pack it again with UTF-8 names.") from None
-    except _BROKEN as error:
+    except _READ_ERRORS as error:
         raise BundleError(f"The archive is damaged: {error}") from None
     return files
 
@@ -64,7 +64,7 @@ def check_size(files: int, size: int, *, max_files: int, max_bytes: int) -> None
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
-    """A zip whose bytes depend on the files alone."""
+    """Write a reproducible zip: its bytes depend on the files alone."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path in sorted(files):
@@ -104,23 +104,23 @@ def _tar(content: bytes, max_inflated: int) -> Iterator[_Member]:
         file = archive.extractfile(entry)
         return file.read() if file else b""
 
-    effort = 0
+    cost = 0
 
     class Header(tarfile.TarInfo):
         @classmethod
         def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-            """Older Pythons read an extended header in quadratic time, while no other thread runs."""
-            nonlocal effort
+            """Limit extended headers, which older Pythons read in quadratic time while holding the GIL."""
+            nonlocal cost
             header = super().frombuf(buf, encoding, errors)
             if header.type in (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE):
-                effort += (header.size if header.size >= 0 else max_inflated) ** 2
-                if effort > 16 * max_inflated:
+                cost += (header.size if header.size >= 0 else max_inflated) ** 2
+                if cost > 16 * max_inflated:
                     raise BundleTooLarge("The archive's extended headers are too large. Pack it as a zip.")
             return header
 
     with tarfile.open(fileobj=inflated, mode="r:", encoding="utf-8", tarinfo=Header) as archive:
         for entry in archive:
-            # They also follow a negative size backwards for ever, and copy global headers into every entry.
+            # Older Pythons also follow a negative size backwards for ever, and copy global headers into every entry.
             if entry.size < 0 or archive.offset <= entry.offset:
                 raise ValueError("a file's size is negative")
             archive.pax_headers = {}

@@ -17,7 +17,7 @@ _LEFT_OUT = re.compile(
 
 
 class BundleError(ValueError):
-    """Files that cannot be taken as a skill. The message says why."""
+    """These files are not a valid skill. The message says why."""
 
 
 class BundleTooLarge(BundleError):
@@ -25,7 +25,7 @@ class BundleTooLarge(BundleError):
 
 
 def is_left_out(path: str) -> bool:
-    """Version control, credentials, and what operating systems and tools leave behind."""
+    """Whether bundles ignore this path: version control, credentials, and litter from systems and tools."""
     return any(_LEFT_OUT.fullmatch(part) for part in path.split("/"))
 
 
@@ -34,7 +34,7 @@ def marks_a_skill(name: str) -> bool:
 
 
 def clean_path(name: str) -> str:
-    """One spelling for a path, whichever system wrote it. Refuses a path that could leave its folder."""
+    """Normalise a path, whichever system wrote it. Rejects one that could escape its folder."""
     path = unicodedata.normalize("NFC", name).replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     shown = repr(name[:200])
@@ -49,7 +49,7 @@ def clean_path(name: str) -> str:
 
 
 def check_distinct(paths: Collection[str]) -> None:
-    """Refuses paths that would overwrite each other on macOS or Windows."""
+    """Reject paths that would overwrite each other on macOS or Windows."""
     seen: dict[str, str] = {}
     for path in paths:
         if (other := seen.setdefault(path.casefold(), path)) != path:

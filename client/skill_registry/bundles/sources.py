@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry.bundles.archives import check_size, is_archive, unpack
-from skill_registry.bundles.glance import as_id, id_in, is_manifest, top_fields
 from skill_registry.bundles.paths import BundleError, clean_path, is_left_out, marks_a_skill, skill_folders
+from skill_registry.bundles.sniff import as_id, id_in, is_manifest, top_fields
 
 # Bounds on this process's memory. The server sets the limits of one bundle.
 _LIMITS = {"max_files": 100_000, "max_bytes": 256 << 20}
@@ -22,7 +22,7 @@ Entries = Mapping[str, bytes | Path]
 
 
 @dataclass(frozen=True)
-class Source:
+class SkillSource:
     """One skill: a lone `manifest`, or the `files` of a `folder`. If it cannot be read, a `problem`."""
 
     label: str
@@ -42,38 +42,38 @@ class Source:
         return (name, fields.get("version", "")) if name else None
 
 
-def find_sources(path: Path, describe: Describe | None = None) -> list[Source]:
-    """`describe` gives the manifests of a local folder's decorated functions. Archives run no code."""
+def find_sources(path: Path, describe: Describe | None = None) -> list[SkillSource]:
+    """Find the skills at a path. `describe` reads a folder's decorated functions; archives run no code."""
     try:
-        found = list(_at(path, describe))
+        sources = list(_find(path, describe))
     except (BundleError, OSError) as error:
         return [_unreadable(str(path), error)]
     nothing = "No skill found: expected a SKILL.md, a SKILL.yaml, a manifest or a @skill function."
-    return found or [Source(str(path), problem=nothing)]
+    return sources or [SkillSource(str(path), problem=nothing)]
 
 
-def _at(path: Path, describe: Describe | None) -> Iterator[Source]:
+def _find(path: Path, describe: Describe | None) -> Iterator[SkillSource]:
     if path.is_dir():
-        yield from _in_tree(path, path.resolve().name, _walk(path), describe)
+        yield from _find_in_tree(path, path.resolve().name, _walk(path), describe)
     elif path.suffix == ".py":
         path.stat()
-        yield from _functions(path.parent, _walk(path.parent), describe, script=path.name)
+        yield from _find_functions(path.parent, _walk(path.parent), describe, script=path.name)
     else:
         check_size(1, path.stat().st_size, **_LIMITS)
         content = path.read_bytes()
         if is_archive(content) or path.name.lower().endswith((".zip", ".gz", ".tgz", ".tar")):
             name = re.sub(r"(\.tar)?\.\w+$", "", path.name)
-            yield from _in_tree(path, name, unpack(content, **_LIMITS), None)
-        elif marks_a_skill(path.name) and _stands_for_its_folder(path, top_fields(content)):
-            yield from _at(path.parent, describe)
+            yield from _find_in_tree(path, name, unpack(content, **_LIMITS), None)
+        elif marks_a_skill(path.name) and _includes_its_folder(path, top_fields(content)):
+            yield from _find(path.parent, describe)
         elif path.suffix.lower() == ".md":
-            yield Source(str(path), folder=path.resolve().parent.name, files={"SKILL.md": content})
+            yield SkillSource(str(path), folder=path.resolve().parent.name, files={"SKILL.md": content})
         else:
-            yield Source(str(path), manifest=content)
+            yield SkillSource(str(path), manifest=content)
 
 
-def _stands_for_its_folder(path: Path, fields: dict[str, str]) -> bool:
-    """Otherwise its neighbours may be anything, as in a folder of downloads, and stay where they are."""
+def _includes_its_folder(path: Path, fields: dict[str, str]) -> bool:
+    """Whether a manifest brings its folder along. Otherwise its neighbours may be anything, such as downloads."""
     return "entry" in fields or id_in(fields) == as_id(path.resolve().parent.name)
 
 
@@ -94,15 +94,17 @@ def _is_venv(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists()
 
 
-def _in_tree(root: Path, name: str, entries: Entries, describe: Describe | None) -> Iterator[Source]:
+def _find_in_tree(
+    root: Path, name: str, entries: Entries, describe: Describe | None
+) -> Iterator[SkillSource]:
     rest = dict(sorted(entries.items()))
     for prefix, paths in skill_folders(entries).items():
         own = {path.removeprefix(prefix): rest.pop(path) for path in paths}
-        yield _folder(str(root / prefix), Path(prefix).name or name, own)
+        yield _read_folder(str(root / prefix), Path(prefix).name or name, own)
     scripts = [path for path, entry in rest.items() if isinstance(entry, Path) and _has_functions(entry)]
     for prefix in sorted({path[: path.rfind("/") + 1] for path in scripts}):
         if own := {p.removeprefix(prefix): rest.pop(p) for p in list(rest) if p.startswith(prefix)}:
-            yield from _functions(root / prefix, own, describe)
+            yield from _find_functions(root / prefix, own, describe)
     for path, entry in rest.items():
         try:
             if isinstance(entry, Path) and entry.is_dir() and any(map(marks_a_skill, os.listdir(entry))):  # noqa: PTH208
@@ -110,12 +112,12 @@ def _in_tree(root: Path, name: str, entries: Entries, describe: Describe | None)
             if path.lower().endswith(_MANIFEST_SUFFIXES):
                 content = entry if isinstance(entry, bytes) else entry.read_bytes()
                 if is_manifest(content):
-                    yield Source(str(root / path), manifest=content)
+                    yield SkillSource(str(root / path), manifest=content)
         except (BundleError, OSError) as error:
             yield _unreadable(str(root / path), error)
 
 
-def _folder(label: str, name: str, entries: Entries) -> Source:
+def _read_folder(label: str, name: str, entries: Entries) -> SkillSource:
     try:
         on_disk = {path: entry for path, entry in entries.items() if isinstance(entry, Path)}
         for path, entry in on_disk.items():
@@ -125,18 +127,18 @@ def _folder(label: str, name: str, entries: Entries) -> Source:
         files = {clean_path(p): e if isinstance(e, bytes) else e.read_bytes() for p, e in entries.items()}
     except (BundleError, OSError) as error:
         return _unreadable(label, error)
-    return Source(label, folder=name, files=files)
+    return SkillSource(label, folder=name, files=files)
 
 
 def _has_functions(path: Path) -> bool:
     return path.suffix == ".py" and path.is_file() and bool(_USES_DECORATOR.search(path.read_bytes()))
 
 
-def _functions(
+def _find_functions(
     folder: Path, entries: Entries, describe: Describe | None, script: str | None = None
-) -> Iterator[Source]:
+) -> Iterator[SkillSource]:
     """One skill for each decorated function, each with the whole folder as its files."""
-    whole = _folder(str(folder), folder.resolve().name, entries)
+    whole = _read_folder(str(folder), folder.resolve().name, entries)
     if whole.problem:
         yield whole
         return
@@ -149,9 +151,11 @@ def _functions(
         entry = document["entry"]
         if script in (None, entry["script"]):
             files = {**whole.files, "SKILL.json": json.dumps(document).encode()}
-            yield Source(f"{folder / entry['script']}:{entry['method']}", folder=whole.folder, files=files)
+            yield SkillSource(
+                f"{folder / entry['script']}:{entry['method']}", folder=whole.folder, files=files
+            )
 
 
-def _unreadable(label: str, error: BundleError | OSError) -> Source:
+def _unreadable(label: str, error: BundleError | OSError) -> SkillSource:
     reason = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else str(error)
-    return Source(label, problem=reason)
+    return SkillSource(label, problem=reason)

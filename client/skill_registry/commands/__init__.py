@@ -1,1 +1,1 @@
-"""The commands that work over HTTP. Each module exposes `commands`, a Typer, and is found by itself."""
+"""The commands that work over HTTP. Each module exposes `commands`, a Typer, and is discovered automatically."""

@@ -15,10 +15,10 @@ ApprovalId = Annotated[str, typer.Argument(metavar="ID")]
 
 @approvals.command("list")
 def list_waiting() -> None:
-    """List the calls that wait, of your teams' skills."""
+    """List the calls of your teams' skills that wait for approval."""
     rows = terminal.connect().pages(route("approvals"))
     terminal.table(
-        rows, "id", "caller", "skill", "version", "expires_at", "arguments", empty="No call waits."
+        rows, "id", "caller", "skill", "version", "expires_at", "arguments", empty="No calls wait."
     )
 
 
@@ -38,7 +38,7 @@ def approve(approval_id: ApprovalId, comment: str | None = None) -> None:
 def reject(
     approval_id: ApprovalId, comment: Annotated[str | None, typer.Option(help="The agent sees it.")] = None
 ) -> None:
-    """Refuse the call."""
+    """Reject the call."""
     _decide(approval_id, "reject", comment)
 
 

@@ -19,15 +19,11 @@ def list_skills(
     tag: str | None = None,
 ) -> None:
     """Browse the skills that you may see, unpublished ones too."""
-    wanted = {
-        "q": " ".join(words or ()) or None,
-        "owner": owner,
-        "status": status,
-        "domain": domain,
-        "tag": tag,
-    }
+    query = " ".join(words or ()) or None
     terminal.table(
-        terminal.connect().pages(route("skills"), **wanted),
+        terminal.connect().pages(
+            route("skills"), q=query, owner=owner, status=status, domain=domain, tag=tag
+        ),
         *("id", "version"),
         status=lambda skill: skill["status"] if skill["disabled_reason"] is None else "disabled",
         level="permission_level",

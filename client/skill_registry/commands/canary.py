@@ -17,11 +17,11 @@ def _canary_route(api: Connection, reference: str) -> str:
     skill, version = split(reference)
     if version is None:
         versions = api.get(route("skills", skill))["versions"]
-        meant = [each["version"] for each in versions if each["canary"] and each["status"] in LIVE]
-        if len(meant) != 1:
-            names = ", ".join(f"{skill}@{each}" for each in meant)
-            raise RegistryError(f"Name a version: {names}." if meant else f"{skill} has no live canary.")
-        version = meant[0]
+        canaries = [each["version"] for each in versions if each["canary"] and each["status"] in LIVE]
+        if len(canaries) != 1:
+            names = ", ".join(f"{skill}@{each}" for each in canaries)
+            raise RegistryError(f"Name a version: {names}." if canaries else f"{skill} has no live canary.")
+        version = canaries[0]
     return route("skills", skill, "versions", version, "canary")
 
 
@@ -29,11 +29,11 @@ def _canary_route(api: Connection, reference: str) -> str:
 def show(reference: Reference) -> None:
     """Compare a canary's recent calls with the stable version's."""
     api = terminal.connect()
-    found = api.get(_canary_route(api, reference))
-    terminal.result(found, f"{label(found)} goes to: {', '.join(found['agents']) or 'no agent yet'}.")
+    result = api.get(_canary_route(api, reference))
+    terminal.result(result, f"{label(result)} goes to: {', '.join(result['agents']) or 'no agent yet'}.")
     if not terminal.options.json:
-        sides = [("canary", found["version"]), ("stable", found["stable_version"])]
-        rows = [found[side] | {"side": side, "version": version} for side, version in sides]
+        sides = [("canary", result["version"]), ("stable", result["stable_version"])]
+        rows = [result[side] | {"side": side, "version": version} for side, version in sides]
         terminal.table(rows, "side", "version", "calls", "failed", "rejected")
 
 

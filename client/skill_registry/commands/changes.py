@@ -4,8 +4,9 @@ import typer
 
 from skill_registry import terminal
 from skill_registry.connection import route
+from skill_registry.inputs import given
+from skill_registry.records import comment_lines, diff_lines
 from skill_registry.references import LIVE, Reference, SkillId, version_route
-from skill_registry.review_sheet import comment_lines, diff_lines
 
 commands = typer.Typer(rich_help_panel="Teams")
 
@@ -20,9 +21,9 @@ def diff(
         str | None, typer.Argument(metavar="[TO]", help="By default, the highest version.")
     ] = None,
 ) -> None:
-    """Show what changes between two versions, and the version step that it needs."""
-    found = terminal.connect().get(route("skills", skill, "diff"), **{"from": old, "to": new})
-    terminal.result(found, "\n".join(diff_lines(found)))
+    """Show what changes between two versions, and the version bump that it needs."""
+    response = terminal.connect().get(route("skills", skill, "diff"), **{"from": old, "to": new})
+    terminal.result(response, "\n".join(diff_lines(response)))
 
 
 @commands.command()
@@ -55,19 +56,19 @@ def comment(reference: Reference, text: Annotated[str | None, typer.Argument()] 
 def callers(reference: Reference) -> None:
     """List who has called a version, the latest first."""
     api = terminal.connect()
-    found = api.get(version_route(api, reference, *LIVE) + "/callers")
-    terminal.table(found["items"], "caller", "calls", "last_called_at", empty="Nobody has called it.")
+    response = api.get(version_route(api, reference, *LIVE) + "/callers")
+    terminal.table(response["items"], "caller", "calls", "last_called_at", empty="Nobody has called it.")
 
 
 @commands.command()
 def dependents(skill: SkillId) -> None:
     """List the live skills that depend on a skill."""
-    found = terminal.connect().get(route("skills", skill, "dependents"))
-    empty = "" if found["hidden"] else "No live skill depends on it."
-    terminal.table(found["items"], "id", "version", "owner", "range", "resolves_to", empty=empty)
-    if found["hidden"]:
-        terminal.warn(f"{found['hidden']} that you may not see are left out.")
-    for warning in found["warnings"]:
+    response = terminal.connect().get(route("skills", skill, "dependents"))
+    empty = "" if response["hidden"] else "No live skill depends on it."
+    terminal.table(response["items"], "id", "version", "owner", "range", "resolves_to", empty=empty)
+    if response["hidden"]:
+        terminal.warn(f"{response['hidden']} that you may not see are left out.")
+    for warning in response["warnings"]:
         terminal.warn(warning["message"])
 
 
@@ -81,10 +82,8 @@ def skill_map(
 ) -> None:
     """Print the live skills with their inputs, outputs and dependencies, as Mermaid or --json."""
     api = terminal.connect()
-    wanted = {
-        name: value for name, value in {"skill": skill, "owner": owner, "domain": domain}.items() if value
-    }
+    filters = given(skill=skill or None, owner=owner or None, domain=domain or None)
     if terminal.options.json:
-        terminal.print_json(api.get(route("map"), **wanted))
+        terminal.print_json(api.get(route("map"), **filters))
     else:
-        terminal.say(api.send("GET", route("map"), params=wanted | {"format": "mermaid"}).text.rstrip())
+        terminal.say(api.send("GET", route("map"), params=filters | {"format": "mermaid"}).text.rstrip())

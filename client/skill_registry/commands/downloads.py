@@ -54,12 +54,12 @@ def create_link(
 
 @links.command("list")
 def list_links() -> None:
-    """Your links that are not revoked. Ops see everyone's."""
+    """List your links that are not revoked. Ops see everyone's."""
     rows = terminal.connect().pages(route("download-links"))
     terminal.table(rows, "id", "principal", "created_at", "expires_at", "skills", empty="No links.")
 
 
 @links.command("revoke")
 def revoke_link(link_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
-    """End a link at once."""
+    """Revoke a link at once."""
     terminal.result(terminal.connect().delete(route("download-links", link_id)), f"Revoked link {link_id}.")

@@ -54,8 +54,8 @@ def import_cases(file: Annotated[Path, typer.Argument(exists=True, dir_okay=Fals
     except Problem as problem:
         lines = list(by_line)
         for error in problem.errors:
-            if place := re.match(r"/cases/(\d+)/?(.*)", error["pointer"]):
-                error["pointer"] = f"line {lines[int(place[1])]} {place[2]}".strip()
+            if match := re.match(r"/cases/(\d+)/?(.*)", error["pointer"]):
+                error["pointer"] = f"line {lines[int(match[1])]} {match[2]}".strip()
         raise
 
 
@@ -68,7 +68,7 @@ def _report_added(added: dict[str, Any]) -> None:
 
 @cases.command("list")
 def list_cases(skill: Skill = None, owner: Owner = None) -> None:
-    """The cases of the skills that you may see."""
+    """List the cases of the skills that you may see."""
     rows = terminal.connect().pages(route("cases"), skill=skill, owner=owner)
     terminal.table(rows, "id", "expected", "forbidden", "arguments", "query", empty="There are no cases.")
 
@@ -141,11 +141,11 @@ def collisions(
     """Show the skills that one version overlaps, or all the pairs of live skills that do."""
     api = terminal.connect()
     if reference:
-        found = api.get(version_route(api, reference, *_UNPUBLISHED) + "/collisions")
+        response = api.get(version_route(api, reference, *_UNPUBLISHED) + "/collisions")
     else:
-        found = api.get(route("collisions"), owner=owner, limit=100_000)
+        response = api.get(route("collisions"), owner=owner, limit=100_000)
     terminal.table(
-        found["items"],
+        response["items"],
         "skills",
         "overlap",
         empty="No skills overlap.",

@@ -18,13 +18,13 @@ def _path(holder: str, *rest: str) -> str:
     return route(kind, holder.removeprefix("team:"), "grants", *rest)
 
 
-def _show(answer: dict[str, Any]) -> None:
+def _show(response: dict[str, Any]) -> None:
     terminal.table(
-        answer["grants"],
+        response["grants"],
         *("id", "skills", "versions", "max_level", "domain", "owner", "tag", "waive_approval", "rate_limit"),
         empty="No grants.",
     )
-    terminal.warn_of_pending_workers(answer)
+    terminal.warn_of_pending_workers(response)
 
 
 @grants.command("list")
@@ -42,7 +42,7 @@ def add_grant(
     domain: Annotated[str | None, typer.Option(help="Only skills in this domain.")] = None,
     owner: Annotated[str | None, typer.Option(help="Only skills of this team.")] = None,
     tag: Annotated[str | None, typer.Option(help="Only skills with this tag.")] = None,
-    waive_approval: Annotated[bool, typer.Option("--waive-approval", help="Calls need none.")] = False,
+    waive_approval: Annotated[bool, typer.Option("--waive-approval", help="Skip approval of calls.")] = False,
     rate_limit: Annotated[int | None, typer.Option(metavar="CALLS", help="At most, in each period.")] = None,
     per: Annotated[str, typer.Option(help="The rate limit's period.")] = "1m",
 ) -> None:

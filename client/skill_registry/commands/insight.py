@@ -42,8 +42,8 @@ def calls(
 ) -> None:
     """Show the call log, oldest first."""
     skill_id, version = split(skill) if skill else (None, None)
-    wanted = {"skill": skill_id, "version": version, "agent": agent, "code": code, **_period(since, until)}
-    newest = terminal.connect().pages(route("calls"), limit=min(last, PAGE_SIZE), **wanted)
+    filters = {"skill": skill_id, "version": version, "agent": agent, "code": code, **_period(since, until)}
+    newest = terminal.connect().pages(route("calls"), limit=min(last, PAGE_SIZE), **filters)
     terminal.table(
         list(islice(newest, last))[::-1],
         *("at", "skill", "version", "caller", "code", "duration_ms"),
@@ -65,11 +65,11 @@ def trace(
         marked = api.post(route("traces", trace_id, "outcome"), {"successful": successful})
         terminal.result(marked, f"Marked as {'successful' if successful else 'failed'}.")
         return
-    found = api.get(route("traces", trace_id))
+    result = api.get(route("traces", trace_id))
     if terminal.options.json:
-        terminal.print_json(found)
+        terminal.print_json(result)
         return
-    for entry in found["entries"]:
+    for entry in result["entries"]:
         if entry["kind"] == "call":
             terminal.fields(
                 entry,
@@ -83,7 +83,7 @@ def trace(
                 entry | {"candidates": names}, "at", "kind", "query", "intent", "candidates", "choice"
             )
         terminal.say()
-    if found["truncated"]:
+    if result["truncated"]:
         terminal.say("The trace goes on; these are its first entries.")
 
 
@@ -95,7 +95,7 @@ def stats(
     by: Annotated[str | None, typer.Option(help="For one skill: a line for each hour or day.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write a file for a spreadsheet.")] = None,
 ) -> None:
-    """Show how skills are chosen and how they do, with what to mend."""
+    """Show how skills are chosen and how they do, with what to fix."""
     api, query, path = terminal.connect(), _period(since, until), route("stats")
     if skill:
         skill_id, version = split(skill)
@@ -107,16 +107,16 @@ def stats(
         terminal.result({"path": str(csv)}, f"Wrote {csv}.")
         return
     if not skill:
-        _figures(list(api.pages(path, **query)), "id")
+        _print_stats(list(api.pages(path, **query)), "id")
         return
-    found = api.get(path, **query)
+    result = api.get(path, **query)
     if not terminal.options.json:
-        _figures(found["periods" if by else "versions"], "start" if by else "version")
-    wrong = ", ".join(f"{each['name']} ({each['calls']})" for each in found["wrong_arguments"])
-    terminal.result(found, f"\n{found['diagnosis']['advice']}" + (wrong and f"\nMost often wrong: {wrong}"))
+        _print_stats(result["periods" if by else "versions"], "start" if by else "version")
+    wrong = ", ".join(f"{each['name']} ({each['calls']})" for each in result["wrong_arguments"])
+    terminal.result(result, f"\n{result['diagnosis']['advice']}" + (wrong and f"\nMost often wrong: {wrong}"))
 
 
-def _figures(rows: list[Any], first: str) -> None:
+def _print_stats(rows: list[Any], first: str) -> None:
     terminal.table(
         rows,
         *(first, "offered", "chosen", "calls"),
@@ -178,7 +178,7 @@ def mine(
         lines += [
             f"  {flow['step']}.{flow['argument']} <- {flow['expression']}" for flow in proposal["flows"]
         ]
-    lines += [f"Passed over {', '.join(each['steps'])}: {each['reason']}" for each in mined["passed_over"]]
+    lines += [f"Skipped {', '.join(each['steps'])}: {each['reason']}" for each in mined["passed_over"]]
     terminal.result(mined, "\n".join(lines))
 
 
@@ -193,4 +193,6 @@ def proposals() -> None:
 def missing(min_searches: int = 2) -> None:
     """List what agents searched for and did not find."""
     rows = terminal.connect().get(route("missing-skills"), min_searches=min_searches)["items"]
-    terminal.table(rows, "searches", "callers", "last_at", "request", empty="Nothing is missed repeatedly.")
+    terminal.table(
+        rows, "searches", "callers", "last_at", "request", empty="No search has failed repeatedly."
+    )

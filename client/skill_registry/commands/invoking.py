@@ -1,4 +1,4 @@
-"""What an agent sees, and calls made by hand."""
+"""Listing an agent's skills, invoking them by hand, and verifying receipts."""
 
 from typing import Annotated, Any
 
@@ -26,7 +26,7 @@ def skills(
 ) -> None:
     """List the skills that this token may invoke."""
     path = route("me", "skills") if of is None else route("principals", of, "skills")
-    listed = terminal.connect().get(path, domain=domain, tag=tag, context=_in_query(context))
+    listed = terminal.connect().get(path, domain=domain, tag=tag, context=_as_param(context))
     if terminal.options.json:
         terminal.print_json(listed)
         return
@@ -45,12 +45,12 @@ def skills(
 @commands.command(rich_help_panel="Access")
 def why(agent: str, skill: SkillId, context: Context = None) -> None:
     """Say why an agent does or does not see a skill."""
-    answer = terminal.connect().get(route("principals", agent, "skills", skill), context=_in_query(context))
-    sees = f"sees {skill}@{answer['version']}" if answer["visible"] else f"does not see {skill}"
-    terminal.result(answer, f"{agent} {sees}. {answer['reason']}")
+    result = terminal.connect().get(route("principals", agent, "skills", skill), context=_as_param(context))
+    sees = f"sees {skill}@{result['version']}" if result["visible"] else f"does not see {skill}"
+    terminal.result(result, f"{agent} {sees}. {result['reason']}")
 
 
-def _in_query(context: list[str] | None) -> str | None:
+def _as_param(context: list[str] | None) -> str | None:
     return exact_json.dumps(read_object(context)) if context else None
 
 
@@ -60,16 +60,16 @@ def invoke(
     arguments: Arguments = None,
     context: Context = None,
     key: Key = None,
-    trace: Annotated[str | None, typer.Option(metavar="ID", help="Ties calls together in the log.")] = None,
+    trace: Annotated[str | None, typer.Option(metavar="ID", help="Groups calls in the log.")] = None,
     summary_only: Annotated[
-        bool, typer.Option("--summary-only", help="Leave the data at the registry, for a day.")
+        bool, typer.Option("--summary-only", help="Print only the summary. The data is kept a day.")
     ] = False,
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
     body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only)
-    body |= _call(arguments, context)
-    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=_keyed(key)), summary_only)
+    body |= _call_body(arguments, context)
+    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=_headers(key)), summary_only)
 
 
 @commands.command("try", rich_help_panel="Teams")
@@ -79,44 +79,44 @@ def try_version(
     """Call an approved version before it is published. The call is real."""
     api = terminal.connect()
     path = version_route(api, reference, "approved") + "/try"
-    _show(api.request("POST", path, json=_call(arguments, context), headers=_keyed(key)))
+    _show(api.request("POST", path, json=_call_body(arguments, context), headers=_headers(key)))
 
 
-def _keyed(key: str | None) -> dict[str, bytes]:
+def _headers(key: str | None) -> dict[str, bytes]:
     return {} if key is None else {"Idempotency-Key": key.encode()}
 
 
-def _call(arguments: list[str] | None, context: list[str] | None) -> dict[str, Any]:
+def _call_body(arguments: list[str] | None, context: list[str] | None) -> dict[str, Any]:
     return {"arguments": read_object(arguments), "context": read_object(context) or None}
 
 
-def _show(answer: dict[str, Any], summary_only: bool = False) -> None:
-    """People get the data alone on standard output, so that it can be piped."""
-    waits = answer["code"] == "approval_required"
+def _show(result: dict[str, Any], summary_only: bool = False) -> None:
+    """Print a call's response. The data is alone on standard output, so that it can be piped."""
+    waits = result["code"] == "approval_required"
     if terminal.options.json:
-        terminal.print_json(answer)
+        terminal.print_json(result)
     elif waits:
         terminal.warn(
             "The call waits for approval. Repeat it once an approver has run:\n"
-            f"  skill-registry approvals approve {answer['approval_id']}"
+            f"  skill-registry approvals approve {result['approval_id']}"
         )
     else:
-        mended = [f"Mended {each['pointer']}: {each['detail']}" for each in answer["mended"]]
-        is_set_aside = summary_only and answer["data"] is None
-        aside = answer["message" if is_set_aside else "summary"]
-        for note in filter(None, [answer["deprecation"], *mended, aside]):
+        coerced = [f"Coerced {each['pointer']}: {each['detail']}" for each in result["mended"]]
+        data_withheld = summary_only and result["data"] is None
+        remark = result["message" if data_withheld else "summary"]
+        for note in filter(None, [result["deprecation"], *coerced, remark]):
             terminal.warn(note)
-        terminal.print_json(answer["summary" if is_set_aside else "data"])
+        terminal.print_json(result["summary" if data_withheld else "data"])
     if waits:
         raise typer.Exit(WAITS_FOR_APPROVAL)
 
 
 @commands.command()
 def verify(
-    answer: Annotated[str, typer.Argument(metavar="FILE", help="An invoke answer; `-` for standard input.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A call's response; `-` for standard input.")],
 ) -> None:
     """Check by its receipt that the registry gave exactly this answer."""
-    verdict = terminal.connect().post(route("receipts", "verify"), read_file(answer))
+    verdict = terminal.connect().post(route("receipts", "verify"), read_file(file))
     if not verdict["valid"]:
         raise RegistryError("The registry did not give this answer.")
     terminal.result(verdict, "The registry gave exactly this answer.")

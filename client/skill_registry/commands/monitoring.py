@@ -57,18 +57,10 @@ def add_webhook(
 def list_webhooks() -> None:
     """List the webhooks, and how their deliveries are going."""
     rows = terminal.connect().get(route("webhooks"))["items"]
-    columns = (
-        "id",
-        "team",
-        "url",
-        "events",
-        "pending",
-        "failed",
-        "given_up",
-        "disabled_reason",
-        "last_error",
+    counts = ("pending", "failed", "given_up")
+    terminal.table(
+        rows, "id", "team", "url", "events", *counts, "disabled_reason", "last_error", empty="No webhooks."
     )
-    terminal.table(rows, *columns, empty="No webhooks.")
 
 
 @webhooks.command("deliveries")
@@ -98,8 +90,8 @@ def resend_deliveries(
 ) -> None:
     """Send undelivered events again now."""
     path = route("webhooks", webhook_id, "resend")
-    answer = terminal.connect().post(path, given(revisions=revisions or None))
-    terminal.result(answer, f"Events queued: {answer['queued']}.")
+    response = terminal.connect().post(path, given(revisions=revisions or None))
+    terminal.result(response, f"Events queued: {response['queued']}.")
 
 
 @webhooks.command("enable")

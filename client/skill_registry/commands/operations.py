@@ -24,12 +24,12 @@ def events(
     actor: str | None = None,
 ) -> None:
     """Show the audit log, oldest first."""
-    api, wanted = terminal.connect(), {"type": kind, "subject": subject, "actor": actor}
+    api, filters = terminal.connect(), {"type": kind, "subject": subject, "actor": actor}
     if after is None:
-        newest = api.pages(route("events"), order="newest", limit=min(last, PAGE_SIZE), **wanted)
+        newest = api.pages(route("events"), order="newest", limit=min(last, PAGE_SIZE), **filters)
         rows = list(islice(newest, last))[::-1]
     else:
-        rows = list(api.pages(route("events"), after=after, **wanted))
+        rows = list(api.pages(route("events"), after=after, **filters))
     terminal.table(rows, "revision", "at", "actor", "type", "subject", "details", empty="No events.")
 
 

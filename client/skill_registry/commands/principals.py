@@ -42,7 +42,7 @@ def create_principal(
     body = given(
         name=name, roles=roles, teams=teams, attributes=read_object(attributes), expires_in_seconds=expires_in
     )
-    _hand_over(terminal.connect().post(route("principals"), body), name)
+    _print_token(terminal.connect().post(route("principals"), body), name)
 
 
 @principals.command("list")
@@ -74,15 +74,15 @@ def update_principal(
 
 @principals.command("revoke")
 def revoke_principal(name: str) -> None:
-    """End all its tokens. The name can never be used again."""
+    """Revoke a principal and all its tokens. The name can never be used again."""
     terminal.result(terminal.connect().delete(route("principals", name)), f"{name} is revoked.")
 
 
 @tokens.command("issue")
 def issue_token(principal: str, label: str | None = None, expires_in: ExpiresIn = None) -> None:
-    """Print a further token for a principal."""
+    """Issue another token for a principal, and print it."""
     body = given(label=label, expires_in_seconds=expires_in)
-    _hand_over(terminal.connect().post(route("principals", principal, "tokens"), body), principal)
+    _print_token(terminal.connect().post(route("principals", principal, "tokens"), body), principal)
 
 
 @tokens.command("list")
@@ -97,22 +97,22 @@ def rotate_token(
     principal: str,
     token_id: TokenId,
     grace: Annotated[
-        float | None, typer.Option(parser=seconds, metavar="1h", help="How long the old one lives on.")
+        float | None, typer.Option(parser=seconds, metavar="1h", help="How long the old one stays valid.")
     ] = None,
 ) -> None:
     """Replace a token, and print the new one."""
     path = route("principals", principal, "tokens", token_id, "rotate")
-    _hand_over(terminal.connect().post(path, given(grace_seconds=grace)), principal)
+    _print_token(terminal.connect().post(path, given(grace_seconds=grace)), principal)
 
 
 @tokens.command("revoke")
 def revoke_token(principal: str, token_id: TokenId) -> None:
-    """End one token at once."""
+    """Revoke one token at once."""
     record = terminal.connect().delete(route("principals", principal, "tokens", token_id))
     terminal.result(record, f"The token {token_id} is revoked.")
 
 
-def _hand_over(issued: dict[str, Any], name: str) -> None:
-    """The token is alone on standard output, for `TOKEN=$(...)`."""
+def _print_token(issued: dict[str, Any], name: str) -> None:
+    """Print a new token, alone on standard output, for `TOKEN=$(...)`."""
     terminal.warn(f"The token of {name} is shown only this once.")
     terminal.result(issued, issued["token"])

@@ -29,7 +29,7 @@ def register(
     for path in paths:
         is_alone = marks_a_skill(path.name) and path.is_file() and str(path) in alone
         if is_alone and len(list(path.parent.iterdir())) > 1:
-            terminal.warn(f"{path} goes alone. To include the files beside it, register its folder.")
+            terminal.warn(f"{path} is registered alone. To include the files beside it, register its folder.")
     query = {"draft": draft, "dry_run": dry_run, "publish_on_approval": publish}
     report(submit(api, sources, executor=executor, owner=owner, **query))
 

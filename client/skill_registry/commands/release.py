@@ -1,4 +1,4 @@
-"""The steps that take a version toward its agents."""
+"""An owner's actions: submit, withdraw, publish, transfer, and sharing a skill as a composite's step."""
 
 from typing import Annotated
 
@@ -36,7 +36,7 @@ def publish(
     canary_percent: Annotated[float | None, typer.Option(help="Only to this share of agents.")] = None,
     canary_agent: Annotated[list[str] | None, typer.Option(help="Only to this agent. Repeatable.")] = None,
 ) -> None:
-    """Publish an approved version, or again one that was rolled back."""
+    """Publish an approved version, or republish one that was rolled back."""
     api = terminal.connect()
     canary = given(canary_percent=canary_percent, canary_agents=canary_agent)
     report(api.post(version_route(api, reference, "approved") + "/publish", canary))
@@ -44,6 +44,21 @@ def publish(
 
 @commands.command()
 def transfer(skill: SkillId, team: str, reason: str | None = None) -> None:
-    """Hand a skill to another team."""
+    """Transfer a skill to another team."""
     record = terminal.connect().post(route("skills", skill, "transfer"), given(owner=team, reason=reason))
     terminal.result(record, f"{record['id']} belongs to {record['owner']}.")
+
+
+@commands.command()
+def allow_step(
+    skill: SkillId,
+    teams: Annotated[list[str] | None, typer.Argument(metavar="[TEAM]...")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Their composites become unavailable.")] = False,
+) -> None:
+    """Let other teams use a skill as a step of their composites, or show who may."""
+    api, path = terminal.connect(), route("skills", skill, "step-teams")
+    allowed = api.get(path)
+    if teams:
+        before = set(allowed["teams"])
+        allowed = api.put(path, {"teams": sorted(before - set(teams) if revoke else before | set(teams))})
+    terminal.result(allowed, f"{skill} may be a step for: {', '.join(['its owner', *allowed['teams']])}.")

@@ -7,9 +7,8 @@ from skill_registry import terminal
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 from skill_registry.inputs import read_file
-from skill_registry.records import describe, report
+from skill_registry.records import describe, describe_risks, report
 from skill_registry.references import Reference, label, version_route
-from skill_registry.review_sheet import describe_risks
 
 commands = typer.Typer(rich_help_panel="Reviewers")
 batch = typer.Typer(no_args_is_help=True)
@@ -19,7 +18,7 @@ _BATCH_SIZE = 500
 Approve = Annotated[bool, typer.Option("--approve")]
 Reject = Annotated[bool, typer.Option("--reject")]
 Comment = Annotated[str | None, typer.Option(help="Stays with the version.")]
-Listing = Annotated[
+BatchFile = Annotated[
     str,
     typer.Argument(
         metavar="FILE", help="The `--json` output of `queue` or `register`; `-` for standard input."
@@ -55,7 +54,7 @@ def review(
     api = terminal.connect()
     path = version_route(api, reference, "in_review")
     if not (approve or reject):
-        record = _read(api, path)
+        record = _show_sheet(api, path)
         approving = f"skill-registry review {label(record)} --approve --hash {record['source_hash']}"
         terminal.say(f"\nTo approve exactly this:\n  {approving}")
         return
@@ -65,7 +64,7 @@ def review(
     report(api.post(f"{path}/review", {"decision": decision, "source_hash": source_hash, "comment": comment}))
 
 
-def _read(api: Connection, path: str) -> dict[str, Any]:
+def _show_sheet(api: Connection, path: str) -> dict[str, Any]:
     sheet = api.get(f"{path}/review")
     record: dict[str, Any] = sheet["record"]
     if terminal.options.json:
@@ -77,10 +76,10 @@ def _read(api: Connection, path: str) -> dict[str, Any]:
 
 
 def _confirm(api: Connection, path: str, reference: str) -> str:
-    """Content can be replaced at any time, so nothing is approved by its name alone."""
+    """Show the version and ask for confirmation. Content can be replaced, so a name alone approves nothing."""
     if terminal.options.json or not sys.stdin.isatty():
         raise RegistryError(f"Approval needs the --hash of what you read:  skill-registry review {reference}")
-    record = _read(api, path)
+    record = _show_sheet(api, path)
     typer.confirm(f"\nApprove {label(record)}?", abort=True)
     return str(record["source_hash"])
 
@@ -93,36 +92,62 @@ def _decision(approve: bool, reject: bool) -> str:
 
 @batch.command("review")
 def review_all(
-    listing: Listing, approve: Approve = False, reject: Reject = False, comment: Comment = None
+    listing: BatchFile, approve: Approve = False, reject: Reject = False, comment: Comment = None
 ) -> None:
     """Approve or reject each version listed, if it still has the content listed."""
     decided = {"decision": _decision(approve, reject), "comment": comment}
-    _run("review", [item | decided for item in _listed(listing, "id", "version", "source_hash")])
+    _run_batch("review", [item | decided for item in _read_batch(listing, "id", "version", "source_hash")])
 
 
 @batch.command("publish")
-def publish_all(listing: Listing) -> None:
+def publish_all(listing: BatchFile) -> None:
     """Publish each version listed, in order."""
-    _run("publish", _listed(listing, "id", "version"))
+    _run_batch("publish", _read_batch(listing, "id", "version"))
 
 
-def _listed(listing: str, *names: str) -> list[dict[str, Any]]:
+def _read_batch(listing: str, *names: str) -> list[dict[str, Any]]:
     try:
         return [{name: row[name] for name in names} for row in read_file(listing)]
     except (KeyError, TypeError):
         raise typer.BadParameter(f"{listing} must be a list whose items have {', '.join(names)}.") from None
 
 
-def _run(action: str, items: list[dict[str, Any]]) -> None:
+def _run_batch(action: str, items: list[dict[str, Any]]) -> None:
     api = terminal.connect()
     rows = []
     for start in range(0, len(items), _BATCH_SIZE):
         sent = items[start : start + _BATCH_SIZE]
-        answer = api.post(route("batch"), {"action": action, "items": sent})
-        terminal.warn_of_pending_workers(answer)
-        for item, result in zip(sent, answer["results"], strict=True):
+        response = api.post(route("batch"), {"action": action, "items": sent})
+        terminal.warn_of_pending_workers(response)
+        for item, result in zip(sent, response["results"], strict=True):
             body = result["body"]
             rows.append(body if result["status"] < 400 else item | body | {"status": "refused"})
     terminal.table(rows, "id", "version", "status", "detail", empty="Nothing was listed.")
     if any(row["status"] == "refused" for row in rows):
         raise typer.Exit(1)
+
+
+@commands.command()
+def files(
+    reference: Reference,
+    path: Annotated[str | None, typer.Argument(help="Print this file.")] = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Show what changed since the last release.")] = False,
+    against: Annotated[str | None, typer.Option(metavar="VERSION", help="Compare with this version.")] = None,
+) -> None:
+    """List a version's files, print one, or show how they changed."""
+    api = terminal.connect()
+    version = version_route(api, reference, "in_review")
+    if diff or against:
+        changes = api.get(f"{version}/file-diff", against=against)
+        changes["items"] = [each for each in changes["items"] if path in (None, each["path"])]
+        shown = [
+            each["diff"] or f"{each['path']}: {each['change']} ({each['omitted']})\n"
+            for each in changes["items"]
+        ]
+        terminal.result(changes, "".join(shown).rstrip("\n") or "No file changed.")
+    elif path is None:
+        terminal.table(api.get(f"{version}/files")["items"], "path", "digest", empty="It has no files.")
+    else:
+        response = api.send("GET", version + route("files", *path.split("/")).removeprefix("/v1"))
+        is_screen = typer.get_binary_stream("stdout").isatty()
+        typer.echo(terminal.escape(response.text) if is_screen else response.content, nl=False)

@@ -28,17 +28,17 @@ def search(
     """Find the best skills for a request, among those that this token may invoke."""
     body = given(query=" ".join(words), k=k, explain=explain, domain=domain, tag=tag)
     path = route("search") if of is None else route("principals", of, "search")
-    found = terminal.connect().post(path, body | {"context": read_object(context)})
+    response = terminal.connect().post(path, body | {"context": read_object(context)})
     if terminal.options.json:
-        terminal.print_json(found)
+        terminal.print_json(response)
         return
-    if found["results"]:
+    if response["results"]:
         last: dict[str, terminal.Column] = {"why": _why} if explain else {"description": "description"}
-        terminal.table(found["results"], "id", "version", "score", empty="", **last)
-    if found["core"]:
-        terminal.say(f"Always offered: {', '.join(skill['id'] for skill in found['core'])}")
-    if found["message"]:
-        terminal.say(found["message"])
+        terminal.table(response["results"], "id", "version", "score", empty="", **last)
+    if response["core"]:
+        terminal.say(f"Always offered: {', '.join(skill['id'] for skill in response['core'])}")
+    if response["message"]:
+        terminal.say(response["message"])
 
 
 def _why(result: dict[str, Any]) -> str:
@@ -68,7 +68,7 @@ def list_decisions(
     unmatched: Annotated[bool, typer.Option("--unmatched", help="Only those that found nothing.")] = False,
     limit: int = 50,
 ) -> None:
-    """The newest decisions: everyone's for ops, and else your own."""
+    """List the newest decisions: everyone's for ops, otherwise your own."""
     page = terminal.connect().get(route("decisions"), caller=caller, unmatched=unmatched, limit=limit)
     terminal.table(
         page["items"], "id", "caller", "choice", "confidence", verdict="feedback.verdict", query="query"

@@ -36,6 +36,6 @@ def link(principal: str, subject: Subject) -> None:
 
 @identities.command()
 def unlink(principal: str, subject: Subject) -> None:
-    """Take an identity off a principal, and end its sessions."""
+    """Unlink an identity from a principal, and end its sessions."""
     record = terminal.connect().delete(route("principals", principal, "identities"), subject=subject)
     terminal.result(record, f"{subject} no longer signs in as {principal}.")

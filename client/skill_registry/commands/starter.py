@@ -54,7 +54,7 @@ changelog: First release.
 """
 
 
-class Level(StrEnum):
+class LevelChoice(StrEnum):
     read = "read"
     write = "write"
     admin = "admin"
@@ -66,7 +66,7 @@ def init(
     executor: Annotated[str, typer.Option(metavar="URL", help="Where to call the skill.")] = (
         "http://127.0.0.1:9001/"
     ),
-    level: Annotated[Level, typer.Option(help="What the skill may change.")] = Level.read,
+    level: Annotated[LevelChoice, typer.Option(help="What the skill may change.")] = LevelChoice.read,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="ID.yaml by default.")] = None,
 ) -> None:
     """Write a starter manifest. An existing file is never overwritten."""

@@ -26,7 +26,7 @@ def list_teams() -> None:
 def contact(
     team: str, contact: Annotated[str, typer.Argument(help="Such as a channel or an address.")]
 ) -> None:
-    """Say where a team can be reached."""
+    """Set where a team can be reached."""
     record = terminal.connect().put(route("teams", team), {"contact": contact or None})
     terminal.result(record, f"The contact of {team}: {contact or 'none'}")
 

@@ -98,7 +98,7 @@ def test_an_archive_past_a_limit_is_refused(write, files):
 
 
 @pytest.mark.parametrize("write", [pack, tar])
-def test_damage_anywhere_is_a_refusal_and_never_a_crash(write):
+def test_damage_anywhere_is_an_error_and_never_a_crash(write):
     archive = write({"SKILL.md": b"some text"})
     refused = 0
     for at in range(len(archive)):

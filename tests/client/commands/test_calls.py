@@ -8,10 +8,10 @@ def test_the_data_is_alone_on_standard_output(run, world):
     world.publish(parameters=COUNTED)
     called = run("invoke order_status@^1 count=3", by=world.agent)
     assert json.loads(called.stdout) == {"echo": {"count": 3}}
-    assert "Mended /count" in called.stderr
+    assert "Coerced /count" in called.stderr
 
 
-def test_a_refusal_names_its_code_and_each_fault(run, world):
+def test_an_error_names_its_code_and_each_field_error(run, world):
     world.publish(parameters=COUNTED, fallback="Ask how many.")
     refused = run("invoke order_status count=many", by=world.agent, exits=1)
     assert refused.stdout == ""
@@ -65,7 +65,7 @@ def test_the_shared_options_go_before_or_after_the_command(run, world):
     )
 
 
-def test_what_is_no_registry_is_told_apart_from_a_refusal(run, world):
+def test_a_server_that_is_not_a_registry_is_told_apart_from_an_error(run, world):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "Cannot reach" in run(f"list --url http://127.0.0.1:{closed.getsockname()[1]}", exits=3).stderr

@@ -8,7 +8,7 @@ def test_diff_history_and_comments(world, run):
     world.publish(changelog="First.")
     world.register(version="1.1.0", parameters=ADDING, description="Finds an order.\x1b[2J")
     assert run("diff order_status").stdout.splitlines() == [
-        "order_status 1.0.0 -> 1.1.0: a minor step.",
+        "order_status 1.0.0 -> 1.1.0: a minor version bump.",
         "  minor  `parameters.language` is new.",
         "  minor  `description` was reworded.",
         "         - Use when a customer asks how far along an order is.",

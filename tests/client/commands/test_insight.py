@@ -23,7 +23,7 @@ def test_calls_traces_statistics_and_replay(run, world, tmp_path):
     assert "/echo/order_id changed: 'A1' -> 'a1'" in run("replay order_status", exits=1).stdout
 
 
-def test_mining_and_leave_to_use_a_step(run, world):
+def test_mining_and_permission_to_use_a_step(run, world):
     for skill in ("find_customer", "list_orders"):
         world.publish(skill, parameters={name: {"type": "string"} for name in PARAMETERS[skill]})
     store(world.server, month(seed=1, traces=300))

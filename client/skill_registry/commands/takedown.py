@@ -1,6 +1,6 @@
-"""The steps that take a version away from its agents."""
+"""Taking a version away from its agents: deprecate, retire, roll back and disable."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -32,7 +32,7 @@ def deprecate(
 
 @commands.command()
 def retire(reference: Versions, reason: Reason, force: Force = False) -> None:
-    """End a skill or a version for good. Its record stays."""
+    """Remove a skill or a version from use, permanently. Its record stays."""
     report(terminal.connect().post(named_route(reference) + "/retire", given(reason=reason, force=force)))
 
 
@@ -70,15 +70,16 @@ def _current_version(api: Connection, skill: str) -> str:
 @commands.command()
 def disable(skill: SkillId, reason: Reason) -> None:
     """Stop a skill at once. Agents are shown the reason."""
-    _switched(terminal.connect().post(route("skills", skill, "disable"), {"reason": reason}), "disabled")
+    _switch(skill, "disable", reason)
 
 
 @commands.command()
 def enable(skill: SkillId, reason: str | None = None) -> None:
     """Undo `disable`."""
-    _switched(terminal.connect().post(route("skills", skill, "enable"), given(reason=reason)), "enabled")
+    _switch(skill, "enable", reason)
 
 
-def _switched(record: dict[str, Any], state: str) -> None:
+def _switch(skill: str, action: str, reason: str | None) -> None:
+    record = terminal.connect().post(route("skills", skill, action), given(reason=reason))
     lines = [f"  {kind}: {', '.join(names) or 'none'}" for kind, names in record["affected"].items()]
-    terminal.result(record, "\n".join([f"{record['id']} is {state}. Affected:", *lines]))
+    terminal.result(record, "\n".join([f"{record['id']} is {action}d. Affected:", *lines]))

@@ -1,4 +1,4 @@
-"""A glance at a document's top level, which also works on a broken one. The server does the reading."""
+"""Sniffs a document's top-level fields, even in a broken one. The server does the real parsing."""
 
 import json
 import re
