@@ -87,17 +87,17 @@ def test_aliases_and_merge_keys_give_separate_copies():
         ("a: 1\n---\nb: 2", "second document"),
     ],
 )
-def test_refusals_name_the_cause(text, cause):
-    with pytest.raises(Invalid) as refusal:
+def test_errors_name_the_cause(text, cause):
+    with pytest.raises(Invalid) as raised:
         load(text)
-    assert refusal.value.code == "invalid_manifest"
-    assert cause in refusal.value.detail
+    assert raised.value.code == "invalid_manifest"
+    assert cause in raised.value.detail
 
 
 def test_the_caller_chooses_the_code():
-    with pytest.raises(Invalid) as refusal:
+    with pytest.raises(Invalid) as raised:
         load_document(b"[", 64, code="invalid_request")
-    assert refusal.value.code == "invalid_request"
+    assert raised.value.code == "invalid_request"
 
 
 def aliases(levels, width):

@@ -255,7 +255,7 @@ def test_formats_are_masked_in_results_context_errors_searches_and_feedback(worl
 def test_the_servers_log_is_masked():
     program = """
 import logging, structlog
-from app.telemetry.logs import configure_logs
+from skill_registry_server.telemetry.logs import configure_logs
 configure_logs("info")
 try:
     raise OSError("cannot reach postgres://app:hunter2@db")

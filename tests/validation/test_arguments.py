@@ -14,8 +14,8 @@ def check(schema, arguments):
     return checked
 
 
-def places(faults):
-    return [fault.pointer for fault in faults]
+def places(errors):
+    return [error.pointer for error in errors]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def places(faults):
         ),
     ],
 )
-def test_what_is_lossless_is_mended_and_said(field, sent, meant):
+def test_lossless_coercions_are_made_and_reported(field, sent, meant):
     checked = check({"properties": {"a": field}}, {"a": sent})
     assert (repr(checked.arguments), checked.errors) == (repr({"a": meant}), [])
     assert checked.mended
@@ -71,7 +71,7 @@ def test_what_is_not_lossless_is_refused(field, sent):
 
 
 @pytest.mark.parametrize("sent", ["007", "3", "true", None])
-def test_what_is_valid_stays_while_its_neighbour_is_mended(sent):
+def test_what_is_valid_stays_while_its_neighbour_is_coerced(sent):
     schema = {"properties": {"a": {"type": ["integer", "boolean", "string", "null"]}, "b": INTEGER}}
     checked = check(schema, {"a": sent, "b": "1"})
     assert (checked.arguments, places(checked.mended)) == ({"a": sent, "b": 1}, ["/b"])
@@ -87,11 +87,10 @@ def test_null_leaves_out_an_optional_field_but_not_a_required_one():
     )
 
 
-def test_an_undeclared_argument_is_refused_beside_the_other_faults():
+def test_an_undeclared_argument_is_refused_beside_the_other_errors():
     checked = check({"properties": {"limit": INTEGER, "city": STRING}, "required": ["city"]}, {"limt": 1})
     assert places(checked.errors) == ["/city", "/limt"]
     assert "did you mean `limit`? Accepted: limit, city" in checked.errors[1].detail
-    assert checked.accepted == ("limit", "city")
 
 
 def test_no_schema_means_no_arguments():

@@ -15,7 +15,7 @@ def read(skill):
 
 
 @pytest.mark.parametrize(("name", "count"), [("toole", 199), ("seal", 4076), ("acebench_zh", 1733)])
-def test_routing_skills_are_read(shared_data, name, count):
+def test_search_skills_are_read(shared_data, name, count):
     assert (
         len({read(skill).id for skill in json_lines(shared_data / "routing" / name / "skills.jsonl")})
         == count

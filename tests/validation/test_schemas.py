@@ -7,7 +7,7 @@ DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
 def explained(schema, value, **options):
-    return [str(fault) for fault in Validator(schema).errors(value, **options)]
+    return [str(error) for error in Validator(schema).errors(value, **options)]
 
 
 def nested(wrap, depth, core):
@@ -21,7 +21,7 @@ def linked(count, link):
     return {"$ref": "#/$defs/d0", "$defs": {**definitions, f"d{count}": {}}}
 
 
-def test_all_faults_come_at_once_with_their_mend():
+def test_all_errors_come_at_once_with_their_fix():
     schema = {
         "properties": {
             "since": {"format": "date"},
@@ -63,15 +63,15 @@ def test_a_tagged_union_is_explained_by_the_branch_it_names():
     ],
 )
 def test_results_are_explained_without_their_keys_or_values(schema, secret):
-    faults = explained(schema, {secret: secret}, quote_values=False)
-    assert faults
-    assert secret not in str(faults)
+    errors = explained(schema, {secret: secret}, quote_values=False)
+    assert errors
+    assert secret not in str(errors)
 
 
-def test_faults_are_bounded_in_number_and_length():
-    faults = explained({"items": {"type": "integer"}}, ["x" * 200] * 100_000)
-    assert len(faults) == MAX_VALUE_ERRORS + 1
-    assert max(map(len, faults)) < 200
+def test_errors_are_bounded_in_number_and_length():
+    errors = explained({"items": {"type": "integer"}}, ["x" * 200] * 100_000)
+    assert len(errors) == MAX_VALUE_ERRORS + 1
+    assert max(map(len, errors)) < 200
 
 
 def test_one_bad_row_is_found_in_a_large_value():
@@ -93,7 +93,7 @@ def test_matching_a_pattern_ends(pattern, length):
     assert explained({"pattern": pattern}, "a" * length + "b")
 
 
-def test_honest_lookarounds_work():
+def test_harmless_lookarounds_work():
     assert Validator({"pattern": "^(?!\\s*$).+$"}).is_valid("a" * 100_000)
     assert Validator({"pattern": "(?<!x)y"}).is_valid("ay")
     assert not Validator({"pattern": "(?<!x)y"}).is_valid("xy")
@@ -122,9 +122,9 @@ def test_honest_lookarounds_work():
     ],
 )
 def test_schemas_that_are_refused(schema, place, cause):
-    faults, validator = inspect_schema(schema)
+    errors, validator = inspect_schema(schema)
     assert validator is None
-    assert cause in {fault.pointer: fault.detail for fault in faults}[place]
+    assert cause in {error.pointer: error.detail for error in errors}[place]
 
 
 @pytest.mark.parametrize(

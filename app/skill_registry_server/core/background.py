@@ -16,39 +16,41 @@ Result = TypeVar("Result")
 
 @contextmanager
 def logged(task: str) -> Iterator[None]:
-    """Logs a failure and goes on, for work that nobody waits for."""
+    """Log an exception instead of raising it, for work that nobody waits for."""
     try:
         yield
     except Unavailable:
-        log.debug("skipped while the database is away", task=task)
+        log.debug("skipped while the database is unavailable", task=task)
     except Exception:
         log.exception("background task failed", task=task)
 
 
 class Tasks:
+    """Holds the process's background tasks, and ends them at shutdown."""
+
     def __init__(self) -> None:
-        self._finite: set[asyncio.Task[Any]] = set()
-        self._endless: set[asyncio.Task[Any]] = set()
+        self._awaited: set[asyncio.Task[Any]] = set()
+        self._daemons: set[asyncio.Task[Any]] = set()
 
     def finish(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
-        """Starts work that shutdown waits for."""
+        """Start work that shutdown waits for."""
         task = asyncio.create_task(work)
-        self._finite.add(task)
-        task.add_done_callback(self._finite.discard)
+        self._awaited.add(task)
+        task.add_done_callback(self._awaited.discard)
         return task
 
     def keep(self, loop: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
-        """Starts work that shutdown cancels."""
+        """Start work that shutdown cancels."""
         task = asyncio.create_task(loop, context=contextvars.Context())
-        self._endless.add(task)
-        task.add_done_callback(self._endless.discard)
+        self._daemons.add(task)
+        task.add_done_callback(self._daemons.discard)
         return task
 
     async def close(self) -> None:
-        while self._finite:
-            await asyncio.wait(self._finite)
+        while self._awaited:
+            await asyncio.wait(self._awaited)
         # A library may swallow one cancellation while it cleans up.
-        while self._endless:
-            for task in self._endless:
+        while self._daemons:
+            for task in self._daemons:
                 task.cancel()
-            await asyncio.wait(self._endless, timeout=0.2)
+            await asyncio.wait(self._daemons, timeout=0.2)

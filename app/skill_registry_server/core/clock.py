@@ -19,11 +19,11 @@ class Clock:
         return datetime.fromtimestamp(self.time(), UTC)
 
     def sync(self, database_time: float, round_trip: float) -> None:
-        """Corrects the clock by a reading up to `round_trip` seconds old, and only as far as that proves it wrong."""
+        """Correct the clock by a reading up to `round_trip` seconds old, and only as far as that proves it wrong."""
         earliest = database_time - time.monotonic()
         self._epoch = min(max(self._epoch, earliest), earliest + round_trip + _TOLERANCE_SECONDS)
 
 
 def in_utc(moment: datetime) -> datetime:
-    """A time that names no zone is taken as UTC, never as this machine's."""
+    """Convert to UTC. A naive time is read as UTC, never as local time."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

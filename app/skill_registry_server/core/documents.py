@@ -22,9 +22,9 @@ _PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 def load_document(
     content: bytes, max_depth: int, *, code: str = "invalid_manifest", exact: bool = False
 ) -> Any:
-    """Raises Invalid with `code`, or TooLarge. An empty document is None.
+    """Parse JSON or YAML. An empty document is None. Raises Invalid with `code`, or TooLarge.
 
-    Fractions are floats, on which source hashes rest. `exact` is for all but manifests: it rounds none.
+    Fractions become floats, on which source hashes depend. `exact` rounds none, and is for all but manifests.
     """
     try:
         text = content.decode("utf-8-sig")
@@ -45,15 +45,15 @@ def load_document(
 
 
 def unstorable_values(document: Any) -> list[FieldError]:
-    """What neither JSON nor the database can hold: NUL, half a surrogate pair, NaN and infinity."""
+    """Find what neither JSON nor the database can hold: NUL, half a surrogate pair, NaN and infinity."""
     return list(islice(_unstorable(document, ()), MAX_ERRORS))
 
 
 def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[FieldError]:
     if isinstance(value, str):
-        if found := _UNSTORABLE.search(value):
-            what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
-            yield FieldError(pointer(path), f"holds {what} (U+{ord(found[0]):04X}); remove it")
+        if match := _UNSTORABLE.search(value):
+            what = "a NUL character" if match[0] == "\0" else "half of a surrogate pair"
+            yield FieldError(pointer(path), f"holds {what} (U+{ord(match[0]):04X}); remove it")
     elif isinstance(value, dict):
         for key, child in value.items():
             if _UNSTORABLE.search(key):
@@ -93,7 +93,7 @@ class _DuplicateKey(ValueError):
 
 
 def _first_duplicate(text: str) -> str | None:
-    """The decoder cannot say where a key was."""
+    """Describe the first duplicate key with its line, which the decoder cannot give."""
     objects: list[set[str]] = []
     for token in _STRING_OR_BRACE.finditer(text):
         if token[0] == "{":

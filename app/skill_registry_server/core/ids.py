@@ -9,5 +9,5 @@ def new_id(at: float) -> str:
 
 
 def first_id_at(at: float) -> str:
-    """Sorts before every id made at or after that time."""
+    """A lower bound for range queries: it sorts before every id made at or after that time."""
     return f"{max(0, int(at * 1e6)):014x}"

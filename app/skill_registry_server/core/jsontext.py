@@ -73,7 +73,7 @@ def digest_bytes(content: bytes) -> str:
 
 
 def parse(text: bytes, max_depth: int) -> Any:
-    """Reads JSON from outside. Raises ValueError if it is broken, and TooLarge if it nests too deep."""
+    """Parse untrusted JSON. Raises ValueError if it is broken, and TooLarge if it nests too deep."""
     try:
         value = decode(text.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:

@@ -1,4 +1,4 @@
-"""Small pieces of messages, each bounded in length whatever was sent."""
+"""Helpers for wording errors. Each bounds the length of its text, whatever was sent."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -43,26 +43,27 @@ def listing(items: Collection[str], limit: int = 40) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that `word` most likely misspells."""
     spellings = {name.lower(): name for name in islice(known, 300) if len(name) <= 80}
     matches = get_close_matches(word[:80].lower(), spellings, n=1, cutoff=cutoff)
     return spellings[matches[0]] if matches else None
 
 
 def bounded(errors: Iterable[FieldError], limit: int = MAX_ERRORS) -> list[FieldError]:
-    """Each fault once, and a last one that says so if some were left out."""
+    """Deduplicate and cap the errors. If some are left out, a last one says so."""
     kept: dict[FieldError, None] = {}
     for error in errors:
         if len(kept) == limit:
-            return [*kept, FieldError("", "there are more faults; mend these first")]
+            return [*kept, FieldError("", "there are more errors; fix these first")]
         kept[FieldError(clip(error.pointer, 300), clip(error.detail, 2000))] = None
     return list(kept)
 
 
-def summarise(lead: str, errors: Sequence[FieldError]) -> str:
+def summarise(headline: str, errors: Sequence[FieldError]) -> str:
     rest = f" (and {len(errors) - 3} more)" if len(errors) > 3 else ""
-    return f"{lead}: " + " | ".join(map(str, errors[:3])) + rest
+    return f"{headline}: " + " | ".join(map(str, errors[:3])) + rest
 
 
-def under(place: str, errors: Iterable[FieldError]) -> Iterator[FieldError]:
-    """The faults of a part, as faults of the document that holds it at `place`."""
-    return (FieldError(place + error.pointer, error.detail) for error in errors)
+def under(prefix: str, errors: Iterable[FieldError]) -> Iterator[FieldError]:
+    """Prefix each error's pointer with `prefix`, the pointer of the part that was validated."""
+    return (FieldError(prefix + error.pointer, error.detail) for error in errors)

@@ -12,10 +12,6 @@ from pydantic import AfterValidator, PlainSerializer
 from skill_registry.exact_json import mark_decimals
 
 
-def _marked(value: Any) -> Any:
-    return mark_decimals(value)
-
-
 def _in_float_range(value: Any) -> Any:
     if isinstance(value, Decimal) and math.isinf(value):
         raise ValueError(f"{value:.3E} is too large to store; put it in quotes")
@@ -25,7 +21,7 @@ def _in_float_range(value: Any) -> Any:
     return value
 
 
-Payload = Annotated[Any, PlainSerializer(_marked, when_used="json")]
-PayloadObject = Annotated[dict[str, Any], PlainSerializer(_marked, dict[str, Any], when_used="json")]
+Payload = Annotated[Any, PlainSerializer(mark_decimals, when_used="json")]
+PayloadObject = Annotated[dict[str, Any], PlainSerializer(mark_decimals, dict[str, Any], when_used="json")]
 StoredObject = Annotated[dict[str, Any], AfterValidator(_in_float_range)]
 """For a request's values that go in a JSON column, where release 0.1.0 cannot read a number such as 1e400."""

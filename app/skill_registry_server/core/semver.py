@@ -40,12 +40,12 @@ def parse_version(text: str) -> Version:
 @lru_cache(maxsize=4096)
 def _spec(versions: str) -> semantic_version.NpmSpec:
     # npm allows spaces after an operator, which the library does not.
-    tidy = re.sub(r"([<>=~^]) ", r"\1", " ".join(versions.split()))
-    tidy = re.sub(r"(?<=[0-9A-Za-z])\+[0-9A-Za-z.-]+", "", tidy)  # Build metadata tells no versions apart.
+    text = re.sub(r"([<>=~^]) ", r"\1", " ".join(versions.split()))
+    text = re.sub(r"(?<=[0-9A-Za-z])\+[0-9A-Za-z.-]+", "", text)  # Build metadata tells no versions apart.
     try:
-        if len(tidy) > MAX_LENGTH or not tidy.isascii():
+        if len(text) > MAX_LENGTH or not text.isascii():
             raise ValueError
-        return semantic_version.NpmSpec(tidy)
+        return semantic_version.NpmSpec(text)
     except (ValueError, AttributeError):
         raise ValueError(
             f"{versions[:MAX_LENGTH]!r} is not a version or range; write one like 1.4.0, ^1.4 or >=1.2 <3"
@@ -59,7 +59,7 @@ def check_range(versions: str) -> str:
 
 @lru_cache(maxsize=16384)
 def satisfies(version: Version, versions: str) -> bool:
-    """As in npm, a pre-release satisfies only a range that names one."""
+    """Whether the version is in the range. As in npm, a pre-release is only in a range that names one."""
     return bool(_spec(versions).match(semantic_version.Version(str(version))))
 
 

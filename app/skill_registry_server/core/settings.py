@@ -93,9 +93,9 @@ class Settings(BaseSettings):
 
     @field_validator("oidc_client_id")
     @classmethod
-    def _comes_with_the_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+    def _required_with_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
         if info.data.get("oidc_issuer") and not client_id:
-            raise ValueError("company sign-in needs the client's id as well as the issuer")
+            raise ValueError("single sign-on needs the client's id as well as the issuer")
         return client_id
 
     @property
@@ -108,6 +108,6 @@ def read_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         errors = [
-            f"SKILL_REGISTRY_{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()
+            f"SKILL_REGISTRY_{str(details['loc'][0]).upper()}: {details['msg']}" for details in error.errors()
         ]
         raise StartupError("\n".join(errors)) from None

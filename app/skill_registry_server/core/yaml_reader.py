@@ -14,7 +14,7 @@ from skill_registry_server.core.messages import quote
 
 MAX_ALIASED_CHARACTERS = 1024 * 1024
 
-_WORDS = {
+_CONSTANTS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
     for spelling in (word, word.title(), word.upper())
@@ -35,8 +35,8 @@ _TAGS: dict[str, tuple[type, ...]] = {
         "seq": (list,),
     }.items()
 }
-# libyaml breaks lines at these, as YAML 1.1 did. They pass through it disguised as noncharacters.
-_OLD_BREAKS, _DISGUISES = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
+# libyaml breaks lines at these, as YAML 1.1 did. They pass through it as noncharacters.
+_OLD_BREAKS, _PLACEHOLDERS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 
 
 class _Anchored(NamedTuple):
@@ -46,12 +46,12 @@ class _Anchored(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenCollection:
     """A mapping or list whose end has not come yet."""
 
     value: Any
     anchor: str | None
-    began_at: int
+    start_offset: int
     height: int = 1
     key: str | None = None
     merging: bool = False
@@ -59,34 +59,34 @@ class _Open:
 
 
 def read_yaml(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
-    """Raises ValueError, naming the line, or TooLarge."""
-    disguised = any(character in text for character in _OLD_BREAKS)
-    if disguised:
-        text = text.translate(str.maketrans(_OLD_BREAKS, _DISGUISES))
+    """Parse one document. Raises ValueError, naming the line, or TooLarge."""
+    has_old_breaks = any(character in text for character in _OLD_BREAKS)
+    if has_old_breaks:
+        text = text.translate(str.maketrans(_OLD_BREAKS, _PLACEHOLDERS))
     builder = _Builder(max_depth, parse_float)
     try:
         event: Any
         for event in yaml.parse(text, yaml.CSafeLoader):
-            if disguised and isinstance(event, yaml.ScalarEvent):
-                event.value = event.value.translate(str.maketrans(_DISGUISES, _OLD_BREAKS))
-            builder.take(event)
+            if has_old_breaks and isinstance(event, yaml.ScalarEvent):
+                event.value = event.value.translate(str.maketrans(_PLACEHOLDERS, _OLD_BREAKS))
+            builder.feed(event)
     except ValueError as error:
         raise ValueError(f"line {event.start_mark.line + 1}: {error}") from None
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):
             raise too_deep(max_depth) from None
-        raise ValueError(_syntax_fault(error)) from None
+        raise ValueError(_describe_syntax_error(error)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ValueError(f"line {line} holds a control character; remove it") from None
     return builder.document
 
 
-def _syntax_fault(error: Any) -> str:
-    place, began = error.problem_mark, error.context_mark
-    detail = f"broken YAML at line {place.line + 1}, column {place.column + 1}: {error.problem}"
-    if began and began.line != place.line:
-        detail += f", {error.context} that starts at line {began.line + 1}"
+def _describe_syntax_error(error: Any) -> str:
+    mark, context = error.problem_mark, error.context_mark
+    detail = f"broken YAML at line {mark.line + 1}, column {mark.column + 1}: {error.problem}"
+    if context and context.line != mark.line:
+        detail += f", {error.context} that starts at line {context.line + 1}"
     if "mapping values" in error.problem:
         detail += "; check the indentation, and put text that holds `: ` in quotes"
     elif "any token" in error.problem or "tab" in error.problem:
@@ -95,24 +95,26 @@ def _syntax_fault(error: Any) -> str:
 
 
 class _Builder:
+    """Builds the document from libyaml's events."""
+
     def __init__(self, max_depth: int, parse_float: Callable[[str], Any]) -> None:
         self._parse_float = parse_float
         self.document: Any = None
         self._max_depth = max_depth
-        self._open: list[_Open] = []
+        self._open: list[_OpenCollection] = []
         self._anchors: dict[str, _Anchored] = {}
         self._characters = 0
         self._aliased = 0
 
-    def take(self, event: Any) -> None:
+    def feed(self, event: Any) -> None:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             self._scalar(event)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            value = _tagged({} if kind is yaml.MappingStartEvent else [], event.tag)
+            value = _check_tag({} if kind is yaml.MappingStartEvent else [], event.tag)
             self._check_depth(1)
             self._anchors.pop(event.anchor, None)
-            self._open.append(_Open(value, event.anchor, self._characters))
+            self._open.append(_OpenCollection(value, event.anchor, self._characters))
             self._characters += 2
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             self._close(self._open.pop())
@@ -126,13 +128,13 @@ class _Builder:
         if parent and is_key:
             parent.merging = text == "<<" and not event.style
         elif event.tag != "tag:yaml.org,2002:str" and (event.tag or not event.style):
-            value = _plain(text, self._parse_float)
+            value = _plain_scalar(text, self._parse_float)
             if parent and parent.key == "version" and type(value) is float and repr(value) != text:
                 value = text  # 1.10 is not 1.1.
         self._characters += len(text) + 2
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(value, len(text) + 2, 0)
-        self._add(_tagged(value, event.tag) if event.tag else value, 0)
+        self._add(_check_tag(value, event.tag) if event.tag else value, 0)
 
     def _alias(self, name: str) -> None:
         if name not in self._anchors:
@@ -148,14 +150,16 @@ class _Builder:
         self._check_depth(height)
         self._add(_copy(value), height)
 
-    def _close(self, done: _Open) -> None:
+    def _close(self, done: _OpenCollection) -> None:
         if done.merged:
             inherited: dict[str, Any] = {}
             for source in done.merged:
                 inherited.update({key: value for key, value in source.items() if key not in inherited})
             done.value = inherited | done.value
         if done.anchor:
-            self._anchors[done.anchor] = _Anchored(done.value, self._characters - done.began_at, done.height)
+            self._anchors[done.anchor] = _Anchored(
+                done.value, self._characters - done.start_offset, done.height
+            )
         self._add(done.value, done.height)
 
     def _add(self, value: Any, height: int) -> None:
@@ -190,9 +194,9 @@ class _Builder:
             raise too_deep(self._max_depth)
 
 
-def _plain(text: str, parse_float: Callable[[str], Any]) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
+def _plain_scalar(text: str, parse_float: Callable[[str], Any]) -> Any:
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
     if text[0] not in "0123456789-+.":
         return text
     if _INTEGER.fullmatch(text):
@@ -204,7 +208,7 @@ def _plain(text: str, parse_float: Callable[[str], Any]) -> Any:
     raise ValueError(f"{text[:60]} is not a finite number; write one, or put it in quotes")
 
 
-def _tagged(value: Any, tag: str | None) -> Any:
+def _check_tag(value: Any, tag: str | None) -> Any:
     if tag and type(value) not in _TAGS.get(tag, ()):
         raise ValueError(f"the tag {quote(tag)} is not supported here; remove it, or put the text in quotes")
     return value

@@ -1,1 +1,1 @@
-"""Takes secrets out of what is recorded, logged or shown."""
+"""Masks secrets in what is recorded, logged or shown."""

@@ -1,4 +1,4 @@
-"""Takes secrets out of a call before it is recorded, wherever they were echoed."""
+"""Masks the secrets of a call before it is recorded, wherever they were echoed."""
 
 import json
 import re
@@ -22,10 +22,10 @@ from skill_registry_server.masking.secret_formats import (
 )
 
 MASK = "[masked]"
-_SHORTEST_SOUGHT = 4
-_MOST_SOUGHT = 200
+_MIN_SEARCH_LENGTH = 4
+_MAX_KNOWN_SECRETS = 200
 _CLIPPED_LENGTH = 79
-"""What is left of a long value that a fault quotes."""
+"""What is left of a long value that an error quotes."""
 AUTH_SCHEME = r"(?i:bearer |basic |token |apikey )?"
 # A short lower-case word after `bearer` is prose.
 _BEARER = re.compile(r"(?<=(?i:bearer ))(?![a-z]{1,15}+(?![\w~+/=-]|\.\w))[\w.~+/=-]{8,}")
@@ -45,8 +45,8 @@ def may_hold_secret(encoded: bytes) -> bool:
 
 def mask_text(text: str, marked: frozenset[str] = frozenset(), known: Sequence[str] = ()) -> str:
     """Mask the known secrets, and those that a label or their format gives away."""
-    if len(known) > _MOST_SOUGHT:
-        # Seeking each secret in each string would take quadratic time.
+    if len(known) > _MAX_KNOWN_SECRETS:
+        # Searching for each secret in each string would take quadratic time.
         return MASK
     spans = [*labelled_secrets(text, marked), *_occurrences(text, known)]
     if has_secret_format(text.encode(errors="replace")):
@@ -83,7 +83,7 @@ def labelled_secrets(text: str, marked: frozenset[str]) -> Iterator[SecretSpan]:
 
 
 def replace_spans(text: str, spans: list[SecretSpan], hide: Callable[[str, SecretFormat], str]) -> str:
-    """Of two spans that overlap, the later one is hidden from where the earlier one ends."""
+    """Replace each span with what `hide` returns. Of two that overlap, the later starts where the earlier ends."""
     parts, position = [], 0
     for start, end, format in sorted(spans, key=lambda span: (span.start, -span.end)):
         if end > position:
@@ -98,21 +98,23 @@ class Secrets:
 
     store_payloads: bool = True
     values: set[str] = field(default_factory=set)
-    """Each in every form that a message may give it."""
+    """Each secret, in every form that a message may quote it."""
 
     def collect(self, value: Any, marked: frozenset[str]) -> None:
         for secret in _secrets_in(value, marked, EVERYTHING in marked):
             escaped = json.dumps(secret, ensure_ascii=False)[1:-1]
             self.values |= {secret, escaped, escaped[:_CLIPPED_LENGTH], quote(secret, "", errors="replace")}
-            if len(self.values) > 10 * _MOST_SOUGHT:
+            if len(self.values) > 10 * _MAX_KNOWN_SECRETS:
                 return
 
 
 class Masker:
+    """Masks one call's data and messages. `marked` are the field names that the manifest marks sensitive."""
+
     def __init__(self, secrets: Secrets, marked: frozenset[str]) -> None:
         self._values, self._marked = secrets.values, marked
         self._all = list(secrets.values)
-        self._sought = [value for value in self._all if len(value) >= _SHORTEST_SOUGHT]
+        self._searchable = [value for value in self._all if len(value) >= _MIN_SEARCH_LENGTH]
 
     def data(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -129,11 +131,11 @@ class Masker:
         if text in self._values:
             return MASK
         if isinstance(value, str):
-            return mask_text(text, self._marked, self._sought)
+            return mask_text(text, self._marked, self._searchable)
         return MASK if has_secret_format(text.encode()) else value
 
     def message(self, text: str) -> str:
-        """Short secrets go too, at the price of some innocent characters."""
+        """Mask a message. Short secrets are masked too, at the price of some innocent characters."""
         return mask_text(text, self._marked, self._all)
 
 

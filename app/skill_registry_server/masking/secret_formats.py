@@ -46,7 +46,7 @@ _TOKEN = re.compile(
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)", re.DOTALL
 )
-# A password may hold `@` or `/` unescaped. Digits that end like a port are none.
+# A password may hold `@` or `/` unescaped. Digits that end like a port are not one.
 _URL_PASSWORD = re.compile(
     r"""://[^\s/?#:"\\\[]{0,200}+:(?!\d*+[?#]|\d++[/,])([^\s/"\\]{1,200}|[^\s@"\\]{1,200}+)@"""
 )
@@ -73,12 +73,12 @@ _ISSUED = re.compile(
 
 
 def find_secrets(text: str) -> list[SecretSpan]:
-    """In order. They may overlap."""
-    spans = [SecretSpan(*found.span(), SecretFormat.TOKEN) for found in _TOKEN.finditer(text)]
-    spans += [SecretSpan(*found.span(1), SecretFormat.TOKEN) for found in _URL_SIGNATURE.finditer(text)]
-    spans += [SecretSpan(*found.span(1), SecretFormat.TOKEN) for found in _URL_TOKEN.finditer(text)]
-    spans += [SecretSpan(*found.span(), SecretFormat.PRIVATE_KEY) for found in _PRIVATE_KEY.finditer(text)]
-    spans += [SecretSpan(*found.span(1), SecretFormat.PASSWORD) for found in _URL_PASSWORD.finditer(text)]
+    """Find the secrets that their format gives away, in order. The spans may overlap."""
+    spans = [SecretSpan(*match.span(), SecretFormat.TOKEN) for match in _TOKEN.finditer(text)]
+    spans += [SecretSpan(*match.span(1), SecretFormat.TOKEN) for match in _URL_SIGNATURE.finditer(text)]
+    spans += [SecretSpan(*match.span(1), SecretFormat.TOKEN) for match in _URL_TOKEN.finditer(text)]
+    spans += [SecretSpan(*match.span(), SecretFormat.PRIVATE_KEY) for match in _PRIVATE_KEY.finditer(text)]
+    spans += [SecretSpan(*match.span(1), SecretFormat.PASSWORD) for match in _URL_PASSWORD.finditer(text)]
     return sorted([*spans, *_cards(text)], key=lambda span: span.start)
 
 
@@ -87,11 +87,11 @@ def url_passwords(text: str) -> list[str]:
 
 
 def _cards(text: str) -> Iterator[SecretSpan]:
-    for found in _CARD.finditer(text):
+    for match in _CARD.finditer(text):
         # Three more digits may be the end of a 19-digit number, or a security code.
-        for end in (found.end(3), found.end(1)):
-            if end > 0 and _is_card(text[found.start() : end].replace(" ", "").replace("-", "")):
-                yield SecretSpan(found.start(), end, SecretFormat.CARD)
+        for end in (match.end(3), match.end(1)):
+            if end > 0 and _is_card(text[match.start() : end].replace(" ", "").replace("-", "")):
+                yield SecretSpan(match.start(), end, SecretFormat.CARD)
                 break
 
 
@@ -103,9 +103,9 @@ def _is_card(digits: str) -> bool:
     return (doubled + sum(map(int, digits[::-2]))) % 10 == 0
 
 
-def _byte_table(characters: str, become: str) -> bytes:
+def _byte_table(characters: str, replacement: str) -> bytes:
     """For `bytes.translate`. All other bytes become a space."""
-    replacements = dict(zip(characters.encode(), become.encode(), strict=True))
+    replacements = dict(zip(characters.encode(), replacement.encode(), strict=True))
     return bytes(replacements.get(byte, ord(" ")) for byte in range(256))
 
 
@@ -136,6 +136,6 @@ def _has_card_layout(encoded: bytes) -> bool:
     kinds = encoded.translate(_CHARACTER_KINDS)
     if kinds.count(b"0") < 14:
         return False
-    # The digits of a fraction are no card number.
+    # The digits of a fraction are not a card number.
     kinds = b" %b " % kinds.replace(b"0.0", b"0 a").replace(b".", b" ")
     return any(kinds.find(layout) >= 0 for layout in _CARD_LAYOUTS)

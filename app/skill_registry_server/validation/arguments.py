@@ -1,4 +1,4 @@
-"""Checks a call's arguments, mends what is lossless, and fills in defaults."""
+"""Validates a call's arguments, coerces them where nothing is lost, and fills in defaults."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -18,11 +18,10 @@ class CheckedArguments(NamedTuple):
     arguments: dict[str, Any]
     mended: list[FieldError]
     errors: list[FieldError]
-    accepted: tuple[str, ...]
 
 
 class ArgumentChecker:
-    """Built once for a version. No schema means no arguments.
+    """Validates arguments against one version's schema. No schema means no arguments.
 
     A top-level name passes if it is in `accepted`, matches one of `patterns`, or the schema `allows_extras`.
     """
@@ -32,7 +31,7 @@ class ArgumentChecker:
         self._is_valid = self._validator.is_valid
         graph = self._validator.graph
         parts = graph.applying(graph.root, POSSIBLY)
-        self.accepted = tuple(dict.fromkeys(name for part in parts for name in _named_by(part)))
+        self.accepted = tuple(dict.fromkeys(name for part in parts for name in _declared_names(part)))
         self._declared = frozenset(self.accepted)
         self.patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
         self.allows_extras = any(
@@ -44,34 +43,30 @@ class ArgumentChecker:
         self._defaults_are_mutable = any(isinstance(v, dict | list) for v in self._defaults.values())
 
     def check(self, arguments: dict[str, Any]) -> CheckedArguments:
-        """Never changes `arguments`."""
+        """Coerce, fill in defaults and validate. Never changes `arguments`."""
         defaults = deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
         if self.allows_extras or self._declared.issuperset(arguments):
             filled = {**defaults, **arguments}
             if self._is_valid(filled):
-                return CheckedArguments(filled, [], [], self.accepted)
-        return self._check_closely(arguments, defaults)
+                return CheckedArguments(filled, [], [])
+        known, unknown = self._split(arguments)
+        coerced, notes = coerce(self._validator, known)
+        filled = self._with_defaults(coerced, defaults)
+        errors = self._all_errors(filled, unknown)
+        # A null in a required field must not be dropped: keep it, so that the error names it.
+        if required := {e.pointer for e in errors if e.detail == MISSING} & {n.pointer for n in notes}:
+            coerced, notes = coerce(self._validator, known, keep=required)
+            filled = self._with_defaults(coerced, defaults)
+            errors = self._all_errors(filled, unknown)
+        if len(notes) > MAX_VALUE_ERRORS:
+            omitted = len(notes) - MAX_VALUE_ERRORS
+            notes[MAX_VALUE_ERRORS:] = [FieldError("", f"{omitted} more values were coerced")]
+        return CheckedArguments(filled, bounded(notes), errors)
 
     def errors(self, arguments: dict[str, Any]) -> list[FieldError]:
-        """What is wrong with `arguments` as they stand, with no mending."""
+        """Validate `arguments` without coercing them."""
         known, unknown = self._split(arguments)
-        return self._faults(self._filled(known, self._defaults), unknown)
-
-    def _check_closely(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> CheckedArguments:
-        known, unknown = self._split(arguments)
-        mended, notes = coerce(self._validator, known)
-        filled = self._filled(mended, defaults)
-        errors = self._faults(filled, unknown)
-        # A null in a required field was no optional one: leave it, so that the fault names it.
-        if needed := {f.pointer for f in errors if f.detail == MISSING} & {n.pointer for n in notes}:
-            mended, notes = coerce(self._validator, known, keep=needed)
-            filled = self._filled(mended, defaults)
-            errors = self._faults(filled, unknown)
-        if len(notes) > MAX_VALUE_ERRORS:
-            notes[MAX_VALUE_ERRORS:] = [
-                FieldError("", f"{len(notes) - MAX_VALUE_ERRORS} more values were mended")
-            ]
-        return CheckedArguments(filled, bounded(notes), errors, self.accepted)
+        return self._all_errors(self._with_defaults(known, self._defaults), unknown)
 
     def _split(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         known = {name: value for name, value in arguments.items() if self.accepts(name)}
@@ -80,8 +75,8 @@ class ArgumentChecker:
     def accepts(self, name: str) -> bool:
         return self.allows_extras or name in self._declared or any(matcher(p)(name) for p in self.patterns)
 
-    def _filled(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-        """Leaves out any default that would make valid arguments invalid."""
+    def _with_defaults(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+        """Add the defaults, except any that would make valid arguments invalid."""
         filled = {**defaults, **arguments}
         if self._is_valid(filled):
             return filled
@@ -92,10 +87,9 @@ class ArgumentChecker:
                     filled[name] = default
         return filled
 
-    def _faults(self, arguments: dict[str, Any], unknown: list[str]) -> list[FieldError]:
-        return bounded(
-            chain(self._validator.errors(arguments), self._unknown_errors(unknown)), MAX_VALUE_ERRORS
-        )
+    def _all_errors(self, arguments: dict[str, Any], unknown: list[str]) -> list[FieldError]:
+        errors = chain(self._validator.errors(arguments), self._unknown_errors(unknown))
+        return bounded(errors, MAX_VALUE_ERRORS)
 
     def _unknown_errors(self, names: list[str]) -> Iterator[FieldError]:
         accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]
@@ -118,10 +112,10 @@ class ArgumentChecker:
                         if "default" in source:
                             defaults.setdefault(name, source["default"])
         errors = self._validator.raw_errors(defaults) if defaults else []
-        unfit = {error.instance_path[0] for error in errors if error.instance_path}
-        return {name: value for name, value in defaults.items() if name not in unfit}
+        invalid = {error.instance_path[0] for error in errors if error.instance_path}
+        return {name: value for name, value in defaults.items() if name not in invalid}
 
 
-def _named_by(part: Schema) -> Iterator[str]:
+def _declared_names(part: Schema) -> Iterator[str]:
     yield from (name for name, field in part.get("properties", {}).items() if field is not False)
     yield from part.get("required", ())

@@ -1,4 +1,4 @@
-"""Mends only what would otherwise fail, and only where nothing is lost."""
+"""Coerces arguments to their schema: only values that would otherwise fail, and only where nothing is lost."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _JSON_TYPES = {
 }
 
 
-class _Mend(NamedTuple):
+class _Coercion(NamedTuple):
     path: Path
     value: Any  # None leaves the field out.
     note: str
@@ -40,61 +40,61 @@ class _Mend(NamedTuple):
 def coerce(
     validator: Validator, arguments: dict[str, Any], keep: Collection[str] = ()
 ) -> tuple[dict[str, Any], list[FieldError]]:
-    """The mended arguments, and what was done. Nothing at a pointer in `keep` changes."""
+    """Return the coerced arguments, and a note on each change. Nothing at a pointer in `keep` changes."""
     notes: list[FieldError] = []
-    # One mend can uncover the next, as when JSON in a string holds "3" for an integer.
+    # One coercion can uncover the next, as when JSON in a string holds "3" for an integer.
     for _ in range(_MAX_ROUNDS):
-        found = (each for error in validator.raw_errors(arguments) for each in _mends(error))
-        mends = {each.path: each for each in found if pointer(each.path) not in keep}
-        if not mends:
+        candidates = (each for error in validator.raw_errors(arguments) for each in _coercions(error))
+        coercions = {each.path: each for each in candidates if pointer(each.path) not in keep}
+        if not coercions:
             break
-        arguments = _applied(arguments, mends.values())
-        notes += [FieldError(pointer(path), each.note) for path, each in mends.items()]
+        arguments = _apply(arguments, coercions.values())
+        notes += [FieldError(pointer(path), each.note) for path, each in coercions.items()]
         if validator.is_valid(arguments):
             break
     return arguments, notes
 
 
-def _mends(error: ValidationError) -> list[_Mend]:
+def _coercions(error: ValidationError) -> list[_Coercion]:
     path, value, kind = tuple(error.instance_path), error.instance, error.kind
     if value is None:
         is_field = path and ("properties", str(path[-1])) in pairwise(map(str, error.evaluation_path))
-        return [_Mend(path, None, "null was read as leaving it out")] if is_field else []
+        return [_Coercion(path, None, "null was read as leaving it out")] if is_field else []
     if branches := alternatives(error):
-        return _mends_of_choice(branches) or [m for each in intended_branch(error) for m in _mends(each)]
+        return _union_coercions(branches) or [c for e in intended_branch(error) for c in _coercions(e)]
     if not isinstance(value, str) or kind.name not in ("type", "enum", "const"):
         return []
     if kind.name == "type":
-        read = _read(value)
-        meant = [read] if _JSON_TYPES.get(type(read), set()).intersection(kind.value) else []
+        parsed = _parse_literal(value)
+        matches = [parsed] if _JSON_TYPES.get(type(parsed), set()).intersection(kind.value) else []
     else:
-        meant = _options_meant(value, kind.value if kind.name == "enum" else [kind.value])
-    if len(meant) != 1:
+        matches = _matching_options(value, kind.value if kind.name == "enum" else [kind.value])
+    if len(matches) != 1:
         return []
-    shown = kind_of(meant[0]) if isinstance(meant[0], dict | list) else quote(meant[0])
-    return [_Mend(path, meant[0], f"the string {quote(value)} was read as {shown}")]
+    shown = kind_of(matches[0]) if isinstance(matches[0], dict | list) else quote(matches[0])
+    return [_Coercion(path, matches[0], f"the string {quote(value)} was read as {shown}")]
 
 
-def _mends_of_choice(branches: list[list[ValidationError]]) -> list[_Mend]:
-    """The fewest mends that satisfy a whole branch, unless two branches would read the value differently."""
-    plans = [[_mends(error) for error in branch] for branch in branches]
-    whole = [{m.path: m for mends in plan for m in mends} for plan in plans if all(plan)]
-    fewest = min(map(len, whole), default=0)
-    best = [plan for plan in whole if len(plan) == fewest]
+def _union_coercions(branches: list[list[ValidationError]]) -> list[_Coercion]:
+    """The fewest coercions that satisfy a whole branch, unless two branches would read the value differently."""
+    plans = [[_coercions(error) for error in branch] for branch in branches]
+    complete = [{c.path: c for coercions in plan for c in coercions} for plan in plans if all(plan)]
+    fewest = min(map(len, complete), default=0)
+    best = [plan for plan in complete if len(plan) == fewest]
     return list(best[0].values()) if best and all(plan == best[0] for plan in best) else []
 
 
-def _options_meant(text: str, options: list[Any]) -> list[Any]:
-    lowered, read = text.lower(), _read(text)
+def _matching_options(text: str, options: list[Any]) -> list[Any]:
+    lowered, parsed = text.lower(), _parse_literal(text)
     return [
         option
         for option in options
         if (isinstance(option, str) and option.lower() == lowered)
-        or (read is not None and type(option) is type(read) and option == read)
+        or (parsed is not None and type(option) is type(parsed) and option == parsed)
     ]
 
 
-def _read(text: str) -> Any:
+def _parse_literal(text: str) -> Any:
     """The value that `text` spells exactly, or None."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
@@ -113,10 +113,10 @@ _decode = json.JSONDecoder(
 ).decode
 
 
-def _applied(arguments: dict[str, Any], mends: Iterable[_Mend]) -> dict[str, Any]:
-    """Copies only the containers on the way to a mend."""
+def _apply(arguments: dict[str, Any], coercions: Iterable[_Coercion]) -> dict[str, Any]:
+    """Apply the coercions to a copy. Only the containers on the way to one are copied."""
     copies: dict[Path, Any] = {(): dict(arguments)}
-    for path, value, _ in mends:
+    for path, value, _ in coercions:
         parent = copies[()]
         for depth, key in enumerate(path[:-1], start=1):
             if path[:depth] not in copies:
@@ -126,5 +126,5 @@ def _applied(arguments: dict[str, Any], mends: Iterable[_Mend]) -> dict[str, Any
             del parent[path[-1]]
         else:
             parent[path[-1]] = value
-    mended: dict[str, Any] = copies[()]
-    return mended
+    coerced: dict[str, Any] = copies[()]
+    return coerced

@@ -17,15 +17,15 @@ _OPENING_LOOKAHEADS = re.compile(r"\^(?:\(\?[=!](?:[^()\\|]|\\[^1-9k])*\))+(?=[^
 
 @lru_cache(maxsize=1024)
 def matcher(pattern: str) -> Callable[[Any], bool]:
-    """Raises ValueError for a pattern that is broken, or too large once compiled."""
+    """Compile the pattern. Raises ValueError if it is broken, or too large once compiled."""
     return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=ENGINE).is_valid
 
 
 @lru_cache(maxsize=1024)
-def is_small(pattern: str) -> bool:
-    """Whether it compiles within a size that is quick to reach. A broken pattern does not."""
+def compiles(pattern: str, *, small: bool = False) -> bool:
+    """Whether the pattern is valid, and with `small`, within a size that is quick to compile."""
     try:
-        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_SMALL)
+        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_SMALL if small else ENGINE)
     except ValueError:
         return False
     return True
@@ -38,7 +38,7 @@ def rescans(pattern: str) -> bool:
 
 
 class GuardedPattern:
-    """Stands in for the `pattern` keyword in a schema that has a pattern which rescans."""
+    """Replaces the `pattern` keyword, to limit the length of text that a rescanning pattern is tried on."""
 
     def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]) -> None:
         self._pattern, self._matches, self._rescans = value, matcher(value), rescans(value)

@@ -10,9 +10,9 @@ from jsonschema_rs import ReferencingError, ValidationError, validator_for
 
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import bounded, clip, kind_of, listing, quote, under
-from skill_registry_server.validation.patterns import is_small, matcher, rescans
+from skill_registry_server.validation.patterns import compiles, rescans
 from skill_registry_server.validation.schema_errors import ErrorExplainer
-from skill_registry_server.validation.schema_expansion import expansion_errors, looks_back
+from skill_registry_server.validation.schema_expansion import expansion_errors, has_unevaluated
 from skill_registry_server.validation.schema_graph import BY_NAME, Schema, SchemaGraph
 from skill_registry_server.validation.validator import Validator
 
@@ -36,28 +36,25 @@ class SchemaInspection(NamedTuple):
 
 
 def inspect_schema(schema: Schema) -> SchemaInspection:
-    """Every fault of the schema, or else its validator."""
+    """Return every error in the schema, or else its validator."""
     graph = SchemaGraph(schema)
     if len(graph.nodes) > MAX_SUBSCHEMAS:
-        return SchemaInspection(
-            [FieldError("", f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill")]
-        )
-    errors = bounded(chain(_reference_errors(graph), _pattern_errors(graph), _draft_errors(graph)))
-    if errors:
+        detail = f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill"
+        return SchemaInspection([FieldError("", detail)])
+    if errors := bounded(chain(_reference_errors(graph), _pattern_errors(graph), _draft_errors(graph))):
         return SchemaInspection(errors)
     try:
         return SchemaInspection([], Validator(schema, graph))
     except ValidationError as error:
-        return SchemaInspection(
-            [FieldError(pointer(error.instance_path), f"is no valid schema: {clip(error.message, 300)}")]
-        )
+        location, reason = pointer(error.instance_path), error.message
     except (ValueError, ReferencingError) as error:
-        return SchemaInspection([FieldError("", f"is no valid schema: {clip(str(error), 300)}")])
+        location, reason = "", str(error)
+    return SchemaInspection([FieldError(location, f"is not a valid schema: {clip(reason, 300)}")])
 
 
-def _draft(address: object) -> str | None:
-    named = re.fullmatch(r"https?://json-schema\.org/(.*)schema#?", str(address))
-    return _DRAFTS.get(named[1]) if named else None
+def _draft(uri: object) -> str | None:
+    match = re.fullmatch(r"https?://json-schema\.org/(.*)schema#?", str(uri))
+    return _DRAFTS.get(match[1]) if match else None
 
 
 @cache
@@ -73,7 +70,7 @@ def _draft_errors(graph: SchemaGraph) -> Iterator[FieldError]:
     for path, node in graph.nodes:
         alone = {keyword: _shallow(keyword, value) for keyword, value in node.items()}
         for error in meta.iter_errors(alone):
-            yield from under(pointer(path), _worded(error))
+            yield from under(pointer(path), _explain(error))
 
 
 def _shallow(keyword: str, value: Any) -> Any:
@@ -85,54 +82,49 @@ def _shallow(keyword: str, value: Any) -> Any:
     return value
 
 
-def _worded(error: ValidationError) -> Iterator[FieldError]:
-    place, value = pointer(error.instance_path), error.instance
-    if place == "/type":
+def _explain(error: ValidationError) -> Iterator[FieldError]:
+    location, value = pointer(error.instance_path), error.instance
+    if location == "/type":
         yield FieldError(
-            place, f"{quote(value)} is not a JSON Schema type; use one of {listing(list(map(quote, TYPES)))}"
+            location,
+            f"{quote(value)} is not a JSON Schema type; use one of {listing(list(map(quote, TYPES)))}",
         )
-    elif place == "/required" and isinstance(value, bool):
-        yield FieldError(place, "in a JSON Schema, `required` is a list of names on the enclosing object")
+    elif location == "/required" and isinstance(value, bool):
+        yield FieldError(location, "in a JSON Schema, `required` is a list of names on the enclosing object")
     elif error.kind.name == "type" and set(error.kind.value) == {"object", "boolean"}:
-        yield FieldError(place, f"must be a schema, like {{type: string}}; got {kind_of(value)}")
+        yield FieldError(location, f"must be a schema, like {{type: string}}; got {kind_of(value)}")
     else:
         yield from ErrorExplainer((), quote_values=True).errors([error])
 
 
 def _pattern_errors(graph: SchemaGraph) -> Iterator[FieldError]:
-    places = [((*path, "pattern"), node["pattern"]) for path, node in graph.nodes if "pattern" in node]
+    patterns = [((*path, "pattern"), node["pattern"]) for path, node in graph.nodes if "pattern" in node]
     for path, node in graph.nodes:
         if isinstance(by_pattern := node.get("patternProperties"), dict):
-            places += [((*path, "patternProperties", pattern), pattern) for pattern in by_pattern]
-    places = [(path, pattern) for path, pattern in places if isinstance(pattern, str)]
-    distinct = {pattern for _, pattern in places}
+            patterns += [((*path, "patternProperties", pattern), pattern) for pattern in by_pattern]
+    patterns = [(path, pattern) for path, pattern in patterns if isinstance(pattern, str)]
+    distinct = {pattern for _, pattern in patterns}
     if len(distinct) > MAX_PATTERNS:
         yield FieldError("", f"has more than {MAX_PATTERNS} different patterns; use fewer")
         return
-    large = list(islice((pattern for pattern in distinct if not is_small(pattern)), MAX_LARGE_PATTERNS + 1))
+    large = list(
+        islice((each for each in distinct if not compiles(each, small=True)), MAX_LARGE_PATTERNS + 1)
+    )
     if len(large) > MAX_LARGE_PATTERNS:
         yield FieldError(
             "", f"has more than {MAX_LARGE_PATTERNS} patterns that are broken or repeat a great deal"
         )
         return
-    broken = {pattern for pattern in large if not _compiles(pattern)}
-    for place, pattern in places:
+    broken = {pattern for pattern in large if not compiles(pattern)}
+    for path, pattern in patterns:
         if pattern in broken:
             yield FieldError(
-                pointer(place), "is no ECMA-262 regular expression, or repeats too much; mend it"
+                pointer(path), "is not an ECMA-262 regular expression, or repeats too much; fix it"
             )
-        if place[-2:] == ("patternProperties", pattern) and rescans(pattern):
+        if path[-2:] == ("patternProperties", pattern) and rescans(pattern):
             yield FieldError(
-                pointer(place), "could take too long; write it without lookaround or backreferences"
+                pointer(path), "could take too long; write it without lookaround or backreferences"
             )
-
-
-def _compiles(pattern: str) -> bool:
-    try:
-        matcher(pattern)
-    except ValueError:
-        return False
-    return True
 
 
 def _reference_errors(graph: SchemaGraph) -> Iterator[FieldError]:
@@ -142,5 +134,5 @@ def _reference_errors(graph: SchemaGraph) -> Iterator[FieldError]:
             yield FieldError(pointer((*path, "$schema")), detail)
     for path, detail in graph.unresolved:
         yield FieldError(pointer(path), detail)
-    if graph.has_references or any(map(looks_back, (node for _, node in graph.nodes))):
+    if graph.has_references or any(map(has_unevaluated, (node for _, node in graph.nodes))):
         yield from expansion_errors(graph)

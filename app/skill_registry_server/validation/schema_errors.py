@@ -1,4 +1,4 @@
-"""Words a validator's errors for the model that must mend them."""
+"""Words a validator's errors for the model that must fix them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -29,13 +29,13 @@ _LIMITS = {
     "const": "must be {}",
     "not": "must not fit {}",
 }
-_DEMANDS = {
+_REQUIREMENTS = {
     "uniqueItems": "must not repeat an item",
     "contains": "must have an item that fits `contains`",
     "falseSchema": "must be left out",
     "unevaluatedItems": "must not have items beyond those declared",
 }
-_FORMATS = {
+_FORMAT_EXAMPLES = {
     "date": "2026-03-31",
     "date-time": "2026-03-31T14:30:00Z",
     "time": "14:30:00Z",
@@ -71,6 +71,8 @@ def intended_branch(error: ValidationError) -> list[ValidationError]:
 
 @dataclass(frozen=True)
 class ErrorExplainer:
+    """Turns the library's errors into field errors. Without `quote_values`, undeclared keys show as `*`."""
+
     declared: Collection[str]
     quote_values: bool
 
@@ -80,43 +82,50 @@ class ErrorExplainer:
             if branch := intended_branch(error):
                 yield from self.errors(branch)
             elif kind.name == "required":
-                yield FieldError(self.place(path) + pointer([kind.value]), MISSING)
+                yield FieldError(self.pointer_to(path) + pointer([kind.value]), MISSING)
             elif kind.name in ("additionalProperties", "unevaluatedProperties"):
                 for name in kind.value:
-                    yield FieldError(self.place([*path, name]), "is not an accepted field; leave it out")
+                    yield FieldError(self.pointer_to([*path, name]), "is not an accepted field; leave it out")
             else:
-                yield FieldError(self.place(path), self._demand(error) + self._received(error))
+                yield FieldError(self.pointer_to(path), self._requirement(error) + self._received(error))
 
-    def _demand(self, error: ValidationError) -> str:
-        name, facts = error.kind.name, error.kind.as_dict()
+    def _requirement(self, error: ValidationError) -> str:
+        name, details = error.kind.name, error.kind.as_dict()
         if name in _LIMITS:
-            return _LIMITS[name].format(quote(next(iter(facts.values())), 200))
+            return _LIMITS[name].format(quote(next(iter(details.values())), 200))
         match name:
             case "type":
-                return "must be of type " + " or ".join(sorted(facts["types"], key="null".__eq__))
+                return "must be of type " + " or ".join(sorted(details["types"], key="null".__eq__))
             case "enum":
-                return "must be one of " + listing([quote(option) for option in facts["options"]])
+                return "must be one of " + listing([quote(option) for option in details["options"]])
             case "format":
-                sample = _FORMATS.get(facts["format"])
-                return f"must be a valid {facts['format']}" + (f", written like {sample}" if sample else "")
-            case "pattern" if "pattern" in facts:
-                return f"must match the pattern {clip(facts['pattern'], 300)}"
+                sample = _FORMAT_EXAMPLES.get(details["format"])
+                return f"must be a valid {details['format']}" + (f", written like {sample}" if sample else "")
+            case "pattern" if "pattern" in details:
+                return f"must match the pattern {clip(details['pattern'], 300)}"
             case "propertyNames":
-                return "each field's name " + self._demand(facts["error"]) + self._received(facts["error"])
+                return (
+                    "each field's name "
+                    + self._requirement(details["error"])
+                    + self._received(details["error"])
+                )
             case "anyOf" | "oneOf":
-                options = dict.fromkeys(self._option(error, branch) for branch in alternatives(error)[:8])
+                options = dict.fromkeys(
+                    self._describe_branch(error, branch) for branch in alternatives(error)[:8]
+                )
                 if not options:
                     return "fits more than one of the `oneOf` alternatives; make it fit exactly one"
                 return "must fit one of these: " + " or ".join(f"({option})" for option in options)
-        if "keyword" in facts:
-            return str(facts["message"])
-        return _DEMANDS.get(name, f"must satisfy `{error.schema_path[-1] if error.schema_path else name}`")
+        if "keyword" in details:
+            return str(details["message"])
+        return _REQUIREMENTS.get(
+            name, f"must satisfy `{error.schema_path[-1] if error.schema_path else name}`"
+        )
 
-    def _option(self, choice: ValidationError, branch: list[ValidationError]) -> str:
-        here = self.place(choice.instance_path)
+    def _describe_branch(self, choice: ValidationError, branch: list[ValidationError]) -> str:
         errors = islice(ErrorExplainer(self.declared, quote_values=False).errors(branch), 3)
-        depth = here.count("/") + 1
-        parts = ("/".join(f.pointer.split("/")[depth:]) + " " + f.detail.split("; got ")[0] for f in errors)
+        depth = len(choice.instance_path) + 1
+        parts = ("/".join(e.pointer.split("/")[depth:]) + " " + e.detail.split("; got ")[0] for e in errors)
         return clip(", ".join(part.strip() for part in parts), 240)
 
     def _received(self, error: ValidationError) -> str:
@@ -125,7 +134,7 @@ class ErrorExplainer:
             return f"; got {quote(value)}"
         return f"; got {kind_of(value)}" if error.kind.name == "type" else ""
 
-    def place(self, path: Iterable[str | int]) -> str:
+    def pointer_to(self, path: Iterable[str | int]) -> str:
         if self.quote_values:
             return pointer(path)
         return pointer(part if isinstance(part, int) or part in self.declared else "*" for part in path)

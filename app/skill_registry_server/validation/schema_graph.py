@@ -5,8 +5,6 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 Schema = dict[str, Any]
-
-
 Path = tuple[str | int, ...]
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -44,15 +42,17 @@ def subschemas(node: Schema, keywords: Collection[str] = APPLICATORS) -> Iterato
 
 
 def follow_pointer(value: Any, pointer: str) -> tuple[Path, Any]:
-    """The steps of a JSON Pointer, and what they lead to. Raises LookupError, TypeError or ValueError."""
-    steps: list[str | int] = []
+    """Return a JSON Pointer's path, and the value there. Raises LookupError, TypeError or ValueError."""
+    parts: list[str | int] = []
     for part in pointer.split("/")[1:]:
-        steps.append(int(part) if isinstance(value, list) else part.replace("~1", "/").replace("~0", "~"))
-        value = value[steps[-1]]
-    return tuple(steps), value
+        parts.append(int(part) if isinstance(value, list) else part.replace("~1", "/").replace("~0", "~"))
+        value = value[parts[-1]]
+    return tuple(parts), value
 
 
 class SchemaGraph:
+    """Indexes every subschema of a document, and resolves the references between them."""
+
     def __init__(self, root: Any) -> None:
         self.root: Schema = root if isinstance(root, dict) else {}
         self.nodes: list[tuple[Path, Schema]] = []
@@ -68,25 +68,22 @@ class SchemaGraph:
         for reference in self._references:  # Grows, as a target may lie outside the known keywords.
             self._resolve(*reference)
 
-    def targets(self, node: Schema) -> list[Schema]:
-        return self._targets.get(id(node), [])
-
     def beside(self, node: Schema, keywords: Collection[str] = SAME_VALUE) -> list[Schema]:
         """The schemas that `node` directly applies to its own value."""
-        return [child for _, child in subschemas(node, keywords)] + self.targets(node)
+        return [child for _, child in subschemas(node, keywords)] + self._targets.get(id(node), [])
 
     def applying(self, node: Schema, keywords: Collection[str]) -> list[Schema]:
         """`node`, and all that it leads to through references and `keywords`."""
-        found, seen = [node], {id(node)}
-        for current in found:
+        reached, seen = [node], {id(node)}
+        for current in reached:
             for other in self.beside(current, keywords):
                 if id(other) not in seen:
                     seen.add(id(other))
-                    found.append(other)
-        return found
+                    reached.append(other)
+        return reached
 
     def visits_at_most(self, value: Any, budget: int) -> bool:
-        """Whether trying every alternative on `value` stays within `budget` steps."""
+        """Whether trying every alternative on `value` stays within `budget` visits."""
         pending = [(self.root, value)]
         for node, current in pending:
             pending += [(other, current) for other in self.beside(node)]
@@ -108,7 +105,7 @@ class SchemaGraph:
         self._seen.add(id(node))
         self.nodes.append((path, node))
         if isinstance(identifier := node.get(self._id_keyword), str):
-            base, fragment = _locate(base, identifier)
+            base, fragment = _split_reference(base, identifier)
             self._named.setdefault(f"{base}#{fragment}" if fragment else base, (path, node))
         for keyword in ("$anchor", "$dynamicAnchor"):
             if isinstance(anchor := node.get(keyword), str):
@@ -121,38 +118,35 @@ class SchemaGraph:
             if isinstance(node.get(keyword), str):
                 self.has_references = True
                 self._references.append((path, node, keyword, base))
-        for step, child in subschemas(node):
-            self._index(path + step, child, base)
+        for subpath, child in subschemas(node):
+            self._index(path + subpath, child, base)
 
     def _resolve(self, path: Path, node: Schema, keyword: str, base: str) -> None:
-        address, fragment = _locate(base, node[keyword])
+        uri, fragment = _split_reference(base, node[keyword])
         is_pointer = fragment[:1] in ("", "/")
         target: Any
         try:
-            place, target = self._named[address if is_pointer else f"{address}#{fragment}"]
+            target_path, target = self._named[uri if is_pointer else f"{uri}#{fragment}"]
             if is_pointer:
-                steps, target = follow_pointer(target, fragment)
-                place += steps
+                subpath, target = follow_pointer(target, fragment)
+                target_path += subpath
             if not isinstance(target, dict | bool):
                 raise TypeError
         except (LookupError, TypeError, ValueError):
-            why = (
-                "names no schema in this document"
-                if address in self._named
-                else "points outside the document"
-            )
+            is_local = uri in self._named
+            why = "names no schema in this document" if is_local else "points outside the document"
             self.unresolved.append(((*path, keyword), f"{why}; put the schema under $defs, as #/$defs/NAME"))
             return
         if isinstance(target, dict):
             if id(target) not in self._seen:
-                self._index(place, target, address)
-            rivals = self._dynamic.get(fragment, []) if keyword != "$ref" else []
-            self._targets.setdefault(id(node), []).extend([target, *(r for r in rivals if r is not target)])
+                self._index(target_path, target, uri)
+            dynamic = self._dynamic.get(fragment, []) if keyword != "$ref" else []
+            self._targets.setdefault(id(node), []).extend([target, *(d for d in dynamic if d is not target)])
 
 
-def _locate(base: str, reference: str) -> tuple[str, str]:
-    address, _, fragment = reference.partition("#")
+def _split_reference(base: str, reference: str) -> tuple[str, str]:
+    uri, _, fragment = reference.partition("#")
     try:
-        return urljoin(base, address) if address else base, unquote(fragment)
+        return urljoin(base, uri) if uri else base, unquote(fragment)
     except ValueError:
-        return address, fragment
+        return uri, fragment

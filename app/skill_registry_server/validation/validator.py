@@ -16,15 +16,15 @@ from skill_registry_server.validation.schema_errors import ErrorExplainer
 from skill_registry_server.validation.schema_graph import Path, Schema, SchemaGraph
 
 MAX_VALUE_ERRORS = 25
-_MAX_EXPLAINING_STEPS = 20_000
+_MAX_VISITS = 20_000
 _SAMPLE_ITEMS = 30
 _SAMPLE_FIELDS = 200
-_ABOUT_THE_WHOLE = {"minItems", "minProperties", "contains", "minContains", "required", "const", "enum"}
+_WHOLE_VALUE_KEYWORDS = {"minItems", "minProperties", "contains", "minContains", "required", "const", "enum"}
 _UNEXPLAINED = FieldError("", "does not fit the schema, and is too large or too deep to say where")
 
 
 class Validator:
-    """Raises ValueError for a schema that cannot be compiled."""
+    """A compiled schema. Raises ValueError if it cannot be compiled."""
 
     def __init__(self, schema: Schema | bool, graph: SchemaGraph | None = None) -> None:
         self.graph = graph or SchemaGraph(schema)
@@ -40,7 +40,7 @@ class Validator:
         self.is_valid = self._compiled.is_valid
 
     def errors(self, value: Any, *, quote_values: bool = True) -> list[FieldError]:
-        """All that is wrong with `value`. Without `quote_values`, nothing of it shows, not even its keys."""
+        """Validate `value`. Without `quote_values`, the errors show nothing of it, not even its keys."""
         if self.is_valid(value):
             return []
         explainer = ErrorExplainer(self._declared, quote_values)
@@ -48,11 +48,11 @@ class Validator:
         return errors or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
 
     def raw_errors(self, value: Any) -> list[ValidationError]:
-        """The library builds every error of every alternative at once, so a large value is sampled."""
-        if self.graph.visits_at_most(value, _MAX_EXPLAINING_STEPS):
+        """The library's errors. It builds those of every alternative at once, so a large value is sampled."""
+        if self.graph.visits_at_most(value, _MAX_VISITS):
             return list(self._compiled.iter_errors(value))
         sample = _sample(value)
-        if self.graph.visits_at_most(sample, _MAX_EXPLAINING_STEPS):
+        if self.graph.visits_at_most(sample, _MAX_VISITS):
             errors = [error for error in self._compiled.iter_errors(sample) if not _due_to_sampling(error)]
             if errors:
                 return errors
@@ -64,13 +64,15 @@ class Validator:
         return []
 
     def _first_bad_item(self, value: Any, explainer: ErrorExplainer) -> list[FieldError]:
-        """Finds by halving where the longest array goes wrong, and explains that item alone."""
-        path, items = max(_arrays(value), key=lambda found: len(found[1]), default=((), []))
+        """Bisect the longest array for its first invalid item, and explain that item alone."""
+        path, items = max(_arrays(value), key=lambda array: len(array[1]), default=((), []))
         index = bisect_left(
-            range(len(items)), True, key=lambda last: not self.is_valid(_with(value, path, items[: last + 1]))
+            range(len(items)),
+            True,
+            key=lambda last: not self.is_valid(_replaced(value, path, items[: last + 1])),
         )
-        errors = self.raw_errors(_with(value, path, items[index : index + 1]))
-        array = explainer.place(path)
+        errors = self.raw_errors(_replaced(value, path, items[index : index + 1]))
+        array = explainer.pointer_to(path)
         return bounded(
             (
                 FieldError(f"{array}/{index}" + error.pointer.removeprefix(f"{array}/0"), error.detail)
@@ -100,7 +102,7 @@ def _due_to_sampling(error: ValidationError) -> bool:
     instance = error.instance
     cut_to = _SAMPLE_FIELDS if isinstance(instance, dict) else _SAMPLE_ITEMS
     was_cut = isinstance(instance, dict | list) and len(instance) == cut_to
-    return was_cut and error.kind.name in _ABOUT_THE_WHOLE
+    return was_cut and error.kind.name in _WHOLE_VALUE_KEYWORDS
 
 
 def _arrays(value: Any, path: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
@@ -111,5 +113,5 @@ def _arrays(value: Any, path: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
             yield from _arrays(child, (*path, key))
 
 
-def _with(value: Any, path: Path, replacement: Any) -> Any:
-    return {**value, path[0]: _with(value[path[0]], path[1:], replacement)} if path else replacement
+def _replaced(value: Any, path: Path, replacement: Any) -> Any:
+    return {**value, path[0]: _replaced(value[path[0]], path[1:], replacement)} if path else replacement
