@@ -11,6 +11,7 @@ from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.shorthand import expand
 from skill_registry_server.manifest.traits import Alias, BareString, Text, Trait
+from skill_registry_server.validation.dialects import rewrite_boolean_bounds
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
 ALIASES = {alias.name: name for name, alias in Manifest.traits(Alias)}
@@ -126,15 +127,12 @@ class NormalForm:
     def _with_numeric_bounds(self, name: str, schema: Schema) -> Schema:
         """Generators still write draft 4's `exclusiveMinimum: true` in later drafts. It has one meaning."""
         for path, node in () if "draft-04" in str(schema.get("$schema")) else SchemaGraph(schema).nodes:
-            for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-                if isinstance(node.get(flag), bool) and type(node.get(bound)) in (int, float):
-                    if node.pop(flag):
-                        node[flag] = node.pop(bound)
-                    message = f"`{flag}` as true or false is from draft 4; it was rewritten to mean the same."
-                    place = self.as_written(pointer((name, *path, flag)))
-                    self.findings.append(
-                        Finding(code="bound_rewritten", message=message, severity="info", pointer=place)
-                    )
+            for flag in rewrite_boolean_bounds(node, keep_unpaired=True):
+                message = f"`{flag}` as true or false is from draft 4; it was rewritten to mean the same."
+                place = self.as_written(pointer((name, *path, flag)))
+                self.findings.append(
+                    Finding(code="bound_rewritten", message=message, severity="info", pointer=place)
+                )
         return schema
 
 
