@@ -85,6 +85,7 @@ def test_the_command_pulls_what_it_can_and_fails_for_the_rest(world, tmp_path):
     assert [each["outcome"] for each in json.loads(ran.stdout)] == ["failed", "failed", "installed"]
 
 
+@pytest.mark.external
 def test_npx_skills_installs_from_a_link_until_it_is_revoked(world, tmp_path):
     publish_folder(world)
     link = json.loads(command(world.agent, "links", "create", "returns").stdout)

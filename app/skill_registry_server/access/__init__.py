@@ -1,1 +1,1 @@
-"""Principals, tokens, grants, secrets and services."""
+"""Authentication and authorisation: principals, teams, tokens, sessions, grants, secrets and services."""

@@ -24,33 +24,34 @@ SECRET_KEY_FILE = "secret-key"
 _TOKEN_ID = "settings"
 
 
-def _saved(path: Path, make: Callable[[], str]) -> str:
-    """Reads a file that only its owner can read, making it first if need be."""
+def _read_or_create(path: Path, generate: Callable[[], str]) -> str:
+    """Read a file, first creating it with owner-only permissions if it is missing."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(make() + "\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            # A link appears whole, and never replaces what another process saved meanwhile.
-            os.link(draft.name, path)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary, suppress(FileExistsError):
+            temporary.write(generate() + "\n")
+            temporary.flush()
+            os.fsync(temporary.fileno())
+            # A hard link appears atomically, and never replaces what another process saved meanwhile.
+            os.link(temporary.name, path)
     return path.read_text().strip()
 
 
 def load_keys(settings: Settings) -> Keys:
+    """Derive the keys from the configured secret key, or else from a saved one that the first start generates."""
     if settings.secret_key:
         return Keys(settings.secret_key.get_secret_value())
-    return Keys(_saved(settings.data_dir / SECRET_KEY_FILE, lambda: secrets.token_urlsafe(48)))
+    return Keys(_read_or_create(settings.data_dir / SECRET_KEY_FILE, lambda: secrets.token_urlsafe(48)))
 
 
 def existing_keys(settings: Settings) -> Keys | None:
-    """Like `load_keys`, but makes none."""
-    return (
-        load_keys(settings) if settings.secret_key or (settings.data_dir / SECRET_KEY_FILE).exists() else None
-    )
+    """Like `load_keys`, but return None rather than generate a secret key."""
+    exists = settings.secret_key or (settings.data_dir / SECRET_KEY_FILE).exists()
+    return load_keys(settings) if exists else None
 
 
 async def bootstrap(db: Database, settings: Settings, keys: Keys) -> None:
+    """Check the secret key against the database, and create the admin and its token if they are missing."""
     async with db.change(SYSTEM) as change:
         registry = await change.session.get_one(RegistryRow, 1)
         if registry.key_check is None:
@@ -67,12 +68,12 @@ async def bootstrap(db: Database, settings: Settings, keys: Keys) -> None:
 
 
 async def _install_admin_token(change: Change, settings: Settings) -> None:
-    """A new value in the settings replaces the old one. A value that was revoked stays revoked."""
+    """Store the admin token. A new value in the settings replaces the old one; a revoked value stays revoked."""
     row = await change.session.get(TokenRow, _TOKEN_ID)
     if settings.admin_token:
         token = settings.admin_token.get_secret_value()
     elif row is None:
-        token = _saved(settings.data_dir / ADMIN_TOKEN_FILE, new_token)
+        token = _read_or_create(settings.data_dir / ADMIN_TOKEN_FILE, new_token)
     else:
         return
     if await change.session.scalar(sa.select(TokenRow.id).where(TokenRow.hash == hash_token(token))):

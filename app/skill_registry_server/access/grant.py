@@ -55,7 +55,7 @@ class Grant(Model):
     @computed_field  # type: ignore[prop-decorator]
     @cached_property
     def id(self) -> str:
-        """Equal grants have one id, so adding one twice changes nothing."""
+        """A digest of the content, so adding the same grant twice changes nothing."""
         return jsontext.digest(self.document())[-16:]
 
 
@@ -74,7 +74,7 @@ class _UnsupportedGrant(Grant):
 
 
 def load_grant(document: Any) -> Grant:
-    """Never raises."""
+    """Load a stored grant. Never raises: one that is not fully readable gives no access."""
     if isinstance(document, Grant):
         return document
     grant, skipped = from_stored(Grant, document)
@@ -105,10 +105,11 @@ class GrantSet:
                 self._exact.setdefault(key, []).append(grant)
 
     def naming(self, key: str) -> list[Grant]:
+        """The grants whose `skills` pattern matches this key."""
         return [grant for pattern, grant in self._patterns if pattern.match(key)] + self._exact.get(key, [])
 
     def named_among(self, keys: Iterable[str]) -> Iterable[str]:
-        """Narrows the keys down to some that include all those named."""
+        """A superset of the keys that some grant matches, found without testing each grant."""
         if not self._patterns:
             return self._exact
         any_pattern = re.compile("|".join(pattern.pattern for pattern, _ in self._patterns))

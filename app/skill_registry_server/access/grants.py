@@ -1,4 +1,4 @@
-"""Giving grants to a principal, or to all the agents of a team."""
+"""Reading and changing the grants of a principal, or of all the agents of a team."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -26,7 +26,7 @@ class NewGrants(Model):
     grants: list[Grant] = Field(examples=[[{"skills": "order_*", "versions": "*", "max_level": "read"}]])
 
 
-def _stored(row: PrincipalRow | TeamRow | None) -> list[Grant]:
+def _grants_of(row: PrincipalRow | TeamRow | None) -> list[Grant]:
     return [load_grant(grant) for grant in row.grants] if row else []
 
 
@@ -35,16 +35,16 @@ async def get_grants(db: Database, actor: Principal, holder: Holder, name: str) 
         actor.require(Role.OPS)
     async with db.read() as session:
         row = await (find_principal(session, name) if holder == "principal" else session.get(TeamRow, name))
-        return Grants(grants=_stored(row))
+        return Grants(grants=_grants_of(row))
 
 
-async def _edit(
+async def _update_grants(
     db: Database, actor: Principal, holder: Holder, name: str, edit: Callable[[list[Grant]], list[Grant]]
 ) -> Grants:
     actor.require(Role.OPS)
     async with db.change(actor.name) as change:
         row = await (find_principal if holder == "principal" else team_row)(change.session, name)
-        before = {grant.id: grant for grant in _stored(row)}
+        before = {grant.id: grant for grant in _grants_of(row)}
         after = {grant.id: grant for grant in edit(list(before.values()))}
         if len(after) > MAX_GRANTS:
             raise TooLarge(f"A {holder} may have {MAX_GRANTS} grants. Select by pattern, domain or tag.")
@@ -62,18 +62,18 @@ async def _edit(
 async def replace_grants(
     db: Database, actor: Principal, holder: Holder, name: str, grants: list[Grant]
 ) -> Grants:
-    return await _edit(db, actor, holder, name, lambda _: grants)
+    return await _update_grants(db, actor, holder, name, lambda _: grants)
 
 
 async def add_grant(db: Database, actor: Principal, holder: Holder, name: str, grant: Grant) -> Grants:
-    return await _edit(db, actor, holder, name, lambda grants: [*grants, grant])
+    return await _update_grants(db, actor, holder, name, lambda grants: [*grants, grant])
 
 
 async def remove_grant(db: Database, actor: Principal, holder: Holder, name: str, grant_id: str) -> Grants:
-    def without_it(grants: list[Grant]) -> list[Grant]:
+    def remove(grants: list[Grant]) -> list[Grant]:
         # A mistyped id must not pass for a revocation.
         if all(grant.id != grant_id for grant in grants):
             raise NotFound(f"{name} has no grant {grant_id}.")
         return [grant for grant in grants if grant.id != grant_id]
 
-    return await _edit(db, actor, holder, name, without_it)
+    return await _update_grants(db, actor, holder, name, remove)

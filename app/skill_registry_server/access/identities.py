@@ -33,7 +33,7 @@ class IdentityRecord(ChangeResponse, from_attributes=True):
     linked_at: datetime
 
 
-def _key(settings: Settings, request: Identity) -> dict[str, str]:
+def _primary_key(settings: Settings, request: Identity) -> dict[str, str]:
     if not (issuer := request.issuer or settings.oidc_issuer):
         raise Conflict("Company sign-in is not set up. Set SKILL_REGISTRY_OIDC_ISSUER, or give `issuer`.")
     return {"issuer": issuer, "subject": request.subject}
@@ -49,9 +49,9 @@ async def list_identities(db: Database, actor: Principal, name: str) -> Page[Ide
 async def link_identity(
     db: Database, settings: Settings, actor: Principal, name: str, request: Identity
 ) -> IdentityRecord:
-    """If the identity's first sign-in made a principal, that one is merged into this one."""
+    """Link an identity to a principal. A principal that the identity's first sign-in created is merged into it."""
     actor.require(Role.ADMIN)
-    key = _key(settings, request)
+    key = _primary_key(settings, request)
     async with db.change(actor.name) as change:
         await find_principal(change.session, name)
         row = await change.session.get(IdentityRow, key)
@@ -74,9 +74,9 @@ async def link_identity(
 async def unlink_identity(
     db: Database, settings: Settings, actor: Principal, name: str, request: Identity
 ) -> IdentityRecord:
-    """Ends the principal's sessions that began with a company sign-in."""
+    """Unlink an identity, and end the principal's sessions that began with a company sign-in."""
     actor.require(Role.ADMIN)
-    key = _key(settings, request)
+    key = _primary_key(settings, request)
     async with db.change(actor.name) as change:
         row = await change.session.get(IdentityRow, key)
         if row is None or row.principal != name:
@@ -90,7 +90,7 @@ async def unlink_identity(
 
 
 async def _merge(change: Change, old: str, new: str) -> None:
-    """Revokes the old name. What it submitted or approved counts as the new one's, for the second-reviewer rule."""
+    """Revoke the old principal. For the second-reviewer rule, its submissions and approvals pass to the new one."""
     await store_revocation(change, await change.session.get_one(PrincipalRow, old), merged_into=new)
     for version in await change.session.scalars(
         sa.select(VersionRow).where(VersionRow.published_at.is_(None))

@@ -18,18 +18,19 @@ class Keys:
         self._cipher = AESGCM(derive(b"encrypt"))
         self._mac = hashlib.blake2b(key=derive(b"sign"), digest_size=32)
         self.check = derive(b"check").hex()
-        """Tells whether two replicas have the same key, and nothing else."""
+        """A fingerprint of the secret key, to check that replicas share it."""
 
-    def seal(self, plain: bytes, place: str) -> bytes:
-        """Encrypts. The result opens only for the same `place`, so it cannot be moved to another row."""
+    def seal(self, plaintext: bytes, location: str) -> bytes:
+        """Encrypt. The result decrypts only with the same `location`, so it cannot be moved to another row."""
         nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, plain, place.encode())
+        return nonce + self._cipher.encrypt(nonce, plaintext, location.encode())
 
-    def open(self, sealed: bytes, place: str) -> bytes:
+    def open(self, sealed: bytes, location: str) -> bytes:
+        """Decrypt what `seal` returned."""
         try:
-            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode())
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], location.encode())
         except InvalidTag:
-            raise ValueError(f"the value was not sealed for {place} with this key") from None
+            raise ValueError(f"the value was not sealed for {location} with this key") from None
 
     def sign(self, purpose: bytes, message: bytes) -> str:
         mac = self._mac.copy()

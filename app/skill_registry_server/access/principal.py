@@ -1,4 +1,4 @@
-"""A person or an agent, as a request sees them."""
+"""The authenticated person or agent behind a request, and its permission checks."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -37,27 +37,28 @@ class Principal:
         return any(role in self.roles or (Role.ADMIN in self.roles and role in PEOPLE) for role in roles)
 
     def require(self, *roles: Role) -> None:
+        """Raise `Forbidden` unless it has one of these roles."""
         if not self.has(*roles):
             raise Forbidden(f"This needs the role {' or '.join(roles)}, which {self.name} does not have.")
 
     def require_self(self, name: str, other_role: Role) -> None:
-        """Lets through the principal of that name, and anyone with the other role."""
+        """Raise `Forbidden` unless it is the named principal or has the other role."""
         if self.name != name:
             self.require(other_role)
 
     def is_in(self, team: str | None) -> bool:
-        """An admin counts as a member of every team."""
+        """Whether it is a member of the team. An admin counts as a member of every team."""
         return team in self.teams or Role.ADMIN in self.roles
 
     def owns(self, team: str | None) -> bool:
         return self.has(Role.AUTHOR) and self.is_in(team)
 
     def require_owner(self, team: str, *other_roles: Role) -> None:
-        """Lets through the team's authors, and anyone with one of the other roles."""
+        """Raise `Forbidden` unless it is an author in the team or has one of the other roles."""
         if not (self.owns(team) or self.has(*other_roles)):
             others = "".join(f", or the role {role}" for role in other_roles)
             raise Forbidden(f"This needs an author in the team {team}{others}.")
 
     def context(self, claimed: dict[str, Any] | None) -> dict[str, Any]:
-        """What ops have set beats what the caller claims."""
+        """The context of a call: what the caller claims, overridden by the principal's attributes."""
         return {**claimed, **self.attributes} if claimed else self.attributes

@@ -5,12 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.grant import StoredGrant
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.tokens import NewToken, add_token, find_principal
-from skill_registry_server.core.errors import Conflict, NotFound
+from skill_registry_server.core.errors import Conflict
 from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
 from skill_registry_server.db.database import Change, Database
@@ -47,7 +46,7 @@ class PrincipalRecord(ChangeResponse, from_attributes=True):
 
 
 class CreatedPrincipal(PrincipalRecord):
-    token: str = Field(description="Shown this once.")
+    token: str = Field(description="Shown only once.")
     token_id: str
 
 
@@ -95,31 +94,26 @@ async def update_principal(
 async def revoke_principal(db: Database, actor: Principal, name: str) -> PrincipalRecord:
     actor.require(Role.ADMIN)
     if name == ADMIN:
-        raise Conflict(f"{ADMIN} stays, so that nobody is locked out. Rotate or revoke its tokens instead.")
+        raise Conflict(f"{ADMIN} cannot be revoked, so that nobody is locked out. Revoke its tokens instead.")
     async with db.change(actor.name) as change:
-        row = await _even_if_revoked(change.session, name)
+        row = await find_principal(change.session, name, include_revoked=True)
         if not row.revoked_at:
             await store_revocation(change, row)
         return PrincipalRecord.model_validate(row)
 
 
 async def store_revocation(change: Change, row: PrincipalRow, **details: Any) -> None:
+    """Revoke a principal and all its tokens."""
     row.revoked_at = row.revoked_at or change.now
     live_tokens = sa.update(TokenRow).where(TokenRow.principal == row.name, TokenRow.revoked_at.is_(None))
     await change.session.execute(live_tokens.values(revoked_at=change.now))
     change.record("principal.revoked", row.name, **details)
 
 
-async def _even_if_revoked(session: AsyncSession, name: str) -> PrincipalRow:
-    if row := await session.get(PrincipalRow, name):
-        return row
-    raise NotFound(f"There is no principal {name}.", code="principal_not_found")
-
-
 async def get_principal(db: Database, actor: Principal, name: str) -> PrincipalRecord:
     actor.require_self(name, Role.OPS)
     async with db.read() as session:
-        return PrincipalRecord.model_validate(await _even_if_revoked(session, name))
+        return PrincipalRecord.model_validate(await find_principal(session, name, include_revoked=True))
 
 
 async def list_principals(db: Database, actor: Principal, paging: Paging) -> Page[PrincipalRecord]:

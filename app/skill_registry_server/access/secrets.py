@@ -1,4 +1,4 @@
-"""Secrets for executors. They can be written and used, and never read."""
+"""Secrets for executors. The API stores them encrypted and never returns them."""
 
 from datetime import datetime
 from typing import Annotated
@@ -54,17 +54,17 @@ class SecretRecord(ChangeResponse, from_attributes=True):
 
 
 def open_secret(keys: Keys, row: SecretRow) -> str:
-    return keys.open(row.sealed_value, _place(row.team, row.name)).decode()
+    return keys.open(row.sealed_value, _location(row.team, row.name)).decode()
 
 
-def _place(team: str, name: str) -> str:
+def _location(team: str, name: str) -> str:
     return f"secret/{team}/{name}"
 
 
 async def put_secret(
     db: Database, keys: Keys, actor: Principal, team: str, name: str, request: NewSecret
 ) -> SecretRecord:
-    """The hosts change only along with the value, so nobody can redirect a secret that they do not know."""
+    """Store or rotate a secret. Hosts change only with the value, so nobody can redirect an unknown secret."""
     actor.require_owner(team, Role.OPS)
     async with db.change(actor.name) as change:
         row = await change.session.get(SecretRow, (team, name)) or SecretRow(team=team, name=name)
@@ -72,7 +72,7 @@ async def put_secret(
             error = FieldError("/hosts", "name the hosts that this secret may be sent to")
             raise Invalid("A new secret needs `hosts`.", errors=[error])
         row.hosts, row.updated_at = hosts, change.now
-        row.sealed_value = keys.seal(request.value.get_secret_value().encode(), _place(team, name))
+        row.sealed_value = keys.seal(request.value.get_secret_value().encode(), _location(team, name))
         change.session.add(row)
         change.record("secret.stored", team, team, name=name, hosts=hosts)
         return SecretRecord.model_validate(row)
@@ -89,7 +89,7 @@ async def delete_secret(db: Database, actor: Principal, team: str, name: str) ->
 
 
 async def list_secrets(db: Database, actor: Principal, team: str | None = None) -> Page[SecretRecord]:
-    """One team's, or those of every team that the actor may manage."""
+    """List one team's secrets, or those of every team that the actor may manage."""
     query = sa.select(SecretRow).order_by(SecretRow.team, SecretRow.name)
     if team:
         actor.require_owner(team, Role.OPS)

@@ -19,7 +19,7 @@ class ServiceBinding(Model):
 
     @field_validator("url")
     @classmethod
-    def _takes_a_path(cls, url: str) -> str:
+    def _is_a_base_url(cls, url: str) -> str:
         if set(url) & set("?#{}"):
             raise ValueError("a service's address has no query, fragment or placeholder")
         return url.rstrip("/")

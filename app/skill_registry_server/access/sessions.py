@@ -1,4 +1,4 @@
-"""Console sessions and one-time sign-in links. They are rows, so every replica knows them."""
+"""Console sessions and one-time sign-in links. They are stored in the database, so every replica knows them."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -47,7 +47,7 @@ async def _store(db: Database, holder: Principal, is_link: bool) -> tuple[str, d
 
 
 async def start_session(db: Database, holder: Principal) -> str:
-    """Returns the secret for the cookie."""
+    """Start a console session, and return the secret for its cookie."""
     return (await _store(db, holder, is_link=False))[0]
 
 
@@ -61,7 +61,7 @@ async def issue_link(db: Database, actor: Principal, base_url: str) -> SignInLin
 
 
 async def issue_admin_link(db: Database, base_url: str) -> SignInLink | None:
-    """For whoever starts the server. None if the admin has no token for the session to end with."""
+    """Issue a sign-in link for whoever starts the server, or None if the admin has no valid token."""
     usable = TokenRow.expires_at.is_(None) | (TokenRow.expires_at > db.clock.now())
     newest = (
         sa.select(TokenRow.hash)
@@ -74,7 +74,7 @@ async def issue_admin_link(db: Database, base_url: str) -> SignInLink | None:
     return await issue_link(db, admin, base_url) if token_hash else None
 
 
-def _valid(db: Database, secret: str, is_link: bool) -> sa.ColumnElement[bool]:
+def _matches(db: Database, secret: str, is_link: bool) -> sa.ColumnElement[bool]:
     return sa.and_(
         SessionRow.hash == hash_token(secret),
         SessionRow.is_link == is_link,
@@ -83,10 +83,10 @@ def _valid(db: Database, secret: str, is_link: bool) -> sa.ColumnElement[bool]:
 
 
 async def use_link(db: Database, secret: str) -> Principal:
-    """Like `session_holder`, it answers with a name and a token, which the directory must still confirm."""
-    taken = sa.delete(SessionRow).where(_valid(db, secret, is_link=True))
+    """Consume a sign-in link and return its principal, which the directory must still confirm."""
+    delete = sa.delete(SessionRow).where(_matches(db, secret, is_link=True))
     async with db.transaction() as session:
-        row = (await session.execute(taken.returning(SessionRow.principal, SessionRow.token_hash))).first()
+        row = (await session.execute(delete.returning(SessionRow.principal, SessionRow.token_hash))).first()
     if row is None:
         raise Unauthenticated(
             "That link was used already, or has expired. `skill-registry console` makes another."
@@ -95,8 +95,9 @@ async def use_link(db: Database, secret: str) -> Principal:
 
 
 async def session_holder(db: Database, secret: str) -> Principal:
+    """Return a session's principal: only a name and a token, which the directory must still confirm."""
     async with db.read() as session:
-        row = await session.scalar(sa.select(SessionRow).where(_valid(db, secret, is_link=False)))
+        row = await session.scalar(sa.select(SessionRow).where(_matches(db, secret, is_link=False)))
     if row is None:
         raise Unauthenticated("Sign in first.")
     return Principal(row.principal, token_hash=row.token_hash)

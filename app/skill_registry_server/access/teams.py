@@ -22,10 +22,11 @@ class TeamRecord(ChangeResponse):
     name: str
     contact: str | None
     members: list[str]
-    grants: list[StoredGrant] = Field(description="They hold for every member with the role `agent`.")
+    grants: list[StoredGrant] = Field(description="They apply to every member with the role `agent`.")
 
 
 async def team_row(session: AsyncSession, name: str) -> TeamRow:
+    """Load a team's row, creating it if it is missing."""
     try:
         TypeAdapter(Name).validate_python(name)
     except ValidationError as error:

@@ -34,7 +34,7 @@ class NewToken(Model):
 
 class RotateTokenRequest(Model, json_schema_extra={"examples": [{"grace_seconds": 3600}]}):
     grace_seconds: float = Field(
-        default=0, ge=0, le=30 * 86_400, description="How long the old token lives on."
+        default=0, ge=0, le=30 * 86_400, description="How long the old token stays valid."
     )
 
 
@@ -47,7 +47,7 @@ class TokenRecord(ChangeResponse, from_attributes=True):
 
 
 class IssuedToken(TokenRecord):
-    token: str = Field(description="Shown this once.")
+    token: str = Field(description="Shown only once.")
 
 
 def new_token() -> str:
@@ -55,13 +55,13 @@ def new_token() -> str:
 
 
 def hash_token(token: str) -> str:
-    """Tokens are long and random, so a fast hash is enough."""
+    """Hash a token for storage. Tokens are long and random, so a fast hash is enough."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-async def find_principal(session: AsyncSession, name: str) -> PrincipalRow:
+async def find_principal(session: AsyncSession, name: str, *, include_revoked: bool = False) -> PrincipalRow:
     row = await session.get(PrincipalRow, name)
-    if row is None or row.revoked_at:
+    if row is None or (row.revoked_at and not include_revoked):
         raise NotFound(f"There is no principal {name}.", code="principal_not_found")
     return row
 
@@ -82,7 +82,7 @@ async def _find_token(session: AsyncSession, name: str, token_id: str) -> TokenR
 
 
 async def issue_token(db: Database, actor: Principal, name: str, request: NewToken) -> IssuedToken:
-    """Only an admin may: otherwise a stolen token could outlive its own revocation."""
+    """Issue a token. Only an admin may, or a stolen token could outlive its own revocation."""
     actor.require(Role.ADMIN)
     async with db.change(actor.name) as change:
         await find_principal(change.session, name)
@@ -102,15 +102,15 @@ async def list_tokens(db: Database, actor: Principal, name: str) -> Page[TokenRe
 async def rotate_token(
     db: Database, actor: Principal, name: str, token_id: str, request: RotateTokenRequest
 ) -> IssuedToken:
-    """An admin's rotation renews the token's lifetime. The holder's own keeps its expiry."""
+    """Replace a token. An admin's rotation renews its lifetime; the holder's own keeps its expiry."""
     actor.require_self(name, Role.ADMIN)
     async with db.change(actor.name) as change:
         old = await _find_token(change.session, name, token_id)
-        # Otherwise a JWT, or a token that ends soon, could be traded for a lasting one.
+        # Otherwise a JWT, or a token that expires soon, could be traded for a lasting one.
         if old.hash != actor.token_hash and not actor.has(Role.ADMIN):
             raise Forbidden("Only an admin can rotate a token other than the one sent with the request.")
         if old.revoked_at or (old.expires_at and old.expires_at <= change.now):
-            raise Conflict("That token has already ended. An admin can issue a new one.")
+            raise Conflict("That token has expired or been revoked. An admin can issue a new one.")
         expires_at = old.expires_at
         if expires_at and actor.has(Role.ADMIN):
             expires_at = change.now + (expires_at - old.created_at)

@@ -11,8 +11,6 @@ from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.manifest.fields import skill_key
 
 HIDDEN = "(a skill that you may not see)"
-
-
 PUBLIC = "organization"
 """Any other `visibility` is team-only, even one that a later release adds."""
 # A whole word, or the start of a quoted one that a generated message has cut short.
@@ -37,7 +35,7 @@ def is_team_only_skill(versions: Sequence[SkillVersion]) -> bool:
 
 
 def _precedence(version: SkillVersion) -> tuple[bool, bool, bool, bool, Version]:
-    """The current version is the greatest. With none, a retired one is, so that retiring exposes nothing."""
+    """Sort key that puts the current version last, or else a retired one, so that retiring exposes nothing."""
     status, semver = version.status, version.semver
     was_published = status in LIVE or status == Status.ROLLED_BACK
     is_stable = status in LIVE and not version.canary

@@ -1,4 +1,4 @@
-"""What a verified token says of a person. Pure."""
+"""Reads a person's identity, teams and roles from the claims of a verified token."""
 
 import re
 from typing import Any, NamedTuple
@@ -25,11 +25,11 @@ def read_person(settings: Settings, claims: dict[str, Any], now: float) -> Perso
     mapped = [
         settings.oidc_groups[group] for group in _groups(settings, claims) if group in settings.oidc_groups
     ]
-    wanted = str(claims.get("preferred_username") or claims.get("email") or subject)
+    preferred_name = str(claims.get("preferred_username") or claims.get("email") or subject)
     return Person(
         issuer=claims["iss"],
         subject=subject,
-        name=re.sub(r"[^\w.@+-]+", "-", wanted)[:100].strip(".@+-") or "person",
+        name=re.sub(r"[^\w.@+-]+", "-", preferred_name)[:100].strip(".@+-") or "person",
         teams=frozenset(team for group in mapped for team in group.teams),
         roles=frozenset(Role(role) for group in mapped for role in group.roles),
         issued_at=claims.get("iat", now),
@@ -37,9 +37,9 @@ def read_person(settings: Settings, claims: dict[str, Any], now: float) -> Perso
 
 
 def _groups(settings: Settings, claims: dict[str, Any]) -> list[str]:
-    """The claim's name may be a path, such as `realm_access.roles`."""
+    """Read the groups claim, whose name may be a path such as `realm_access.roles`."""
     name = settings.oidc_groups_claim
-    found: Any = claims
+    value: Any = claims
     for part in [name] if name in claims else name.split("."):
-        found = found.get(part) if isinstance(found, dict) else None
-    return [group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)]
+        value = value.get(part) if isinstance(value, dict) else None
+    return [group for group in (value if isinstance(value, list) else [value]) if isinstance(group, str)]

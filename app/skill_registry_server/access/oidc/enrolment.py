@@ -1,4 +1,4 @@
-"""From a person to their one principal. Issuer and subject decide which; a name never does."""
+"""Maps a person to their principal, by issuer and subject and never by name."""
 
 import secrets
 
@@ -26,7 +26,7 @@ async def find_identity(db: Database, person: Person) -> IdentityRow | None:
 
 
 async def enrol(db: Database, person: Person) -> str:
-    """Makes the principal at the first sign-in, keeps it in step with the groups, and answers with its name."""
+    """Create the principal at the first sign-in, or sync it with the person's groups. Return its name."""
     async with db.change(SYSTEM) as change:
         identity = await change.session.get(IdentityRow, (person.issuer, person.subject))
         if identity is None:
@@ -44,7 +44,7 @@ def has_newer_groups(person: Person, identity: IdentityRow) -> bool:
     return identity.follows_groups and person.issued_at >= identity.groups_issued_at
 
 
-def no_role(person: Person) -> Forbidden:
+def no_role_error(person: Person) -> Forbidden:
     return Forbidden(
         f"None of your groups has a role here. Ask an admin, and quote your subject: {person.subject}",
         code="no_mapped_group",
@@ -53,8 +53,8 @@ def no_role(person: Person) -> Forbidden:
 
 async def _create(change: Change, person: Person) -> str:
     if not person.roles:
-        raise no_role(person)
-    name = await _free_name(change, person)
+        raise no_role_error(person)
+    name = await _choose_name(change, person)
     await add_principal(change, NewPrincipal(name=name, teams=list(person.teams), roles=list(person.roles)))
     identity = IdentityRow(
         issuer=person.issuer,
@@ -69,8 +69,8 @@ async def _create(change: Change, person: Person) -> str:
     return name
 
 
-async def _free_name(change: Change, person: Person) -> str:
-    """A namesake with no identity may be this very person, who could then review their own work."""
+async def _choose_name(change: Change, person: Person) -> str:
+    """Choose an unused name. Reject an unlinked namesake: if it is the same person, they could review themselves."""
     lowered = sa.func.lower(PrincipalRow.name)
     names = [person.name, person.name.partition("@")[0]]
     is_linked = sa.exists().where(

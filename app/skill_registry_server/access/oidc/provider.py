@@ -1,4 +1,4 @@
-"""Talking to the provider: its addresses, its signing keys, and the code flow."""
+"""The client of an OpenID Connect provider: discovery, signing keys and the authorization code flow."""
 
 import asyncio
 import base64
@@ -19,7 +19,7 @@ from skill_registry_server.core.errors import Unauthenticated, Unavailable
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.outbound.client import HttpClient, OutboundError
 
-KEY_SECONDS = 300
+KEY_CACHE_SECONDS = 300
 """A key that the provider withdraws is trusted this much longer."""
 _RETRY_SECONDS = 5
 _TIMEOUT_SECONDS = 5
@@ -61,13 +61,13 @@ class Provider:
         self._settings = settings
         self._outbound = outbound
         self._clock = clock
-        self._published: ProviderMetadata | None = None
+        self._metadata: ProviderMetadata | None = None
         self._fetch_at = self._refetch_at = 0.0
-        self._trouble = ""
-        self._fetching = asyncio.Lock()
+        self._last_error = ""
+        self._fetch_lock = asyncio.Lock()
 
     async def authorization_url(self, flow: AuthorizationFlow) -> str:
-        discovery = (await self._current()).discovery
+        discovery = (await self._get_metadata()).discovery
         challenge = base64.urlsafe_b64encode(hashlib.sha256(flow.verifier.encode()).digest()).rstrip(b"=")
         query = {
             "response_type": "code",
@@ -83,8 +83,8 @@ class Provider:
         return f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}"
 
     async def redeem(self, flow: AuthorizationFlow, code: str) -> dict[str, Any]:
-        """The claims of the ID token that the code stands for."""
-        discovery, client_id = (await self._current()).discovery, self._settings.oidc_client_id or ""
+        """Exchange an authorization code for the verified claims of its ID token."""
+        discovery, client_id = (await self._get_metadata()).discovery, self._settings.oidc_client_id or ""
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
         form = {"grant_type": "authorization_code", "code": code, "client_id": client_id}
         form |= {"redirect_uri": flow.redirect_uri, "code_verifier": flow.verifier}
@@ -94,16 +94,16 @@ class Provider:
                 headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
             else:
                 form["client_secret"] = secret.get_secret_value()
-        tokens = await self._ask("POST", discovery.token_endpoint, headers, urlencode(form).encode())
+        tokens = await self._request_json("POST", discovery.token_endpoint, headers, urlencode(form).encode())
         claims = await self.verify(str(tokens.get("id_token")), [client_id])
         # An ID token that names other audiences too must say that it was issued to this client.
         is_ours = claims.get("azp", claims["aud"]) in (client_id, [client_id])
         if claims.get("nonce") != flow.nonce or not is_ours:
-            raise Unauthenticated("The provider's answer belongs to another sign-in. Start again.")
+            raise Unauthenticated("The provider's reply belongs to another sign-in. Start again.")
         return claims
 
     async def verify(self, token: str, audiences: Collection[str]) -> dict[str, Any]:
-        """The claims of a JWT, once its signature, issuer, audience and expiry hold."""
+        """Verify a JWT's signature, issuer, audience and expiry, and return its claims."""
         expected = jwt.JWTClaimsRegistry(
             now=int(self._clock.time()),
             leeway=_CLOCK_SKEW_SECONDS,
@@ -114,12 +114,12 @@ class Provider:
         )
         try:
             try:
-                claims = jwt.decode(token, (await self._current()).keys, registry=_SIGNATURES).claims
+                claims = jwt.decode(token, (await self._get_metadata()).keys, registry=_SIGNATURES).claims
             except (InvalidKeyIdError, BadSignatureError):
-                keys = (await self._current(rotated=True)).keys
+                keys = (await self._get_metadata(rotated=True)).keys
                 claims = jwt.decode(token, keys, registry=_SIGNATURES).claims
             expected.validate(claims)
-            # The leeway is for a token that seems to come from the future, not for one that has ended.
+            # The leeway is for a token that seems to come from the future, not for one that has expired.
             if claims["exp"] <= self._clock.time():
                 raise ExpiredTokenError("exp")
         except ExpiredTokenError:
@@ -130,55 +130,57 @@ class Provider:
             raise Unauthenticated("The token is neither a registry token nor a JWT.") from None
         return claims
 
-    async def _current(self, rotated: bool = False) -> ProviderMetadata:
-        """While the provider is away, the keys last seen stay in use."""
-        if self._published and not rotated and self._fetching.locked():
-            return self._published
-        async with self._fetching:
+    async def _get_metadata(self, rotated: bool = False) -> ProviderMetadata:
+        """Return the cached metadata, refreshed when due. While the provider is down, the last copy stays in use."""
+        if self._metadata and not rotated and self._fetch_lock.locked():
+            return self._metadata
+        async with self._fetch_lock:
             now = self._clock.time()
             # Anyone can send a token with an unknown key, so that cannot cause a fetch each time.
-            if early := rotated and now >= self._refetch_at:
+            if refetch := rotated and now >= self._refetch_at:
                 self._refetch_at = now + _RETRY_SECONDS
-            if early or now >= self._fetch_at:
+            if refetch or now >= self._fetch_at:
                 try:
-                    self._published = await self._fetch()
-                    self._fetch_at = now + KEY_SECONDS
+                    self._metadata = await self._fetch()
+                    self._fetch_at = now + KEY_CACHE_SECONDS
                 except Unavailable as error:
-                    self._trouble = error.detail
+                    self._last_error = error.detail
                     self._fetch_at = self._refetch_at = self._clock.time() + _RETRY_SECONDS
-        if self._published is None:
-            raise Unavailable(self._trouble, code="provider_unavailable")
-        return self._published
+        if self._metadata is None:
+            raise Unavailable(self._last_error, code="provider_unavailable")
+        return self._metadata
 
     async def _fetch(self) -> ProviderMetadata:
         issuer = self._settings.oidc_issuer or ""
-        document = await self._ask("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+        document = await self._request_json("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration")
         try:
             discovery = Discovery.model_validate(document)
             if discovery.issuer != issuer:
-                raise _failed(f"it calls itself {discovery.issuer}; set SKILL_REGISTRY_OIDC_ISSUER to that")
-            keys: Any = await self._ask("GET", discovery.jwks_uri)
+                raise _provider_error(
+                    f"it calls itself {discovery.issuer}; set SKILL_REGISTRY_OIDC_ISSUER to that"
+                )
+            keys: Any = await self._request_json("GET", discovery.jwks_uri)
             return ProviderMetadata(discovery, KeySet.import_key_set(keys))
         except (ValidationError, JoseError, KeyError, TypeError, ValueError):
-            raise _failed("its configuration or its keys cannot be read") from None
+            raise _provider_error("its configuration or its keys cannot be read") from None
 
-    async def _ask(
+    async def _request_json(
         self, method: str, url: str, headers: dict[str, str] | None = None, body: bytes | None = None
     ) -> dict[str, Any]:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 reply = await self._outbound.send(method, url, headers, body)
         except (OutboundError, TimeoutError) as error:
-            raise _failed(str(error) or "it did not answer in time") from None
+            raise _provider_error(str(error) or "it did not answer in time") from None
         document = None
         with suppress(ValueError):
             document = jsontext.decode(reply.body)
         if not isinstance(document, dict):
-            raise _failed(f"it answered {reply.status}, with no JSON object")
+            raise _provider_error(f"it answered {reply.status}, with no JSON object")
         if reply.status != 200:
-            raise _failed(f"it answered {reply.status}, {document.get('error', 'with no reason')}")
+            raise _provider_error(f"it answered {reply.status}, {document.get('error', 'with no reason')}")
         return document
 
 
-def _failed(why: str) -> Unavailable:
-    return Unavailable(f"The sign-in provider cannot be used: {why}.", code="provider_unavailable")
+def _provider_error(reason: str) -> Unavailable:
+    return Unavailable(f"The sign-in provider cannot be used: {reason}.", code="provider_unavailable")
