@@ -203,7 +203,7 @@ def test_replies_and_envelopes():
     def read(reply):
         media_type, _, body = reply.partition(b"\n")
         headers = {"Content-Type": media_type.decode(errors="surrogateescape")}
-        jsontext.encode(_read_body(run, Reply(200, headers, body or b"a"), 64))
+        jsontext.encode(_read_body(run, Reply(200, headers, body or b"a"), None, 64))
 
     charsets = [b"utf-7", b"utf-16", b"unicode_escape", b"idna", b"hex", b"\0", b"*=a'b'%00"]
     for charset in charsets:

@@ -26,7 +26,8 @@ def refused_at(**fields):
 def test_a_placeholder_needs_a_parameter_that_fills_it(parameter, send, is_filled):
     executor = {"url": "http://orders.test/{id}", "send": send}
     places = refused_at(executor=executor, parameters=parameter and {parameter: {"type": "string"}})
-    assert places == ([] if is_filled else ["/executor/url"])
+    unknown = [f"/executor/send/{name}" for name in send or () if name != parameter]
+    assert places == ([] if is_filled else ["/executor/url", *unknown])
 
 
 @pytest.mark.parametrize("script", ["../run.py", "a/../../run.py", "..\\run.py", "/run.py", "C:\\run.py"])
