@@ -11,26 +11,26 @@ NEVER += ["0.0.0.0", "0.1.2.3", "::", "255.255.255.255", "fd00:ec2::254"]
 @pytest.mark.parametrize("address", NEVER)
 def test_some_addresses_are_never_allowed(address):
     for allow_list in ([], ["0.0.0.0/0", "::/0", "*"]):
-        assert AddressPolicy(allow_list, loopback=True).refusal("host", address)
+        assert AddressPolicy(allow_list, loopback=True).why_blocked("host", address)
 
 
 @pytest.mark.parametrize("address", ["10.0.0.5", "192.168.1.1", "fd12::1", "203.0.113.9"])
 def test_private_and_public_addresses_work_by_default(address):
-    assert AddressPolicy(loopback=False).refusal("host", address) is None
+    assert AddressPolicy(loopback=False).why_blocked("host", address) is None
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"])
 def test_loopback_works_only_while_the_registry_listens_on_it(address):
-    assert AddressPolicy(loopback=True).refusal("host", address) is None
-    assert SETTING in AddressPolicy(loopback=False).refusal("host", address)
+    assert AddressPolicy(loopback=True).why_blocked("host", address) is None
+    assert SETTING in AddressPolicy(loopback=False).why_blocked("host", address)
 
 
 def test_an_allow_list_replaces_the_default():
     policy = AddressPolicy(["10.1.0.0/16", "*.shop.internal", "127.0.0.1"], loopback=False)
-    assert policy.refusal("any", "10.1.2.3") is None
-    assert policy.refusal("Orders.Shop.Internal", "10.9.9.9") is None
-    assert policy.refusal("localhost", "127.0.0.1") is None
-    assert SETTING in policy.refusal("shop.internal.example", "10.2.0.1")
+    assert policy.why_blocked("any", "10.1.2.3") is None
+    assert policy.why_blocked("Orders.Shop.Internal", "10.9.9.9") is None
+    assert policy.why_blocked("localhost", "127.0.0.1") is None
+    assert SETTING in policy.why_blocked("shop.internal.example", "10.2.0.1")
 
 
 def test_host_patterns():

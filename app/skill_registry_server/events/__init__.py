@@ -1,1 +1,1 @@
-"""The audit log, and webhooks."""
+"""The audit log, and the webhooks that deliver its events."""

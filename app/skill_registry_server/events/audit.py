@@ -1,4 +1,4 @@
-"""The audit log."""
+"""Reading the audit log."""
 
 from datetime import datetime
 from typing import Literal
@@ -17,7 +17,7 @@ from skill_registry_server.manifest.fields import skill_key
 
 class EventFilter(Paging):
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
-    after: int = Field(default=0, ge=0, lt=2**63, description="A revision.")
+    after: int = Field(default=0, ge=0, lt=2**63, description="Only events after this revision.")
     type: str | None = Field(
         default=None, description="A type such as `skill.published`, or a topic such as `skill`."
     )
@@ -37,26 +37,24 @@ class Event(Model, from_attributes=True):
 
 
 def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:
+    """Match the events of one type, such as `skill.published`, or of a whole topic, such as `skill`."""
     return (EventRow.type == type_or_topic) | EventRow.type.startswith(f"{type_or_topic}.", autoescape=True)
 
 
-async def list_events(db: Database, actor: Principal, wanted: EventFilter) -> Page[Event]:
+async def list_events(db: Database, actor: Principal, filters: EventFilter) -> Page[Event]:
     actor.require(Role.OPS)
-    query = sa.select(EventRow).where(EventRow.revision > wanted.after).limit(wanted.limit + 1)
-    newest = wanted.order == "newest"
-    if wanted.cursor:
-        last = int(wanted.cursor)
+    query = sa.select(EventRow).where(EventRow.revision > filters.after).limit(filters.limit + 1)
+    newest = filters.order == "newest"
+    if filters.cursor:
+        last = int(filters.cursor)
         query = query.where(EventRow.revision < last if newest else EventRow.revision > last)
-    if wanted.type:
-        query = query.where(of_type(wanted.type))
-    if wanted.subject:
-        query = query.where(EventRow.subject.in_({wanted.subject, skill_key(wanted.subject)}))
-    if wanted.actor:
-        query = query.where(EventRow.actor == wanted.actor)
+    if filters.type:
+        query = query.where(of_type(filters.type))
+    if filters.subject:
+        query = query.where(EventRow.subject.in_({filters.subject, skill_key(filters.subject)}))
+    if filters.actor:
+        query = query.where(EventRow.actor == filters.actor)
+    query = query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
     async with db.read() as session:
-        rows = await session.scalars(
-            query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
-        )
-        return Page.cut(
-            [Event.model_validate(row) for row in rows], wanted, lambda event: str(event.revision)
-        )
+        events = [Event.model_validate(row) for row in await session.scalars(query)]
+    return Page.cut(events, filters, lambda event: str(event.revision))

@@ -14,16 +14,14 @@ from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
-from skill_registry_server.core.clock import Clock
 from skill_registry_server.db.database import SYSTEM, Change, Database
 from skill_registry_server.db.tables.access import TeamRow
 from skill_registry_server.db.tables.fleet import EventRow
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event
 from skill_registry_server.events.delivery_queue import DELIVERY_FAILED, queue_new_events
-from skill_registry_server.events.webhooks import secret_place
-from skill_registry_server.outbound.client import HttpClient
-from skill_registry_server.outbound.outcome import SendResult, try_sending
+from skill_registry_server.events.webhooks import secret_label
+from skill_registry_server.outbound.client import HttpClient, SendResult, try_sending
 from skill_registry_server.outbound.signing import signature_headers
 
 TIMEOUT_SECONDS = 20
@@ -41,7 +39,7 @@ log = structlog.get_logger()
 
 
 class _Queue(NamedTuple):
-    """Each webhook has two, sent side by side, so that slow retries never delay first attempts."""
+    """A webhook's first attempts, or its retries. Both are sent at once, so slow retries delay nothing new."""
 
     webhook_id: str
     is_retry: bool
@@ -60,13 +58,16 @@ def _due(now: datetime) -> sa.ColumnElement[bool]:
 
 
 async def deliver_webhooks(db: Database, keys: Keys, outbound: HttpClient) -> None:
-    """Runs until nothing is due. It keeps polling while it sends, so a slow receiver delays no other."""
+    """Send deliveries until none is due. It keeps polling meanwhile, so a slow receiver delays no other."""
     senders: dict[_Queue, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
             with logged("webhooks"):
                 await queue_new_events(db)
-                for queue in await _due_queues(db) - senders.keys():
+                due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
+                async with db.read() as session:
+                    queues = {_Queue(*row) for row in await session.execute(due.distinct())}
+                for queue in queues - senders.keys():
                     senders[queue] = tasks.create_task(_drain(db, keys, outbound, queue))
             if senders:
                 await asyncio.wait(senders.values(), timeout=POLL_SECONDS)
@@ -75,14 +76,8 @@ async def deliver_webhooks(db: Database, keys: Keys, outbound: HttpClient) -> No
                 return
 
 
-async def _due_queues(db: Database) -> set[_Queue]:
-    async with db.read() as session:
-        due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
-        return {_Queue(*row) for row in await session.execute(due.distinct())}
-
-
 async def _drain(db: Database, keys: Keys, outbound: HttpClient, queue: _Queue) -> None:
-    """Sends what is due, oldest event first."""
+    """Send what is due, oldest event first."""
     oldest = (
         sa.select(WebhookRow, DeliveryRow, EventRow, TeamRow.contact)
         .select_from(DeliveryRow)
@@ -95,64 +90,54 @@ async def _drain(db: Database, keys: Keys, outbound: HttpClient, queue: _Queue) 
     with logged("webhook"):
         while True:
             async with db.read() as session:
-                found = (await session.execute(oldest.where(_due(db.clock.now())))).first()
-            if found is None:
+                row = (await session.execute(oldest.where(_due(db.clock.now())))).first()
+            if row is None:
                 return
-            webhook, delivery, event, contact = found
-            outcome = await _send(
-                db.clock, keys, outbound, webhook, delivery, Event.model_validate(event), contact
-            )
-            await _store_outcome(db, delivery, event.type, outcome)
+            webhook, delivery, event, contact = row
+            secret = keys.open(webhook.sealed_secret, secret_label(webhook.id)).decode()
+            body = _payload(event, contact)
+            headers = signature_headers(secret, delivery.message_id, db.clock.now(), body)
+            headers["Content-Type"] = "application/json"
+            result = await try_sending(outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+            await _store_result(db, delivery, event.type, result)
 
 
-async def _send(
-    clock: Clock,
-    keys: Keys,
-    outbound: HttpClient,
-    webhook: WebhookRow,
-    delivery: DeliveryRow,
-    event: Event,
-    contact: str | None,
-) -> SendResult:
-    data = event.model_dump(mode="json") | {"contact": contact}
-    body = unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
-    secret = keys.open(webhook.sealed_secret, secret_place(webhook.id)).decode()
-    headers = signature_headers(secret, delivery.message_id, clock.now(), body)
-    headers["Content-Type"] = "application/json"
-    return await try_sending(outbound.send("POST", webhook.url, headers, body), TIMEOUT_SECONDS)
+def _payload(event: EventRow, contact: str | None) -> bytes:
+    data = Event.model_validate(event).model_dump(mode="json") | {"contact": contact}
+    return unmark_decimals(jsontext.encode({"type": event.type, "timestamp": data["at"], "data": data}))
 
 
-async def _store_outcome(db: Database, sent: DeliveryRow, event_type: str, outcome: SendResult) -> None:
-    is_gone = outcome.reply is not None and outcome.reply.status == HTTPStatus.GONE
-    if outcome.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
+async def _store_result(db: Database, sent: DeliveryRow, event_type: str, result: SendResult) -> None:
+    is_gone = result.reply is not None and result.reply.status == HTTPStatus.GONE
+    if result.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
         async with db.change(SYSTEM, wait=False) as change:
-            if webhook := await _store_attempt(db, change.session, sent, outcome):
+            if webhook := await _store_attempt(change.session, sent, result, db.clock.now()):
                 if is_gone:
                     _disable(change, webhook, "it answered 410 Gone")
                 else:
                     _give_up(change, webhook, sent, event_type)
     else:
         async with db.transaction() as session:
-            await _store_attempt(db, session, sent, outcome)
+            await _store_attempt(session, sent, result, db.clock.now())
 
 
 async def _store_attempt(
-    db: Database, session: AsyncSession, sent: DeliveryRow, outcome: SendResult
+    session: AsyncSession, sent: DeliveryRow, result: SendResult, now: datetime
 ) -> WebhookRow | None:
-    """Returns the webhook, or None if the delivery was removed or restarted while it was being sent."""
+    """Record an attempt and return its webhook, or None if the delivery was removed or restarted meanwhile."""
     webhook = await session.get(WebhookRow, sent.webhook_id, with_for_update=True)
     delivery = await session.get(DeliveryRow, (sent.webhook_id, sent.revision))
     if webhook is None or delivery is None or delivery.message_id != sent.message_id:
         return None
-    webhook.last_error = outcome.error
-    if outcome.error is None:
+    webhook.last_error = result.error
+    if result.error is None:
         webhook.failed_in_a_row = 0
         await session.delete(delivery)
         return webhook
     if delivery.attempts != sent.attempts:
         return None
 
-    now, reply = db.clock.now(), outcome.reply
+    reply = result.reply
     retry_after = reply.retry_after(now.timestamp()) if reply else None
     if reply and (reply.status in _OVERLOADED or (reply.status == 503 and retry_after)):
         resume_at = now + timedelta(seconds=retry_after or THROTTLE_SECONDS)
@@ -163,7 +148,7 @@ async def _store_attempt(
     else:
         delivery.due_at = None
     delivery.attempts += 1
-    delivery.last_error = outcome.error
+    delivery.last_error = result.error
     return webhook
 
 

@@ -18,7 +18,7 @@ from skill_registry_server.events.audit import Event, of_type
 from skill_registry_server.events.webhooks import owned_webhook
 
 DELIVERY_FAILED = "webhook.delivery_failed"
-_EVENTS_AT_ONCE = 1000
+_BATCH_SIZE = 1000
 
 
 class DeliveryFilter(Paging):
@@ -50,6 +50,7 @@ class ResendResponse(Model):
 
 
 async def queue_new_events(db: Database) -> None:
+    """Add a delivery for each new event that a webhook subscribes to."""
     # Not the worker's own revision, which is ahead of the database's after a failover.
     behind = sa.select(WebhookRow.id).where(
         WebhookRow.revision != sa.select(RegistryRow.revision).scalar_subquery(),
@@ -69,22 +70,22 @@ async def _queue(db: Database, session: AsyncSession, webhook_id: str) -> None:
     newest = (await session.execute(sa.select(RegistryRow.revision))).scalar_one()
     # After a failover, a replica of 0.1.0 stores a revision that the log has lost.
     cursor = webhook.revision if webhook.revision <= newest else webhook.queued_revision or newest
-    wanted = sa.select(EventRow.revision, EventRow.at).where(
+    matching = sa.select(EventRow.revision, EventRow.at).where(
         EventRow.revision.between(cursor + 1, newest),
         sa.true() if webhook.team is None else EventRow.team == webhook.team,
         sa.or_(*map(of_type, webhook.events)) if webhook.events else sa.true(),
-        # Skip notices about undelivered notices, which would breed for as long as they are refused.
+        # Skip notices about undelivered notices, which would multiply for as long as the receiver fails.
         sa.case(
             (EventRow.type == DELIVERY_FAILED, EventRow.details["type"].as_string() != DELIVERY_FAILED),
             else_=sa.true(),
         ),
     )
-    events = (await session.execute(wanted.order_by(EventRow.revision).limit(_EVENTS_AT_ONCE))).all()
+    events = (await session.execute(matching.order_by(EventRow.revision).limit(_BATCH_SIZE))).all()
     if events:
-        shared = {"webhook_id": webhook.id, "attempts": 0, "due_at": db.clock.now()}
+        common = {"webhook_id": webhook.id, "attempts": 0, "due_at": db.clock.now()}
         # A failover reuses revisions, and receivers drop an id that they have seen, so the id has the time too.
         rows = [
-            shared | {"revision": revision, "message_id": f"event_{revision}_{at:%Y%m%d%H%M%S%f}"}
+            common | {"revision": revision, "message_id": f"event_{revision}_{at:%Y%m%d%H%M%S%f}"}
             for revision, at in events
         ]
         if webhook.attempts:
@@ -93,24 +94,24 @@ async def _queue(db: Database, session: AsyncSession, webhook_id: str) -> None:
         await session.execute(db.dialect.insert(DeliveryRow).on_conflict_do_nothing(), rows)
     if webhook.attempts:
         webhook.attempts, webhook.retry_at = 0, None
-    is_partial = len(events) == _EVENTS_AT_ONCE
+    is_partial = len(events) == _BATCH_SIZE
     webhook.revision = webhook.queued_revision = events[-1].revision if is_partial else newest
 
 
 async def list_deliveries(
-    db: Database, actor: Principal, webhook_id: str, wanted: DeliveryFilter
+    db: Database, actor: Principal, webhook_id: str, filters: DeliveryFilter
 ) -> Page[Delivery]:
     query = (
         sa.select(DeliveryRow, EventRow)
         .join(EventRow, EventRow.revision == DeliveryRow.revision)
-        .where(DeliveryRow.webhook_id == webhook_id, DeliveryRow.revision > int(wanted.cursor or 0))
+        .where(DeliveryRow.webhook_id == webhook_id, DeliveryRow.revision > int(filters.cursor or 0))
     )
-    if wanted.status:
+    if filters.status:
         failed = DeliveryRow.due_at.is_(None)
-        query = query.where(failed if wanted.status == "failed" else ~failed)
+        query = query.where(failed if filters.status == "failed" else ~failed)
     async with db.read() as session:
         await owned_webhook(session, actor, webhook_id)
-        rows = await session.execute(query.order_by(DeliveryRow.revision).limit(wanted.limit + 1))
+        rows = await session.execute(query.order_by(DeliveryRow.revision).limit(filters.limit + 1))
         deliveries = [
             Delivery(
                 message_id=row.message_id,
@@ -122,12 +123,12 @@ async def list_deliveries(
             )
             for row, event in rows
         ]
-    return Page.cut(deliveries, wanted, lambda delivery: str(delivery.event.revision))
+    return Page.cut(deliveries, filters, lambda delivery: str(delivery.event.revision))
 
 
 async def resend(db: Database, actor: Principal, webhook_id: str, request: ResendRequest) -> ResendResponse:
-    """Makes undelivered events due now, each with its full number of retries, and ends any pause."""
-    chosen = sa.update(DeliveryRow).where(
+    """Make undelivered events due now, each with its full number of retries, and end any pause."""
+    update = sa.update(DeliveryRow).where(
         DeliveryRow.webhook_id == webhook_id,
         DeliveryRow.revision.in_(request.revisions) if request.revisions else sa.true(),
     )
@@ -136,7 +137,7 @@ async def resend(db: Database, actor: Principal, webhook_id: str, request: Resen
         if webhook.disabled_reason:
             detail = f"The webhook is disabled ({webhook.disabled_reason}). Enable it first."
             raise Conflict(detail, code="webhook_disabled")
-        restart = chosen.values(attempts=0, due_at=change.now)
+        restart = update.values(attempts=0, due_at=change.now)
         queued = set(await change.session.scalars(restart.returning(DeliveryRow.revision)))
         if unknown := set(request.revisions or ()) - queued:
             raise NotFound(f"This webhook has no undelivered event with the revision {min(unknown)}.")

@@ -29,7 +29,7 @@ class NewWebhook(Model):
     events: list[Annotated[str, Field(pattern=r"^[a-z_]{1,40}(\.[a-z_]{1,40})?$")]] = Field(
         default_factory=list,
         max_length=50,
-        description="Types or topics. None means all.",
+        description="Event types or topics. Empty means all.",
         examples=[["review.requested", "breaker"]],
     )
 
@@ -53,8 +53,8 @@ class CreatedWebhook(WebhookRecord):
     secret: str = Field(description="For Standard Webhooks verification. Shown this once.")
 
 
-def secret_place(webhook_id: str) -> str:
-    """What a webhook's secret is sealed for."""
+def secret_label(webhook_id: str) -> str:
+    """The label that binds an encrypted secret to its webhook."""
     return f"webhook/{webhook_id}"
 
 
@@ -68,6 +68,7 @@ def _require_subscriber(actor: Principal, team: str | None) -> None:
 async def owned_webhook(
     session: AsyncSession, actor: Principal, webhook_id: str, *, lock: bool = False
 ) -> WebhookRow:
+    """Load a webhook that the actor may manage, or raise."""
     actor.require(Role.AUTHOR, Role.OPS)
     if (row := await session.get(WebhookRow, webhook_id, with_for_update=lock or None)) is None:
         raise NotFound(f"There is no webhook {webhook_id}.")
@@ -105,24 +106,23 @@ async def subscribe(db: Database, keys: Keys, actor: Principal, request: NewWebh
     webhook_id = new_id(db.clock.time())
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     async with db.change(actor.name, wait=False) as change:
-        existing = await change.session.execute(
-            sa.select(sa.func.count()).where(WebhookRow.team == request.team)
-        )
-        if existing.scalar_one() >= MAX_PER_TEAM:
+        count = sa.select(sa.func.count()).where(WebhookRow.team == request.team)
+        if (await change.session.execute(count)).scalar_one() >= MAX_PER_TEAM:
             raise Conflict(f"A team may have {MAX_PER_TEAM} webhooks. Delete one first.")
         # A webhook's path is often its credential, so the event names the host alone.
         host = request.url.split("/")[2].partition("?")[0]
+        revision = change.record(
+            "webhook.created", webhook_id, request.team, host=host, events=request.events
+        )
         row = WebhookRow(
             id=webhook_id,
             **dict(request),
-            sealed_secret=keys.seal(secret.encode(), secret_place(webhook_id)),
-            revision=change.record(
-                "webhook.created", webhook_id, request.team, host=host, events=request.events
-            ),
+            sealed_secret=keys.seal(secret.encode(), secret_label(webhook_id)),
+            revision=revision,
+            queued_revision=revision,
             attempts=0,
             given_up=0,
         )
-        row.queued_revision = row.revision
         change.session.add(row)
         return CreatedWebhook(**dict(await _record(change.session, row)), secret=secret)
 
@@ -136,7 +136,7 @@ async def unsubscribe(db: Database, actor: Principal, webhook_id: str) -> Webhoo
 
 
 async def enable(db: Database, actor: Principal, webhook_id: str) -> WebhookRecord:
-    """Resumes a disabled webhook from where it stopped, so it also gets the events that it missed."""
+    """Resume a disabled webhook from where it stopped, so it also gets the events that it missed."""
     async with db.change(actor.name, wait=False) as change:
         row = await owned_webhook(change.session, actor, webhook_id, lock=True)
         if row.disabled_reason:
@@ -147,9 +147,7 @@ async def enable(db: Database, actor: Principal, webhook_id: str) -> WebhookReco
 
 async def list_webhooks(db: Database, actor: Principal) -> Page[WebhookRecord]:
     actor.require(Role.AUTHOR, Role.OPS)
-    query = sa.select(WebhookRow).where(
-        sa.true() if actor.has(Role.OPS) else WebhookRow.team.in_(actor.teams)
-    )
+    visible = sa.true() if actor.has(Role.OPS) else WebhookRow.team.in_(actor.teams)
     async with db.read() as session:
-        rows = (await session.scalars(query.order_by(WebhookRow.id))).all()
+        rows = (await session.scalars(sa.select(WebhookRow).where(visible).order_by(WebhookRow.id))).all()
         return Page(items=[await _record(session, row) for row in rows])

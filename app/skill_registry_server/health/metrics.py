@@ -1,4 +1,4 @@
-"""What Prometheus scrapes."""
+"""The Prometheus endpoint: gauges read from the catalog, beside the workers' counters."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from skill_registry_server.telemetry.metrics import exposition
 
 
 def scrape(catalog: Catalog, follower: Follower, actor: Principal) -> bytes:
-    """Needs no database, so that it works during an outage."""
+    """Render all metrics as Prometheus text. It needs no database, so it works during an outage."""
     actor.require(Role.OPS, Role.MONITOR)
     live = catalog.skills.live()
     breakers = GaugeMetricFamily(
@@ -28,26 +28,20 @@ def scrape(catalog: Catalog, follower: Follower, actor: Principal) -> bytes:
     for release in live:
         if not release.healthy:
             probes.add_metric([release.skill.id, release.version], 1)
-    return exposition(
-        [
-            breakers,
-            probes,
-            GaugeMetricFamily(
-                "skill_registry_live_versions", "Published and deprecated versions.", len(live)
-            ),
-            GaugeMetricFamily("skill_registry_revision", "The last change applied.", catalog.revision),
-            GaugeMetricFamily(
-                "skill_registry_catalog_age_seconds",
-                "Since the answering worker could last both read and write the database.",
-                follower.seconds_impaired,
-            ),
-        ],
-        partial(_skill_label, catalog.skills),
+    versions = GaugeMetricFamily(
+        "skill_registry_live_versions", "Published and deprecated versions.", len(live)
     )
+    revision = GaugeMetricFamily("skill_registry_revision", "The last change applied.", catalog.revision)
+    age = GaugeMetricFamily(
+        "skill_registry_catalog_age_seconds",
+        "Since the responding worker could last both read and write the database.",
+        follower.seconds_impaired,
+    )
+    return exposition([breakers, probes, versions, revision, age], partial(_skill_label, catalog.skills))
 
 
 def _skill_label(skills: Skills, skill_id: str) -> str:
-    """Whoever reads a dashboard sees its labels, so a team-only skill goes by its team, whatever the token."""
+    """Label a team-only skill by its team, whatever the token, since anyone who reads a dashboard sees it."""
     skill = skills.find(skill_id)
     if skill is None:
         return "(unpublished)"

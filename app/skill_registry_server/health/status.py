@@ -57,18 +57,18 @@ async def list_probes(db: Database, skills: Skills, actor: Principal) -> Page[Pr
 
 
 def service_health(skills: Skills, actor: Principal) -> Page[ServiceHealth]:
-    """By each name in `dependencies.services`, and each named service that an executor uses."""
+    """The health of each service that a live version names in `dependencies.services` or in its executor."""
     actor.require(*PEOPLE)
     users: dict[str, list[Release]] = defaultdict(list)
     for release in skills.live():
         if can_see_release(actor, release):
-            named = getattr(release.manifest.executor, "service", None)
-            for service in {*release.manifest.dependencies.services, *([named] if named else [])}:
+            executor_service = getattr(release.manifest.executor, "service", None)
+            for service in filter(None, {*release.manifest.dependencies.services, executor_service}):
                 users[service].append(release)
-    return Page(items=[_health(skills, name, releases) for name, releases in sorted(users.items())])
+    return Page(items=[_summarise(skills, name, releases) for name, releases in sorted(users.items())])
 
 
-def _health(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:
+def _summarise(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:
     down = [release for release in releases if release.circuit or not release.healthy]
     failing = {*down, *filter(skills.refuses_a_caller, releases)}
     return ServiceHealth(

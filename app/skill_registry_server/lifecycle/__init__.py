@@ -1,1 +1,1 @@
-"""What people do to skills: a folder for each stage, a file for each operation, and here what they share."""
+"""A skill's lifecycle, from registration to retirement: a folder for each stage, a file for each operation."""

@@ -31,11 +31,11 @@ from skill_registry_server.lifecycle.release.publish import (
 from skill_registry_server.lifecycle.reviews.review import ReviewRequest, store_review
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.gate import GateOutdated
-from skill_registry_server.skills.lookup import load_skills
+from skill_registry_server.skills.lookup import load_skills, owned_version
 
 MAX_ITEMS = 500
 _ITEMS_PER_TRANSACTION = 50
-"""Keeps the lock free for a rollback that cannot wait."""
+"""Releases the lock often enough for an urgent rollback to get in."""
 
 ItemResult = RegisterResult | RegistryError
 Value = TypeVar("Value")
@@ -157,7 +157,8 @@ async def _prepare(
             ),
         )
     request = _parse_item(_PublishItem, item)
-    plan = await plan_publication(registry, session, actor, request.id, request.version, request)
+    row = await owned_version(session, actor, request.id, request.version)
+    plan = await plan_publication(registry.search, registry.follower, session, actor, row, request)
     return _Prepared(
         request.id,
         lambda change: as_result(store_publication(settings, catalog, change, actor, plan)),

@@ -1,4 +1,4 @@
-"""Grants select by domain, so ops can reserve one for certain teams and executor hosts."""
+"""Domain reservations. Grants select by domain, so ops can limit one to certain teams and executor hosts."""
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -21,14 +21,14 @@ from skill_registry_server.outbound.policy import host_matches
 
 class Reservation(Model):
     teams: list[Name] = Field(min_length=1, examples=[["payments"]])
-    hosts: list[HostPattern] = Field(default_factory=list, description="None means any.")
+    hosts: list[HostPattern] = Field(default_factory=list, description="Empty means any.")
 
 
 class DomainRecord(Reservation, from_attributes=True):
     name: str
 
 
-def _breach(directory: Directory, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
+def _violation(directory: Directory, domain: DomainRow, manifest: Manifest, team: str) -> str | None:
     if team not in domain.teams:
         return f"The domain {domain.name} is reserved for: {', '.join(domain.teams)}."
     if domain.hosts and isinstance(executor := manifest.executor, RemoteExecutor):
@@ -40,34 +40,36 @@ def _breach(directory: Directory, domain: DomainRow, manifest: Manifest, team: s
 
 
 async def check_domain(directory: Directory, session: AsyncSession, manifest: Manifest, team: str) -> None:
+    """Raise if the manifest's domain is reserved for other teams or hosts."""
     if manifest.domain is None:
         return
     if "domains" not in session.info:
         session.info["domains"] = {row.name: row for row in await session.scalars(sa.select(DomainRow))}
     domain = session.info["domains"].get(manifest.domain)
-    if domain and (breach := _breach(directory, domain, manifest, team)):
-        raise Forbidden(breach, code="domain_reserved")
+    if domain and (violation := _violation(directory, domain, manifest, team)):
+        raise Forbidden(violation, code="domain_reserved")
 
 
 async def reserve_domain(
     db: Database, directory: Directory, actor: Principal, name: str, request: Reservation
 ) -> DomainRecord:
     actor.require(Role.OPS)
-    in_it = (
+    live_in_domain = (
         sa.select(VersionRow, SkillRow.id, SkillRow.owner)
         .join(SkillRow)
         .where(VersionRow.domain == name, VersionRow.status.in_(LIVE))
     )
     async with db.change(actor.name) as change:
         domain = DomainRow(name=name, teams=request.teams, hosts=request.hosts)
-        breaking = [
+        violating = [
             f"{skill_id}@{row.version}"
-            for row, skill_id, owner in await change.session.execute(in_it)
-            if _breach(directory, domain, row.manifest, owner)
+            for row, skill_id, owner in await change.session.execute(live_in_domain)
+            if _violation(directory, domain, row.manifest, owner)
         ]
-        if breaking:
-            detail = f"Live versions would break this reservation: {', '.join(breaking[:20])}. Retire or transfer them."
-            raise Conflict(detail, code="domain_in_use", versions=breaking)
+        if violating:
+            names = ", ".join(violating[:20])
+            detail = f"Live versions would break this reservation: {names}. Retire or transfer them."
+            raise Conflict(detail, code="domain_in_use", versions=violating)
         stored = await change.session.merge(domain)
         if stored in change.session.new or change.session.is_modified(stored):
             change.record("domain.reserved", name, teams=request.teams, hosts=request.hosts)

@@ -1,4 +1,4 @@
-"""A version, and a skill, as people are shown them."""
+"""The records that the API and the console show for a version and for a skill."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -68,7 +68,7 @@ class VersionRecord(VersionSummary, ChangeResponse):
 
 
 class SkillRecord(VersionRecord):
-    """The current version, or the highest if none is live, and a line for each version."""
+    """The current version, or the highest if none is live, with a summary of every version."""
 
     name: str | None
     description: str
@@ -94,17 +94,17 @@ def _next_step(row: VersionRow, approvals_missing: int) -> str | None:
         case Status.IN_REVIEW | Status.APPROVED:
             return "Try it, then publish it."
         case Status.REJECTED:
-            return "Mend it and register it again."
+            return "Fix it and register it again."
     return None
 
 
 def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
     manifest = row.manifest
     needed = approvals_needed(settings, row)
-    is_settled = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
-    copied = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
+    review_is_over = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
+    columns = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
     return VersionRecord.model_validate(
-        {field: getattr(row, field) for field in copied}
+        {field: getattr(row, field) for field in columns}
         | {
             "id": row.skill.id,
             "owner": row.skill.owner,
@@ -113,7 +113,7 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
             "permission_level": row.level,
             "findings": list(filter(None, (from_stored(Finding, each).value for each in row.findings))),
             "unsupported": manifest.unsupported and manifest.unsupported.reason,
-            "risks": [] if is_settled else content_risks(row),
+            "risks": [] if review_is_over else content_risks(row),
             "manifest": manifest.document(),
             "next_step": _next_step(row, needed - len(row.approved_by)),
             "approvals_needed": needed,
@@ -122,7 +122,7 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
 
 
 def skill_record(settings: Settings, actor: Principal, skill: SkillRow) -> SkillRecord:
-    """An owner who has just given a skill away may see none of it, and is answered all the same."""
+    """Build a skill's record. An owner who has just transferred it gets one, though no version is visible."""
     visible = visible_versions(actor, skill) or skill.highest_first()
     current = skill.current
     row = current if current and current in visible else visible[0]

@@ -1,4 +1,4 @@
-"""Handing a skill to another team."""
+"""Transferring a skill to another team."""
 
 from pydantic import Field
 
@@ -36,10 +36,9 @@ async def transfer(
         skill = await owned_skill(change.session, actor, skill_id)
         if skill.owner != request.owner:
             if request.owner not in await members_by_team(change.session):
-                raise Invalid(
-                    f"Nobody is in a team {request.owner}.", errors=[FieldError("/owner", "name a team")]
-                )
-            _require_no_borrowing(directory, actor, skill, request.owner)
+                errors = [FieldError("/owner", "name a team")]
+                raise Invalid(f"Nobody is in a team {request.owner}.", errors=errors)
+            _require_no_escalation(directory, actor, skill, request.owner)
             for row in skill.live:
                 await check_domain(directory, change.session, row.manifest, request.owner)
                 require_destination(directory, row.manifest, request.owner)
@@ -49,18 +48,15 @@ async def transfer(
         return skill_record(settings, actor, skill)
 
 
-def _require_no_borrowing(directory: Directory, actor: Principal, skill: SkillRow, team: str) -> None:
-    """A skill runs with its owner's secrets, services and grants, so a gift must not help itself to them."""
+def _require_no_escalation(directory: Directory, actor: Principal, skill: SkillRow, team: str) -> None:
+    """Raise if an outsider's transfer would give the skill the new team's secrets, services or grants."""
     if actor.has(Role.OPS) or actor.owns(team):
         return
     manifests = [row.manifest for row in skill.versions]
-    executors = [manifest.executor for manifest in manifests]
+    remote = [each.executor for each in manifests if isinstance(each.executor, RemoteExecutor)]
     principals = directory.principals.values()
     if (
-        any(
-            isinstance(executor, RemoteExecutor) and (executor.auth or executor.service)
-            for executor in executors
-        )
+        any(executor.auth or executor.service for executor in remote)
         or any(manifest.steps for manifest in manifests)
         or any(grant.owner == team for principal in principals for grant in principal.grants.grants)
     ):

@@ -1,1 +1,1 @@
-"""The one way out to the network."""
+"""Outgoing HTTP: the one client, its address policy, signatures, and the chat and embedding endpoints."""

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -28,6 +28,8 @@ _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.
 
 
 class ConnectionPool(Enum):
+    """Which idle connections a request may reuse."""
+
     READS = "reads"
     # Idle connections are dropped sooner than servers drop them, so that a write hardly ever meets a closed one.
     WRITES = "writes"
@@ -56,11 +58,11 @@ class Progress:
 
     host: str = ""
     connected: bool = False
-    refusal: str | None = None
+    blocked_reason: str | None = None
 
 
 class OutboundError(Exception):
-    """The message names the cause, and never the URL or a header."""
+    """A request failed. The message names the cause, and never the URL or a header."""
 
 
 class Unreachable(OutboundError):
@@ -68,7 +70,7 @@ class Unreachable(OutboundError):
 
 
 class AddressRefused(Unreachable):
-    pass
+    """The address policy forbids the connection."""
 
 
 class LocalError(OutboundError):
@@ -89,7 +91,7 @@ _POOL_OPTIONS: dict[ConnectionPool, dict[str, Any]] = {
     ConnectionPool.WRITES: {"keepalive_timeout": 1},
     ConnectionPool.FRESH: {"force_close": True},
 }
-_USUAL_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_DEFAULT_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _NO_TIMEOUT = aiohttp.ClientTimeout()
 
 
@@ -132,8 +134,8 @@ class HttpClient:
             connector = self._connectors.get(pool) or self._open_pool(pool)
             connection = await connector.connect(endpoint, [], _NO_TIMEOUT)
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            if progress.refusal:
-                raise AddressRefused(progress.refusal) from None
+            if progress.blocked_reason:
+                raise AddressRefused(progress.blocked_reason) from None
             if _is_local(error):
                 raise LocalError("the registry is out of file descriptors, ports or memory") from None
             raise Unreachable(_why_unreachable(error)) from None
@@ -169,7 +171,7 @@ class HttpClient:
         return now < self._expiry.setdefault(protocol, now + MAX_CONNECTION_SECONDS)
 
     async def _read(self, protocol: ResponseHandler) -> Reply:
-        """Counts bytes after decompression, so that a small compressed reply cannot fill memory."""
+        """Read a reply. The size limit applies after decompression, so a small one cannot fill memory."""
         head, content = await protocol.read()
         while 100 <= head.code < 200 and head.code != 101:
             head, content = await protocol.read()
@@ -193,11 +195,11 @@ class HttpClient:
         return connector
 
     def _open_socket(self, address: Any) -> socket.socket:
-        """Checks the address really connected to, so that no DNS answer can get around the policy."""
+        """Open a socket if the policy allows the resolved address, so that no DNS answer can bypass it."""
         family, kind, protocol, _, (ip, *_) = address
         progress = _progress.get()
-        if error := self.policy.refusal(progress.host, ip):
-            progress.refusal = error
+        if error := self.policy.why_blocked(progress.host, ip):
+            progress.blocked_reason = error
             raise PermissionError(error)
         return socket.socket(family, kind, protocol)
 
@@ -206,9 +208,29 @@ class HttpClient:
             await connector.close()
 
 
+class SendResult(NamedTuple):
+    error: str | None
+    """What went wrong, if anything, in words that are safe to store."""
+    reply: Reply | None = None
+    is_local: bool = False
+    """The failure was this machine's, and says nothing of the other end."""
+
+
+async def try_sending(sending: Awaitable[Reply], timeout: float) -> SendResult:
+    """Await a request, such as a probe or a webhook, and report any failure or non-2xx status as text."""
+    try:
+        async with asyncio.timeout(timeout):
+            reply = await sending
+    except OutboundError as error:
+        return SendResult(str(error), is_local=isinstance(error, LocalError))
+    except TimeoutError:
+        return SendResult(f"no reply within {timeout} s")
+    return SendResult(None if 200 <= reply.status < 300 else f"status {reply.status}", reply)
+
+
 def _endpoint(origin: URL) -> aiohttp.ClientRequest:
-    """Never sent. It tells the pool where to connect, and holds the headers of every request there."""
-    return aiohttp.ClientRequest("GET", origin, headers=_USUAL_HEADERS, loop=asyncio.get_running_loop())
+    """A request that is never sent: it tells the pool where to connect, and holds the default headers."""
+    return aiohttp.ClientRequest("GET", origin, headers=_DEFAULT_HEADERS, loop=asyncio.get_running_loop())
 
 
 def _is_local(error: Exception) -> bool:

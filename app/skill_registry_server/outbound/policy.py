@@ -9,13 +9,14 @@ from yarl import URL
 SETTING = "SKILL_REGISTRY_EXECUTOR_ALLOW_LIST"
 _NAT64 = ip_network("64:ff9b::/96")
 # "This network", broadcast, and the cloud metadata services that lie outside the link-local ranges.
-_NEVER = [
+_ALWAYS_BLOCKED = [
     ip_network(network)
     for network in ("0.0.0.0/8", "255.255.255.255", "100.100.100.200", "fd00:ec2::254", "fd20:ce::254")
 ]
 
 
-def _unwrapped(text: str) -> IPv4Address | IPv6Address:
+def _parse_address(text: str) -> IPv4Address | IPv6Address:
+    """Parse an IP address, unwrapping an IPv4 address that is embedded in an IPv6 one."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         if address in _NAT64:
@@ -26,13 +27,13 @@ def _unwrapped(text: str) -> IPv4Address | IPv6Address:
 
 def is_loopback(host: str) -> bool:
     try:
-        return _unwrapped(host).is_loopback
+        return _parse_address(host).is_loopback
     except ValueError:
         return host == "localhost"
 
 
 def host_matches(url: str, patterns: Iterable[str]) -> bool:
-    """A pattern is a host, with `*` for any part of it, and optionally a port."""
+    """Whether the URL's host matches a pattern: a host with `*` wildcards, and optionally a port."""
     parsed = URL(url)
     names = {parsed.host or "", parsed.host_subcomponent or "", f"{parsed.host_subcomponent}:{parsed.port}"}
     return any(
@@ -53,11 +54,11 @@ class AddressPolicy:
             except ValueError:
                 self._hosts.append(entry.lower())
 
-    def refusal(self, host: str, connecting_to: str) -> str | None:
-        """Why a connection to this address of this host is refused, if it is."""
-        address = _unwrapped(connecting_to)
+    def why_blocked(self, host: str, connecting_to: str) -> str | None:
+        """Why the policy forbids connecting to this address of this host, or None if it is allowed."""
+        address = _parse_address(connecting_to)
         special = address.is_link_local or address.is_multicast or address.is_unspecified
-        if special or any(address in network for network in _NEVER):
+        if special or any(address in network for network in _ALWAYS_BLOCKED):
             return f"{address} is a link-local, multicast or unspecified address, which not even {SETTING} allows"
         if self._networks or self._hosts:
             listed = any(address in network for network in self._networks) or any(

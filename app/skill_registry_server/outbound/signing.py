@@ -9,14 +9,14 @@ HOST_SECRET = "skill-host"
 
 
 def signer(secret: str) -> Webhook:
-    """A secret is `whsec_` and base64, as the standard has it, or else its own bytes are the key."""
+    """Make a signer from a standard `whsec_` secret, or from any other secret's own bytes."""
     return Webhook(secret if secret.startswith("whsec_") else secret.encode())
 
 
 def message_id(
     invocation_id: str, skill: str, version: str, source_hash: str, caller: str, context: str
 ) -> str:
-    """The standard signs only the id, the time and the body, so the id carries a digest of the headers."""
+    """Make a call's `webhook-id`. It carries a digest of the headers, which the standard does not sign."""
     covered = "\n".join((skill, version, source_hash, caller, context))
     return f"{invocation_id}:{hashlib.sha256(covered.encode()).hexdigest()}"
 

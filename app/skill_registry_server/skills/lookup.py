@@ -1,4 +1,4 @@
-"""Finding skills and versions for a person, and moving a version to another status."""
+"""Loads stored skills and versions, and checks that a person may see or change them."""
 
 from collections.abc import Iterable
 
@@ -19,26 +19,26 @@ _MIXED_VISIBILITY = sa.select(SkillRow).where(
 )
 
 
-def _loaded(session: AsyncSession) -> dict[str, SkillRow | None]:
-    loaded: dict[str, SkillRow | None] = session.info.setdefault("skills", {})
-    return loaded
+def _session_cache(session: AsyncSession) -> dict[str, SkillRow | None]:
+    cache: dict[str, SkillRow | None] = session.info.setdefault("skills", {})
+    return cache
 
 
 async def load_skills(session: AsyncSession, skill_ids: Iterable[str]) -> None:
-    """One query for all that a batch will ask for."""
-    if keys := [key for key in map(skill_key, skill_ids) if key not in _loaded(session)]:
-        found = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": keys})).unique()}
-        _loaded(session).update({key: found.get(key) for key in keys})
+    """Load skills into the session's cache with one query, so that `find_skill` needs none."""
+    if keys := [key for key in map(skill_key, skill_ids) if key not in _session_cache(session)]:
+        rows = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": keys})).unique()}
+        _session_cache(session).update({key: rows.get(key) for key in keys})
 
 
 async def find_skill(session: AsyncSession, skill_id: str) -> SkillRow | None:
     await load_skills(session, [skill_id])
-    return _loaded(session)[skill_key(skill_id)]
+    return _session_cache(session)[skill_key(skill_id)]
 
 
 def add_skill(session: AsyncSession, skill: SkillRow) -> None:
     session.add(skill)
-    _loaded(session)[skill.key] = skill
+    _session_cache(session)[skill.key] = skill
 
 
 def is_team_only(row: VersionRow) -> bool:
@@ -50,7 +50,7 @@ def can_see(actor: Principal, row: VersionRow) -> bool:
 
 
 def visible_versions(actor: Principal, skill: SkillRow) -> list[VersionRow]:
-    """Highest first."""
+    """The versions that the actor may see, highest first."""
     return [row for row in skill.highest_first() if can_see(actor, row)]
 
 
@@ -66,8 +66,8 @@ async def any_version_visible_to(
     if not actor.has(Role.OPS):
         # SQL cannot order versions, so the few skills whose versions disagree are decided here.
         mixed = (await session.scalars(_MIXED_VISIBILITY)).unique()
-        closed = [skill.key for skill in mixed if is_team_only_skill(skill.versions)]
-        is_public = (VersionRow.visibility == PUBLIC) & VersionRow.key.not_in(closed)
+        team_only = [skill.key for skill in mixed if is_team_only_skill(skill.versions)]
+        is_public = (VersionRow.visibility == PUBLIC) & VersionRow.key.not_in(team_only)
         visible = is_public | SkillRow.owner.in_(actor.teams)
         if actor.has(Role.REVIEWER):
             visible |= VersionRow.status != Status.DRAFT
@@ -76,15 +76,16 @@ async def any_version_visible_to(
 
 async def visible_ids(session: AsyncSession, actor: Principal, keys: Iterable[str]) -> dict[str, str]:
     """The id of each of these skills that a person may see, by key."""
-    if not (wanted := list(set(keys))):
+    if not (unique_keys := list(set(keys))):
         return {}
     query = sa.select(SkillRow.key, SkillRow.id).where(
-        SkillRow.key.in_(wanted), await any_version_visible_to(session, actor)
+        SkillRow.key.in_(unique_keys), await any_version_visible_to(session, actor)
     )
     return {row.key: row.id for row in await session.execute(query)}
 
 
 async def skill_for(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
+    """Load a skill that the actor may see, or raise `NotFound`."""
     actor.require(*PEOPLE)
     skill = await find_skill(session, skill_id)
     if skill is None or not any(can_see(actor, row) for row in skill.versions):
@@ -93,6 +94,7 @@ async def skill_for(session: AsyncSession, actor: Principal, skill_id: str) -> S
 
 
 async def version_for(session: AsyncSession, actor: Principal, skill_id: str, version: str) -> VersionRow:
+    """Load a version that the actor may see, or raise `NotFound`."""
     skill = await skill_for(session, actor, skill_id)
     for row in skill.versions:
         if row.version == version.partition("+")[0] and can_see(actor, row):
@@ -101,7 +103,7 @@ async def version_for(session: AsyncSession, actor: Principal, skill_id: str, ve
 
 
 async def owned_skill(session: AsyncSession, actor: Principal, skill_id: str) -> SkillRow:
-    """For a step that the owner or ops may take."""
+    """Load a skill, and require that the actor is its owner or ops."""
     actor.require(Role.AUTHOR, Role.OPS)
     skill = await skill_for(session, actor, skill_id)
     actor.require_owner(skill.owner, Role.OPS)

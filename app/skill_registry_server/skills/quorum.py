@@ -18,18 +18,14 @@ def approvals_by_level(settings: Settings) -> dict[str, int]:
 
 
 def approvals_needed(settings: Settings, row: VersionRow) -> int:
-    """Follows the higher of its level and the current version's, so that lowering a level is no way round."""
-    return _needed_beside(settings, row, _current_level(row.skill))
+    """The number for the higher of its level and the current version's, so lowering a level evades nothing."""
+    return approvals_by_level(settings)[highest(row.level, _current_level(row.skill))]
 
 
 def _current_level(skill: SkillRow) -> Level:
-    """With no current version, the highest ever published: retiring a version must not lower the bar."""
+    """The current version's level, or else the highest ever published: retiring must not lower the bar."""
     rows = [current] if (current := skill.current) else [row for row in skill.versions if row.published_at]
     return max((row.level for row in rows), key=lambda each: each.rank, default=Level.READ)
-
-
-def _needed_beside(settings: Settings, row: VersionRow, current: Level) -> int:
-    return approvals_by_level(settings)[highest(row.level, current)]
 
 
 def awaits_release(row: VersionRow) -> bool:
@@ -38,7 +34,7 @@ def awaits_release(row: VersionRow) -> bool:
 
 
 def is_short_of_approvals(settings: Settings, row: VersionRow) -> bool:
-    """Another release, a rollback or a new setting can call for more review after approvals were given."""
+    """Whether a reviewed version now needs more approvals, after another release, a rollback or a new setting."""
     return awaits_release(row) and len(row.approved_by) < approvals_needed(settings, row)
 
 
@@ -47,6 +43,7 @@ def would_replace(row: VersionRow, current: VersionRow | None) -> bool:
 
 
 def require_approvals(settings: Settings, row: VersionRow) -> None:
+    """Raise unless the version has passed review, with as many approvals as it needs now."""
     missing = approvals_needed(settings, row) - len(row.approved_by)
     # The number needed may have changed since the review, either way.
     if not awaits_release(row) and (row.status != Status.IN_REVIEW or missing > 0):
@@ -71,9 +68,9 @@ def reopen_reviews(settings: Settings, change: Change, skill: SkillRow, previous
     for row in skill.versions:
         if not (awaits_release(row) or row.status == Status.IN_REVIEW):
             continue
-        needed = _needed_beside(settings, row, level)
-        drops_one = gained and would_replace(row, current) and not gained <= _safeguards(row.manifest)
-        if drops_one and len(row.approved_by) >= needed > 0:
+        needed = approvals_by_level(settings)[highest(row.level, level)]
+        drops_safeguard = gained and would_replace(row, current) and not gained <= _safeguards(row.manifest)
+        if drops_safeguard and len(row.approved_by) >= needed > 0:
             row.approved_by = row.approved_by[: needed - 1]
             if row.status != Status.APPROVED:
                 record_event(change, row, "review.requested", source_hash=row.source_hash)
@@ -82,7 +79,7 @@ def reopen_reviews(settings: Settings, change: Change, skill: SkillRow, previous
 
 
 def _safeguards(manifest: Manifest) -> set[str]:
-    """What limits a version's use, as a set that a stricter version's includes."""
+    """The restrictions on a version's use. A stricter version has a superset of them."""
     switches = {
         "write": manifest.permission_level is not Level.READ,
         "admin": manifest.permission_level is Level.ADMIN,
@@ -90,6 +87,5 @@ def _safeguards(manifest: Manifest) -> set[str]:
         "team": manifest.visibility == "team",
         "no payloads": not manifest.store_payloads,
     }
-    return {name for name, is_on in switches.items() if is_on} | {
-        f"rule {rule.check}" for rule in manifest.requires
-    }
+    rules = {f"rule {rule.check}" for rule in manifest.requires}
+    return rules | {name for name, is_on in switches.items() if is_on}

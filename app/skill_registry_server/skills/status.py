@@ -8,10 +8,10 @@ from skill_registry_server.db.database import Change
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 
 
-def require_status(row: VersionRow, step: str, allowed: Collection[Status]) -> None:
+def require_status(row: VersionRow, action: str, allowed: Collection[Status]) -> None:
     if row.status not in allowed:
         raise Conflict(
-            f"{row.skill.id} {row.version} is {row.status}; to {step}, it must be {' or '.join(sorted(allowed))}.",
+            f"{row.skill.id} {row.version} is {row.status}; to {action}, it must be {' or '.join(sorted(allowed))}.",
             code="wrong_status",
         )
 
@@ -23,7 +23,7 @@ def live_versions(skill: SkillRow) -> list[VersionRow]:
 
 
 def require_content(row: VersionRow, source_hash: str) -> None:
-    """Under the lock, for a step whose checks ran before it."""
+    """Raise if the version's content has been replaced since it was validated outside the lock."""
     if row.source_hash != source_hash:
         raise Conflict("The content was replaced meanwhile. Read it again.", code="stale_source_hash")
 
@@ -38,3 +38,9 @@ def record_event(change: Change, row: VersionRow, event_type: str, **details: An
 def set_status(change: Change, row: VersionRow, status: Status, event_type: str, **details: Any) -> int:
     row.status = status
     return record_event(change, row, event_type, **details)
+
+
+def mark_rolled_back(change: Change, row: VersionRow, reason: str, **details: Any) -> None:
+    """Withdraw a live version. A canary keeps its cohort, since only they may learn that it was withdrawn."""
+    row.reason = reason
+    set_status(change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, **details)

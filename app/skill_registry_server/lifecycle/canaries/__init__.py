@@ -1,1 +1,1 @@
-"""Releasing to a share of the agents, and judging how it goes."""
+"""Canary releases: widening and aborting them, and rolling a bad one back automatically."""

@@ -1,6 +1,6 @@
 """Widening and aborting a canary. Promoting one is a publication."""
 
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -17,7 +17,7 @@ from skill_registry_server.manifest.fields import Name
 from skill_registry_server.manifest.storage import describe_skipped, from_stored, to_stored
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import require_approvals
-from skill_registry_server.skills.status import record_event, require_status, set_status
+from skill_registry_server.skills.status import mark_rolled_back, record_event, require_status
 
 
 class WidenRequest(Model, json_schema_extra={"examples": [{"percent": 50}]}):
@@ -25,7 +25,7 @@ class WidenRequest(Model, json_schema_extra={"examples": [{"percent": 50}]}):
     agents: list[Name] = Field(default_factory=list, max_length=1000, description="Agents to add.")
 
     @model_validator(mode="after")
-    def _adds_someone(self) -> Self:
+    def _require_percent_or_agents(self) -> Self:
         if self.percent is None and not self.agents:
             raise ValueError("give `percent`, `agents` or both")
         return self
@@ -44,22 +44,23 @@ async def widen(
 async def abort(
     db: Database, settings: Settings, actor: Principal, skill_id: str, version: str, request: ReasonRequest
 ) -> VersionRecord:
-    """Nothing can depend on a canary, so nothing stands in the way, even if it is the only version."""
+    """Roll a canary back. Nothing can depend on one, so this works even if it is the only version."""
     async with db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         _require_canary(row)
         if row.status != Status.ROLLED_BACK:
             require_status(row, "abort it", LIVE)
-            store_abort(change, row, request.reason)
+            mark_rolled_back(change, row, request.reason, was_canary=True)
         return version_record(settings, row)
 
 
 def _require_canary(row: VersionRow) -> None:
     if row.canary is None:
-        raise Conflict(f"{row.skill.id} {row.version} is no canary.", code="not_a_canary")
+        raise Conflict(f"{row.skill.id} {row.version} is not a canary.", code="not_a_canary")
 
 
 def canary_of(row: VersionRow) -> Canary:
+    """Read a version's canary settings. Raises if it has none, or if a later release stored them."""
     _require_canary(row)
     canary, skipped = from_stored(Canary, row.canary)
     if canary is None or skipped:
@@ -73,21 +74,11 @@ def store_widening(
 ) -> None:
     canary = canary_of(row)
     if percent is not None and percent < canary.percent:
-        detail = (
-            f"It has {canary.percent:g}% of agents, and a share can only grow. To take it back, abort it."
-        )
+        detail = f"It has {canary.percent:g}% of agents, and a share can only grow. To undo it, abort it."
         raise Conflict(detail, code="canary_cannot_shrink")
-    everyone = tuple(dict.fromkeys([*canary.agents, *agents]))
-    wider = Canary(percent=percent or canary.percent, agents=everyone, since=canary.since)
+    all_agents = tuple(dict.fromkeys([*canary.agents, *agents]))
+    wider = Canary(percent=percent or canary.percent, agents=all_agents, since=canary.since)
     if wider != canary:
         require_approvals(settings, row)
         row.canary = to_stored(wider)
         record_event(change, row, "skill.canary_widened", canary=row.canary)
-
-
-def store_abort(change: Change, row: VersionRow, reason: str, **figures: Any) -> None:
-    """The cohort stays on the row: only its members may learn that the version was withdrawn."""
-    row.reason = reason
-    set_status(
-        change, row, Status.ROLLED_BACK, "skill.rolled_back", reason=reason, was_canary=True, **figures
-    )

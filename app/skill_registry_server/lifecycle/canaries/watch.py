@@ -24,15 +24,15 @@ from skill_registry_server.db.leases import run_if_due
 from skill_registry_server.db.tables.calls import CallRow, UsageRow
 from skill_registry_server.db.tables.skills import LIVE
 from skill_registry_server.lifecycle.canaries.attribution import BAD, FAILED, ObservedCall
-from skill_registry_server.lifecycle.canaries.canary import canary_of, store_abort
+from skill_registry_server.lifecycle.canaries.canary import canary_of
 from skill_registry_server.lifecycle.canaries.verdict import COUNTED, CallCounts, CanaryVerdict, judge
 from skill_registry_server.skills.lookup import find_skill, owned_version
-from skill_registry_server.skills.status import require_status
+from skill_registry_server.skills.status import mark_rolled_back, require_status
 
-WATCH_SECONDS = 1
+POLL_SECONDS = 1
 RECENT_CALLS = 5000
 IDLE_AFTER = timedelta(seconds=5)
-"""A stable version with no call for this long cannot witness an outage, so its history is used."""
+"""A stable version with no call for this long cannot reveal an outage, so its history is used."""
 MAX_REQUEST_LENGTH = 2000
 _IMPLEMENTATION = ("executor", "entry", "files", "instructions", "output", "postconditions")
 
@@ -57,15 +57,15 @@ class CanaryReport(Model):
 async def canary_report(
     db: Database, follower: Follower, actor: Principal, skill_id: str, version: str
 ) -> CanaryReport:
-    """The figures are over the skill's recent calls, as the automatic rollback sees them."""
+    """Compare a canary with its stable version, over the recent calls that the automatic rollback sees."""
     async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
         require_status(row, "compare it", LIVE)
         canary = canary_of(row)
         catalog = await follower.catch_up()
         release = next(each for each in catalog.skills[row.key].releases if each.version == row.version)
-        stable = _stable_beside(release)
-        calls = await _recent_calls(session, release, stable, CallRow.id >= _first_id(canary))
+        stable = _baseline(release)
+        calls = await _recent_calls(session, release, stable, _since_start(canary))
     return CanaryReport(
         id=row.skill.id,
         version=row.version,
@@ -78,6 +78,8 @@ async def canary_report(
 
 
 class CanaryMonitor:
+    """The background job that rolls back canaries that do worse than their stable versions."""
+
     def __init__(self, db: Database, skills: Skills, follower: Follower) -> None:
         self._db, self._skills, self._follower = db, skills, follower
         self._judged: dict[Release, _Activity] = {}
@@ -85,10 +87,10 @@ class CanaryMonitor:
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(WATCH_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             if self._skills.canaries:
                 with logged("canaries"):
-                    await run_if_due(self._db, "canaries", WATCH_SECONDS / 2, self.check)
+                    await run_if_due(self._db, "canaries", POLL_SECONDS / 2, self.check)
 
     async def check(self) -> None:
         db, canaries = self._db, dict(self._skills.canaries)
@@ -100,7 +102,7 @@ class CanaryMonitor:
             usage = {(key, version): (calls, called_at) for key, version, calls, called_at in rows}
         judged = {}
         for release in chain.from_iterable(canaries.values()):
-            key, canary, stable = release.skill.key, release.canary, _stable_beside(release)
+            key, canary, stable = release.skill.key, release.canary, _baseline(release)
             if not (canary and stable and (key, release.version) in usage):
                 continue
             stable_calls, called_at = usage.get((key, stable.version), (0, None))
@@ -126,13 +128,13 @@ class CanaryMonitor:
             for row in skill.live if skill else ():
                 # Someone may have promoted it, or aborted and published it again, while it was judged.
                 if row.version == release.version and row.canary and canary_of(row).since == canary.since:
-                    figures = verdict.model_dump(exclude={"reason"})
-                    store_abort(change, row, verdict.reason, stable_version=stable.version, **figures)
+                    details = {"stable_version": stable.version, **verdict.model_dump(exclude={"reason"})}
+                    mark_rolled_back(change, row, verdict.reason, was_canary=True, **details)
         await self._follower.wait_for_workers()
 
 
-def _stable_beside(canary: Release) -> Release | None:
-    """The version that its cohort would get without it."""
+def _baseline(canary: Release) -> Release | None:
+    """The stable version that the canary's cohort would get without it."""
     lower = (each for each in canary.skill.stable if each.semver.is_release and each.semver < canary.semver)
     return next(lower, canary.skill.current)
 
@@ -140,7 +142,7 @@ def _stable_beside(canary: Release) -> Release | None:
 async def _verdict(
     session: AsyncSession, release: Release, canary: Canary, stable: Release, activity: _Activity
 ) -> CanaryVerdict | None:
-    since_canary = CallRow.id >= _first_id(canary)
+    since_canary = _since_start(canary)
     calls = await _recent_calls(session, release, stable, since_canary)
     codes = [call.code for call in calls if call.to_canary]
     if BAD.isdisjoint(codes):
@@ -150,12 +152,12 @@ async def _verdict(
         # Any calls that stable has had since the canary began are now too far back to be among `calls`.
         periods.append(since_canary & (CallRow.id < first_id_at(activity.stable_called_at.timestamp() + 1)))
     earlier = [call for period in periods for call in await _recent_calls(session, release, stable, period)]
-    # A breaker that opens for one caller alone shows only in the answers.
-    last_answer = next(code for code in reversed(codes) if code != "circuit_open")
-    shut_out = release.circuit is None and codes[-1] == "circuit_open" and last_answer in FAILED
+    # A breaker that opens for one caller alone shows only in the response codes.
+    last_code = next(code for code in reversed(codes) if code != "circuit_open")
+    caller_breaker_open = release.circuit is None and codes[-1] == "circuit_open" and last_code in FAILED
     return judge(
         calls,
-        breaker_open=activity.breaker_open or shut_out,
+        breaker_open=activity.breaker_open or caller_breaker_open,
         earlier=[call for call in earlier if not call.to_canary],
         stable_is_idle=activity.stable_is_idle,
         same_implementation=all(
@@ -164,8 +166,8 @@ async def _verdict(
     )
 
 
-def _first_id(canary: Canary) -> str:
-    return first_id_at(canary.since.timestamp())
+def _since_start(canary: Canary) -> sa.ColumnElement[bool]:
+    return CallRow.id >= first_id_at(canary.since.timestamp())
 
 
 async def _recent_calls(
@@ -180,10 +182,10 @@ async def _recent_calls(
         .order_by(CallRow.id.desc())
         .limit(RECENT_CALLS)
     )
-    sides = {release.version: True} | ({stable.version: False} if stable else {})
+    is_canary = {release.version: True} | ({stable.version: False} if stable else {})
     return [
         ObservedCall(
-            sides[version],
+            is_canary[version],
             code,
             caller,
             request=arguments and arguments + (context or ""),
@@ -192,12 +194,12 @@ async def _recent_calls(
             else None,
         )
         for version, code, source, caller, arguments, context in reversed(newest_first.all())
-        if version in sides and code in COUNTED and source in REAL_TRAFFIC
+        if version in is_canary and code in COUNTED and source in REAL_TRAFFIC
     ]
 
 
 def _accepts(stable: Release, canary: Release, arguments: str | None) -> bool | None:
-    """Whether the stable version takes arguments that the canary refused. None if they were not kept whole."""
+    """Whether the stable version accepts arguments that the canary rejected. None if they were not stored whole."""
     if stable.manifest.parameters == canary.manifest.parameters:
         return False
     if arguments is None or len(arguments) == MAX_REQUEST_LENGTH:

@@ -1,1 +1,1 @@
-"""What skills need of each other."""
+"""Dependencies between skills: the checks at publication, dependents, step permissions and the skill map."""

@@ -1,4 +1,4 @@
-"""What a version needs of other skills, before it can be published."""
+"""Checks a version's dependencies before it is published: that they are live, permitted and acyclic."""
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
@@ -15,37 +15,39 @@ MAX_CHAIN = 32
 
 
 async def check_dependencies(session: AsyncSession, skills: Skills, row: VersionRow) -> None:
-    """Reads rows rather than the catalog, so that it also sees what the same batch has published."""
+    """Raise unless the dependencies are met. It reads rows, so it sees what the same batch has published."""
     if not row.manifest.needs:
         return
     below = await _longest_chain_below(session, row)
     team, errors = row.skill.owner, []
     for skill_id, versions in row.manifest.needs:
-        found = next((each for each in await _meeting(session, skill_id, versions) if not each.canary), None)
-        if not (found and _team_sees(team, found)):
+        matching = await _live_in_range(session, skill_id, versions)
+        target = next((each for each in matching if not each.canary), None)
+        if not (target and _team_sees(team, target)):
             declared = row.manifest.dependencies.skills.get(skill_id) == versions
-            place = pointer(["dependencies", "skills", skill_id]) if declared else "/executor/steps"
-            errors.append(
-                FieldError(place, f"no live version of {skill_id} that {team} may see is in {versions}")
-            )
-        elif (skill_id, versions) in row.manifest.steps and (detail := missing_permission(found.skill, team)):
+            location = pointer(["dependencies", "skills", skill_id]) if declared else "/executor/steps"
+            message = f"no live version of {skill_id} that {team} may see is in {versions}"
+            errors.append(FieldError(location, message))
+        elif (skill_id, versions) in row.manifest.steps and (
+            detail := missing_permission(target.skill, team)
+        ):
             errors.append(FieldError("/executor/steps", detail))
     if errors:
-        named = "; ".join(error.detail for error in errors[:5])
-        detail = f"Its dependencies are not met: {named}. Publish them first, and not as canaries."
+        summary = "; ".join(error.detail for error in errors[:5])
+        detail = f"Its dependencies are not met: {summary}. Publish them first, and not as canaries."
         raise Conflict(detail, code="dependency_unmet", errors=errors)
     if _longest_chain_above(skills, row) + below > MAX_CHAIN:
         detail = f"It would be part of a chain of more than {MAX_CHAIN} dependencies. Shorten the chain."
         raise Conflict(detail, code="dependency_chain_too_long")
 
 
-async def _meeting(session: AsyncSession, skill_id: str, versions: str) -> list[VersionRow]:
+async def _live_in_range(session: AsyncSession, skill_id: str, versions: str) -> list[VersionRow]:
     skill = await find_skill(session, skill_id)
     return [row for row in skill.live if satisfies(row.semver, versions)] if skill else []
 
 
 async def _longest_chain_below(session: AsyncSession, start: VersionRow) -> int:
-    """Refuses a cycle. It follows every live version in a range, so no rollback or promotion can close one."""
+    """Raises on a cycle. It follows every live version in a range, so no rollback or promotion can close one."""
     paths, length = {start: [start]}, -1
     while paths and length <= MAX_CHAIN:
         needs = [(path, *need) for row, path in paths.items() for need in row.manifest.needs]
@@ -56,7 +58,7 @@ async def _longest_chain_below(session: AsyncSession, start: VersionRow) -> int:
                 names = [*(_name(row, start.skill.owner) for row in path), start.skill.id]
                 detail = f"Its dependencies form a cycle: {' -> '.join(names)}."
                 raise Conflict(detail, code="dependency_cycle", path=names)
-            for needed in await _meeting(session, skill_id, versions):
+            for needed in await _live_in_range(session, skill_id, versions):
                 paths.setdefault(needed, [*path, needed])
     return length
 
@@ -64,9 +66,8 @@ async def _longest_chain_below(session: AsyncSession, start: VersionRow) -> int:
 def _longest_chain_above(skills: Skills, start: VersionRow) -> int:
     level, length = {(start.key, start.semver)}, -1
     while level and length <= MAX_CHAIN:
-        above = (
-            r for key, version in level for r, versions in skills.needing(key) if satisfies(version, versions)
-        )
+        needs = ((version, *need) for key, version in level for need in skills.needing(key))
+        above = (release for version, release, versions in needs if satisfies(version, versions))
         level, length = {(release.skill.key, release.semver) for release in above}, length + 1
     return length
 

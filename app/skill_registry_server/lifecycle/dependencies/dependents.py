@@ -47,24 +47,24 @@ async def list_dependents(db: Database, skills: Skills, actor: Principal, skill_
             version=release.version,
             owner=release.skill.owner,
             range=versions,
-            resolves_to=found.version if (found := skills.resolve(key, versions)) else None,
+            resolves_to=target.version if (target := skills.resolve(key, versions)) else None,
         )
         for release, versions in needs
         if can_see_release(actor, release)
     ]
-    return Dependents(items=items, hidden=len(needs) - len(items), warnings=split_of(skills, actor, key))
+    return Dependents(items=items, hidden=len(needs) - len(items), warnings=find_split(skills, actor, key))
 
 
 async def check_none_stranded(
     follower: Follower, actor: Principal, skill: SkillRow, withdrawn: Collection[VersionRow]
 ) -> None:
-    """Call it under the lock, where a catalog that has caught up is exact."""
+    """Raise if withdrawing these versions would break a live skill. Only exact under the lock."""
     catalog = await follower.catch_up()
     stable = skill.stable
     stranded = []
     for release, versions in catalog.skills.needing(skill.key):
-        meeting = [row for row in stable if satisfies(row.semver, versions)]
-        if meeting and all(row in withdrawn for row in meeting):
+        matching = [row for row in stable if satisfies(row.semver, versions)]
+        if matching and all(row in withdrawn for row in matching):
             stranded.append(shown_name(actor, release))
     if stranded:
         raise Conflict(
@@ -75,44 +75,44 @@ async def check_none_stranded(
 
 
 def split_warnings(skills: Skills, actor: Principal, row: VersionRow) -> list[Finding]:
-    """The splits that the version is part of once it is live: of what it needs, and of its own skill."""
-    warnings = split_of(skills, actor, row.key, adding=[] if row.canary else [row.semver])
+    """Warn if, once this version is live, its skill or a dependency resolves to several versions."""
+    warnings = find_split(skills, actor, row.key, extra_versions=[] if row.canary else [row.semver])
     for skill_id, versions in row.manifest.needs:
-        warnings += split_of(skills, actor, skill_key(skill_id), also=[(row, versions)])
+        warnings += find_split(skills, actor, skill_key(skill_id), extra_users=[(row, versions)])
     return warnings
 
 
-def split_of(
+def find_split(
     skills: Skills,
     actor: Principal,
     key: str,
-    adding: Iterable[Version] = (),
-    also: Iterable[tuple[Release | VersionRow, str]] = (),
+    extra_versions: Iterable[Version] = (),
+    extra_users: Iterable[tuple[Release | VersionRow, str]] = (),
 ) -> list[Finding]:
-    """A warning if live skills resolve this one to different versions. It can count in further ones of either."""
+    """Warn if live skills resolve this one to different versions, counting any `extra_` ones as live."""
     releases = skills[key].stable if key in skills else []
     stable = {release.semver for release in releases if can_see_release(actor, release)}
-    offered = sorted(stable.union(adding), reverse=True)
-    if len(offered) < 2:
+    available = sorted(stable.union(extra_versions), reverse=True)
+    if len(available) < 2:
         return []
-    resolve = cache(lambda versions: next((each for each in offered if satisfies(each, versions)), None))
+    resolve = cache(lambda versions: next((each for each in available if satisfies(each, versions)), None))
     users: dict[Version, list[Release | VersionRow]] = defaultdict(list)
-    for user, versions in chain(also, skills.needing(key)):
+    for user, versions in chain(extra_users, skills.needing(key)):
         if version := resolve(versions):
             users[version].append(user)
     if len(users) < 2:
         return []
-    sides = "; ".join(f"{version} for {_some_names(actor, users[version])}" for version in sorted(users))
-    message = f"Live skills resolve {skills[key].id} to different versions: {sides}."
+    groups = "; ".join(f"{version} for {_list_names(actor, users[version])}" for version in sorted(users))
+    message = f"Live skills resolve {skills[key].id} to different versions: {groups}."
     return [Finding(code="dependency_split", message=message)]
 
 
-def _some_names(actor: Principal, users: list[Release | VersionRow]) -> str:
+def _list_names(actor: Principal, users: list[Release | VersionRow]) -> str:
     names = ", ".join(dict.fromkeys(shown_name(actor, user) for user in users[:5]))
     return f"{names} and {len(users) - 5} more" if len(users) > 5 else names
 
 
 def shown_name(actor: Principal, user: Release | VersionRow) -> str:
-    """A row is never hidden: it is the version that the actor is reading."""
+    """`id@version`, or a placeholder if it is hidden. A row never is: the actor is reading that version."""
     is_hidden = isinstance(user, Release) and not can_see_release(actor, user)
     return HIDDEN if is_hidden else f"{user.skill.id}@{user.version}"

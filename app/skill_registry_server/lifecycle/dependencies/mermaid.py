@@ -17,7 +17,7 @@ def _lines(skill_map: SkillMap) -> Iterator[str]:
     for skill in skill_map.skills:
         node = nodes[skill.id, skill.version] = f"skill{len(nodes)}"
         rows = [f"{skill.id} {skill.version}", *_row("in", skill.inputs), *_row("out", skill.outputs)]
-        yield f'{node}["{"<br/>".join(map(_text, rows))}"]' + ("" if skill.available else ":::unavailable")
+        yield f'{node}["{"<br/>".join(map(_escape, rows))}"]' + ("" if skill.available else ":::unavailable")
     services: dict[str, str] = {}
     for skill in skill_map.skills:
         node = nodes[skill.id, skill.version]
@@ -25,12 +25,12 @@ def _lines(skill_map: SkillMap) -> Iterator[str]:
             target = (need.id, need.resolves_to)
             if target not in nodes:
                 nodes[target] = f"skill{len(nodes)}"
-                yield f'{nodes[target]}["{_text(need.id)}"]:::unavailable'
-            yield f'{node} {"==>" if need.is_step else "-->"}|"{_text(need.range or "*")}"| {nodes[target]}'
+                yield f'{nodes[target]}["{_escape(need.id)}"]:::unavailable'
+            yield f'{node} {"==>" if need.is_step else "-->"}|"{_escape(need.range or "*")}"| {nodes[target]}'
         for service in skill.services:
             if service not in services:
                 services[service] = f"service{len(services)}"
-                yield f'{services[service]}[("{_text(service)}")]'
+                yield f'{services[service]}[("{_escape(service)}")]'
             yield f"{node} -.-> {services[service]}"
     yield "classDef unavailable stroke-dasharray: 5 5"
 
@@ -42,6 +42,6 @@ def _row(title: str, fields: list[MapField]) -> list[str]:
     return [f"{title}: {', '.join(names)}"] if fields else []
 
 
-def _text(text: str) -> str:
-    """Whatever could be Mermaid, Markdown or HTML becomes a numbered character."""
+def _escape(text: str) -> str:
+    """Escape whatever could be read as Mermaid, Markdown or HTML, as a numeric character code."""
     return re.sub(r"(?!: )[^\w .,?^…-]|\b_|_\b", lambda match: f"#{ord(match[0])};", text)

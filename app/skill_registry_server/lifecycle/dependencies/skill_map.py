@@ -1,4 +1,4 @@
-"""The live skills as a graph: what each takes, gives and depends on."""
+"""The live skills as a graph: their inputs, outputs and dependencies."""
 
 import asyncio
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import stopped
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
-from skill_registry_server.lifecycle.dependencies.dependents import split_of
+from skill_registry_server.lifecycle.dependencies.dependents import find_split
 from skill_registry_server.manifest.fields import Level, skill_key
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.skills.lookup import can_see_release
@@ -18,7 +18,7 @@ from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Sche
 
 
 class MapFilter(Model):
-    """What these select is shown with all that it depends on."""
+    """Selects the skills to show. All that they depend on is shown too."""
 
     skill: str | None = Field(default=None, description="This skill, and those that depend on it directly.")
     owner: str | None = None
@@ -59,39 +59,39 @@ class SkillMap(Model):
     warnings: list[Finding]
 
 
-async def skill_map(skills: Skills, actor: Principal, wanted: MapFilter) -> SkillMap:
+async def skill_map(skills: Skills, actor: Principal, filters: MapFilter) -> SkillMap:
     actor.require(*PEOPLE)
-    waiting = [release for release in _selected(skills, actor, wanted) if can_see_release(actor, release)]
+    queue = [release for release in _selected(skills, actor, filters) if can_see_release(actor, release)]
     shown: dict[Release, MapSkill] = {}
     needed: set[str] = set()
-    for release in waiting:
+    for release in queue:
         if release in shown:
             continue
-        found = {need: skills.resolve(*need) for need in release.manifest.needs}
-        resolved = {need: each for need, each in found.items() if each and can_see_release(actor, each)}
-        shown[release] = _drawn(skills, actor, release, resolved)
-        waiting += resolved.values()
+        targets = {need: skills.resolve(*need) for need in release.manifest.needs}
+        resolved = {need: each for need, each in targets.items() if each and can_see_release(actor, each)}
+        shown[release] = _map_entry(skills, actor, release, resolved)
+        queue += resolved.values()
         needed.update(each.skill.key for each in resolved.values())
         if len(shown) % 20 == 0:
             await asyncio.sleep(0)
     return SkillMap(
         skills=[shown[release] for release in sorted(shown, key=lambda each: (each.skill.key, each.semver))],
-        warnings=[warning for key in sorted(needed) for warning in split_of(skills, actor, key)],
+        warnings=[warning for key in sorted(needed) for warning in find_split(skills, actor, key)],
     )
 
 
-def _selected(skills: Skills, actor: Principal, wanted: MapFilter) -> Iterator[Release]:
-    key = skill_key(wanted.skill or "")
+def _selected(skills: Skills, actor: Principal, filters: MapFilter) -> Iterator[Release]:
+    key = skill_key(filters.skill or "")
     if _is_hidden(skills, actor, key):
         return
-    around = {key, *(release.skill.key for release in skills.dependents(key))}
+    neighbours = {key, *(release.skill.key for release in skills.dependents(key))}
     for skill in skills.values():
         release = skill.current or next((each for each in skill.releases if each.is_live), None)
         if (
             release
-            and (not key or skill.key in around)
-            and wanted.owner in (None, skill.owner)
-            and wanted.domain in (None, release.manifest.domain)
+            and (not key or skill.key in neighbours)
+            and filters.owner in (None, skill.owner)
+            and filters.domain in (None, release.manifest.domain)
         ):
             yield release
 
@@ -101,7 +101,7 @@ def _is_hidden(skills: Skills, actor: Principal, skill_id: str) -> bool:
     return skill is not None and not any(can_see_release(actor, release) for release in skill.releases)
 
 
-def _drawn(
+def _map_entry(
     skills: Skills, actor: Principal, release: Release, resolved: dict[tuple[str, str], Release]
 ) -> MapSkill:
     manifest = release.manifest
@@ -148,6 +148,6 @@ def _fields(schema: Schema | None) -> list[MapField]:
 
 def _type_of(graph: SchemaGraph, field: Schema | bool) -> str:
     parts = graph.applying(field, {"allOf", "anyOf", "oneOf"}) if isinstance(field, dict) else []
-    named = [part.get("type", "enum" if "enum" in part or "const" in part else []) for part in parts]
-    types = [kind for each in named for kind in ([each] if isinstance(each, str) else each)]
+    declared = [part.get("type", "enum" if "enum" in part or "const" in part else []) for part in parts]
+    types = [kind for each in declared for kind in ([each] if isinstance(each, str) else each)]
     return " | ".join(dict.fromkeys(types)) or "any"

@@ -19,6 +19,7 @@ class SetStepTeamsResponse(StepTeams, ChangeResponse):
 
 
 def missing_permission(skill: SkillRow, team: str) -> str | None:
+    """The error message if the team may not use the skill as a step, or else None."""
     if team in (skill.owner, *skill.step_teams):
         return None
     return (
@@ -35,7 +36,7 @@ async def get_step_teams(db: Database, actor: Principal, skill_id: str) -> StepT
 async def put_step_teams(
     db: Database, actor: Principal, skill_id: str, request: StepTeams
 ) -> SetStepTeamsResponse:
-    """The composites of a team that is taken off become unavailable at once."""
+    """Replace the list of teams. The composites of a team that is removed become unavailable at once."""
     async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
         teams = sorted(set(request.teams) - {skill.owner})

@@ -1,1 +1,1 @@
-"""What people look up about a skill. Nothing here changes one."""
+"""Read-only operations: browsing skills, their history and files, and explaining an agent's access."""

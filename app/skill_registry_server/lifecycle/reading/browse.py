@@ -1,4 +1,4 @@
-"""Reading skills, for people."""
+"""Listing and reading skills, for people rather than agents."""
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -31,27 +31,26 @@ class SkillFilter(Paging):
 
 
 async def list_skills(
-    db: Database, settings: Settings, actor: Principal, wanted: SkillFilter
+    db: Database, settings: Settings, actor: Principal, filters: SkillFilter
 ) -> Page[SkillRecord]:
     actor.require(*PEOPLE)
-
-    equal = [
-        (SkillRow.owner, wanted.owner),
-        (VersionRow.status, wanted.status),
-        (VersionRow.domain, wanted.domain),
-    ]
-    conditions = [column == value for column, value in equal if value]
-    if wanted.tag:
-        conditions.append(VersionRow.tag_lines.contains(f"\n{wanted.tag}\n", autoescape=True))
-    for word in (wanted.q or "").casefold().split():
+    equal = {
+        SkillRow.owner: filters.owner,
+        VersionRow.status: filters.status,
+        VersionRow.domain: filters.domain,
+    }
+    conditions = [column == value for column, value in equal.items() if value]
+    if filters.tag:
+        conditions.append(VersionRow.tag_lines.contains(f"\n{filters.tag}\n", autoescape=True))
+    for word in (filters.q or "").casefold().split():
         conditions.append(VersionRow.folded_text.contains(word, autoescape=True))
     async with db.read() as session:
         visible = await any_version_visible_to(session, actor, *conditions)
-        query = sa.select(SkillRow).where(SkillRow.key > (wanted.cursor or ""), visible)
-        skills = (await session.scalars(query.order_by(SkillRow.key).limit(wanted.limit + 1))).unique().all()
+        query = sa.select(SkillRow).where(SkillRow.key > (filters.cursor or ""), visible)
+        skills = (await session.scalars(query.order_by(SkillRow.key).limit(filters.limit + 1))).unique().all()
         await load_skills(session, needed_by(actor, (row for skill in skills for row in skill.versions)))
         records = [await _record(settings, session, actor, skill) for skill in skills]
-    return Page.cut(records, wanted, lambda record: skill_key(record.id))
+    return Page.cut(records, filters, lambda record: skill_key(record.id))
 
 
 async def get_skill(db: Database, settings: Settings, actor: Principal, skill_id: str) -> SkillRecord:

@@ -25,12 +25,7 @@ def _principal(catalog: Catalog, name: str) -> Principal:
 
 
 async def explain(
-    db: Database,
-    catalog: Catalog,
-    actor: Principal,
-    name: str,
-    skill_id: str,
-    context: dict[str, Any] | None = None,
+    db: Database, catalog: Catalog, actor: Principal, name: str, skill_id: str, context: dict[str, Any] | None
 ) -> Explanation:
     async with db.read() as session:
         await owned_skill(session, actor, skill_id)
@@ -39,15 +34,14 @@ async def explain(
     if isinstance(access, Denial):
         return Explanation(visible=False, version=None, reason=access.reason)
     release = access.release
-    if trouble := skills.standing(release).unmet_dependency or unavailable(skills, release, db.clock.time()):
-        return Explanation(
-            visible=False, version=release.version, reason=f"It is granted, but unavailable: {trouble}."
-        )
+    if cause := skills.standing(release).unmet_dependency or unavailable(skills, release, db.clock.time()):
+        reason = f"It is granted, but unavailable: {cause}."
+        return Explanation(visible=False, version=release.version, reason=reason)
     granted = ", ".join(grant.skills for grant in access.grants)
     return Explanation(visible=True, version=release.version, reason=f"It is granted through: {granted}.")
 
 
 def view_of(catalog: Catalog, actor: Principal, name: str, context: dict[str, Any] | None = None) -> View:
-    """What a principal would list, for ops."""
+    """The skills that a principal's list would show. Only ops may ask."""
     actor.require(Role.OPS)
     return catalog.view(_principal(catalog, name), context)

@@ -27,26 +27,24 @@ class FileList(Model):
 
 
 class FileDiff(Model):
-    against: str | None = Field(description="None if there is no earlier release, so that all is new.")
+    against: str | None = Field(description="Null if there is no earlier release, so that all is new.")
     items: list[FileChange]
 
 
 async def list_files(db: Database, actor: Principal, skill_id: str, version: str) -> FileList:
     manifest = await _manifest(db, actor, skill_id, version)
-    written = {path: jsontext.digest_bytes(content) for path, content in _skill_md(manifest).items()}
-    return FileList(
-        items=[FileEntry(path=p, digest=digest) for p, digest in (written | manifest.files).items()]
-    )
+    digests = {path: jsontext.digest_bytes(content) for path, content in _skill_md(manifest).items()}
+    digests |= manifest.files
+    return FileList(items=[FileEntry(path=path, digest=digest) for path, digest in digests.items()])
 
 
 async def read_file(db: Database, actor: Principal, skill_id: str, version: str, path: str) -> bytes:
     manifest = await _manifest(db, actor, skill_id, version)
-    found = (
-        await read_paths(db, {path: manifest.files[path]}) if path in manifest.files else _skill_md(manifest)
-    )
-    if path not in found:
-        raise NotFound(f"{manifest.id} {manifest.version} has no file {path}.", code="file_not_found")
-    return found[path]
+    if path in manifest.files:
+        return (await read_paths(db, {path: manifest.files[path]}))[path]
+    if path in (generated := _skill_md(manifest)):
+        return generated[path]
+    raise NotFound(f"{manifest.id} {manifest.version} has no file {path}.", code="file_not_found")
 
 
 async def download_bundle(db: Database, actor: Principal, skill_id: str, version: str) -> bytes:
@@ -58,14 +56,11 @@ async def download_bundle(db: Database, actor: Principal, skill_id: str, version
 async def diff_files(
     db: Database, actor: Principal, skill_id: str, version: str, against: str | None = None
 ) -> FileDiff:
-    """By default, against the nearest lower version that was ever published."""
+    """Diff a version's files, by default against the nearest lower version that was ever published."""
     async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        lower = (
-            other
-            for other in visible_versions(actor, row.skill)
-            if other.published_at and other.semver < row.semver
-        )
+        published = (other for other in visible_versions(actor, row.skill) if other.published_at)
+        lower = (other for other in published if other.semver < row.semver)
         base = await version_for(session, actor, skill_id, against) if against else next(lower, None)
 
     async def differing(manifest: Manifest, other: Manifest | None) -> dict[str, bytes]:
@@ -74,9 +69,8 @@ async def diff_files(
 
     old = await differing(base.manifest, row.manifest) if base else {}
     new = await differing(row.manifest, base.manifest if base else None)
-    return FileDiff(
-        against=base.version if base else None, items=await asyncio.to_thread(diff_contents, old, new)
-    )
+    changes = await asyncio.to_thread(diff_contents, old, new)
+    return FileDiff(against=base.version if base else None, items=changes)
 
 
 async def _manifest(db: Database, actor: Principal, skill_id: str, version: str) -> Manifest:
@@ -85,5 +79,5 @@ async def _manifest(db: Database, actor: Principal, skill_id: str, version: str)
 
 
 def _skill_md(manifest: Manifest) -> dict[str, bytes]:
-    """Instructions live in the manifest. Reviewers read them as the file that agents will get."""
+    """The manifest's instructions, if any, as the SKILL.md that agents will get."""
     return {"SKILL.md": export_skill_md(manifest)} if manifest.instructions else {}

@@ -1,4 +1,4 @@
-"""What a skill has been, and what lies between two of its versions."""
+"""A skill's published versions, and the contract diff between two versions."""
 
 import asyncio
 from datetime import datetime
@@ -32,8 +32,8 @@ class ContractDiff(Model):
     id: str
     from_version: str
     to_version: str
-    step: VersionBump = Field(description="The step that the changes need.")
-    smallest_version: str = Field(description="The first number after `from_version` that makes that step.")
+    step: VersionBump = Field(description="The version bump that the changes need.")
+    smallest_version: str = Field(description="The lowest version after `from_version` with that bump.")
     changes: list[ContractChange]
 
 
@@ -47,7 +47,7 @@ async def history(db: Database, actor: Principal, skill_id: str, paging: Paging)
         try:
             last = parse_version(paging.cursor)
         except ValueError:
-            raise Invalid("The cursor is not one of this listing.") from None
+            raise Invalid("The cursor does not belong to this listing.") from None
         rows = [row for row in rows if row.semver < last]
     entries = [_entry(row, redactor) for row in rows[: paging.limit + 1]]
     return Page.cut(entries, paging, lambda entry: entry.version)
@@ -61,7 +61,7 @@ def _entry(row: VersionRow, redactor: Redactor) -> HistoryEntry:
 async def diff_versions(
     db: Database, actor: Principal, skill_id: str, old: str | None = None, new: str | None = None
 ) -> ContractDiff:
-    """By default, from the release before `new`, to the highest version."""
+    """Diff two versions' contracts. `new` defaults to the highest version, and `old` to the release before it."""
     async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
         highest = visible_versions(actor, skill)[0]
@@ -84,12 +84,12 @@ async def contract_diff(old: VersionRow, new: VersionRow, redactor: Redactor | N
         redacted_manifest(redactor, row.manifest) if redactor else row.manifest for row in (old, new)
     )
     changes = await asyncio.to_thread(lambda: diff_manifests(*manifests))
-    step = largest_bump(changes)
+    bump = largest_bump(changes)
     return ContractDiff(
         id=new.skill.id,
         from_version=old.version,
         to_version=new.version,
-        step=step,
-        smallest_version=str(smallest_after(old.semver, step)),
+        step=bump,
+        smallest_version=str(smallest_after(old.semver, bump)),
         changes=changes,
     )

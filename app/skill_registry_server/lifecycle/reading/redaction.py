@@ -1,4 +1,4 @@
-"""Takes the names of skills that a reader may not see out of the skills that refer to them."""
+"""Redacts the ids of skills that a reader may not see from the records that refer to them."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -19,15 +19,15 @@ _STEP_TEXTS = ("id", "skill", "when", "arguments", "fallback")
 
 
 async def redactor_for(session: AsyncSession, actor: Principal, skill_ids: Iterable[str]) -> Redactor:
-    """Hides those of the skills that exist and that the person may not see."""
-    named = list(dict.fromkeys(skill_ids))
-    await load_skills(session, named)
-    skills = [await find_skill(session, skill_id) for skill_id in named]
+    """A redactor for those of these skills that exist and that the actor may not see."""
+    unique_ids = list(dict.fromkeys(skill_ids))
+    await load_skills(session, unique_ids)
+    skills = [await find_skill(session, skill_id) for skill_id in unique_ids]
     return Redactor(skill.id for skill in skills if skill and not visible_versions(actor, skill))
 
 
 def needed_by(actor: Principal, rows: Iterable[VersionRow]) -> list[str]:
-    """The dependencies to check. A team reads its own manifests as it wrote them."""
+    """The dependencies that may need redacting. A team reads its own manifests unredacted."""
     return [needed for row in rows if not actor.is_in(row.skill.owner) for needed, _ in row.manifest.needs]
 
 
@@ -57,7 +57,7 @@ def redacted_manifest(redactor: Redactor, manifest: Manifest) -> Manifest:
 
 
 def _redacted_document(redactor: Redactor, document: dict[str, Any]) -> dict[str, Any]:
-    """Covers the wiring, and the changelog, which can be generated. Other prose is left as its author wrote it."""
+    """Redact dependencies, steps and the changelog, which can be generated. The author's other prose stays."""
 
     def redacted(fields: dict[str, Any], *names: str) -> dict[str, Any]:
         return fields | {name: redactor.data(fields[name]) for name in names if name in fields}

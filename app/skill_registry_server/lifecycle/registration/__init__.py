@@ -1,1 +1,1 @@
-"""Taking in a version, from a manifest or an archive, and what it must meet."""
+"""Registering a version from a manifest or an archive, and the checks that it must pass."""

@@ -1,6 +1,4 @@
-"""Chooses the version and changelog of content that came without them."""
-
-from typing import Any
+"""Generates the version number and the changelog for an upload that lacks them."""
 
 from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.contracts.numbering import VersionPolicy
@@ -14,7 +12,7 @@ _CHANGES_LISTED = 20
 
 
 def with_next_version(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
-    """`rows` are the skill's versions, highest first. One that was never published is replaced."""
+    """Number the manifest after `rows`, the skill's versions, highest first. An unpublished one is replaced."""
     if not rows:
         return manifest
     published = [row for row in rows if row.published_at]
@@ -40,10 +38,9 @@ def with_changelog(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
 
 
 def _is_unchanged(manifest: Manifest, row: VersionRow) -> bool:
-    """An import is unchanged if its source is, whatever the team has since edited here."""
+    """Whether the row has the same content. For an import only the source counts, not the team's later edits."""
     stored = row.manifest
     if (origin := origin_of(manifest)) and origin == origin_of(stored):
         return True
-    chosen: dict[str, Any] = {"id": stored.id, "version": stored.version}
-    chosen["changelog"] = manifest.changelog or stored.changelog
-    return source_hash(manifest.model_copy(update=chosen)) == row.source_hash
+    same = {"id": stored.id, "version": stored.version, "changelog": manifest.changelog or stored.changelog}
+    return source_hash(manifest.model_copy(update=same)) == row.source_hash

@@ -1,4 +1,4 @@
-"""Registering a version. It is read before the lock is taken, and stored inside it."""
+"""Registering a version. It is parsed and linted outside the lock, and stored under it."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -20,8 +20,11 @@ from skill_registry_server.db.files import store_files
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.domains import check_domain
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
-from skill_registry_server.lifecycle.registration.listed_files import check_listed_files, entry_findings
-from skill_registry_server.lifecycle.registration.references import check_references
+from skill_registry_server.lifecycle.registration.references import (
+    check_listed_files,
+    check_references,
+    entry_findings,
+)
 from skill_registry_server.lifecycle.registration.version_bump import check_bump, prepare_bump_check
 from skill_registry_server.lifecycle.release.publish import publish_if_asked
 from skill_registry_server.lifecycle.reviews.submit import (
@@ -40,7 +43,7 @@ from skill_registry_server.search.golden.collisions import collision_findings
 from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
 from skill_registry_server.skills.status import set_status
 
-_READ_IN_A_THREAD_BYTES = 16 * 1024
+_MAX_INLINE_PARSE_BYTES = 16 * 1024
 
 
 class RegisterOptions(Model):
@@ -53,6 +56,8 @@ class RegisterOptions(Model):
 
 @dataclass
 class Submission:
+    """A parsed and linted manifest, ready to be stored."""
+
     manifest: Manifest
     """Without its owner, which belongs to the skill."""
     owner: str | None
@@ -98,16 +103,16 @@ async def read_submission(
 ) -> Submission:
     def read() -> Submission:
         complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
-        written, findings = parse_manifest(complete)
-        findings += unused + entry_findings(written)
-        manifest = written.model_copy(update={"owner": None})
-        return Submission(manifest, written.owner, source_hash(manifest), findings + lint(manifest), options)
+        parsed, findings = parse_manifest(complete)
+        findings += unused + entry_findings(parsed)
+        manifest = parsed.model_copy(update={"owner": None})
+        return Submission(manifest, parsed.owner, source_hash(manifest), findings + lint(manifest), options)
 
     actor.require(Role.AUTHOR)
     size, limit = len(jsontext.encode(document)), settings.max_body_bytes
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
-    submission = await asyncio.to_thread(read) if size > _READ_IN_A_THREAD_BYTES else read()
+    submission = await asyncio.to_thread(read) if size > _MAX_INLINE_PARSE_BYTES else read()
     await prepare_bump_check(skills, submission.manifest, submission.source_hash)
     return submission
 
@@ -120,7 +125,7 @@ async def store_submission(
     actor: Principal,
     submission: Submission,
 ) -> RegisterResult:
-    skill, row = await _place(catalog, change.session, actor, submission, change.now)
+    skill, row = await _validate(catalog, change.session, actor, submission, change.now)
     stored = row is None or row.source_hash != submission.source_hash
     if row is None:
         add_skill(change.session, skill)
@@ -128,7 +133,7 @@ async def store_submission(
         change.session.add(row)
     if stored:
         await store_files(db, change.session, submission.files)
-        _fill(row, actor, submission)
+        _set_content(row, actor, submission)
         set_status(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval:
         ask_for_publication(change, row)
@@ -147,20 +152,20 @@ async def preview_submission(
 ) -> RegisterResult:
     """The record that registering would give. The session is never flushed."""
     now = db.clock.now()
-    skill, row = await _place(catalog, session, actor, submission, now)
+    skill, row = await _validate(catalog, session, actor, submission, now)
     if row is None or row.source_hash != submission.source_hash:
         row = row or _new_version(skill, submission, now)
-        _fill(row, actor, submission)
+        _set_content(row, actor, submission)
         row.status = Status.DRAFT
     if row.status == Status.DRAFT and submission.goes_to_review:
         row.status = submitted_status(settings, row)
     return RegisterResult(version_record(settings, row), False)
 
 
-async def _place(
+async def _validate(
     catalog: Catalog, session: AsyncSession, actor: Principal, submission: Submission, now: datetime
 ) -> tuple[SkillRow, VersionRow | None]:
-    """Makes every check that depends on what is stored, and changes nothing."""
+    """Run the checks that need stored data, and return the skill and the version's row, if it exists."""
     manifest = submission.manifest
     skill = await find_skill(session, manifest.id) or SkillRow(
         key=manifest.key,
@@ -197,14 +202,9 @@ async def _place(
 
 def _only_team(actor: Principal) -> str:
     if len(actor.teams) != 1:
-        advice = (
-            f"name one of your teams: {', '.join(sorted(actor.teams))}"
-            if actor.teams
-            else "you are in no team"
-        )
-        raise Invalid(
-            "The manifest needs an `owner`.", code="invalid_manifest", errors=[FieldError("/owner", advice)]
-        )
+        teams = ", ".join(sorted(actor.teams))
+        error = FieldError("/owner", f"name one of your teams: {teams}" if teams else "you are in no team")
+        raise Invalid("The manifest needs an `owner`.", code="invalid_manifest", errors=[error])
     return next(iter(actor.teams))
 
 
@@ -219,8 +219,8 @@ def _new_version(skill: SkillRow, submission: Submission, now: datetime) -> Vers
     )
 
 
-def _fill(row: VersionRow, actor: Principal, submission: Submission) -> None:
-    """New content voids approvals, and a wish to publish that was made for other content."""
+def _set_content(row: VersionRow, actor: Principal, submission: Submission) -> None:
+    """Put new content in a row. That voids its approvals, and any request to publish on approval."""
     manifest = row.manifest = submission.manifest
     row.document = jsontext.dumps(manifest.document())
     row.source_hash = submission.source_hash

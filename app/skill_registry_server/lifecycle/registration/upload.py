@@ -37,7 +37,7 @@ class UploadOptions(RegisterOptions):
 
 
 def max_archive_bytes(settings: Settings) -> int:
-    """Files that do not compress are a little larger packed."""
+    """The size limit of an upload. Files that do not compress are a little larger in an archive."""
     return settings.max_bundle_bytes + 2048 * settings.max_bundle_files
 
 
@@ -45,7 +45,7 @@ async def upload(
     registry: Registry, actor: Principal, archive: bytes, options: UploadOptions
 ) -> RegisterResult:
     actor.require(Role.AUTHOR)
-    bundle = await asyncio.to_thread(_open, registry.settings, archive, options.folder)
+    bundle = await asyncio.to_thread(_read_archive, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None
     document = bundle.document if has_version else {**bundle.document, "version": FIRST_VERSION}
     submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
@@ -68,7 +68,7 @@ async def upload(
     return await register_submission(registry, actor, submission)
 
 
-def _open(settings: Settings, archive: bytes, folder: str | None) -> Bundle:
+def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> Bundle:
     try:
         files = unpack(archive, max_files=settings.max_bundle_files, max_bytes=settings.max_bundle_bytes)
     except BundleTooLarge as error:
@@ -79,7 +79,7 @@ def _open(settings: Settings, archive: bytes, folder: str | None) -> Bundle:
 
 
 def _check_same_source(manifest: Manifest, skill: SkillRow) -> None:
-    """Two sources that happen to give one id must not become versions of each other."""
+    """Raise if the skill came from another source: two that share an id are not versions of each other."""
     source = origin_of(manifest).get("source")
     known = [origin_of(row.manifest).get("source") for row in skill.highest_first()]
     if source and source not in known:

@@ -1,4 +1,4 @@
-"""The version step and the changelog, enforced at registration and again at publication."""
+"""Enforces the version bump and the changelog, at registration and again at publication."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from skill_registry_server.manifest.model import Manifest
 
 
 @dataclass(frozen=True)
-class _Content:
+class _CacheKey:
     source_hash: str
     is_live: bool
     manifest: Manifest = field(compare=False)
@@ -26,7 +26,7 @@ async def check_bump(skill: SkillRow, manifest: Manifest, source_hash: str) -> N
 
 
 async def prepare_bump_check(skills: Skills, manifest: Manifest, source_hash: str) -> None:
-    """Makes the comparison before the lock is taken. Inside, it is made again only if a release came or went."""
+    """Warm the cache outside the lock, so that `check_bump` diffs again only if the releases have changed."""
     if skill := skills.get(manifest.key):
         with suppress(Invalid):
             await _check(skill.releases, manifest, source_hash)
@@ -40,8 +40,8 @@ async def _check(published: Sequence[VersionRow | Release], manifest: Manifest, 
     others = [each for each in published if each.semver > version] + nearest
     error = None
     if others:
-        contents = tuple(_Content(each.source_hash, each.status in LIVE, each.manifest) for each in others)
-        error = await asyncio.to_thread(_refusal, _Content(source_hash, False, manifest), contents)
+        contents = tuple(_CacheKey(each.source_hash, each.status in LIVE, each.manifest) for each in others)
+        error = await asyncio.to_thread(_bump_error, _CacheKey(source_hash, False, manifest), contents)
     errors = []
     if lower and not (manifest.changelog or "").strip():
         errors.append(FieldError("/changelog", f"say what has changed since {lower[0].version}"))
@@ -53,7 +53,7 @@ async def _check(published: Sequence[VersionRow | Release], manifest: Manifest, 
 
 
 @lru_cache(maxsize=64)
-def _refusal(content: _Content, others: tuple[_Content, ...]) -> Invalid | None:
+def _bump_error(content: _CacheKey, others: tuple[_CacheKey, ...]) -> Invalid | None:
     live = [each.manifest.semver for each in others if each.is_live]
     try:
         VersionPolicy(content.manifest, [each.manifest for each in others], live).check()

@@ -1,1 +1,1 @@
-"""Publishing a version, taking it back, and who would notice."""
+"""Trying, publishing, rolling back, deprecating, retiring and disabling, and whom each would affect."""

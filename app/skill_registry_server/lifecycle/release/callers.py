@@ -28,17 +28,17 @@ class Callers(Model):
 async def list_callers(
     db: Database, call_log: CallLog, actor: Principal, skill_id: str, version: str
 ) -> Callers:
-    """Everyone who has ever called it, the latest first."""
+    """Everyone who has ever called a version, the latest first."""
     await call_log.flush()
     async with db.read() as session:
-        return Callers(
-            items=await _callers(session, [await owned_version(session, actor, skill_id, version)])
-        )
+        row = await owned_version(session, actor, skill_id, version)
+        return Callers(items=await _callers(session, [row]))
 
 
 async def record_with_callers(
     settings: Settings, session: AsyncSession, actor: Principal, row: VersionRow, now: datetime
 ) -> VersionRecord:
+    """A version's record, with its recent callers if it is deprecated and the actor is its owner or ops."""
     record = version_record(settings, row)
     if row.status != Status.DEPRECATED or not (actor.owns(row.skill.owner) or actor.has(Role.OPS)):
         return record
@@ -62,9 +62,9 @@ async def _recent(session: AsyncSession, rows: Sequence[VersionRow], now: dateti
 async def _callers(
     session: AsyncSession, rows: Sequence[VersionRow], *conditions: sa.ColumnElement[bool]
 ) -> list[CallerUsage]:
-    found = await session.scalars(
+    usage = await session.scalars(
         sa.select(UsageRow)
         .where(UsageRow.key == rows[0].key, UsageRow.version.in_([row.version for row in rows]), *conditions)
         .order_by(UsageRow.last_called_at.desc())
     )
-    return [CallerUsage.model_validate(each) for each in found]
+    return [CallerUsage.model_validate(each) for each in usage]

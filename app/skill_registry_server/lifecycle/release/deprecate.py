@@ -31,7 +31,7 @@ class DeprecateRequest(ReasonRequest):
 
     @field_validator("sunset")
     @classmethod
-    def _has_a_zone(cls, sunset: datetime | None) -> datetime | None:
+    def _normalise_sunset(cls, sunset: datetime | None) -> datetime | None:
         if sunset and not 2000 <= sunset.year < 9999:
             raise ValueError("give a date between the years 2000 and 9998")
         return sunset and in_utc(sunset)
@@ -46,15 +46,12 @@ async def deprecate(
     version: str | None,
     request: DeprecateRequest,
 ) -> VersionRecord:
-    """With no version, it covers all the live ones, and answers with the highest."""
+    """Deprecate one version, or with None all the live ones and return the highest."""
     await call_log.flush()
     async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
-        rows = (
-            [await owned_version(change.session, actor, skill_id, version)]
-            if version
-            else live_versions(skill)
-        )
+        named = version and await owned_version(change.session, actor, skill_id, version)
+        rows = [named] if named else live_versions(skill)
         require_status(rows[0], "deprecate it", LIVE)
         if request.replaced_by:
             await _check_successor(change.session, actor, skill, rows, request.replaced_by)
@@ -70,11 +67,11 @@ async def deprecate(
 async def _check_successor(
     session: AsyncSession, actor: Principal, skill: SkillRow, rows: list[VersionRow], replaced_by: str
 ) -> None:
-    named, _, wanted = replaced_by.partition("@")
-    successor = await find_skill(session, named)
+    skill_id, _, version = replaced_by.partition("@")
+    successor = await find_skill(session, skill_id)
     if successor is None:
-        successor, wanted = skill, replaced_by
+        successor, version = skill, replaced_by
     others = [row for row in successor.stable if row not in rows and can_see(actor, row)]
-    if not any(wanted in ("", row.version) for row in others):
-        error = FieldError("/replaced_by", "name another live skill or version that is no canary")
+    if not any(version in ("", row.version) for row in others):
+        error = FieldError("/replaced_by", "name another live skill or version that is not a canary")
         raise Invalid(f"Agents could not use {replaced_by} instead.", errors=[error])

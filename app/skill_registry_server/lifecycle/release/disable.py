@@ -1,4 +1,4 @@
-"""The emergency stop. No gate stands in its way."""
+"""Disabling and enabling a skill: the emergency stop, which no check can block."""
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
@@ -7,7 +7,7 @@ from skill_registry_server.core.reason import Reason
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record
-from skill_registry_server.lifecycle.release.affected import Affected, affected_by
+from skill_registry_server.lifecycle.release.impact import Affected, affected_by
 from skill_registry_server.skills.lookup import owned_skill
 
 

@@ -1,4 +1,4 @@
-"""Who a step would affect, worked out by asking the permission function about a changed copy of the skill."""
+"""Which agents and dependent skills a lifecycle action would affect."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.access.visibility import HIDDEN
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.follower import Follower
@@ -17,10 +18,15 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import Status
 from skill_registry_server.lifecycle.canaries.canary import WidenRequest
 from skill_registry_server.lifecycle.dependencies.dependents import shown_name
-from skill_registry_server.lifecycle.release.affected import Affected, affected_by
-from skill_registry_server.skills.lookup import owned_version, skill_for
+from skill_registry_server.skills.lookup import can_see_release, owned_version, skill_for
 
 Edit = Callable[[Release], None]
+"""Applies an action to a copy of a release, for `impact_of`."""
+
+
+class Affected(Model):
+    agents: list[str]
+    dependents: list[str]
 
 
 class VersionMove(Model):
@@ -40,7 +46,7 @@ class Impact(Model):
 
 
 def unchanged(release: Release) -> None:
-    """For a step that leaves everyone on their version."""
+    """For an action that leaves everyone on their version."""
 
 
 def withdrawn(release: Release) -> None:
@@ -61,39 +67,59 @@ def widened(request: WidenRequest) -> Edit:
 
 
 async def who_may_call(db: Database, catalog: Catalog, actor: Principal, skill_id: str) -> dict[str, Access]:
-    """It names agents, so it is for the owner, reviewers and ops."""
+    """The agents that are granted a skill. Only its owner, reviewers and ops may learn their names."""
     async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
     actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
     return catalog.users(skill.key)
 
 
+def affected_by(catalog: Catalog, actor: Principal, key: str) -> Affected:
+    """Who is affected if the skill stops: its agents, its transitive dependents, and their agents."""
+    skills = catalog.skills
+    keys, queue = {key}, [key]
+    dependents: set[str] = set()
+    for dependency in queue:
+        for release in skills.dependents(dependency):
+            dependents.add(release.skill.id if can_see_release(actor, release) else HIDDEN)
+            if release.skill.key not in keys:
+                keys.add(release.skill.key)
+                queue.append(release.skill.key)
+    # Cached by grants: many agents share theirs, and a skill may have thousands of dependents.
+    granted: dict[str, set[str]] = {}
+    agents = []
+    for name, principal in sorted(catalog.directory.principals.items()):
+        grants = principal.grants
+        if grants.signature not in granted:
+            granted[grants.signature] = keys.intersection(grants.named_among(keys))
+        if any(_resolved(skills, principal, each) for each in granted[grants.signature]):
+            agents.append(name)
+    return Affected(agents=agents, dependents=sorted(dependents))
+
+
 async def impact_of(
     db: Database, follower: Follower, actor: Principal, skill_id: str, version: str, edit: Edit
 ) -> Impact:
+    """Preview an action, by comparing what each agent gets now and from an edited copy of the skill."""
     async with db.read() as session:
         row = await owned_version(session, actor, skill_id, version)
     catalog = await follower.catch_up()
-    key = row.key
+    key, skills = row.key, catalog.skills
     if not row.published_at:
         raise Conflict(f"{row.skill.id} {row.version} was never published.", code="wrong_status")
     changed = Skills()
-    changed.update(catalog.skills)
-    changed[key] = _edited(catalog.skills[key], row.version, edit)
+    changed.update(skills)
+    changed[key] = _edited(skills[key], row.version, edit)
     changed.touch([key])
 
     moves = [
-        VersionMove(
-            agent=name,
-            before=_version(catalog.skills, principal, key),
-            after=_version(changed, principal, key),
-        )
-        for name, principal in sorted(catalog.directory.principals.items())
+        VersionMove(agent=name, before=_resolved(skills, agent, key), after=_resolved(changed, agent, key))
+        for name, agent in sorted(catalog.directory.principals.items())
     ]
     stranded = [
         shown_name(actor, release)
-        for release, versions in catalog.skills.needing(key)
-        if catalog.skills.resolve(key, versions) and not changed.resolve(key, versions)
+        for release, versions in skills.needing(key)
+        if skills.resolve(key, versions) and not changed.resolve(key, versions)
     ]
     current = changed[key].current
     return Impact(
@@ -116,6 +142,6 @@ def _edited(skill: Skill, version: str, edit: Edit) -> Skill:
     return copy
 
 
-def _version(skills: Skills, principal: Principal, key: str) -> str | None:
+def _resolved(skills: Skills, principal: Principal, key: str) -> str | None:
     access = decide(skills, principal, key, None, None)
     return access.release.version if isinstance(access, Access) else None

@@ -12,6 +12,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.catalog.entries import Canary
+from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.errors import Conflict, Forbidden, RegistryError
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
@@ -32,6 +33,7 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.storage import to_stored
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.gate import GateOutdated, GateResult, pass_gate, require_current_gate
+from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import reopen_reviews, require_approvals
 from skill_registry_server.skills.status import record_event, require_content, require_status, set_status
@@ -50,8 +52,12 @@ class PublishRequest(Model, json_schema_extra={"examples": [{}, {"canary_percent
         return self.canary_percent is not None or bool(self.canary_agents)
 
 
+class _PromoteRequest(PublishRequest):
+    """Like an empty `PublishRequest`, except that the version must be live already."""
+
+
 class PublishPlan(NamedTuple):
-    """What the checks outside the lock passed."""
+    """A publication that has passed the checks that run outside the lock."""
 
     skill_id: str
     version: str
@@ -59,28 +65,22 @@ class PublishPlan(NamedTuple):
     request: PublishRequest
     gate: GateResult | None
     """None if the version was live already, and nothing was checked."""
-    promotion_only: bool
 
 
 async def publish(
-    registry: Registry,
-    actor: Principal,
-    skill_id: str,
-    version: str,
-    request: PublishRequest,
-    *,
-    promotion_only: bool = False,
+    registry: Registry, actor: Principal, skill_id: str, version: str, request: PublishRequest
 ) -> VersionRecord:
-    """Start over if another release or a new golden case lands between the checks and the lock."""
-    started = time.monotonic()
+    """Publish a version. Starts over if a release or a golden case lands between the checks and the lock."""
+    db, settings, started = registry.db, registry.settings, time.monotonic()
     while True:
         try:
-            async with registry.db.read() as session:
-                cleared = await plan_publication(
-                    registry, session, actor, skill_id, version, request, promotion_only
+            async with db.read() as session:
+                row = await owned_version(session, actor, skill_id, version)
+                plan = await plan_publication(
+                    registry.search, registry.follower, session, actor, row, request
                 )
-            async with registry.db.change(actor.name) as change:
-                return await store_publication(registry.settings, registry.catalog, change, actor, cleared)
+            async with db.change(actor.name) as change:
+                return await store_publication(settings, registry.catalog, change, actor, plan)
         except GateOutdated:
             elapsed = time.monotonic() - started
             if elapsed > _RETRY_SECONDS:
@@ -91,16 +91,15 @@ async def publish(
 
 async def promote(registry: Registry, actor: Principal, skill_id: str, version: str) -> VersionRecord:
     """Give a canary to everyone, if it passes review and the golden cases as the catalog is now."""
-    return await publish(registry, actor, skill_id, version, PublishRequest(), promotion_only=True)
+    return await publish(registry, actor, skill_id, version, _PromoteRequest())
 
 
-def _is_live(row: VersionRow, promotion_only: bool) -> bool:
-    """Raise if the status does not fit: publishing must not revive a deprecated version, nor promoting any."""
-    if promotion_only:
+def _require_publishable_status(row: VersionRow, request: PublishRequest) -> None:
+    """Publishing must not revive a deprecated version, and promoting must not revive any."""
+    if isinstance(request, _PromoteRequest):
         require_status(row, "promote it", LIVE)
     elif row.status == Status.DEPRECATED:
         require_status(row, "publish it", [Status.APPROVED, Status.ROLLED_BACK])
-    return row.status in LIVE
 
 
 def _is_promotion(row: VersionRow, request: PublishRequest) -> bool:
@@ -108,43 +107,45 @@ def _is_promotion(row: VersionRow, request: PublishRequest) -> bool:
 
 
 async def plan_publication(
-    registry: Registry,
+    search: SearchService,
+    follower: Follower,
     session: AsyncSession,
     actor: Principal,
-    skill_id: str,
-    version: str,
+    row: VersionRow,
     request: PublishRequest,
-    promotion_only: bool = False,
 ) -> PublishPlan:
-    row = await owned_version(session, actor, skill_id, version)
-    is_live, gate = _is_live(row, promotion_only), None
+    """Run the slow checks, outside the lock."""
+    _require_publishable_status(row, request)
+    is_live, gate = row.status in LIVE, None
     if not is_live or _is_promotion(row, request):
         if unsupported := row.manifest.unsupported:
             detail = f"{row.skill.id} {row.version} cannot be published: {unsupported.reason}."
             raise Conflict(detail, code="unsupported_version")
-        require_approvals(registry.settings, row)
+        require_approvals(search.settings, row)
         if not is_live:
             await check_bump(row.skill, row.manifest, row.source_hash)
-        gate = await pass_gate(registry.search, registry.follower, session, actor, row)
-    return PublishPlan(skill_id, version, row.source_hash, request, gate, promotion_only)
+        gate = await pass_gate(search, follower, session, actor, row)
+    return PublishPlan(row.skill.id, row.version, row.source_hash, request, gate)
 
 
 async def store_publication(
-    settings: Settings, catalog: Catalog, change: Change, actor: Principal, cleared: PublishPlan
+    settings: Settings, catalog: Catalog, change: Change, actor: Principal, plan: PublishPlan
 ) -> VersionRecord:
-    row = await owned_version(change.session, actor, cleared.skill_id, cleared.version)
-    request, is_live = cleared.request, _is_live(row, cleared.promotion_only)
+    """Publish under the lock. Raises `GateOutdated` if the plan no longer holds."""
+    row = await owned_version(change.session, actor, plan.skill_id, plan.version)
+    request, is_live = plan.request, row.status in LIVE
+    _require_publishable_status(row, request)
     if is_live and not _is_promotion(row, request):
         if row.canary:
             # A late retry must not fail because the share has grown since.
             percent = max(request.canary_percent or 0, canary_of(row).percent)
             store_widening(settings, change, row, percent, request.canary_agents)
         return version_record(settings, row)
-    require_content(row, cleared.source_hash)
+    require_content(row, plan.source_hash)
     require_approvals(settings, row)
-    if cleared.gate is None:
+    if plan.gate is None:
         raise GateOutdated
-    await require_current_gate(change, cleared.gate)
+    await require_current_gate(change, plan.gate)
 
     previous = row.skill.current
     if is_live:
@@ -154,7 +155,7 @@ async def store_publication(
         await _make_live(catalog, change, row, request)
     reopen_reviews(settings, change, row.skill, previous)
     record = version_record(settings, row)
-    record.findings.extend(cleared.gate.findings)
+    record.findings.extend(plan.gate.findings)
     record.findings.extend(split_warnings(catalog.skills, actor, row))
     return record
 
@@ -165,9 +166,8 @@ async def _make_live(catalog: Catalog, change: Change, row: VersionRow, request:
     await check_bump(row.skill, row.manifest, row.source_hash)
     await check_dependencies(change.session, catalog.skills, row)
 
-    canary = Canary(
-        percent=request.canary_percent or 0, agents=tuple(request.canary_agents), since=change.now
-    )
+    percent, agents = request.canary_percent or 0, tuple(request.canary_agents)
+    canary = Canary(percent=percent, agents=agents, since=change.now)
     row.canary = to_stored(canary) if request.is_canary else None
     row.published_at = row.published_at or change.now
     row.deprecation = row.reason = None
@@ -177,6 +177,7 @@ async def _make_live(catalog: Catalog, change: Change, row: VersionRow, request:
 
 
 def require_destination(directory: Directory, manifest: Manifest, team: str) -> None:
+    """Raise unless the service and the secret that the executor names are available to the team."""
     if isinstance(manifest.executor, RemoteExecutor):
         try:
             find_destination(directory, manifest.executor, team)
@@ -185,7 +186,7 @@ def require_destination(directory: Directory, manifest: Manifest, team: str) -> 
 
 
 async def publish_if_asked(registry: Registry, record: VersionRecord) -> VersionRecord:
-    """Publishes in the name of whoever asked for it. If that is refused, the version stays approved."""
+    """Publish an approved version for whoever chose `publish_on_approval`. On an error it stays approved."""
     if record.status != Status.APPROVED or record.publish_for is None:
         return record
     try:

@@ -30,7 +30,7 @@ async def retire(
     version: str | None,
     request: RetireRequest,
 ) -> VersionRecord:
-    """With no version, it covers all the live ones, and answers with the highest."""
+    """Retire one version, or with None all the live ones and return the highest."""
     await call_log.flush()
     async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)

@@ -15,7 +15,7 @@ from skill_registry_server.lifecycle.dependencies.dependents import check_none_s
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.manifest.fields import VersionText
 from skill_registry_server.skills.lookup import owned_skill, owned_version
-from skill_registry_server.skills.status import require_status, set_status
+from skill_registry_server.skills.status import mark_rolled_back, require_status
 
 
 class RollbackRequest(ReasonRequest, validate_by_name=True):
@@ -28,7 +28,7 @@ class RollbackRequest(ReasonRequest, validate_by_name=True):
     force: bool = Field(default=False, description="Even if live skills need it.")
 
     @model_validator(mode="after")
-    def _names_one_version(self) -> Self:
+    def _require_from_or_to(self) -> Self:
         if (self.from_ is None) == (self.to is None):
             raise ValueError("give either `from` or `to`, so that a retry cannot withdraw one version more")
         return self
@@ -42,34 +42,26 @@ async def rollback(
     skill_id: str,
     request: RollbackRequest,
 ) -> VersionRecord:
-    """Answers with the version that is now current."""
+    """Withdraw one version, or all above one, and return the version that is now current."""
     async with db.change(actor.name) as change:
         skill = await owned_skill(change.session, actor, skill_id)
-        named = await owned_version(change.session, actor, skill_id, request.from_ or request.to or "")
+        target = await owned_version(change.session, actor, skill_id, request.from_ or request.to or "")
         if request.to:
-            require_status(named, "roll back to it", LIVE)
-            withdrawn = [row for row in skill.live if row.semver > named.semver]
-        elif named.status == Status.ROLLED_BACK:
+            require_status(target, "roll back to it", LIVE)
+            withdrawn = [row for row in skill.live if row.semver > target.semver]
+        elif target.status == Status.ROLLED_BACK:
             withdrawn = []
         else:
-            require_status(named, "roll it back", LIVE)
-            withdrawn = [named]
+            require_status(target, "roll it back", LIVE)
+            withdrawn = [target]
 
-        left = [row for row in skill.stable if row not in withdrawn]
+        remaining = [row for row in skill.stable if row not in withdrawn]
         needs_a_release = any(row.semver.is_release for row in withdrawn)
-        if withdrawn and not any(row.semver.is_release or not needs_a_release for row in left):
+        if withdrawn and not any(row.semver.is_release or not needs_a_release for row in remaining):
             detail = f"No version of {skill.id} would be left. To stop it altogether, disable it."
             raise Conflict(detail, code="nothing_to_roll_back_to")
         if withdrawn and not request.force:
             await check_none_stranded(follower, actor, skill, withdrawn)
         for row in withdrawn:
-            row.reason = request.reason
-            set_status(
-                change,
-                row,
-                Status.ROLLED_BACK,
-                "skill.rolled_back",
-                reason=request.reason,
-                force=request.force,
-            )
-        return version_record(settings, skill.current or named)
+            mark_rolled_back(change, row, request.reason, force=request.force)
+        return version_record(settings, skill.current or target)

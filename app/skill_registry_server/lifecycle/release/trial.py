@@ -46,6 +46,7 @@ async def try_version(
     request: TrialRequest,
     key: str | None,
 ) -> InvokeResponse:
+    """Invoke an approved version for its owner or a reviewer. The call is real."""
     actor.require(Role.AUTHOR, Role.REVIEWER)
     async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
@@ -55,13 +56,6 @@ async def try_version(
     access = unlisted_access(skills, row)
     if rule := access.unmet_rule(actor.context(request.context)):
         raise Forbidden(f"The context does not meet the skill's rule: {rule}", code="requirement_not_met")
-    call = Call(
-        actor,
-        row.skill.id,
-        request.arguments,
-        row.version,
-        request.context,
-        idempotency_key=key,
-        source="trial",
-    )
+    arguments, context = request.arguments, request.context
+    call = Call(actor, row.skill.id, arguments, row.version, context, idempotency_key=key, source="trial")
     return await invoker.invoke(call, access)

@@ -1,1 +1,1 @@
-"""From draft to approved, and what a reviewer is shown."""
+"""Review: submitting a draft, approving or rejecting it, comments, and what a reviewer is shown."""

@@ -1,4 +1,4 @@
-"""What people say of a version. It stays with the version, also when the content is replaced."""
+"""Comments on a version. They stay with it even when its content is replaced."""
 
 from datetime import datetime
 from typing import Annotated
@@ -41,23 +41,16 @@ async def comment(
 async def list_comments(
     db: Database, actor: Principal, skill_id: str, version: str, paging: Paging
 ) -> Page[Comment]:
-    """Oldest first."""
+    """A version's comments, oldest first."""
     cursor = paging.cursor or "0"
     if not (cursor.isdecimal() and len(cursor) <= 18):
-        raise Invalid("The cursor is not one of this listing.")
+        raise Invalid("The cursor does not belong to this listing.")
     async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
-        found = await session.scalars(
-            sa.select(CommentRow)
-            .where(
-                CommentRow.key == row.key,
-                CommentRow.version == row.version,
-                CommentRow.revision > int(cursor),
-            )
-            .order_by(CommentRow.revision)
-            .limit(paging.limit + 1)
-        )
-        return Page.cut([Comment.model_validate(each) for each in found], paging, lambda c: str(c.revision))
+        query = sa.select(CommentRow).filter_by(key=row.key, version=row.version)
+        query = query.where(CommentRow.revision > int(cursor)).order_by(CommentRow.revision)
+        rows = await session.scalars(query.limit(paging.limit + 1))
+        return Page.cut([Comment.model_validate(each) for each in rows], paging, lambda c: str(c.revision))
 
 
 def add_comment(

@@ -59,9 +59,9 @@ async def store_review(
         raise Conflict(detail, code="stale_source_hash")
 
     needed = approvals_needed(settings, row)
-    short = is_short_of_approvals(settings, row)
-    if not _is_repeat(row, actor, request, short):
-        if not short:
+    needs_more = is_short_of_approvals(settings, row)
+    if not _is_repeat(row, actor, request, needs_more):
+        if not needs_more:
             require_status(row, "review it", [Status.IN_REVIEW])
         approves = request.decision == "approve"
         row.approved_by = [*row.approved_by, actor.name] if approves else []
@@ -75,8 +75,8 @@ async def store_review(
     return version_record(settings, row)
 
 
-def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
-    """Rules out, in SQL, the many reviewed versions that no level of their skill could leave short."""
+def _may_lack_approvals(settings: Settings) -> sa.ColumnElement[bool]:
+    """An SQL prefilter: the reviewed versions with fewer approvals than some level in their skill needs."""
     other = aliased(VersionRow)
     needed = sa.case(approvals_by_level(settings), value=other.permission_level)
     rejected_since = sa.exists().where(
@@ -92,33 +92,34 @@ def _may_be_short(settings: Settings) -> sa.ColumnElement[bool]:
 
 
 def _waits_for_review(settings: Settings, row: VersionRow) -> bool:
-    """A released version that a higher one has superseded can be reviewed, but is not worth queueing."""
+    """Whether a version belongs in the queue. A superseded release can be reviewed, but is not queued."""
     is_superseded = row.published_at and not would_replace(row, row.skill.current)
     return row.status == Status.IN_REVIEW or (is_short_of_approvals(settings, row) and not is_superseded)
 
 
-def _is_repeat(row: VersionRow, actor: Principal, request: ReviewRequest, short: bool) -> bool:
+def _is_repeat(row: VersionRow, actor: Principal, request: ReviewRequest, needs_more: bool) -> bool:
+    """Whether this decision is in effect already, so that a retry changes nothing."""
     if request.decision == "reject":
         return row.status == Status.REJECTED
     if actor.name in row.approved_by:
         published_by_it = row.status == Status.PUBLISHED and row.publish_for is not None
-        return short or published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
-    return row.status == Status.APPROVED and not short
+        return needs_more or published_by_it or row.status in (Status.IN_REVIEW, Status.APPROVED)
+    return row.status == Status.APPROVED and not needs_more
 
 
 async def review_queue(
     db: Database, settings: Settings, actor: Principal, paging: Paging
 ) -> Page[VersionRecord]:
-    """What waits for this reviewer: not what they submitted, or have approved already."""
+    """The versions that wait for this reviewer, without those that they submitted or have approved."""
     actor.require(Role.REVIEWER)
-    me = jsontext.dumps(actor.name)
+    quoted_name = jsontext.dumps(actor.name)
     key, _, version = (paging.cursor or "").partition("@")
     waiting = (
         sa.select(VersionRow.key, VersionRow.version)
         .where(
-            (VersionRow.status == Status.IN_REVIEW) | _may_be_short(settings),
-            ~sa.cast(VersionRow.submitters, sa.Text).contains(me, autoescape=True),
-            ~sa.cast(VersionRow.approved_by, sa.Text).contains(me, autoescape=True),
+            (VersionRow.status == Status.IN_REVIEW) | _may_lack_approvals(settings),
+            ~sa.cast(VersionRow.submitters, sa.Text).contains(quoted_name, autoescape=True),
+            ~sa.cast(VersionRow.approved_by, sa.Text).contains(quoted_name, autoescape=True),
         )
         .order_by(VersionRow.key, VersionRow.version)
         .limit(paging.limit + 1)
@@ -127,10 +128,10 @@ async def review_queue(
     async with db.read() as session:
         while len(rows) <= paging.limit:
             after = sa.tuple_(VersionRow.key, VersionRow.version) > (key, version)
-            if not (found := (await session.execute(waiting.where(after))).all()):
+            if not (candidates := (await session.execute(waiting.where(after))).all()):
                 break
-            await load_skills(session, [each.key for each in found])
-            for key, version in found:
+            await load_skills(session, [each.key for each in candidates])
+            for key, version in candidates:
                 row = await version_for(session, actor, key, version)
                 if _waits_for_review(settings, row):
                     rows.append(row)

@@ -23,7 +23,7 @@ from skill_registry_server.lifecycle.dependencies.dependents import split_warnin
 from skill_registry_server.lifecycle.reading.history import ContractDiff, contract_diff, release_before
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.registration.version_bump import check_bump
-from skill_registry_server.lifecycle.release.affected import Affected, affected_by
+from skill_registry_server.lifecycle.release.impact import Affected, affected_by
 from skill_registry_server.lifecycle.reviews.comments import Comment, list_comments
 from skill_registry_server.lifecycle.reviews.risks import content_risks, risk
 from skill_registry_server.manifest.findings import Finding
@@ -45,7 +45,7 @@ class ReviewSheet(Model):
 async def review_sheet(
     db: Database, settings: Settings, catalog: Catalog, actor: Principal, skill_id: str, version: str
 ) -> ReviewSheet:
-    """It names agents, so it is for the owner, reviewers and ops."""
+    """Build a version's review sheet. It names agents, so it is for the owner, reviewers and ops."""
     async with db.read() as session:
         row = await version_for(session, actor, skill_id, version)
         actor.require_owner(row.skill.owner, Role.REVIEWER, Role.OPS)
@@ -57,11 +57,11 @@ async def review_sheet(
                 await check_dependencies(session, catalog.skills, row)
         except RegistryError as error:
             warnings.insert(0, Finding(code=error.code, message=f"It cannot be published: {error.detail}"))
-    gains = _gains(catalog, row)
+    new_agents = _new_agents(catalog, row)
     affected = affected_by(catalog, actor, row.key)
     return ReviewSheet(
-        risks=[*content_risks(row), *_reach_risks(gains, affected)],
-        new_agents=sorted({name for names in gains.values() for name in names}),
+        risks=[*content_risks(row), *_audience_risks(new_agents, affected)],
+        new_agents=sorted({name for names in new_agents.values() for name in names}),
         affected=affected,
         warnings=warnings,
         diff=await contract_diff(before, row) if before else None,
@@ -70,42 +70,37 @@ async def review_sheet(
     )
 
 
-def _gains(catalog: Catalog, row: VersionRow) -> dict[str, list[str]]:
-    """Asks the permission function about a catalog that holds this version alone. By kind of grant."""
+def _new_agents(catalog: Catalog, row: VersionRow) -> dict[str, list[str]]:
+    """The agents that would gain the skill if this version were published, by the grant that selects it."""
     skill = Skill(row.key, row.skill.id, row.skill.owner)
     skill.releases = [Release(skill, row.manifest, row.source_hash)]
     skill.releases[0].status = Status.PUBLISHED
-    alone = Skills()
-    alone[row.key] = skill
+    isolated = Skills()
+    isolated[row.key] = skill
     users = catalog.users(row.key)
-    gains = defaultdict(list)
+    new_agents = defaultdict(list)
     for name, principal in sorted(catalog.directory.principals.items()):
         if name in users:
             continue
-        access = decide(alone, principal, row.key, row.version, None)
+        access = decide(isolated, principal, row.key, row.version, None)
         if isinstance(access, Access):
-            gains[_selector(access.grants[0])].append(name)
-    return gains
+            new_agents[_describe_grant(access.grants[0])].append(name)
+    return new_agents
 
 
-def _selector(grant: Grant) -> str:
-    narrowed = [
-        f"the {field} {value}" for field in ("domain", "tag", "owner") if (value := getattr(grant, field))
-    ]
-    if grant.skills != "*":
-        narrowed.insert(0, f"the id {grant.skills}")
-    return " and ".join(narrowed) or "every skill"
+def _describe_grant(grant: Grant) -> str:
+    skill_id = None if grant.skills == "*" else grant.skills
+    fields = {"id": skill_id, "domain": grant.domain, "tag": grant.tag, "owner": grant.owner}
+    return " and ".join(f"the {field} {value}" for field, value in fields.items() if value) or "every skill"
 
 
-def _reach_risks(gains: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:
-    for selector, names in gains.items():
+def _audience_risks(new_agents: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:
+    for selector, names in new_agents.items():
         message = (
             f"It falls under existing grants for {selector}, so these agents gain it: {listing(names, 10)}."
         )
         yield risk("falls_under_grants", message)
-    if affected.agents:
-        yield risk("agents_affected", f"These agents use it now: {listing(affected.agents, 10)}.")
-    if affected.dependents:
-        yield risk(
-            "dependents_affected", f"These skills are built on it: {listing(affected.dependents, 10)}."
-        )
+    if agents := affected.agents:
+        yield risk("agents_affected", f"These agents use it now: {listing(agents, 10)}.")
+    if dependents := affected.dependents:
+        yield risk("dependents_affected", f"These skills are built on it: {listing(dependents, 10)}.")

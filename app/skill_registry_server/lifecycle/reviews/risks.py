@@ -15,20 +15,17 @@ def risk(code: str, message: str, pointer: str = "") -> Finding:
 
 
 def content_risks(row: VersionRow) -> list[Finding]:
-    """Against the version that it would replace. A withdrawn one is no precedent for a host or a secret."""
+    """Compare a version with the one it would replace. A withdrawn one's hosts and secrets count as new."""
     stable = [other for other in row.skill.stable if other is not row]
     replaced = next((other for other in stable if other.semver < row.semver), next(iter(stable), None))
     last = replaced or next((o for o in row.skill.highest_first() if o.published_at and o is not row), None)
-    unsupported = row.manifest.unsupported
-    return [
-        *(
-            [risk("unsupported_version", f"It cannot be checked: {unsupported.reason}.")]
-            if unsupported
-            else []
-        ),
+    risks = [
         *_destination_risks(row.manifest, replaced.manifest if replaced else None),
-        *_loosenings(row.manifest, last.manifest if last else None),
+        *_policy_risks(row.manifest, last.manifest if last else None),
     ]
+    if unsupported := row.manifest.unsupported:
+        risks.insert(0, risk("unsupported_version", f"It cannot be checked: {unsupported.reason}."))
+    return risks
 
 
 def _destination_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
@@ -38,22 +35,23 @@ def _destination_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]
             yield risk("new_host", f"It calls {destination}, which is new for this skill.", pointer)
     secret = _secret(new)
     if secret and not (old and secret == _secret(old)):
-        yield risk(
-            "new_secret", f"It sends the secret {secret}, which is new for this skill.", "/executor/auth"
-        )
+        message = f"It sends the secret {secret}, which is new for this skill."
+        yield risk("new_secret", message, "/executor/auth")
     called = {skill_id for skill_id, _ in old.steps} if old else set()
     for skill_id in dict.fromkeys(skill_id for skill_id, _ in new.steps if skill_id not in called):
         yield risk("new_step", f"It calls the skill {skill_id}, with no grant for it.", "/executor/steps")
 
 
-def _loosenings(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
+def _policy_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
     if old and new.permission_level.rank < old.permission_level.rank:
         message = f"Its permission level falls from {old.permission_level} to {new.permission_level}."
         yield risk("level_lowered", message, "/permission_level")
     # A skill that becomes a write has had no call approved so far, but should from now on.
     is_new_write = new.permission_level.rank > (old.permission_level if old else Level.READ).rank
     if not new.requires_approval and (is_new_write or (old and old.requires_approval)):
-        yield risk("approval_off", "Approval is switched off: calls run unasked.", "/requires_approval")
+        yield risk(
+            "approval_off", "Approval is switched off: nobody confirms its calls.", "/requires_approval"
+        )
     kept = {rule.check for rule in new.requires}
     for rule in old.requires if old else ():
         if rule.check not in kept:
@@ -65,12 +63,12 @@ def _loosenings(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
 
 
 def _destinations(manifest: Manifest) -> dict[str, str]:
-    found = {}
+    pointers = {}
     if manifest.health and manifest.health.url:
-        found[_origin(manifest.health.url)] = "/health/url"
+        pointers[_origin(manifest.health.url)] = "/health/url"
     if isinstance(executor := manifest.executor, RemoteExecutor):
-        found[_origin(executor.url) if executor.url else f"the service {executor.service}"] = "/executor"
-    return found
+        pointers[_origin(executor.url) if executor.url else f"the service {executor.service}"] = "/executor"
+    return pointers
 
 
 def _origin(url: str) -> str:

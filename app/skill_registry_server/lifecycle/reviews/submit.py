@@ -1,4 +1,4 @@
-"""Sending a draft to review, and taking it back."""
+"""Submitting a draft for review, and withdrawing it."""
 
 from pydantic import Field
 
@@ -25,6 +25,7 @@ def submitted_status(settings: Settings, row: VersionRow) -> Status:
 
 
 def ask_for_publication(change: Change, row: VersionRow) -> None:
+    """Record that the version is to be published on approval, in the actor's name."""
     if not (row.publish_for or row.published_at):
         row.publish_for = change.actor
         record_event(change, row, "review.publication_asked")
@@ -32,10 +33,9 @@ def ask_for_publication(change: Change, row: VersionRow) -> None:
 
 def send_to_review(settings: Settings, change: Change, row: VersionRow) -> None:
     row.submitters = sorted({*row.submitters, change.actor})
-    if approvals_needed(settings, row):
-        set_status(change, row, Status.IN_REVIEW, "review.requested", source_hash=row.source_hash)
-    else:
-        set_status(change, row, Status.APPROVED, "review.not_needed", source_hash=row.source_hash)
+    status = submitted_status(settings, row)
+    event = "review.requested" if status == Status.IN_REVIEW else "review.not_needed"
+    set_status(change, row, status, event, source_hash=row.source_hash)
 
 
 async def submit(
@@ -47,9 +47,7 @@ async def submit(
         if row.status != submitted_status(registry.settings, row):
             require_status(row, "submit it", [Status.DRAFT])
             if row.manifest.lacks_executor:
-                detail = (
-                    "It has no executor. Add one and register it again, or use `register --executor URL`."
-                )
+                detail = "It has no executor. Register it again with one, or use `register --executor URL`."
                 raise Conflict(detail, code="no_executor")
             send_to_review(registry.settings, change, row)
         if request.publish_on_approval:
