@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+import httpx
 import pytest
 from packaging.requirements import Requirement
 
@@ -17,6 +18,15 @@ from tests.support import servers
 from tests.support.world import World, ok
 
 ROOT = Path(__file__).parents[2]
+USES_APP = '''
+import app
+from skill_registry import skill
+
+@skill
+def whose() -> str:
+    """Says whose package `app` is."""
+    return app.NAME
+'''
 
 
 def link_requirements(distribution, extras, site, done):
@@ -70,6 +80,31 @@ def test_the_wheel_migrates_and_serves(whole, database, request, executor, tmp_p
     assert ok(world.agent.invoke("order_status", {"order_id": "A1"}))["data"] == {"echo": {"order_id": "A1"}}
     for page in ("/openapi.json", "/console"):
         assert world.client().get(page, follow_redirects=True).status_code == 200
+
+
+def test_a_users_own_package_named_app_is_left_alone(whole, tmp_path, request):
+    [site] = whole.parents[1].glob("lib/*/site-packages")
+    assert not (site / "app").exists()
+
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__init__.py").write_text("NAME = 'their own'")
+    (tmp_path / "skills").mkdir()
+    (tmp_path / "skills" / "whose.py").write_text(USES_APP)
+    path = {"PYTHONPATH": str(tmp_path)}
+    env = servers.environment() | path
+    assert b"serve" in subprocess.run([whole, "--help"], env=env, capture_output=True, check=True).stdout
+
+    server = servers.ServerProcess(tmp_path, env=path, command=(whole, "serve"))
+    request.addfinalizer(server.kill)
+    assert server.is_ready()
+
+    command = [whole, "host", tmp_path / "skills", "--dev", "--port", "0"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as host:
+        try:
+            url = next(line.split()[-1] for line in host.stdout if line.startswith("Serving"))
+            assert httpx.post(f"{url}/whose").json()["data"] == "their own"
+        finally:
+            host.terminate()
 
 
 def test_the_client_installs_alone(world, tmp_path):
