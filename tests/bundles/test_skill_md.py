@@ -35,7 +35,7 @@ def test_a_valid_file_comes_back_as_it_was(body):
     assert export_folder(manifest, {"a/SKILL.md": b"nested"}) == {"SKILL.md": text, "a/SKILL.md": b"nested"}
 
 
-def test_what_strays_is_kept_with_a_warning_and_exported_valid():
+def test_what_is_nonstandard_is_kept_with_a_warning_and_exported_valid():
     manifest, warnings = read(
         "name: Meeting Notes\ndescription: Use when: notes are\n  wanted: now\nargument-hint: [a] [b]\n"
         "tier: STANDARD\ntags: [a, b]\nallowed-tools: [Read, 'Bash(git diff:*)']\n"

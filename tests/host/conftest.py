@@ -32,7 +32,7 @@ def load():
 
     def load(source, method="run", memory_mib=512, files=None, **fields):
         entry = {"script": "run.py", "method": method}
-        document = {"id": "try_it", "version": "1.0.0", "description": "A trial.", "entry": entry, **fields}
+        document = {"id": "try_it", "version": "1.0.0", "description": "A test.", "entry": entry, **fields}
         code = Code(
             parse_manifest(document).manifest, {"run.py": textwrap.dedent(source).encode(), **(files or {})}
         )

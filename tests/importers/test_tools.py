@@ -17,7 +17,7 @@ TEXT = {"type": "string"}
         {"type": "object", "properties": {"url": TEXT, "options": {"$ref": "#/$defs/Gone"}}},
     ],
 )
-def test_a_tool_whose_schema_strays_still_imports_and_is_checked(takes):
+def test_a_tool_with_a_nonstandard_schema_still_imports_and_is_checked(takes):
     url = "http://library.test/mcp"
     [tool] = import_tools(
         [{"name": "fetch", "inputSchema": takes}], server="web", url=url, executor={"url": url}

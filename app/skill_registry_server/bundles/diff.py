@@ -24,7 +24,7 @@ class FileChange(Model):
 
 def diff_contents(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[FileChange]:
     changes = []
-    room = _MAX_BYTES
+    budget = _MAX_BYTES
     for path in sorted(old.keys() | new.keys()):
         if old.get(path) == new.get(path):
             continue
@@ -34,10 +34,10 @@ def diff_contents(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Fi
         before, after = as_text(old.get(path, b"")), as_text(new.get(path, b""))
         if before is None or after is None:
             changes.append(entry.model_copy(update={"omitted": "binary"}))
-        elif len(before) + len(after) > room:
+        elif len(before) + len(after) > budget:
             changes.append(entry.model_copy(update={"omitted": "too_large"}))
         else:
-            room -= len(before) + len(after)
+            budget -= len(before) + len(after)
             changes.append(entry.model_copy(update={"diff": _unified(path, _lines(before), _lines(after))}))
     return changes
 
@@ -48,8 +48,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _unified(path: str, old: list[str], new: list[str]) -> str:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     start, kept = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
     old, new = old[start : len(old) - kept], new[start : len(new) - kept]
     if len(old) * len(new) > _MAX_PAIRS_OF_LINES:
@@ -59,21 +59,17 @@ def _unified(path: str, old: list[str], new: list[str]) -> str:
     lines = [f"--- a/{path}\n", f"+++ b/{path}\n"]
     for hunk in hunks:
         (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = hunk[0], hunk[-1]
-        removed, added = (
-            _span(start + old_from, old_to - old_from),
-            _span(start + new_from, new_to - new_from),
-        )
-        lines.append(f"@@ -{removed} +{added} @@\n")
+        lines.append(f"@@ -{_span(start, old_from, old_to)} +{_span(start, new_from, new_to)} @@\n")
         for kind, old_from, old_to, new_from, new_to in hunk:
             lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
             lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
     return "".join(lines)
 
 
-def _shared(old: list[str], new: list[str]) -> int:
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(old), len(new)))
+    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
 
 
-def _span(start: int, length: int) -> str:
-    return f"{start + 1 if length else start},{length}"
+def _span(offset: int, start: int, end: int) -> str:
+    return f"{offset + start + (1 if end > start else 0)},{end - start}"

@@ -19,21 +19,21 @@ def export_name(manifest: Manifest) -> str:
 
 
 def export_folder(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """`files` has the content of each path in `manifest.files`."""
+    """Return the folder's files by path. `files` has the content of each path in `manifest.files`."""
     return {"SKILL.md": export_skill_md(manifest), **{path: files[path] for path in sorted(manifest.files)}}
 
 
 def export_header(manifest: Manifest) -> dict[str, Any]:
-    """Of a manifest's `metadata`, only what came from a SKILL.md goes to agents."""
+    """The header of the SKILL.md. Of the manifest's `metadata`, it has only what came from a SKILL.md."""
     kept = manifest.metadata.get(HEADER_KEY)
     kept = kept if isinstance(kept, dict) else {}
     header: dict[str, Any] = {
         "name": export_name(manifest),
-        "description": _cut(manifest.description.strip(), MAX_DESCRIPTION),
+        "description": _truncate(manifest.description.strip(), MAX_DESCRIPTION),
     }
     for key in ("license", "compatibility", "allowed-tools"):
         if isinstance(value := kept.get(key), str) and value:
-            header[key] = _cut(value, MAX_COMPATIBILITY) if key == "compatibility" else value
+            header[key] = _truncate(value, MAX_COMPATIBILITY) if key == "compatibility" else value
     metadata = kept["metadata"] if isinstance(kept.get("metadata"), dict) else {}
     if texts := {key: value for key, value in metadata.items() if isinstance(value, str) and len(key) < 128}:
         header["metadata"] = dict(sorted(texts.items()))
@@ -47,11 +47,11 @@ def export_skill_md(manifest: Manifest) -> bytes:
             lines += [f"{key}:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
         else:
             lines.append(f"{key}: {_scalar(value)}")
-    body = f"\n{_described(manifest)}\n" if manifest.instructions is None else manifest.instructions
+    body = f"\n{_generated_body(manifest)}\n" if manifest.instructions is None else manifest.instructions
     return "\n".join(["---", *lines, "---", body]).encode()
 
 
-def _described(manifest: Manifest) -> str:
+def _generated_body(manifest: Manifest) -> str:
     """The body of a skill that has no instructions of its own."""
     sections = [manifest.description.strip()]
     for title, items in [
@@ -65,7 +65,7 @@ def _described(manifest: Manifest) -> str:
     return "\n\n".join(sections)
 
 
-def _cut(text: str, length: int) -> str:
+def _truncate(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 

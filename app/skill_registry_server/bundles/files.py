@@ -1,10 +1,8 @@
 """A bundle's files in the one form that is stored and hashed."""
 
-from skill_registry_server.core.jsontext import digest_bytes
-
 
 def as_text(content: bytes) -> str | None:
-    """None for a binary file. A PDF may be plain ASCII, but counts its own bytes."""
+    """Decode a text file, or return None. A PDF may be plain ASCII, but holds byte offsets, so it is binary."""
     if b"\0" in content or content.startswith(b"%PDF-"):
         return None
     try:
@@ -20,7 +18,3 @@ def normalise(path: str, content: bytes) -> bytes:
         return content
     *lines, last = content.split(b"\n")
     return (b"\r\n" if is_batch else b"\n").join([*(line.rstrip(b"\r") for line in lines), last])
-
-
-def file_digest(path: str, content: bytes) -> str:
-    return digest_bytes(normalise(path, content))

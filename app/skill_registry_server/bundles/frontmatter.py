@@ -1,4 +1,4 @@
-"""Splits a SKILL.md into its YAML header and its body, forgiving what agents themselves forgive."""
+"""Splits a SKILL.md into its YAML header and its body, tolerating the mistakes that agents themselves tolerate."""
 
 import re
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ class Typed(str):
 class Frontmatter(NamedTuple):
     header: dict[str, Any]
     body: str
-    unquoted: list[str]  # keys whose values are no valid YAML, and were read as they were typed
+    unquoted: list[str]  # keys whose values are not valid YAML, and were read as they were typed
     source: str = ""  # the header's text, with each line at its number in the file
 
 
@@ -35,30 +35,29 @@ def split(content: bytes, *, needs_header: bool) -> Frontmatter:
     try:
         text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise refusal(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
+        raise md_error(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening and not needs_header:
         return Frontmatter({}, text, [])
     if not opening or not closing:
-        raise refusal("start with `name` and `description` between two lines of `---`.")
+        raise md_error("start with `name` and `description` between two lines of `---`.")
     if closing.start() > MAX_HEADER_CHARACTERS:
         raise TooLarge(f"The header of SKILL.md is longer than {MAX_HEADER_CHARACTERS:,} characters.")
-    # Blank lines stand in for the opening, so that errors name the line in the file.
+    # Blank lines replace the opening, so that errors name the line in the file.
     source = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
-    header, unquoted = _read_forgivingly(source)
+    header, unquoted = _read_leniently(source)
     if not isinstance(header, dict):
-        raise refusal("the header needs `name: …` and `description: …`, each on its own line.")
+        raise md_error("the header needs `name: …` and `description: …`, each on its own line.")
     return Frontmatter(header, text[closing.end() :], unquoted, source)
 
 
-def refusal(detail: str) -> Invalid:
-    return Invalid(
-        f"SKILL.md: {detail}", code="invalid_manifest", errors=[FieldError("", f"SKILL.md: {detail}")]
-    )
+def md_error(detail: str) -> Invalid:
+    detail = f"SKILL.md: {detail}"
+    return Invalid(detail, code="invalid_manifest", errors=[FieldError("", detail)])
 
 
-def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
+def _read_leniently(source: str) -> tuple[Any, list[str]]:
     unquoted = []
 
     def quoted(key: str, value: str) -> str:
@@ -68,35 +67,35 @@ def _read_forgivingly(source: str) -> tuple[Any, list[str]]:
             text = text[1:-1]
         return f"{key}: {jsontext.dumps(text)}" + "\n" * value.count("\n")
 
-    def mend_inner(entry: re.Match[str]) -> str:
-        return entry[0] if _parsed(entry[0]) else quoted(entry[1] + entry[2], entry[3])
+    def fix_inner(entry: re.Match[str]) -> str:
+        return entry[0] if _try_compose(entry[0]) else quoted(entry[1] + entry[2], entry[3])
 
-    def mend(entry: re.Match[str]) -> str:
-        node = _parsed(entry[0])
+    def fix(entry: re.Match[str]) -> str:
+        node = _try_compose(entry[0])
         if entry[1] == "description":
             # Prose can also happen to be a valid mapping or list, as `[TODO: write this]` is.
             is_text = isinstance(node, MappingNode) and isinstance(node.value[0][1], ScalarNode)
             return entry[0] if is_text else quoted(entry[1], entry[2])
         if node:
             return entry[0]
-        mended = _INNER_ENTRY.sub(mend_inner, re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), entry[0]))
-        return mended if _parsed(mended) else quoted(entry[1], entry[2])
+        fixed = _INNER_ENTRY.sub(fix_inner, re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), entry[0]))
+        return fixed if _try_compose(fixed) else quoted(entry[1], entry[2])
 
-    root = _parsed(source)
-    header = _Values().read(root) if root else None
+    root = _try_compose(source)
+    header = _NodeReader().read(root) if root else None
     if isinstance(header, dict) and not isinstance(header.get("description"), dict | list):
         return header, []
     try:
-        root = _compose(_ENTRY.sub(mend, source))
+        root = _compose(_ENTRY.sub(fix, source))
     except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise refusal(f"{line}{error.problem}.") from None
+        raise md_error(f"{line}{error.problem}.") from None
     except YAMLError as error:
-        raise refusal(str(error).splitlines()[0]) from None
-    return (_Values().read(root) if root else None), unquoted
+        raise md_error(str(error).splitlines()[0]) from None
+    return (_NodeReader().read(root) if root else None), unquoted
 
 
-def _parsed(source: str) -> Node | None:
+def _try_compose(source: str) -> Node | None:
     try:
         return _compose(source)
     except YAMLError:
@@ -113,7 +112,7 @@ def _compose(source: str) -> Node | None:
     return node
 
 
-class _Values:
+class _NodeReader:
     """Turns nodes into values. It counts them, a long text as several, since aliases can repeat any."""
 
     def __init__(self) -> None:
@@ -132,9 +131,9 @@ class _Values:
         for key, value in node.value:
             name = self.read(key, depth + 1)
             name = str(name) if isinstance(name, str) else jsontext.dumps(plain(name))
-            given = self.read(value, depth + 1)
-            if mapping.setdefault(name, given) != given:
-                raise refusal(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
+            child = self.read(value, depth + 1)
+            if mapping.setdefault(name, child) != child:
+                raise md_error(f"line {key.start_mark.line + 1}: `{name}` is given twice.")
         return mapping
 
 
@@ -143,7 +142,7 @@ def _text(node: ScalarNode) -> str:
         # Joins an emoji that was escaped as two halves, as JSON writers do.
         return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
-        raise refusal(f"line {node.start_mark.line + 1}: an escape names half of a character.") from None
+        raise md_error(f"line {node.start_mark.line + 1}: an escape names half of a character.") from None
 
 
 def plain(value: Any) -> Any:

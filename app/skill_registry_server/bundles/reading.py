@@ -31,21 +31,23 @@ class Bundle(NamedTuple):
 def read_bundle(
     files: Mapping[str, bytes], folder: str | None = None, max_depth: int = 64, max_manifest_bytes: int = MIB
 ) -> Bundle:
-    """`files` are by clean path, and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
-    own, folder = _unwrapped(files, folder)
-    if large := [path for path in own if marks_a_skill(path) and len(own[path]) > max_manifest_bytes]:
+    """Read `files`, which are keyed by clean path and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
+    skill_files, folder = _unwrap(files, folder)
+    if large := [
+        path for path in skill_files if marks_a_skill(path) and len(skill_files[path]) > max_manifest_bytes
+    ]:
         raise TooLarge(f"{large[0]} may have {max_manifest_bytes} bytes.")
-    manifests = [path for path in own if path.lower() in MANIFEST_NAMES]
+    manifests = [path for path in skill_files if path.lower() in MANIFEST_NAMES]
     if len(manifests) > 1:
         raise bundle_refusal(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
-    document = load_document(own.pop(manifests[0]), max_depth) if manifests else {}
+    document = load_document(skill_files.pop(manifests[0]), max_depth) if manifests else {}
     if not isinstance(document, dict):
         raise bundle_refusal(f"{manifests[0]} must be a mapping, with `id` and `description`.")
 
     findings: list[Finding] = []
-    if path := next((path for path in own if path.lower() == INSTRUCTIONS_NAME), None):
-        document, findings = read_skill_md(own.pop(path), folder, document)
-    stored = {path: normalise(path, content) for path, content in own.items()}
+    if path := next((path for path in skill_files if path.lower() == INSTRUCTIONS_NAME), None):
+        document, findings = read_skill_md(skill_files.pop(path), folder, document)
+    stored = {path: normalise(path, content) for path, content in skill_files.items()}
     document["files"] = {path: jsontext.digest_bytes(content) for path, content in stored.items()}
     entry = document.get("entry")
     if isinstance(entry, dict) and isinstance(entry.get("script"), str):
@@ -57,7 +59,7 @@ def bundle_refusal(detail: str) -> Invalid:
     return Invalid(detail, code="invalid_bundle", errors=[FieldError("/files", detail)])
 
 
-def _unwrapped(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:
+def _unwrap(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:
     folders = skill_folders([path for path in files if not is_left_out(path)])
     if not folders:
         raise bundle_refusal("There is no SKILL.md or SKILL.yaml among the files.")
@@ -67,16 +69,16 @@ def _unwrapped(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str
             "or give the archive to `skill-registry register`."
         )
     [(prefix, paths)] = folders.items()
-    own = {path.removeprefix(prefix): files[path] for path in paths}
+    skill_files = {path.removeprefix(prefix): files[path] for path in paths}
     try:
-        check_distinct(own)
+        check_distinct(skill_files)
     except BundleError as error:
         raise bundle_refusal(str(error)) from None
-    return own, prefix.rstrip("/").rpartition("/")[2] or folder
+    return skill_files, prefix.rstrip("/").rpartition("/")[2] or folder
 
 
 def _script_path(script: str, paths: Collection[str]) -> str:
-    """A path from the repository's root ends with the path from the skill's folder."""
+    """Shorten a path from the repository's root to the path from the skill's folder."""
     parts = script.replace("\\", "/").split("/")
     if ".." in parts:
         return script

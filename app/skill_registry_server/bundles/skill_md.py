@@ -1,4 +1,4 @@
-"""Reads a SKILL.md as a manifest. What strays from the Agent Skills format is kept, with a warning."""
+"""Reads a SKILL.md as a manifest. What departs from the Agent Skills format is kept, with a warning."""
 
 import re
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from skill_registry_server.bundles.access_fields import access_fields
-from skill_registry_server.bundles.frontmatter import Typed, plain, refusal, split
+from skill_registry_server.bundles.frontmatter import Typed, md_error, plain, split
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.semver import parse_version
 from skill_registry_server.manifest.fields import Name, skill_key
@@ -27,7 +27,7 @@ class _Warnings(list[Finding]):
 def read_skill_md(
     content: bytes, folder: str | None, manifest: dict[str, Any]
 ) -> tuple[dict[str, Any], list[Finding]]:
-    """Fills in what `manifest`, from a SKILL.yaml beside it, leaves out."""
+    """Return `manifest`, from a SKILL.yaml beside it, completed from the SKILL.md, and any warnings."""
     header, body, unquoted, source = split(content, needs_header=not manifest)
     warnings = _Warnings()
     for key in unquoted:
@@ -38,9 +38,9 @@ def read_skill_md(
             header[key] = header.pop(spelled)
             warnings.add("key_case", f"`{spelled}` was read as `{key}`.")
 
-    name = _flat(header.pop("name", None)).strip()
+    name = _as_string(header.pop("name", None)).strip()
     document = {} if manifest.keys() & {"id", "skill_id", "name"} else _identity(name, folder, warnings)
-    document["description"] = _flat(header.pop("description", None)).strip()
+    document["description"] = _as_string(header.pop("description", None)).strip()
     if len(document["description"]) > MAX_DESCRIPTION:
         warnings.add("long", f"exports cut the description to {MAX_DESCRIPTION:,} characters.")
     if (
@@ -50,7 +50,7 @@ def read_skill_md(
         warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
     document["instructions"] = body
     document |= _registry_fields(header) | access_fields(header, source)
-    kept = _rest(header, warnings)
+    kept = _other_keys(header, warnings)
     if version := _version(kept.get("metadata", {}).get("version"), warnings):
         document["version"] = version
     document |= manifest
@@ -65,7 +65,7 @@ def _identity(name: str, folder: str | None, warnings: _Warnings) -> dict[str, A
     loses_words = bool(re.search(r"[^\W\u0000-\u024f]", name))
     chosen = from_folder if loses_words or not from_name else from_name
     if not chosen:
-        raise refusal("give a `name` of lower-case letters, digits and hyphens, or name the folder so.")
+        raise md_error("give a `name` of lower-case letters, digits and hyphens, or name the folder so.")
     skill_id = shorten(chosen, MAX_ID_LENGTH, "-")
     if name != skill_id:
         given = f"the name {name!r} is not a legal one" if name else "there is no `name`"
@@ -80,23 +80,23 @@ def _registry_fields(header: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key in ("when_to_use", "when_not_to_use"):
         if value := header.get(key):
-            fields[key] = [_flat(item) for item in (value if isinstance(value, list) else [value])]
+            fields[key] = [_as_string(item) for item in (value if isinstance(value, list) else [value])]
     try:
         return fields | {"tags": _NAMES.validate_python(plain(header.get("tags")))}
     except ValidationError:
         return fields
 
 
-def _rest(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
+def _other_keys(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
     """The header's other keys, in the form that the format allows."""
     kept: dict[str, Any] = {}
     for key in ("license", "compatibility", "allowed-tools"):
         value = header.pop(key, None)
-        text = _flat(value).strip()
+        text = _as_string(value).strip()
         if isinstance(value, list) and key == "allowed-tools":
             # Spaces separate tools, unless a tool's own name has one.
-            has_space = any(" " in re.sub(r"\([^()]*\)", "", _flat(tool)) for tool in value)
-            text = (", " if has_space else " ").join(map(_flat, value))
+            has_space = any(" " in re.sub(r"\([^()]*\)", "", _as_string(tool)) for tool in value)
+            text = (", " if has_space else " ").join(map(_as_string, value))
         if isinstance(value, list | dict):
             warnings.add("not_text", f"`{key}` should be one string, and is exported as {text!r}.")
         if text:
@@ -114,7 +114,9 @@ def _rest(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
         while name in metadata and metadata[name] != header[key]:
             name = f"top-level-{name}"
         metadata[name] = header[key]
-    return kept | ({"metadata": {key: _flat(value) for key, value in metadata.items()}} if metadata else {})
+    return kept | (
+        {"metadata": {key: _as_string(value) for key, value in metadata.items()}} if metadata else {}
+    )
 
 
 def _version(given: str | None, warnings: _Warnings) -> str | None:
@@ -133,7 +135,7 @@ def _version(given: str | None, warnings: _Warnings) -> str | None:
     return version
 
 
-def _flat(value: Any) -> str:
+def _as_string(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
     return jsontext.dumps(plain(value)) if isinstance(value, list | dict) else str(value or "")

@@ -11,7 +11,7 @@ from skill_registry.errors import RegistryError
 if TYPE_CHECKING:
     from skill_registry_server.host.environment import ProcessLimits
     from skill_registry_server.host.pool import RunnerPool
-    from skill_registry_server.host.server import Answer
+    from skill_registry_server.host.server import Handler
 
 commands = typer.Typer(rich_help_panel="Teams")
 
@@ -44,7 +44,7 @@ def host(
     env: Variables = None,
 ) -> None:
     """Serve Python skills as executors: reviewed code only, for calls that the registry signed."""
-    allowance = _allowance(memory, env)
+    limits = _limits(memory, env)
 
     import socket
 
@@ -63,19 +63,19 @@ def host(
     except OSError as error:
         raise RegistryError(f"Cannot listen on {address}, port {port}: {error.strerror}.") from None
     url = f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
-    pool = RunnerPool(allowance, max_calls)
+    pool = RunnerPool(limits, max_calls)
     if dev and folder:
         terminal.warn("Development mode: unreviewed code runs for anyone on this machine.")
-        answer: Answer = DevelopmentHost(pool, folder).answer
+        handle: Handler = DevelopmentHost(pool, folder).handle
     else:
         names = public_host or (["127.0.0.1", "localhost"] if address in LOOPBACK else [])
-        answer = _reviewed(pool, folder, team, names, replace_secret)
-    uvloop.run(serve(listener, answer, pool, lambda: terminal.result({"url": url}, f"Serving at {url}")))
+        handle = _reviewed(pool, folder, team, names, replace_secret)
+    uvloop.run(serve(listener, handle, pool, lambda: terminal.result({"url": url}, f"Serving at {url}")))
 
 
 def _reviewed(
     pool: "RunnerPool", folder: Path | None, teams: list[str] | None, names: list[str], replace: bool
-) -> "Answer":
+) -> "Handler":
     from skill_registry_server.host.enrolment import enrol, own_team
     from skill_registry_server.host.reviewed import ReviewedHost
     from skill_registry_server.host.signatures import derived_secret
@@ -93,7 +93,7 @@ def _reviewed(
         enrol(api, team, secret, names, replace=replace)
     skills = ", ".join(sorted(served.keys)) or "every skill"
     terminal.say(f"Hosting, for the team {', '.join(teams)}, the reviewed versions of {skills}.")
-    return served.answer
+    return served.handle
 
 
 @commands.command()
@@ -109,16 +109,16 @@ def test(
     env: Variables = None,
 ) -> None:
     """Run Python skills on their samples and on boundary inputs, without a server."""
-    allowance = _allowance(memory, env)
+    limits = _limits(memory, env)
 
     import asyncio
     from collections import Counter
     from dataclasses import asdict
 
     from skill_registry_server.core import jsontext
-    from skill_registry_server.host.trial import try_folder
+    from skill_registry_server.host.testing import check_folder
 
-    results = asyncio.run(try_folder(folder, allowance, _object(context), writes=writes))
+    results = asyncio.run(check_folder(folder, limits, _object(context), writes=writes))
     for each in results:
         if each.verdict != "passed":
             given = "" if each.arguments is None else f"\n  with {jsontext.dumps(each.arguments)[:200]}"
@@ -142,8 +142,8 @@ def _object(text: str) -> dict[str, Any]:
         raise RegistryError(str(failed)) from None
 
 
-def _allowance(memory: int, variables: list[str] | None) -> "ProcessLimits":
-    from skill_registry_server.host.environment import ProcessLimits, hide_from_children, passed_on
+def _limits(memory: int, variables: list[str] | None) -> "ProcessLimits":
+    from skill_registry_server.host.environment import ProcessLimits, forwarded_variables, hide_from_children
 
     if sys.platform == "win32":
         raise RegistryError("Skills run in forked processes, which Windows lacks. Use WSL or a container.")
@@ -152,4 +152,4 @@ def _allowance(memory: int, variables: list[str] | None) -> "ProcessLimits":
             "A skill could read --token from the process list. Set SKILL_REGISTRY_TOKEN instead."
         )
     hide_from_children()
-    return ProcessLimits(memory, passed_on(variables or ()))
+    return ProcessLimits(memory, forwarded_variables(variables or ()))

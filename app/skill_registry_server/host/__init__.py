@@ -1,1 +1,1 @@
-"""Runs teams' Python functions as executors. It is a program of its own: the registry runs no such code."""
+"""Runs teams' Python functions as executors. It is a separate program: the registry runs no such code."""

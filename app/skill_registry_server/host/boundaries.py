@@ -22,37 +22,37 @@ Case = tuple[str, Any]
 
 
 def boundary_arguments(schema: Schema, sample: dict[str, Any] | None) -> Iterator[Case]:
-    """Each case changes one thing in `sample`, or in plain made-up arguments if there is none."""
-    edges = _Edges(schema)
-    root = edges.resolve(schema)
-    base = edges.plain(root, 0) if sample is None else sample
+    """Yield labelled arguments. Each changes one thing in `sample`, or in made-up ones if there is none."""
+    generator = _CaseGenerator(schema)
+    root = generator.resolve(schema)
+    base = generator.typical(root, 0) if sample is None else sample
     fields = root.get("properties", {})
     yield "only what is required", {name: base[name] for name in root.get("required", ()) if name in base}
     for name, field in fields.items():
-        for label, value in edges.of(field, base.get(name)):
+        for label, value in generator.cases(field, base.get(name)):
             yield f"{name}: {label}", {**base, name: value}
 
 
-class _Edges:
+class _CaseGenerator:
     def __init__(self, root: Schema) -> None:
         self._graph = SchemaGraph(root)
 
     def resolve(self, schema: Any) -> Schema:
-        """A schema laid over those that it refers to."""
+        """Merge a schema with those that it refers to. Its own keywords win."""
         parts = self._graph.applying(schema, ()) if isinstance(schema, dict) else []
         return {keyword: value for part in reversed(parts) for keyword, value in part.items()}
 
-    def plain(self, schema: Any, depth: int) -> Any:
-        """An unremarkable value."""
+    def typical(self, schema: Any, depth: int) -> Any:
+        """A typical value: the default, an example, or the first case."""
         schema = self.resolve(schema)
         if schema.get("default") is not None:
             return schema["default"]
         if schema.get("examples"):
             return schema["examples"][0]
-        return next(self.of(schema, None, depth), (None, None))[1]
+        return next(self.cases(schema, None, depth), (None, None))[1]
 
-    def of(self, schema: Any, usual: Any, depth: int = 0) -> Iterator[Case]:
-        """The first case is the plainest."""
+    def cases(self, schema: Any, sample: Any, depth: int = 0) -> Iterator[Case]:
+        """Yield labelled values at the schema's boundaries, the most typical first."""
         schema = self.resolve(schema)
         if depth > _MAX_DEPTH:
             return
@@ -61,7 +61,7 @@ class _Edges:
             return
         if branches := schema.get("anyOf") or schema.get("oneOf"):
             for branch in branches:
-                yield from self.of(branch, usual, depth + 1)
+                yield from self.cases(branch, sample, depth + 1)
             return
         kinds = schema.get("type", "object" if "properties" in schema else "string")
         for kind in [kinds] if isinstance(kinds, str) else kinds:
@@ -75,20 +75,18 @@ class _Edges:
                 case "null":
                     yield "null", None
                 case "array":
-                    yield from self._arrays(schema, usual, depth)
+                    yield from self._arrays(schema, sample, depth)
                 case "object":
                     fields = schema.get("properties", {})
                     required = schema.get("required", ())
-                    yield (
-                        "fewest fields",
-                        {name: self.plain(fields.get(name), depth + 1) for name in required},
-                    )
+                    value = {name: self.typical(fields.get(name), depth + 1) for name in required}
+                    yield "fewest fields", value
 
-    def _arrays(self, schema: Schema, usual: Any, depth: int) -> Iterator[Case]:
+    def _arrays(self, schema: Schema, sample: Any, depth: int) -> Iterator[Case]:
         # Where the schema does not say what an item is, a made-up one would only test our guess.
-        items = usual[:1] if isinstance(usual, list) else []
+        items = sample[:1] if isinstance(sample, list) else []
         if not items and schema.get("items") and depth < _MAX_DEPTH:
-            items = [self.plain(schema["items"], depth + 1)]
+            items = [self.typical(schema["items"], depth + 1)]
         fewest = int(min(schema.get("minItems", 0), _MAX_SIZE))
         for count in dict.fromkeys((fewest or 1, fewest, int(min(schema.get("maxItems", 100), _MAX_SIZE)))):
             yield f"{len(items) * count} items", items * count

@@ -23,11 +23,11 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 class DevelopmentHost:
     def __init__(self, pool: RunnerPool, folder: Path) -> None:
         self.pool, self.folder = pool, folder
-        self._stamps: dict[tuple[str, str], int] | None = None
-        self._found: list[LocalSkill | Unreadable] = []
-        self._reading = asyncio.Lock()
+        self._mtimes: dict[tuple[str, str], int] | None = None
+        self._skills: list[LocalSkill | Unreadable] = []
+        self._lock = asyncio.Lock()
 
-    async def answer(self, request: web.BaseRequest, body: bytes) -> CallOutcome:
+    async def handle(self, request: web.BaseRequest, body: bytes) -> CallOutcome:
         # A web page can post to localhost too, but only by sending its origin.
         if "Origin" in request.headers:
             raise CallFailed("bad_signature", "A development host takes no calls from web pages.")
@@ -38,30 +38,28 @@ class DevelopmentHost:
         if checked.errors:
             raise CallFailed("bad_request", "; ".join(map(str, checked.errors)))
         code = Code(skill.manifest, skill.files)
-        return await self.pool.call(
-            source_hash(skill.manifest), code, jsontext.encode(checked.arguments), context
-        )
+        arguments = jsontext.encode(checked.arguments)
+        return await self.pool.call(source_hash(skill.manifest), code, arguments, context)
 
     async def _find(self, skill_id: str) -> LocalSkill:
-        async with self._reading:
+        async with self._lock:
             await asyncio.to_thread(self._refresh)
-        skills = [each for each in self._found if isinstance(each, LocalSkill) and each.manifest.entry]
+        skills = [each for each in self._skills if isinstance(each, LocalSkill) and each.manifest.entry]
         for skill in skills:
             if skill.manifest.key == skill_key(skill_id):
                 return skill
-        problems = [f"{each.label}: {each.problem}" for each in self._found if isinstance(each, Unreadable)]
+        problems = [f"{each.label}: {each.problem}" for each in self._skills if isinstance(each, Unreadable)]
         paths = ", ".join(f"/{skill.manifest.id}" for skill in skills) or "none"
-        raise CallFailed(
-            "not_hosted", " ".join([f"No skill {skill_id!r}. The paths are: {paths}.", *problems])
-        )
+        message = " ".join([f"No skill {skill_id!r}. The paths are: {paths}.", *problems])
+        raise CallFailed("not_hosted", message)
 
     def _refresh(self) -> None:
-        stamps: dict[tuple[str, str], int] = {}
+        mtimes: dict[tuple[str, str], int] = {}
         for parent, folders, names in os.walk(self.folder):
             folders[:] = [] if "pyvenv.cfg" in names else [name for name in folders if not is_left_out(name)]
-            stamps |= {(parent, name): Path(parent, name).lstat().st_mtime_ns for name in names}
-        if stamps != self._stamps:
-            self._stamps, self._found = stamps, read_local(self.folder)
+            mtimes |= {(parent, name): Path(parent, name).lstat().st_mtime_ns for name in names}
+        if mtimes != self._mtimes:
+            self._mtimes, self._skills = mtimes, read_local(self.folder)
 
 
 def json_object(text: bytes, name: str) -> dict[str, object]:

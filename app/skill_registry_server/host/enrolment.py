@@ -16,7 +16,7 @@ def own_team(api: Connection) -> str:
 
 
 def enrol(api: Connection, team: str, secret: str, addresses: Sequence[str], *, replace: bool) -> None:
-    """A secret that exists is left alone unless asked: another host may be relying on it."""
+    """Store the team's secret. An existing one is kept unless `replace`: another host may rely on it."""
     stored = {each["name"]: each for each in api.pages(route("secrets"), team=team)}.get(HOST_SECRET)
     known = stored["hosts"] if stored else []
     if stored and not replace:

@@ -28,7 +28,7 @@ class ProcessLimits:
         return inherited | _python_path() | _SINGLE_THREADED | folders | self.variables
 
 
-def passed_on(names: Iterable[str]) -> dict[str, str]:
+def forwarded_variables(names: Iterable[str]) -> dict[str, str]:
     variables = {}
     for name in names:
         if name.startswith(_OWN_PREFIX):
@@ -42,34 +42,27 @@ def passed_on(names: Iterable[str]) -> dict[str, str]:
 
 
 def authors_environment() -> dict[str, str]:
-    """For reading an author's functions on their own machine, where imports may need their settings."""
+    """The environment for importing functions on their author's machine, where they may need its settings."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_PREFIX)}
     return kept | _python_path()
 
 
 def python_command(module: str) -> list[str]:
-    """No working folder on the path, no bytecode beside the code, no buffer to lose or to fork."""
-    return [
-        sys.executable,
-        "-P",
-        "-B",
-        "-u",
-        "-X",
-        "utf8",
-        "-m",
-        f"skill_registry_server.host.worker.{module}",
-    ]
+    """The command that starts a worker module.
+
+    It has no working folder on the path, no bytecode beside the code, and no buffer to lose or to fork.
+    """
+    return [sys.executable, "-PBu", "-Xutf8", "-m", f"skill_registry_server.host.worker.{module}"]
 
 
 def hide_from_children() -> None:
-    """On Linux, a process can otherwise read the environment and memory of any other that its user owns."""
+    """Stop skills from reading this process's environment and memory, which Linux allows within one user."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
 def _python_path() -> dict[str, str]:
-    folders = [
-        str(Path(each).resolve()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each
-    ]
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    folders = [str(Path(each).resolve()) for each in entries if each]
     # Packages installed with `pip --user` are found through HOME, which a skill does not inherit.
     return {"PYTHONPATH": os.pathsep.join(folders), "PYTHONUSERBASE": site.getuserbase()}

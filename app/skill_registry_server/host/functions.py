@@ -24,15 +24,15 @@ class SkillFunction(NamedTuple):
 
 
 def find_functions(folder: Path) -> list[SkillFunction]:
-    found: dict[str, SkillFunction] = {}
+    functions: dict[str, SkillFunction] = {}
     for path in _scripts(folder):
-        for function in _in_script(path.read_bytes(), path.relative_to(folder).as_posix()):
-            if (first := found.setdefault(skill_key(function.id), function)) is not function:
+        for function in _functions_in(path.read_bytes(), path.relative_to(folder).as_posix()):
+            if (first := functions.setdefault(skill_key(function.id), function)) is not function:
                 raise BundleError(
                     f"{first.script}:{first.method} and {function.script}:{function.method} are both "
                     f"`{function.id}`. Give one another id, with @skill(id=...)."
                 )
-    return list(found.values())
+    return list(functions.values())
 
 
 def describe(folder: Path) -> list[dict[str, Any]]:
@@ -52,9 +52,7 @@ def describe(folder: Path) -> list[dict[str, Any]]:
                 timeout=IMPORT_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise BundleError(
-                f"Importing the scripts in {folder} took more than {IMPORT_SECONDS} s."
-            ) from None
+            raise BundleError(f"Importing the scripts in {folder} took over {IMPORT_SECONDS} s.") from None
         if not output.exists():
             raise BundleError(f"Importing the scripts in {folder} ended Python, with {process.returncode}.")
         documents: list[dict[str, Any]] | str = jsontext.decode(output.read_bytes())
@@ -72,7 +70,7 @@ def _scripts(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 
-def _in_script(source: bytes, script: str) -> Iterator[SkillFunction]:
+def _functions_in(source: bytes, script: str) -> Iterator[SkillFunction]:
     if b"skill_registry" not in source:
         return
     try:

@@ -31,7 +31,7 @@ class Unreadable:
     problem: str
 
 
-def read_local(path: Path, describe: Describe | None = describe) -> list[LocalSkill | Unreadable]:
+def read_local(path: Path, describe: Describe = describe) -> list[LocalSkill | Unreadable]:
     return [_read(source) for source in find_sources(path, describe)]
 
 
@@ -44,15 +44,15 @@ def _read(source: SkillSource) -> LocalSkill | Unreadable:
             document, files, findings = bundle.document, bundle.files, bundle.findings
         else:
             document, files, findings = load_document(source.manifest, _MAX_DEPTH), {}, []
-        reading = parse_manifest(_completed(document))
+        parsed = parse_manifest(_with_placeholders(document))
     except RegistryError as error:
         errors = [str(field_error) for field_error in error.errors if field_error.detail not in error.detail]
         return Unreadable(source.label, "\n".join([error.detail, *errors]))
-    return LocalSkill(source.label, reading.manifest, files, [*findings, *reading.findings])
+    return LocalSkill(source.label, parsed.manifest, files, [*findings, *parsed.findings])
 
 
-def _completed(document: Any) -> Any:
-    """Stands in for what registration supplies: the next version, and the host's address."""
+def _with_placeholders(document: Any) -> Any:
+    """Fill in what registration supplies: the next version, and the host's address."""
     if not isinstance(document, dict):
         return document
     executor = document.get("executor")
@@ -62,7 +62,7 @@ def _completed(document: Any) -> Any:
 
 
 def hosted_keys(folder: Path) -> set[str]:
-    """Which skills with code a folder holds. None of it is run to find out."""
+    """The keys of a folder's skills that have code. None of it is run to find out."""
 
     def names_only(scripts: Path) -> list[dict[str, Any]]:
         return [

@@ -23,7 +23,7 @@ class CallOutcome:
     data: Any = None
     summary: str | None = None
     detail: str = ""
-    """For the skill's authors alone: an exception's text may hold a query or a password."""
+    """For the skill's authors only: an exception's text may hold a query or a password."""
 
     @property
     def http_status(self) -> int:

@@ -12,9 +12,9 @@ MAX_WARM = 32
 
 
 class RunnerPool:
-    def __init__(self, allowance: ProcessLimits, max_calls: int) -> None:
-        self._allowance = allowance
-        self._turns = asyncio.Semaphore(max_calls)
+    def __init__(self, limits: ProcessLimits, max_calls: int) -> None:
+        self._limits = limits
+        self._semaphore = asyncio.Semaphore(max_calls)
         self._runners: OrderedDict[str, Runner] = OrderedDict()
 
     def code(self, source_hash: str) -> Code | None:
@@ -22,17 +22,17 @@ class RunnerPool:
         return runner.code if runner else None
 
     async def call(self, source_hash: str, code: Code, arguments: bytes, context: bytes) -> CallOutcome:
-        """Waiting counts against the time limit, so nothing starts after the registry has given up."""
+        """Run a call. Waiting counts against its time limit, so nothing starts after the registry has given up."""
         arrived = time.monotonic()
         try:
             async with asyncio.timeout(code.seconds / 2):
-                await self._turns.acquire()
+                await self._semaphore.acquire()
         except TimeoutError:
             return CallOutcome("unavailable", "The host is running all the calls that it may. Nothing ran.")
         try:
             return await self._runner(source_hash, code).call(arguments, context, time.monotonic() - arrived)
         finally:
-            self._turns.release()
+            self._semaphore.release()
 
     def close(self) -> None:
         while self._runners:
@@ -43,6 +43,6 @@ class RunnerPool:
             idle = [key for key, runner in self._runners.items() if not runner.calls]
             for key in idle[: max(0, len(self._runners) + 1 - MAX_WARM)]:
                 self._runners.pop(key).close()
-            self._runners[source_hash] = Runner(code, self._allowance)
+            self._runners[source_hash] = Runner(code, self._limits)
         self._runners.move_to_end(source_hash)
         return self._runners[source_hash]

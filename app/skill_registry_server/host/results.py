@@ -9,54 +9,54 @@ from skill_registry_server.validation.schema_graph import POSSIBLY, Schema, Sche
 
 _SUCCESSES = ("ok", "success", "succeeded", "0", "200")
 _FAILURES = ("failed", "failure", "fail", "error", "timeout")
-_VERDICT_KEYS = ("status", "code")
+_STATUS_KEYS = ("status", "code")
 _REASON_KEYS = ("message", "msg", "error", "reason")
-_ENVELOPE_KEYS = frozenset({*_VERDICT_KEYS, *_REASON_KEYS, "success", "data", "summary"})
+_ENVELOPE_KEYS = frozenset({*_STATUS_KEYS, *_REASON_KEYS, "success", "data", "summary"})
 
 
 def read_decorated_result(result: Any, output: Schema | None) -> CallOutcome:
-    """A `@skill` function returns plain data, unless it reports a failure in keys that `output` does not declare."""
+    """Read a `@skill` function's result as data, unless it reports a failure in keys that `output` lacks."""
     if not isinstance(result, dict) or _ENVELOPE_KEYS.isdisjoint(result):
         return CallOutcome("ok", data=result)
-    wrapping = _wrapping(result, _declared(output))
-    if any(verdict in _FAILURES for verdict in _verdicts(wrapping)):
+    envelope = _envelope_fields(result, _declared(output))
+    if any(status in _FAILURES for status in _statuses(envelope)):
         return CallOutcome("failed", _reason(result))
-    if len(wrapping) == len(result):
-        code = _verdict(result.get("code"))
+    if len(envelope) == len(result):
+        code = _lower(result.get("code"))
         if re.fullmatch("[45][0-9][0-9]", code) and any(result.get(key) for key in _REASON_KEYS):
             return CallOutcome("failed" if code.startswith("5") else "refused", _reason(result))
-        if result.get("error") and not any(verdict in _SUCCESSES for verdict in _verdicts(wrapping)):
+        if result.get("error") and not any(status in _SUCCESSES for status in _statuses(envelope)):
             return CallOutcome("failed", _reason(result))
     return CallOutcome("ok", data=result)
 
 
 def read_result(result: Any, output: Schema | None) -> CallOutcome:
-    """For an undecorated function. A key that `output` declares is the skill's own data.
+    """Read an undecorated function's result. A key that `output` declares is the skill's own data.
 
     Even so, `status: failed` is a failure unless the schema lists that very value.
     """
     if not isinstance(result, dict) or _ENVELOPE_KEYS.isdisjoint(result):
         return CallOutcome("ok", data=result)
     declared = _declared(output)
-    wrapping = _wrapping(result, declared)
-    verdicts = _verdicts(wrapping)
-    succeeded = bool(verdicts) and all(verdict in _SUCCESSES for verdict in verdicts)
-    is_only_wrapping = len(wrapping) == len(result)
-    has_failed = _declares_failure(result, declared) or any(verdict in _FAILURES for verdict in verdicts)
-    is_envelope = is_only_wrapping or "error" in wrapping or "data" in wrapping
-    if has_failed or (is_only_wrapping and not verdicts and wrapping.get("error")):
+    envelope = _envelope_fields(result, declared)
+    statuses = _statuses(envelope)
+    succeeded = bool(statuses) and all(status in _SUCCESSES for status in statuses)
+    is_only_envelope = len(envelope) == len(result)
+    has_failed = _declares_failure(result, declared) or any(status in _FAILURES for status in statuses)
+    is_envelope = is_only_envelope or "error" in envelope or "data" in envelope
+    if has_failed or (is_only_envelope and not statuses and envelope.get("error")):
         return CallOutcome("failed", _reason(result))
-    if verdicts and not succeeded and is_envelope:
-        is_own_fault = any(len(verdict) == 3 and verdict.startswith("5") for verdict in verdicts)
-        return CallOutcome("failed" if is_own_fault else "refused", _reason(result))
+    if statuses and not succeeded and is_envelope:
+        is_server_error = any(len(status) == 3 and status.startswith("5") for status in statuses)
+        return CallOutcome("failed" if is_server_error else "refused", _reason(result))
     if not succeeded:
         return CallOutcome("ok", data=result)
-    rest = {key: value for key, value in result.items() if key not in wrapping}
-    summary = wrapping.get("summary")
+    rest = {key: value for key, value in result.items() if key not in envelope}
+    summary = envelope.get("summary")
     return CallOutcome(
         "ok",
-        message=str(wrapping.get("message") or wrapping.get("msg") or ""),
-        data=wrapping.get("data", rest),
+        message=str(envelope.get("message") or envelope.get("msg") or ""),
+        data=envelope.get("data", rest),
         summary=summary if isinstance(summary, str) else None,
     )
 
@@ -68,16 +68,16 @@ def _declared(output: Schema | None) -> dict[str, Any]:
     return {name: field for part in parts for name, field in part.get("properties", {}).items()}
 
 
-def _wrapping(result: dict[str, Any], declared: dict[str, Any]) -> dict[str, Any]:
+def _envelope_fields(result: dict[str, Any], declared: dict[str, Any]) -> dict[str, Any]:
     keys = _ENVELOPE_KEYS | {"ok"} if result.get("ok") is False else _ENVELOPE_KEYS
     return {key: value for key, value in result.items() if key in keys and key not in declared}
 
 
-def _verdicts(wrapping: dict[str, Any]) -> list[str]:
-    verdicts = [_verdict(wrapping[key]) for key in _VERDICT_KEYS if key in wrapping]
-    if isinstance(wrapping.get("success"), bool):
-        verdicts.append("ok" if wrapping["success"] else "failed")
-    return verdicts
+def _statuses(envelope: dict[str, Any]) -> list[str]:
+    statuses = [_lower(envelope[key]) for key in _STATUS_KEYS if key in envelope]
+    if isinstance(envelope.get("success"), bool):
+        statuses.append("ok" if envelope["success"] else "failed")
+    return statuses
 
 
 def _reason(result: dict[str, Any]) -> str:
@@ -85,13 +85,11 @@ def _reason(result: dict[str, Any]) -> str:
     return (reason if isinstance(reason, str) else jsontext.dumps(reason))[:2000]
 
 
-def _verdict(value: Any) -> str:
+def _lower(value: Any) -> str:
     return str(value).lower()
 
 
 def _declares_failure(result: dict[str, Any], declared: dict[str, Any]) -> bool:
     status = result.get("status")
     schema = declared.get("status")
-    return _verdict(status) in _FAILURES and not (
-        isinstance(schema, dict) and status in schema.get("enum", ())
-    )
+    return _lower(status) in _FAILURES and not (isinstance(schema, dict) and status in schema.get("enum", ()))

@@ -21,7 +21,7 @@ from skill_registry_server.manifest.fields import Level, skill_key
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.stored_manifest import load_manifest
 
-# An approved version is called when its owner or a reviewer tries it.
+# An approved version is called when its owner or a reviewer makes a trial call.
 _REVIEWED = ("approved", "published", "deprecated")
 _FETCH_SECONDS = 30
 
@@ -35,11 +35,11 @@ class ReviewedHost:
         self.keys = hosted_keys(folder) if folder else set()
         self._fetches: dict[str, asyncio.Task[Code]] = {}
 
-    async def answer(self, request: web.BaseRequest, body: bytes) -> CallOutcome:
+    async def handle(self, request: web.BaseRequest, body: bytes) -> CallOutcome:
         call = self.verifier.verify(request.headers, body)
         code = self.pool.code(call.source_hash) or await self._fetch_once(call)
         if code.manifest.permission_level is not Level.READ:
-            self.verifier.spend(call)
+            self.verifier.reject_replay(call)
         return await self.pool.call(call.source_hash, code, body or b"{}", call.context.encode() or b"{}")
 
     async def _fetch_once(self, call: SignedCall) -> Code:

@@ -38,22 +38,21 @@ class Code:
 
 
 class Runner:
-    def __init__(self, code: Code, allowance: ProcessLimits) -> None:
-        self.code, self.allowance = code, allowance
+    def __init__(self, code: Code, limits: ProcessLimits) -> None:
+        self.code, self.limits = code, limits
         self.calls = 0
-        self._starting: asyncio.Task[_ForkServer] | None = None
+        self._starting: asyncio.Task[_ForkServerProcess] | None = None
 
-    async def call(self, arguments: bytes, context: bytes = b"{}", spent: float = 0) -> CallOutcome:
-        """Takes JSON. `spent` is how much of the time limit has gone in waiting."""
+    async def call(self, arguments: bytes, context: bytes = b"{}", waited: float = 0) -> CallOutcome:
+        """Run the skill on JSON arguments. `waited` is how much of the time limit is already used."""
         self.calls += 1
         try:
-            async with asyncio.timeout(self.code.seconds - spent):
+            async with asyncio.timeout(self.code.seconds - waited):
                 server = await self.start()
                 result = await server.call(b"[%b,%b]" % (arguments, context))
         except TimeoutError:
-            return CallOutcome(
-                "time_limit", f"The skill was stopped at its limit of {self.code.seconds:g} s."
-            )
+            message = f"The skill was stopped at its limit of {self.code.seconds:g} s."
+            return CallOutcome("time_limit", message)
         except CallFailed as failed:
             return failed.outcome
         finally:
@@ -61,14 +60,14 @@ class Runner:
         read = read_decorated_result if server.is_decorated else read_result
         return read(result, self.code.manifest.output)
 
-    async def start(self) -> "_ForkServer":
-        """Starts the fork server, or starts it again if it has died. Calls share one start."""
+    async def start(self) -> "_ForkServerProcess":
+        """Start the fork server, or restart it if it has died. Calls share one start."""
         task = self._starting
         if task and task.done() and (task.exception() or not task.result().is_alive):
             self.close()
         if self._starting is None:
-            self._starting = asyncio.create_task(_ForkServer(self.code, self.allowance).start())
-        # A slow import goes on after an impatient call, so that the next one finds it done.
+            self._starting = asyncio.create_task(_ForkServerProcess(self.code, self.limits).start())
+        # A slow import goes on after a call times out, so that the next one finds it done.
         return await asyncio.shield(self._starting)
 
     def close(self) -> None:
@@ -77,12 +76,12 @@ class Runner:
             task.result().close()
 
 
-class _ForkServer:
-    def __init__(self, code: Code, allowance: ProcessLimits) -> None:
-        self.code, self.allowance = code, allowance
+class _ForkServerProcess:
+    def __init__(self, code: Code, limits: ProcessLimits) -> None:
+        self.code, self.limits = code, limits
         self.is_decorated = False
 
-    async def start(self) -> "_ForkServer":
+    async def start(self) -> "_ForkServerProcess":
         self.root = Path(tempfile.mkdtemp(prefix="skill-host-"))
         scratch = self.root / "scratch"
         scratch.mkdir()
@@ -91,7 +90,7 @@ class _ForkServer:
             self.process = subprocess.Popen(
                 [*python_command("forkserver"), str(theirs.fileno())],
                 cwd=scratch,
-                env=self.allowance.environment(scratch),
+                env=self.limits.environment(scratch),
                 stdin=subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 pass_fds=[theirs.fileno()],
@@ -100,7 +99,7 @@ class _ForkServer:
         try:
             async with asyncio.timeout(IMPORT_SECONDS):
                 await asyncio.to_thread(_write_read_only, self.root / "code", self.code.files)
-                ready = await _exchange(self.control, jsontext.encode(self._plan()))
+                ready = await _exchange(self.control, jsontext.encode(self._config()))
         except BaseException as error:
             self.process.kill()
             self.close()
@@ -116,22 +115,23 @@ class _ForkServer:
         return self.process.poll() is None
 
     async def call(self, request: bytes) -> Any:
-        (channel, their_channel), (leash, their_leash) = _socket_pair(), _socket_pair()
-        with channel, leash:
+        (channel, their_channel), (lifeline, their_lifeline) = _socket_pair(), _socket_pair()
+        with channel, lifeline:
             try:
-                with their_channel, their_leash:
-                    socket.send_fds(self.control, [b"."], [their_channel.fileno(), their_leash.fileno()])
+                with their_channel, their_lifeline:
+                    socket.send_fds(self.control, [b"."], [their_channel.fileno(), their_lifeline.fileno()])
             except OSError:
-                raise CallFailed(
-                    "unavailable", "The skill's worker is busy or restarting. Nothing ran."
-                ) from None
+                message = "The skill's worker is busy or restarting. Nothing ran."
+                raise CallFailed("unavailable", message) from None
             try:
                 return (await _exchange(channel, request))["result"]
             except (EOFError, ConnectionError):
-                raise _crash(await asyncio.get_running_loop().sock_recv(leash, 16)) from None
+                code = int(await asyncio.get_running_loop().sock_recv(lifeline, 16) or 0)
+                cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+                raise CallFailed("crashed", f"The skill's process ended with no reply ({cause}).") from None
 
     def close(self) -> None:
-        """The fork server ends its calls, and then itself, when the control socket closes."""
+        """Stop the fork server. When the control socket closes, it ends its calls and then itself."""
         self.control.close()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
@@ -142,7 +142,7 @@ class _ForkServer:
                 folder.chmod(0o700)
         shutil.rmtree(self.root, ignore_errors=True)
 
-    def _plan(self) -> dict[str, Any]:
+    def _config(self) -> dict[str, Any]:
         manifest = self.code.manifest
         assert manifest.entry
         return {
@@ -151,7 +151,7 @@ class _ForkServer:
             "method": manifest.entry.method,
             "declared": ArgumentChecker(manifest.parameters).accepted,
             "seconds": self.code.seconds,
-            "memory_bytes": self.allowance.memory_mib * MIB,
+            "memory_bytes": self.limits.memory_mib * MIB,
         }
 
 
@@ -162,7 +162,7 @@ def _socket_pair() -> tuple[socket.socket, socket.socket]:
 
 
 def _write_read_only(folder: Path, files: Mapping[str, bytes]) -> None:
-    """So that no call changes, by mistake, what the next one reads."""
+    """Write the files read-only, so that no call changes, by mistake, what the next one reads."""
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -192,9 +192,3 @@ async def _read(channel: socket.socket, length: int) -> bytearray:
             raise EOFError
         content += chunk
     return content
-
-
-def _crash(exit_code: bytes) -> CallFailed:
-    code = int(exit_code or 0)
-    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    return CallFailed("crashed", f"The skill's process ended without an answer ({cause}).")

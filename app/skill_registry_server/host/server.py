@@ -1,4 +1,4 @@
-"""The host's HTTP side: every POST is a call, and every answer is an envelope."""
+"""The host's HTTP side: every POST is a call, and every response is an envelope."""
 
 import asyncio
 import signal
@@ -16,22 +16,26 @@ from skill_registry_server.host.pool import RunnerPool
 MAX_BODY_BYTES = 16 * MIB
 _DRAIN_SECONDS = 30
 
-Answer = Callable[[web.BaseRequest, bytes], Awaitable[CallOutcome]]
+Handler = Callable[[web.BaseRequest, bytes], Awaitable[CallOutcome]]
 
 
-async def serve(listener: socket.socket, answer: Answer, pool: RunnerPool, ready: Callable[[], None]) -> None:
-    """Serves until SIGINT or SIGTERM, then lets the calls in progress finish."""
+async def serve(
+    listener: socket.socket, handle: Handler, pool: RunnerPool, ready: Callable[[], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM, then let the calls in progress finish."""
 
     async def call(request: web.Request) -> web.Response:
         try:
-            outcome = await answer(request, await request.read())
+            outcome = await handle(request, await request.read())
         except web.HTTPRequestEntityTooLarge:
             outcome = CallOutcome("too_large", f"The arguments are larger than {MAX_BODY_BYTES // MIB} MiB.")
         except CallFailed as failed:
             outcome = failed.outcome
         if outcome.code not in ("ok", "refused"):
-            about = [request.headers.get(f"Skill-{name}", "-") for name in ("Id", "Version", "Invocation-Id")]
-            terminal.warn(" ".join([*about, *str(outcome).split()]))
+            call_ids = [
+                request.headers.get(f"Skill-{name}", "-") for name in ("Id", "Version", "Invocation-Id")
+            ]
+            terminal.warn(" ".join([*call_ids, *str(outcome).split()]))
         return web.Response(
             body=jsontext.encode(outcome.envelope()),
             status=outcome.http_status,

@@ -1,12 +1,12 @@
-"""Tells a call that the registry signed from any other request."""
+"""Verifies that the registry signed a call, and rejects replays."""
 
 import base64
 import hmac
-import time
-from collections import OrderedDict
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from cachetools import TTLCache
 from standardwebhooks import WebhookVerificationError
 
 from skill_registry_server.host.outcomes import CallFailed
@@ -17,7 +17,7 @@ _REMEMBERED_SECONDS = 600
 
 
 class SignedCall(NamedTuple):
-    """In the order that `message_id` takes."""
+    """The signed headers of a call, in the order that `message_id` takes."""
 
     invocation_id: str
     skill: str
@@ -33,14 +33,14 @@ _HEADERS = [
 
 
 def derived_secret(token: str) -> str:
-    """Replicas with one token agree on it, nothing is kept on disk, and it gives the token away to nobody."""
+    """Derive the signing secret one-way from the token, so that replicas agree on it with nothing on disk."""
     return "whsec_" + base64.b64encode(hmac.digest(token.encode(), b"skill-host", "sha256")).decode()
 
 
 class Verifier:
     def __init__(self, secret: str) -> None:
         self._signer = signer(secret)
-        self._spent: OrderedDict[str, float] = OrderedDict()
+        self._seen = TTLCache[str, None](maxsize=math.inf, ttl=_REMEMBERED_SECONDS)
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> SignedCall:
         call = SignedCall(*(headers.get(name, "") for name in _HEADERS))
@@ -66,11 +66,8 @@ class Verifier:
             raise CallFailed("bad_signature", "The Skill- headers are not those that were signed.")
         return call
 
-    def spend(self, call: SignedCall) -> None:
-        """Refuses a copy of a request that has been here before."""
-        now = time.monotonic()
-        while self._spent and next(iter(self._spent.values())) < now - _REMEMBERED_SECONDS:
-            self._spent.popitem(last=False)
-        if (key := message_id(*call)) in self._spent:
+    def reject_replay(self, call: SignedCall) -> None:
+        """Remember the call, and reject it if it has been seen before."""
+        if (key := message_id(*call)) in self._seen:
             raise CallFailed("bad_signature", f"The call {call.invocation_id} has already been run.")
-        self._spent[key] = now
+        self._seen[key] = None

@@ -1,1 +1,1 @@
-"""Turns descriptions of other systems into manifests."""
+"""Turns OpenAPI documents and the tools of MCP servers into manifests."""

@@ -15,7 +15,7 @@ from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 def import_tools(
     tools: list[Any], *, server: str, url: str, executor: dict[str, Any], prefix: str | None = None
 ) -> list[ImportResult]:
-    """`executor` says how the registry reaches the server: its address, and any `auth`."""
+    """Make a manifest of each tool. `executor` says how to reach the server: its address, and any `auth`."""
     prefix = prefix_for(server) if prefix is None else prefix
     named = [tool for tool in tools if isinstance(tool, dict) and text_of(tool.get("name"))]
     ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named})
@@ -35,12 +35,12 @@ def import_tools(
 
 
 def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[str, Any]:
-    annotations, takes, output = (
+    annotations, input_schema, output = (
         tool.get(key) or {} for key in ("annotations", "inputSchema", "outputSchema")
     )
-    if not all(isinstance(each, dict) for each in (annotations, takes, output)):
+    if not all(isinstance(each, dict) for each in (annotations, input_schema, output)):
         raise CannotImport("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
-    parameters = _standard(_as_object(takes, warnings), "parameter", warnings)
+    parameters = _standardised(_as_object(input_schema, warnings), "parameter", warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
     if not description:
@@ -55,24 +55,24 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
         "permission_level": "read" if annotations.get("readOnlyHint") is True else "write",
     }
     if output:
-        document["output"] = {"$schema": LATEST_DRAFT, **_standard(output, "reply", warnings)}
+        document["output"] = {"$schema": LATEST_DRAFT, **_standardised(output, "reply", warnings)}
     return document
 
 
-def _as_object(takes: Schema, warnings: list[str]) -> Schema:
-    """Arguments are always an object. Some servers list the fields with no schema around them."""
-    kind = takes.get("type")
-    read = expand(takes, is_output=False)
+def _as_object(input_schema: Schema, warnings: list[str]) -> Schema:
+    """Read `inputSchema` as an object schema. Some servers list the fields with no schema around them."""
+    kind = input_schema.get("type")
+    expanded = expand(input_schema, is_output=False)
     if isinstance(kind, str) and kind != "object":
         warnings.append(f"`inputSchema` has the type {kind}, and was read as an object.")
-    elif takes and read.schema and read.schema is not takes and not read.errors:
+    elif input_schema and expanded.schema and expanded.schema is not input_schema and not expanded.errors:
         warnings.append("`inputSchema` is a map of fields, and was read as an object's properties.")
-        return read.schema
-    return {"type": "object", **takes} | {"type": "object"}
+        return expanded.schema
+    return {"type": "object", **input_schema} | {"type": "object"}
 
 
-def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
-    """Some servers write OpenAPI's dialect, or mix drafts. A valid schema is left as it is."""
+def _standardised(schema: Schema, use: Use, warnings: list[str]) -> Schema:
+    """Rewrite a schema that uses OpenAPI's dialect or mixes drafts. A valid one is left as it is."""
     errors, _ = inspect_schema(schema)
     if not errors and b'"nullable":true' not in jsontext.encode(schema):
         return schema
@@ -81,8 +81,7 @@ def _standard(schema: Schema, use: Use, warnings: list[str]) -> Schema:
     graph = SchemaGraph(schema)
     nodes = dict(graph.nodes)
     for (*path, keyword), _ in graph.unresolved:
-        warnings.append(
-            f"{nodes[tuple(path)].pop(str(keyword))} is not in the schema, so any value passes there."
-        )
+        reference = nodes[tuple(path)].pop(str(keyword))
+        warnings.append(f"{reference} is not in the schema, so any value passes there.")
     converter = SchemaConverter(schema, [schema], warnings)
     return converter.with_definitions(converter.convert(schema, use))

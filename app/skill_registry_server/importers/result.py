@@ -27,7 +27,7 @@ class ImportResult:
 
 
 def imported(label: str, source: str, document: dict[str, Any], warnings: list[str]) -> ImportResult:
-    """The digest lets a later import tell a change upstream from an edit that the team made here."""
+    """Record the manifest's origin. Its digest lets a later import tell an upstream change from a local edit."""
     origin: dict[str, Any] = {"source": source, "name": label, "digest": jsontext.digest(document)}
     if warnings:
         origin["warnings"] = list(dict.fromkeys(warnings))
@@ -45,7 +45,7 @@ def import_findings(manifest: Manifest) -> list[Finding]:
 
 
 def prefix_for(title: str) -> str:
-    """The start of the ids that come from one source."""
+    """The prefix of the ids that are imported from one source."""
     words = slug(title, " ").split()
     prefix = "_".join([word for word in words if word not in _FILLER] or words)
     loses_words = not prefix or any(letter.isalpha() and not slug(letter) for letter in title)

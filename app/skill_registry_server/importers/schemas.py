@@ -12,10 +12,12 @@ from skill_registry_server.validation.dialects import NOTES, or_null, rewrite_bo
 from skill_registry_server.validation.schema_checks import inspect_schema
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema, subschemas
 
-_VALUES = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
-_VALUES |= {"x-mcp-header"}
-_VALUES |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
-_VALUES |= {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
+_VALUE_KEYWORDS = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
+_VALUE_KEYWORDS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
+_VALUE_KEYWORDS |= {"x-mcp-header"}
+_VALUE_KEYWORDS |= {
+    end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
+}
 _MAX_INLINE_DEPTH = 10
 
 Use = Literal["parameter", "body", "reply"]
@@ -53,7 +55,7 @@ class SchemaConverter:
     def convert(
         self, node: Any, use: Use, depth: int = 0, hidden: Names = _NONE, within: Names = _NONE
     ) -> Schema:
-        """`within` are the references that already apply to the same value."""
+        """Convert one schema. `within` are the references that already apply to the same value."""
         if not isinstance(node, dict):
             return {"not": {}} if node is False else {}
         hidden |= hidden_properties(self._document, node, use)
@@ -65,25 +67,27 @@ class SchemaConverter:
                 shared = (_NONE, _NONE) if key == "prefixItems" else (hidden, within)
                 schema[key] = [self.convert(item, use, depth + 1, *shared) for item in value]
             elif key in HOLDS_MAP and isinstance(value, dict):
-                shown = {name: child for name, child in value.items() if name not in hidden}
-                schema[key] = {name: self.convert(child, use, depth + 1) for name, child in shown.items()}
+                visible = {name: child for name, child in value.items() if name not in hidden}
+                schema[key] = {name: self.convert(child, use, depth + 1) for name, child in visible.items()}
             elif key == "required" and isinstance(value, list):
                 schema[key] = [name for name in dict.fromkeys(map(str, value)) if name not in hidden]
-            elif key in _VALUES and _is_valid(key, value):
+            elif key in _VALUE_KEYWORDS and _is_valid(key, value):
                 schema[key] = value
-            elif key in _VALUES - NOTES - {"required"}:
+            elif key in _VALUE_KEYWORDS - NOTES - {"required"}:
                 self._warnings.append(f"`{key}: {value}` is not valid JSON Schema, and is not checked.")
         if isinstance(reference := node.get("$ref"), str):
             referred = self._referred(reference, use, depth, hidden, within)
-            only_notes = schema.keys() <= NOTES or "$ref" in referred
-            schema = referred | schema if only_notes else _and(schema, referred)
+            if schema.keys() <= NOTES or "$ref" in referred:
+                schema = referred | schema
+            else:
+                schema["allOf"] = [referred, *schema.get("allOf", [])]
         if list(schema.keys() - NOTES) == ["allOf"] and len(schema["allOf"]) == 1:
             schema = schema.pop("allOf")[0] | schema
         return or_null(schema) if node.get("nullable") is True else schema
 
     def _referred(self, reference: str, use: Use, depth: int, hidden: Names, within: Names) -> Schema:
         node = target(self._document, reference)
-        resolved(self._document, node)  # refuses a loop of bare references
+        resolved(self._document, node)  # rejects a loop of bare references
         # A parent often lists its children in `oneOf`, while each includes the parent through `allOf`.
         if reference in within:
             return {}
@@ -118,7 +122,7 @@ def all_of(document: dict[str, Any], node: Any) -> list[dict[str, Any]]:
 
 
 def hidden_properties(document: dict[str, Any], node: Any, use: Use) -> frozenset[str]:
-    """Those that only ever travel the other way."""
+    """The properties to leave out: `readOnly` ones from a request, and `writeOnly` ones from a reply."""
     flag = "writeOnly" if use == "reply" else "readOnly"
     return frozenset(
         name
@@ -130,15 +134,15 @@ def hidden_properties(document: dict[str, Any], node: Any, use: Use) -> frozense
 
 
 def _applied_references(document: dict[str, Any], node: Any) -> set[str]:
-    """Those that a schema applies to its own value, however indirectly."""
-    found: set[str] = set()
+    """The references that a schema applies to its own value, however indirectly."""
+    references: set[str] = set()
     parts = [node]
     for part in (each for each in parts if isinstance(each, dict)):
         parts += [child for _, child in subschemas(part, ("allOf", "anyOf", "oneOf"))]
-        if isinstance(reference := part.get("$ref"), str) and reference not in found:
-            found.add(reference)
+        if isinstance(reference := part.get("$ref"), str) and reference not in references:
+            references.add(reference)
             parts.append(target(document, reference))
-    return found
+    return references
 
 
 def _children(node: dict[str, Any]) -> Iterator[Any]:
@@ -181,7 +185,3 @@ def _is_valid(key: str, value: Any) -> bool:
 @lru_cache(maxsize=1024)
 def _is_valid_schema(text: bytes) -> bool:
     return not inspect_schema(jsontext.decode(text)).errors
-
-
-def _and(schema: Schema, other: Schema) -> Schema:
-    return schema | {"allOf": [other, *schema.get("allOf", [])]}

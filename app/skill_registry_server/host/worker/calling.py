@@ -21,11 +21,11 @@ VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 class _DecimalArgument(Decimal):
-    """Arrived as a JSON number, and goes back as one. A Decimal that the function makes goes as a string."""
+    """A Decimal that arrived as a JSON number, and goes back as one. Any other goes as a string."""
 
 
 class FunctionCaller:
-    """Made once in the fork server, so that a call only converts its values and runs."""
+    """Calls one entry function. Built once in the fork server, so that a call only converts its values."""
 
     def __init__(self, target: EntryFunction, declared: list[str]) -> None:
         self.target = target
@@ -33,10 +33,10 @@ class FunctionCaller:
         self.parameters = [each for each in target.parameters if each.kind not in VARIADIC]
         self.adapters = self._adapters()
         self.context_names = set(CONTEXT_NAMES) - set(declared)
-        self.takes_all = self._name_for_all_inputs(declared)
+        self.inputs_parameter = self._find_inputs_parameter(declared)
 
-    def answer(self, request: bytes) -> bytes:
-        """From `[arguments, context]` to `{"result": …}`, both in JSON."""
+    def call_json(self, request: bytes) -> bytes:
+        """Call the function with `[arguments, context]`, and return `{"result": …}`, both in JSON."""
         has_decimals = False
 
         def read_number(text: str) -> float | Decimal:
@@ -52,7 +52,7 @@ class FunctionCaller:
         return to_json(reply, by_alias=True)
 
     def __call__(self, arguments: dict[str, Any], context: dict[str, Any]) -> Any:
-        values: dict[str, Any] = {self.takes_all: arguments} if self.takes_all else arguments
+        values: dict[str, Any] = {self.inputs_parameter: arguments} if self.inputs_parameter else arguments
         positional = [self.target.owner()] if self.target.owner else []
         for parameter in self.parameters:
             name = parameter.name
@@ -67,8 +67,8 @@ class FunctionCaller:
         result = self.target.function(*positional, **values)
         return asyncio.run(_awaited(result)) if inspect.isawaitable(result) else result
 
-    def _name_for_all_inputs(self, declared: list[str]) -> str | None:
-        """`def run(inputs)` wants one dict, which shows in that it names none of the declared parameters."""
+    def _find_inputs_parameter(self, declared: list[str]) -> str | None:
+        """Find the one dict that `def run(inputs)` takes: such a function names no declared parameter."""
         named = [each for each in self.parameters if each.name not in self.context_names]
         if not named or any(each.name in declared for each in named):
             return None
@@ -92,7 +92,7 @@ class FunctionCaller:
             hint = self.target.hints()[name]
             if not (self.is_decorated or hasattr(hint, "model_validate")):
                 return value
-            prefix = () if name == self.takes_all else (name,)
+            prefix = () if name == self.inputs_parameter else (name,)
             errors = (f"{'.'.join(map(str, prefix + each['loc']))}: {each['msg']}" for each in error.errors())
             raise SkillError("; ".join(errors)) from None
         if isinstance(value, Decimal) and isinstance(converted, float) and math.isinf(converted):

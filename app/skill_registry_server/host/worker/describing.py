@@ -19,7 +19,7 @@ from skill_registry_server.host.worker.calling import CONTEXT_NAMES, VARIADIC
 
 
 class _WithoutTitles(GenerateJsonSchema):
-    """A title repeats a name, and costs every agent tokens."""
+    """Leaves out titles, which repeat a name and cost every agent tokens."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -107,7 +107,6 @@ def _output(hint: Any) -> dict[str, Any] | None:
 
 
 def main(folder: str, output: str, *entries: str) -> None:
-    loading.make_way()
     documents = []
     for script, method in zip(entries[::2], entries[1::2], strict=True):
         try:

@@ -10,7 +10,7 @@ _HEADINGS = {
         "parameters": "args, arguments, parameters, params, keyword args, keyword arguments, 参数",
         "when_to_use": "when to use, use when, 适用场景, 何时使用",
         "when_not_to_use": "when not to use, not for, do not use when, 不适用场景, 何时不用",
-        "for_programmers": "returns, yields, raises, example, examples, note, notes, 返回, 异常, 示例",
+        "ignored": "returns, yields, raises, example, examples, note, notes, 返回, 异常, 示例",
     }.items()
     for heading in headings.split(", ")
 }
@@ -29,14 +29,14 @@ class Docstring:
 
 
 def parse(text: str) -> Docstring:
-    found = Docstring()
-    for kind, name, meaning in _SPHINX_FIELD.findall(text):
+    docstring = Docstring()
+    for kind, name, description in _SPHINX_FIELD.findall(text):
         if kind in ("param", "arg"):
-            found.parameters[name] = _one_line(meaning)
+            docstring.parameters[name] = _one_line(description)
     text = _SPHINX_FIELD.sub("", text)
     headings = [match for match in _HEADING.finditer(text) if match[1].lower() in _HEADINGS]
     starts = [*(match.start() for match in headings), len(text)]
-    found.description = text[: starts[0]].strip()
+    docstring.description = text[: starts[0]].strip()
     for heading, end in zip(headings, starts[1:], strict=True):
         section = _HEADINGS[heading[1].lower()]
         # An item starts at the section's margin, and goes on through the lines indented below it.
@@ -44,10 +44,10 @@ def parse(text: str) -> Docstring:
         if section == "parameters":
             pattern = _NUMPY_PARAMETER if "---" in heading[0] else _GOOGLE_PARAMETER
             matches = filter(None, (pattern.fullmatch(item.lstrip("-* ")) for item in items))
-            found.parameters |= {match[1]: _one_line(match[2]) for match in matches}
-        elif section != "for_programmers":
-            getattr(found, section).extend(_one_line(item.lstrip("-* ")) for item in items if item)
-    return found
+            docstring.parameters |= {match[1]: _one_line(match[2]) for match in matches}
+        elif section != "ignored":
+            getattr(docstring, section).extend(_one_line(item.lstrip("-* ")) for item in items if item)
+    return docstring
 
 
 def _one_line(text: str) -> str:

@@ -1,8 +1,8 @@
 """Imports one skill once, then forks a process for each call.
 
-A call brings two sockets. Its process talks on the first. This one keeps the second, the leash: when the
-host drops it the call is killed, and when the call ends its exit code is sent there. So only the parent
-ever signals a process, and no recycled id can be hit.
+A call brings two sockets. Its process talks on the first. This one keeps the second, the lifeline: when
+the host closes it the call is killed, and when the call ends its exit code is sent there. So only the
+parent ever signals a process, and no recycled id can be hit.
 """
 
 import ctypes
@@ -45,9 +45,9 @@ class ForkServer:
         self.selector.register(self.exits, selectors.EVENT_READ)
         while True:
             ready = {key.fileobj: key.data for key, _ in self.selector.select()}
-            for leash, pid in ready.items():
+            for lifeline, pid in ready.items():
                 if pid:
-                    self.selector.unregister(leash)
+                    self.selector.unregister(lifeline)
                     _kill(pid)
             if self.exits in ready:
                 self.exits.recv(4096)
@@ -59,16 +59,16 @@ class ForkServer:
         for pid in self.calls:
             _kill(pid)
 
-    def _start(self, channel: socket.socket, leash: socket.socket) -> None:
+    def _start(self, channel: socket.socket, lifeline: socket.socket) -> None:
         folder = tempfile.mkdtemp(prefix="call-", dir=self.scratch)
         if (pid := os.fork()) == 0:
-            leash.close()
+            lifeline.close()
             self._run(channel, folder)
         with suppress(OSError):
             os.setpgid(pid, pid)
         channel.close()
-        self.calls[pid] = leash, folder
-        self.selector.register(leash, selectors.EVENT_READ, pid)
+        self.calls[pid] = lifeline, folder
+        self.selector.register(lifeline, selectors.EVENT_READ, pid)
 
     def _reap(self) -> None:
         for pid in list(self.calls):
@@ -76,11 +76,11 @@ class ForkServer:
             if not ended:
                 continue
             _kill(pid)
-            leash, folder = self.calls.pop(pid)
+            lifeline, folder = self.calls.pop(pid)
             with suppress(KeyError):
-                self.selector.unregister(leash)
-            with leash, suppress(OSError):
-                leash.send(b"%d" % os.waitstatus_to_exitcode(status))
+                self.selector.unregister(lifeline)
+            with lifeline, suppress(OSError):
+                lifeline.send(b"%d" % os.waitstatus_to_exitcode(status))
             shutil.rmtree(folder, ignore_errors=True)
 
     def _run(self, channel: socket.socket, folder: str) -> NoReturn:
@@ -89,7 +89,7 @@ class ForkServer:
             channel.set_inheritable(False)
             channel.setblocking(True)
             try:
-                reply = self.caller.answer(frames.receive(channel))
+                reply = self.caller.call_json(frames.receive(channel))
             except BaseException as error:
                 reply = to_json(frames.failure(error))
             with suppress(OSError, ValueError):
@@ -115,37 +115,36 @@ class ForkServer:
 
 
 def _kill(pid: int) -> None:
-    """The call's process, and those that it started."""
+    """Kill the call's process, and those that it started."""
     with suppress(OSError):
         os.killpg(pid, signal.SIGKILL)
 
 
-def _give_up_privileges() -> None:
-    """Root's capabilities would let a skill read the host's memory, and write to its own read-only files."""
+def _drop_privileges() -> None:
+    """Drop root's capabilities, which let a skill read the host's memory and write its read-only files."""
     libc = ctypes.CDLL(None, use_errno=True)
     header, nothing = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
     if libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.capset(header, nothing):
-        raise OSError(ctypes.get_errno(), "could not give up privileges")
+        raise OSError(ctypes.get_errno(), "could not drop privileges")
 
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv.pop()))
     control.set_inheritable(False)
-    plan, scratch = json.loads(frames.receive(control)), str(Path.cwd())
+    config, scratch = json.loads(frames.receive(control)), str(Path.cwd())
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (plan["memory_bytes"], plan["memory_bytes"]))
-        _give_up_privileges()
+        resource.setrlimit(resource.RLIMIT_DATA, (config["memory_bytes"], config["memory_bytes"]))
+        _drop_privileges()
     try:
-        loading.make_way()
-        module = loading.import_script(Path(plan["folder"]), plan["script"])
-        caller = FunctionCaller(loading.find_target(module, plan["method"]), plan["declared"])
+        module = loading.import_script(Path(config["folder"]), config["script"])
+        caller = FunctionCaller(loading.find_target(module, config["method"]), config["declared"])
     except BaseException as error:
         control.sendall(frames.framed(to_json(frames.failure(error))))
         return
     control.sendall(frames.framed(to_json({"is_decorated": caller.is_decorated})))
     gc.freeze()
-    ForkServer(control, caller, scratch, plan["seconds"]).serve()
+    ForkServer(control, caller, scratch, config["seconds"]).serve()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the host and its workers say to each other: JSON, after its length."""
+"""The messages between the host and its workers: length-prefixed JSON."""
 
 import socket
 import struct

@@ -36,15 +36,11 @@ class EntryFunction:
         return typing.get_type_hints(self.function, include_extras=True)
 
 
-def make_way() -> None:
-    """Readies this process for a skill's imports. Call it once the worker's own are done."""
+def import_script(folder: Path, script: str) -> types.ModuleType:
+    """Import a skill's script. Both `import helper` and `from . import helper` find its neighbours."""
     if sys.version_info < (3, 12):
         # Pydantic can read only this one.
         vars(typing)["TypedDict"] = typing_extensions.TypedDict
-
-
-def import_script(folder: Path, script: str) -> types.ModuleType:
-    """Both `import helper` and `from . import helper` find the script's neighbours."""
     path = folder / script
     sys.path[:0] = [str(path.parent), str(folder)]
     package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(_PACKAGE, None))
@@ -61,20 +57,20 @@ def import_script(folder: Path, script: str) -> types.ModuleType:
 
 
 def find_target(module: types.ModuleType, method: str) -> EntryFunction:
-    """`method` is `function`, `Class.method`, `instance.method`, or a method that only one class has."""
+    """Find `method`: `function`, `Class.method`, `instance.method`, or a method that only one class has."""
     holder_name, _, name = method.replace(":", ".").rpartition(".")
     if holder_name:
         holder = getattr(module, holder_name, None)
     else:
         holder = module if hasattr(module, name) else _only_class_with(module, name)
-    found = getattr(holder, name, None)
-    if not callable(found):
+    function = getattr(holder, name, None)
+    if not callable(function):
         raise LookupError(f"the script has no function or method `{method}`")
-    if inspect.isclass(found):
+    if inspect.isclass(function):
         raise LookupError(f"`{method}` is a class; name its method, like `{method}.run`")
     if inspect.isclass(holder) and inspect.isfunction(inspect.getattr_static(holder, name)):
-        return EntryFunction(found, holder)
-    return EntryFunction(found)
+        return EntryFunction(function, holder)
+    return EntryFunction(function)
 
 
 def _only_class_with(module: types.ModuleType, name: str) -> type | None:

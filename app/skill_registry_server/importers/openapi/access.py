@@ -26,25 +26,25 @@ def server_url(servers: list[Any], document_url: str | None) -> str:
 def auth_for(
     document: dict[str, Any], operation: dict[str, Any], secret: str | None, warnings: list[str]
 ) -> dict[str, str] | None:
-    """Uses the first of the operation's ways to sign in that one secret can meet."""
-    ways = operation.get("security", document.get("security"))
-    if ways is None:
+    """The executor's `auth`, from the first of the operation's security requirements that one secret meets."""
+    security = operation.get("security", document.get("security"))
+    if security is None:
         return {"secret": secret} if secret else None
-    if not secret or not any(ways):
-        if ways and all(ways):
+    if not secret or not any(security):
+        if security and all(security):
             warnings.append("The API asks for credentials. Store a secret, and import again with --secret.")
         return None
     schemes = document.get("components", {}).get("securitySchemes", {})
-    for way in ways:
-        if len(way) == 1 and (sent := _sent_as(resolved(document, schemes.get(next(iter(way)))))):
-            return {"secret": secret, **sent}
-    if not all(ways):
+    for option in security:
+        if len(option) == 1 and (auth := _auth_scheme(resolved(document, schemes.get(next(iter(option)))))):
+            return {"secret": secret, **auth}
+    if not all(security):
         return None
-    wanted = " or ".join(" and ".join(way) for way in ways)
-    raise CannotImport(f"It needs {wanted}, but a secret is sent as one bearer token, header or basic auth.")
+    needed = " or ".join(" and ".join(option) for option in security)
+    raise CannotImport(f"It needs {needed}, but a secret is sent as one bearer token, header or basic auth.")
 
 
-def _sent_as(scheme: dict[str, Any]) -> dict[str, str] | None:
+def _auth_scheme(scheme: dict[str, Any]) -> dict[str, str] | None:
     kind, http_scheme = scheme.get("type"), str(scheme.get("scheme")).lower()
     if kind in ("oauth2", "openIdConnect"):
         return {"scheme": "bearer"}

@@ -16,7 +16,7 @@ from skill_registry_server.manifest.executors.http import (
     is_reserved_header,
 )
 
-# Keywords about an object as a whole, which cannot hold once its fields stand among the parameters.
+# Keywords about an object as a whole, which cannot hold once its fields are merged into the parameters.
 _WHOLE_OBJECT = {"oneOf", "anyOf", "not", "if", "enum", "const", "minProperties", "maxProperties"}
 _WHOLE_OBJECT |= {"patternProperties", "propertyNames", "dependentRequired", "dependentSchemas"}
 _MEDIA: list[tuple[BodyKind, str]] = [
@@ -49,7 +49,7 @@ class RequestBody:
 def read_parameters(
     document: dict[str, Any], path: str, declared: list[Any], warnings: list[str]
 ) -> list[OperationInput]:
-    """`declared` has the path's parameters and then the operation's, which override them."""
+    """Read the parameters. `declared` has the path's and then the operation's, which override them."""
     placeholders = PLACEHOLDER.findall(path)
     inputs = {("path", name): OperationInput("path", name, {"type": "string"}, True) for name in placeholders}
     for parameter in (resolved(document, each) for each in declared):
@@ -78,32 +78,34 @@ def _parameter(parameter: dict[str, Any], place: Place, name: str) -> OperationI
     return OperationInput(place, name, schema, required, text_of(parameter.get("description")), encoding)
 
 
-def _encoding(given: dict[str, Any], place: Place) -> dict[str, Any]:
-    if given.get("style", STYLES[place][0]) not in STYLES[place]:
+def _encoding(declared: dict[str, Any], place: Place) -> dict[str, Any]:
+    if declared.get("style", STYLES[place][0]) not in STYLES[place]:
         raise CannotImport(
-            f"It uses `style: {given['style']}` in a {place}, where OpenAPI does not allow it."
+            f"It uses `style: {declared['style']}`, which OpenAPI does not allow in a {place}."
         )
-    return {key: given[key] for key in ("style", "explode") if key in given}
+    return {key: declared[key] for key in ("style", "explode") if key in declared}
 
 
 def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> RequestBody:
     request = resolved(document, declared)
     content = {media: resolved(document, each) for media, each in (request.get("content") or {}).items()}
     for kind, pattern in _MEDIA:
-        for media, described in content.items():
+        for media, media_object in content.items():
             if not re.fullmatch(pattern, media.partition(";")[0].strip().lower()):
                 continue
-            schema = described.get("schema", {})
+            schema = media_object.get("schema", {})
             top = resolved(document, schema)
             is_text = top.get("type") not in ("object", "array") and not top.keys() & {"properties", "allOf"}
             if (kind == "text" and not is_text) or (kind != "text" and top.get("format") == "binary"):
                 continue
-            own_type = None if kind in ("form", "multipart") or "*" in media else media
-            body = RequestBody(kind, None if own_type == "application/json" else own_type)
-            if not _flatten(document, body, described, warnings):
+            content_type = None if kind in ("form", "multipart") or "*" in media else media
+            body = RequestBody(kind, None if content_type == "application/json" else content_type)
+            if not _flatten(document, body, media_object, warnings):
                 whole = {"type": "string"} | top if kind == "text" else schema
-                about = text_of(request.get("description"))
-                body.inputs = [OperationInput("body", "body", whole, request.get("required") is True, about)]
+                description = text_of(request.get("description"))
+                body.inputs = [
+                    OperationInput("body", "body", whole, request.get("required") is True, description)
+                ]
             return body
     if content:
         raise CannotImport(
@@ -114,10 +116,10 @@ def read_body(document: dict[str, Any], declared: Any, warnings: list[str]) -> R
 
 
 def _flatten(
-    document: dict[str, Any], body: RequestBody, described: dict[str, Any], warnings: list[str]
+    document: dict[str, Any], body: RequestBody, media_object: dict[str, Any], warnings: list[str]
 ) -> bool:
-    """Makes an input of each field, if the body is a plain object."""
-    parts = all_of(document, described.get("schema"))
+    """Add an input to `body` for each field. Returns False if the body is not a plain object."""
+    parts = all_of(document, media_object.get("schema"))
     fields: dict[str, list[Any]] = {}
     required: list[Any] = []
     for part in parts:
@@ -133,7 +135,7 @@ def _flatten(
         body.other_fields = None
         return False
 
-    hidden = hidden_properties(document, described.get("schema"), "body")
+    hidden = hidden_properties(document, media_object.get("schema"), "body")
     files = [n for n, schemas in fields.items() if body.kind != "json" and _is_file(document, schemas[0])]
     if files and (set(files) & set(required) or len(files) == len(fields)):
         raise CannotImport(f"It uploads a file ({', '.join(files)}), which JSON arguments cannot carry.")
@@ -142,10 +144,10 @@ def _flatten(
     for name in dict.fromkeys([*fields, *map(str, required)]):
         if name not in hidden and name not in files:
             schemas = fields.get(name, [{}])
-            encodings = described.get("encoding") if body.kind != "json" else None
-            given = (encodings or {}).get(name) or {}
-            encoding = _encoding(given, "field")
-            if not encoding and "json" in given.get("contentType", ""):
+            encodings = media_object.get("encoding") if body.kind != "json" else None
+            declared = (encodings or {}).get(name) or {}
+            encoding = _encoding(declared, "field")
+            if not encoding and "json" in declared.get("contentType", ""):
                 encoding = {"style": "json"}
             schema = schemas[0] if len(schemas) == 1 else {"allOf": schemas}
             body.inputs.append(OperationInput("field", name, schema, name in required, encoding=encoding))

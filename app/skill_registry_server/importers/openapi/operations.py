@@ -1,4 +1,4 @@
-"""One skill for each operation."""
+"""Makes a manifest of each operation in an OpenAPI document."""
 
 import re
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ def import_operations(document: Any, options: ImportOptions) -> list[ImportResul
         except CannotImport as reason:
             results.append(ImportResult(label, skipped=str(reason)))
         except (AttributeError, TypeError, KeyError, ValueError, RecursionError) as error:
-            # One operation with a list where an object belongs should not cost the others.
+            # One operation with a list where an object belongs must not stop the others.
             results.append(ImportResult(label, skipped=f"It is not shaped as OpenAPI requires ({error!r})."))
     return results
 
@@ -106,15 +106,16 @@ def _manifest(
     inputs = read_parameters(document, path, declared, warnings)
     if auth := auth_for(document, fields, options.secret, warnings):
         executor["auth"] = auth
-        inputs = [
-            i for i in inputs if (i.place, i.name.lower()) != ("header", auth.get("header", "").lower())
-        ]
+        auth_header = auth.get("header", "").lower()
+        inputs = [each for each in inputs if (each.place, each.name.lower()) != ("header", auth_header)]
     body = read_body(document, fields.get("requestBody"), warnings)
-    arguments = _named([*inputs, *body.inputs])
+    arguments = _name_arguments([*inputs, *body.inputs])
     executor["body"] = body.kind
     if body.content_type:
         executor["content_type"] = body.content_type
-    if send := {name: _placement(name, each) for name, each in arguments.items() if _strays(name, each)}:
+    placements = {name: _placement(name, each) for name, each in arguments.items()}
+    # A body field under its own name needs no mapping.
+    if send := {name: placement for name, placement in placements.items() if placement != {"to": "field"}}:
         executor["send"] = send
 
     replies = successful_replies(document, fields, warnings)
@@ -146,8 +147,8 @@ def _description(operation: _Operation, warnings: list[str]) -> str:
     return text
 
 
-def _named(inputs: list[OperationInput]) -> dict[str, OperationInput]:
-    """Argument names that model providers accept. In a clash, the later input is named after its place."""
+def _name_arguments(inputs: list[OperationInput]) -> dict[str, OperationInput]:
+    """Argument names that model providers accept. In a clash, the later input is named after its location."""
     arguments: dict[str, OperationInput] = {}
     originals = {each.name for each in inputs}
     for each in inputs:
@@ -157,11 +158,6 @@ def _named(inputs: list[OperationInput]) -> dict[str, OperationInput]:
             name = f"{'body' if each.place == 'field' else each.place}_{name}"
         arguments[name] = each
     return arguments
-
-
-def _strays(name: str, each: OperationInput) -> bool:
-    """A field under its own name needs no mapping."""
-    return each.place != "field" or name != each.name or bool(each.encoding)
 
 
 def _placement(name: str, each: OperationInput) -> dict[str, Any]:
@@ -174,9 +170,8 @@ def _placement(name: str, each: OperationInput) -> dict[str, Any]:
 def _parameters(
     document: dict[str, Any], arguments: dict[str, OperationInput], body: RequestBody, warnings: list[str]
 ) -> Schema:
-    converter = SchemaConverter(
-        document, [*(i.schema for i in arguments.values()), body.other_fields], warnings
-    )
+    roots = [*(each.schema for each in arguments.values()), body.other_fields]
+    converter = SchemaConverter(document, roots, warnings)
     properties = {}
     for name, each in arguments.items():
         schema = converter.convert(each.schema, "body" if each.place in ("field", "body") else "parameter")

@@ -1,4 +1,4 @@
-"""What an operation answers with when it succeeds."""
+"""An operation's successful replies: the media type to ask for, and the output schema."""
 
 import re
 from typing import Any
@@ -28,7 +28,7 @@ def successful_replies(
 
 
 def media_to_accept(replies: list[Content], warnings: list[str]) -> str | None:
-    """Asks for JSON where the API has a choice."""
+    """The `Accept` header that asks for JSON, where the API offers a choice."""
     offered = list(dict.fromkeys(media for content in replies for media in content))
     if offered and all(map(_BINARY.fullmatch, offered)):
         warnings.append(
@@ -39,7 +39,7 @@ def media_to_accept(replies: list[Content], warnings: list[str]) -> str | None:
 
 
 def output_schema(document: dict[str, Any], replies: list[Content], warnings: list[str]) -> Schema | None:
-    """Only if every reply is JSON with a schema."""
+    """The schema of the result, or None unless every reply is JSON with a schema."""
     schemas = [
         next((each.get("schema") for media, each in c.items() if "json" in media), None) for c in replies
     ]

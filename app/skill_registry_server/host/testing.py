@@ -1,4 +1,4 @@
-"""Runs a skill's samples and boundary inputs in real workers, and judges what comes back."""
+"""`skill-registry test`: runs a skill's samples and boundary inputs in real workers, and checks the results."""
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class CheckResult:
     arguments: dict[str, Any] | None = None
 
 
-async def try_folder(
-    path: Path, allowance: ProcessLimits, context: dict[str, Any], *, writes: bool
+async def check_folder(
+    path: Path, limits: ProcessLimits, context: dict[str, Any], *, writes: bool
 ) -> list[CheckResult]:
     results = []
     for skill in read_local(path):
@@ -37,7 +37,7 @@ async def try_folder(
         elif skill.manifest.entry:
             boundaries = writes or skill.manifest.permission_level is Level.READ
             code = Code(skill.manifest, skill.files)
-            results += [each async for each in _try_out(code, allowance, context, boundaries=boundaries)]
+            results += [each async for each in _check_skill(code, limits, context, boundaries=boundaries)]
             if not boundaries:
                 reason = "Its level is not `read`, and made-up inputs could do harm. --writes sends them."
                 results.append(CheckResult(skill.manifest.id, "boundary inputs", "skipped", reason))
@@ -45,11 +45,11 @@ async def try_folder(
     return results or [CheckResult(str(path), "manifest", "failed", nothing)]
 
 
-async def _try_out(
-    code: Code, allowance: ProcessLimits, context: dict[str, Any], *, boundaries: bool
+async def _check_skill(
+    code: Code, limits: ProcessLimits, context: dict[str, Any], *, boundaries: bool
 ) -> AsyncIterator[CheckResult]:
-    """A sample must succeed. A boundary input may also be refused, but must not crash the skill."""
-    manifest, runner = code.manifest, Runner(code, allowance)
+    """Run the cases. A sample must succeed. A boundary input may also be refused, but must not crash the skill."""
+    manifest, runner = code.manifest, Runner(code, limits)
     output = Validator(manifest.output or True)
     try:
         await runner.start()
@@ -60,14 +60,10 @@ async def _try_out(
                 scope = {"arguments": arguments, "result": outcome.data}
                 errors = [f"output {error}" for error in output.errors(outcome.data)]
                 errors += [f"broke `{rule.check}`" for rule in broken_rules(manifest.postconditions, scope)]
-                yield CheckResult(
-                    manifest.id, case, "failed" if errors else "passed", "; ".join(errors), arguments
-                )
+                passed, detail = not errors, "; ".join(errors)
             else:
-                is_fine = outcome.code in ("refused", "failed") and not is_sample
-                yield CheckResult(
-                    manifest.id, case, "passed" if is_fine else "failed", str(outcome), arguments
-                )
+                passed, detail = outcome.code in ("refused", "failed") and not is_sample, str(outcome)
+            yield CheckResult(manifest.id, case, "passed" if passed else "failed", detail, arguments)
             if outcome.code == "time_limit":
                 yield CheckResult(manifest.id, "the rest", "skipped", "Each could take as long.")
                 break
@@ -78,16 +74,16 @@ async def _try_out(
 
 
 def _cases(manifest: Manifest, boundaries: bool) -> Iterator[tuple[str, dict[str, Any], bool]]:
-    """Only arguments that the registry would let through, with its defaults filled in, and each once."""
+    """Yield the distinct arguments that the registry would accept, with its defaults filled in."""
     checker = ArgumentChecker(manifest.parameters)
     samples = [
         (f"sample {number}", example.output)
         for number, example in enumerate(manifest.examples, 1)
         if example.output is not None
     ]
-    edges = boundary_arguments(manifest.parameters or {}, samples[0][1] if samples else None)
+    boundary_cases = boundary_arguments(manifest.parameters or {}, samples[0][1] if samples else None)
     seen = set()
-    for position, (case, proposed) in enumerate([*samples, *(edges if boundaries else ())]):
+    for position, (case, proposed) in enumerate([*samples, *(boundary_cases if boundaries else ())]):
         checked = checker.check(proposed)
         if not checked.errors and (key := jsontext.canonical(checked.arguments)) not in seen:
             seen.add(key)
