@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.errors import Invalid, RegistryError, TooLarge, Unavailable
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.model_errors import model_errors
+from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.db.database import Change
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.registration.register import (
@@ -39,7 +39,6 @@ _ITEMS_PER_TRANSACTION = 50
 
 ItemResult = RegisterResult | RegistryError
 Value = TypeVar("Value")
-Request = TypeVar("Request", bound=BaseModel)
 
 
 class BatchRequest(RegisterOptions):
@@ -120,7 +119,7 @@ async def _run_chunk(
 
 
 async def _publish_alone(registry: Registry, actor: Principal, item: Any) -> RegisterResult:
-    request = _parse_item(_PublishItem, item)
+    request = parse_model(_PublishItem, item)
     return RegisterResult(await publish(registry, actor, request.id, request.version, request), False)
 
 
@@ -149,14 +148,14 @@ async def _prepare(
             lambda change: store_submission(db, settings, catalog, change, actor, submission),
         )
     if batch.action == "review":
-        review = _parse_item(_ReviewItem, item)
+        review = parse_model(_ReviewItem, item)
         return _Prepared(
             review.id,
             lambda change: as_result(
                 store_review(settings, change, actor, review.id, review.version, review)
             ),
         )
-    request = _parse_item(_PublishItem, item)
+    request = parse_model(_PublishItem, item)
     row = await owned_version(session, actor, request.id, request.version)
     plan = await plan_publication(registry.search, registry.follower, session, actor, row, request)
     return _Prepared(
@@ -164,10 +163,3 @@ async def _prepare(
         lambda change: as_result(store_publication(settings, catalog, change, actor, plan)),
         needs_own_transaction=plan.gate is not None and plan.gate.contends,
     )
-
-
-def _parse_item(model: type[Request], item: Any) -> Request:
-    try:
-        return model.model_validate(item)
-    except ValidationError as error:
-        raise Invalid("The item is not valid.", errors=list(model_errors(error, model, item))) from None
