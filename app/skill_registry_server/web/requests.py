@@ -1,9 +1,9 @@
 """Reading a request: who sent it, and its body, within the limits."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
@@ -39,6 +39,9 @@ async def _actor(request: Request) -> Principal:
 
 Reg = Annotated[Registry, Depends(_registry)]
 Actor = Annotated[Principal, Depends(_actor)]
+_QueryModel = TypeVar("_QueryModel")
+Params = Annotated[_QueryModel, Query()]
+"""`Params[SomeModel]` reads the model from the query string."""
 
 
 async def read_body(request: Request, limit: int) -> bytes:

@@ -1,6 +1,6 @@
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 
 from skill_registry_server.access.principal import Role
 from skill_registry_server.api.routes.skills import registered_response
@@ -9,11 +9,11 @@ from skill_registry_server.bundles.files import as_text
 from skill_registry_server.lifecycle.reading import files
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
-from skill_registry_server.web.requests import Actor, Reg, read_body
+from skill_registry_server.web.requests import Actor, Params, Reg, read_body
 
 router = make_router("Bundles")
 # A file is someone else's content, which a browser must never run.
-_INERT = {"X-Content-Type-Options": "nosniff", "Content-Disposition": "attachment"}
+_NEVER_RUN_HEADERS = {"X-Content-Type-Options": "nosniff", "Content-Disposition": "attachment"}
 
 
 def _binary(*media_types: str) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def _binary(*media_types: str) -> dict[str, Any]:
     openapi_extra={"requestBody": {"required": True, **_binary("application/zip", "application/gzip")}},
 )
 async def upload_bundle(
-    registry: Reg, actor: Actor, request: Request, options: Annotated[UploadOptions, Query()]
+    registry: Reg, actor: Actor, request: Request, options: Params[UploadOptions]
 ) -> Response:
     """Registers one skill's folder, from a zip or tar.gz. If it names no version, the next is chosen."""
     actor.require(Role.AUTHOR)
@@ -39,6 +39,7 @@ async def upload_bundle(
 
 @router.get(f"{VERSION}/files")
 async def list_files(registry: Reg, actor: Actor, id: str, version: str) -> files.FileList:
+    """Lists a version's files."""
     return await files.list_files(registry.db, actor, id, version)
 
 
@@ -47,22 +48,23 @@ async def list_files(registry: Reg, actor: Actor, id: str, version: str) -> file
     response_class=Response,
     responses={200: _binary("text/plain", "application/octet-stream")},
 )
-async def read_file(registry: Reg, actor: Actor, id: str, version: str, path: str) -> Response:
+async def get_file(registry: Reg, actor: Actor, id: str, version: str, path: str) -> Response:
+    """Downloads one file of a version."""
     content = await files.read_file(registry.db, actor, id, version, path)
     media_type = "application/octet-stream" if as_text(content) is None else "text/plain"
-    return Response(content, media_type=media_type, headers=_INERT)
+    return Response(content, media_type=media_type, headers=_NEVER_RUN_HEADERS)
 
 
 @router.get(f"{VERSION}/file-diff")
 async def diff_files(
     registry: Reg, actor: Actor, id: str, version: str, against: str | None = None
 ) -> files.FileDiff:
-    """By default, against the nearest lower version that was ever published."""
+    """Compares a version's files with another's: by default, the nearest lower one that was ever published."""
     return await files.diff_files(registry.db, actor, id, version, against)
 
 
 @router.get(f"{VERSION}/bundle", response_class=Response, responses={200: _binary("application/zip")})
 async def download_bundle(registry: Reg, actor: Actor, id: str, version: str) -> Response:
-    """The files that the manifest lists, as a zip."""
+    """Downloads the files that the manifest lists, as a zip."""
     archive = await files.download_bundle(registry.db, actor, id, version)
-    return Response(archive, media_type="application/zip", headers=_INERT)
+    return Response(archive, media_type="application/zip", headers=_NEVER_RUN_HEADERS)

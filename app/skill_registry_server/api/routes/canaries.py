@@ -11,8 +11,8 @@ CANARY = VERSION + "/canary"
 
 
 @router.get(CANARY)
-async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
-    """The canary's cohort, and its recent calls beside the stable version's."""
+async def get_canary_report(registry: Reg, actor: Actor, id: str, version: str) -> CanaryReport:
+    """Returns the canary's cohort, and its recent calls beside the stable version's."""
     return await canary_report(registry.db, registry.follower, actor, id, version)
 
 
@@ -20,13 +20,13 @@ async def compare_canary(registry: Reg, actor: Actor, id: str, version: str) -> 
 async def widen_canary(
     registry: Reg, actor: Actor, id: str, version: str, body: WidenRequest
 ) -> VersionRecord:
-    """Agents that have the canary keep it."""
+    """Gives the canary to more agents. Those that have it keep it."""
     return await widen(registry.db, registry.settings, actor, id, version, body)
 
 
 @router.post(CANARY + "/promote")
 async def promote_canary(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
-    """Gives the version to everyone."""
+    """Gives the canary to all agents."""
     return await promote(registry, actor, id, version)
 
 

@@ -8,13 +8,13 @@ from skill_registry_server.lifecycle.reading.history import ContractDiff, Histor
 from skill_registry_server.lifecycle.release.callers import Callers, list_callers
 from skill_registry_server.lifecycle.reviews.comments import Comment, NewComment, comment, list_comments
 from skill_registry_server.lifecycle.reviews.review_sheet import ReviewSheet, review_sheet
-from skill_registry_server.web.requests import Actor, Reg
+from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Changes")
 
 
 @router.get(SKILL + "/diff")
-async def diff_skill(
+async def diff_skill_versions(
     registry: Reg,
     actor: Actor,
     id: str,
@@ -23,37 +23,41 @@ async def diff_skill(
     ] = None,
     new: Annotated[str | None, Query(alias="to", description="By default, the highest version.")] = None,
 ) -> ContractDiff:
-    """What changes between any two versions, and the version step that it needs."""
+    """Compares the contracts of two versions, and gives the version bump that the change needs."""
     return await diff_versions(registry.db, actor, id, old, new)
 
 
 @router.get(SKILL + "/history")
-async def skill_history(
-    registry: Reg, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+async def get_skill_history(
+    registry: Reg, actor: Actor, id: str, paging: Params[Paging]
 ) -> Page[HistoryEntry]:
-    """Every version that was ever published, highest first, with its changelog."""
+    """Lists every version that was ever published, highest first, with its changelog."""
     return await history(registry.db, actor, id, paging)
 
 
 @router.get(VERSION + "/review")
-async def read_for_review(registry: Reg, actor: Actor, id: str, version: str) -> ReviewSheet:
-    """Risks first, then who is affected, the contract diff and the comments."""
+async def get_review_sheet(registry: Reg, actor: Actor, id: str, version: str) -> ReviewSheet:
+    """Returns what a reviewer needs: the risks, who is affected, the contract diff and the comments."""
     return await review_sheet(registry.db, registry.settings, registry.catalog, actor, id, version)
 
 
 @router.get(VERSION + "/comments")
-async def version_comments(
-    registry: Reg, actor: Actor, id: str, version: str, paging: Annotated[Paging, Query()]
+async def list_version_comments(
+    registry: Reg, actor: Actor, id: str, version: str, paging: Params[Paging]
 ) -> Page[Comment]:
+    """Lists the comments of a version's review."""
     return await list_comments(registry.db, actor, id, version, paging)
 
 
 @router.post(VERSION + "/comments", status_code=201)
-async def comment_on_version(registry: Reg, actor: Actor, id: str, version: str, body: NewComment) -> Comment:
+async def add_version_comment(
+    registry: Reg, actor: Actor, id: str, version: str, body: NewComment
+) -> Comment:
+    """Adds a comment to a version's review."""
     return await comment(registry.db, actor, id, version, body)
 
 
 @router.get(VERSION + "/callers")
-async def version_callers(registry: Reg, actor: Actor, id: str, version: str) -> Callers:
-    """Who has called this version, the latest first."""
+async def list_version_callers(registry: Reg, actor: Actor, id: str, version: str) -> Callers:
+    """Lists who has called this version, the latest first."""
     return await list_callers(registry.db, registry.calls, actor, id, version)

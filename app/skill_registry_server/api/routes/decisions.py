@@ -1,7 +1,3 @@
-from typing import Annotated
-
-from fastapi import Query
-
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.search.decisions import records as decisions
@@ -14,7 +10,7 @@ from skill_registry_server.search.decisions.records import (
 )
 from skill_registry_server.search.golden.cases import AddCasesResponse
 from skill_registry_server.search.route import RouteRequest, RouteResponse, route
-from skill_registry_server.web.requests import Actor, Reg
+from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Search")
 
@@ -26,28 +22,26 @@ async def route_request(registry: Reg, actor: Actor, body: RouteRequest) -> Rout
 
 
 @router.get("/decisions")
-async def list_decisions(
-    registry: Reg, actor: Actor, wanted: Annotated[DecisionFilter, Query()]
-) -> Page[SearchDecision]:
-    """Newest first. Ops see everyone's; others their own."""
-    return await decisions.list_decisions(registry.search, actor, wanted)
+async def list_decisions(registry: Reg, actor: Actor, query: Params[DecisionFilter]) -> Page[SearchDecision]:
+    """Lists search decisions, newest first. Ops see everyone's, and others their own."""
+    return await decisions.list_decisions(registry.search, actor, query)
 
 
 @router.get("/decisions/{id}")
 async def get_decision(registry: Reg, actor: Actor, id: str) -> DecisionWithCalls:
-    """For its caller, ops, and the team that owns the skill chosen."""
+    """Returns a search decision and the calls that followed. For its caller, ops and the chosen skill's team."""
     return await decisions.read_decision(registry.search, registry.calls, actor, id)
 
 
 @router.post("/decisions/{id}/feedback")
-async def give_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> SearchDecision:
-    """Marks a decision right or wrong."""
+async def give_decision_feedback(registry: Reg, actor: Actor, id: str, body: Feedback) -> SearchDecision:
+    """Marks a search decision right or wrong."""
     return await decisions.give_feedback(registry.search, actor, id, body)
 
 
 @router.post("/decisions/{id}/case")
-async def case_from_decision(
+async def create_case_from_decision(
     registry: Reg, actor: Actor, id: str, body: CaseFromDecision
 ) -> AddCasesResponse:
-    """Makes a golden case of it."""
+    """Creates a golden case from a search decision."""
     return await decisions.case_from_decision(registry.search, registry.tasks, actor, id, body)

@@ -13,18 +13,22 @@ def _add_routes(holder: Holder) -> None:
 
     @router.get(path, name=f"get_{holder}_grants")
     async def get_all(registry: Reg, actor: Actor, name: str) -> Grants:
+        """Lists the grants of the principal or team."""
         return await grants.get_grants(registry.db, actor, holder, name)
 
     @router.put(path, name=f"replace_{holder}_grants")
     async def replace_all(registry: Reg, actor: Actor, name: Name, body: NewGrants) -> Grants:
+        """Replaces all the grants of the principal or team."""
         return await grants.replace_grants(registry.db, actor, holder, name, body.grants)
 
     @router.post(path, name=f"add_{holder}_grant")
     async def add_one(registry: Reg, actor: Actor, name: Name, body: Grant) -> Grants:
+        """Adds a grant. Adding the same one again changes nothing."""
         return await grants.add_grant(registry.db, actor, holder, name, body)
 
     @router.delete(path + "/{grant_id}", name=f"remove_{holder}_grant")
     async def remove_one(registry: Reg, actor: Actor, name: str, grant_id: str) -> Grants:
+        """Removes a grant."""
         return await grants.remove_grant(registry.db, actor, holder, name, grant_id)
 
 

@@ -1,4 +1,4 @@
-"""For load balancers, which send no token."""
+"""Liveness and readiness checks for load balancers, which send no token."""
 
 from typing import Literal
 
@@ -8,21 +8,21 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.web.requests import Reg
 
 router = APIRouter(tags=["Health"])
-_OPEN: dict[str, list[object]] = {"security": []}
+NO_TOKEN: dict[str, list[object]] = {"security": []}
 
 
-class Healthy(Model):
+class HealthResponse(Model):
     status: Literal["ok"] = "ok"
 
 
-@router.get("/healthz", openapi_extra=_OPEN)
-async def alive() -> Healthy:
-    """The process runs."""
-    return Healthy()
+@router.get("/healthz", openapi_extra=NO_TOKEN)
+async def check_liveness() -> HealthResponse:
+    """Succeeds while the process runs."""
+    return HealthResponse()
 
 
-@router.get("/readyz", openapi_extra=_OPEN)
-async def ready(registry: Reg) -> Healthy:
-    """This worker should get traffic. It stays ready through a short outage of the database, but not a full disk."""
+@router.get("/readyz", openapi_extra=NO_TOKEN)
+async def check_readiness(registry: Reg) -> HealthResponse:
+    """Succeeds while this worker should get traffic: through a short database outage, but not on a full disk."""
     registry.require_ready()
-    return Healthy()
+    return HealthResponse()

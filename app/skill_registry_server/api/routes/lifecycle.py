@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 
 from skill_registry_server.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
 from skill_registry_server.api.routing import SKILL, VERSION, make_router
@@ -17,7 +15,7 @@ from skill_registry_server.lifecycle.reviews.review import ReviewRequest, review
 from skill_registry_server.lifecycle.reviews.submit import SubmitRequest, submit, withdraw
 from skill_registry_server.lifecycle.transfer import TransferRequest, transfer
 from skill_registry_server.web.problems import PROBLEM_CONTENT
-from skill_registry_server.web.requests import Actor, Reg
+from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Lifecycle")
 _ANSWER_OR_PROBLEM = {
@@ -41,10 +39,8 @@ async def withdraw_version(registry: Reg, actor: Actor, id: str, version: str) -
 
 
 @router.get("/reviews")
-async def waiting_for_me(
-    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
-) -> Page[VersionRecord]:
-    """The versions that wait for your review."""
+async def list_pending_reviews(registry: Reg, actor: Actor, paging: Params[Paging]) -> Page[VersionRecord]:
+    """Lists the versions that wait for your review."""
     return await review_queue(registry.db, registry.settings, actor, paging)
 
 
@@ -52,14 +48,15 @@ async def waiting_for_me(
 async def review_version(
     registry: Reg, actor: Actor, id: str, version: str, body: ReviewRequest
 ) -> VersionRecord:
+    """Approves or rejects the content that has this `source_hash`."""
     return await review(registry, actor, id, version, body)
 
 
 @router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM, openapi_extra=KEY_HEADER)
-async def try_out_version(
+async def invoke_unreleased_version(
     registry: Reg, actor: Actor, request: Request, id: str, version: str, body: TrialRequest
 ) -> Response:
-    """Calls an approved version, with no grant. The call is real."""
+    """Makes a trial call of an approved version, with no grant. The call is real."""
     key = request.headers.get("idempotency-key")
     db, settings, skills = registry.db, registry.settings, registry.catalog.skills
     response = await try_version(db, settings, skills, registry.invoker, actor, id, version, body, key)
@@ -70,6 +67,7 @@ async def try_out_version(
 async def publish_version(
     registry: Reg, actor: Actor, id: str, version: str, body: PublishRequest
 ) -> VersionRecord:
+    """Publishes an approved version to all agents, or to some as a canary."""
     return await publish(registry, actor, id, version, body)
 
 
@@ -77,13 +75,13 @@ async def publish_version(
 async def deprecate_version(
     registry: Reg, actor: Actor, id: str, version: str, body: DeprecateRequest
 ) -> VersionRecord:
-    """It stays callable, and agents are told what to use instead."""
+    """Deprecates a version. It stays callable, and agents are told what to use instead."""
     return await deprecate(registry.db, registry.settings, registry.calls, actor, id, version, body)
 
 
 @router.post(SKILL + "/deprecate")
 async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: DeprecateRequest) -> VersionRecord:
-    """Deprecates all live versions, and answers with the highest."""
+    """Deprecates all live versions, and returns the highest."""
     return await deprecate(registry.db, registry.settings, registry.calls, actor, id, None, body)
 
 
@@ -91,7 +89,7 @@ async def deprecate_skill(registry: Reg, actor: Actor, id: str, body: DeprecateR
 async def retire_version(
     registry: Reg, actor: Actor, id: str, version: str, body: RetireRequest
 ) -> VersionRecord:
-    """It can never be called again."""
+    """Retires a version. It can never be called again."""
     return await retire(
         registry.db, registry.settings, registry.follower, registry.calls, actor, id, version, body
     )
@@ -99,7 +97,7 @@ async def retire_version(
 
 @router.post(SKILL + "/retire")
 async def retire_skill(registry: Reg, actor: Actor, id: str, body: RetireRequest) -> VersionRecord:
-    """Retires all live versions, and answers with the highest."""
+    """Retires all live versions, and returns the highest."""
     return await retire(
         registry.db, registry.settings, registry.follower, registry.calls, actor, id, None, body
     )
@@ -107,21 +105,23 @@ async def retire_skill(registry: Reg, actor: Actor, id: str, body: RetireRequest
 
 @router.post(SKILL + "/rollback")
 async def roll_back_skill(registry: Reg, actor: Actor, id: str, body: RollbackRequest) -> VersionRecord:
-    """Answers with the version that is now current."""
+    """Rolls a skill back, and returns the version that is now current."""
     return await rollback(registry.db, registry.settings, registry.follower, actor, id, body)
 
 
 @router.post(SKILL + "/disable")
 async def disable_skill(registry: Reg, actor: Actor, id: str, body: ReasonRequest) -> DisableResponse:
-    """The emergency stop. Agents are shown the reason."""
+    """Stops all calls to a skill at once. Agents are shown the reason."""
     return await set_disabled(registry.db, registry.settings, registry.catalog, actor, id, True, body.reason)
 
 
 @router.post(SKILL + "/enable")
 async def enable_skill(registry: Reg, actor: Actor, id: str, body: EnableRequest) -> DisableResponse:
+    """Allows calls to a disabled skill again."""
     return await set_disabled(registry.db, registry.settings, registry.catalog, actor, id, False, body.reason)
 
 
 @router.post(SKILL + "/transfer")
 async def transfer_skill(registry: Reg, actor: Actor, id: str, body: TransferRequest) -> SkillRecord:
+    """Transfers a skill to another team."""
     return await transfer(registry.db, registry.settings, registry.catalog.directory, actor, id, body)

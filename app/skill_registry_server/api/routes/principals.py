@@ -1,7 +1,3 @@
-from typing import Annotated
-
-from fastapi import Query
-
 from skill_registry_server.access import principals, tokens
 from skill_registry_server.access.principals import (
     CreatedPrincipal,
@@ -12,52 +8,57 @@ from skill_registry_server.access.principals import (
 from skill_registry_server.access.tokens import IssuedToken, NewToken, RotateTokenRequest, TokenRecord
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.web.requests import Actor, Reg
+from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Access")
 PRINCIPAL = "/principals/{name}"
 
 
 @router.get("/me")
-async def who_am_i(registry: Reg, actor: Actor) -> PrincipalRecord:
+async def get_current_principal(registry: Reg, actor: Actor) -> PrincipalRecord:
+    """Returns the principal that your token belongs to."""
     return await principals.get_principal(registry.db, actor, actor.name)
 
 
 @router.post("/principals", status_code=201)
 async def create_principal(registry: Reg, actor: Actor, body: NewPrincipal) -> CreatedPrincipal:
+    """Creates a principal with its first token."""
     return await principals.create_principal(registry.db, actor, body)
 
 
 @router.get("/principals")
-async def list_principals(
-    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
-) -> Page[PrincipalRecord]:
+async def list_principals(registry: Reg, actor: Actor, paging: Params[Paging]) -> Page[PrincipalRecord]:
+    """Lists principals."""
     return await principals.list_principals(registry.db, actor, paging)
 
 
 @router.get(PRINCIPAL)
 async def get_principal(registry: Reg, actor: Actor, name: str) -> PrincipalRecord:
+    """Returns a principal, even a revoked one."""
     return await principals.get_principal(registry.db, actor, name)
 
 
 @router.patch(PRINCIPAL)
 async def update_principal(registry: Reg, actor: Actor, name: str, body: PrincipalUpdate) -> PrincipalRecord:
+    """Changes a principal's teams, roles or attributes."""
     return await principals.update_principal(registry.db, actor, name, body)
 
 
 @router.delete(PRINCIPAL)
 async def revoke_principal(registry: Reg, actor: Actor, name: str) -> PrincipalRecord:
-    """Ends all its tokens. Its history stays, and its name is never used again."""
+    """Revokes a principal and all its tokens. Its history stays, and its name is never used again."""
     return await principals.revoke_principal(registry.db, actor, name)
 
 
 @router.post(PRINCIPAL + "/tokens", status_code=201)
 async def issue_token(registry: Reg, actor: Actor, name: str, body: NewToken) -> IssuedToken:
+    """Issues another token for a principal."""
     return await tokens.issue_token(registry.db, actor, name, body)
 
 
 @router.get(PRINCIPAL + "/tokens")
 async def list_tokens(registry: Reg, actor: Actor, name: str) -> Page[TokenRecord]:
+    """Lists a principal's tokens, without their values."""
     return await tokens.list_tokens(registry.db, actor, name)
 
 
@@ -65,9 +66,11 @@ async def list_tokens(registry: Reg, actor: Actor, name: str) -> Page[TokenRecor
 async def rotate_token(
     registry: Reg, actor: Actor, name: str, token_id: str, body: RotateTokenRequest
 ) -> IssuedToken:
+    """Replaces a token with a new one."""
     return await tokens.rotate_token(registry.db, actor, name, token_id, body)
 
 
 @router.delete(PRINCIPAL + "/tokens/{token_id}")
 async def revoke_token(registry: Reg, actor: Actor, name: str, token_id: str) -> TokenRecord:
+    """Revokes a token."""
     return await tokens.revoke_token(registry.db, actor, name, token_id)

@@ -12,6 +12,7 @@ router = make_router("Operations")
 
 @router.get("/services")
 async def list_services(registry: Reg, actor: Actor) -> Page[ServiceRecord]:
+    """Lists the named services that you may use."""
     return await services.list_services(registry.db, actor)
 
 
@@ -23,11 +24,13 @@ async def bind_service(registry: Reg, actor: Actor, name: Name, body: ServiceBin
 
 @router.delete("/services/{name}")
 async def unbind_service(registry: Reg, actor: Actor, name: str) -> ServiceRecord:
+    """Removes a service's name and address."""
     return await services.unbind_service(registry.db, actor, name)
 
 
 @router.get("/domains")
 async def list_domains(registry: Reg, actor: Actor) -> Page[DomainRecord]:
+    """Lists the reserved domains."""
     return await domains.list_domains(registry.db, actor)
 
 
@@ -38,5 +41,6 @@ async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: Reservat
 
 
 @router.delete("/domains/{name}")
-async def free_domain(registry: Reg, actor: Actor, name: str) -> DomainRecord:
+async def release_domain(registry: Reg, actor: Actor, name: str) -> DomainRecord:
+    """Ends a domain's reservation."""
     return await domains.free_domain(registry.db, actor, name)

@@ -1,6 +1,4 @@
-from typing import Annotated, Any
-
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 
 from skill_registry_server.access.principal import Role
 from skill_registry_server.api.routing import documented_body, json_response, make_router
@@ -13,8 +11,8 @@ from skill_registry_server.lifecycle.reading import browse
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.registration.register import RegisterOptions, RegisterResult, register
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.web.problems import problem_of
-from skill_registry_server.web.requests import Actor, Reg, read_document
+from skill_registry_server.web.problems import Problem, problem_of
+from skill_registry_server.web.requests import Actor, Params, Reg, read_document
 
 router = make_router("Skills")
 _EXAMPLE = {
@@ -27,13 +25,13 @@ _EXAMPLE = {
 }
 
 
-class ItemResult(Model):
+class BatchItemResult(Model):
     status: int
-    body: dict[str, Any]
+    body: VersionRecord | Problem
 
 
-class BatchResults(ChangeResponse):
-    results: list[ItemResult]
+class BatchResponse(ChangeResponse):
+    results: list[BatchItemResult]
 
 
 def registered_status(registered: RegisterResult) -> int:
@@ -53,9 +51,9 @@ async def registered_response(registry: Reg, registered: RegisterResult, dry_run
     openapi_extra=documented_body(Manifest, example=_EXAMPLE),
 )
 async def register_skill(
-    registry: Reg, actor: Actor, request: Request, options: Annotated[RegisterOptions, Query()]
+    registry: Reg, actor: Actor, request: Request, options: Params[RegisterOptions]
 ) -> Response:
-    """Takes a manifest in YAML or JSON. The schema shows its normal form; shorthand is read too."""
+    """Registers a version, from a manifest in YAML or JSON."""
     actor.require(Role.AUTHOR)
     registered = await register(
         registry, actor, await read_document(request, code="invalid_manifest"), options
@@ -65,41 +63,41 @@ async def register_skill(
 
 @router.post(
     "/batch",
-    response_model=BatchResults,
+    response_model=BatchResponse,
     openapi_extra=documented_body(BatchRequest, example={"action": "register", "items": [_EXAMPLE]}),
 )
-async def batch(
-    registry: Reg, actor: Actor, request: Request, options: Annotated[RegisterOptions, Query()]
+async def run_version_batch(
+    registry: Reg, actor: Actor, request: Request, options: Params[RegisterOptions]
 ) -> Response:
-    """Registers, reviews or publishes many versions. Each item gets the answer that it would get alone."""
+    """Registers, reviews or publishes many versions. Each item gets the response that it would get alone."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     document = await read_document(request, registry.settings.max_batch_bytes)
-    asked = parse_model(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
-    outcomes = await run_batch(registry, actor, asked)
+    batch = parse_model(BatchRequest, document).model_copy(update=options.model_dump(exclude_defaults=True))
+    outcomes = await run_batch(registry, actor, batch)
     results = [
-        ItemResult(status=outcome.status, body=problem_of(outcome))
+        BatchItemResult(status=outcome.status, body=Problem(**problem_of(outcome)))
         if isinstance(outcome, RegistryError)
-        else ItemResult(status=registered_status(outcome), body=outcome.record.model_dump(mode="json"))
+        else BatchItemResult(status=registered_status(outcome), body=outcome.record)
         for outcome in outcomes
     ]
     released = any(isinstance(each, RegisterResult) and each.record.affects_catalog for each in outcomes)
-    pending = await registry.follower.wait_for_workers() if released and not asked.dry_run else []
-    return json_response(BatchResults(results=results, pending_workers=pending))
+    pending = await registry.follower.wait_for_workers() if released and not batch.dry_run else []
+    return json_response(BatchResponse(results=results, pending_workers=pending))
 
 
 @router.get("/skills")
-async def list_skills(
-    registry: Reg, actor: Actor, wanted: Annotated[browse.SkillFilter, Query()]
-) -> Page[SkillRecord]:
-    """Each skill that you may see, once, unpublished ones too."""
-    return await browse.list_skills(registry.db, registry.settings, actor, wanted)
+async def list_skills(registry: Reg, actor: Actor, query: Params[browse.SkillFilter]) -> Page[SkillRecord]:
+    """Lists each skill that you may see, unpublished ones too."""
+    return await browse.list_skills(registry.db, registry.settings, actor, query)
 
 
 @router.get("/skills/{id}")
 async def get_skill(registry: Reg, actor: Actor, id: str) -> SkillRecord:
+    """Returns a skill's current version, and a summary of each other one."""
     return await browse.get_skill(registry.db, registry.settings, actor, id)
 
 
 @router.get("/skills/{id}/versions/{version}")
 async def get_version(registry: Reg, actor: Actor, id: str, version: str) -> VersionRecord:
+    """Returns one version, with its manifest and findings."""
     return await browse.get_version(registry.db, registry.settings, actor, id, version)

@@ -11,17 +11,19 @@ router = make_router("Access")
 
 @router.get("/teams")
 async def list_teams(registry: Reg, actor: Actor) -> Page[TeamRecord]:
+    """Lists teams, with their members."""
     return await teams.list_teams(registry.db, actor)
 
 
 @router.put("/teams/{team}")
 async def update_team(registry: Reg, actor: Actor, team: Name, body: TeamUpdate) -> TeamRecord:
+    """Sets a team's contact."""
     return await teams.update_team(registry.db, actor, team, body)
 
 
 @router.get("/secrets")
 async def list_secrets(registry: Reg, actor: Actor, team: str | None = None) -> Page[SecretRecord]:
-    """Names and hosts. A value can never be read."""
+    """Lists the names and hosts of secrets. A value can never be read."""
     return await secrets.list_secrets(registry.db, actor, team)
 
 
@@ -33,4 +35,5 @@ async def put_secret(registry: Reg, actor: Actor, team: Name, name: Name, body: 
 
 @router.delete("/teams/{team}/secrets/{name}")
 async def delete_secret(registry: Reg, actor: Actor, team: str, name: str) -> SecretRecord:
+    """Deletes a secret."""
     return await secrets.delete_secret(registry.db, actor, team, name)

@@ -8,7 +8,7 @@ from skill_registry_server.invoke.stored_results import fetch_data
 from skill_registry_server.web.requests import Actor, Reg, read_json
 
 router = make_router("Agents")
-_AN_ANSWER = {
+_INVOKE_RESPONSE_BODY = {
     "requestBody": {
         "required": True,
         "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE_ANSWER}},
@@ -20,18 +20,18 @@ class VerifyReceiptResponse(Model):
     valid: bool
 
 
-@router.post("/receipts/verify", openapi_extra=_AN_ANSWER)
+@router.post("/receipts/verify", openapi_extra=_INVOKE_RESPONSE_BODY)
 async def verify_receipt(registry: Reg, request: Request) -> VerifyReceiptResponse:
-    """Takes an invoke answer, and tells whether the registry gave exactly that one."""
+    """Checks that the registry gave exactly this invoke response, by its `receipt`."""
     settings = registry.settings
-    # Room for a client that escapes every character, and for the answer's own level of nesting.
-    answer = await read_json(request, 3 * settings.max_reply_bytes + settings.max_body_bytes, extra_depth=1)
-    return VerifyReceiptResponse(valid=isinstance(answer, dict) and is_genuine(registry.keys, answer))
+    # Room for a client that escapes every character, and for the response's own level of nesting.
+    response = await read_json(request, 3 * settings.max_reply_bytes + settings.max_body_bytes, extra_depth=1)
+    return VerifyReceiptResponse(valid=isinstance(response, dict) and is_genuine(registry.keys, response))
 
 
 @router.get("/invocations/{invocation_id}/data")
-async def invocation_data(registry: Reg, actor: Actor, invocation_id: str) -> Response:
-    """The data of a call that you made with `summary_only`."""
+async def get_invocation_data(registry: Reg, actor: Actor, invocation_id: str) -> Response:
+    """Returns the data of a call that you made with `summary_only`."""
     return Response(
         await fetch_data(registry.db, registry.keys, actor, invocation_id), media_type="application/json"
     )
