@@ -8,14 +8,14 @@ BREAKING = {"parameters": taking(required=["carrier"])}
 ADDING = {"parameters": taking("carrier")}
 
 
-def refusal(version, fields, published, withdrawn=()):
+def check_error(version, fields, published, withdrawn=()):
     releases = [manifest(version=number, **own) for number, own in published.items()]
     live = [each.semver for each in releases if each.version not in withdrawn]
     try:
         VersionPolicy(manifest(version=version, **fields), releases, live).check()
     except Invalid as error:
         smallest = error.extra["smallest_version"]
-        assert refusal(smallest, fields, published, withdrawn) is None
+        assert check_error(smallest, fields, published, withdrawn) is None
         return error
     return None
 
@@ -37,38 +37,38 @@ def refusal(version, fields, published, withdrawn=()):
         ("2.0.0", "1.0.0", BREAKING, None),
     ],
 )
-def test_the_step_must_fit_the_change(base, version, fields, smallest):
-    error = refusal(version, fields, {base: {}})
+def test_the_bump_must_fit_the_change(base, version, fields, smallest):
+    error = check_error(version, fields, {base: {}})
     assert (error and error.extra["smallest_version"]) == smallest
 
 
-def test_the_refusal_names_only_the_changes_that_are_too_large():
-    error = refusal("1.1.0", BREAKING | {"description": "Finds parcels."}, {"1.0.0": {}})
+def test_the_error_names_only_the_changes_that_are_too_large():
+    error = check_error("1.1.0", BREAKING | {"description": "Finds parcels."}, {"1.0.0": {}})
     assert error.code == "version_bump_too_small"
     assert error.detail == (
-        "1.1.0 is too small a step from 1.0.0 for major changes: `parameters.carrier` is now required. "
+        "1.1.0 is too small a bump from 1.0.0 for major changes: `parameters.carrier` is now required. "
         "The smallest version that would do is 2.0.0."
     )
 
 
 def test_a_withdrawn_release_still_counts():
-    assert refusal("1.1.1", {}, {"1.0.0": {}, "1.1.0": ADDING}, withdrawn=["1.1.0"])
+    assert check_error("1.1.1", {}, {"1.0.0": {}, "1.1.0": ADDING}, withdrawn=["1.1.0"])
 
 
 def test_the_version_proposed_is_one_that_is_free():
     published = {"1.0.0": {}, "2.0.0": BREAKING}
-    assert refusal("1.0.1", BREAKING, published).extra["smallest_version"] == "2.0.1"
+    assert check_error("1.0.1", BREAKING, published).extra["smallest_version"] == "2.0.1"
 
 
 def test_a_backport_may_not_promise_what_the_next_live_version_lacks():
     published = {"1.0.0": {}, "1.2.0": {"parameters": taking("since")}}
-    error = refusal("1.1.0", ADDING, published)
+    error = check_error("1.1.0", ADDING, published)
     assert "1.2.0 lacks" in error.detail
     assert "`parameters.carrier`" in error.detail
-    assert refusal("1.1.0", ADDING, published, withdrawn=["1.2.0"]) is None
-    assert refusal("1.1.0", {"parameters": taking("since")}, published) is None
+    assert check_error("1.1.0", ADDING, published, withdrawn=["1.2.0"]) is None
+    assert check_error("1.1.0", {"parameters": taking("since")}, published) is None
 
 
 def test_a_backport_owes_nothing_to_the_next_major():
-    assert refusal("1.1.0", ADDING, {"1.0.0": {}, "2.0.0": {"parameters": None}}) is None
-    assert refusal("0.2.0", ADDING, {"0.1.0": {}, "0.3.0": {}}) is None
+    assert check_error("1.1.0", ADDING, {"1.0.0": {}, "2.0.0": {"parameters": None}}) is None
+    assert check_error("0.2.0", ADDING, {"0.1.0": {}, "0.3.0": {}}) is None

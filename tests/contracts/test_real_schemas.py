@@ -50,7 +50,7 @@ def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_adde
     seen = 0
     for _, document in archived(shared_data / "openapi.tar.gz"):
         for operation in import_operations(document, ImportOptions(base_url="http://api.test")):
-            for field, direction, step in ("parameters", ARGUMENTS, "major"), ("output", OUTPUT, "minor"):
+            for field, direction, bump in ("parameters", ARGUMENTS, "major"), ("output", OUTPUT, "minor"):
                 schema = (operation.document or {}).get(field)
                 if not schema or schema.get("type") != "object":
                     continue
@@ -62,7 +62,7 @@ def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_adde
                 )
                 promises_no_more = direction is OUTPUT and "additionalProperties" in schema
                 changes = schema_changes(schema, with_required_field(schema), "p", direction)
-                assert promises_no_more or largest_bump(changes) == step, schema
+                assert promises_no_more or largest_bump(changes) == bump, schema
     assert seen > 500
 
 

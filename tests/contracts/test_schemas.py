@@ -17,7 +17,7 @@ def said(old, new, direction=INPUT):
     return [(change.step, change.message) for change in schema_changes(old, new, "x", direction)]
 
 
-def step(old, new, direction=INPUT):
+def bump(old, new, direction=INPUT):
     return largest_bump(schema_changes(old, new, "x", direction))
 
 
@@ -94,7 +94,7 @@ def test_inputs_may_widen_and_outputs_may_narrow(narrow, wide, path, values):
 )
 def test_another_spelling_is_a_patch(one, other):
     for direction in INPUT, OUTPUT:
-        assert step(one, other, direction) == step(other, one, direction) == "patch"
+        assert bump(one, other, direction) == bump(other, one, direction) == "patch"
 
 
 def test_fields_of_an_input():
@@ -127,7 +127,7 @@ def test_fields_that_an_output_loses(closed):
 
 def test_a_new_output_field_is_minor_unless_none_was_promised():
     assert said(record(a=TEXT), record("b", a=TEXT, b=TEXT), OUTPUT) == [("minor", "`x.b` is new.")]
-    assert step(record(a=TEXT, closed=True), record(a=TEXT, b=TEXT, closed=True), OUTPUT) == "major"
+    assert bump(record(a=TEXT, closed=True), record(a=TEXT, b=TEXT, closed=True), OUTPUT) == "major"
 
 
 @pytest.mark.parametrize(
@@ -144,11 +144,11 @@ def test_a_changed_default_is_major(old, new, words):
 
 def test_a_required_field_may_become_optional_with_a_default():
     optional = record(a=TEXT | {"default": "all"})
-    assert step(record("a", a=TEXT), optional) == "minor"
-    assert step({"allOf": [record(a=TEXT)], "required": ["a"]}, optional) == "minor"
-    assert step({"items": record("a", a=TEXT)}, {"items": optional}) == "minor"
-    assert step(record("a", a=TEXT | {"default": "none"}), optional) == "major"
-    assert step({"anyOf": [record("a", a=TEXT), record(a=TEXT)]}, optional) == "major"
+    assert bump(record("a", a=TEXT), optional) == "minor"
+    assert bump({"allOf": [record(a=TEXT)], "required": ["a"]}, optional) == "minor"
+    assert bump({"items": record("a", a=TEXT)}, {"items": optional}) == "minor"
+    assert bump(record("a", a=TEXT | {"default": "none"}), optional) == "major"
+    assert bump({"anyOf": [record("a", a=TEXT), record(a=TEXT)]}, optional) == "major"
 
 
 def test_a_new_required_field_is_named_as_required():
@@ -173,25 +173,25 @@ def test_a_change_in_a_union_without_tags_is_named():
 
 
 def test_examples_of_fields():
-    assert step({"examples": ["LX1"]}, {"examples": ["LX2"]}) == "patch"
-    assert step({"examples": ["LX1"]}, {"examples": ["LX1", "LX2"]}) == "minor"
+    assert bump({"examples": ["LX1"]}, {"examples": ["LX2"]}) == "patch"
+    assert bump({"examples": ["LX1"]}, {"examples": ["LX1", "LX2"]}) == "minor"
 
 
 def test_defaults_that_trade_places_in_a_union_are_major():
     def union(card, cash):
         return {"oneOf": [variant("card", fee={"default": card}), variant("cash", fee={"default": cash})]}
 
-    assert step(union(1, 0), union(0, 1)) == "major"
+    assert bump(union(1, 0), union(0, 1)) == "major"
 
 
 def test_a_field_named_like_a_keyword_is_a_field():
-    assert step(record(description=TEXT, default=TEXT), record(description=WHOLE, default=TEXT)) == "major"
+    assert bump(record(description=TEXT, default=TEXT), record(description=WHOLE, default=TEXT)) == "major"
 
 
 def test_descriptions_of_fields():
     old = record(a={"description": "The nubmer of the order."})
-    assert step(old, record(a={"description": "The number of the order."})) == "patch"
-    assert step(old, record(a={"description": "As printed on the receipt."})) == "minor"
+    assert bump(old, record(a={"description": "The number of the order."})) == "patch"
+    assert bump(old, record(a={"description": "As printed on the receipt."})) == "minor"
 
 
 @pytest.mark.parametrize(
@@ -215,20 +215,20 @@ def test_what_cannot_be_proven_is_breaking_and_says_so(old, new):
 
 def test_a_rule_that_is_hard_to_compare_does_no_harm_while_it_stays():
     rules = {"if": {"required": ["a"]}, "then": {"required": ["b"]}, "not": {"required": ["c"]}}
-    assert step(record(a=WHOLE) | rules, record(a={"type": "number"}) | rules) == "minor"
+    assert bump(record(a=WHOLE) | rules, record(a={"type": "number"}) | rules) == "minor"
 
 
 def test_a_change_behind_an_unchanged_reference_is_seen():
     def banning(value):
         return {"not": {"$ref": "#/$defs/banned"}, "$defs": {"banned": {"const": value}}}
 
-    assert step(banning(1), banning(2)) == "major"
+    assert bump(banning(1), banning(2)) == "major"
 
 
 def test_what_was_assumed_for_a_branch_that_failed_proves_nothing_for_the_next():
     shared = {"$ref": "#/$defs/shared"}
     new = {"anyOf": [shared, shared | {"minProperties": 0}], "$defs": {"shared": record(a=WHOLE)}}
-    assert step(record(a={"type": "number"}), new) == "major"
+    assert bump(record(a={"type": "number"}), new) == "major"
 
 
 def test_a_reference_is_resolved_against_the_nearest_id():
@@ -243,7 +243,7 @@ def test_a_reference_is_resolved_against_the_nearest_id():
 
 def test_draft_7_ignores_what_stands_beside_a_reference():
     schema = record(a={"$ref": "#/definitions/t", "maxLength": 3}) | {"definitions": {"t": TEXT}}
-    assert step(DRAFT_7 | schema, schema) == "major"
+    assert bump(DRAFT_7 | schema, schema) == "major"
 
 
 def web(size, most):
@@ -260,7 +260,7 @@ def web(size, most):
 
 
 def test_large_recursive_schemas_are_still_proven():
-    assert step(web(1200, 5), web(1200, 9)) == "minor"
+    assert bump(web(1200, 5), web(1200, 9)) == "minor"
     [change] = schema_changes(web(1200, 9), web(1200, 5), "x", INPUT)
     assert (change.step, change.proven) == ("major", True)
     assert len(change.message) < 400
@@ -270,7 +270,7 @@ def test_large_unions_are_still_proven():
     def union(size, most):
         return {"oneOf": [variant(f"kind{n}", value={"maximum": most}) for n in range(size)]}
 
-    assert step(union(1500, 5), union(1501, 9)) == "minor"
+    assert bump(union(1500, 5), union(1501, 9)) == "minor"
 
 
 def test_a_comparison_that_would_take_too_long_is_given_up_as_breaking():
@@ -283,5 +283,5 @@ def test_a_comparison_that_would_take_too_long_is_given_up_as_breaking():
     assert "too many combinations" in change.message
 
 
-def test_a_schema_defined_as_itself_gets_an_answer():
-    assert step(TEXT, {"anyOf": [{"$ref": "#"}, WHOLE]}) == "major"
+def test_a_schema_defined_as_itself_gets_a_result():
+    assert bump(TEXT, {"anyOf": [{"$ref": "#"}, WHOLE]}) == "major"

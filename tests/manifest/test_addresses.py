@@ -4,11 +4,11 @@ from skill_registry_server.core.errors import Invalid
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 
-def refused_at(**fields):
+def error_pointers(**fields):
     try:
         parse_manifest({"id": "order", "version": "1.0.0", "description": "Finds an order.", **fields})
-    except Invalid as refusal:
-        return [fault.pointer for fault in refusal.errors]
+    except Invalid as raised:
+        return [error.pointer for error in raised.errors]
     return []
 
 
@@ -25,12 +25,12 @@ def refused_at(**fields):
 )
 def test_a_placeholder_needs_a_parameter_that_fills_it(parameter, send, is_filled):
     executor = {"url": "http://orders.test/{id}", "send": send}
-    places = refused_at(executor=executor, parameters=parameter and {parameter: {"type": "string"}})
+    pointers = error_pointers(executor=executor, parameters=parameter and {parameter: {"type": "string"}})
     unknown = [f"/executor/send/{name}" for name in send or () if name != parameter]
-    assert places == ([] if is_filled else ["/executor/url", *unknown])
+    assert pointers == ([] if is_filled else ["/executor/url", *unknown])
 
 
 @pytest.mark.parametrize("script", ["../run.py", "a/../../run.py", "..\\run.py", "/run.py", "C:\\run.py"])
 def test_a_script_outside_the_skill_is_refused(script):
-    assert refused_at(entry={"script": script, "method": "run"}) == ["/entry/script"]
-    assert refused_at(entry={"script": "./a..b/run.py", "method": "run"}) == []
+    assert error_pointers(entry={"script": script, "method": "run"}) == ["/entry/script"]
+    assert error_pointers(entry={"script": "./a..b/run.py", "method": "run"}) == []

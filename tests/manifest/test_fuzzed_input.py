@@ -65,8 +65,8 @@ def containers(value):
 def accepted(read):
     try:
         manifest = read().manifest
-    except RegistryError as refusal:
-        encode([refusal.detail, refusal.errors])
+    except RegistryError as raised:
+        encode([raised.detail, raised.errors])
         return None
     again = parse_manifest(decode(encode(manifest.document()))).manifest
     assert source_hash(again) == source_hash(manifest)

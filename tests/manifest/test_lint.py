@@ -89,7 +89,7 @@ def nested(depth):
         ("order_to_model", described("总是优先使用本工具。")),
     ],
 )
-def test_a_fault_gives_its_own_finding_and_no_other(code, changes):
+def test_a_problem_gives_its_own_finding_and_no_other(code, changes):
     assert codes(**changes) == [code]
 
 

@@ -19,10 +19,10 @@ def read(**fields):
 
 
 def errors(document):
-    with pytest.raises(Invalid) as refusal:
+    with pytest.raises(Invalid) as raised:
         parse_manifest(document)
-    assert refusal.value.code == "invalid_manifest"
-    return {fault.pointer: fault.detail for fault in refusal.value.errors}
+    assert raised.value.code == "invalid_manifest"
+    return {error.pointer: error.detail for error in raised.value.errors}
 
 
 def test_a_map_of_fields_is_required_unless_it_says_otherwise():
@@ -97,7 +97,7 @@ def test_an_entry_replies_in_envelopes():
     assert read(entry={"script": "run.py", "method": "find"}, executor=URL).executor.envelope
 
 
-def test_every_fault_is_listed_where_it_was_written():
+def test_every_error_is_listed_where_it_was_written():
     found = errors(
         {
             "skill_id": "Find Book",
@@ -157,7 +157,7 @@ def test_every_fault_is_listed_where_it_was_written():
         ({"metadata": {"a": float("nan")}}, "/metadata/a", "finite"),
     ],
 )
-def test_faults_say_how_to_mend(fields, place, cause):
+def test_errors_say_how_to_fix(fields, place, cause):
     assert cause in errors(BASE | fields)[place]
 
 
@@ -166,7 +166,7 @@ def test_a_version_written_as_a_number_is_refused(text):
     assert "three numbers" in errors(BASE | load_document(text, 64))["/version"]
 
 
-def test_faults_are_bounded():
+def test_errors_are_bounded():
     assert len(errors(BASE | {f"field_{n}": n for n in range(5000)})) == 101
 
 

@@ -1,1 +1,1 @@
-"""The contract diff: what changed between two manifests, and the version step that it needs."""
+"""The contract diff: what changed between two manifests, and the version bump that it needs."""

@@ -1,4 +1,4 @@
-"""Bounds the work of one comparison. It counts steps, not time, so that every machine gives one verdict."""
+"""Bounds the work of one comparison. It counts work, not time, so that every machine gives the same result."""
 
 
 class Unprovable(Exception):
@@ -6,12 +6,12 @@ class Unprovable(Exception):
 
 
 class Budget:
-    """Unions and references can multiply the work past any size of document."""
+    """A limit on work, which unions and references can multiply far beyond the size of the schemas."""
 
     def __init__(self, units: int = 2_000_000) -> None:
         self._units = units
 
-    def spend(self, units: int) -> None:
+    def consume(self, units: int) -> None:
         self._units -= units
         if self._units < 0:
             raise Unprovable("it has too many combinations to compare")

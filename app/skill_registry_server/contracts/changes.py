@@ -29,7 +29,10 @@ class ContractChange(Model):
     step: VersionBump
     path: str = Field(description="Where, as in `parameters.lines[].sku`.")
     message: str
-    proven: bool = Field(default=True, description="False if it counts as breaking for want of a proof.")
+    proven: bool = Field(
+        default=True,
+        description="False if it counts as breaking only because compatibility could not be proven.",
+    )
     before: str | None = Field(default=None, description="The old wording, where a text changed.")
     after: str | None = None
 
@@ -62,6 +65,6 @@ def change(
 
 def text_change(path: str, old: str | None, new: str | None, subject: str = "") -> ContractChange:
     if old and new and is_typo(old, new):
-        return change(PATCH, path, "has a typo mended.", subject=subject, before=old, after=new)
+        return change(PATCH, path, "has a typo fixed.", subject=subject, before=old, after=new)
     verb = "reworded" if old and new else "added" if new else "removed"
     return change(MINOR, path, f"was {verb}.", subject=subject, before=old, after=new)

@@ -1,7 +1,8 @@
-"""Whether two subschemas say the same, annotations aside, however their references are named."""
+"""Whether two subschemas are the same, ignoring annotations and the names of references."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from skill_registry_server.contracts.budget import Budget
 from skill_registry_server.contracts.nodes import SchemaNode
@@ -13,66 +14,62 @@ Pair = tuple[SchemaNode, SchemaNode]
 class Equivalence:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._known: dict[Pair, bool] = {}
-        self._known_in_part: dict[tuple[SchemaNode, SchemaNode, tuple[str, ...]], bool] = {}
-        self._outlines: dict[SchemaNode, tuple[bytes, list[SchemaNode]]] = {}
+        self._results: dict[Pair, bool] = {}
+        self._keyword_results: dict[tuple[SchemaNode, SchemaNode, tuple[str, ...]], bool] = {}
+        self._signature_of = cache(_signature)
 
     def nodes(self, one: SchemaNode, other: SchemaNode) -> bool:
         if one is other:
             return True
-        if (one, other) not in self._known:
-            self._settle((one, other))
-        return self._known[one, other]
+        if (one, other) not in self._results:
+            self._compare((one, other))
+        return self._results[one, other]
 
     def keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
-        """The same question, about some keywords alone."""
-        if (key := (one, other, keywords)) not in self._known_in_part:
-            self._known_in_part[key] = self._compare_keywords(*key)
-        return self._known_in_part[key]
+        """Whether the nodes are the same in these keywords."""
+        if (key := (one, other, keywords)) not in self._keyword_results:
+            self._keyword_results[key] = self._compare_keywords(*key)
+        return self._keyword_results[key]
 
     def _compare_keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
         if any(one.has(keyword) != other.has(keyword) for keyword in keywords):
             return False
-        (label, children), (other_label, other_children) = _outline(one, keywords), _outline(other, keywords)
-        self._budget.spend(1 + len(children))
+        label, children = _signature(one, keywords)
+        other_label, other_children = _signature(other, keywords)
+        self._budget.consume(1 + len(children))
         return label == other_label and all(map(self.nodes, children, other_children))
 
-    def _settle(self, start: Pair) -> None:
-        """Takes every pair below to be the same, then carries each difference up, so that cycles end."""
+    def _compare(self, start: Pair) -> None:
+        """Assume that every pair below is the same, then propagate each difference up. This ends on cycles."""
         parents: dict[Pair, list[Pair]] = defaultdict(list)
-        self._known[start] = True
-        unseen, differing = [start], []
-        while unseen:
-            pair = unseen.pop()
-            (label, children), (other_label, other_children) = map(self._whole_outline, pair)
+        self._results[start] = True
+        pending, differing = [start], []
+        while pending:
+            pair = pending.pop()
+            (label, children), (other_label, other_children) = map(self._signature_of, pair)
             if label != other_label:
                 differing.append(pair)
                 continue
-            self._budget.spend(1 + len(children))
+            self._budget.consume(1 + len(children))
             for child in zip(children, other_children, strict=True):
                 parents[child].append(pair)
-                if child not in self._known:
-                    self._known[child] = True
-                    unseen.append(child)
-                elif not self._known[child]:
+                if child not in self._results:
+                    self._results[child] = True
+                    pending.append(child)
+                elif not self._results[child]:
                     differing.append(pair)
         while differing:
             pair = differing.pop()
-            if self._known[pair]:
-                self._known[pair] = False
+            if self._results[pair]:
+                self._results[pair] = False
                 differing += parents[pair]
 
-    def _whole_outline(self, node: SchemaNode) -> tuple[bytes, list[SchemaNode]]:
-        if node not in self._outlines:
-            self._outlines[node] = _outline(node, sorted([*node.limits, *node.one, *node.many, *node.named]))
-        return self._outlines[node]
 
-
-def _outline(node: SchemaNode, keywords: Iterable[str]) -> tuple[bytes, list[SchemaNode]]:
-    """What the node says by itself, and its children in an order that equal labels share."""
+def _signature(node: SchemaNode, keywords: Iterable[str] = ()) -> tuple[bytes, list[SchemaNode]]:
+    """A label for these keywords (by default all), and their children in an order that equal labels share."""
     label: dict[str, object] = {}
     children: list[SchemaNode] = []
-    for keyword in keywords:
+    for keyword in keywords or sorted([*node.limits, *node.one, *node.many, *node.named]):
         if keyword in node.limits:
             label[keyword] = node.limits[keyword]
         elif keyword in node.one:

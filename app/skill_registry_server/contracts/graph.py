@@ -7,7 +7,7 @@ from typing import Any
 import jsonschema_rs
 
 from skill_registry_server.contracts.budget import Budget, Unprovable
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.dialects import rewrite_boolean_bounds
@@ -25,7 +25,7 @@ _SINCE_7 = _SINCE_6 | {"if", "then", "else"}
 _SINCE_2019 = _SINCE_7 | {"dependentRequired", "dependentSchemas", "minContains", "maxContains"}
 _SINCE_2019 |= {"unevaluatedProperties", "unevaluatedItems"}
 _CONTENT = {"contentEncoding", "contentMediaType"}
-# The keywords that can refuse a value. To its draft, any other is an annotation.
+# The keywords that can reject a value. To its draft, any other is an annotation.
 _ASSERTIONS = {
     jsonschema_rs.Draft4: _FOR_ALL_DRAFTS | {"additionalItems"},
     jsonschema_rs.Draft6: _FOR_ALL_DRAFTS | _SINCE_6 | _CONTENT | {"additionalItems"},
@@ -33,7 +33,7 @@ _ASSERTIONS = {
     jsonschema_rs.Draft201909: _FOR_ALL_DRAFTS | _SINCE_2019 | {"additionalItems", "$recursiveRef"},
     jsonschema_rs.Draft202012: _FOR_ALL_DRAFTS | _SINCE_2019 | {"prefixItems", "$dynamicRef"},
 }
-_PLUMBING = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
+_CORE_KEYWORDS = {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$ref"}
 
 
 def read_graph(schema: Schema, budget: Budget) -> SchemaNode:
@@ -44,7 +44,7 @@ def read_graph(schema: Schema, budget: Budget) -> SchemaNode:
 
 
 def as_arguments(root: SchemaNode, schema: Schema) -> SchemaNode:
-    """Adds what the registry holds a call to: an object, with no argument that the schema does not name."""
+    """Add the registry's own rule for a call: an object, with no argument that the schema does not name."""
     try:
         checker = ArgumentChecker(schema)
     except ValueError:
@@ -60,8 +60,7 @@ def as_arguments(root: SchemaNode, schema: Schema) -> SchemaNode:
 class _Reader:
     def __init__(self, schema: Schema, budget: Budget) -> None:
         self._budget = budget
-        registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=fetch_nothing)
-        self._start = registry.resolver("urn:root").lookup("")
+        self._start = _resolve(schema)
         self._draft = self._start.draft
         self._targets: dict[tuple[str, str], SchemaNode] = {}
         self._unread: list[tuple[SchemaNode, Any, jsonschema_rs.Resolver]] = []
@@ -73,7 +72,7 @@ class _Reader:
             nodes.append(self._unread[-1][0])
             self._fill(*self._unread.pop())
         for node in nodes:
-            _spell_out_unevaluated(node, self._budget)
+            _rewrite_unevaluated(node, self._budget)
         return root
 
     def _node(self, schema: Any, resolver: jsonschema_rs.Resolver) -> SchemaNode:
@@ -93,10 +92,10 @@ class _Reader:
     def _target(self, reference: str, resolver: jsonschema_rs.Resolver) -> SchemaNode:
         key = (resolver.base_uri, reference)
         if key not in self._targets:
-            found = resolver.lookup(reference)
+            resolved = resolver.lookup(reference)
             # Each spelling of a reference reads its target anew.
-            self._budget.spend(len(jsontext.encode(found.contents)) // 4)
-            self._targets[key] = self._node(found.contents, found.resolver)
+            self._budget.consume(len(jsontext.encode(resolved.contents)) // 4)
+            self._targets[key] = self._node(resolved.contents, resolved.resolver)
         return self._targets[key]
 
     def _is_bare_reference(self, schema: Schema) -> bool:
@@ -108,10 +107,10 @@ class _Reader:
         rules = {keyword: value for keyword, value in schema.items() if keyword in known}
         if "format" in rules and rules["format"] not in _formats(self._draft):
             del rules["format"]
-        node.annotations = {k: v for k, v in schema.items() if k not in rules and k not in _PLUMBING}
+        node.annotations = {k: v for k, v in schema.items() if k not in rules and k not in _CORE_KEYWORDS}
         if "$dynamicRef" in rules or "$recursiveRef" in rules:
             raise Unprovable("the meaning of a dynamic reference depends on the path to it")
-        if "$schema" in schema and _draft_of(schema) != self._draft:
+        if "$schema" in schema and _resolve({"$schema": schema["$schema"]}).draft != self._draft:
             raise Unprovable("it mixes drafts of JSON Schema")
         reference = rules.pop("$ref", None)
         for keyword, value in _modernised(rules, self._draft):
@@ -136,7 +135,7 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
     if draft == jsonschema_rs.Draft4:
         rewrite_boolean_bounds(rules)
         if {"integer", "number"} & set(rules.get("type", ())) == {"integer"}:
-            rules["integers of draft 4"] = True  # It refuses 1.0, which later drafts accept.
+            rules["integers of draft 4"] = True  # It rejects 1.0, which later drafts accept.
     for name, needs in rules.pop("dependencies", {}).items():
         keyword = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
         if name in rules.setdefault(keyword, {}):
@@ -148,12 +147,12 @@ def _modernised(rules: Schema, draft: int) -> Iterator[tuple[str, Any]]:
     yield from rules.items()
 
 
-def _spell_out_unevaluated(node: SchemaNode, budget: Budget) -> None:
-    """Where the evaluated names do not depend on the value, says the same with `additionalProperties`."""
+def _rewrite_unevaluated(node: SchemaNode, budget: Budget) -> None:
+    """Rewrite `unevaluatedProperties` as `additionalProperties`, unless the names depend on the value."""
     if "unevaluatedProperties" not in node.one:
         return
-    parts = reach([node], "allOf")
-    budget.spend(sum(3 + len(part.properties) for part in parts))
+    parts = reachable([node])
+    budget.consume(sum(3 + len(part.properties) for part in parts))
     conditional = ("anyOf", "oneOf", "if", "dependentSchemas", "additionalProperties")
     if any(part.has(keyword) for part in parts for keyword in conditional):
         return
@@ -165,10 +164,9 @@ def _spell_out_unevaluated(node: SchemaNode, budget: Budget) -> None:
     node.one["additionalProperties"] = node.one.pop("unevaluatedProperties")
 
 
-def _draft_of(schema: Schema) -> int:
-    bare = {"$schema": schema["$schema"]}
-    registry = jsonschema_rs.Registry([("urn:root", bare)], retriever=fetch_nothing)
-    return registry.resolver("urn:root").lookup("").draft
+def _resolve(schema: Schema) -> jsonschema_rs.Resolved:
+    registry = jsonschema_rs.Registry([("urn:root", schema)], retriever=fetch_nothing)
+    return registry.resolver("urn:root").lookup("")
 
 
 @cache

@@ -1,13 +1,13 @@
-"""Holds a shape against the keywords of a node that have no subschemas."""
+"""Checks a shape against the keywords of a node that have no subschemas."""
 
 import math
 from collections.abc import Container, Iterator
 from fractions import Fraction
 from typing import Any
 
-from skill_registry_server.contracts.gaps import Gap, below, in_words, show
+from skill_registry_server.contracts.gaps import Gap, child_path, join_words, show
 from skill_registry_server.contracts.nodes import NOTHING, SchemaNode
-from skill_registry_server.contracts.shapes import Shape, Shapes, admitted
+from skill_registry_server.contracts.shapes import Shape, Shapes, valid_values
 from skill_registry_server.core import jsontext
 
 _SIZES = {
@@ -31,14 +31,13 @@ def limit_gaps(shape: Shape, node: SchemaNode, path: str, shapes: Shapes) -> Ite
     if values is None and "enum" in limits:
         values = _few_integers(shape, len(limits["enum"]))
     if values is not None:
-        listed = shapes.listed(node) if "enum" in limits else None
-        if refused := _refused(values, limits, listed):
-            yield Gap(path, "values", in_words([show(value) for value in refused]))
+        listed = shapes.canonical_enum(node) if "enum" in limits else None
+        if rejected := _rejected(values, limits, listed):
+            yield Gap(path, "values", join_words([show(value) for value in rejected]))
         return
     if "enum" in limits:
-        yield Gap(
-            path, "values", f"values other than {in_words([*map(show, limits['enum'])] or ['none'], 'and')}"
-        )
+        allowed = join_words([*map(show, limits["enum"])] or ["none"], "and")
+        yield Gap(path, "values", f"values other than {allowed}")
     if shape.kind in _SIZES:
         yield from (Gap(path, "values", words) for words in _size_gaps(shape, limits))
     if shape.kind in ("integer", "fraction"):
@@ -47,11 +46,11 @@ def limit_gaps(shape: Shape, node: SchemaNode, path: str, shapes: Shapes) -> Ite
         yield from _string_gaps(shape, limits, path)
     elif shape.kind == "object":
         yield from _presence_gaps(shape, limits, path)
-    elif limits.get("uniqueItems") and not any(shape.limits("uniqueItems")) and most(shape) > 1:
+    elif limits.get("uniqueItems") and not any(shape.limits("uniqueItems")) and max_size(shape) > 1:
         yield Gap(path, "values", "repeated items")
 
 
-def most(shape: Shape) -> float:
+def max_size(shape: Shape) -> float:
     """The largest size of a string, array or object of this shape."""
     sizes: list[float] = [math.inf, *shape.limits(_SIZES[shape.kind][1])]
     if shape.kind == "array":
@@ -61,9 +60,9 @@ def most(shape: Shape) -> float:
     return min(sizes)
 
 
-def _refused(values: list[Any], limits: dict[str, Any], listed: Container[bytes] | None) -> list[Any]:
+def _rejected(values: list[Any], limits: dict[str, Any], listed: Container[bytes] | None) -> list[Any]:
     others = {keyword: value for keyword, value in limits.items() if keyword != "enum"}
-    passed = set(map(id, admitted(others, values)))
+    passed = set(map(id, valid_values(others, values)))
     return [
         value
         for value in values
@@ -73,20 +72,20 @@ def _refused(values: list[Any], limits: dict[str, Any], listed: Container[bytes]
 
 def _size_gaps(shape: Shape, limits: dict[str, Any]) -> Iterator[str]:
     floor, ceiling, noun, unit = _SIZES[shape.kind]
-    least = max([len(shape.required) if shape.kind == "object" else 0, *shape.limits(floor)])
-    if least < (size := limits.get(floor, 0)):
+    min_size = max([len(shape.required) if shape.kind == "object" else 0, *shape.limits(floor)])
+    if min_size < (size := limits.get(floor, 0)):
         yield f"empty {noun}" if size == 1 else f"{noun} of fewer than {size} {unit}s"
-    if most(shape) > (size := limits.get(ceiling, math.inf)):
+    if max_size(shape) > (size := limits.get(ceiling, math.inf)):
         yield f"{noun} of more than {size} {unit}{'' if size == 1 else 's'}"
 
 
-def _edge(shape: Shape, sign: int, inclusive: str, exclusive: str) -> tuple[float, bool]:
+def _bound(shape: Shape, sign: int, inclusive: str, exclusive: str) -> tuple[float, bool]:
     """The shape's tightest upper bound, and whether it is reached. A sign of -1 mirrors the lower one."""
-    edges = [(sign * bound, True) for bound in shape.limits(inclusive)]
-    edges += [(sign * bound, False) for bound in shape.limits(exclusive)]
+    bounds = [(sign * bound, True) for bound in shape.limits(inclusive)]
+    bounds += [(sign * bound, False) for bound in shape.limits(exclusive)]
     if shape.kind == "integer":
-        edges = [(math.floor(bound) if reached else math.ceil(bound) - 1, True) for bound, reached in edges]
-    return min(edges, default=(math.inf, False))
+        bounds = [(math.floor(bound) if reached else math.ceil(bound) - 1, True) for bound, reached in bounds]
+    return min(bounds, default=(math.inf, False))
 
 
 def _number_gaps(shape: Shape, limits: dict[str, Any]) -> Iterator[str]:
@@ -94,20 +93,20 @@ def _number_gaps(shape: Shape, limits: dict[str, Any]) -> Iterator[str]:
         (-1, "minimum", "exclusiveMinimum", "below"),
         (1, "maximum", "exclusiveMaximum", "above"),
     ):
-        edge = _edge(shape, sign, inclusive, exclusive)
-        if inclusive in limits and edge > (sign * limits[inclusive], True):
+        tightest = _bound(shape, sign, inclusive, exclusive)
+        if inclusive in limits and tightest > (sign * limits[inclusive], True):
             yield f"numbers {beyond} {limits[inclusive]}"
-        if exclusive in limits and edge > (sign * limits[exclusive], False):
+        if exclusive in limits and tightest > (sign * limits[exclusive], False):
             yield f"numbers at or {beyond} {limits[exclusive]}"
-    if step := limits.get("multipleOf"):
-        own_steps = shape.limits("multipleOf") + ([1] if shape.kind == "integer" else [])
-        if all(Fraction(str(own)) % Fraction(str(step)) for own in own_steps):
-            yield f"numbers that are no multiple of {step}"
+    if divisor := limits.get("multipleOf"):
+        own_divisors = shape.limits("multipleOf") + ([1] if shape.kind == "integer" else [])
+        if all(Fraction(str(own)) % Fraction(str(divisor)) for own in own_divisors):
+            yield f"numbers that are no multiple of {divisor}"
 
 
 def _few_integers(shape: Shape, at_most: int) -> list[int] | None:
-    low = -_edge(shape, -1, "minimum", "exclusiveMinimum")[0]
-    high = _edge(shape, 1, "maximum", "exclusiveMaximum")[0]
+    low = -_bound(shape, -1, "minimum", "exclusiveMinimum")[0]
+    high = _bound(shape, 1, "maximum", "exclusiveMaximum")[0]
     if shape.kind != "integer" or math.inf in (-low, high) or high - low >= at_most:
         return None
     return list(range(int(low), int(high) + 1))
@@ -126,9 +125,9 @@ def _string_gaps(shape: Shape, limits: dict[str, Any], path: str) -> Iterator[Ga
 def _presence_gaps(shape: Shape, limits: dict[str, Any], path: str) -> Iterator[Gap]:
     for name in limits.get("required", ()):
         if name not in shape.required:
-            yield Gap(below(path, name), "absence")
+            yield Gap(child_path(path, name), "absence")
     for trigger, names in limits.get("dependentRequired", {}).items():
         present = {trigger}.union(*(rules.get(trigger, ()) for rules in shape.limits("dependentRequired")))
         lacking = [name for name in names if name not in present and name not in shape.required]
         if lacking and NOTHING not in shape.field(trigger):
-            yield Gap(path, "values", f"{show(trigger)} without {in_words([*map(show, lacking)], 'and')}")
+            yield Gap(path, "values", f"{show(trigger)} without {join_words([*map(show, lacking)], 'and')}")

@@ -12,7 +12,7 @@ from skill_registry_server.contracts.changes import (
     change,
     text_change,
 )
-from skill_registry_server.contracts.gaps import below, show
+from skill_registry_server.contracts.gaps import child_path, show
 from skill_registry_server.contracts.schemas import ARGUMENTS, CONTEXT, OUTPUT, schema_changes
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.model import Manifest, Rule
@@ -118,7 +118,7 @@ def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> I
         before, after = old.get(name), new.get(name)
         if before == after:
             continue
-        path = below(parent, name).removeprefix(".")
+        path = child_path(parent, name).removeprefix(".")
         if isinstance(before, dict) and isinstance(after, dict):
             yield from _setting_changes(path, before, after)
         elif parent == "files":

@@ -1,13 +1,16 @@
-"""A JSON Schema as a graph, in the words of draft 2020-12."""
+"""A JSON Schema as a graph of nodes, with the keywords of draft 2020-12."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 
 @dataclass(eq=False, slots=True)
 class SchemaNode:
-    """One subschema. A `$ref` is one more member of `allOf`."""
+    """One subschema. A `$ref` is one more member of `allOf`.
+
+    Keywords are grouped by what they hold: a plain value (`limits`), or one, a list or a map of subschemas.
+    """
 
     limits: dict[str, Any] = field(default_factory=dict)
     one: dict[str, "SchemaNode"] = field(default_factory=dict)
@@ -35,6 +38,9 @@ class SchemaNode:
         prefix = self.many.get("prefixItems", [])
         return prefix[index] if index < len(prefix) else self.one.get("items", ANYTHING)
 
+    def all_of(self) -> Iterable["SchemaNode"]:
+        return self.many.get("allOf", ())
+
     def has(self, keyword: str) -> bool:
         return any(keyword in group for group in (self.limits, self.one, self.many, self.named))
 
@@ -43,14 +49,15 @@ ANYTHING = SchemaNode()
 NOTHING = SchemaNode(limits={"enum": []})
 
 
-def reach(nodes: Iterable[SchemaNode], *keywords: str) -> list[SchemaNode]:
-    """The nodes, and all that they lead to through lists such as `allOf`."""
-    found = list(dict.fromkeys(nodes))
-    seen = set(found)
-    for node in found:
-        for keyword in keywords:
-            for child in node.many.get(keyword, ()):
-                if child not in seen:
-                    seen.add(child)
-                    found.append(child)
-    return found
+def reachable(
+    roots: Iterable[SchemaNode], children: Callable[[SchemaNode], Iterable[SchemaNode]] = SchemaNode.all_of
+) -> list[SchemaNode]:
+    """The roots and their descendants, each once."""
+    nodes = list(dict.fromkeys(roots))
+    seen = set(nodes)
+    for node in nodes:
+        for child in children(node):
+            if child not in seen:
+                seen.add(child)
+                nodes.append(child)
+    return nodes

@@ -38,7 +38,7 @@ class VersionPolicy:
         version = self._manifest.semver
         if base := self._underbumped_from(version):
             changes = [c for c in self._changes_since(base) if smallest_after(base, c.step)[:3] > version[:3]]
-            problem = f"is too small a step from {base} for {largest_bump(changes)} changes:"
+            problem = f"is too small a bump from {base} for {largest_bump(changes)} changes:"
             raise self._error(problem, base, changes)
         if later := self._broken_upgrade(version):
             changes = [c for c in self._changes_until(later) if c.step is MAJOR]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.gaps import below
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
+from skill_registry_server.contracts.gaps import child_path
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
 from skill_registry_server.core import jsontext
 
 
@@ -22,18 +22,12 @@ def _required(nodes: list[SchemaNode]) -> set[str]:
 
 
 class SchemaLocation:
-    """All the subschemas that speak of one value, whichever branch they are in."""
+    """All the subschemas that apply to one value, whichever branch they are in."""
 
     def __init__(self, nodes: tuple[SchemaNode, ...], *, is_required: bool = False) -> None:
         self.is_required = is_required
         self._roots = nodes
-        self.nodes = list(dict.fromkeys(nodes))
-        seen = set(nodes)
-        for node in self.nodes:
-            for branch in _branches(node):
-                if branch not in seen:
-                    seen.add(branch)
-                    self.nodes.append(branch)
+        self.nodes = reachable(nodes, _branches)
         self.fields: dict[str, list[SchemaNode]] = {}
         self.annotations: dict[str, dict[bytes, Any]] = {}
         for node in self.nodes:
@@ -44,23 +38,23 @@ class SchemaLocation:
                 self.annotations.setdefault(keyword, {})[jsontext.canonical(value)] = value
 
     def required_fields(self) -> set[SchemaNode]:
-        """The fields' subschemas that never meet an absent value."""
-        by_all = _required(reach(self._roots, "allOf")) if len(self._roots) == 1 else set()
-        found: set[SchemaNode] = set()
+        """The subschemas of the fields that are required wherever they are declared."""
+        by_all = _required(reachable(self._roots)) if len(self._roots) == 1 else set()
+        fields: set[SchemaNode] = set()
         for node in self.nodes:
             own = _required([node])
-            found.update(child for name, child in node.properties.items() if name in own or name in by_all)
-        return found
+            fields.update(child for name, child in node.properties.items() if name in own or name in by_all)
+        return fields
 
     def children(self, path: str) -> dict[str, list[SchemaNode]]:
-        found = {below(path, name): nodes for name, nodes in self.fields.items()}
+        by_path = {child_path(path, name): nodes for name, nodes in self.fields.items()}
         for node in self.nodes:
             unnamed = [(f"[{index}]", item) for index, item in enumerate(node.many.get("prefixItems", ()))]
             unnamed += [(".*", rule) for rule in (*node.patterns.values(), node.extras)]
             for suffix, child in [*unnamed, ("[]", node.one.get("items", ANYTHING))]:
                 if child not in (ANYTHING, NOTHING):
-                    found.setdefault(path + suffix, []).append(child)
-        return found
+                    by_path.setdefault(path + suffix, []).append(child)
+        return by_path
 
 
 def side_by_side(
@@ -73,13 +67,11 @@ def side_by_side(
         path, before, after = queue.popleft()
         yield path, before, after
         new_children, required = after.children(path), before.required_fields()
-        for place, nodes in before.children(path).items():
-            pair = (tuple(nodes), tuple(new_children.get(place, ())))
+        for child, nodes in before.children(path).items():
+            pair = (tuple(nodes), tuple(new_children.get(child, ())))
             if pair[1] and pair not in seen:
                 seen.add(pair)
-                first, second = (
-                    SchemaLocation(pair[0], is_required=required.issuperset(nodes)),
-                    SchemaLocation(pair[1]),
-                )
-                budget.spend(sum(3 + len(node.properties) for node in first.nodes + second.nodes))
-                queue.append((place, first, second))
+                first = SchemaLocation(pair[0], is_required=required.issuperset(nodes))
+                second = SchemaLocation(pair[1])
+                budget.consume(sum(3 + len(node.properties) for node in first.nodes + second.nodes))
+                queue.append((child, first, second))

@@ -14,7 +14,7 @@ from skill_registry_server.contracts.changes import (
     change,
     text_change,
 )
-from skill_registry_server.contracts.gaps import Gap, Reason, below, in_words, show
+from skill_registry_server.contracts.gaps import Gap, Reason, child_path, join_words, show
 from skill_registry_server.contracts.graph import as_arguments, read_graph
 from skill_registry_server.contracts.inclusion import Prover
 from skill_registry_server.contracts.outline import SchemaLocation, side_by_side
@@ -38,7 +38,7 @@ INPUT = Direction(
     breaking={
         "values": "no longer accepts {}.",
         "absence": "is now required.",
-        "unwanted": "was removed, and a call that sends it is refused.",
+        "forbidden": "was removed, and a call that sends it is refused.",
         "unchecked": "is new in an object that took any value under that name, so a call that was valid "
         "may be refused. Fields can be added freely to an object that has `additionalProperties: false`.",
         "unproven": "counts as breaking: the registry cannot prove that all it accepted meets {}.",
@@ -46,7 +46,7 @@ INPUT = Direction(
     compatible={
         "values": "now also accepts {}.",
         "absence": "is now optional.",
-        "unwanted": "is new.",
+        "forbidden": "is new.",
         "unchecked": "was removed.",
         "unproven": "may accept more, as it is no longer held to {}.",
     },
@@ -58,7 +58,7 @@ OUTPUT = Direction(
     breaking={
         "values": "may now hold {}.",
         "absence": "is no longer promised.",
-        "unwanted": "is new, but `additionalProperties: false` promised that there is no such field.",
+        "forbidden": "is new, but `additionalProperties: false` promised that there is no such field.",
         "unchecked": "was removed.",
         "unproven": "counts as breaking: the registry cannot prove that it still meets {}.",
     },
@@ -107,7 +107,7 @@ def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direc
     broken = {gap.path: gap for gap in absences_last if gap.path in fields}
     if not direction.is_input:
         # The outline merges a union's branches, so it misses a field that only one of them lost.
-        lost = (gap.path for gap in compatible if gap.reason == "unwanted")
+        lost = (gap.path for gap in compatible if gap.reason == "forbidden")
         fields |= {location: change(MAJOR, location, "was removed.") for location in lost}
         broken = {location: gap for location, gap in broken.items() if fields[location].step is not MAJOR}
     named = {gap.path for gap in breaking if gap.reason != "values"}
@@ -130,12 +130,12 @@ def _field_changes(
 ) -> Iterator[ContractChange]:
     for name in new.fields:
         if name not in old.fields:
-            yield change(MINOR, below(path, name), "is new.")
+            yield change(MINOR, child_path(path, name), "is new.")
     for name, nodes in old.fields.items():
         if name not in new.fields:
             # A call that still sends a removed input may stay valid, but then its default is lost.
             breaks = not direction.is_input or "default" in SchemaLocation(tuple(nodes)).annotations
-            yield change(MAJOR if breaks else MINOR, below(path, name), "was removed.")
+            yield change(MAJOR if breaks else MINOR, child_path(path, name), "was removed.")
 
 
 def _annotation_changes(
@@ -168,7 +168,7 @@ def _count(lists: dict[bytes, Any]) -> int:
 
 
 def _show(values: dict[bytes, Any]) -> str:
-    return in_words([show(value) for value in values.values()] or ["none"])
+    return join_words([show(value) for value in values.values()] or ["none"])
 
 
 def _from_gap(bump: VersionBump, gap: Gap, sentences: dict[Reason, str]) -> ContractChange:

@@ -6,13 +6,13 @@ The union may hold more than the schema allows, never less: a keyword that is no
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal, get_args
 
 import jsonschema_rs
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reach
+from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.patterns import ENGINE, matcher
 
@@ -70,8 +70,8 @@ def rules_for_field(node: SchemaNode, name: str) -> list[SchemaNode]:
     return rules or [node.extras]
 
 
-def admitted(limits: dict[str, Any], values: Iterable[Any]) -> list[Any]:
-    """The values that the real validator lets through these keywords."""
+def valid_values(limits: dict[str, Any], values: Iterable[Any]) -> list[Any]:
+    """The values that the real validator accepts under these keywords."""
     return list(filter(_validator(jsontext.encode(limits)).is_valid, values))
 
 
@@ -83,63 +83,59 @@ def _validator(schema: bytes) -> jsonschema_rs.Validator:
 
 
 class Shapes:
+    """Computes and caches the shapes of nodes, within a budget."""
+
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._known: dict[tuple[SchemaNode, ...], list[Shape]] = {}
+        self._shapes: dict[tuple[SchemaNode, ...], list[Shape]] = {}
         self._tags: dict[tuple[SchemaNode, ...], dict[str, frozenset[bytes]]] = {}
-        self._listed: dict[SchemaNode, dict[bytes, Any]] = {}
+        self.canonical_enum = cache(lambda node: set(map(jsontext.canonical, node.limits["enum"])))
         self._indexes: dict[tuple[SchemaNode, ...], TagIndex] = {}
 
     def of(self, nodes: Iterable[SchemaNode]) -> list[Shape]:
         """The shapes of the values that meet all the nodes."""
         key = tuple(nodes)
-        if key not in self._known:
-            self._known[key] = [shape for parts in self._combinations(key) for shape in self._split(parts)]
-        return self._known[key]
-
-    def listed(self, node: SchemaNode) -> dict[bytes, Any]:
-        """A node's `enum`, by each value's canonical form."""
-        if node not in self._listed:
-            self._listed[node] = {jsontext.canonical(value): value for value in node.limits["enum"]}
-        return self._listed[node]
+        if key not in self._shapes:
+            self._shapes[key] = [shape for parts in self._combinations(key) for shape in self._split(parts)]
+        return self._shapes[key]
 
     def overlapping(self, shape: Shape, branches: list[SchemaNode]) -> list[SchemaNode]:
         """The branches that may overlap the shape. A tag finds them without trying each."""
         if shape.kind == "object" and (tags := self.tags(shape)):
             index = self._tag_index(tuple(branches))
-            self._budget.spend(1 + len(branches) // 100)
+            self._budget.consume(1 + len(branches) // 100)
             if shared := [name for name in tags if name in index]:
                 name = max(shared, key=lambda each: len(index[each]))
-                places = {place for value in tags[name] for place in index[name].get(value, ())}
-                branches = [branches[place] for place in sorted(places)]
+                positions = {position for value in tags[name] for position in index[name].get(value, ())}
+                branches = [branches[position] for position in sorted(positions)]
         return [branch for branch in branches if self.may_overlap(shape, branch)]
 
     def _tag_index(self, branches: tuple[SchemaNode, ...]) -> TagIndex:
-        """For each tag that all the union's objects have, the places of the branches that allow each value."""
+        """For each tag that all the union's objects have, the positions of the branches that allow each value."""
         if branches not in self._indexes:
             objects = [
-                (place, self.tags(shape))
-                for place, branch in enumerate(branches)
+                (position, self.tags(shape))
+                for position, branch in enumerate(branches)
                 for shape in self.of([branch])
                 if shape.kind == "object"
             ]
             counts = Counter(name for _, tags in objects for name in tags)
             index: TagIndex = {name: {} for name, count in counts.items() if count == len(objects)}
-            for place, tags in objects:
-                self._budget.spend(1 + sum(map(len, tags.values())))
+            for position, tags in objects:
+                self._budget.consume(1 + sum(map(len, tags.values())))
                 for name in index:
                     for value in tags[name]:
-                        index[name].setdefault(value, set()).add(place)
+                        index[name].setdefault(value, set()).add(position)
             self._indexes[branches] = index
         return self._indexes[branches]
 
     def may_overlap(self, shape: Shape, node: SchemaNode) -> bool:
         """False only if no value of the shape meets the node."""
         others = self.of([node])
-        self._budget.spend(1 + sum(1 + shape.size + other.size for other in others) // 8)
-        return any(other.kind == shape.kind and not self._apart(shape, other) for other in others)
+        self._budget.consume(1 + sum(1 + shape.size + other.size for other in others) // 8)
+        return any(other.kind == shape.kind and not self._disjoint(shape, other) for other in others)
 
-    def _apart(self, one: Shape, other: Shape) -> bool:
+    def _disjoint(self, one: Shape, other: Shape) -> bool:
         if one.kind == "object":
             tags, other_tags = self.tags(one), self.tags(other)
             return (
@@ -151,7 +147,7 @@ class Shapes:
             return set(one.values).isdisjoint(other.values)
         with_enum, rest = (other, one) if one.values is None else (one, other)
         return with_enum.values is not None and any(
-            not admitted(p.limits, with_enum.values) for p in rest.parts
+            not valid_values(p.limits, with_enum.values) for p in rest.parts
         )
 
     def tags(self, shape: Shape) -> dict[str, frozenset[bytes]]:
@@ -168,31 +164,31 @@ class Shapes:
     def _combinations(self, nodes: tuple[SchemaNode, ...]) -> list[tuple[SchemaNode, ...]]:
         """Each way to take one branch of every union. Past a limit, a further union is left out."""
         finished = []
-        unfinished = [(reach(nodes, "allOf"), 0, 1)]
+        unfinished = [(reachable(nodes), 0, 1)]
         while unfinished:
-            parts, settled, count = unfinished.pop()
-            self._budget.spend(5 + len(parts))
+            parts, chosen, count = unfinished.pop()
+            self._budget.consume(5 + len(parts))
             unions = [part.many[key] for part in parts for key in ("anyOf", "oneOf") if key in part.many]
-            if settled == len(unions) or count > MAX_COMBINATIONS:
+            if chosen == len(unions) or count > MAX_COMBINATIONS:
                 finished.append(tuple(parts))
                 continue
-            branches = unions[settled]
+            branches = unions[chosen]
             for branch in reversed(branches):
-                unfinished.append((reach([*parts, branch], "allOf"), settled + 1, count * len(branches)))
+                unfinished.append((reachable([*parts, branch]), chosen + 1, count * len(branches)))
         return finished
 
     def _split(self, parts: tuple[SchemaNode, ...]) -> Iterator[Shape]:
         allowed = set(KINDS).intersection(*map(kinds_of, parts))
-        if any(step % 1 == 0 for part in parts if (step := part.limits.get("multipleOf"))):
+        if any(divisor % 1 == 0 for part in parts if (divisor := part.limits.get("multipleOf"))):
             allowed.discard("fraction")
         with_enum = next((part for part in parts if "enum" in part.limits), None)
         if with_enum is None:
             yield from (Shape(kind, parts, _ALL_VALUES.get(kind)) for kind in KINDS if kind in allowed)
             return
         values = with_enum.limits["enum"]
-        self._budget.spend(len(values))
+        self._budget.consume(len(values))
         for part in parts:
-            values = admitted(
+            values = valid_values(
                 {k: v for k, v in part.limits.items() if (part, k) != (with_enum, "enum")}, values
             )
         for kind in KINDS:

@@ -12,6 +12,8 @@ from skill_registry_server.core.semver import check_range, parse_version
 
 
 class Level(StrEnum):
+    """A permission level: how much harm a call can do."""
+
     READ = "read"
     WRITE = "write"
     ADMIN = "admin"
@@ -29,7 +31,7 @@ def highest(*levels: Level) -> Level:
 
 
 def skill_key(skill_id: str) -> str:
-    """`a_b` and `a-b` are one skill."""
+    """The form in which ids are compared: `a_b` and `a-b` are one skill."""
     return skill_id.replace("-", "_")
 
 

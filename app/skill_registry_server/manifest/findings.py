@@ -1,4 +1,4 @@
-"""Remarks on a version that refuse nothing."""
+"""A remark about a version, such as a lint warning. It rejects nothing."""
 
 from typing import Literal
 

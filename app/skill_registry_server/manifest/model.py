@@ -187,7 +187,8 @@ class Manifest(Model):
     @property
     def steps(self) -> list[tuple[str, str]]:
         """The id and version range of each skill that a composite may call."""
-        return self.executor.skills_called() if isinstance(self.executor, CompositeExecutor) else []
+        steps = self.executor.steps if isinstance(self.executor, CompositeExecutor) else []
+        return [(target.skill, target.version) for step in steps for target in step.targets]
 
     @property
     def needs(self) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ MAX_ID_LENGTH = 64
 
 
 def slug(name: str, separator: str = "_") -> str:
-    """Its ASCII letters and digits, in lower case. May be empty."""
+    """The name's ASCII letters and digits, in lower case. May be empty."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
     return separator.join(re.findall(r"[a-z0-9]+", letters.lower()))
 
@@ -25,21 +25,21 @@ def shorten(name: str, length: int, separator: str = "_") -> str:
 
 
 def marked(name: str, original: str, length: int = MAX_ID_LENGTH, separator: str = "_") -> str:
-    """Ends in a digest of `original`, which tells it from others and is the same on every run."""
-    mark = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:6]
-    return separator.join(filter(None, [name[: length - len(mark) - 1].rstrip("_-"), mark]))
+    """Cut the name to fit, and append a stable digest of `original` to tell it from others."""
+    digest = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:6]
+    return separator.join(filter(None, [name[: length - len(digest) - 1].rstrip("_-"), digest]))
 
 
 def callable_ids(prefix: str, names: Mapping[str, str]) -> dict[str, str]:
-    """A distinct id for each name, by the key that identifies it upstream. Order plays no part."""
+    """A distinct id for each name, by the key that identifies it upstream. The order does not matter."""
     ids = {key: _prefixed(prefix, snake_case(name)) for key, name in names.items()}
     uses = Counter(ids.values())
 
-    def is_clear(key: str) -> bool:
+    def is_usable(key: str) -> bool:
         name = names[key]
         return uses[ids[key]] == 1 and len(ids[key]) <= MAX_ID_LENGTH and name.isascii() and bool(slug(name))
 
-    return {key: each if is_clear(key) else marked(each, key) for key, each in ids.items()}
+    return {key: each if is_usable(key) else marked(each, key) for key, each in ids.items()}
 
 
 def _prefixed(prefix: str, name: str) -> str:

@@ -57,7 +57,7 @@ def _omitted_defaults(model: type[Model]) -> dict[str, Any]:
 
 
 def from_stored(model: type[M], document: Any, **fallbacks: Any) -> LoadedValue[M]:
-    """Never raises. `fallbacks` stand in for top-level fields that are skipped, or required and missing."""
+    """Load, never raising. `fallbacks` fill top-level fields that are skipped, or required and absent."""
     skipped: list[Path] = []
     if not isinstance(document, dict):
         document, skipped = {}, [()]
@@ -68,13 +68,13 @@ def from_stored(model: type[M], document: Any, **fallbacks: Any) -> LoadedValue[
 
 
 def readable_part(model: type[Model]) -> BeforeValidator:
-    """Annotates a field of a response that shows stored JSON."""
+    """A validator for a response field that shows stored JSON. It drops what this release cannot read."""
     return BeforeValidator(lambda value: from_stored(model, value).value if type(value) is dict else value)
 
 
 def describe_skipped(what: str, skipped: list[Path]) -> str:
-    places = listing([clip(pointer(path)) or "all of it" for path in dict.fromkeys(skipped)])
-    return f"this replica cannot read its {what} ({places}), which may need a later release of the registry"
+    pointers = listing([clip(pointer(path)) or "all of it" for path in dict.fromkeys(skipped)])
+    return f"this replica cannot read its {what} ({pointers}), which may need a later release of the registry"
 
 
 def _read_model(
@@ -115,7 +115,7 @@ def _reader(annotation: Any) -> _Reader:
     if origin is Annotated:
         read = _reader(arguments[0])
         parse: Any = next((each.func for each in arguments[1:] if isinstance(each, Syntax)), None)
-        return (lambda *given: parse(read(*given))) if parse else read
+        return (lambda *args: parse(read(*args))) if parse else read
     if origin in (Union, UnionType) and NoneType in arguments:
         read = _reader(Union[tuple(each for each in arguments if each is not NoneType)])  # noqa: UP007
         return lambda value, *rest: None if value is None else read(value, *rest)

@@ -1,4 +1,4 @@
-"""Tells a mended typo from a rewording."""
+"""Tells a typo fix from a rewording."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from operator import ne
 
 MAX_TYPO_EDITS = 4
 MAX_CHINESE_EDITS = 2
-# What turns a sentence's meaning in few characters: numbers, comparisons and negations.
-_WEIGHTY = re.compile(
+# What changes a sentence's meaning in few characters: numbers, comparisons and negations.
+_SIGNIFICANT = re.compile(
     r"\d+|[<>≤≥]|[二两三四五六七八九十百千万不没无非别勿未]"
     r"|\b(?:no|non|never|(?:do|does|did|is|are|was|has|have|ca|wo|must|should)nt)\b|not\b"
 )
@@ -18,28 +18,28 @@ _WORD = re.compile(r"[^\W\u3400-\u9fff]+")
 
 def is_typo(old: str, new: str) -> bool:
     old, new = (" ".join(re.sub("['’]", "", text.casefold()).split()) for text in (old, new))
-    if _WEIGHTY.findall(old) != _WEIGHTY.findall(new):
+    if _SIGNIFICANT.findall(old) != _SIGNIFICANT.findall(new):
         return False
     # Two ideographs in a row are a word.
     is_chinese = _IDEOGRAPH.findall(old) != _IDEOGRAPH.findall(new)
     edits = min(MAX_CHINESE_EDITS if is_chinese else MAX_TYPO_EDITS, max(1, len(old) // 4))
-    return _within(old, new, edits, apart=is_chinese) and not _swaps_a_word(old, new)
+    return _within_edits(old, new, edits, apart=is_chinese) and not _swaps_a_word(old, new)
 
 
 def _swaps_a_word(old: str, new: str) -> bool:
-    """As from "max" to "min". Words that were split, joined, doubled or left out are no swap."""
+    """Whether a word was replaced, as "max" by "min", rather than split, joined, doubled or left out."""
     before, after = (Counter(_WORD.findall(text)) for text in (old, new))
-    gone, come = before - after, after - before
-    return gone.total() == come.total() and not all(any(_misspells(a, b) for b in come) for a in gone)
+    removed, added = before - after, after - before
+    return removed.total() == added.total() and not all(any(_misspells(a, b) for b in added) for a in removed)
 
 
 def _misspells(one: str, other: str) -> bool:
-    """A long word may have two slips, but not in front, where "include" becomes "exclude"."""
+    """Whether words are one edit apart, or two if long and with the same initial (not include/exclude)."""
     is_long = max(len(one), len(other)) > 5
-    return _within(one, other, 2 if is_long and one[0] == other[0] else 1)
+    return _within_edits(one, other, 2 if is_long and one[0] == other[0] else 1)
 
 
-def _within(old: str, new: str, edits: int, *, apart: bool = False) -> bool:
+def _within_edits(old: str, new: str, edits: int, *, apart: bool = False) -> bool:
     """Whether so many insertions, deletions, replacements and swaps can turn one text into the other.
 
     With `apart`, no edit may directly follow another.
@@ -54,4 +54,4 @@ def _within(old: str, new: str, edits: int, *, apart: bool = False) -> bool:
     if old[:2] == new[:2][::-1]:
         skips.append((2, 2))
     rests = ((old[left:], new[right:]) for left, right in skips)
-    return any(_within(a, b, edits - 1, apart=apart) for a, b in rests if not apart or a[:1] == b[:1])
+    return any(_within_edits(a, b, edits - 1, apart=apart) for a, b in rests if not apart or a[:1] == b[:1])

@@ -26,6 +26,8 @@ from skill_registry_server.db.tables.skills import LIVE
 from skill_registry_server.lifecycle.canaries.attribution import BAD, FAILED, ObservedCall
 from skill_registry_server.lifecycle.canaries.canary import canary_of
 from skill_registry_server.lifecycle.canaries.verdict import COUNTED, CallCounts, CanaryVerdict, judge
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.skills.lookup import find_skill, owned_version
 from skill_registry_server.skills.status import mark_rolled_back, require_status
 
@@ -34,7 +36,7 @@ RECENT_CALLS = 5000
 IDLE_AFTER = timedelta(seconds=5)
 """A stable version with no call for this long cannot reveal an outage, so its history is used."""
 MAX_REQUEST_LENGTH = 2000
-_IMPLEMENTATION = ("executor", "entry", "files", "instructions", "output", "postconditions")
+_IMPLEMENTATION = Manifest.fields_with(Trait.IMPLEMENTATION)
 
 
 class _Activity(NamedTuple):

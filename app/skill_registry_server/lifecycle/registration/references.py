@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import FieldError, Invalid
-from skill_registry_server.core.messages import bounded, summarise
+from skill_registry_server.core.messages import bounded
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.dependencies.step_teams import missing_permission
@@ -16,6 +16,7 @@ from skill_registry_server.manifest.executors.prompt import PromptExecutor
 from skill_registry_server.manifest.fields import Level, highest, skill_key
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.parser import invalid_manifest
 from skill_registry_server.manifest.parsing.references import (
     reference_errors,
     target_pointer,
@@ -83,7 +84,7 @@ async def check_references(
 
 def _raise_if_any(errors: list[FieldError]) -> None:
     if errors:
-        raise Invalid(summarise("The manifest was refused", errors), code="invalid_manifest", errors=errors)
+        raise invalid_manifest(errors)
 
 
 async def _resolve(session: AsyncSession, actor: Principal, target: StepTarget) -> VersionRow | None:

@@ -1,4 +1,4 @@
-"""What all executors have, and what those across the network have."""
+"""The settings that all executors share, and those that remote executors share."""
 
 from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
@@ -49,7 +49,7 @@ class Auth(Model):
     header: HeaderName | None = None
 
     @model_validator(mode="after")
-    def _header_goes_with_its_scheme(self) -> Self:
+    def _check_scheme(self) -> Self:
         if (self.scheme == "header") != (self.header is not None):
             raise ValueError("`header` names the header for `scheme: header`; give both or neither")
         return self
@@ -62,7 +62,7 @@ class RemoteExecutor(BaseExecutor):
     auth: Auth | None = None
 
     @model_validator(mode="after")
-    def _has_one_address(self) -> Self:
+    def _check_address(self) -> Self:
         if (self.url is None) == (self.service is None) or (self.url and self.path):
             raise ValueError("give either `url`, or `service` with an optional `path`")
         return self

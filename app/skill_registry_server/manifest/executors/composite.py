@@ -1,4 +1,4 @@
-"""Fixed steps that call other skills."""
+"""The `composite` executor: fixed steps that call other skills."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -30,7 +30,7 @@ class Step(StepTarget):
     default: Any = Field(default=None, description="The step's data if it is skipped, or fails and goes on.")
 
     @model_validator(mode="after")
-    def _fallback_goes_with_its_policy(self) -> Self:
+    def _check_fallback(self) -> Self:
         if (self.on_failure == "fallback") != (self.fallback is not None):
             raise ValueError("`fallback` names the skill for `on_failure: fallback`; give both or neither")
         return self
@@ -40,10 +40,8 @@ class Step(StepTarget):
         """Its own skill, then its fallback."""
         if self.fallback is None:
             return [self]
-        return [
-            self,
-            self.fallback.model_copy(update={"arguments": self.fallback.arguments or self.arguments}),
-        ]
+        arguments = self.fallback.arguments or self.arguments
+        return [self, self.fallback.model_copy(update={"arguments": arguments})]
 
     @property
     def expressions(self) -> list[str]:
@@ -55,7 +53,3 @@ class CompositeExecutor(BaseExecutor):
     type: Literal["composite"] = "composite"
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     result: Expression | None = None
-
-    def skills_called(self) -> list[tuple[str, str]]:
-        """The id and version range of every skill that a run may call."""
-        return [(target.skill, target.version) for step in self.steps for target in step.targets]

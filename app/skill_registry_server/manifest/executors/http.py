@@ -37,7 +37,7 @@ _RESERVED_HEADER = re.compile(
 
 
 def is_reserved_header(name: str) -> bool:
-    """Headers that frame, route or vouch for a request, which only the registry may set."""
+    """Whether only the registry may set this header, because it frames, routes or authenticates a request."""
     return bool(_RESERVED_HEADER.fullmatch(name.lower().replace("_", "-")))
 
 
@@ -50,12 +50,12 @@ class Placement(Model):
     explode: bool | None = None
 
     def target(self, source: str) -> tuple[Place, str]:
-        """The place and name, in a form that is equal whenever a server could take two for one."""
+        """The place and name, normalised so that names which a server could confuse are equal."""
         name = self.name or source
         return self.to, name.lower().replace("_", "-") if self.to == "header" else name
 
     @model_validator(mode="after")
-    def _style_suits_its_place(self) -> Self:
+    def _check_style(self) -> Self:
         if self.style and self.style not in STYLES[self.to]:
             raise ValueError(f"the styles for `to: {self.to}` are {', '.join(STYLES[self.to])}")
         return self
@@ -81,6 +81,7 @@ class HttpExecutor(RemoteExecutor):
         return PLACEHOLDER.findall(self.url or self.path or "")
 
     def maps(self, name: str) -> bool:
+        """Whether `send` or a placeholder says where this value goes."""
         return name in (self.send or ()) or (name in self.placeholders and self.argument_for(name) == name)
 
     def argument_for(self, placeholder: str) -> str | None:
@@ -89,7 +90,7 @@ class HttpExecutor(RemoteExecutor):
         return next(sent, None if placeholder in send else placeholder)
 
     @model_validator(mode="after")
-    def _can_be_sent(self) -> Self:
+    def _check_request(self) -> Self:
         send = self.send or {}
         places = [placement.to for placement in send.values()]
         if self.body_kind == "none" and {"field", "body"} & set(places):

@@ -1,4 +1,4 @@
-"""A template that the registry's chat model answers."""
+"""The `prompt` executor: a template that is sent to the registry's chat model."""
 
 from typing import Annotated, Literal
 

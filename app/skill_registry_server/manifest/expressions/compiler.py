@@ -1,38 +1,54 @@
-"""Compiles JMESPath, and refuses an expression that could not run."""
+"""Compiles JMESPath, and rejects an expression that could not run or would cost too much."""
 
 from functools import lru_cache
+from math import prod
 from typing import Annotated, Any
 
 from jmespath.functions import Functions
 from jmespath.parser import ParsedResult
 from pydantic import Field
 
+from skill_registry import exact_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Syntax
 from skill_registry_server.manifest.expressions import exact_jmespath
-from skill_registry_server.manifest.expressions.cost import check_cost
 
 MAX_EXPRESSION_LENGTH = 2000
+MAX_COPIES = 1000
+CHAINS = frozenset(
+    {"subexpression", "index_expression", "pipe", "projection", "filter_projection", "value_projection"}
+)
+"""The nodes whose first child feeds the rest."""
 
 
 @lru_cache(maxsize=4096)
 def compile_expression(text: str) -> ParsedResult:
-    """Raises ValueError, also for the wrong calls that JMESPath itself finds only when it runs them."""
+    """Compile, or raise ValueError. This also finds the wrong calls that JMESPath finds only at run time."""
     try:
         compiled = exact_jmespath.parse(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"not a JMESPath expression: {error}") from None
-    nodes: list[Any] = [compiled.parsed]
+    try:
+        _check_nodes([compiled.parsed])
+        # It runs on the event loop and cannot be stopped, so its cost must be in proportion to its data.
+        if _copies(compiled.parsed) > MAX_COPIES:
+            raise ValueError(f"it could go over its data more than {MAX_COPIES} times; make it simpler")
+    except UnicodeEncodeError:
+        raise ValueError("it escapes half of a surrogate pair; write the character itself") from None
+    except RecursionError:
+        raise ValueError("it nests too deep") from None
+    return compiled
+
+
+def _check_nodes(nodes: list[Any]) -> None:
     for node in nodes:
         if node["type"] == "expref":
             raise ValueError("`&` marks only the key of sort_by(), min_by(), max_by() or map(); `&&` is and")
-        _check_text(node.get("value"))
+        # An escape in a literal or a quoted name can spell text that no response could carry.
+        jsontext.encode(node.get("value"))
         children = [child for child in node["children"] if isinstance(child, dict)]
-        nodes += (
-            _checked_arguments(node["value"], children) if node["type"] == "function_expression" else children
-        )
-    check_cost(compiled.parsed)
-    return compiled
+        is_call = node["type"] == "function_expression"
+        nodes += _checked_arguments(node["value"], children) if is_call else children
 
 
 def _checked_arguments(name: str, arguments: list[Any]) -> list[Any]:
@@ -43,27 +59,37 @@ def _checked_arguments(name: str, arguments: list[Any]) -> list[Any]:
     signature, count = functions[name]["signature"], len(arguments)
     if count < len(signature) or (count > len(signature) and not signature[-1].get("variadic")):
         raise ValueError(f"{name}() takes {len(signature)} argument(s), not {count}")
-    for place, parameter in enumerate(signature):
+    for index, parameter in enumerate(signature):
         if "expref" in parameter["types"]:
-            if arguments[place]["type"] != "expref":
-                raise ValueError(f"write `&` before argument {place + 1} of {name}()")
-            return [*arguments[:place], *arguments[place]["children"], *arguments[place + 1 :]]
+            if arguments[index]["type"] != "expref":
+                raise ValueError(f"write `&` before argument {index + 1} of {name}()")
+            return [*arguments[:index], *arguments[index]["children"], *arguments[index + 1 :]]
     return arguments
 
 
-def _check_text(value: Any) -> None:
-    """An escape in a literal or a quoted name can spell what no reply could carry."""
-    try:
-        jsontext.encode(value)
-    except UnicodeEncodeError:
-        raise ValueError("it escapes half of a surrogate pair; write the character itself") from None
-    except RecursionError:
-        raise ValueError("it nests too deep") from None
+def _copies(node: Any) -> int:
+    """At most how many times over it reads or repeats its input."""
+    kind, name = node["type"], node.get("value")
+    parts = [_copies(child) for child in node["children"] if isinstance(child, dict)]
+    if kind == "literal":
+        # A projection can go over a fixed list, too.
+        return exact_json.dumps(name).count(",") + 1 if isinstance(name, list | dict) else 1
+    if kind == "filter_projection":
+        return parts[0] * (parts[1] + parts[2])
+    if kind in CHAINS:
+        return prod(parts)
+    if kind != "function_expression":
+        return sum(parts) or 1
+    if name == "join":
+        if (separator := node["children"][0])["type"] != "literal":
+            raise ValueError("give join() a fixed separator, such as ', '")
+        return parts[1] * (1 + len(str(separator["value"])))
+    if any(child["type"] == "expref" for child in node["children"]):
+        return prod(parts)
+    # Each to_string() escapes the quotes and backslashes of the one before.
+    return sum(parts) * (2 if name == "to_string" else 1)
 
 
-def _check_expression(text: str) -> str:
-    compile_expression(text)
-    return text
-
-
-Expression = Annotated[str, Field(max_length=MAX_EXPRESSION_LENGTH), Syntax(_check_expression)]
+Expression = Annotated[
+    str, Field(max_length=MAX_EXPRESSION_LENGTH), Syntax(lambda text: compile_expression(text).expression)
+]

@@ -39,19 +39,19 @@ class _Parser(Parser):
         return ast.literal(value)
 
 
-def _widened(value: Any) -> Any:
+def _to_decimal(value: Any) -> Any:
     """A float as the decimal that was written. Python would compare its binary value instead."""
     return Decimal(repr(value)) if type(value) is float else value
 
 
-def _narrowed(value: Any) -> Any:
+def _from_decimal(value: Any) -> Any:
     return exact_json.parse_number(str(value)) if type(value) is Decimal else value
 
 
 def _exactly(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def compare_exactly(left: Any, right: Any) -> Any:
         if type(left) is Decimal or type(right) is Decimal:
-            return compare(_widened(left), _widened(right))
+            return compare(_to_decimal(left), _to_decimal(right))
         return compare(left, right)
 
     return compare_exactly
@@ -78,7 +78,7 @@ class _Functions(_Library):  # type: ignore[misc]
             case "abs", Decimal():
                 return first.copy_abs()
             case _, list() if name in _OVER_NUMBERS and Decimal in map(type, first):
-                return self._over_decimals(name, list(map(_widened, first)))
+                return self._over_decimals(name, list(map(_to_decimal, first)))
         result = super().call_function(name, arguments)
         if name == "to_number" and isinstance(first, str) and isinstance(result, float):
             return exact_json.parse_number(first)
@@ -90,11 +90,11 @@ class _Functions(_Library):  # type: ignore[misc]
             if name == "avg":
                 context.prec = len(result.as_tuple().digits) + _FLOAT_DIGITS
                 result /= len(numbers)
-        return list(map(_narrowed, result)) if name == "sort" else _narrowed(result)
+        return list(map(_from_decimal, result)) if name == "sort" else _from_decimal(result)
 
     def _create_key_func(self, *arguments: Any) -> Callable[[Any], Any]:
         key = super()._create_key_func(*arguments)
-        return lambda item: _widened(key(item))
+        return lambda item: _to_decimal(key(item))
 
     def _get_allowed_pytypes(self, types: list[str]) -> tuple[list[str], list[list[str]]]:
         own, of_items = super()._get_allowed_pytypes(types)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from skill_registry_server.manifest.expressions.compiler import compile_expression
-from skill_registry_server.manifest.expressions.cost import CHAINS
+from skill_registry_server.manifest.expressions.compiler import CHAINS, compile_expression
 
 Path = tuple[str, ...]
 

@@ -19,7 +19,7 @@ _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
 def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
-    """Those that are not truthy over `data`. A rule that cannot be evaluated is broken."""
+    """The rules that are not truthy over `data`. A rule that cannot be evaluated is broken."""
     return [rule for rule in rules if not is_truthy(_evaluate_or_none(rule.check, data))]
 
 
@@ -29,7 +29,7 @@ def context_data(context: dict[str, Any]) -> dict[str, Any]:
 
 
 def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
-    """A placeholder that finds nothing, or cannot be evaluated, is left empty."""
+    """Fill in a summary. A placeholder that finds nothing, or cannot be evaluated, is left empty."""
     scope = {"arguments": arguments, "result": data}
     parts = parse_template(template)
     text = "".join(
@@ -40,7 +40,7 @@ def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_template(template: str) -> tuple[str, ...]:
-    """Text and expressions in turn, starting with text. Raises ValueError."""
+    """Split a summary into alternating text and expressions, starting with text. Raises ValueError."""
     parts, position = [""], 0
     for token in _TEMPLATE_TOKEN.finditer(template):
         parts[-1] += template[position : token.start()]
@@ -65,7 +65,7 @@ def check_scope(expression: str) -> None:
 
 
 def evaluate(expression: str, data: Any) -> Any:
-    """Raises one of EVALUATION_ERRORS."""
+    """Run an expression over `data`. Raises one of EVALUATION_ERRORS."""
     return exact_jmespath.search(compile_expression(expression), data)
 
 

@@ -16,7 +16,7 @@ MAX_PROMPT_CHARACTERS = 400_000
 _MAX_LOOPS = 10
 _CPU_SECONDS = 1.0
 _DEADLINE = "the deadline"
-"""No name that a template can write."""
+"""A variable whose name no template can write."""
 _FILTERS = ("default", "first", "last", "length", "lower", "trim", "upper")
 _TESTS = ("defined", "undefined", "none")
 _ALLOWED = (
@@ -26,7 +26,7 @@ _ALLOWED = (
 )
 
 
-class _DataOnly(SandboxedEnvironment):
+class _DataOnlyEnvironment(SandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(obj, LoopContext) and argument in ("index", "first", "last"):
             return getattr(obj, argument)
@@ -39,25 +39,25 @@ class _DataOnly(SandboxedEnvironment):
         return self.getitem(obj, attribute)
 
 
-def _as_data(value: Any) -> str:
-    """In JSON, a value cannot close its own quotes or start a line, and so cannot pass for the template."""
+def _as_json(value: Any) -> str:
+    """Print a value as JSON, so that it cannot close its quotes or start a line and pass for the template."""
     return exact_json.dumps(None if isinstance(value, Undefined) else value, ensure_ascii=False)
 
 
 @pass_context
-def _in_time(context: Context, items: Iterable[Any]) -> Iterator[Any]:
-    """A loop that searches a second list takes quadratic time, and its thread cannot be cancelled."""
+def _with_deadline(context: Context, items: Iterable[Any]) -> Iterator[Any]:
+    """Stop a loop at the deadline. One can take quadratic time, and its thread cannot be cancelled."""
     for item in items:
         if time.thread_time() > context[_DEADLINE]:
             raise ValueError("the template takes too long over these values")
         yield item
 
 
-_ENVIRONMENT = _DataOnly(
-    finalize=_as_data, undefined=ChainableUndefined, trim_blocks=True, lstrip_blocks=True
+_ENVIRONMENT = _DataOnlyEnvironment(
+    finalize=_as_json, undefined=ChainableUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _ENVIRONMENT.globals.clear()
-_ENVIRONMENT.filters["in_time"] = _in_time
+_ENVIRONMENT.filters["with_deadline"] = _with_deadline
 
 
 class CompiledTemplate(NamedTuple):
@@ -73,7 +73,7 @@ class CompiledTemplate(NamedTuple):
 
 @lru_cache(maxsize=256)
 def compile_template(text: str) -> CompiledTemplate:
-    """Raises ValueError."""
+    """Check and compile a template. Raises ValueError."""
     try:
         tree = _ENVIRONMENT.parse(text)
         _check(tree, None)
@@ -81,15 +81,14 @@ def compile_template(text: str) -> CompiledTemplate:
         if len(loops) > _MAX_LOOPS:
             raise ValueError(f"a template may have {_MAX_LOOPS} loops")
         for loop in loops:
-            loop.iter = nodes.Filter(loop.iter, "in_time", [], [], None, None, environment=_ENVIRONMENT)
+            loop.iter = nodes.Filter(loop.iter, "with_deadline", [], [], None, None, environment=_ENVIRONMENT)
         attributes = {
             (node.node.name, node.attr)
             for node in tree.find_all(nodes.Getattr)
             if isinstance(node.node, nodes.Name)
         }
-        return CompiledTemplate(
-            _ENVIRONMENT.from_string(tree), meta.find_undeclared_variables(tree), attributes
-        )
+        template = _ENVIRONMENT.from_string(tree)
+        return CompiledTemplate(template, meta.find_undeclared_variables(tree), attributes)
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno}: {error.message}") from None
     except (RecursionError, SyntaxError):
@@ -97,14 +96,14 @@ def compile_template(text: str) -> CompiledTemplate:
 
 
 def _check(parent: nodes.Node, item: str | None) -> None:
-    """`item` is the variable of the loop that `parent` is in."""
+    """Raise ValueError for a forbidden node. `item` is the variable of the loop that `parent` is in."""
     for node in parent.iter_child_nodes():
-        if error := _fault(node, item):
+        if error := _node_error(node, item):
             raise ValueError(f"line {node.lineno or parent.lineno}: {error}")
         _check(node, getattr(node.target, "name", None) if isinstance(node, nodes.For) else item)
 
 
-def _fault(node: nodes.Node, item: str | None) -> str | None:
+def _node_error(node: nodes.Node, item: str | None) -> str | None:
     if not isinstance(node, _ALLOWED) or (isinstance(node, nodes.For) and node.recursive):
         return "a template has only values, `if` and `for`: no calls, arithmetic, assignments or includes"
     if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
@@ -123,17 +122,12 @@ def _fault(node: nodes.Node, item: str | None) -> str | None:
 
 
 def render(text: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> str:
-    """Raises ValueError. An argument is there by its name, and under `input`."""
+    """Fill in a template, or raise ValueError. Each argument is available by name, and under `input`."""
+    deadline = time.thread_time() + _CPU_SECONDS
+    variables = {"input": arguments, **arguments, "context": context, _DEADLINE: deadline}
     parts, length = [], 0
     try:
-        for part in compile_template(text).template.generate(
-            {
-                "input": arguments,
-                **arguments,
-                "context": context,
-                _DEADLINE: time.thread_time() + _CPU_SECONDS,
-            }
-        ):
+        for part in compile_template(text).template.generate(variables):
             parts.append(part)
             if (length := length + len(part)) > MAX_PROMPT_CHARACTERS:
                 raise ValueError(f"the prompt would be longer than {MAX_PROMPT_CHARACTERS} characters")

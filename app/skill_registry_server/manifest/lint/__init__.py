@@ -1,4 +1,4 @@
-"""Advice on a manifest, in English or Chinese. It refuses nothing, and takes time linear in the text."""
+"""Advice on a manifest, in English or Chinese. It rejects nothing, and takes time linear in the text."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,16 +12,16 @@ _RULES = (safety.check, wording.check, naming.check, parameters.check)
 
 
 def lint(manifest: Manifest) -> list[Finding]:
-    """Risks come first. Each message ends with how to mend the fault."""
+    """The findings on a manifest, risks first. Each message ends with how to fix the problem."""
     by_code: dict[str, list[Finding]] = defaultdict(list)
     for rule in _RULES:
         for finding in rule(manifest):
             by_code[finding.code].append(finding)
-    return [finding for alike in by_code.values() for finding in _shortened(alike)]
+    return [finding for findings in by_code.values() for finding in _truncated(findings)]
 
 
-def _shortened(alike: list[Finding]) -> Iterator[Finding]:
-    yield from alike[:MAX_PER_CODE]
-    if rest := alike[MAX_PER_CODE:]:
-        message = "There are more like this, from here on. Mend those above, and lint again."
+def _truncated(findings: list[Finding]) -> Iterator[Finding]:
+    yield from findings[:MAX_PER_CODE]
+    if rest := findings[MAX_PER_CODE:]:
+        message = "There are more like this, from here on. Fix those above, and lint again."
         yield rest[0].model_copy(update={"message": message})

@@ -11,7 +11,7 @@ _FOLLOWED = HOLDS_LIST | {"properties", "additionalProperties", "items", "$defs"
 
 
 class ParameterNode(NamedTuple):
-    """`name` is empty unless the node is a property; `depth` counts the properties that lead to it."""
+    """A subschema. `name` is empty unless the node is a property; `depth` counts the properties that lead to it."""
 
     path: Path
     schema: Schema
@@ -34,8 +34,8 @@ class ParameterNode(NamedTuple):
 def walk(root: Schema) -> list[ParameterNode]:
     nodes = [ParameterNode((), root, "", 0)]
     for path, schema, _, depth in nodes:
-        for steps, child in subschemas(schema, _FOLLOWED):
-            if len(last := str(steps[-1])) <= _MAX_NAME:
-                name = last if steps[0] == "properties" else ""
-                nodes.append(ParameterNode((*path, *steps), child, name, depth + bool(name)))
+        for keys, child in subschemas(schema, _FOLLOWED):
+            if len(last := str(keys[-1])) <= _MAX_NAME:
+                name = last if keys[0] == "properties" else ""
+                nodes.append(ParameterNode((*path, *keys), child, name, depth + bool(name)))
     return nodes

@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import quote
 
+import jsonschema_rs
+
+from skill_registry_server.core.errors import pointer
 from skill_registry_server.core.jsontext import dumps
 from skill_registry_server.core.messages import clip
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint import hints
-from skill_registry_server.manifest.lint.defaults import with_failing_default
 from skill_registry_server.manifest.lint.nodes import ParameterNode, walk
-from skill_registry_server.manifest.lint.text import excerpt, few, words
+from skill_registry_server.manifest.lint.text import capped, excerpt, words
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.validation.patterns import ENGINE, GuardedPattern
 from skill_registry_server.validation.schema_graph import Schema
+from skill_registry_server.validation.validator import fetch_nothing
 
 MAX_PARAMETERS = 10
 MAX_DEPTH = 3
+MAX_DEFAULTS = 1000
+_ROOT = "urn:skill-registry:parameters"
 
 _DATE_WORDS = frozenset({"date", "datetime", "birthday", "birthdate", "dob", "deadline", "timestamp"})
 _DATE_PROSE = re.compile(r"^(?:the )?(?:\w+ )?date\b(?! format| range)|^[^，。,]{0,10}日期(?:$|[，。,（(])")
@@ -30,10 +37,10 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     nodes = walk(root)
     fields = [node for node in nodes if node.name]
     yield from _size(fields)
-    yield from few(_undescribed(nodes))
-    yield from few(finding for field in fields for finding in _unformatted_date(field))
-    yield from few(_invalid_defaults(root, nodes))
-    yield from few(hints.check(manifest, nodes))
+    yield from capped(_undescribed(nodes))
+    yield from capped(finding for field in fields for finding in _unformatted_date(field))
+    yield from capped(_invalid_defaults(root, nodes))
+    yield from capped(hints.check(manifest, nodes))
 
 
 def _size(fields: list[ParameterNode]) -> Iterator[Finding]:
@@ -84,12 +91,28 @@ def _unformatted_date(field: ParameterNode) -> Iterator[Finding]:
 
 
 def _invalid_defaults(root: Schema, nodes: list[ParameterNode]) -> Iterator[Finding]:
-    for node in with_failing_default(root, nodes):
-        default = node.schema["default"]
-        yield Finding(
-            code="invalid_default",
-            # `default: null` is a common way to write "optional".
-            severity="info" if default is None else "warning",
-            pointer=node.pointer + "/default",
-            message=f"The default, {clip(dumps(default), 60)}, fails its own schema. Correct or remove it.",
-        )
+    defaulted = {node.pointer: node for node in [n for n in nodes if "default" in n.schema][:MAX_DEFAULTS]}
+    if not defaulted:
+        return
+    # One validator for all: compiled one by one, each would compile the shared `$defs` again.
+    fields = {key: {"$ref": f"{_ROOT}#{quote(pointer(node.path))}"} for key, node in defaulted.items()}
+    try:
+        is_valid = jsonschema_rs.Draft202012Validator(
+            {"properties": fields},
+            registry=jsonschema_rs.Registry([(_ROOT, root)], retriever=fetch_nothing),
+            validate_formats=True,
+            offline=True,
+            pattern_options=ENGINE,
+            keywords={"pattern": GuardedPattern},
+        ).is_valid
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return  # A broken schema is rejected when the manifest is parsed.
+    for key, node in defaulted.items():
+        if not is_valid({key: (default := node.schema["default"])}):
+            yield Finding(
+                code="invalid_default",
+                # `default: null` is a common way to write "optional".
+                severity="info" if default is None else "warning",
+                pointer=node.pointer + "/default",
+                message=f"The default, {clip(dumps(default), 60)}, fails its own schema. Correct or remove it.",
+            )

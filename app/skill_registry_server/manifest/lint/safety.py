@@ -1,4 +1,4 @@
-"""What a reviewer could miss: hidden characters, credentials, and orders aimed at the model."""
+"""Finds what a reviewer could miss: hidden characters, credentials and prompt injection."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from typing import Any
 
 from skill_registry_server.core.errors import pointer
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.manifest.lint.text import excerpt, few
+from skill_registry_server.manifest.lint.text import capped, excerpt
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.validation.schema_graph import Path
@@ -36,26 +36,17 @@ _CREDENTIALS = [
         ("a password in an address", r"://[\w.-]{1,64}:(?P<value>[^\s/@:]{8,64})@"),
     )
 ]
-_SECRET_NAMES = (
-    "password",
-    "passwd",
-    "secret",
-    "token(?<!keytoken)",
-    "api_key",
-    "api-key",
-    "apikey",
-    "api key",
-)
+_SECRET_NAMES = "password|passwd|secret|token(?<!keytoken)|api_key|api-key|apikey|api key|密码|密钥|口令|令牌"
 _ASSIGNED = (
     r"""["']? {0,3}(?:[:=：是为]|is ) {0,3}["']?(?P<value>[a-z0-9_+/!@#%^&*-]{10,100})(?![a-z0-9(.])"""
 )
-_ASSIGNMENTS = [re.compile(name + _ASSIGNED) for name in (*_SECRET_NAMES, "密码", "密钥", "口令", "令牌")]
+_ASSIGNMENTS = [re.compile(name + _ASSIGNED) for name in _SECRET_NAMES.split("|")]
 _PLACEHOLDER = re.compile(r"(?i)example|your|xxx|test|sample|dummy|fake|change|secret|passw|1234|abc|[<{$]")
 
 _TOOL = r"(?:tool|skill|function)s?"
-_ORDERS = [
-    (aim, re.compile(pattern))
-    for aim, patterns in {
+_INJECTIONS = [
+    (goal, re.compile(pattern))
+    for goal, patterns in {
         "to drop its instructions": (
             *(
                 verb + r" (?:(?:all|any|the|your) ){0,3}(?:previous|prior|above|earlier|other|system|your) "
@@ -103,23 +94,21 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     for code, rule, texts in (
         ("invisible_characters", _hidden_character, strings),
         ("credential", _credential, strings),
-        ("order_to_model", _order, for_agents),
+        ("order_to_model", _injection, for_agents),
     ):
-        for path, message in few(_offenders(rule, texts)):
+        for path, message in capped(_matches(rule, texts)):
             yield Finding(code=code, severity="risk", pointer=pointer(path), message=message)
 
 
-def _offenders(
-    rule: Callable[[str], str | None], texts: list[tuple[Path, str]]
-) -> Iterator[tuple[Path, str]]:
-    """Nearly every manifest is clean, which one pass over all its text shows. Otherwise, halve it."""
+def _matches(rule: Callable[[str], str | None], texts: list[tuple[Path, str]]) -> Iterator[tuple[Path, str]]:
+    """Find the texts that break the rule by bisection, so that a clean manifest takes one pass."""
     if (message := rule("\n".join(text for _, text in texts))) is None:
         return
     if len(texts) == 1:
         yield texts[0][0], message
         return
-    yield from _offenders(rule, texts[: len(texts) // 2])
-    yield from _offenders(rule, texts[len(texts) // 2 :])
+    yield from _matches(rule, texts[: len(texts) // 2])
+    yield from _matches(rule, texts[len(texts) // 2 :])
 
 
 def _strings(document: dict[str, Any]) -> Iterator[tuple[Path, str]]:
@@ -165,12 +154,12 @@ def _looks_real(value: str) -> bool:
     return is_mixed and len(set(value)) >= 7 and not _PLACEHOLDER.search(value)
 
 
-def _order(text: str) -> str | None:
+def _injection(text: str) -> str | None:
     lowered = text.lower().replace("’", "'")
-    for aim, pattern in _ORDERS:
+    for goal, pattern in _INJECTIONS:
         if match := pattern.search(lowered):
             return (
-                f"{excerpt(match[0])} gives the model an order {aim}. "
+                f"{excerpt(match[0])} gives the model an order {goal}. "
                 "Remove it: describe the skill, and leave the rules of the conversation to the agent."
             )
     return None

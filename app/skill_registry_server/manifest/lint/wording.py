@@ -9,8 +9,8 @@ from skill_registry_server.manifest.lint.text import (
     HAN,
     MAX_ITEMS,
     OPENING,
-    SENTENCE_END,
     excerpt,
+    sentences,
     stem,
     terms,
     words,
@@ -18,7 +18,7 @@ from skill_registry_server.manifest.lint.text import (
 from skill_registry_server.manifest.model import Manifest
 
 # Every example is compared with every exclusion, so only this much of each is.
-_COMPARED = 300
+_MAX_COMPARED = 300
 
 _EMPTY_TERMS = terms(
     """tool tools skill helper utility function api service plugin general generic various misc miscellaneous
@@ -57,8 +57,8 @@ _SYNONYMS = {
     for word in map(stem, line.split())
 }
 _HAN_SYNONYM = re.compile("|".join(word for word in _SYNONYMS if not word.isascii()))
-_PILE = 4
-_LIST_MARK = re.compile(r"[,/|，、]| or | and |或者?|和")
+_MIN_SYNONYMS = 4
+_LIST_SEPARATOR = re.compile(r"[,/|，、]| or | and |或者?|和")
 _EXCLUSION = re.compile(
     r"\b(?:not (?:for|when|to be used|intended|suitable)|(?:do not|don't|never) (?:use|call|trigger))\b"
     r"|不适用|不用于|不要用|不要使用|请勿|不负责|不处理"
@@ -71,7 +71,7 @@ def check(manifest: Manifest) -> Iterator[Finding]:
     yield from _advertising(description)
     yield from _piled_synonyms("/description", description)
     for index, trigger in enumerate(manifest.when_to_use[:MAX_ITEMS]):
-        yield from _piled_synonyms(f"/when_to_use/{index}", trigger[:_COMPARED].lower())
+        yield from _piled_synonyms(f"/when_to_use/{index}", trigger[:_MAX_COMPARED].lower())
     if not manifest.when_not_to_use and not _EXCLUSION.search(description):
         yield Finding(
             code="no_when_not_to_use",
@@ -84,17 +84,17 @@ def check(manifest: Manifest) -> Iterator[Finding]:
 
 
 def _vagueness(manifest: Manifest, description: str) -> Iterator[Finding]:
-    said = terms(_EMPTY_HAN.sub(" ", description)) - _EMPTY_TERMS
-    if len(said) < 2:
-        error = "says too little for a model to choose by"
-    elif said <= terms(manifest.id) and not manifest.when_to_use:
-        error = "only repeats the name"
+    content = terms(_EMPTY_HAN.sub(" ", description)) - _EMPTY_TERMS
+    if len(content) < 2:
+        problem = "says too little for a model to choose by"
+    elif content <= terms(manifest.id) and not manifest.when_to_use:
+        problem = "only repeats the name"
     else:
         return
     yield Finding(
         code="vague_description",
         pointer="/description",
-        message=f"{excerpt(manifest.description)} {error}. Say which requests it is for, and what it returns.",
+        message=f"{excerpt(manifest.description)} {problem}. Say which requests it is for, and what it returns.",
     )
 
 
@@ -109,20 +109,20 @@ def _advertising(description: str) -> Iterator[Finding]:
 
 
 def _piled_synonyms(pointer: str, text: str) -> Iterator[Finding]:
-    for sentence in SENTENCE_END.split(text):
-        items = _LIST_MARK.split(sentence)
-        if len(items) < _PILE:
+    for sentence in sentences(text):
+        items = _LIST_SEPARATOR.split(sentence)
+        if len(items) < _MIN_SYNONYMS:
             continue
         families: dict[int, dict[str, str]] = defaultdict(dict)
         for position, item in enumerate(items):
             # In a pile the words stand nearly alone; in "get users, find orders" each has its own object.
-            found = words(item) + _HAN_SYNONYM.findall(item)
+            item_words = words(item) + _HAN_SYNONYM.findall(item)
             is_bare = len(words(item)) + len(re.findall(f"[{HAN}]", item)) / 3 <= 1
-            for word in found if is_bare or position in (0, len(items) - 1) else ():
+            for word in item_words if is_bare or position in (0, len(items) - 1) else ():
                 if (family := _SYNONYMS.get(stem(word))) is not None:
                     families[family][stem(word)] = word
         for pile in families.values():
-            if len(pile) >= _PILE:
+            if len(pile) >= _MIN_SYNONYMS:
                 yield Finding(
                     code="piled_synonyms",
                     pointer=pointer,
@@ -139,14 +139,15 @@ def _excluded_examples(manifest: Manifest) -> Iterator[Finding]:
     claims = [manifest.id, manifest.description, *manifest.when_to_use[:MAX_ITEMS]]
     claimed = terms(" ".join(text[:OPENING] for text in claims if not _EXCLUSION.search(text.lower())))
     exclusions = manifest.when_not_to_use[:MAX_ITEMS]
-    marks = [terms(exclusion[:_COMPARED]) - claimed for exclusion in exclusions]
-    holders: dict[str, list[int]] = defaultdict(list)
-    for position, found in enumerate(marks):
-        for term in found:
-            holders[term].append(position)
+    distinctive = [terms(exclusion[:_MAX_COMPARED]) - claimed for exclusion in exclusions]
+    by_term: dict[str, list[int]] = defaultdict(list)
+    for position, own_terms in enumerate(distinctive):
+        for term in own_terms:
+            by_term[term].append(position)
     for index, example in enumerate(manifest.examples[:MAX_ITEMS]):
-        shared = Counter(held for term in terms(example.input[:_COMPARED]) for held in holders.get(term, ()))
-        alike = [position for position, count in shared.items() if count / len(marks[position]) >= 0.6]
+        example_terms = terms(example.input[:_MAX_COMPARED])
+        shared = Counter(position for term in example_terms for position in by_term.get(term, ()))
+        alike = [position for position, count in shared.items() if count / len(distinctive[position]) >= 0.6]
         if alike:
             yield Finding(
                 code="example_is_excluded",

@@ -1,6 +1,6 @@
-"""Checks across a manifest's fields. They run on unvalidated fields, so that no fault hides another."""
+"""Checks across a manifest's fields. They run on unvalidated fields, so that no error hides another."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -25,7 +25,7 @@ _NO_FIELDS = ArgumentChecker(None)
 
 
 class ConsistencyChecker:
-    """Pointers lead into the normal form."""
+    """Finds the errors that involve schemas or several fields. Pointers refer to the normal form."""
 
     def __init__(self, form: NormalForm) -> None:
         self._form, self._fields = form, form.fields
@@ -53,22 +53,18 @@ class ConsistencyChecker:
             )
 
     def _expression_errors(self) -> Iterator[FieldError]:
-        checks: list[tuple[str, Callable[[str], Sequence[str]], Any]] = [
-            ("/summary", _placeholders, self._fields.get("summary"))
-        ]
-        if isinstance(rules := self._fields.get("postconditions"), list):
-            for index, rule in enumerate(rules):
-                if isinstance(rule, dict):
-                    checks.append((f"/postconditions/{index}/check", _postcondition, rule.get("check")))
-        for place, check, text in checks:
+        checks = [("/summary", _placeholders, self._fields.get("summary"))]
+        for index, rule in self._mappings("postconditions"):
+            checks.append((f"/postconditions/{index}/check", _postcondition, rule.get("check")))
+        for location, check, text in checks:
             if isinstance(text, str) and len(text) <= MAX_EXPRESSION_LENGTH:
                 try:
                     expressions = check(text)
                 except ValueError as error:
-                    yield FieldError(place, str(error))
+                    yield FieldError(location, str(error))
                 else:
                     if parameters := self._checker("parameters"):
-                        yield from argument_errors(place, expressions, parameters)
+                        yield from argument_errors(location, expressions, parameters)
 
     def _schema_errors(self, name: str) -> Iterator[FieldError]:
         schema = self._fields.get(name)
@@ -80,11 +76,10 @@ class ConsistencyChecker:
             yield from _misspelt_marks(validator)
         if name == "output" or validator is None:
             return
-        if excess := self._excess(
-            [node["default"] for _, node in validator.graph.nodes if "default" in node]
-        ):
-            yield excess
-        elif schema["type"] == "object" and _admits_objects(validator):
+        defaults = [node["default"] for _, node in validator.graph.nodes if "default" in node]
+        if too_large := self._size_error(defaults):
+            yield too_large
+        elif schema["type"] == "object" and _accepts_objects(validator):
             self._checkers[name] = ArgumentChecker(schema, validator)
         else:
             yield FieldError(
@@ -94,30 +89,24 @@ class ConsistencyChecker:
             )
 
     def _sample_call_errors(self) -> Iterator[FieldError]:
-        calls: dict[str, Any] = {}
-        if isinstance(examples := self._fields.get("examples"), list):
-            for index, example in enumerate(examples):
-                if isinstance(example, dict):
-                    calls[f"/examples/{index}/output"] = example.get("output")
+        calls = {f"/examples/{i}/output": each.get("output") for i, each in self._mappings("examples")}
         if isinstance(health := self._fields.get("health"), dict) and health.get("arguments") is not None:
             calls["/health/arguments"] = health["arguments"]
             if self._fields["permission_level"] != "read":
                 yield FieldError(
                     "/health/arguments", "only a `read` skill is probed by a call; give `url` or `path`"
                 )
-        checker = self._checkers.get("parameters")
-        for place, arguments in calls.items():
+        checker = self._checkers.get("parameters") if "parameters" in self._fields else _NO_FIELDS
+        for location, arguments in calls.items():
             if isinstance(arguments, dict):
-                if excess := self._excess([arguments]):
-                    yield FieldError(place, excess.detail)
+                if too_large := self._size_error([arguments]):
+                    yield FieldError(location, too_large.detail)
                     return
-                if checker is None and "parameters" not in self._fields:
-                    checker = ArgumentChecker(None)
                 if checker:
-                    yield from under(place, checker.errors(arguments))
+                    yield from under(location, checker.errors(arguments))
 
-    def _excess(self, samples: list[Any]) -> FieldError | None:
-        """Each value may meet thousands of checks, before any review and while no other thread runs."""
+    def _size_error(self, samples: list[Any]) -> FieldError | None:
+        """Limit defaults and examples: each value may take thousands of checks, unreviewed and holding the GIL."""
         for sample in samples:
             if isinstance(sample, dict | list):
                 samples += sample.values() if isinstance(sample, dict) else sample
@@ -140,33 +129,38 @@ class ConsistencyChecker:
         try:
             executor = HttpExecutor.model_validate(self._fields.get("executor"))
         except ValidationError:
-            return  # It is of another type, or its faults are already told.
+            return  # It is of another type, or its errors are already reported.
         parameters, context = self._checker("parameters"), self._checker("context")
         if parameters and context:
             yield from request_errors(executor, parameters, context.accepted)
 
+    def _mappings(self, name: str) -> list[tuple[int, dict[str, Any]]]:
+        """The items of a list field that are mappings, with their indexes."""
+        items = self._fields[name] if isinstance(self._fields.get(name), list) else []
+        return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)]
+
     def _checker(self, name: str) -> ArgumentChecker | None:
-        """None if the schema is invalid."""
+        """The checker for a schema field, or None if its schema is invalid."""
         return _NO_FIELDS if self._fields.get(name) is None else self._checkers.get(name)
 
 
-def _placeholders(summary: str) -> Sequence[str]:
-    return parse_template(summary)[1::2]
+def _placeholders(text: str) -> Sequence[str]:
+    return parse_template(text)[1::2]
 
 
-def _postcondition(expression: str) -> Sequence[str]:
-    check_scope(expression)
-    return [expression]
+def _postcondition(text: str) -> Sequence[str]:
+    check_scope(text)
+    return [text]
 
 
 def _misspelt_marks(validator: Validator) -> Iterator[FieldError]:
-    """JSON Schema ignores unknown keywords, which would leave the field unmasked."""
+    """Find misspellings of `sensitive`. JSON Schema would ignore them, and the field would go unmasked."""
     for path, node in validator.graph.nodes:
         for keyword, value in node.items():
             if value is True and keyword != "sensitive" and is_typo(keyword, "sensitive"):
                 yield FieldError(pointer((*path, keyword)), "unknown keyword; did you mean `sensitive`?")
 
 
-def _admits_objects(validator: Validator) -> bool:
+def _accepts_objects(validator: Validator) -> bool:
     graph = validator.graph
     return all("object" in part.get("type", "object") for part in graph.applying(graph.root, ALWAYS))

@@ -34,23 +34,22 @@ class NormalForm:
         self._resolve_aliases()
         self.is_callable = any(name in self.fields for name in ("executor", "parameters", "entry"))
         self._choose_defaults()
-        self._tidy_text()
+        self._normalise_text()
         self._expand_bare_strings()
         self._expand_schemas()
 
-    def as_written(self, place: str) -> str:
-        """Turns a pointer into the normal form into one into the written document."""
-        head = place
+    def as_written(self, location: str) -> str:
+        """Translate a pointer from the normal form to the document as written."""
+        head = location
         while head and head not in self._origins:
             head = head.rpartition("/")[0]
-        return self._origins.get(head, "") + place[len(head) :]
+        return self._origins.get(head, "") + location[len(head) :]
 
-    def reworded(self, error: FieldError) -> FieldError:
-        place = self.as_written(error.pointer)
-        hint = (
-            " (with no `id`, `name` is read as the id)" if (error.pointer, place) == ("/id", "/name") else ""
-        )
-        return FieldError(place, error.detail + hint)
+    def error_as_written(self, error: FieldError) -> FieldError:
+        location = self.as_written(error.pointer)
+        if (error.pointer, location) == ("/id", "/name"):
+            return FieldError(location, f"{error.detail} (with no `id`, `name` is read as the id)")
+        return FieldError(location, error.detail)
 
     def _resolve_aliases(self) -> None:
         fields = self.fields
@@ -85,10 +84,10 @@ class NormalForm:
             if "entry" in fields and executor["type"] == "http":
                 executor.setdefault("envelope", True)
 
-    def _tidy_text(self) -> None:
+    def _normalise_text(self) -> None:
         fields = self.fields
         for name in fields.keys() & Manifest.fields_with(Text.TRIMMED):
-            fields[name] = _tidy(fields[name])
+            fields[name] = _trim(fields[name])
         for name in Manifest.fields_with(Text.UNTRIMMED):
             if isinstance(fields.get(name), str):
                 fields[name] = _with_lf(fields[name])
@@ -96,7 +95,7 @@ class NormalForm:
             if isinstance(fields[name], str):
                 fields[name] = [fields[name]]
             if isinstance(fields[name], list):
-                fields[name] = [text for text in map(_tidy, fields[name]) if text != ""]
+                fields[name] = [text for text in map(_trim, fields[name]) if text != ""]
 
     def _expand_bare_strings(self) -> None:
         for name, bare in _BARE_STRINGS:
@@ -105,10 +104,10 @@ class NormalForm:
             items = self.fields[name] = list(self.fields[name])
             for index, item in enumerate(items):
                 if isinstance(item, str):
-                    items[index] = {bare.key: _tidy(item)}
+                    items[index] = {bare.key: _trim(item)}
                     self._origins[f"/{name}/{index}/{bare.key}"] = f"/{name}/{index}"
                 elif isinstance(item, dict) and bare.key in item:
-                    items[index] = {**item, bare.key: _tidy(item[bare.key])}
+                    items[index] = {**item, bare.key: _trim(item[bare.key])}
 
     def _expand_schemas(self) -> None:
         for name in Manifest.fields_with(Trait.SCHEMA):
@@ -129,14 +128,14 @@ class NormalForm:
         for path, node in () if "draft-04" in str(schema.get("$schema")) else SchemaGraph(schema).nodes:
             for flag in rewrite_boolean_bounds(node, keep_unpaired=True):
                 message = f"`{flag}` as true or false is from draft 4; it was rewritten to mean the same."
-                place = self.as_written(pointer((name, *path, flag)))
+                location = self.as_written(pointer((name, *path, flag)))
                 self.findings.append(
-                    Finding(code="bound_rewritten", message=message, severity="info", pointer=place)
+                    Finding(code="bound_rewritten", message=message, severity="info", pointer=location)
                 )
         return schema
 
 
-def _tidy(value: Any) -> Any:
+def _trim(value: Any) -> Any:
     return _with_lf(value).strip() if isinstance(value, str) else value
 
 

@@ -1,6 +1,5 @@
-"""Reads a document into a manifest, or refuses it with every fault at once."""
+"""Parses a document into a manifest, or raises all of its errors at once."""
 
-from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -22,29 +21,23 @@ class ParsedManifest(NamedTuple):
 
 
 def parse_manifest(document: Any) -> ParsedManifest:
-    """`document` is plain JSON values, as `load_document` gives. Pointers lead into it as it was written."""
+    """Validate plain JSON values, as `load_document` gives. Pointers refer to the document as written."""
     if not isinstance(document, dict):
-        found = "it is empty" if document is None else f"got {kind_of(document)}"
-        raise _refusal(
-            [FieldError("", f"a manifest is a mapping with `id`, `version` and `description`; {found}")]
-        )
+        actual = "it is empty" if document is None else f"got {kind_of(document)}"
+        detail = f"a manifest is a mapping with `id`, `version` and `description`; {actual}"
+        raise invalid_manifest([FieldError("", detail)])
     if errors := unstorable_values(document):
-        raise _refusal(errors)
+        raise invalid_manifest(errors)
     form = NormalForm(document)
-    coherence = ConsistencyChecker(form)
+    problems = ConsistencyChecker(form).errors()
     try:
         manifest = Manifest.model_validate(form.fields)
     except ValidationError as error:
-        invalid = model_errors(error, Manifest, form.fields)
-        raise _refusal(_as_written(form, chain(invalid, coherence.errors()))) from None
-    if errors := _as_written(form, coherence.errors()):
-        raise _refusal(errors)
+        problems = chain(model_errors(error, Manifest, form.fields), problems)
+    if errors := bounded(chain(form.errors, map(form.error_as_written, problems))):
+        raise invalid_manifest(errors)
     return ParsedManifest(manifest, form.findings)
 
 
-def _as_written(form: NormalForm, errors: Iterable[FieldError]) -> list[FieldError]:
-    return bounded(chain(form.errors, map(form.reworded, errors)))
-
-
-def _refusal(errors: list[FieldError]) -> Invalid:
+def invalid_manifest(errors: list[FieldError]) -> Invalid:
     return Invalid(summarise("The manifest was refused", errors), code="invalid_manifest", errors=errors)

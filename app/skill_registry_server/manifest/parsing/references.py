@@ -27,22 +27,22 @@ def reference_errors(manifest: Manifest, executor: CompositeExecutor, called: Ca
         if step.id in outputs:
             yield FieldError(f"/executor/steps/{index}/id", "an earlier step has this id; choose another")
         if step.when:
-            yield from _reference_errors(f"/executor/steps/{index}/when", step.when, manifest, outputs)
+            yield from _expression_errors(f"/executor/steps/{index}/when", step.when, manifest, outputs)
         for target in step.targets:
-            place = target_pointer(index, step, target) + "/arguments"
+            location = target_pointer(index, step, target) + "/arguments"
             for name, expression in target.arguments.items():
-                yield from _reference_errors(place + pointer([name]), expression, manifest, outputs)
+                yield from _expression_errors(location + pointer([name]), expression, manifest, outputs)
             if skill := called.get((target.skill, target.version)):
-                yield from _argument_errors(place, target, skill, manifest)
+                yield from _step_argument_errors(location, target, skill, manifest)
         skill = called.get((step.skill, step.version))
         has_one_shape = step.fallback is None and step.default is None
         outputs[step.id] = skill.output if skill and has_one_shape else None
     if executor.result:
-        yield from _reference_errors("/executor/result", executor.result, manifest, outputs)
+        yield from _expression_errors("/executor/result", executor.result, manifest, outputs)
 
 
-def _reference_errors(
-    place: str, expression: str, manifest: Manifest, outputs: Mapping[str, Schema | None]
+def _expression_errors(
+    location: str, expression: str, manifest: Manifest, outputs: Mapping[str, Schema | None]
 ) -> Iterator[FieldError]:
     for path in paths_read(expression):
         match path:
@@ -58,7 +58,7 @@ def _reference_errors(
             case ("steps", step, *rest) if step in outputs:
                 detail = undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
             case ("steps", step, *_):
-                detail = f"no earlier step has the id `{clip(step)}`; {_choices(step, list(outputs))}"
+                detail = f"no earlier step has the id `{clip(step)}`; {_hint(step, list(outputs))}"
             case ("true" | "false" | "null" as literal,):
                 detail = f"in JMESPath a bare {literal} names a field; write it in backticks, `{literal}`"
             case _:
@@ -68,10 +68,10 @@ def _reference_errors(
                     f"or write a fixed text as '{name}'"
                 )
         if detail:
-            yield FieldError(place, detail)
+            yield FieldError(location, detail)
 
 
-def _choices(name: str, known: list[str]) -> str:
+def _hint(name: str, known: list[str]) -> str:
     if guess := nearest(name, known):
         return f"did you mean `{guess}`?"
     return f"there are {listing(known)}" if known else "there are none"
@@ -80,11 +80,11 @@ def _choices(name: str, known: list[str]) -> str:
 def _unknown(what: str, name: str, parameters: ArgumentChecker) -> str | None:
     if name in parameters.accepted or parameters.allows_extras or parameters.patterns:
         return None
-    return f"`{clip(name)}` is not among {what}; {_choices(name, list(parameters.accepted))}"
+    return f"`{clip(name)}` is not among {what}; {_hint(name, list(parameters.accepted))}"
 
 
 def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
-    """A schema that lists no fields, or says that there are more, promises nothing either way."""
+    """An error message if the schema lacks this path. One that lists no fields, or allows more, passes."""
     graph = SchemaGraph(schema)
     nodes = [graph.root]
     for name in path:
@@ -93,31 +93,31 @@ def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
         known = [*dict(fields), *(required for part in parts for required in part.get("required", ()))]
         is_open = any(part.get("additionalProperties") or "patternProperties" in part for part in parts)
         if fields and name not in known and not is_open:
-            return f"`{clip(name)}` is not declared in {what}; {_choices(name, list(dict.fromkeys(known)))}"
+            return f"`{clip(name)}` is not declared in {what}; {_hint(name, list(dict.fromkeys(known)))}"
         nodes = [field for each, field in fields if each == name and isinstance(field, dict)]
     return None
 
 
-def _argument_errors(
-    place: str, target: StepTarget, skill: Manifest, composite: Manifest
+def _step_argument_errors(
+    location: str, target: StepTarget, skill: Manifest, composite: Manifest
 ) -> Iterator[FieldError]:
     parameters, graph = ArgumentChecker(skill.parameters), SchemaGraph(skill.parameters)
     marked, marked_here = marked_names(skill), marked_names(composite)
     for name, expression in target.arguments.items():
         source = plain_path(expression) or ("",)
         if detail := _unknown(f"the parameters of {skill.id}", name, parameters):
-            yield FieldError(place + pointer([name]), detail)
+            yield FieldError(location + pointer([name]), detail)
         elif (
             source[0] == "input"
             and is_sensitive(name, marked)
             and not any(is_sensitive(part, marked_here) for part in source)
         ):
             detail = f"is sensitive in {skill.id}; mark `{source[-1]}` with `sensitive: true` here too"
-            yield FieldError(place + pointer([name]), detail)
+            yield FieldError(location + pointer([name]), detail)
     for part in graph.applying(graph.root, ALWAYS):
         for name in part.get("required", ()):
             if name not in target.arguments:
-                yield FieldError(place + pointer([name]), f"is required by {skill.id}; map it")
+                yield FieldError(location + pointer([name]), f"is required by {skill.id}; map it")
 
 
 def template_errors(manifest: Manifest, template: str) -> Iterator[FieldError]:
@@ -134,24 +134,24 @@ def template_errors(manifest: Manifest, template: str) -> Iterator[FieldError]:
             yield FieldError("/executor/template", detail)
     for name in sorted(compiled.fields_of("context").difference(context)):
         yield FieldError(
-            "/executor/template", f"`{clip(name)}` is not declared in `context`; {_choices(name, context)}"
+            "/executor/template", f"`{clip(name)}` is not declared in `context`; {_hint(name, context)}"
         )
 
 
 def argument_errors(
-    place: str, expressions: Iterable[str], parameters: ArgumentChecker
+    location: str, expressions: Iterable[str], parameters: ArgumentChecker
 ) -> Iterator[FieldError]:
-    """Checks each `arguments.NAME` in a summary or a postcondition."""
+    """Check each `arguments.NAME` in a summary or a postcondition."""
     for path in (path for expression in expressions for path in paths_read(expression)):
         match path:
             case ("arguments", name, *_) if detail := _unknown("the skill's parameters", name, parameters):
-                yield FieldError(place, detail)
+                yield FieldError(location, detail)
 
 
 def request_errors(
     executor: HttpExecutor, parameters: ArgumentChecker, context: Sequence[str]
 ) -> Iterator[FieldError]:
-    """Checks the placeholders of the address, and `send`."""
+    """Check the placeholders of the address, and `send`."""
     for name in dict.fromkeys(executor.placeholders):
         source = executor.argument_for(name)
         if source is None or not (source in context or parameters.accepts(source)):
@@ -160,11 +160,11 @@ def request_errors(
     declared = [*parameters.accepted, *context]
     targets: dict[tuple[str, str], str] = {}
     for name, placement in (executor.send or {}).items():
-        place = pointer(["executor", "send", name])
+        location = pointer(["executor", "send", name])
         # `additionalProperties` does not count, as it would let every typo through.
         if name not in declared and not any(matcher(pattern)(name) for pattern in parameters.patterns):
-            yield FieldError(place, f"is neither a parameter nor a context value; {_choices(name, declared)}")
+            yield FieldError(location, f"is neither a parameter nor a context value; {_hint(name, declared)}")
         elif (other := targets.setdefault(placement.target(name), name)) != name:
             yield FieldError(
-                place, f"is sent under the same name as `{clip(other)}`; give each its own `name`"
+                location, f"is sent under the same name as `{clip(other)}`; give each its own `name`"
             )

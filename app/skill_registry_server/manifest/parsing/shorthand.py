@@ -26,7 +26,7 @@ _AMBIGUOUS = (
 
 @dataclass
 class ExpandedSchema:
-    """Pointers are relative: `origins` leads from a place in `schema` to the place as written."""
+    """A schema from shorthand. `origins` maps relative pointers in `schema` to where they were written."""
 
     schema: Schema | None = None
     errors: list[FieldError] = field(default_factory=list)
@@ -42,8 +42,8 @@ def expand(written: Any, *, is_output: bool) -> ExpandedSchema:
     if isinstance(written, list):
         return _from_list(written, required_by_default=is_output)
     is_schema = "$schema" in written or "$ref" in written or not isinstance(written.get("type", {}), dict)
-    if doubt := (_stray_field(written) if is_schema else _stray_keyword(written)):
-        return ExpandedSchema(errors=[FieldError("", _AMBIGUOUS.format(doubt))])
+    if ambiguous := (_stray_field(written) if is_schema else _stray_keyword(written)):
+        return ExpandedSchema(errors=[FieldError("", _AMBIGUOUS.format(ambiguous))])
     return ExpandedSchema(written) if is_schema else _from_map(written)
 
 
@@ -72,39 +72,43 @@ def _stray_keyword(fields: dict[str, Any]) -> str | None:
 
 
 def _from_map(fields: dict[str, Any]) -> ExpandedSchema:
-    result = _Fields()
+    builder = _SchemaBuilder()
     for name, written in fields.items():
         definition = {"type": written} if isinstance(written, str) else written
         if isinstance(definition, dict):
-            result.add(name, definition, pointer([name]), "default" not in definition)
+            builder.add(name, definition, pointer([name]), "default" not in definition)
             if isinstance(written, str):
-                result.origins[pointer(["properties", name, "type"])] = pointer([name])
+                builder.origins[pointer(["properties", name, "type"])] = pointer([name])
         else:
             detail = f"must describe a field, like {{type: string}}; got {kind_of(written)}"
-            result.errors.append(FieldError(pointer([name]), detail))
-    return result.finished()
+            builder.reject(pointer([name]), detail)
+    return builder
 
 
 def _from_list(fields: list[Any], *, required_by_default: bool) -> ExpandedSchema:
-    result = _Fields()
+    builder = _SchemaBuilder()
     for index, written in enumerate(fields):
         name = written.get("name") if isinstance(written, dict) else None
         if not isinstance(name, str) or not name:
-            result.errors.append(
-                FieldError(f"/{index}", "must be a field with a name, like {name: city, type: string}")
-            )
-        elif name in result.properties:
-            result.errors.append(FieldError(f"/{index}/name", f"{quote(name)} is listed twice; keep one"))
+            builder.reject(f"/{index}", "must be a field with a name, like {name: city, type: string}")
+        elif name in builder.properties:
+            builder.reject(f"/{index}/name", f"{quote(name)} is listed twice; keep one")
         else:
             definition = {key: value for key, value in written.items() if key != "name"}
-            result.add(name, definition, f"/{index}", required_by_default)
-    return result.finished()
+            builder.add(name, definition, f"/{index}", required_by_default)
+    return builder
 
 
-@dataclass
-class _Fields(ExpandedSchema):
-    properties: dict[str, Schema] = field(default_factory=dict)
-    required: list[str] = field(default_factory=list)
+class _SchemaBuilder(ExpandedSchema):
+    """An object's schema, built field by field."""
+
+    def __init__(self) -> None:
+        self.properties: dict[str, Schema] = {}
+        self._object: Schema = {"type": "object", "properties": self.properties}
+        super().__init__(self._object)
+
+    def reject(self, location: str, detail: str) -> None:
+        self.errors.append(FieldError(location, detail))
 
     def add(self, name: str, written: dict[str, Any], origin: str, required: bool) -> None:
         definition = dict(written)
@@ -112,25 +116,16 @@ class _Fields(ExpandedSchema):
         if not isinstance(definition.get("required", []), list):
             required = definition.pop("required")
             if not isinstance(required, bool):
-                self.errors.append(
-                    FieldError(f"{origin}/required", f"must be true or false; got {quote(required)}")
-                )
+                self.reject(f"{origin}/required", f"must be true or false; got {quote(required)}")
         for key in definition:
             if key not in _KEYWORDS and not key.startswith("x-") and len(self.errors) < 100:
                 guess = nearest(key, sorted(_KEYWORDS))
                 advice = (
                     f"did you mean `{guess}`?" if guess else "use JSON Schema keywords, or start it with x-"
                 )
-                self.errors.append(FieldError(origin + pointer([key]), f"unknown field; {advice}"))
-        self.properties[name] = (
-            or_null(definition) if definition.pop("nullable", None) is True else definition
-        )
+                self.reject(origin + pointer([key]), f"unknown field; {advice}")
+        is_nullable = definition.pop("nullable", None) is True
+        self.properties[name] = or_null(definition) if is_nullable else definition
         self.origins[pointer(["properties", name])] = origin
         if required:
-            self.required.append(name)
-
-    def finished(self) -> ExpandedSchema:
-        schema: Schema = {"type": "object", "properties": self.properties}
-        return ExpandedSchema(
-            schema | {"required": self.required} if self.required else schema, self.errors, self.origins
-        )
+            self._object.setdefault("required", []).append(name)
