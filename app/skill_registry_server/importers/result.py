@@ -6,7 +6,7 @@ from typing import Any
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
-from skill_registry_server.manifest.naming import marked, shorten, slug
+from skill_registry_server.manifest.naming import shorten, slug, with_digest
 
 ORIGIN_KEY = "imported"  # where in a manifest's `metadata` its origin is kept
 _MAX_PREFIX = 24
@@ -49,7 +49,7 @@ def prefix_for(title: str) -> str:
     words = slug(title, " ").split()
     prefix = "_".join([word for word in words if word not in _FILLER] or words)
     loses_words = not prefix or any(letter.isalpha() and not slug(letter) for letter in title)
-    return marked(prefix or "api", title, _MAX_PREFIX) if loses_words else shorten(prefix, _MAX_PREFIX)
+    return with_digest(prefix or "api", title, _MAX_PREFIX) if loses_words else shorten(prefix, _MAX_PREFIX)
 
 
 def text_of(value: Any) -> str:

@@ -21,10 +21,10 @@ def snake_case(name: str) -> str:
 
 
 def shorten(name: str, length: int, separator: str = "_") -> str:
-    return name if len(name) <= length else marked(name, name, length, separator)
+    return name if len(name) <= length else with_digest(name, name, length, separator)
 
 
-def marked(name: str, original: str, length: int = MAX_ID_LENGTH, separator: str = "_") -> str:
+def with_digest(name: str, original: str, length: int = MAX_ID_LENGTH, separator: str = "_") -> str:
     """Cut the name to fit, and append a stable digest of `original` to tell it from others."""
     digest = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:6]
     return separator.join(filter(None, [name[: length - len(digest) - 1].rstrip("_-"), digest]))
@@ -39,7 +39,7 @@ def callable_ids(prefix: str, names: Mapping[str, str]) -> dict[str, str]:
         name = names[key]
         return uses[ids[key]] == 1 and len(ids[key]) <= MAX_ID_LENGTH and name.isascii() and bool(slug(name))
 
-    return {key: each if is_usable(key) else marked(each, key) for key, each in ids.items()}
+    return {key: each if is_usable(key) else with_digest(each, key) for key, each in ids.items()}
 
 
 def _prefixed(prefix: str, name: str) -> str:
