@@ -7,7 +7,7 @@ from pathlib import Path
 from skill_registry_server.core import errors
 from skill_registry_server.core.errors import ErrorCode
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.errors import CallError
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -38,7 +38,7 @@ def test_every_code_in_the_source_is_in_the_table_and_fits_its_class():
     for path in (ROOT / "app").rglob("*.py"):
         for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
             name = getattr(call.func, "id", None)
-            if name == Failure.__name__:
+            if name == CallError.__name__:
                 given = call.args[:1]
             else:
                 given = [

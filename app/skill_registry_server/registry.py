@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from skill_registry_server.access.bootstrap import bootstrap, load_keys
@@ -17,12 +17,7 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.connect import open_database
 from skill_registry_server.db.failures import disk_full
 from skill_registry_server.db.migrate import migrate
-from skill_registry_server.invoke.executors.composite import run_composite
-from skill_registry_server.invoke.executors.http import call_http
-from skill_registry_server.invoke.executors.instructions import read_instructions
-from skill_registry_server.invoke.executors.mcp import McpCaller
-from skill_registry_server.invoke.executors.prompt import run_prompt
-from skill_registry_server.invoke.executors.remote import Remote
+from skill_registry_server.invoke.ledger import settle_holds
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.policy import AddressPolicy, is_loopback
@@ -44,7 +39,7 @@ class Registry:
 
         self.catalog = Catalog(clock)
         self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
-        self.calls = CallLog(self.db, keeps_payloads=settings.payload_days > 0)
+        self.calls = CallLog(self.db, settle_holds)
 
         policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
         self.outbound = HttpClient(policy, settings.max_reply_bytes)
@@ -54,14 +49,16 @@ class Registry:
         self.search = SearchService(settings, self.db, self.catalog, self.trusted_http, self.tasks)
 
         self.invoker = Invoker(
-            settings, self.db, self.keys, self.catalog, self.follower, self.calls, self.tasks
+            settings,
+            self.db,
+            self.keys,
+            self.catalog,
+            self.follower,
+            self.calls,
+            self.tasks,
+            self.outbound,
+            self.search.chat,
         )
-        remote = Remote(self.outbound, self.catalog.directory, clock, settings.max_depth)
-        self.invoker.executors[None] = read_instructions
-        self.invoker.executors["http"] = partial(call_http, remote)
-        self.invoker.executors["mcp"] = McpCaller(remote)
-        self.invoker.executors["prompt"] = partial(run_prompt, self.search.chat, settings.max_depth)
-        self.invoker.executors["composite"] = partial(run_composite, self.catalog.skills, self.invoker.invoke)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

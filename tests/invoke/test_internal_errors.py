@@ -18,11 +18,11 @@ from tests.support.world import World, ok, refusal
 WRITE = {"permission_level": "write", "requires_approval": False}
 
 
-async def raises(run):
-    raise ValueError(run.arguments["order_id"])
+async def raises(ctx):
+    raise ValueError(ctx.arguments["order_id"])
 
 
-async def returns_what_is_not_json(run):
+async def returns_what_is_not_json(ctx):
     return ExecutorResult(object())
 
 
@@ -30,7 +30,7 @@ async def returns_what_is_not_json(run):
 def test_an_unexpected_error_closes_the_record_and_the_key(world, execute):
     world.publish("get_order")
     world.publish("place_order", **WRITE)
-    world.server.registry.invoker.executors["http"] = execute
+    world.server.registry.invoker.backends["http"].execute = execute
     order = {"order_id": "confidential"}
     with capture_logs() as logs:
         assert refusal(world.agent.invoke("get_order", order)) == (500, "internal_error")

@@ -32,15 +32,15 @@ def test_a_composite_does_not_run_a_step_whose_policy_rose_after_admission(world
     world.publish()
     step = {"id": "status", "skill": "order_status", "version": "^1"}
     world.publish("order_report", executor={"type": "composite", "steps": [step]})
-    agent, executors = world.agent, world.server.registry.invoker.executors
-    run_composite, admitted = executors["composite"], []
+    agent, backend = world.agent, world.server.registry.invoker.backends["composite"]
+    run_composite, admitted = backend.execute, []
 
-    async def once_released(run):
-        admitted.append(run)
+    async def once_released(ctx):
+        admitted.append(ctx)
         await asyncio.to_thread(world.executor.released.wait, 60)
-        return await run_composite(run)
+        return await run_composite(ctx)
 
-    executors["composite"] = once_released
+    backend.execute = once_released
     with ThreadPoolExecutor(1) as pool:
         response = pool.submit(agent.invoke, "order_report")
         eventually(lambda: admitted)

@@ -51,8 +51,8 @@ def test_kept_alive_connections_that_the_executor_drops_fail_no_read(world):
 def test_the_budget_holds_retries_to_a_fifth_of_calls():
     budget, retries = RetryBudget(), 0
     for _ in range(1000):
-        budget.earn()
-        retries += budget.spend() + budget.spend()
+        budget.deposit()
+        retries += budget.withdraw() + budget.withdraw()
     assert 200 <= retries <= 211
 
 

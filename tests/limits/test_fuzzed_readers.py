@@ -24,10 +24,10 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.host.results import read_result
 from skill_registry_server.importers.mcp import import_tools
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
-from skill_registry_server.invoke.executors.http import _open_envelope, _read_body
+from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.executors.http import _read_body, _unwrap_envelope
 from skill_registry_server.invoke.executors.mcp import _read_result
 from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer
-from skill_registry_server.invoke.failures import Failure
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.outbound.client import Reply
 from tests.manifest.test_fuzzed_input import KEYS, PIECES, any_value, containers
@@ -192,8 +192,10 @@ def test_mcp_replies():
 
     result = {"content": [{"type": "text", "text": '{"a": 1}'}], "isError": False, "structuredContent": None}
     answer = {"jsonrpc": "2.0", "id": 1, "result": result, "error": None}
-    survives(read, damaged_bytes(b": hi\r\n\r\nid: 1\ndata: %b\n\n" % jsontext.encode(answer)), Failure)
-    survives(lambda value: read(jsontext.encode(value), "application/json"), damaged_values(answer), Failure)
+    survives(read, damaged_bytes(b": hi\r\n\r\nid: 1\ndata: %b\n\n" % jsontext.encode(answer)), CallError)
+    survives(
+        lambda value: read(jsontext.encode(value), "application/json"), damaged_values(answer), CallError
+    )
 
 
 def test_replies_and_envelopes():
@@ -208,9 +210,9 @@ def test_replies_and_envelopes():
     charsets = [b"utf-7", b"utf-16", b"unicode_escape", b"idna", b"hex", b"\0", b"*=a'b'%00"]
     for charset in charsets:
         replies = damaged_bytes(b"text/plain; charset=%b\n+2AA- \\ud800" % charset, rounds=ROUNDS // 5)
-        survives(read, iter([b"text/plain\na", *replies]), Failure)
+        survives(read, iter([b"text/plain\na", *replies]), CallError)
     survives(
-        lambda reply: jsontext.encode(_open_envelope(run, reply).data), damaged_values(envelope), Failure
+        lambda reply: jsontext.encode(_unwrap_envelope(run, reply).data), damaged_values(envelope), CallError
     )
     for output in (None, {"properties": {"status": {"enum": ["failed"]}, "data": True}}):
         survives(lambda reply, o=output: read_result(reply, o).envelope(), damaged_values(envelope))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +13,7 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.masking.masker import MASK, Masker, Secrets, mask_text, may_hold_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
+_other_columns = attrgetter(*COLUMNS[2:])
 EXECUTOR_FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 """The codes that count toward the breaker, and as failures in statistics."""
 MAX_PAYLOAD_BYTES = 64 * 1024
@@ -45,41 +47,20 @@ class CallRecord:
     result: str | None = None
     context: str | None = None
 
-    is_written: bool = False
-    has_row: bool = False
-    """A write's row was stored before it was sent; this record replaces it."""
-    idempotency_digest: str | None = None
-    sealed_answer: bytes | None = None
-    """What its idempotency key answers from now on. None gives the key back."""
-    unused_approval: str | None = None
-    """The approval to give back, since the call had no effect."""
+    hold: Any = None
+    """What the call reserved before it was sent. `invoke/ledger.py` sets and settles it."""
+    sealed_response: bytes | None = None
+    """What its idempotency key returns from now on."""
 
     def row(self) -> tuple[Any, ...]:
         """In the order of `COLUMNS`."""
-        return (
-            self.id,
-            datetime.fromtimestamp(self.at, UTC),
-            self.key,
-            self.version,
-            self.team,
-            self.caller,
-            self.source,
-            self.code,
-            self.duration_ms,
-            self.trace_id,
-            self.decision_id,
-            self.parent_id,
-            self.details,
-            self.arguments,
-            self.result,
-            self.context,
-        )
+        return (self.id, datetime.fromtimestamp(self.at, UTC), *_other_columns(self))
 
     @property
     def size(self) -> int:
         """Roughly the memory that it holds."""
         payloads = len(self.details or "") + len(self.arguments or "") + len(self.result or "")
-        return 500 + payloads + len(self.context or "") + len(self.sealed_answer or b"")
+        return 500 + payloads + len(self.context or "") + len(self.sealed_response or b"")
 
     def drop_payloads(self) -> None:
         self.arguments = self.result = self.context = None

@@ -1,1 +1,1 @@
-"""The call pipeline that every door uses."""
+"""Calling a skill: the pipeline behind every adapter, and the executors that it dispatches to."""

@@ -1,17 +1,19 @@
-"""A call as it is asked for, and as it runs."""
+"""The values that the pipeline hands from stage to stage: Call, Invocation, BoundCall, then CallContext."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access
-from skill_registry_server.core.errors import FieldError
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Secrets
 from skill_registry_server.outbound.client import ConnectionPool, Progress
 
 Effect = Literal["no", "maybe", "yes"]
+"""Whether a write took effect."""
 
 
 @dataclass(slots=True)
@@ -26,6 +28,8 @@ class CompositePlan:
 
 @dataclass(slots=True)
 class Call:
+    """A request to call a skill, as an adapter or a composite passes it to the pipeline."""
+
     caller: Principal
     skill: str
     arguments: Any = None
@@ -46,7 +50,7 @@ class Call:
 
 
 class ExecutorResult(NamedTuple):
-    """What an executor gives back, before it is checked."""
+    """What an executor returns, before it is checked."""
 
     data: Any
     summary: str | None = None
@@ -55,55 +59,49 @@ class ExecutorResult(NamedTuple):
     """False for an empty reply, which is a success whatever the output schema."""
 
 
-class CallContext:
-    """One invocation on its way through the pipeline. Executors read it, and may add to `details`."""
+class Invocation(Struct, frozen=True):
+    """A call that has been given its id."""
 
-    __slots__ = (
-        "access",
-        "arguments",
-        "at",
-        "call",
-        "context",
-        "deadline",
-        "details",
-        "has_row",
-        "id",
-        "idempotency_digest",
-        "is_write",
-        "key_taken",
-        "mended",
-        "pool",
-        "progress",
-        "release",
-        "started",
-    )
+    call: Call
+    id: str
+    at: float
+    started: float
+    """By `perf_counter`."""
+    key_digest: str | None
+    """Of its idempotency key."""
+
+    def bind(self, access: Access) -> "BoundCall":
+        is_write = access.policy.level is not Level.READ
+        return BoundCall(
+            self.call, self.id, self.at, self.started, self.key_digest, access, access.release, is_write
+        )
+
+
+class BoundCall(Invocation, frozen=True):
+    """An invocation whose version and policy have been chosen."""
+
     access: Access
     release: Release
+    is_write: bool
+
+
+class CallNotes(Struct):
+    """What an executor reports for the call's record, whether it succeeds or raises."""
+
+    details: dict[str, Any]
+    trace_id: str | None
+    secrets: Secrets | None
+
+
+class CallContext(BoundCall, frozen=True):
+    """One attempt at a validated, admitted call. An executor writes only to `progress` and `notes`."""
+
+    arguments: dict[str, Any]
+    context: dict[str, Any]
+    """The context parameters that the skill declares."""
     deadline: float
+    traceparent: str | None
     pool: ConnectionPool
-
-    def __init__(self, call: Call, invocation_id: str, at: float, started: float) -> None:
-        self.call = call
-        self.id = invocation_id
-        self.at = at
-        self.started = started
-        self.arguments: Any = call.arguments
-        self.context: dict[str, Any] = {}
-        """The context parameters that the skill declares."""
-        self.progress = Progress()
-        """An executor sets `progress.connected` once its request may have left."""
-        self.mended: list[FieldError] = []
-        self.details: dict[str, Any] = {}
-        """Kept with the call's record."""
-        self.idempotency_digest: str | None = None
-        self.is_write = self.has_row = self.key_taken = False
-
-    def aim(self, access: Access) -> None:
-        self.access = access
-        self.release = access.release
-        self.is_write = access.policy.level is not Level.READ
-
-    @property
-    def target(self) -> Release | None:
-        """None if the call was refused before a version was chosen."""
-        return getattr(self, "release", None)
+    progress: Progress
+    """An executor sets `progress.connected` once its request may have left."""
+    notes: CallNotes

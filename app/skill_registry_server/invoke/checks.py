@@ -1,74 +1,110 @@
-"""An executor only sees valid arguments, and an agent only sees valid results."""
+"""Validates a call's arguments and context before it is sent, and its result afterwards."""
 
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+from msgspec import Struct
+
 from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.catalog.permission import Denial
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError
-from skill_registry_server.invoke.call import Call, CallContext, ExecutorResult
-from skill_registry_server.invoke.failures import Failure
-from skill_registry_server.invoke.stale_lists import stale_list_advice
+from skill_registry_server.core.semver import satisfies
+from skill_registry_server.invoke.call import BoundCall, Call, CallContext, ExecutorResult
+from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.manifest.expressions.rules import broken_rules, render_summary
 from skill_registry_server.validation.arguments import ArgumentChecker
 
+_MAX_WITHDRAWN_TRIED = 3
 
-def check_arguments(run: CallContext, max_depth: int, catalog: Catalog) -> None:
-    arguments = {} if run.arguments is None else run.arguments
+
+class CheckedArguments(Struct, frozen=True):
+    """A call's arguments: coerced if they are valid, and otherwise as they were sent."""
+
+    values: Any
+    coercions: list[FieldError]
+    error: CallError | None = None
+
+
+def check_arguments(bound: BoundCall, max_depth: int, catalog: Catalog) -> CheckedArguments:
+    given, coercions = bound.call.arguments, []
+    arguments = {} if given is None else given
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = jsontext.parse(arguments.encode(), max_depth)
-            run.mended = [FieldError("", "read the JSON in this string as the arguments")]
+            coercions = [FieldError("", "read the JSON in this string as the arguments")]
     if isinstance(arguments, dict):
-        checked = run.release.parameters.check(arguments)
-        errors = checked.errors
+        checked = bound.release.parameters.check(arguments)
+        if not checked.errors:
+            return CheckedArguments(checked.arguments, [*coercions, *checked.mended])
+        errors, advice = checked.errors, _stale_list_advice(catalog, bound, arguments)
     else:
-        errors = [FieldError("", "the arguments must be an object, with a field for each parameter")]
-    if errors:
-        advice = stale_list_advice(catalog, run, arguments) or "Mend the arguments:"
-        raise Failure("invalid_arguments", f"Nothing was sent. {advice} {_listed(errors)}", errors=errors)
-    run.arguments = checked.arguments
-    run.mended += checked.mended
+        detail = "the arguments must be an object, with a field for each parameter"
+        errors, advice = [FieldError("", detail)], None
+    message = f"Nothing was sent. {advice or 'Fix the arguments:'} {_joined(errors)}"
+    return CheckedArguments(given, coercions, CallError("invalid_arguments", message, errors=errors))
+
+
+def _stale_list_advice(catalog: Catalog, bound: BoundCall, arguments: dict[str, Any]) -> str | None:
+    """Says so if invalid arguments fit a withdrawn version, but only one that the caller could have used."""
+    call, live = bound.call, bound.release
+    withdrawn = (
+        release
+        for release in live.skill.releases
+        if not release.is_live and (call.version is None or satisfies(release.semver, call.version))
+    )
+    for release in islice(withdrawn, _MAX_WITHDRAWN_TRIED):
+        access = catalog.access(call.caller, call.skill, release.version, call.context)
+        if isinstance(access, Denial) and access.withdrawn and not release.parameters.check(arguments).errors:
+            return (
+                f"These arguments fit {live.skill.id} {release.version}, which has been withdrawn. "
+                f"Refresh your list of skills, and call {live.version} as it describes:"
+            )
+    return None
 
 
 def declared_context(call: Call, checker: ArgumentChecker) -> dict[str, Any]:
-    """An executor, and the call's record, get only the context that the skill declares."""
+    """The part of the context that the skill declares, which is all that its executor and record get."""
     context = call.caller.context(call.context)
     return {name: context[name] for name in checker.accepted if name in context}
 
 
-def check_context(run: CallContext) -> None:
-    if checker := run.release.context:
-        checked = checker.check(declared_context(run.call, checker))
-        if checked.errors:
-            errors = [FieldError(f"/context{error.pointer}", error.detail) for error in checked.errors]
-            message = f"The calling program, not the model, must mend the context: {_listed(errors)}"
-            raise Failure("invalid_context", message, errors=errors)
-        run.context = checked.arguments
+def check_context(call: Call, checker: ArgumentChecker) -> dict[str, Any]:
+    checked = checker.check(declared_context(call, checker))
+    if checked.errors:
+        raise invalid_context(checked.errors)
+    return checked.arguments
 
 
-def check_result(run: CallContext, result: ExecutorResult) -> ExecutorResult:
-    manifest, output = run.release.manifest, run.release.output
+def invalid_context(errors: list[FieldError]) -> CallError:
+    errors = [FieldError(f"/context{error.pointer}", error.detail) for error in errors]
+    message = f"The calling program, not the model, must fix the context: {_joined(errors)}"
+    return CallError("invalid_context", message, errors=errors, sent=False)
+
+
+def check_result(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
+    manifest, output = ctx.release.manifest, ctx.release.output
     errors: list[FieldError] = []
     if output and result.has_data and not output.is_valid(result.data):
         errors = output.errors(result.data, quote_values=False)
     elif manifest.postconditions:
-        broken = broken_rules(manifest.postconditions, {"arguments": run.arguments, "result": result.data})
+        broken = broken_rules(manifest.postconditions, {"arguments": ctx.arguments, "result": result.data})
         errors = [
             FieldError("", rule.message or f"the result breaks the rule {rule.check}") for rule in broken
         ]
     if errors:
-        raise invalid_output(run, errors, result.data)
+        raise invalid_output(ctx, errors, result.data)
     if manifest.summary and result.summary is None:
-        return result._replace(summary=render_summary(manifest.summary, run.arguments, result.data))
+        return result._replace(summary=render_summary(manifest.summary, ctx.arguments, result.data))
     return result
 
 
-def invalid_output(run: CallContext, errors: list[FieldError], reply: Any = None) -> Failure:
-    ran = "The call did run, so do not repeat it, but its" if run.is_write else "The executor's"
-    message = f"{ran} result breaks the skill's contract: {_listed(errors)}"
-    return Failure("invalid_output", message, errors=errors, reply=reply)
+def invalid_output(ctx: CallContext, errors: list[FieldError], reply: Any = None) -> CallError:
+    ran = "The call did run, so do not repeat it, but its" if ctx.is_write else "The executor's"
+    message = f"{ran} result breaks the skill's contract: {_joined(errors)}"
+    return CallError("invalid_output", message, errors=errors, reply=reply)
 
 
-def _listed(errors: list[FieldError]) -> str:
+def _joined(errors: list[FieldError]) -> str:
     return "; ".join(str(error).rstrip(".") for error in errors) + "."

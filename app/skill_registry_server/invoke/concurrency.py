@@ -2,31 +2,31 @@
 
 import asyncio
 
-from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.errors import CallError
 
 WAIT_SECONDS = 1
-"""A burst waits this long for a slot before it is refused."""
+"""A burst waits this long for a slot before it is rejected."""
 _WAITERS_PER_SLOT = 10
 
 
 class ConcurrencyLimiter:
     def __init__(self, size: int) -> None:
         self._free = asyncio.Semaphore(size)
-        self._room_to_wait = size * _WAITERS_PER_SLOT
+        self._queue_room = size * _WAITERS_PER_SLOT
 
-    async def take(self) -> None:
+    async def acquire(self) -> None:
         if not self._free.locked():
             await self._free.acquire()
             return
-        self._room_to_wait -= 1
+        self._queue_room -= 1
         try:
-            async with asyncio.timeout(WAIT_SECONDS if self._room_to_wait >= 0 else 0):
+            async with asyncio.timeout(WAIT_SECONDS if self._queue_room >= 0 else 0):
                 await self._free.acquire()
         except TimeoutError:
             message = "The skill is busy with other calls, so nothing was sent. Try again shortly."
-            raise Failure("overloaded", message, retry_after=1) from None
+            raise CallError("overloaded", message, retry_after=1) from None
         finally:
-            self._room_to_wait += 1
+            self._queue_room += 1
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         self._free.release()

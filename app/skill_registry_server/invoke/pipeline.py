@@ -1,13 +1,14 @@
-"""The way of every call: resolve, validate, admit, record, send, check, sign."""
+"""The pipeline that every call goes through: resolve, validate, admit, reserve, execute, check, sign, record."""
 
 import asyncio
+import dataclasses
 import math
 import traceback
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import structlog
+from msgspec.structs import replace
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
@@ -22,19 +23,28 @@ from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.breakers import Breakers
-from skill_registry_server.invoke.call import Call, CallContext, ExecutorResult
-from skill_registry_server.invoke.checks import check_arguments, check_context, check_result
+from skill_registry_server.invoke.call import (
+    BoundCall,
+    Call,
+    CallContext,
+    CallNotes,
+    ExecutorResult,
+    Invocation,
+)
+from skill_registry_server.invoke.checks import CheckedArguments, check_arguments, check_context, check_result
 from skill_registry_server.invoke.concurrency import ConcurrencyLimiter
-from skill_registry_server.invoke.failures import Failure, outcome_unknown
+from skill_registry_server.invoke.errors import CallError, outcome_unknown
+from skill_registry_server.invoke.executors.backends import build_backends
 from skill_registry_server.invoke.idempotency import key_digest
-from skill_registry_server.invoke.ledger import Ledger, needs_database
+from skill_registry_server.invoke.ledger import Hold, Ledger, needs_database
 from skill_registry_server.invoke.response import DONE, InvokeResponse
-from skill_registry_server.invoke.retries import RetryBudget, attempt
-from skill_registry_server.invoke.stored_results import set_aside
+from skill_registry_server.invoke.retries import RetryBudget, execute_with_retries
+from skill_registry_server.invoke.stored_results import store_result
 from skill_registry_server.manifest.executors.base import BaseExecutor
+from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress
+from skill_registry_server.outbound.models import Chat
 from skill_registry_server.telemetry.tracing import executor_span
 
-Execute = Callable[[CallContext], Awaitable[ExecutorResult]]
 _NO_EXECUTOR = BaseExecutor()
 _TIMER_SLACK = 0.005
 _EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
@@ -42,9 +52,10 @@ _EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
 log = structlog.get_logger()
 
 
-@dataclass(slots=True)
-class Bulkhead:
-    slots: ConcurrencyLimiter
+class Bulkhead(NamedTuple):
+    """One skill's share of a worker."""
+
+    limiter: ConcurrencyLimiter
     budget: RetryBudget
 
 
@@ -58,9 +69,10 @@ class Invoker:
         follower: Follower,
         calls: CallLog,
         tasks: Tasks,
+        http: HttpClient,
+        chat: Chat,
     ) -> None:
-        self.executors: dict[str | None, Execute] = {}
-        """By `executor.type`; None is for a skill that is instructions."""
+        self.backends = build_backends(catalog, db.clock, http, chat, self.invoke, settings.max_depth)
         self.tracing = False
         self._settings = settings
         self._db = db
@@ -70,163 +82,192 @@ class Invoker:
         self._calls = calls
         self._tasks = tasks
         self._breakers = Breakers(db, catalog.skills, calls, tasks)
-        self._ledger = Ledger(db, keys, calls, settings.call_approval_seconds)
-        self._lanes: dict[tuple[str, int], Bulkhead] = {}
+        self._ledger = Ledger(settings, db, keys, calls)
+        self._bulkheads: dict[tuple[str, int], Bulkhead] = {}
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
-        """Answers every refusal and failure too. With `access`, the version is given and no grant is asked for."""
+        """Runs a call, and returns errors as responses too. `access` fixes the version and skips the grants."""
         at = self._db.clock.time()
-        run = CallContext(call, new_id(at), at, perf_counter())
+        digest = key_digest(call, call.idempotency_key) if call.idempotency_key else None
+        invocation = Invocation(call, new_id(at), at, perf_counter(), digest)
         try:
-            if call.idempotency_key:
-                run.idempotency_digest = key_digest(call, call.idempotency_key)
-                if stored := await self._ledger.idempotency.stored_answer(run):
-                    return stored
-            run.aim(access or self._resolve(call))
-            if not needs_database(run):
-                return await self._complete(run, with_database=False)
-            if run.is_write or run.access.needs_approval:
+            if digest and (stored := await self._ledger.idempotency.stored_response(invocation)):
+                return stored
+            invocation = invocation.bind(access or self._resolve(call))
+            if not needs_database(invocation):
+                return await self._complete(invocation, with_database=False)
+            if invocation.is_write or invocation.access.needs_approval:
                 # A worker that missed a revocation must not run the write.
                 await self._follower.catch_up()
                 if access is None:
-                    call.caller = self._catalog.directory.current(call.caller)
-                    run.aim(self._resolve(call))
+                    call = dataclasses.replace(call, caller=self._catalog.directory.current(call.caller))
+                    invocation = replace(invocation, call=call).bind(self._resolve(call))
         except RegistryError as error:
-            return self._fail(run, error)
+            arguments, notes = (
+                CheckedArguments(call.arguments, []),
+                CallNotes({}, call.trace_id, call.secrets),
+            )
+            return self._fail(invocation, CallError.of(error, sent=False), arguments, notes, None)
         # A caller that hangs up does not cancel a write.
-        return await asyncio.shield(self._tasks.finish(self._complete(run, with_database=True)))
+        return await asyncio.shield(self._tasks.finish(self._complete(invocation, with_database=True)))
 
     def refuse(self, error: RegistryError) -> InvokeResponse:
-        """The answer to a request that never became a call."""
-        answer = InvokeResponse.bare(error.code, error.detail, new_id(self._db.clock.time()))
-        answer.retryable, answer.errors = error.retryable, error.errors
-        return answer.signed(self._keys)
+        """The response to a request that never became a call."""
+        return InvokeResponse.of_error(error, new_id(self._db.clock.time())).signed(self._keys)
 
     def _resolve(self, call: Call) -> Access:
         access = self._catalog.access(call.caller, call.skill, call.version, call.context)
         if not isinstance(access, Denial):
             return access
         refresh = "Refresh your list of skills, and choose from it."
-        if gone := access.withdrawn:
-            deprecation = deprecation_for(self._catalog.skills, call.caller, gone)
-            instead = deprecation and deprecation.replaced_by
-            advice = f"Use {instead} instead." if instead else refresh
-            raise Failure("version_withdrawn", f"{gone.skill.id} {gone.version} has been withdrawn. {advice}")
-        raise Failure("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
+        if withdrawn := access.withdrawn:
+            deprecation = deprecation_for(self._catalog.skills, call.caller, withdrawn)
+            successor = deprecation and deprecation.replaced_by
+            advice = f"Use {successor} instead." if successor else refresh
+            message = f"{withdrawn.skill.id} {withdrawn.version} has been withdrawn. {advice}"
+            raise CallError("version_withdrawn", message)
+        raise CallError("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
 
-    async def _complete(self, run: CallContext, with_database: bool) -> InvokeResponse:
+    async def _complete(self, bound: BoundCall, with_database: bool) -> InvokeResponse:
+        call, release = bound.call, bound.release
+        executor, notes = (
+            release.manifest.executor or _NO_EXECUTOR,
+            CallNotes({}, call.trace_id, call.secrets),
+        )
+        # Each stays None unless the call gets past its stage.
+        arguments = admission = hold = outcome = None
         try:
-            if reason := stopped(self._catalog.skills, run.release):
-                raise Failure("skill_disabled", f"The skill cannot be used at present ({reason}).")
-            check_arguments(run, self._settings.max_depth, self._catalog)
-            check_context(run)
-            result = await self._admit_and_send(run, with_database)
-            data = result.data
-            if run.call.summary_only:
-                result = await set_aside(self._db, self._keys, run, result)
-            answer = self._answer(run, ErrorCode.OK, result.message or DONE, result.data, result.summary)
-            self._ledger.close(run, answer.signed(self._keys), data)
-        except Exception as error:
-            failure = error if isinstance(error, RegistryError) else _unexpected(run, error)
-            answer = self._fail(run, failure)
-        if run.has_row or run.key_taken:
-            # If this fails, the record and the key's answer follow when the database is back.
+            if reason := stopped(self._catalog.skills, release):
+                raise CallError("skill_disabled", f"The skill cannot be used at present ({reason}).")
+            arguments = check_arguments(bound, self._settings.max_depth, self._catalog)
+            if arguments.error:
+                raise arguments.error
+            context = check_context(call, release.context) if release.context else {}
+
+            if self._calls.is_full:
+                raise CallError("overloaded", "The registry cannot record calls at present.", retry_after=5)
+            # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
+            if uses_breakers := call.source in REAL_TRAFFIC:
+                self._breakers.raise_if_open(release, call.caller.name)
+            limiter, budget = self._bulkhead(release.skill.key, executor.max_concurrency)
+            await limiter.acquire()
+            try:
+                if uses_breakers:
+                    admission = await self._breakers.admit(
+                        release, call.caller.name, executor.timeout_seconds
+                    )
+                hold = await self._ledger.reserve(bound, arguments.values) if with_database else None
+                if hold and hold.commit_error:
+                    raise hold.commit_error
+                # The timeout starts only now, or waiting could leave a write no time for its reply.
+                ctx = _call_context(bound, arguments.values, context, executor.timeout_seconds, notes)
+                outcome = await self._execute(ctx, budget)
+            finally:
+                limiter.release()
+                if admission:
+                    self._breakers.record(admission, outcome if _shows_health(call, outcome) else None)
+            if isinstance(outcome, CallError):
+                raise outcome
+
+            result = (
+                await store_result(self._db, self._keys, bound, outcome) if call.summary_only else outcome
+            )
+            response = _success(bound, result, arguments).signed(self._keys)
+            self._ledger.close(bound, response, arguments.values, outcome.data, notes, hold)
+        except Exception as raised:
+            known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
+            error = CallError.of(known, sent=outcome is not None)
+            response = self._fail(
+                bound, error, arguments or CheckedArguments(call.arguments, []), notes, hold
+            )
+        if hold:
+            # If this fails, the record and the key's response follow when the database is back.
             with logged("call log"):
                 await self._calls.flush()
-        return answer
+        return response
 
-    async def _admit_and_send(self, run: CallContext, with_database: bool) -> ExecutorResult:
-        release = run.release
-        executor = release.manifest.executor or _NO_EXECUTOR
-        # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
-        guarded = run.call.source in REAL_TRAFFIC
-        if self._calls.is_full:
-            raise Failure("overloaded", "The registry cannot record calls at present.", retry_after=5)
-        caller = run.call.caller.name
-        if guarded:
-            self._breakers.refuse_if_open(release, caller)
-        lane = self._lane(release.skill.key, executor.max_concurrency)
-        await lane.slots.take()
-        admission = None
-        # Stays None unless the call shows something of the executor's health.
-        outcome: ExecutorResult | Failure | None = None
+    def _bulkhead(self, key: str, size: int) -> Bulkhead:
+        if (bulkhead := self._bulkheads.get((key, size))) is None:
+            bulkhead = self._bulkheads[key, size] = Bulkhead(ConcurrencyLimiter(size), RetryBudget())
+        return bulkhead
+
+    async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
+        executor = ctx.release.manifest.executor
+        backend = self.backends[executor.type if executor else None]
         try:
-            if guarded:
-                admission = await self._breakers.admit(release, caller, executor.timeout_seconds)
-            if with_database:
-                await self._ledger.open(run)
-            # Only now, or a wait for a slot or the database could leave a write no time for its reply.
-            run.deadline = min(
-                asyncio.get_running_loop().time() + executor.timeout_seconds, run.call.deadline or math.inf
-            )
-            try:
-                outcome = result = check_result(run, await self._send(run, lane))
-            except Failure as failure:
-                if failure.code in _EXECUTOR_OUTCOMES and not _was_cut_short(run.call):
-                    outcome = failure
-                raise
-            return result
-        finally:
-            lane.slots.give_back()
-            if admission:
-                self._breakers.record(admission, outcome)
+            if not self.tracing:
+                return check_result(ctx, await execute_with_retries(backend, ctx, budget))
+            with executor_span(ctx.release.skill.id, ctx.release.version, ctx.id) as traceparent:
+                result = await execute_with_retries(backend, replace(ctx, traceparent=traceparent), budget)
+            return check_result(ctx, result)
+        except RegistryError as error:
+            return CallError.of(error, sent=True)
 
-    async def _send(self, run: CallContext, lane: Bulkhead) -> ExecutorResult:
-        executor = run.release.manifest.executor
-        execute = self.executors[executor.type if executor else None]
-        if not self.tracing:
-            return await attempt(run, execute, lane.budget)
-        with executor_span(run.release.skill.id, run.release.version, run.id) as run.call.traceparent:
-            return await attempt(run, execute, lane.budget)
-
-    def _lane(self, key: str, size: int) -> Bulkhead:
-        lane = self._lanes.get((key, size))
-        if lane is None:
-            lane = self._lanes[key, size] = Bulkhead(ConcurrencyLimiter(size), RetryBudget())
-        return lane
-
-    def _answer(
-        self, run: CallContext, code: ErrorCode, message: str, data: object, summary: str | None = None
+    def _fail(
+        self,
+        invocation: Invocation,
+        error: CallError,
+        arguments: CheckedArguments,
+        notes: CallNotes,
+        hold: Hold | None,
     ) -> InvokeResponse:
-        answer = InvokeResponse(
-            code, message, data, summary, False, [], run.id, run.call.skill[:200], None, run.mended
+        call, recorded = invocation.call, error.data
+        response = InvokeResponse.of_error(error, invocation.id, call.skill[:200])
+        response.data, response.mended, response.approval_id = (
+            error.data,
+            arguments.coercions,
+            error.approval_id,
         )
-        if release := run.target:
-            answer.skill, answer.version = release.skill.id, release.version
-            answer.deprecation = run.access.deprecation.notice if run.access.deprecation else None
-        return answer
-
-    def _fail(self, run: CallContext, error: RegistryError) -> InvokeResponse:
-        failure = error if isinstance(error, Failure) else _as_failure(error, sent=run.progress.connected)
-        answer = self._answer(run, failure.code, failure.detail, failure.data)
-        answer.retryable = failure.retryable
-        answer.errors = failure.errors
-        answer.approval_id = failure.approval_id
-        if failure.retry_after is not None:
-            answer.retry_after = max(1, math.ceil(failure.retry_after))
-        if run.target and failure.code != "approval_required":
-            answer.fallback = run.release.manifest.fallback
-        if run.call.plan and not failure.sent:
-            run.call.plan.effects.setdefault(run.id, "no")
-        # A read can be repeated, and its record would show the caller the result that was withheld.
-        recorded = abridged(failure.reply) if run.is_write and failure.reply is not None else failure.data
-        self._ledger.close(run, answer.signed(self._keys), recorded, give_back=failure.had_no_effect)
-        return answer
+        if error.retry_after is not None:
+            response.retry_after = max(1, math.ceil(error.retry_after))
+        if isinstance(invocation, BoundCall):
+            release, deprecation = invocation.release, invocation.access.deprecation
+            response.skill, response.version = release.skill.id, release.version
+            response.deprecation = deprecation.notice if deprecation else None
+            response.fallback = None if error.code == "approval_required" else release.manifest.fallback
+            # A read can be repeated, and its record would show the caller the result that was withheld.
+            if invocation.is_write and error.reply is not None:
+                recorded = abridged(error.reply)
+        if call.plan and not error.sent:
+            call.plan.effects.setdefault(invocation.id, "no")
+        hold = hold and hold._replace(release=error.had_no_effect)
+        self._ledger.close(invocation, response.signed(self._keys), arguments.values, recorded, notes, hold)
+        return response
 
 
-def _was_cut_short(call: Call) -> bool:
-    """An impatient composite must not open the breaker of a skill that keeps to its own timeout."""
-    return call.deadline is not None and asyncio.get_running_loop().time() + _TIMER_SLACK >= call.deadline
+def _call_context(
+    bound: BoundCall, arguments: dict[str, Any], context: dict[str, Any], timeout: float, notes: CallNotes
+) -> CallContext:
+    deadline = min(asyncio.get_running_loop().time() + timeout, bound.call.deadline or math.inf)
+    pool = ConnectionPool.WRITES if bound.is_write else ConnectionPool.READS
+    invocation = (bound.call, bound.id, bound.at, bound.started, bound.key_digest)
+    binding = (bound.access, bound.release, bound.is_write)
+    return CallContext(
+        *invocation, *binding, arguments, context, deadline, bound.call.traceparent, pool, Progress(), notes
+    )
 
 
-def _unexpected(run: CallContext, error: Exception) -> Failure:
-    """A fault of the registry's own still closes the call's record and key. Its words may quote a secret."""
+def _success(bound: BoundCall, result: ExecutorResult, arguments: CheckedArguments) -> InvokeResponse:
+    skill, version, deprecation = bound.release.skill.id, bound.release.version, bound.access.deprecation
+    response = InvokeResponse(
+        ErrorCode.OK, result.message or DONE, result.data, result.summary, False, [], bound.id, skill, version
+    )
+    response.mended, response.deprecation = arguments.coercions, deprecation.notice if deprecation else None
+    return response
+
+
+def _shows_health(call: Call, outcome: ExecutorResult | CallError | None) -> bool:
+    """Whether the breaker should count it. A composite's shorter deadline is not held against its step."""
+    if not isinstance(outcome, CallError):
+        return outcome is not None
+    was_cut_short = call.deadline and asyncio.get_running_loop().time() + _TIMER_SLACK >= call.deadline
+    return outcome.code in _EXECUTOR_OUTCOMES and not was_cut_short
+
+
+def _unexpected(bound: BoundCall, hold: Hold | None, error: Exception) -> CallError:
+    """Logs a bug in the registry without its message, which may quote a secret, and returns the call's error."""
     stack = "".join(traceback.format_tb(error.__traceback__))
-    log.error("a call failed unexpectedly", invocation_id=run.id, error=type(error).__name__, stack=stack)
-    if run.has_row and run.is_write:
+    log.error("a call failed unexpectedly", invocation_id=bound.id, error=type(error).__name__, stack=stack)
+    if hold and bound.is_write:
         return outcome_unknown("the registry could not handle the request or its reply")
-    return Failure("internal_error", "The registry could not handle the call or its reply.")
-
-
-def _as_failure(error: RegistryError, *, sent: bool = False) -> Failure:
-    return Failure(error.code, error.detail, errors=error.errors, sent=sent)
+    return CallError("internal_error", "The registry could not handle the call or its reply.")

@@ -1,36 +1,33 @@
 """A grant's rate limit, counted in the database so that it is exact across replicas."""
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import RateWindowRow
-from skill_registry_server.invoke.call import CallContext
-from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.call import BoundCall
+from skill_registry_server.invoke.errors import CallError
 
 
-async def count_toward_limits(db: Database, session: AsyncSession, run: CallContext) -> None:
-    """Every grant that covers the call counts it. A window starts with its first call."""
-    now = db.clock.time()
-    for grant in sorted(run.access.grants, key=lambda grant: grant.id):
+async def count_toward_limits(db: Database, connection: AsyncConnection, bound: BoundCall) -> None:
+    """Counts the call for every grant that covers it, or raises. A window starts with its first call."""
+    now, caller = db.clock.time(), bound.call.caller.name
+    for grant in sorted(bound.access.grants, key=lambda grant: grant.id):
         if limit := grant.rate_limit:
-            ended = RateWindowRow.resets_at <= now
-            count = (
+            has_ended, new_end = RateWindowRow.resets_at <= now, now + limit.per_seconds
+            upsert = (
                 db.dialect.insert(RateWindowRow)
-                .values(
-                    caller=run.call.caller.name, grant_id=grant.id, calls=1, resets_at=now + limit.per_seconds
-                )
+                .values(caller=caller, grant_id=grant.id, calls=1, resets_at=new_end)
                 .on_conflict_do_update(
                     index_elements=["caller", "grant_id"],
                     set_={
-                        "calls": sa.case((ended, 1), else_=RateWindowRow.calls + 1),
-                        "resets_at": sa.case((ended, now + limit.per_seconds), else_=RateWindowRow.resets_at),
+                        "calls": sa.case((has_ended, 1), else_=RateWindowRow.calls + 1),
+                        "resets_at": sa.case((has_ended, new_end), else_=RateWindowRow.resets_at),
                     },
                 )
+                .returning(RateWindowRow.calls, RateWindowRow.resets_at)
             )
-            calls, resets_at = (
-                await session.execute(count.returning(RateWindowRow.calls, RateWindowRow.resets_at))
-            ).one()
+            calls, resets_at = (await connection.execute(upsert)).one()
             if calls > limit.calls:
                 message = f"The limit of {limit.calls} calls in {limit.per_seconds:g} s is used up. Try again later."
-                raise Failure("rate_limited", message, retry_after=resets_at - now)
+                raise CallError("rate_limited", message, retry_after=resets_at - now)

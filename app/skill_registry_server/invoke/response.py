@@ -1,11 +1,11 @@
-"""The one shape of answer, and its receipt."""
+"""The response to a call, which has one shape for success and failure, and its signed receipt."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import ErrorCode, FieldError
+from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError
 
 DONE = "Done."
 
@@ -29,18 +29,11 @@ class InvokeResponse:
     receipt: str = ""
 
     @classmethod
-    def bare(cls, code: ErrorCode, message: str, invocation_id: str) -> "InvokeResponse":
-        """With nothing else filled in yet."""
+    def of_error(
+        cls, error: RegistryError, invocation_id: str, skill: str | None = None, version: str | None = None
+    ) -> "InvokeResponse":
         return cls(
-            code,
-            message,
-            data=None,
-            summary=None,
-            retryable=False,
-            errors=[],
-            invocation_id=invocation_id,
-            skill=None,
-            version=None,
+            error.code, error.detail, None, None, error.retryable, error.errors, invocation_id, skill, version
         )
 
     @property
@@ -53,9 +46,9 @@ class InvokeResponse:
         return self
 
 
-def is_genuine(keys: Keys, answer: dict[str, Any]) -> bool:
-    """Whether the receipt is this registry's, over exactly the answer's other fields."""
-    receipt = answer.get("receipt")
+def is_genuine(keys: Keys, response: dict[str, Any]) -> bool:
+    """Whether the receipt is this registry's, over exactly the response's other fields."""
+    receipt = response.get("receipt")
     return isinstance(receipt, str) and keys.verify(
-        b"receipt", jsontext.canonical({**answer, "receipt": ""}), receipt
+        b"receipt", jsontext.canonical({**response, "receipt": ""}), receipt
     )

@@ -8,19 +8,19 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound, Unavailable
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ResultRow
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.call import BoundCall, ExecutorResult
 
 KEPT_FOR = timedelta(hours=24)
 _PREVIEW_CHARACTERS = 300
 
 
-async def set_aside(db: Database, keys: Keys, run: CallContext, result: ExecutorResult) -> ExecutorResult:
-    """Without the database the data stays in the answer, so that it is never lost."""
+async def store_result(db: Database, keys: Keys, bound: BoundCall, result: ExecutorResult) -> ExecutorResult:
+    """Stores the data and returns a summary. Without the database it returns the data, so that none is lost."""
     data = jsontext.encode(result.data)
     row = ResultRow(
-        invocation_id=run.id,
-        caller=run.call.caller.name,
-        sealed_data=keys.seal(data, f"result/{run.id}"),
+        invocation_id=bound.id,
+        caller=bound.call.caller.name,
+        sealed_data=keys.seal(data, f"result/{bound.id}"),
         expires_at=db.clock.now() + KEPT_FOR,
     )
     try:
@@ -31,7 +31,7 @@ async def set_aside(db: Database, keys: Keys, run: CallContext, result: Executor
     text = data.decode()
     preview = text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
     return ExecutorResult(
-        None, result.summary or preview, f"The data is at /v1/invocations/{run.id}/data for a day."
+        None, result.summary or preview, f"The data is at /v1/invocations/{bound.id}/data for a day."
     )
 
 

@@ -20,7 +20,7 @@ from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import ApprovalRow
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.invoke.approvals.masking import ApprovalMasker
-from skill_registry_server.invoke.approvals.requests import ApprovalStatus, call_place
+from skill_registry_server.invoke.approvals.requests import ApprovalStatus, seal_label
 
 _WITH_SKILL = (
     sa.select(ApprovalRow, SkillRow.id, SkillRow.owner, VersionRow)
@@ -61,7 +61,7 @@ def _record(
 ) -> ApprovalRecord:
     is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
     copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
-    call = jsontext.decode(keys.open(row.sealed_call, call_place(row.id)))
+    call = jsontext.decode(keys.open(row.sealed_call, seal_label(row.id)))
     skill = catalog.skills.get(row.key)
     masker = ApprovalMasker(
         version.manifest, skill.current.sensitive if skill and skill.current else frozenset()

@@ -1,18 +1,19 @@
-"""A sensitive call waits for approval, which is for exactly that call and is used up by it."""
+"""Requests, uses up and releases approvals. An approval is for one exact call, and is used up by it."""
 
 from datetime import timedelta
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ApprovalRow
-from skill_registry_server.invoke.call import CallContext
-from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.call import BoundCall
+from skill_registry_server.invoke.errors import CallError
 
 MAX_PENDING = 200
 """For one caller, so that none can bury the approvers."""
@@ -26,64 +27,71 @@ class ApprovalStatus(StrEnum):
     EXPIRED = "expired"
 
 
-def call_place(approval_id: str) -> str:
-    """What a waiting call is sealed for."""
+def seal_label(approval_id: str) -> str:
+    """The label that a waiting call is encrypted under."""
     return f"approval/{approval_id}"
 
 
-def _call_digest(run: CallContext) -> str:
-    call, release = run.call, run.release
+def _call_digest(bound: BoundCall, arguments: Any) -> str:
+    call, release = bound.call, bound.release
     context = call.caller.context(call.context)
-    return jsontext.digest(
-        [call.caller.name, release.source_hash, release.skill.owner, context, run.arguments]
-    )
+    return jsontext.digest([call.caller.name, release.source_hash, release.skill.owner, context, arguments])
 
 
-async def use_approval(db: Database, session: AsyncSession, run: CallContext) -> bool:
-    """Uses up the call's approval, unless another request for the same call was rejected."""
-    same_call = (ApprovalRow.call_digest == _call_digest(run)) & (ApprovalRow.expires_at > db.clock.now())
+def _unexpired(db: Database, digest: str) -> sa.ColumnElement[bool]:
+    return (ApprovalRow.call_digest == digest) & (ApprovalRow.expires_at > db.clock.now())
+
+
+async def use_approval(
+    db: Database, connection: AsyncConnection, bound: BoundCall, arguments: Any
+) -> str | None:
+    """Uses up the call's approval and returns its id, unless another request for the same call was rejected."""
+    same_call = _unexpired(db, _call_digest(bound, arguments))
     rejected = sa.select(ApprovalRow.id).where(same_call, ApprovalRow.status == ApprovalStatus.REJECTED)
     use = (
         sa.update(ApprovalRow)
         .where(same_call, ApprovalRow.status == ApprovalStatus.APPROVED, ~rejected.correlate(None).exists())
         .values(status=ApprovalStatus.USED)
     )
-    if approval_id := await session.scalar(use.returning(ApprovalRow.id)):
-        run.details["approval_id"] = approval_id
-    return approval_id is not None
+    return await connection.scalar(use.returning(ApprovalRow.id))
 
 
-async def ask_for_approval(db: Database, keys: Keys, run: CallContext, valid_seconds: float) -> Failure:
-    """Asking again for the same call gives the same request, or its refusal."""
+async def release_approvals(connection: AsyncConnection, ids: list[str]) -> None:
+    """Makes approvals usable again, after calls that had no effect."""
+    release = sa.update(ApprovalRow).where(ApprovalRow.id.in_(ids)).values(status=ApprovalStatus.APPROVED)
+    await connection.execute(release)
+
+
+async def request_approval(
+    db: Database, keys: Keys, bound: BoundCall, arguments: Any, seconds: float
+) -> CallError:
+    """Requests approval, and returns the error that tells the caller. A repeat finds the same request."""
     async with db.read() as session:
-        row = await _open_request(db, session, run)
-    row = row or await _request(db, keys, run, valid_seconds)
+        row = await _find_request(db, session, _call_digest(bound, arguments))
+    row = row or await _create_request(db, keys, bound, arguments, seconds)
     if row.status == ApprovalStatus.REJECTED:
-        why = f": {row.comment}" if row.comment else "."
-        return Failure(
-            "approval_denied", f"An approver refused this call, so do not repeat it{why}", approval_id=row.id
-        )
+        reason = f": {row.comment}" if row.comment else "."
+        message = f"An approver refused this call, so do not repeat it{reason}"
+        return CallError("approval_denied", message, approval_id=row.id)
     message = (
         "This call needs approval, and has not run. Once it is approved, repeat it with the same arguments."
     )
-    return Failure("approval_required", message, approval_id=row.id)
+    return CallError("approval_required", message, approval_id=row.id)
 
 
-async def _open_request(db: Database, session: AsyncSession, run: CallContext) -> ApprovalRow | None:
-    rows = await session.scalars(
-        sa.select(ApprovalRow).where(
-            ApprovalRow.call_digest == _call_digest(run),
-            ApprovalRow.status != ApprovalStatus.USED,
-            ApprovalRow.expires_at > db.clock.now(),
-        )
+async def _find_request(db: Database, session: AsyncSession, digest: str) -> ApprovalRow | None:
+    query = sa.select(ApprovalRow).where(_unexpired(db, digest), ApprovalRow.status != ApprovalStatus.USED)
+    return max(
+        await session.scalars(query), key=lambda row: row.status == ApprovalStatus.REJECTED, default=None
     )
-    return max(rows, key=lambda row: row.status == ApprovalStatus.REJECTED, default=None)
 
 
-async def _request(db: Database, keys: Keys, run: CallContext, valid_seconds: float) -> ApprovalRow:
-    caller, skill = run.call.caller, run.release.skill
+async def _create_request(
+    db: Database, keys: Keys, bound: BoundCall, arguments: Any, seconds: float
+) -> ApprovalRow:
+    caller, skill, digest = bound.call.caller, bound.release.skill, _call_digest(bound, arguments)
     async with db.change(caller.name, wait=False) as change:
-        if row := await _open_request(db, change.session, run):
+        if row := await _find_request(db, change.session, digest):
             return row
         pending = sa.select(sa.func.count()).where(
             ApprovalRow.caller == caller.name,
@@ -91,21 +99,20 @@ async def _request(db: Database, keys: Keys, run: CallContext, valid_seconds: fl
             ApprovalRow.expires_at > change.now,
         )
         if (await change.session.execute(pending)).scalar_one() >= MAX_PENDING:
-            raise Failure(
-                "rate_limited", f"{MAX_PENDING} of your calls already wait for approval.", retry_after=60
-            )
-        approval_id = new_id(run.at)
-        asked = jsontext.encode({"arguments": run.arguments, "context": caller.context(run.call.context)})
+            message = f"{MAX_PENDING} of your calls already wait for approval."
+            raise CallError("rate_limited", message, retry_after=60)
+        approval_id = new_id(bound.at)
+        payload = jsontext.encode({"arguments": arguments, "context": caller.context(bound.call.context)})
         row = ApprovalRow(
             id=approval_id,
-            call_digest=_call_digest(run),
+            call_digest=digest,
             caller=caller.name,
             key=skill.key,
-            version=run.release.version,
-            sealed_call=keys.seal(asked, call_place(approval_id)),
+            version=bound.release.version,
+            sealed_call=keys.seal(payload, seal_label(approval_id)),
             status=ApprovalStatus.PENDING,
             requested_at=change.now,
-            expires_at=change.now + timedelta(seconds=valid_seconds),
+            expires_at=change.now + timedelta(seconds=seconds),
         )
         change.session.add(row)
         change.record("approval.requested", approval_id, skill.owner, skill=skill.id, version=row.version)

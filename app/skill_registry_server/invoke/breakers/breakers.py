@@ -31,7 +31,7 @@ from skill_registry_server.invoke.breakers.store import (
     share_circuit,
 )
 from skill_registry_server.invoke.call import ExecutorResult
-from skill_registry_server.invoke.failures import Failure
+from skill_registry_server.invoke.errors import CallError
 
 _PROBE_GRACE_SECONDS = 5
 _CLAIM_AGAIN_SECONDS = 0.25
@@ -69,7 +69,7 @@ class Breakers:
         """When this worker may next ask for each half-open probe."""
         self._sharing = asyncio.Lock()
 
-    def refuse_if_open(self, release: Release, caller: str) -> dict[Breaker, Circuit]:
+    def raise_if_open(self, release: Release, caller: str) -> dict[Breaker, Circuit]:
         """Raises `circuit_open`, or returns the call's breakers that are half-open."""
         if not (release.circuit or caller in self._skills.caller_circuits):
             return {}
@@ -88,7 +88,7 @@ class Breakers:
         """Lets a call through, as the probe of any breaker that is half-open. `record` must follow."""
         admission = Admission(release, caller, release.circuit_changes, timeout, {})
         try:
-            for breaker, circuit in self.refuse_if_open(release, caller).items():
+            for breaker, circuit in self.raise_if_open(release, caller).items():
                 await self._claim(breaker, timeout + _PROBE_GRACE_SECONDS)
                 admission.probes[breaker] = circuit
         except BaseException:
@@ -112,12 +112,12 @@ class Breakers:
         if not claimed:
             raise _circuit_open(breaker, 1)
 
-    def record(self, admission: Admission, outcome: ExecutorResult | Failure | None) -> None:
+    def record(self, admission: Admission, outcome: ExecutorResult | CallError | None) -> None:
         """None is for a call that showed nothing of the executor: it was refused or cancelled."""
         release = admission.release
         # A result that comes in after the version's breaker has moved on is ignored.
         if outcome is not None and admission.circuit_changes == release.circuit_changes:
-            if not isinstance(outcome, Failure):
+            if not isinstance(outcome, CallError):
                 if admission.probes or release in self._failures:
                     self._count_success(admission)
             elif outcome.code in EXECUTOR_FAILURES:
@@ -145,7 +145,7 @@ class Breakers:
         if not failures.by_caller:
             del self._failures[admission.release]
 
-    def _count_failure(self, admission: Admission, failure: Failure) -> None:
+    def _count_failure(self, admission: Admission, failure: CallError) -> None:
         release, caller, probes = admission.release, admission.caller, admission.probes
         failures, everyone, own = self._failures_of(release), Breaker(release), Breaker(release, caller)
         streak = failures.streak = failures.streak or FailureStreak(release.manifest.breaker)
@@ -166,7 +166,7 @@ class Breakers:
             failures.checking_fleet = True
             self._share(partial(self._open_if_all_fail, admission, failures, failure))
 
-    def _count_for_caller(self, admission: Admission, failures: _Failures, failure: Failure | None) -> None:
+    def _count_for_caller(self, admission: Admission, failures: _Failures, failure: CallError | None) -> None:
         release, caller = admission.release, admission.caller
         window = failures.by_caller.pop(caller, None) or FailureWindow(release.manifest.breaker)
         if self._skills.circuit(Breaker(release, caller)):
@@ -176,7 +176,7 @@ class Breakers:
         elif window.failures:
             failures.by_caller[caller] = window
 
-    async def _open_if_all_fail(self, admission: Admission, failures: _Failures, failure: Failure) -> None:
+    async def _open_if_all_fail(self, admission: Admission, failures: _Failures, failure: CallError) -> None:
         """Asks the call log, since the callers that succeed may all be on other workers."""
         release = admission.release
         failures.checking_fleet = False
@@ -189,7 +189,7 @@ class Breakers:
         ):
             self._open(Breaker(release), failure)
 
-    def _open(self, breaker: Breaker, failure: Failure | None, after: Circuit | None = None) -> None:
+    def _open(self, breaker: Breaker, failure: CallError | None, after: Circuit | None = None) -> None:
         """After a failed probe, the cool-down doubles."""
         cooldown = 2 * after.cooldown if after else breaker.release.manifest.breaker.cooldown_seconds
         self._move(breaker, opened(cooldown, self._db.clock.time(), failure.retry_after if failure else None))
@@ -210,7 +210,7 @@ class Breakers:
         self._tasks.finish(run())
 
 
-def _circuit_open(breaker: Breaker, seconds: float) -> Failure:
+def _circuit_open(breaker: Breaker, seconds: float) -> CallError:
     failing = "Your recent calls to this skill have" if breaker.caller else "The skill has"
     message = f"{failing} been failing, so nothing was sent. Use another skill, or try again later."
-    return Failure("circuit_open", message, retry_after=seconds)
+    return CallError("circuit_open", message, retry_after=seconds)

@@ -1,1 +1,1 @@
-"""One module for each type of executor. Each turns a `Run` into a `Result`, or raises a `Failure`."""
+"""Runs each type of executor. A backend implements `base.ExecutorBackend`, and is listed in `backends`."""

@@ -1,8 +1,9 @@
-"""The `composite` executor. Each step is a call of its own, under the run's deadline and trace."""
+"""The `composite` executor. Each step is a call of its own, under the composite's deadline and trace."""
 
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any
 
 from skill_registry_server.catalog.entries import Policy
@@ -11,12 +12,13 @@ from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.invoke.call import Call, CallContext, CompositePlan, Effect, ExecutorResult
 from skill_registry_server.invoke.checks import check_result, invalid_output
+from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.composite_report import (
     CompositeReport,
     CompositeStopped,
     effect_of,
 )
-from skill_registry_server.invoke.failures import Failure
 from skill_registry_server.invoke.response import DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
@@ -29,33 +31,40 @@ Invoke = Callable[[Call, Access], Awaitable[InvokeResponse]]
 _RETRY_PAUSES = (0.1, 0.4)
 
 
-async def run_composite(skills: Skills, invoke: Invoke, run: CallContext) -> ExecutorResult:
-    executor = run.release.manifest.executor
-    assert isinstance(executor, CompositeExecutor)
-    plan = run.call.plan or _plan(skills, run)
-    # The caller learns how each step went, but not the name of a team-only skill that it cannot reach.
-    hidden = hidden_among(skills, run.call.caller, (skill_id for skill_id, _ in plan.steps))
-    try:
-        result = await _Composition(run, executor, plan, invoke).result()
-    except Failure as failure:
-        failure.detail, failure.data = hidden.data(failure.detail), hidden.data(failure.data)
-        raise
-    return result._replace(message=hidden.data(result.message))
+@dataclass
+class CompositeBackend(ExecutorBackend):
+    skills: Skills
+    invoke: Invoke
+    # Its steps keep the deadline, and it must outlive them to say which took effect.
+    manages_deadline = True
+
+    async def execute(self, ctx: CallContext) -> ExecutorResult:
+        executor = ctx.release.manifest.executor
+        assert isinstance(executor, CompositeExecutor)
+        plan = ctx.call.plan or _plan(self.skills, ctx)
+        # The caller learns how each step went, but not the name of a team-only skill that it cannot reach.
+        hidden = hidden_among(self.skills, ctx.call.caller, (skill_id for skill_id, _ in plan.steps))
+        try:
+            result = await _CompositeRun(ctx, executor, plan, self.invoke).result()
+        except CallError as error:
+            error.detail, error.data = hidden.data(error.detail), hidden.data(error.data)
+            raise
+        return result._replace(message=hidden.data(result.message))
 
 
-def _plan(skills: Skills, run: CallContext) -> CompositePlan:
-    """The run was admitted for the policy of its steps, which may have changed while it waited."""
+def _plan(skills: Skills, ctx: CallContext) -> CompositePlan:
+    """Resolves every step. Raises if a step's policy became stricter after the call was admitted."""
     steps: dict[tuple[str, str], Access] = {}
-    composites = [run.release]
+    composites = [ctx.release]
     for composite in composites:
         for need in composite.manifest.steps:
             release = skills.resolve(*need)
             if (
                 release is None
                 or not release.skill.allows_step_for(composite.skill.owner)
-                or not _covers(run.access.policy, skills.policy(release))
+                or not _covers(ctx.access.policy, skills.policy(release))
             ):
-                raise Failure("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
+                raise CallError("overloaded", "A step has just changed, so nothing was sent.", retry_after=1)
             if need not in steps:
                 steps[need] = Access(release, skills.policy(release)._replace(requires_approval=False))
                 composites.append(release)
@@ -71,22 +80,22 @@ def _covers(admitted: Policy, needed: Policy) -> bool:
     )
 
 
-class _Composition:
+class _CompositeRun:
     def __init__(
-        self, run: CallContext, executor: CompositeExecutor, plan: CompositePlan, invoke: Invoke
+        self, ctx: CallContext, executor: CompositeExecutor, plan: CompositePlan, invoke: Invoke
     ) -> None:
-        self._run, self._executor, self._plan, self._invoke = run, executor, plan, invoke
+        self._ctx, self._executor, self._plan, self._invoke = ctx, executor, plan, invoke
         self._data: dict[str, Any] = {}
-        self._handled: list[tuple[Any, frozenset[str]]] = []
-        call = run.call
-        self._scope = {"input": run.arguments, "context": call.caller.context(call.context)}
+        self._payloads: list[tuple[Any, frozenset[str]]] = []
+        call = ctx.call
+        self._scope = {"input": ctx.arguments, "context": call.caller.context(call.context)}
         self._report = CompositeReport(executor.steps)
         self._stop: CompositeStopped | None = None
 
-        call.trace_id = call.trace_id or run.id
-        self._secrets = call.secrets = call.secrets or Secrets()
-        self._secrets.collect([run.arguments, self._scope["context"]], run.release.sensitive)
-        self._secrets.store_payloads &= run.access.policy.store_payloads
+        ctx.notes.trace_id = call.trace_id or ctx.id
+        self._secrets = ctx.notes.secrets = call.secrets or Secrets()
+        self._secrets.collect([ctx.arguments, self._scope["context"]], ctx.release.sensitive)
+        self._secrets.store_payloads &= ctx.access.policy.store_payloads
 
     async def result(self) -> ExecutorResult:
         tasks: dict[str, asyncio.Task[None]] = {}
@@ -98,58 +107,58 @@ class _Composition:
                 # Only reads run side by side: a write keeps its place, so a check before it cannot be overtaken.
                 needed = None if step.id in writes else _steps_read(step)
                 after = [task for name, task in tasks.items() if needed is None or name in needed | writes]
-                tasks[step.id] = group.create_task(self._take(step, after))
-        self._run.details["steps"] = self._report.steps
-        self._plan.effects[self._run.id] = self._report.effect
+                tasks[step.id] = group.create_task(self._run_step(step, after))
+        self._ctx.notes.details["steps"] = self._report.steps
+        self._plan.effects[self._ctx.id] = self._report.effect
         if stop := self._stop:
-            # A step's words may quote a secret that an earlier step handed it.
-            for payloads, marked in self._handled:
-                self._secrets.collect(payloads, marked)
+            # A step's message may quote a secret that an earlier step handed it.
+            for payloads, sensitive in self._payloads:
+                self._secrets.collect(payloads, sensitive)
             stop.message = Masker(self._secrets, frozenset()).data(stop.message)
-            raise self._report.failure(stop)
+            raise self._report.error(stop)
         try:
             # The pipeline checks it too, but could not say which steps took effect.
-            return check_result(self._run, ExecutorResult(self._outcome(), message=self._report.remarks))
-        except Failure as failure:
-            stop = CompositeStopped(None, failure.code, failure.detail, errors=failure.errors)
-            raise self._report.failure(stop) from None
+            return check_result(self._ctx, ExecutorResult(self._result_data(), message=self._report.remarks))
+        except CallError as error:
+            stop = CompositeStopped(None, error.code, error.detail, errors=error.errors)
+            raise self._report.error(stop) from None
 
-    def _outcome(self) -> Any:
+    def _result_data(self) -> Any:
         if not self._executor.result:
             return {step.id: self._data[step.id] for step in self._executor.steps}
         try:
             return self._evaluate(self._executor.result)
         except EVALUATION_ERRORS:
-            raise invalid_output(self._run, [FieldError("", "`result` cannot be evaluated")]) from None
+            raise invalid_output(self._ctx, [FieldError("", "`result` cannot be evaluated")]) from None
 
-    async def _take(self, step: Step, after: list[asyncio.Task[None]]) -> None:
+    async def _run_step(self, step: Step, after: list[asyncio.Task[None]]) -> None:
         if after:
             await asyncio.wait(after)
         if self._stop:
             return
         try:
-            self._data[step.id] = await self._data_of(step)
+            self._data[step.id] = await self._step_data(step)
         except CompositeStopped as stop:
             self._stop = self._stop or stop
 
-    async def _data_of(self, step: Step) -> Any:
+    async def _step_data(self, step: Step) -> Any:
         # In JMESPath, unlike Python, zero is true.
         if step.when and not is_truthy(self._value(step, step.when)):
             self._report.skip(step)
             return step.default
         for target in step.targets:
-            answer = await self._call(step, target)
-            if answer.code == "ok":
-                if answer.invocation_id in self._plan.effects and answer.message != DONE:
-                    self._report.remark(step, f"says: {answer.message}")
-                return answer.data
-            if self._is_write(target) and _must_stop(answer):
-                raise CompositeStopped(step, answer.code, answer.message)
+            response = await self._call(step, target)
+            if response.code == "ok":
+                if response.invocation_id in self._plan.effects and response.message != DONE:
+                    self._report.remark(step, f"says: {response.message}")
+                return response.data
+            if self._is_write(target) and _must_stop(response):
+                raise CompositeStopped(step, response.code, response.message)
             if target is step:
-                self._report.go_on(step, answer)
+                self._report.continue_after(step, response)
         if step.on_failure == "continue":
             return step.default
-        raise CompositeStopped(step, answer.code, answer.message, answer)
+        raise CompositeStopped(step, response.code, response.message, response)
 
     async def _call(self, step: Step, target: StepTarget) -> InvokeResponse:
         values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
@@ -157,41 +166,43 @@ class _Composition:
         access, loop = self._plan.steps[target.skill, target.version], asyncio.get_running_loop()
         pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
         while True:
-            if loop.time() >= self._run.deadline:
+            if loop.time() >= self._ctx.deadline:
                 raise CompositeStopped(step, "executor_timeout", "The composite's time ran out before it.")
-            answer = await self._invoke(self._step_call(step, target, arguments), access)
-            self._report.note(step, answer, self._effect(target, answer))
-            self._handled.append(([arguments, answer.data], access.release.sensitive))
-            pause = max(pauses.pop(0), answer.retry_after or 0) if answer.retryable and pauses else math.inf
-            if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._run.deadline:
-                return answer
+            response = await self._invoke(self._step_call(step, target, arguments), access)
+            self._report.record(step, response, self._effect(target, response))
+            self._payloads.append(([arguments, response.data], access.release.sensitive))
+            pause = (
+                max(pauses.pop(0), response.retry_after or 0) if response.retryable and pauses else math.inf
+            )
+            if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._ctx.deadline:
+                return response
             await asyncio.sleep(pause)
 
     def _step_call(self, step: Step, target: StepTarget, arguments: dict[str, Any]) -> Call:
-        run, call = self._run, self._run.call
+        ctx, call = self._ctx, self._ctx.call
         key = None
-        if run.idempotency_digest and self._is_write(target):
-            key = f"{run.idempotency_digest}/{step.id}" + ("" if target is step else "/fallback")
+        if ctx.key_digest and self._is_write(target):
+            key = f"{ctx.key_digest}/{step.id}" + ("" if target is step else "/fallback")
         return Call(
             call.caller,
             target.skill,
             arguments,
             target.version,
             call.context,
-            call.trace_id,
+            ctx.notes.trace_id,
             idempotency_key=key,
-            traceparent=call.traceparent,
+            traceparent=ctx.traceparent,
             source="step" if call.source == "agent" else call.source,
-            parent_id=run.id,
-            deadline=run.deadline,
+            parent_id=ctx.id,
+            deadline=ctx.deadline,
             secrets=self._secrets,
             plan=self._plan,
         )
 
-    def _effect(self, target: StepTarget, answer: InvokeResponse) -> Effect:
+    def _effect(self, target: StepTarget, response: InvokeResponse) -> Effect:
         if not self._is_write(target):
             return "no"
-        return self._plan.effects.get(answer.invocation_id) or effect_of(answer)
+        return self._plan.effects.get(response.invocation_id) or effect_of(response)
 
     def _is_write(self, target: StepTarget) -> bool:
         return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
@@ -203,18 +214,18 @@ class _Composition:
         try:
             return self._evaluate(expression)
         except EVALUATION_ERRORS:
-            # The error's own words would quote an earlier step's data, which the caller may not be meant to see.
+            # The error's own message would quote an earlier step's data, which the caller may not be meant to see.
             detail = "An expression of the composite cannot be evaluated on these values."
             raise CompositeStopped(step, "executor_rejected", detail) from None
 
 
-def _must_stop(answer: InvokeResponse) -> bool:
-    """A write that failed after it ran, or may be running still, must not be followed by a fallback."""
-    return answer.code == "outcome_unknown" or effect_of(answer) == "yes"
+def _must_stop(response: InvokeResponse) -> bool:
+    """Whether a failed write ran or may still be running, so that no fallback may follow it."""
+    return response.code == "outcome_unknown" or effect_of(response) == "yes"
 
 
 def _steps_read(step: Step) -> set[str] | None:
-    """None if it reads `steps` as a whole."""
+    """The ids of the steps whose data it reads, or None if it reads `steps` as a whole."""
     paths = [path for expression in step.expressions for path in paths_read(expression)]
     if () in paths or ("steps",) in paths:
         return None

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
-from skill_registry_server.invoke.failures import not_set_up
+from skill_registry_server.invoke.errors import not_set_up
 from skill_registry_server.manifest.executors.base import Auth, RemoteExecutor
 from skill_registry_server.outbound.policy import host_matches
 from skill_registry_server.outbound.signing import HOST_SECRET, signature_headers

@@ -1,15 +1,18 @@
 """The `mcp` executor: one request for each call, on a session that is kept."""
 
 import asyncio
-import copy
-from collections import OrderedDict
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+from msgspec.structs import replace
+
+from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.errors import AttemptError, CallError
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.mcp_wire import (
     STATELESS_REVISION,
@@ -20,10 +23,9 @@ from skill_registry_server.invoke.executors.mcp_wire import (
     mirrored_headers,
     negotiate,
 )
-from skill_registry_server.invoke.executors.remote import Remote, rejection
-from skill_registry_server.invoke.failures import AttemptFailure, Failure
+from skill_registry_server.invoke.executors.remote import RemoteBackend, rejection
 from skill_registry_server.manifest.executors.mcp import McpExecutor
-from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
+from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress, Reply
 
 MAX_SESSIONS = 4096
 _PROTOCOL_ERRORS = range(-32768, -31999)
@@ -32,78 +34,70 @@ _REJECTIONS = (-32602, -32002, -32021, -32042)
 
 
 @dataclass(slots=True)
-class _Slot:
+class _SessionSlot:
     session: Session | None = None
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class McpCaller:
-    def __init__(self, remote: Remote) -> None:
-        self._remote = remote
-        self._slots: OrderedDict[tuple[Destination, str], _Slot] = OrderedDict()
+class McpBackend(RemoteBackend):
+    def __init__(self, outbound: HttpClient, directory: Directory, clock: Clock, max_depth: int) -> None:
+        super().__init__(outbound, directory, clock, max_depth)
+        # A session for each caller, since a server may keep state in one, such as an open browser.
+        self._slot = lru_cache(MAX_SESSIONS)(lambda destination, caller: _SessionSlot())
 
-    async def __call__(self, run: CallContext) -> ExecutorResult:
-        executor = run.release.manifest.executor
+    async def execute(self, ctx: CallContext) -> ExecutorResult:
+        executor = ctx.release.manifest.executor
         assert isinstance(executor, McpExecutor)
-        to = self._remote.destination(run, executor)
-        slot = self._slot(to, run.call.caller.name)
-        request, reply = await self._call(run, to, slot, executor.tool)
+        to = self.destination(ctx, executor)
+        slot = self._slot(to, ctx.call.caller.name)
+        request, reply = await self._call(ctx, to, slot, executor.tool)
         if _session_is_unknown(request, reply):
-            # The server turned the request away before any tool saw it, so even a write may go again.
-            run.progress = Progress()
-            request, reply = await self._call(run, to, slot, executor.tool)
+            # The server rejected the request before any tool saw it, so even a write may go again.
+            ctx.progress.connected = False
+            request, reply = await self._call(ctx, to, slot, executor.tool)
 
-        answer = to.redact(find_answer(reply, request, self._remote.max_depth))
-        if reply.status not in (400, 404) or not answer:
-            self._remote.refuse_unless_successful(reply, to)
-        if isinstance(error := answer.get("error"), dict):
+        response = to.redact(find_answer(reply, request, self.max_depth))
+        if reply.status not in (400, 404) or not response:
+            self.raise_for_status(reply, to)
+        if isinstance(error := response.get("error"), dict):
             code = error.get("code")
             if code not in _REJECTIONS and code in _PROTOCOL_ERRORS:
-                raise AttemptFailure(f"it answered with the JSON-RPC error {code}")
+                raise AttemptError(f"it answered with the JSON-RPC error {code}")
             raise rejection(str(error.get("message")))
-        if not answer:
-            raise AttemptFailure("its reply holds no readable MCP result", in_doubt=True)
-        return _read_result(answer["result"], self._remote.max_depth)
+        if not response:
+            raise AttemptError("its reply holds no readable MCP result", in_doubt=True)
+        return _read_result(response["result"], self.max_depth)
 
-    def _slot(self, to: Destination, caller: str) -> _Slot:
-        """A session for each caller, since a server may keep state in one, such as an open browser."""
-        key = (to, caller)
-        if (slot := self._slots.get(key)) is None:
-            slot = self._slots[key] = _Slot()
-            if len(self._slots) > MAX_SESSIONS:
-                self._slots.popitem(last=False)
-        self._slots.move_to_end(key)
-        return slot
-
-    async def _call(self, run: CallContext, to: Destination, slot: _Slot, tool: str) -> tuple[Message, Reply]:
+    async def _call(
+        self, ctx: CallContext, to: Destination, slot: _SessionSlot, tool: str
+    ) -> tuple[Message, Reply]:
         if (session := slot.session) is None:
             async with slot.opening:
-                session = slot.session = slot.session or await self._open(run, to)
-        request = session.message("tools/call", {"name": tool, "arguments": run.arguments})
+                session = slot.session = slot.session or await self._open_session(ctx, to)
+        request = session.message("tools/call", {"name": tool, "arguments": ctx.arguments})
         if session.revision == STATELESS_REVISION:
-            request.headers.update(mirrored_headers(run.release.manifest.parameters, run.arguments))
-        reply = await self._send(run, to, request)
+            request.headers.update(mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))
+        reply = await self._send(ctx, to, request)
         if reply.status in (400, 404) and slot.session is session:
             slot.session = None  # The server may have restarted, or now speak another revision.
         return request, reply
 
-    async def _send(self, run: CallContext, to: Destination, request: Message) -> Reply:
-        return await self._remote.send(run, to, "POST", to.url, request.headers, request.body)
+    async def _send(self, ctx: CallContext, to: Destination, request: Message) -> Reply:
+        return await self.send(ctx, to, "POST", to.url, request.headers, request.body)
 
-    async def _open(self, run: CallContext, to: Destination) -> Session:
-        """However this fails, the call itself has not been sent."""
-        aside = copy.copy(run)
-        aside.progress, aside.pool, aside.idempotency_digest = Progress(), ConnectionPool.FRESH, None
+    async def _open_session(self, ctx: CallContext, to: Destination) -> Session:
+        """Negotiates a session. However this fails, the call itself has not been sent."""
+        handshake = replace(ctx, progress=Progress(), pool=ConnectionPool.FRESH, key_digest=None)
         try:
             try:
-                session, _ = await negotiate(partial(self._send, aside, to), self._remote.max_depth)
+                session, _ = await negotiate(partial(self._send, handshake, to), self.max_depth)
             except HandshakeRefused as error:
                 if error.status in (403, 429, 502, 503, 504):
-                    self._remote.refuse_unless_successful(error.reply, to)
-                raise AttemptFailure(str(error)) from None
-        except Failure as failure:
+                    self.raise_for_status(error.reply, to)
+                raise AttemptError(str(error)) from None
+        except CallError as failure:
             failure.sent = False
-            if isinstance(failure, AttemptFailure):
+            if isinstance(failure, AttemptError):
                 failure.in_doubt = failure.dropped = False
             raise
         return session

@@ -1,4 +1,4 @@
-"""What every executor across the network shares: the headers that it gets, and what its status means."""
+"""The base of the backends that send HTTP: the headers that an executor gets, and what its status means."""
 
 from typing import Any
 from urllib.parse import quote
@@ -9,14 +9,15 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext
-from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
-from skill_registry_server.invoke.failures import (
-    AttemptFailure,
-    Failure,
+from skill_registry_server.invoke.errors import (
+    AttemptError,
+    CallError,
     not_set_up,
     out_of_resources,
     rate_limited,
 )
+from skill_registry_server.invoke.executors.base import ExecutorBackend
+from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
     AddressRefused,
@@ -32,62 +33,62 @@ from skill_registry_server.outbound.signing import message_id
 _MESSAGE_CHARACTERS = 1000
 
 
-class Remote:
+class RemoteBackend(ExecutorBackend):
     def __init__(self, outbound: HttpClient, directory: Directory, clock: Clock, max_depth: int) -> None:
         self.max_depth = max_depth
         self._outbound = outbound
         self._directory = directory
         self._clock = clock
 
-    def destination(self, run: CallContext, executor: RemoteExecutor) -> Destination:
-        team = run.release.skill.owner
+    def destination(self, ctx: CallContext, executor: RemoteExecutor) -> Destination:
+        team = ctx.release.skill.owner
         to = find_destination(self._directory, executor, team)
-        return signed_for_host(self._directory, to, team) if run.release.manifest.entry else to
+        return signed_for_host(self._directory, to, team) if ctx.release.manifest.entry else to
 
     async def send(
         self,
-        run: CallContext,
+        ctx: CallContext,
         to: Destination,
         method: str,
         url: str,
         headers: dict[str, str],
         body: bytes | None,
     ) -> Reply:
-        """Adds the registry's headers last, so that no argument can stand in for one."""
-        release, call = run.release, run.call
+        """Sends a request. The registry's headers are added last, so that no argument can stand in for one."""
+        release, call = ctx.release, ctx.call
         caller = call.caller.name if call.caller.name.isascii() else quote(call.caller.name)
-        context = exact_json.dumps(run.context, separators=(",", ":")) if run.context else ""
+        context = exact_json.dumps(ctx.context, separators=(",", ":")) if ctx.context else ""
         headers["Skill-Id"] = release.skill.id
         headers["Skill-Version"] = release.version
         headers["Skill-Source-Hash"] = release.source_hash
         headers["Skill-Caller"] = caller
-        headers["Skill-Invocation-Id"] = run.id
+        headers["Skill-Invocation-Id"] = ctx.id
         if context:
             headers["Skill-Context"] = context
-        if run.idempotency_digest:
-            headers["Idempotency-Key"] = run.idempotency_digest
-        if call.traceparent:
-            headers["traceparent"] = call.traceparent
+        if ctx.key_digest:
+            headers["Idempotency-Key"] = ctx.key_digest
+        if ctx.traceparent:
+            headers["traceparent"] = ctx.traceparent
         if to.auth:
-            signed = message_id(
-                run.id, release.skill.id, release.version, release.source_hash, caller, context
+            signed_id = message_id(
+                ctx.id, release.skill.id, release.version, release.source_hash, caller, context
             )
-            headers |= to.credentials(signed, self._clock.now(), body or b"")
+            headers |= to.credentials(signed_id, self._clock.now(), body or b"")
         try:
-            return await self._outbound.send(method, url, headers, body, pool=run.pool, progress=run.progress)
+            return await self._outbound.send(method, url, headers, body, pool=ctx.pool, progress=ctx.progress)
         except AddressRefused as error:
             raise not_set_up(f"its address is refused, as {error}") from None
         except LocalError as error:
             raise out_of_resources(str(error)) from None
         except Unreachable as error:
-            raise AttemptFailure(str(error), sent=False, transient=True, unreachable=True) from None
+            raise AttemptError(str(error), sent=False, transient=True, unreachable=True) from None
         except ConnectionLost as error:
-            raise AttemptFailure(str(error), in_doubt=True, transient=True, dropped=True) from None
+            raise AttemptError(str(error), in_doubt=True, transient=True, dropped=True) from None
         except ReplyTooLarge as error:
-            raise AttemptFailure(str(error), in_doubt=True) from None
+            raise AttemptError(str(error), in_doubt=True) from None
 
-    def refuse_unless_successful(self, reply: Reply, to: Destination) -> None:
-        """Only a rejection's words are relayed: a server error's may be a stack trace."""
+    def raise_for_status(self, reply: Reply, to: Destination) -> None:
+        """Raises unless the status is 2xx. Only a rejection's text is relayed: a 5xx may hold a stack trace."""
         status = reply.status
         if 200 <= status < 300:
             return
@@ -95,27 +96,27 @@ class Remote:
         if status == 429:
             raise rate_limited(retry_after)
         if 400 <= status < 500 and status not in (401, 408):
-            raise rejection(self._message(reply, to) or f"status {status}")
-        raise AttemptFailure(
+            raise rejection(self._error_message(reply, to) or f"status {status}")
+        raise AttemptError(
             f"it answered with status {status}",
             in_doubt=status in (502, 504),
             transient=status in (408, 502, 503, 504),
             retry_after=retry_after,
         )
 
-    def _message(self, reply: Reply, to: Destination) -> str:
-        said: Any
+    def _error_message(self, reply: Reply, to: Destination) -> str:
+        body: Any
         try:
-            said = jsontext.parse(reply.body, self.max_depth)
+            body = jsontext.parse(reply.body, self.max_depth)
         except (ValueError, TooLarge):
-            said = reply.body.decode(errors="replace")
-        said = to.redact(said)
-        while isinstance(said, dict) and (
-            inner := said.get("message") or said.get("detail") or said.get("error")
+            body = reply.body.decode(errors="replace")
+        body = to.redact(body)
+        while isinstance(body, dict) and (
+            inner := body.get("message") or body.get("detail") or body.get("error")
         ):
-            said = inner
-        return said.strip() if isinstance(said, str) else jsontext.dumps(said)
+            body = inner
+        return body.strip() if isinstance(body, str) else jsontext.dumps(body)
 
 
-def rejection(message: str) -> Failure:
-    return Failure("executor_rejected", f"The executor rejected the call: {message[:_MESSAGE_CHARACTERS]}")
+def rejection(message: str) -> CallError:
+    return CallError("executor_rejected", f"The executor rejected the call: {message[:_MESSAGE_CHARACTERS]}")

@@ -19,7 +19,6 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import SYSTEM, Change
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.invoke.executors.destination import find_destination
-from skill_registry_server.invoke.failures import Failure
 from skill_registry_server.lifecycle.canaries.canary import canary_of, store_widening
 from skill_registry_server.lifecycle.dependencies.checks import check_dependencies
 from skill_registry_server.lifecycle.dependencies.dependents import split_warnings
@@ -181,8 +180,8 @@ def require_destination(directory: Directory, manifest: Manifest, team: str) -> 
     if isinstance(manifest.executor, RemoteExecutor):
         try:
             find_destination(directory, manifest.executor, team)
-        except Failure as failure:
-            raise Conflict(failure.message, code="executor_not_ready") from None
+        except RegistryError as error:
+            raise Conflict(error.detail, code="executor_not_ready") from None
 
 
 async def publish_if_asked(registry: Registry, record: VersionRecord) -> VersionRecord:

@@ -1,4 +1,4 @@
-"""The ways a call can fail. The pipeline turns each into an answer."""
+"""The errors that end a call. The pipeline turns each into a response."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from skill_registry_server.core.errors import FieldError, RegistryError
 
 
-class Failure(RegistryError):
-    """Ends a call with this code. The message is for the model: what went wrong, and what to do."""
+class CallError(RegistryError):
+    """An error that also says how far the call got. Its message tells the model what to do next."""
 
     def __init__(
         self,
@@ -35,17 +35,20 @@ class Failure(RegistryError):
         self.reply = reply
         """What the executor returned, for the call's record. The caller does not get it."""
 
-    @property
-    def message(self) -> str:
-        return self.detail
+    @staticmethod
+    def of(error: RegistryError, *, sent: bool) -> "CallError":
+        """Returns a CallError as it is, and converts any other error."""
+        if isinstance(error, CallError):
+            return error
+        return CallError(error.code, error.detail, errors=error.errors, sent=sent)
 
     @property
     def had_no_effect(self) -> bool:
         return self.retryable or not self.sent
 
 
-class AttemptFailure(Failure):
-    """Trouble in reaching an executor. Whether to try again, and what it means for a write, is decided later."""
+class AttemptError(CallError):
+    """A failed attempt to reach an executor. `retries` decides whether to retry, and what it means for a write."""
 
     def __init__(
         self,
@@ -71,23 +74,25 @@ class AttemptFailure(Failure):
         """The connection ended, as a kept-alive one does when the executor has closed it."""
 
 
-def outcome_unknown(cause: str) -> Failure:
-    return Failure(
+def outcome_unknown(cause: str) -> CallError:
+    return CallError(
         "outcome_unknown",
         f"The call was sent and may have taken effect: {cause}. Do not repeat it; check its effect first.",
     )
 
 
-def not_set_up(cause: str) -> Failure:
+def not_set_up(cause: str) -> CallError:
     message = f"The executor is not set up: {cause}."
-    return Failure("executor_failed", message, retryable=False, sent=False, unreachable=True)
+    return CallError("executor_failed", message, retryable=False, sent=False, unreachable=True)
 
 
-def out_of_resources(cause: str) -> Failure:
-    """For the registry's own trouble, which counts against no skill."""
-    return Failure("overloaded", f"Nothing was sent: {cause}. Try again shortly.", retry_after=1, sent=False)
+def out_of_resources(cause: str) -> CallError:
+    """The registry itself lacks a resource, which counts against no skill."""
+    return CallError(
+        "overloaded", f"Nothing was sent: {cause}. Try again shortly.", retry_after=1, sent=False
+    )
 
 
-def rate_limited(retry_after: float | None) -> Failure:
+def rate_limited(retry_after: float | None) -> CallError:
     message = "The executor is getting too many calls, and did not run this one. Try again later."
-    return Failure("rate_limited", message, retry_after=retry_after)
+    return CallError("rate_limited", message, retry_after=retry_after)

@@ -1,0 +1,19 @@
+"""The interface between the pipeline and a type of executor."""
+
+from abc import ABC, abstractmethod
+
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
+
+
+class ExecutorBackend(ABC):
+    manages_deadline = False
+    """If true, `execute` must keep to `ctx.deadline` itself, and is neither cancelled nor retried."""
+
+    @abstractmethod
+    async def execute(self, ctx: CallContext) -> ExecutorResult:
+        """Makes one attempt at a call whose arguments are valid. The pipeline checks the result.
+
+        Raise AttemptError if the executor could not be reached or failed: the pipeline retries where that is
+        safe. Raise CallError to end the call. Set `ctx.progress.connected` once the request may have left, so
+        that a write that times out is reported as `outcome_unknown`.
+        """
