@@ -4,7 +4,7 @@ from collections import defaultdict
 import pytest
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.insight.mining.flow import ObservedStep
+from skill_registry_server.insight.mining.flow import TracedCall
 from skill_registry_server.insight.mining.sequences import find_workflows
 from tests.support.traffic import PLANTED, month
 
@@ -13,7 +13,7 @@ SEEDS = range(5)
 
 def mined(traces):
     seen = [
-        [ObservedStep("", skill, None, *map(jsontext.dumps, payloads)) for skill, *payloads in calls]
+        [TracedCall("", skill, None, *map(jsontext.dumps, payloads)) for skill, *payloads in calls]
         for calls in traces
     ]
     return {workflow.skills for workflow in find_workflows(seen, 10)}

@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.engine.calibration import Calibration
-from skill_registry_server.search.engine.index import VersionIndex
+from skill_registry_server.search.engine.candidates import Candidate, CandidateSet
 from skill_registry_server.search.engine.ranking import EncodedQuery, score
-from skill_registry_server.search.engine.selection import Candidate, CandidateSet
+from skill_registry_server.search.engine.version_index import VersionIndex
 
 WORDS = ["order", "refund", "stock", "invoice", "parcel", "订单"]
 
@@ -23,9 +23,9 @@ def manifest(skill_id, version, description):
 def ranked(index, manifests, query):
     matches = []
     for one in manifests:
-        selection = CandidateSet()
-        selection.put(one.key, Candidate(index.entry(one), ()))
-        matches += score(index, Calibration(), selection, [EncodedQuery.read(query)])[0].top(1)
+        candidates = CandidateSet()
+        candidates.put(one.key, Candidate(index.entry(one), ()))
+        matches += score(index, Calibration(), candidates, [EncodedQuery.parse(query)])[0].top(1)
     return {(m.candidate.entry.manifest.id, m.candidate.entry.manifest.version): m.score for m in matches}
 
 
@@ -41,7 +41,7 @@ def test_updating_skill_by_skill_scores_like_building_anew(changes):
     for key, majors in changes:
         live[key] = [version_of(key, major) for major in majors]
         updated.put(key, live[key])
-        with updated.trying(version_of(key, 5), None):
+        with updated.preview(version_of(key, 5), None):
             pass
     for key, manifests in live.items():
         fresh.put(key, manifests)

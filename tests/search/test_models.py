@@ -114,7 +114,7 @@ def test_an_endpoints_vectors_are_stored_by_content_and_model(remote, executor):
 
 @pytest.mark.parametrize("failure", [Reply({}, 500), {"data": [{"embedding": [1.0]}]}])
 def test_while_the_endpoint_fails_search_and_publishing_go_on(remote, executor, monkeypatch, failure):
-    monkeypatch.setattr(embeddings, "REST_SECONDS", 0.2)
+    monkeypatch.setattr(embeddings, "BACKOFF_SECONDS", 0.2)
     world = hybrid(remote())
     executor.on(EMBEDDINGS, failure)
     publish_shop(world)
@@ -126,13 +126,13 @@ def test_while_the_endpoint_fails_search_and_publishing_go_on(remote, executor, 
 
 
 def test_a_model_that_never_answers_is_waited_for_only_at_the_start(start, monkeypatch):
-    monkeypatch.setattr(embeddings, "LOADING_SECONDS", 0)
+    monkeypatch.setattr(embeddings, "LOAD_WAIT_SECONDS", 0)
     monkeypatch.setattr(embeddings, "open_encoder", lambda *_: asyncio.Event().wait())
     world = start(embedding_model=DEFAULT_MODEL)
     publish_shop(world)
     ok(world.author.post("/v1/cases", json={"cases": [{"query": "stock", "expected": "check_stock"}]}))
     assert ok(world.author.get("/v1/skills/check_stock/versions/1.0.0/gate"))["mode"] == "keyword"
-    assert world.server.run(world.server.registry.search.indexer()).embeddings.tried.is_set()
+    assert world.server.run(world.server.registry.search.indexer()).embeddings.load_attempted.is_set()
 
 
 def test_cases_are_encoded_when_they_are_added(remote, executor):

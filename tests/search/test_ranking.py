@@ -1,8 +1,9 @@
 import pytest
 
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.search.engine.factors import IndexedVersion
 from skill_registry_server.search.engine.ranking import EncodedQuery, Scores, explain
-from skill_registry_server.search.engine.search_index import IndexedVersion, SearchIndex, SkillVersions
+from skill_registry_server.search.engine.search_index import SearchIndex, SkillVersions
 
 ORDERS = "Looks up an order."
 
@@ -13,9 +14,9 @@ def skill(id, description, deprecated=False, dormant=False, **fields):
 
 
 def matches(query, *versions, k=5):
-    library = SearchIndex()
-    library.update({each.manifest.key: SkillVersions([each.manifest], each) for each in versions})
-    return library.score([EncodedQuery.read(query)])[0].top(k)
+    index = SearchIndex()
+    index.update({each.manifest.key: SkillVersions([each.manifest], each) for each in versions})
+    return index.score([EncodedQuery.parse(query)])[0].top(k)
 
 
 def order(query, *versions, k=5):
@@ -47,7 +48,7 @@ def test_an_exclusion_counts_against_a_skill_but_hardly_on_its_own_subject(
 ):
     skills = skill("aa", description, when_not_to_use=[exclusion]), skill("zz", description)
     assert order(query, *skills, k=1) == ["zz"]
-    assert explain(EncodedQuery.read(query), matches(query, *skills)[1])["when_not_to_use"] == exclusion
+    assert explain(EncodedQuery.parse(query), matches(query, *skills)[1])["when_not_to_use"] == exclusion
     plain, excluding = matches(fitting, *skills)
     assert excluding.score > 0.95 * plain.score
 
@@ -60,7 +61,7 @@ def test_an_exclusion_counts_against_a_skill_but_hardly_on_its_own_subject(
         ({"dormant": True}, {}),
     ],
 )
-def test_standing_decides_a_near_tie_but_not_a_clear_match(worse, better):
+def test_a_ranking_factor_decides_a_near_tie_but_not_a_clear_match(worse, better):
     skills = (
         skill("aa", "Looks up an order or invoice.", **worse),
         skill("zz", "Looks up an order or parcel.", **better),
@@ -104,6 +105,6 @@ def test_a_shared_character_or_filler_word_is_no_match():
 def test_an_explanation_adds_up_to_the_score():
     query = "Looking for orders"
     [match] = matches(query, skill("aa", ORDERS, deprecated=True))
-    why = explain(EncodedQuery.read(query), match)
+    why = explain(EncodedQuery.parse(query), match)
     assert why["matched"] == ["looking", "orders"]
     assert why["keywords"] * why["factors"]["deprecated"] == pytest.approx(match.score, abs=1e-3)

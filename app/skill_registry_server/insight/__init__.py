@@ -1,1 +1,1 @@
-"""What the library learns from its traffic."""
+"""Reports on recorded traffic: calls, traces, statistics, replay, idle and missing skills, and mining."""

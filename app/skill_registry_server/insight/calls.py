@@ -1,5 +1,6 @@
 """Reading the call log. A record is for its caller, the team that owns the skill, and ops."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -22,6 +23,9 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.insight.period import Period
 from skill_registry_server.manifest.fields import skill_key
+
+Flush = Callable[[], Awaitable[None]]
+"""Writes the calls and searches that this worker has buffered, so that a query sees them."""
 
 
 class CallFilter(Period, Paging):
@@ -67,7 +71,7 @@ class CallView(Model):
 
 
 def overseen_by(actor: Principal) -> sa.ColumnElement[bool]:
-    """The calls of the skills that the person answers for. An agent in a team is not one of its people."""
+    """Match the calls of the skills that a person's teams own; for ops, all. An agent oversees none."""
     if actor.has(Role.OPS):
         return sa.true()
     if not actor.has(*PEOPLE):
@@ -76,6 +80,7 @@ def overseen_by(actor: Principal) -> sa.ColumnElement[bool]:
 
 
 def readable_calls(actor: Principal) -> sa.Select[CallRow, bool]:
+    """Select the calls that the actor may read, each with whether the actor oversees its skill."""
     overseen = overseen_by(actor)
     return sa.select(CallRow, overseen).where(overseen | (CallRow.caller == actor.name))
 
@@ -86,28 +91,28 @@ def within(period: Period) -> list[sa.ColumnElement[bool]]:
 
 
 async def list_calls(
-    db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, wanted: CallFilter
+    db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, filters: CallFilter
 ) -> Page[CallView]:
-    """Newest first."""
-    equal = {
-        "key": wanted.skill and skill_key(wanted.skill),
-        "caller": wanted.agent,
-        **wanted.model_dump(include={"version", "trace_id", "code", "source"}),
+    """List the calls that the actor may read, newest first."""
+    equal_to = {
+        "key": filters.skill and skill_key(filters.skill),
+        "caller": filters.agent,
+        **filters.model_dump(include={"version", "trace_id", "code", "source"}),
     }
     query = readable_calls(actor).where(
-        *within(wanted), *(getattr(CallRow, name) == value for name, value in equal.items() if value)
+        *within(filters), *(getattr(CallRow, name) == value for name, value in equal_to.items() if value)
     )
-    if not wanted.source:
+    if not filters.source:
         query = query.where(CallRow.source != "probe")
-    if wanted.skill and hidden_among(catalog.skills, actor, [wanted.skill]):
+    if filters.skill and hidden_among(catalog.skills, actor, [filters.skill]):
         query = query.where(CallRow.parent_id.is_(None))
-    if wanted.cursor:
-        query = query.where(CallRow.id < wanted.cursor)
+    if filters.cursor:
+        query = query.where(CallRow.id < filters.cursor)
     await call_log.flush()
     async with db.read() as session:
-        rows = await session.execute(query.order_by(CallRow.id.desc()).limit(wanted.limit + 1))
+        rows = await session.execute(query.order_by(CallRow.id.desc()).limit(filters.limit + 1))
     calls = [call_view(catalog, actor, row, overseen) for row, overseen in rows]
-    return Page[CallView].cut(calls, wanted, lambda call: call.invocation_id)
+    return Page[CallView].cut(calls, filters, lambda call: call.invocation_id)
 
 
 async def get_call(
@@ -115,21 +120,21 @@ async def get_call(
 ) -> CallView:
     await call_log.flush()
     async with db.read() as session:
-        found = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
-    if found is None:
+        row = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
+    if row is None:
         raise NotFound(f"There is no record of a call {invocation_id}.", code="call_not_found")
-    return call_view(catalog, actor, *found)
+    return call_view(catalog, actor, *row)
 
 
 def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) -> CallView:
-    """A composite's caller has no grant for its steps, so it learns how they went but not what they held."""
+    """Build the record that the actor sees. A composite's caller gets its steps' outcomes, not their data."""
     details = jsontext.decode(row.details) if row.details else {}
     if row.parent_id and not overseen:
         details = outline(details)
     else:
         payloads = {"arguments": row.arguments, "context": row.context, "result": row.result}
         details |= {name: jsontext.decode(text) for name, text in payloads.items() if text}
-    # A name that was refused stays as it came: its spelling must not show that the skill exists.
+    # An unresolved name stays as it was sent: its spelling must not show that the skill exists.
     skill = catalog.skills.get(row.key) if row.version else None
     name, version = skill.id if skill else row.key, row.version
     if skill and not overseen:

@@ -1,4 +1,4 @@
-"""What a roll-up's counts come to, and what they say should be mended."""
+"""Turns a rollup's counts into rates, percentiles and advice on what to fix."""
 
 from collections.abc import Mapping
 from itertools import accumulate
@@ -33,8 +33,8 @@ class Figures(Model):
         description="By agents and as steps. One that waits for approval counts when it returns."
     )
     successes: int
-    rejections: int = Field(description="Refused for their arguments.")
-    failures: int = Field(description="By the executor's fault.")
+    rejections: int = Field(description="Rejected for their arguments.")
+    failures: int = Field(description="Caused by the executor.")
     success_rate: float | None
     rejection_rate: float
     p50_ms: float | None = Field(description="Of the calls that reached the executor, to within 5%.")
@@ -50,7 +50,7 @@ class Figures(Model):
 
 
 def figures(counts: Mapping[str, int]) -> dict[str, Any]:
-    """The fields of `Figures`."""
+    """Compute the fields of `Figures` from a rollup's counts."""
     groups: dict[str, dict[str, int]] = {"code": {}, "latency": {}, "wrong": {}}
     for name, count in counts.items():
         group, _, member = name.partition(":")
@@ -60,7 +60,7 @@ def figures(counts: Mapping[str, int]) -> dict[str, Any]:
     calls = sum(codes.values()) - codes.get("approval_required", 0)
     successes, rejections = codes.get("ok", 0), codes.get("invalid_arguments", 0)
     wrong = sorted(groups["wrong"].items(), key=lambda item: (-item[1], item[0]))
-    found = {
+    fields = {
         "calls": calls,
         "successes": successes,
         "rejections": rejections,
@@ -72,7 +72,7 @@ def figures(counts: Mapping[str, int]) -> dict[str, Any]:
         "codes": codes,
         "wrong_arguments": [{"name": name, "calls": count} for name, count in wrong[:_WRONG_ARGUMENTS_SHOWN]],
     }
-    return found | {"diagnosis": _diagnose(found)}
+    return fields | {"diagnosis": _diagnose(fields)}
 
 
 def _percentiles(histogram: dict[str, int]) -> dict[str, float | None]:
@@ -88,24 +88,24 @@ def _percentiles(histogram: dict[str, int]) -> dict[str, float | None]:
     return {f"p{percent}_ms": at(percent) for percent in (50, 95, 99)}
 
 
-def _diagnose(found: dict[str, Any]) -> Diagnosis:
-    # A call that a rate limit or a stop turned away says nothing of the skill.
-    refused = found["rejections"]
-    failed = found["failures"] + found["codes"].get("executor_rejected", 0)
-    judged = found["successes"] + refused + failed
-    works = found["successes"] >= SUCCESSFUL * judged
+def _diagnose(fields: dict[str, Any]) -> Diagnosis:
+    # Calls blocked by a rate limit or a stop say nothing about the skill.
+    rejected = fields["rejections"]
+    failed = fields["failures"] + fields["codes"].get("executor_rejected", 0)
+    judged = fields["successes"] + rejected + failed
+    works = fields["successes"] >= SUCCESSFUL * judged
     # Where agents send no decision ids, the registry's own choice stands in for theirs.
-    chosen = found["chosen"] or found["recommended"]
+    chosen = fields["chosen"] or fields["recommended"]
     if judged >= ENOUGH_CALLS and not works:
-        if refused > failed:
-            names = ", ".join(wrong["name"] for wrong in found["wrong_arguments"][:3]) or "the parameters"
-            advice = f"Often called with wrong arguments: mend how the manifest describes {names}."
+        if rejected > failed:
+            names = ", ".join(wrong["name"] for wrong in fields["wrong_arguments"][:3]) or "the parameters"
+            advice = f"Often called with wrong arguments: fix how the manifest describes {names}."
             return Diagnosis(code="mend_parameters", advice=advice)
-        advice = "Often chosen but failing: mend the code, or narrow the trigger with `when_not_to_use`."
+        advice = "Often chosen but failing: fix the code, or narrow the trigger with `when_not_to_use`."
         return Diagnosis(code="mend_code", advice=advice)
-    if found["offered"] >= ENOUGH_OFFERS and chosen < SELDOM * found["offered"] and judged and works:
-        advice = "Seldom chosen but successful: mend the description, so that it says when to use the skill."
+    if fields["offered"] >= ENOUGH_OFFERS and chosen < SELDOM * fields["offered"] and judged and works:
+        advice = "Seldom chosen but successful: fix the description, so that it says when to use the skill."
         return Diagnosis(code="mend_description", advice=advice)
     if judged < ENOUGH_CALLS:
         return Diagnosis(code="too_little_traffic", advice="Too few calls to judge.")
-    return Diagnosis(code="healthy", advice="Nothing to mend.")
+    return Diagnosis(code="healthy", advice="Nothing to fix.")

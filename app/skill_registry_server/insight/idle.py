@@ -22,8 +22,8 @@ from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.manifest.fields import skill_key
 
 IDLE_DAYS = 30
-_AT_ONCE = 500
-_WHY = f"nobody has called it in {IDLE_DAYS} days of traffic"
+_BATCH_SIZE = 500
+_REASON = f"nobody has called it in {IDLE_DAYS} days of traffic"
 _LAST_CALL = sa.select(sa.func.max(UsageRow.last_called_at)).filter_by(key=SkillRow.key).scalar_subquery()
 
 
@@ -36,7 +36,7 @@ class IdleSkill(Model):
 
 
 async def idle_skills(db: Database, actor: Principal, paging: Paging) -> Page[IdleSkill]:
-    """For ops all, and for others their teams'."""
+    """List dormant skills: all for ops, and their teams' for others."""
     actor.require(*PEOPLE)
     query = sa.select(
         SkillRow.id,
@@ -53,26 +53,26 @@ async def idle_skills(db: Database, actor: Principal, paging: Paging) -> Page[Id
 
 
 async def review_idle_skills(db: Database, settings: Settings, catalog: Catalog) -> None:
+    """Mark idle skills as dormant, or disable them by policy, and wake those no longer idle."""
     await roll_up_tallies(db)
     skills = catalog.skills
     async with db.read() as session:
         if (since := await _start_of_traffic_days(session, db.clock.time())) is None:
             return
         unused = await session.scalars(sa.select(SkillRow.key).where(_unused(since)))
-        idle = {key for key in unused if _may_sleep(skills, key)}
+        idle = {key for key in unused if _may_go_dormant(skills, key)}
     dormant = {key for key, skill in skills.items() if skill.dormant}
     await _wake(db, [key for key in dormant - idle if skills[key].disabled_reason is None])
-    keys = sorted(idle - dormant)
-    for some in batched(keys, _AT_ONCE):
+    for batch in batched(sorted(idle - dormant), _BATCH_SIZE):
         async with db.change(SYSTEM, wait=False) as change:
-            still_idle = SkillRow.key.in_(some) & _unused(since)
+            still_idle = SkillRow.key.in_(batch) & _unused(since)
             for row in (await change.session.scalars(sa.select(SkillRow).where(still_idle))).unique():
-                if row.dormant_since is None and _may_sleep(skills, row.key):
+                if row.dormant_since is None and _may_go_dormant(skills, row.key):
                     row.dormant_since = change.now
-                    change.record("skill.dormant", row.key, row.owner, skill=row.id, reason=_WHY)
+                    change.record("skill.dormant", row.key, row.owner, skill=row.id, reason=_REASON)
                     if settings.idle_policy == "disable":
-                        row.disabled_reason = _WHY
-                        change.record("skill.disabled", row.key, row.owner, skill=row.id, reason=_WHY)
+                        row.disabled_reason = _REASON
+                        change.record("skill.disabled", row.key, row.owner, skill=row.id, reason=_REASON)
 
 
 async def wake_called_skills(db: Database, catalog: Catalog) -> None:
@@ -86,35 +86,35 @@ async def wake_called_skills(db: Database, catalog: Catalog) -> None:
 
 
 async def _wake(db: Database, keys: list[str]) -> None:
-    for some in batched(keys, _AT_ONCE):
-        asleep = SkillRow.key.in_(some) & SkillRow.dormant_since.is_not(None)
+    for batch in batched(keys, _BATCH_SIZE):
+        is_dormant = SkillRow.key.in_(batch) & SkillRow.dormant_since.is_not(None)
         async with db.change(SYSTEM, wait=False) as change:
-            for row in (await change.session.scalars(sa.select(SkillRow).where(asleep))).unique():
+            for row in (await change.session.scalars(sa.select(SkillRow).where(is_dormant))).unique():
                 row.dormant_since = None
                 change.record("skill.woken", row.key, row.owner, skill=row.id)
 
 
 async def _start_of_traffic_days(session: AsyncSession, now: float) -> datetime | None:
-    """Only whole days with traffic count, so a registry that was out of use does not put everything to sleep."""
+    """When the last `IDLE_DAYS` whole days with traffic began. Days with no traffic make no skill idle."""
     start = int(now // DAY * DAY)
     for _ in range(IDLE_DAYS):
         earlier = sa.select(sa.func.max(TotalRow.start)).where(TotalRow.span == DAY, TotalRow.start < start)
-        if (found := await session.scalar(earlier)) is None:
+        if (day := await session.scalar(earlier)) is None:
             return None
-        start = found
+        start = day
     return datetime.fromtimestamp(start, UTC)
 
 
 def _unused(since: datetime) -> sa.ColumnElement[bool]:
-    """A release, or being enabled again, gives a skill a fresh start."""
+    """Match the skills that were not called, released or enabled again since then."""
     called = sa.select(UsageRow.key).where(UsageRow.last_called_at >= since)
     released = sa.select(VersionRow.key).where(VersionRow.published_at >= since)
     enabled = sa.select(EventRow.subject).where(EventRow.type == "skill.enabled", EventRow.at >= since)
     return SkillRow.key.not_in(called.union(released, enabled))
 
 
-def _may_sleep(skills: Skills, key: str) -> bool:
-    """Instructions are mostly downloaded rather than called, so their use cannot be judged."""
+def _may_go_dormant(skills: Skills, key: str) -> bool:
+    """Whether idleness applies. Instruction skills are mostly downloaded, so calls do not show their use."""
     current = skills[key].current if key in skills else None
     return bool(
         current

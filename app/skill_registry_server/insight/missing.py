@@ -1,4 +1,4 @@
-"""Groups the searches that found nothing, to show which skills the library lacks."""
+"""Groups the searches that found nothing, to show which skills the registry lacks."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -10,15 +10,14 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.model import Model
-from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.search.service import SearchService
 
-_SEARCHES_READ = 5000
-_WORDS_READ = 40
-_LIKENESS = 0.5
-_EXAMPLES = 5
+_MAX_SEARCHES = 5000
+_MAX_WORDS = 40
+_MIN_SIMILARITY = 0.5
+_MAX_EXAMPLES = 5
 
 
 class MissingQuery(Model):
@@ -34,16 +33,16 @@ class MissingSkill(Model):
     examples: list[str]
 
 
-class Miss(NamedTuple):
+class _Miss(NamedTuple):
     text: str
     caller: str
     at: datetime
 
 
 async def missing_skills(
-    search: SearchService, db: Database, actor: Principal, wanted: MissingQuery
+    search: SearchService, actor: Principal, filters: MissingQuery
 ) -> Page[MissingSkill]:
-    """No team owns a search that found nothing, so only ops see other callers'."""
+    """Group the searches that found nothing, largest group first. Only ops see other callers'."""
     text = sa.func.coalesce(DecisionRow.intent, DecisionRow.query)
     query = sa.select(text, DecisionRow.caller, DecisionRow.at).where(
         DecisionRow.choice.is_(None), text != ""
@@ -51,37 +50,37 @@ async def missing_skills(
     if not actor.has(Role.OPS):
         query = query.where(DecisionRow.caller == actor.name)
     await search.decisions.flush()
-    async with db.read() as session:
-        rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_SEARCHES_READ))
-    groups = await asyncio.to_thread(cluster, [Miss(*row) for row in rows])
+    async with search.db.read() as session:
+        rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_MAX_SEARCHES))
+    groups = await asyncio.to_thread(_cluster, [_Miss(*row) for row in rows])
     return Page[MissingSkill](
-        items=[each for each in groups if each.searches >= wanted.min_searches][: wanted.limit]
+        items=[each for each in groups if each.searches >= filters.min_searches][: filters.limit]
     )
 
 
-def cluster(misses: list[Miss]) -> list[MissingSkill]:
-    """The most typical requests lead, and each other joins the leader with which it shares the most words."""
+def _cluster(misses: list[_Miss]) -> list[MissingSkill]:
+    """Group by shared words: the most typical queries lead, and each other joins its most similar leader."""
     from skill_registry_server.search.engine.text import terms
 
-    alike: dict[frozenset[str], list[Miss]] = defaultdict(list)
+    by_words: dict[frozenset[str], list[_Miss]] = defaultdict(list)
     for miss in misses:
-        said = [word for word in terms(miss.text).words if not word.isdigit()][:_WORDS_READ]
-        alike[frozenset(said or [miss.text])].append(miss)
-    frequency = Counter(word for words, same in alike.items() for word in words for _ in same)
+        kept = [word for word in terms(miss.text).words if not word.isdigit()][:_MAX_WORDS]
+        by_words[frozenset(kept or [miss.text])].append(miss)
+    frequency = Counter(word for words, same in by_words.items() for word in words for _ in same)
 
     def typicality(words: frozenset[str]) -> tuple[int, float]:
-        return len(alike[words]), sum(frequency[word] for word in words) / len(words)
+        return len(by_words[words]), sum(frequency[word] for word in words) / len(words)
 
-    groups: dict[frozenset[str], list[Miss]] = {}
+    groups: dict[frozenset[str], list[_Miss]] = {}
     leaders_with: dict[str, list[frozenset[str]]] = defaultdict(list)
-    for words in sorted(alike, key=typicality, reverse=True):
+    for words in sorted(by_words, key=typicality, reverse=True):
         shared = Counter(leader for word in sorted(words) for leader in leaders_with[word][:100])
-        likeness = {leader: 2 * count / (len(leader) + len(words)) for leader, count in shared.items()}
-        nearest = max(likeness, key=likeness.__getitem__, default=words)
-        if likeness.get(nearest, 0) >= _LIKENESS:
-            groups[nearest] += alike[words]
+        similarity = {leader: 2 * count / (len(leader) + len(words)) for leader, count in shared.items()}
+        nearest = max(similarity, key=similarity.__getitem__, default=words)
+        if similarity.get(nearest, 0) >= _MIN_SIMILARITY:
+            groups[nearest] += by_words[words]
         else:
-            groups[words] = list(alike[words])
+            groups[words] = list(by_words[words])
             for word in words:
                 leaders_with[word].append(words)
     return [
@@ -90,7 +89,7 @@ def cluster(misses: list[Miss]) -> list[MissingSkill]:
             searches=len(group),
             callers=len({miss.caller for miss in group}),
             last_at=max(miss.at for miss in group),
-            examples=list(dict.fromkeys(miss.text for miss in group))[:_EXAMPLES],
+            examples=list(dict.fromkeys(miss.text for miss in group))[:_MAX_EXAMPLES],
         )
         for group in sorted(groups.values(), key=len, reverse=True)
     ]

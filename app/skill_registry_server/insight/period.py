@@ -1,4 +1,4 @@
-"""A stretch of time, as queries give it."""
+"""The `since` and `until` of a query."""
 
 from datetime import datetime
 from typing import Annotated, Self

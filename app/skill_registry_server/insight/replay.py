@@ -1,4 +1,4 @@
-"""Runs recorded calls against another version, and compares the results. A write is only checked."""
+"""Runs recorded calls against another version, and compares the results. Writes are validated, never sent."""
 
 import asyncio
 from collections import Counter
@@ -22,6 +22,7 @@ from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.insight.calls import within
 from skill_registry_server.insight.period import Period
 from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.lifecycle.release.trial import unlisted_access
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import MASK, Masker, Secrets
@@ -30,8 +31,8 @@ from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import require_approvals
 from skill_registry_server.skills.status import require_status
 
-_SECONDS = 120
-_AT_ONCE = 4
+_TIMEOUT_SECONDS = 120
+_CONCURRENCY = 4
 _DIFFERENCES_SHOWN = 20
 _ABSENT: Any = object()
 Verdict = Literal["same", "different", "failed", "valid", "invalid", "skipped"]
@@ -76,17 +77,18 @@ async def replay(
         require_status(target, "replay calls against it", [Status.APPROVED, *LIVE])
         if target.status not in LIVE:
             require_approvals(registry.settings, target)
-        only = request.from_version
+        from_version = request.from_version
         query = sa.select(CallRow).where(
             CallRow.key == target.key,
             CallRow.code == "ok",
             CallRow.arguments.is_not(None),
-            CallRow.version == only if only else CallRow.version != target.version,
+            CallRow.version == from_version if from_version else CallRow.version != target.version,
             CallRow.source.in_(REAL_TRAFFIC),
             *within(request),
         )
         rows = list(await session.scalars(query.order_by(CallRow.id.desc()).limit(request.limit)))
-    replayer = _Replayer(registry, actor, target, request)
+    access = unlisted_access(registry.catalog.skills, target)
+    replayer = _Replayer(registry.invoker, actor, target, access, request.context)
     calls = await asyncio.gather(*map(replayer.replay, rows))
     return ReplayReport(
         id=target.skill.id,
@@ -99,23 +101,22 @@ async def replay(
 
 class _Replayer:
     def __init__(
-        self, registry: Registry, actor: Principal, target: VersionRow, request: ReplayRequest
+        self, invoker: Invoker, actor: Principal, target: VersionRow, access: Access, context: dict[str, Any]
     ) -> None:
-        self._invoker, self._actor, self._context = registry.invoker, actor, request.context
-        self._access: Access = unlisted_access(registry.catalog.skills, target)
-        self._reads = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
-        if self._access.policy.level is not Level.READ or self._access.needs_approval:
-            self._reads.clear()
-        self._deadline = asyncio.get_running_loop().time() + _SECONDS
-        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._invoker, self._actor, self._access, self._context = invoker, actor, access, context
+        self._read_only = {row.version for row in target.skill.versions if row.permission_level == Level.READ}
+        if access.policy.level is not Level.READ or access.needs_approval:
+            self._read_only.clear()
+        self._deadline = asyncio.get_running_loop().time() + _TIMEOUT_SECONDS
+        self._semaphore = asyncio.Semaphore(_CONCURRENCY)
         self.has_sent = False
 
     async def replay(self, row: CallRow) -> ReplayedCall:
-        async with self._slots:
-            verdict, fields = await self._judge(row)
+        async with self._semaphore:
+            verdict, fields = await self._verdict(row)
         return ReplayedCall(invocation_id=row.id, version=row.version or "", verdict=verdict, **fields)
 
-    async def _judge(self, row: CallRow) -> tuple[Verdict, dict[str, Any]]:
+    async def _verdict(self, row: CallRow) -> tuple[Verdict, dict[str, Any]]:
         release = self._access.release
         arguments = jsontext.decode(row.arguments or "{}")
         context = jsontext.decode(row.context or "{}") | self._context
@@ -123,26 +124,26 @@ class _Replayer:
             return "skipped", {"message": "Its arguments or context were masked, or too large to store."}
         if errors := release.parameters.check(arguments).errors:
             return "invalid", {"errors": errors, "message": "; ".join(map(str, errors))}
-        if row.version not in self._reads:
+        if row.version not in self._read_only:
             return "valid", {}
         if rule := self._access.unmet_rule(self._actor.context(context)):
             return "skipped", {"message": f"Give a `context` that meets the skill's rule: {rule}"}
         if (row.result or "").startswith(f'{{"{OMITTED}"'):
             return "skipped", {"message": "Its result was too large to store."}
         if asyncio.get_running_loop().time() >= self._deadline:
-            return "skipped", {"message": f"A replay may take {_SECONDS} s."}
+            return "skipped", {"message": f"A replay may take {_TIMEOUT_SECONDS} s."}
 
         self.has_sent, secrets = True, Secrets()
         call = Call(self._actor, release.skill.id, arguments, release.version, context, source="replay")
         call.deadline, call.secrets = self._deadline, secrets
-        answer = await self._invoker.invoke(call, self._access)
+        response = await self._invoker.invoke(call, self._access)
         # The new result is of someone else's call, so it shows no more than their record would.
-        secrets.collect(answer.data, release.sensitive)
+        secrets.collect(response.data, release.sensitive)
         masker = Masker(secrets, release.sensitive)
-        if answer.code != "ok":
-            return "failed", {"message": f"{answer.code}: {masker.message(answer.message)}"}
-        found = _differences(jsontext.decode(row.result or "null"), masker.data(answer.data), ())
-        differences = list(islice(found, _DIFFERENCES_SHOWN))
+        if response.code != "ok":
+            return "failed", {"message": f"{response.code}: {masker.message(response.message)}"}
+        before, after = jsontext.decode(row.result or "null"), masker.data(response.data)
+        differences = list(islice(_differences(before, after, ()), _DIFFERENCES_SHOWN))
         return "different" if differences else "same", {"differences": differences}
 
 

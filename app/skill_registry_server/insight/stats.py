@@ -1,4 +1,4 @@
-"""Statistics by skill, version and period. They read roll-ups, never the records."""
+"""Statistics by skill, version and period. They read the rollups, never the call log."""
 
 import math
 from collections import Counter, defaultdict
@@ -14,13 +14,14 @@ from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import ALL_TIME, DAY, HOUR, SPANS
 from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.core.semver import parse_version
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.insight import TotalRow
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
+from skill_registry_server.insight.calls import Flush
 from skill_registry_server.insight.figures import Figures, figures
 from skill_registry_server.insight.period import Period
 from skill_registry_server.manifest.fields import skill_key
-from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import skill_for
 
 MAX_PERIODS = 1000
@@ -31,7 +32,7 @@ class StatsQuery(Period):
     by: Literal["hour", "day"] | None = Field(default=None, description="Also give each such period.")
 
 
-class LibraryQuery(Period, Paging):
+class AllStatsQuery(Period, Paging):
     owner: str | None = None
 
 
@@ -54,28 +55,30 @@ class SkillStats(Stats):
     periods: list[PeriodStats] = Field(description=f"The last {MAX_PERIODS} that had traffic, oldest first.")
 
 
-async def skill_stats(registry: Registry, actor: Principal, skill_id: str, wanted: StatsQuery) -> SkillStats:
-    async with registry.db.read() as session:
+async def skill_stats(
+    db: Database, flush: Flush, actor: Principal, skill_id: str, filters: StatsQuery
+) -> SkillStats:
+    async with db.read() as session:
         skill = await skill_for(session, actor, skill_id)
     if not (actor.has(Role.OPS) or actor.is_in(skill.owner)):
         raise Forbidden(f"A skill's statistics are for its team, {skill.owner}, and for ops.")
-    await _bring_up_to_date(registry)
+    await flush()
+    await roll_up_tallies(db)
+    span = HOUR if filters.by == "hour" else DAY
     query = sa.select(TotalRow.version, TotalRow.start, TotalRow.counts).filter_by(key=skill.key)
-    if wanted.version:
-        query = query.filter_by(version=wanted.version)
-    async with registry.db.read() as session:
-        rows = (await session.execute(query.where(_covering(wanted, wanted.by == "hour")))).all()
-        if wanted.by and not (wanted.since or wanted.until):
-            span = HOUR if wanted.by == "hour" else DAY
+    if filters.version:
+        query = query.filter_by(version=filters.version)
+    async with db.read() as session:
+        rows = (await session.execute(query.where(_covering(filters, filters.by == "hour")))).all()
+        if filters.by and not (filters.since or filters.until):
             latest = query.filter_by(span=span).order_by(TotalRow.start.desc())
             detailed = (await session.execute(latest.limit(MAX_PERIODS * len(skill.versions)))).all()
         else:
-            detailed = rows if wanted.by else []
-    length = HOUR if wanted.by == "hour" else DAY
-    versions = _summed((row.version, row.counts) for row in rows)
-    periods = _summed((row.start // length * length, row.counts) for row in detailed)
+            detailed = rows if filters.by else []
+    versions = _sum_by_group((row.version, row.counts) for row in rows)
+    periods = _sum_by_group((row.start // span * span, row.counts) for row in detailed)
     return SkillStats(
-        **_named(skill),
+        **_skill_fields(skill),
         **figures(sum(versions.values(), Counter())),
         versions=[
             VersionStats(version=version, **figures(versions[version]))
@@ -88,61 +91,57 @@ async def skill_stats(registry: Registry, actor: Principal, skill_id: str, wante
     )
 
 
-async def all_stats(registry: Registry, actor: Principal, wanted: LibraryQuery) -> Page[Stats]:
-    """Every skill that was ever published: for ops all, and for others their teams'."""
+async def all_stats(db: Database, flush: Flush, actor: Principal, filters: AllStatsQuery) -> Page[Stats]:
+    """List the statistics of every skill ever published: all for ops, and their teams' for others."""
     actor.require(*PEOPLE)
-    await _bring_up_to_date(registry)
+    await flush()
+    await roll_up_tallies(db)
     was_published = SkillRow.versions.any(VersionRow.published_at.is_not(None))
     query = sa.select(SkillRow.key, SkillRow.id, SkillRow.owner, SkillRow.dormant_since).where(
-        SkillRow.key > skill_key(wanted.cursor or ""), was_published
+        SkillRow.key > skill_key(filters.cursor or ""), was_published
     )
     if not actor.has(Role.OPS):
         query = query.where(SkillRow.owner.in_(actor.teams))
-    if wanted.owner:
-        query = query.where(SkillRow.owner == wanted.owner)
-    async with registry.db.read() as session:
-        skills = (await session.execute(query.order_by(SkillRow.key).limit(wanted.limit + 1))).all()
+    if filters.owner:
+        query = query.where(SkillRow.owner == filters.owner)
+    async with db.read() as session:
+        skills = (await session.execute(query.order_by(SkillRow.key).limit(filters.limit + 1))).all()
         totals = sa.select(TotalRow.key, TotalRow.counts).where(
-            TotalRow.key.in_([skill.key for skill in skills]), _covering(wanted)
+            TotalRow.key.in_([skill.key for skill in skills]), _covering(filters)
         )
-        counts = _summed((key, counts) for key, counts in await session.execute(totals))
-    items = [Stats(**_named(skill), **figures(counts[skill.key])) for skill in skills]
-    return Page[Stats].cut(items, wanted, lambda stats: stats.id)
-
-
-async def _bring_up_to_date(registry: Registry) -> None:
-    await registry.flush_records()
-    await roll_up_tallies(registry.db)
+        counts = _sum_by_group((key, counts) for key, counts in await session.execute(totals))
+    items = [Stats(**_skill_fields(skill), **figures(counts[skill.key])) for skill in skills]
+    return Page[Stats].cut(items, filters, lambda stats: stats.id)
 
 
 def _covering(period: Period, hours_only: bool = False) -> sa.ColumnElement[bool]:
-    """The fewest rows that make up the period, widened to whole hours."""
+    """Match the fewest rollup rows that cover the period, widened to whole hours."""
     if not (period.since or period.until):
         return TotalRow.span == ALL_TIME
     start = int(period.since.timestamp() // HOUR * HOUR) if period.since else 0
     end = math.ceil(period.until.timestamp() / HOUR) * HOUR if period.until else DAY * 10**6
-    return sa.or_(sa.false(), *_stretches(start, end, (HOUR,) if hours_only else SPANS))
+    return sa.or_(sa.false(), *_cover(start, end, (HOUR,) if hours_only else SPANS))
 
 
-def _stretches(start: int, end: int, spans: Sequence[int]) -> Iterator[sa.ColumnElement[bool]]:
+def _cover(start: int, end: int, spans: Sequence[int]) -> Iterator[sa.ColumnElement[bool]]:
     if start >= end:
         return
     span, *shorter = spans
     first, last = math.ceil(start / span) * span, end // span * span
     if first >= last:
-        yield from _stretches(start, end, shorter)
+        yield from _cover(start, end, shorter)
     else:
         yield (TotalRow.span == span) & TotalRow.start.between(first, last - 1)
-        yield from _stretches(start, first, shorter)
-        yield from _stretches(last, end, shorter)
+        yield from _cover(start, first, shorter)
+        yield from _cover(last, end, shorter)
 
 
-def _summed(rows: Iterable[tuple[Any, dict[str, int]]]) -> dict[Any, Counter[str]]:
+def _sum_by_group(rows: Iterable[tuple[Any, dict[str, int]]]) -> dict[Any, Counter[str]]:
     sums: dict[Any, Counter[str]] = defaultdict(Counter)
     for group, counts in rows:
         sums[group].update(counts)
     return sums
 
 
-def _named(skill: Any) -> dict[str, Any]:
+def _skill_fields(skill: Any) -> dict[str, Any]:
     return {"id": skill.id, "owner": skill.owner, "dormant": skill.dormant_since is not None}

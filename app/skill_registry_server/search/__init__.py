@@ -1,1 +1,1 @@
-"""Finding the right skill for a request, and guarding that choice."""
+"""Finds the right skill for a request. search.py is the entry point, and engine/ does the ranking."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,11 +23,11 @@ class Encoder(Protocol):
     """Changes whenever the vectors would."""
     batch_size: int
 
-    async def encode(self, texts: list[str], seconds: float) -> Floats: ...
+    async def encode(self, texts: Sequence[str], timeout: float) -> Floats: ...
 
 
 class LocalEncoder:
-    # A search waits for the batch before it.
+    # Small, since a search waits for the batch ahead of it.
     batch_size = 4
 
     def __init__(self, model: "OnnxModel") -> None:
@@ -34,7 +35,7 @@ class LocalEncoder:
         self._model = model
         self._thread = ThreadPoolExecutor(1, "encoder")
 
-    async def encode(self, texts: list[str], seconds: float) -> Floats:
+    async def encode(self, texts: Sequence[str], timeout: float) -> Floats:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._model.encode, texts)
 
 
@@ -48,7 +49,7 @@ class _Embeddings(msgspec.Struct):
 
 
 class RemoteEncoder:
-    # The most that some providers take.
+    # The most that some providers accept.
     batch_size = 10
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:
@@ -57,9 +58,9 @@ class RemoteEncoder:
         self._model = model
         self._dimensions = 0
 
-    async def encode(self, texts: list[str], seconds: float) -> Floats:
+    async def encode(self, texts: Sequence[str], timeout: float) -> Floats:
         body = {"model": self._model, "input": texts, "encoding_format": "float"}
-        reply = await self._endpoint.post("/embeddings", body, _Embeddings, seconds)
+        reply = await self._endpoint.post("/embeddings", body, _Embeddings, timeout)
         vectors = [each.embedding for each in sorted(reply.data, key=lambda each: each.index)]
         dimensions = self._dimensions or max(map(len, vectors), default=0)
         if not dimensions or [len(vector) for vector in vectors] != [dimensions] * len(texts):

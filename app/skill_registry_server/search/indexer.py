@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
@@ -10,28 +10,26 @@ from typing import TypeVar
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.core.background import logged
+from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
-from skill_registry_server.search.engine.index import IndexEntry
+from skill_registry_server.search.engine.candidates import CandidateSet
+from skill_registry_server.search.engine.factors import IndexedVersion
 from skill_registry_server.search.engine.ranking import EncodedQuery, explain
-from skill_registry_server.search.engine.search_index import (
-    IndexedVersion,
-    SearchIndex,
-    SkillVersions,
-    let_calls_through,
-)
-from skill_registry_server.search.engine.selection import CandidateSet
-from skill_registry_server.search.offer import Hit, SearchScope
+from skill_registry_server.search.engine.search_index import SearchIndex, SkillVersions, release_gil
+from skill_registry_server.search.engine.vectors import Vectors
+from skill_registry_server.search.engine.version_index import IndexEntry
+from skill_registry_server.search.scope import Hit, SearchScope
 
 Result = TypeVar("Result")
-PATIENCE_SECONDS = 0.5
-SETTLE_SECONDS = 10
-_SKILLS_AT_ONCE = 32
-_WORTH_WAITING_FOR = 100
-"""Versions without a vector, for each second of patience."""
+# How long to wait for skills' vectors.
+SEARCH_TIMEOUT, CHECK_TIMEOUT = 0.5, 10
+_BATCH_SIZE = 32
+_EMBEDDING_RATE = 100
+"""Versions embedded in a second, to judge whether waiting for them could pay."""
 
 
-def version_of(release: Release) -> IndexedVersion:
+def indexed_version(release: Release) -> IndexedVersion:
     return IndexedVersion(release.manifest, release.deprecation is not None, release.skill.dormant)
 
 
@@ -40,103 +38,113 @@ def _versions(skill: Skill | None) -> SkillVersions:
         return SkillVersions([], None)
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
-    return SkillVersions([release.manifest for release in live], version_of(current) if current else None)
+    return SkillVersions(
+        [release.manifest for release in live], indexed_version(current) if current else None
+    )
 
 
-def _select(offer: SearchScope, library: SearchIndex) -> CandidateSet:
-    """Applies an offer's filters, once, and fills in its skills and their rows."""
-    rows = CandidateSet()
-    for number, (key, access) in enumerate(offer.unfiltered.items(), 1):
-        if offer.filters.admits(access):
-            offer.skills[key] = access
-            rows.put(key, library.candidate(version_of(access.release)))
+def _apply_filters(scope: SearchScope, index: SearchIndex) -> CandidateSet:
+    """Fill in a scope's skills and candidates. It runs once for each scope."""
+    candidates = CandidateSet()
+    for number, (key, access) in enumerate(scope.unfiltered.items(), 1):
+        if scope.filters.admits(access):
+            scope.skills[key] = access
+            candidates.put(key, index.candidate(indexed_version(access.release)))
             if access.release.manifest.tier == "core":
-                offer.core.append(access)
+                scope.core.append(access)
         if number % 100 == 0:
-            let_calls_through()
-    offer.core.sort(key=lambda access: access.release.skill.key)
-    offer.rows, offer.unfiltered = rows, {}
-    return rows
+            release_gil()
+    scope.core.sort(key=lambda access: access.release.skill.key)
+    scope.candidates, scope.unfiltered = candidates, {}
+    return candidates
 
 
 class Indexer:
     def __init__(self, catalog: Catalog, embeddings: Embeddings) -> None:
         self.embeddings = embeddings
         self._skills = catalog.skills
-        self._library = SearchIndex()
+        self._index = SearchIndex()
         self._thread = ThreadPoolExecutor(1, "search")
         self._stale = set(catalog.skills)
         self._updated: Future[None] | None = None
-        self._lacking: deque[IndexEntry] = deque()
+        self._unembedded: deque[IndexEntry] = deque()
         self._wake = asyncio.Event()
         self._progress = asyncio.Event()
         self._wake.set()
-        catalog.skills.listeners.append(self._note)
+        catalog.skills.listeners.append(self._mark_stale)
 
     async def run(self, work: Callable[[SearchIndex], Result]) -> Result:
-        """Jobs run in order, so this one sees the catalog exactly as it is now."""
+        """Run a job on the index's thread. Jobs run in order, so it sees the catalog as it is now."""
         self._send_changes()
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self._library)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self._index)
 
-    async def read(self, text: str) -> tuple[EncodedQuery, str | None]:
-        """A request ready to be ranked, and why it has no vectors if it lacks them."""
-        request = EncodedQuery.read(text)
-        shortfall = await self.shortfall()
-        if shortfall or not self.embeddings.calibration.understood(text):
-            return request, shortfall
-        vectors = await self.embeddings.of_request(request.texts)
-        return request.with_vectors(vectors, self.embeddings.calibration), self.embeddings.problem
+    async def encode_query(self, text: str) -> tuple[EncodedQuery, str | None]:
+        """Prepare a query for ranking, and say why only keywords can be used, if so."""
+        query = EncodedQuery.parse(text)
+        degraded_reason = await self.degraded_reason()
+        if degraded_reason or not self.embeddings.calibration.coverage(text):
+            return query, degraded_reason
+        vectors = await self.embeddings.embed(query.texts)
+        return query.with_vectors(vectors, self.embeddings.calibration), self.embeddings.degraded_reason
 
-    async def rank(self, request: EncodedQuery, offer: SearchScope, k: int, explained: bool) -> list[Hit]:
-        def work(library: SearchIndex) -> list[Hit]:
-            rows = offer.rows or _select(offer, library)
+    async def rank(self, query: EncodedQuery, scope: SearchScope, k: int, explained: bool) -> list[Hit]:
+        def work(index: SearchIndex) -> list[Hit]:
+            candidates = scope.candidates or _apply_filters(scope, index)
             return [
                 Hit(
-                    offer.skills[match.key],
+                    scope.skills[match.key],
                     round(match.score, 4),
-                    explain(request, match) if explained else None,
+                    explain(query, match) if explained else None,
                 )
-                for match in library.score([request], rows)[0].top(k)
+                for match in index.score([query], candidates)[0].top(k)
             ]
 
         return await self.run(work)
 
-    async def shortfall(self, patience: float = PATIENCE_SECONDS) -> str | None:
-        """Why meaning cannot be used, if it cannot. Waits a little for vectors that are nearly there."""
-        if not self.embeddings.problem:
+    async def degraded_reason(self, seconds: float = SEARCH_TIMEOUT) -> str | None:
+        """Why only keywords can be used, if so. It first waits for vectors that are nearly ready."""
+        if not self.embeddings.degraded_reason:
             await self._catch_up()
-        if 0 < len(self._lacking) <= _WORTH_WAITING_FOR * patience:
+        if 0 < len(self._unembedded) <= _EMBEDDING_RATE * seconds:
             with suppress(TimeoutError):
-                async with asyncio.timeout(patience):
-                    while self._lacking and not self.embeddings.problem:
+                async with asyncio.timeout(seconds):
+                    while self._unembedded and not self.embeddings.degraded_reason:
                         await self._progress.wait()
-        return self.embeddings.problem or ("some skills still lack vectors" if self._lacking else None)
+        return self.embeddings.degraded_reason or (
+            "some skills still lack vectors" if self._unembedded else None
+        )
 
-    async def settle(self) -> bool:
-        """Whether meaning can be used, for a check that should rather wait for it than go without."""
-        await self.embeddings.tried.wait()
-        return not await self.shortfall(SETTLE_SECONDS)
+    async def wait_for_vectors(self) -> bool:
+        """Wait longer than a search would, for a check's sake, and return whether vectors can be used."""
+        await self.embeddings.load_attempted.wait()
+        return not await self.degraded_reason(CHECK_TIMEOUT)
+
+    async def embed_manifests(self, manifests: Iterable[Manifest]) -> Vectors | None:
+        return await self.embeddings.embed_and_store(
+            text for each in manifests for text in documents.texts(each)
+        )
 
     async def load_model(self) -> None:
         await self.embeddings.load()
-        self._library.calibration = self.embeddings.calibration
+        self._index.calibration = self.embeddings.calibration
         self._wake.set()
 
-    async def follow(self) -> None:
+    async def follow_catalog(self) -> None:
+        """Index and embed skills as they change, until cancelled."""
         try:
             while True:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(1 if self._lacking else None):
+                    async with asyncio.timeout(1 if self._unembedded else None):
                         await self._wake.wait()
                 self._wake.clear()
                 with logged("search index"):
                     await self._catch_up()
-                    while self._lacking and not self.embeddings.problem:
+                    while self._unembedded and not self.embeddings.degraded_reason:
                         await self._add_vectors()
         finally:
             self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def _note(self, keys: set[str]) -> None:
+    def _mark_stale(self, keys: set[str]) -> None:
         self._stale |= keys
         self._wake.set()
 
@@ -148,9 +156,9 @@ class Indexer:
 
     def _update(self, changes: dict[str, SkillVersions]) -> None:
         with logged("search index"):
-            lacking = self._library.update(changes)
-            if self.embeddings.is_wanted:
-                self._lacking.extend(lacking)
+            unembedded = self._index.update(changes)
+            if self.embeddings.enabled:
+                self._unembedded.extend(unembedded)
 
     async def _catch_up(self) -> None:
         self._send_changes()
@@ -158,13 +166,11 @@ class Indexer:
             await asyncio.shield(asyncio.wrap_future(self._updated))
 
     async def _add_vectors(self) -> None:
-        entries = [self._lacking[number] for number in range(min(len(self._lacking), _SKILLS_AT_ONCE))]
-        vectors = await self.embeddings.stored(
-            text for entry in entries for text in documents.texts(entry.manifest)
-        )
+        entries = [self._unembedded[number] for number in range(min(len(self._unembedded), _BATCH_SIZE))]
+        vectors = await self.embed_manifests(entry.manifest for entry in entries)
         if vectors is not None:
-            await self.run(lambda library: library.set_vectors(entries, vectors))
+            await self.run(lambda index: index.set_vectors(entries, vectors))
             for _ in entries:
-                self._lacking.popleft()
+                self._unembedded.popleft()
         self._progress.set()
         self._progress = asyncio.Event()

@@ -8,7 +8,7 @@ from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import UsageRow
 
-FRESH_SECONDS = 10
+CACHE_SECONDS = 10
 _MOST_USED = (
     sa.select(UsageRow.key).group_by(UsageRow.key).order_by(sa.func.sum(UsageRow.calls).desc(), UsageRow.key)
 )
@@ -21,8 +21,8 @@ class Popularity:
         self._read_at = 0.0
 
     async def most_used(self) -> tuple[str, ...]:
-        """The keys of the skills ever called, by all callers' calls. Without the database, the last known."""
-        if (now := self._db.clock.time()) > self._read_at + FRESH_SECONDS:
+        """The keys of the skills ever called, most called first. If the database is down, the last known."""
+        if (now := self._db.clock.time()) > self._read_at + CACHE_SECONDS:
             self._read_at = now
             with suppress(Unavailable):
                 async with self._db.read() as session:

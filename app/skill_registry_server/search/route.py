@@ -1,4 +1,4 @@
-"""From a request to one skill and its arguments. Nothing is invoked."""
+"""/v1/route: has the chat model pick one search result and fill in its arguments. Nothing is invoked."""
 
 from datetime import date
 from typing import Literal
@@ -9,9 +9,9 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
-from skill_registry_server.search.choosing import ModelChoice, choose
-from skill_registry_server.search.offer import Hit
-from skill_registry_server.search.search import BaseSearchRequest, Mode, find, record
+from skill_registry_server.search.model_choice import ModelChoice, choose
+from skill_registry_server.search.scope import Hit
+from skill_registry_server.search.search import BaseSearchRequest, Mode, find, record_decision
 from skill_registry_server.search.service import SearchService
 
 Status = Literal["ready", "needs_input", "invalid_arguments", "no_match"]
@@ -42,26 +42,26 @@ class RouteResponse(Model):
     candidates: list[RankedSkill]
 
 
-async def route(search: SearchService, caller: Principal, asked: RouteRequest) -> RouteResponse:
+async def route(search: SearchService, caller: Principal, request: RouteRequest) -> RouteResponse:
     search.chat.require()
-    found = await find(search, caller, asked)
-    request = f"{asked.query}\n\nIn other words: {asked.intent}" if asked.intent else asked.query
-    choice = await choose(search.chat, request, found.skills, asked.today or search.db.clock.now().date())
-    hits = [*found.results, *(Hit(access, 0.0) for access in found.core)]
+    outcome = await find(search, caller, request)
+    prompt = f"{request.query}\n\nIn other words: {request.intent}" if request.intent else request.query
+    choice = await choose(search.chat, prompt, outcome.skills, request.today or search.db.clock.now().date())
+    hits = [*outcome.results, *(Hit(access, 0.0) for access in outcome.core)]
     picked = next((hit for hit in hits if hit.access.release is choice.release), None)
     status = _status(choice)
     return RouteResponse(
-        decision_id=record(search, caller, asked, found, "route", picked),
-        mode=found.mode,
+        decision_id=record_decision(search, caller, request, outcome, "route", picked),
+        mode=outcome.mode,
         status=status,
         skill=choice.release.skill.id if choice.release else None,
         version=choice.release.version if choice.release else None,
         arguments=choice.arguments,
-        confidence=found.confidence(picked) if picked else None,
+        confidence=outcome.confidence(picked) if picked else None,
         question=_question(choice) if status == "needs_input" else None,
-        message=choice.said or None,
+        message=choice.text or None,
         errors=choice.errors,
-        candidates=[RankedSkill(**hit.summary) for hit in found.results],
+        candidates=[RankedSkill(**hit.summary) for hit in outcome.results],
     )
 
 

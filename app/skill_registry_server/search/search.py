@@ -1,4 +1,4 @@
-"""Searching what a caller may use right now."""
+"""Searches the skills that a caller may use right now."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,16 +7,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.catalog.listing import ListFilter, listed_json
-from skill_registry_server.catalog.permission import Access
+from skill_registry_server.catalog.permission import Access, browsing
 from skill_registry_server.core.errors import FieldError, NotFound, TooLarge
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.search.offer import Hit, SearchScope
+from skill_registry_server.search.scope import Hit, SearchScope
 from skill_registry_server.search.service import SearchService
+from skill_registry_server.skills.lookup import can_see_release
 
-WHOLE_LIST = 10
+MAX_WHOLE_LIST = 10
 BYTES_PER_TOKEN = 3
 """On the safe side for JSON in English, and about right for Chinese."""
 
@@ -42,7 +43,7 @@ class BaseSearchRequest(Model):
 
 
 class SearchRequest(BaseSearchRequest):
-    max_tokens: int | None = Field(default=None, ge=1, description="A budget for the skills in the answer.")
+    max_tokens: int | None = Field(default=None, ge=1, description="A budget for the skills in the response.")
     explain: bool = False
 
 
@@ -50,7 +51,7 @@ class SearchRequest(BaseSearchRequest):
 class SearchResults:
     results: list[Hit]
     core: list[Access]
-    shortfall: str | None
+    degraded_reason: str | None
     """Why only keywords were used."""
     whole_list: bool = False
     omitted: int = 0
@@ -62,7 +63,7 @@ class SearchResults:
 
     @property
     def mode(self) -> Mode:
-        return "keyword" if self.shortfall else "hybrid"
+        return "keyword" if self.degraded_reason else "hybrid"
 
     @property
     def skills(self) -> list[Access]:
@@ -72,87 +73,98 @@ class SearchResults:
 
     @property
     def message(self) -> str | None:
-        said = [] if self.best else ["No skill matches this request."]
+        notes = [] if self.best else ["No skill matches this request."]
         if self.omitted:
-            said.append(f"{self.omitted} more did not fit the token budget.")
-        if self.shortfall:
-            said.append(f"Only keywords were used: {self.shortfall}.")
-        return " ".join(said) or None
+            notes.append(f"{self.omitted} more did not fit the token budget.")
+        if self.degraded_reason:
+            notes.append(f"Only keywords were used: {self.degraded_reason}.")
+        return " ".join(notes) or None
 
     def confidence(self, choice: Hit) -> float:
         """A skill's share of the evidence, against the other results and against none being right."""
-        rivals = [hit.score for hit in self.results if hit.key != choice.key]
-        odds_against = sum(math.exp(min(10 * (score - choice.score), 50)) for score in (*rivals, 0.2))
+        others = [hit.score for hit in self.results if hit.key != choice.key]
+        odds_against = sum(math.exp(min(10 * (score - choice.score), 50)) for score in (*others, 0.2))
         return round(1 / (1 + odds_against), 4)
 
 
-async def run_search(search: SearchService, caller: Principal, asked: SearchRequest) -> SearchResults:
-    found = await _find_within_budget(search, caller, asked)
-    found.decision_id = record(search, caller, asked, found, "search", found.best)
-    return found
+async def run_search(search: SearchService, caller: Principal, request: SearchRequest) -> SearchResults:
+    """Search as the caller, and record the decision."""
+    outcome = await find(search, caller, request, request.explain, request.max_tokens)
+    outcome.decision_id = record_decision(search, caller, request, outcome, "search", outcome.best)
+    return outcome
 
 
 async def run_search_as(
-    search: SearchService, actor: Principal, name: str, asked: SearchRequest
+    search: SearchService, actor: Principal, name: str, request: SearchRequest
 ) -> SearchResults:
-    """What a principal would find, for ops. Nothing is recorded."""
+    """Search as another principal, for ops. Nothing is recorded."""
     actor.require(Role.OPS)
     if (principal := search.catalog.directory.principals.get(name)) is None:
         raise NotFound(f"There is no principal {name}.", code="principal_not_found")
-    return await _find_within_budget(search, principal, asked)
+    return await find(search, principal, request, request.explain, request.max_tokens)
 
 
-async def _find_within_budget(
-    search: SearchService, caller: Principal, asked: SearchRequest
-) -> SearchResults:
-    found = await find(search, caller, asked, explain=asked.explain)
-    if asked.max_tokens is not None:
-        _trim(found, asked.max_tokens)
-    return found
+async def search_visible(search: SearchService, actor: Principal, request: SearchRequest) -> SearchResults:
+    """Search the skills that a person may see, since people have no grants. Nothing is recorded."""
+    actor.require(*PEOPLE)
+    _check_length(search.settings, query=request.query)
+    indexer = await search.indexer()
+    encoded, degraded_reason = await indexer.encode_query(request.query)
+    skills = search.catalog.skills
+    current = (skill.current for skill in skills.values() if skill.current)
+    visible = [release for release in current if can_see_release(actor, release)]
+    scope = SearchScope({each.skill.key: browsing(skills, actor, each) for each in visible}, ListFilter())
+    return SearchResults(await indexer.rank(encoded, scope, request.k, True), scope.core, degraded_reason)
 
 
 async def find(
-    search: SearchService, caller: Principal, asked: BaseSearchRequest, *, explain: bool = False
-) -> SearchResults:
-    check_length(search.settings, query=asked.query, intent=asked.intent)
-    indexer = await search.indexer()
-    request, shortfall = await indexer.read(asked.intent or asked.query)
-    filters = ListFilter(
-        asked.domain, asked.tag, None if asked.ids is None else ListFilter.keys(asked.ids) or frozenset()
-    )
-    view = search.catalog.view(caller, asked.context)
-    offer = view.cached(("search", filters), lambda: SearchScope(view, filters))
-    hits = await indexer.rank(request, offer, asked.k, explain)
-    found = SearchResults(hits, offer.core, shortfall)
-    if asked.auto and len(offer.skills) <= WHOLE_LIST:
-        ranked = {hit.key for hit in found.results}
-        found.results += [Hit(offer.skills[key], 0.0) for key in sorted(offer.skills.keys() - ranked)]
-        found.whole_list = True
-    return found
-
-
-def record(
     search: SearchService,
     caller: Principal,
-    asked: BaseSearchRequest,
-    found: SearchResults,
+    request: BaseSearchRequest,
+    explain: bool = False,
+    max_tokens: int | None = None,
+) -> SearchResults:
+    """Rank the caller's skills, without recording a decision."""
+    _check_length(search.settings, query=request.query, intent=request.intent)
+    indexer = await search.indexer()
+    encoded, degraded_reason = await indexer.encode_query(request.intent or request.query)
+    keys = None if request.ids is None else ListFilter.keys(request.ids) or frozenset()
+    filters = ListFilter(request.domain, request.tag, keys)
+    view = search.catalog.view(caller, request.context)
+    scope = view.cached(("search", filters), lambda: SearchScope(view.offered, filters))
+    hits = await indexer.rank(encoded, scope, request.k, explain)
+    outcome = SearchResults(hits, scope.core, degraded_reason)
+    if request.auto and len(scope.skills) <= MAX_WHOLE_LIST:
+        ranked = {hit.key for hit in outcome.results}
+        outcome.results += [Hit(scope.skills[key], 0.0) for key in sorted(scope.skills.keys() - ranked)]
+        outcome.whole_list = True
+    if max_tokens is not None:
+        _trim(outcome, max_tokens)
+    return outcome
+
+
+def record_decision(
+    search: SearchService,
+    caller: Principal,
+    request: BaseSearchRequest,
+    outcome: SearchResults,
     kind: str,
     choice: Hit | None,
 ) -> str:
     return search.decisions.add(
         caller=caller.name,
         kind=kind,
-        mode=found.mode,
-        trace_id=asked.trace_id,
-        query=asked.query,
-        intent=asked.intent,
-        candidates=[hit.summary for hit in found.results],
+        mode=outcome.mode,
+        trace_id=request.trace_id,
+        query=request.query,
+        intent=request.intent,
+        candidates=[hit.summary for hit in outcome.results],
         choice=choice and choice.key,
-        confidence=choice and found.confidence(choice),
+        confidence=choice and outcome.confidence(choice),
     )
 
 
-def check_length(settings: Settings, **texts: str | None) -> None:
+def _check_length(settings: Settings, **texts: str | None) -> None:
     limit = settings.max_query_characters
     for name, text in texts.items():
         if text and len(text) > limit:
@@ -160,15 +172,14 @@ def check_length(settings: Settings, **texts: str | None) -> None:
             raise TooLarge(f"`{name}` may have {limit} characters.", errors=[error])
 
 
-def _trim(found: SearchResults, max_tokens: int) -> None:
-    """Keeps the best result first, then the core skills, then the rest, until one does not fit."""
-    results = [hit.access for hit in found.results]
-    wanted = {access.release: access for access in (*results[:1], *found.core, *results[1:])}
-    sizes = accumulate(len(listed_json(access)) for access in wanted.values())
-    kept = {
-        release for release, size in zip(wanted, sizes, strict=True) if size <= max_tokens * BYTES_PER_TOKEN
-    }
-    found.omitted = len(wanted) - len(kept)
-    found.whole_list &= not found.omitted
-    found.results = [hit for hit in found.results if hit.access.release in kept]
-    found.core = [access for access in found.core if access.release in kept]
+def _trim(outcome: SearchResults, max_tokens: int) -> None:
+    """Keep the best result first, then the core skills, then the rest, until one does not fit."""
+    ranked = [hit.access for hit in outcome.results]
+    by_priority = {access.release: access for access in (*ranked[:1], *outcome.core, *ranked[1:])}
+    sizes = accumulate(len(listed_json(access)) for access in by_priority.values())
+    budget = max_tokens * BYTES_PER_TOKEN
+    kept = {release for release, size in zip(by_priority, sizes, strict=True) if size <= budget}
+    outcome.omitted = len(by_priority) - len(kept)
+    outcome.whole_list &= not outcome.omitted
+    outcome.results = [hit for hit in outcome.results if hit.access.release in kept]
+    outcome.core = [access for access in outcome.core if access.release in kept]

@@ -1,4 +1,4 @@
-"""The running parts of search in one worker. The engine, which is slow to import, starts in the background."""
+"""Search's state in one worker. The engine is slow to import, so it starts in the background."""
 
 import asyncio
 import importlib
@@ -29,20 +29,20 @@ class SearchService:
         self.cases = CaseCache()
         self.popularity = Popularity(db)
         self._outbound, self._tasks = outbound, tasks
-        self._guard: CaseRunner | None = None
+        self._runner: CaseRunner | None = None
 
     def start(self) -> None:
         self._tasks.keep(self.decisions.run())
         self._tasks.keep(self._warm_up())
 
     async def indexer(self) -> "Indexer":
-        return (await self.guard()).indexer
+        return (await self.runner()).indexer
 
-    async def guard(self) -> "CaseRunner":
-        if self._guard is None:
+    async def runner(self) -> "CaseRunner":
+        if self._runner is None:
             await asyncio.to_thread(importlib.import_module, "skill_registry_server.search.golden.runner")
-            self._guard = self._guard or self._start_engine()
-        return self._guard
+            self._runner = self._runner or self._start_engine()
+        return self._runner
 
     async def _warm_up(self) -> None:
         while not (self.settings.uses_embeddings or self.catalog.skills):
@@ -55,7 +55,7 @@ class SearchService:
         from skill_registry_server.search.indexer import Indexer
 
         indexer = Indexer(self.catalog, Embeddings(self.settings, self.db, self._outbound))
-        self._tasks.keep(indexer.follow())
+        self._tasks.keep(indexer.follow_catalog())
         if self.settings.uses_embeddings:
             self._tasks.keep(indexer.load_model())
         return CaseRunner(indexer)

@@ -7,7 +7,7 @@ from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.insight import calls, idle, missing, replay, stats, traces
 from skill_registry_server.insight.mining import mine, proposals
 from skill_registry_server.insight.period import Period
-from skill_registry_server.insight.spreadsheet import library_csv, skill_csv
+from skill_registry_server.insight.spreadsheet import all_skills_csv, skill_csv
 from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Insight")
@@ -37,7 +37,7 @@ async def get_call(registry: Reg, actor: Actor, invocation_id: str) -> calls.Cal
 @router.get("/traces/{trace_id:path}")
 async def get_trace(registry: Reg, actor: Actor, trace_id: str) -> traces.Trace:
     """The searches and calls of a trace, in order. The id of a decision or a call will do as well."""
-    return await traces.get_trace(registry, actor, trace_id)
+    return await traces.get_trace(registry.db, registry.catalog, registry.flush_records, actor, trace_id)
 
 
 @router.post("/traces/{trace_id:path}/outcome")
@@ -53,7 +53,7 @@ async def skill_stats(
     registry: Reg, actor: Actor, id: str, wanted: Annotated[stats.StatsQuery, Query()]
 ) -> stats.SkillStats:
     """For the owning team and ops. Without a period, for all time; a period is widened to whole hours."""
-    return await stats.skill_stats(registry, actor, id, wanted)
+    return await stats.skill_stats(registry.db, registry.flush_records, actor, id, wanted)
 
 
 @router.get("/skills/{id}/stats.csv", response_class=CsvResponse)
@@ -61,20 +61,20 @@ async def skill_stats_csv(
     registry: Reg, actor: Actor, id: str, wanted: Annotated[stats.StatsQuery, Query()]
 ) -> Response:
     """A line for each version or, with `by`, for each period."""
-    return _download(skill_csv(await stats.skill_stats(registry, actor, id, wanted), bool(wanted.by)))
+    return _download(skill_csv(await skill_stats(registry, actor, id, wanted), bool(wanted.by)))
 
 
 @router.get("/stats")
 async def all_stats(
-    registry: Reg, actor: Actor, wanted: Annotated[stats.LibraryQuery, Query()]
+    registry: Reg, actor: Actor, wanted: Annotated[stats.AllStatsQuery, Query()]
 ) -> Page[stats.Stats]:
     """The statistics of your teams' skills; for ops, of all."""
-    return await stats.all_stats(registry, actor, wanted)
+    return await stats.all_stats(registry.db, registry.flush_records, actor, wanted)
 
 
 @router.get("/stats.csv", response_class=CsvResponse)
 async def all_stats_csv(registry: Reg, actor: Actor, period: Annotated[Period, Query()]) -> Response:
-    return _download(await library_csv(registry, actor, period))
+    return _download(await all_skills_csv(registry.db, registry.flush_records, actor, period))
 
 
 @router.post(VERSION + "/replay")
@@ -112,4 +112,4 @@ async def missing_skills(
     registry: Reg, actor: Actor, wanted: Annotated[missing.MissingQuery, Query()]
 ) -> Page[missing.MissingSkill]:
     """The searches that found nothing, in groups, the largest first. Only ops see other callers'."""
-    return await missing.missing_skills(registry.search, registry.db, actor, wanted)
+    return await missing.missing_skills(registry.search, actor, wanted)

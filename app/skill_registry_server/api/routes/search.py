@@ -11,7 +11,7 @@ from skill_registry_server.catalog.listing import ListedSkill, listed_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
-from skill_registry_server.search.offer import Hit
+from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
 from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of
 

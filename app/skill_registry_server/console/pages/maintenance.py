@@ -20,7 +20,7 @@ async def proposals(visit: PageContext) -> Response:
     return await visit.page(
         "insight/proposals",
         found=await list_proposals(registry.db, registry.catalog, actor, visit.query.parse(Paging, limit=20)),
-        missing=(await missing_skills(registry.search, registry.db, actor, MissingQuery())).items,
+        missing=(await missing_skills(registry.search, actor, MissingQuery())).items,
     )
 
 

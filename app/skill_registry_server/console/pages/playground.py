@@ -13,8 +13,7 @@ from skill_registry_server.search.golden.cases import (
     list_cases,
 )
 from skill_registry_server.search.golden.collisions import CollisionFilter, all_collisions
-from skill_registry_server.search.playground import search_visible
-from skill_registry_server.search.search import SearchRequest, SearchResults, run_search_as
+from skill_registry_server.search.search import SearchRequest, SearchResults, run_search_as, search_visible
 
 pages = Pages("insight")
 RESULTS = 8

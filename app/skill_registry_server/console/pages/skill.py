@@ -43,7 +43,7 @@ async def skill(
     manifest = load_manifest(record.manifest, id, record.version)
     released = await history(registry.db, actor, id, Paging(limit=500))
     window, now = window_named(visit.query.get("window")), registry.clock.now()
-    stats = await if_allowed(skill_stats(registry, actor, id, window.query(now)))
+    stats = await if_allowed(skill_stats(registry.db, registry.flush_records, actor, id, window.query(now)))
     return await visit.page(
         "skill/page",
         stats=stats,

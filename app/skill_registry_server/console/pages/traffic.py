@@ -11,8 +11,8 @@ from skill_registry_server.core.errors import ErrorCode
 from skill_registry_server.db.paging import Page
 from skill_registry_server.insight.calls import CallFilter, list_calls
 from skill_registry_server.insight.period import Period
-from skill_registry_server.insight.spreadsheet import library_csv
-from skill_registry_server.insight.stats import LibraryQuery, Stats, all_stats
+from skill_registry_server.insight.spreadsheet import all_skills_csv
+from skill_registry_server.insight.stats import AllStatsQuery, Stats, all_stats
 from skill_registry_server.insight.traces import get_trace
 
 pages = Pages("insight")
@@ -20,14 +20,15 @@ pages = Pages("insight")
 
 @pages.get("/statistics")
 async def statistics(visit: PageContext) -> Response:
+    db, flush = visit.registry.db, visit.registry.flush_records
     window = window_named(visit.query.get("window", "week"))
     since = window.starts(visit.registry.clock.now())[0]
     if "csv" in visit.query:
-        text = await library_csv(visit.registry, visit.actor, Period(since=since))
+        text = await all_skills_csv(db, flush, visit.actor, Period(since=since))
         return Response(text, 200, {"Content-Disposition": 'attachment; filename="stats.csv"'}, "text/csv")
-    wanted = visit.query.parse(LibraryQuery, since=since)
+    wanted = visit.query.parse(AllStatsQuery, since=since)
     found = await (
-        _to_mend(visit, wanted) if "mend" in visit.query else all_stats(visit.registry, visit.actor, wanted)
+        _to_mend(visit, wanted) if "mend" in visit.query else all_stats(db, flush, visit.actor, wanted)
     )
     filters = visit.query.filled("owner", "window", "mend")
     return await visit.page(
@@ -35,13 +36,14 @@ async def statistics(visit: PageContext) -> Response:
     )
 
 
-async def _to_mend(visit: PageContext, wanted: LibraryQuery) -> Page[Stats]:
+async def _to_mend(visit: PageContext, wanted: AllStatsQuery) -> Page[Stats]:
     """Reads on until it has a page of them."""
+    db, flush = visit.registry.db, visit.registry.flush_records
     items: list[Stats] = []
     cursor = wanted.cursor
     while True:
         found = await all_stats(
-            visit.registry, visit.actor, wanted.model_copy(update={"cursor": cursor, "limit": 500})
+            db, flush, visit.actor, wanted.model_copy(update={"cursor": cursor, "limit": 500})
         )
         items += [each for each in found.items if each.diagnosis.code.startswith("mend")]
         if (cursor := found.next_cursor) is None or len(items) >= wanted.limit:
@@ -66,6 +68,7 @@ async def calls(visit: PageContext) -> Response:
 async def trace(visit: PageContext) -> Response:
     if not (trace_id := visit.query.get("id")):
         return visit.redirect(url("calls"))
-    found = await get_trace(visit.registry, visit.actor, trace_id)
+    registry = visit.registry
+    found = await get_trace(registry.db, registry.catalog, registry.flush_records, visit.actor, trace_id)
     spans, total_ms = timeline(found.entries)
     return await visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import BadGateway
@@ -15,8 +15,8 @@ from skill_registry_server.manifest.parsing.references import undeclared
 from skill_registry_server.outbound.models import Chat
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
 
-_RARELY = 0.1
-_LONGEST_DESCRIPTION = 600
+_MIN_USE_SHARE = 0.1
+_MAX_DESCRIPTION_LENGTH = 600
 
 
 class DataFlow(Model):
@@ -24,17 +24,14 @@ class DataFlow(Model):
     argument: str
     expression: str
     agreement: float | None
-    """The share of traces that bear it out. None for a value that only the request can have given."""
+    """The share of traces that agree. None for a value that comes from the composite's input."""
 
 
-class Draft(NamedTuple):
-    manifest: dict[str, Any]
-    flows: list[DataFlow]
-
-
-def draft(workflow: Workflow, releases: list[Release], level: Level) -> Draft:
-    wiring = _Wiring(releases)
-    steps = [wiring.step(release, workflow) for release in releases]
+def draft_manifest(
+    workflow: Workflow, releases: list[Release], level: Level
+) -> tuple[dict[str, Any], list[DataFlow]]:
+    builder = _CompositeBuilder(releases)
+    steps = [builder.step(release, workflow) for release in releases]
     manifests = [release.manifest for release in releases]
     timeouts = [(each.executor or BaseExecutor()).timeout_seconds for each in manifests]
     name = "_then_".join(workflow.skills)
@@ -48,38 +45,34 @@ def draft(workflow: Workflow, releases: list[Release], level: Level) -> Draft:
         "permission_level": level.value,
         "requires_approval": any(each.requires_approval for each in manifests),
         "visibility": "team" if any(each.visibility == "team" for each in manifests) else "organization",
-        "parameters": wiring.parameters,
-        "executor": {
-            "type": "composite",
-            "timeout_seconds": min(3600, sum(timeouts)),
-            "steps": steps,
-        },
+        "parameters": builder.parameters,
+        "executor": {"type": "composite", "timeout_seconds": min(3600, sum(timeouts)), "steps": steps},
         "notes": f"Mined from {len(workflow.traces)} successful traces. It has no conditions: add those it needs.",
         "changelog": "Mined from traffic.",
     }
-    return Draft(manifest, wiring.flows)
+    return manifest, builder.flows
 
 
-class _Wiring:
+class _CompositeBuilder:
     def __init__(self, releases: list[Release]) -> None:
         self.parameters: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
         self.flows: list[DataFlow] = []
         self._outputs = {release.skill.key: release.manifest.output for release in releases}
-        self._mapped: dict[tuple[str, object], str] = {}
+        self._expressions: dict[tuple[str, object], str] = {}
 
     def step(self, release: Release, workflow: Workflow) -> dict[str, Any]:
         key, graph = release.skill.key, SchemaGraph(release.manifest.parameters)
         required = {name for part in graph.applying(graph.root, ALWAYS) for name in part.get("required", ())}
         calls = [call for calls in workflow.traces for call in calls if call.skill == key and call.arguments]
-        given = Counter(name for call in calls for name in call.given)
+        uses = Counter(name for call in calls for name in call.argument_values)
         arguments = {}
         for name in release.parameters.accepted:
-            if name in required or given[name] >= _RARELY * len(calls):
+            if name in required or uses[name] >= _MIN_USE_SHARE * len(calls):
                 link = workflow.links[key].get(name)
-                found = link and self._follow(link)
-                expression = found or self._ask_for(key, name, graph, name in required)
-                arguments[name] = self._mapped[key, name] = expression
-                agreement = link.agreement if link and found else None
+                linked = link and self._linked_expression(link)
+                expression = linked or self._add_parameter(key, name, graph, name in required)
+                arguments[name] = self._expressions[key, name] = expression
+                agreement = link.agreement if link and linked else None
                 self.flows.append(
                     DataFlow(step=key, argument=name, expression=expression, agreement=agreement)
                 )
@@ -90,16 +83,16 @@ class _Wiring:
             "arguments": arguments,
         }
 
-    def _follow(self, link: Link) -> str | None:
+    def _linked_expression(self, link: Link) -> str | None:
         skill, in_result, path = link.source
         if not in_result:
-            return self._mapped.get((skill, path[0]))
+            return self._expressions.get((skill, path[0]))
         names = next((path[:n] for n, part in enumerate(path) if isinstance(part, int)), path)
         if undeclared(self._outputs[skill], tuple(map(str, names)), skill):
             return None
         return "steps" + "".join(map(_accessor, (skill, *path)))
 
-    def _ask_for(self, key: str, name: str, graph: SchemaGraph, required: bool) -> str:
+    def _add_parameter(self, key: str, name: str, graph: SchemaGraph, required: bool) -> str:
         fields = [part.get("properties", {}).get(name) for part in graph.applying(graph.root, POSSIBLY)]
         name = f"{key}_{name}" if name in self.parameters["properties"] else name
         self.parameters["properties"][name] = next(filter(None, fields), {})
@@ -113,23 +106,22 @@ class _Wiring:
 def _accessor(part: str | int) -> str:
     if isinstance(part, int):
         return f"[{part}]"
-    return (
-        f".{part}" if part.isascii() and part.isidentifier() else f".{json.dumps(part, ensure_ascii=False)}"
-    )
+    is_plain = part.isascii() and part.isidentifier()
+    return f".{part if is_plain else json.dumps(part, ensure_ascii=False)}"
 
 
-async def worded(chat: Chat, releases: list[Release]) -> str | None:
-    """The model sees only the steps' descriptions. If it fails, the plain wording stays."""
+async def write_description(chat: Chat, releases: list[Release]) -> str | None:
+    """Have the chat model describe the composite from its steps' descriptions alone. None if it fails."""
     if not chat.is_configured:
         return None
     steps = [{"name": release.skill.id, "description": release.manifest.description} for release in releases]
-    task = (
+    prompt = (
         "A tool runs the steps below in order, in one call. Write its description for a language model: "
         f'one or two sentences that start with "Use when", and nothing else.\n{json.dumps(steps, ensure_ascii=False)}'
     )
     try:
-        text = (await chat.complete([{"role": "user", "content": task}], seconds=30)).text
+        text = (await chat.complete([{"role": "user", "content": prompt}], seconds=30)).text
     except BadGateway:
         return None
     text = " ".join(text.rpartition("</think>")[2].split())
-    return text if text and text.isprintable() and len(text) <= _LONGEST_DESCRIPTION else None
+    return text if text and text.isprintable() and len(text) <= _MAX_DESCRIPTION_LENGTH else None

@@ -10,8 +10,8 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import Conflict, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.insight import ProposalRow
-from skill_registry_server.insight.mining.drafting import draft, worded
-from skill_registry_server.insight.mining.flow import ObservedStep
+from skill_registry_server.insight.mining.drafting import draft_manifest, write_description
+from skill_registry_server.insight.mining.flow import TracedCall
 from skill_registry_server.insight.mining.proposals import Proposal, StoredEvidence, proposal_for
 from skill_registry_server.insight.mining.sequences import Workflow, find_workflows
 from skill_registry_server.insight.mining.traffic import opening_decisions, successful_traces
@@ -25,7 +25,7 @@ from skill_registry_server.skills.lookup import find_skill
 MAX_PROPOSALS = 20
 _EXAMPLE_TRACES = 5
 _TRACES_FOR_CASES = 30
-_EXAMPLES_OF_A_STEP = 3
+_EXAMPLES_PER_STEP = 3
 
 
 class MineRequest(Period, json_schema_extra={"examples": [{"min_traces": 20}]}):
@@ -60,7 +60,7 @@ async def mine(registry: Registry, actor: Principal, request: MineRequest) -> Mi
     return mined
 
 
-def _steps(catalog: Catalog, workflow: Workflow) -> list[Release]:
+def _step_releases(catalog: Catalog, workflow: Workflow) -> list[Release]:
     skills = catalog.skills
     releases = [current for key in workflow.skills if key in skills and (current := skills[key].current)]
     if len(releases) < len(workflow.skills):
@@ -76,13 +76,13 @@ async def _propose(
     actor: Principal,
     request: MineRequest,
     workflow: Workflow,
-    traces: list[list[ObservedStep]],
+    traces: list[list[TracedCall]],
 ) -> Proposal:
-    releases = _steps(registry.catalog, workflow)
+    releases = _step_releases(registry.catalog, workflow)
     level = highest(*(registry.catalog.skills.policy(release).level for release in releases))
-    manifest, flows = await asyncio.to_thread(draft, workflow, releases, level)
+    manifest, flows = await asyncio.to_thread(draft_manifest, workflow, releases, level)
     alone = [calls for calls in traces if len(calls) == 1 and calls[0].skill in workflow.skills]
-    examples = [each.input for step in releases for each in step.manifest.examples[:_EXAMPLES_OF_A_STEP]]
+    examples = [each.input for step in releases for each in step.manifest.examples[:_EXAMPLES_PER_STEP]]
     async with registry.db.read() as session:
         skill = await find_skill(session, manifest["id"])
         earlier = await session.get(ProposalRow, manifest["id"])
@@ -100,7 +100,9 @@ async def _propose(
         )
     # Mining again renews the evidence, and leaves alone a draft that its authors may have edited.
     if skill is None:
-        manifest["description"] = await worded(registry.search.chat, releases) or manifest["description"]
+        manifest["description"] = (
+            await write_description(registry.search.chat, releases) or manifest["description"]
+        )
         owner = request.owner or releases[-1].skill.owner
         await register(registry, actor, manifest, RegisterOptions(draft=True, owner=owner))
     elif not (earlier and earlier.evidence["steps"] == evidence.steps and actor.owns(skill.owner)):
@@ -110,7 +112,7 @@ async def _propose(
     upsert = registry.db.dialect.insert(ProposalRow).values(key=manifest["id"], **stored)
     async with registry.db.transaction() as session:
         await session.execute(upsert.on_conflict_do_update(index_elements=["key"], set_=stored))
-    # Golden cases are open to all who see a skill, so only the steps' own examples join the gate unasked.
+    # Golden cases are open to all who see a skill, so only the steps' own examples are added automatically.
     if skill is None and evidence.examples_against:
         cases = [GoldenCase(query=query, forbidden=manifest["id"]) for query in evidence.examples_against]
         await add_cases(registry.search, registry.tasks, actor, cases)

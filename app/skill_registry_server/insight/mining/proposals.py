@@ -28,7 +28,7 @@ from skill_registry_server.skills.lookup import (
     visible_versions,
 )
 
-_CASES_EACH_WAY = 10
+_MAX_CASES = 10
 
 
 class Evidence(Model):
@@ -71,8 +71,8 @@ async def list_proposals(db: Database, catalog: Catalog, actor: Principal, pagin
         proposals = [await proposal_for(catalog, session, actor, row) for row in rows]
         page = Page[Proposal].cut(proposals, paging, lambda proposal: proposal.id)
         # The evidence quotes its steps throughout, so it is left out once one of them is hidden.
-        shown = [each for each in page.items if not await redactor_for(session, actor, each.steps)]
-    return page.model_copy(update={"items": shown})
+        items = [each for each in page.items if not await redactor_for(session, actor, each.steps)]
+    return page.model_copy(update={"items": items})
 
 
 async def proposal_for(
@@ -86,13 +86,13 @@ async def proposal_for(
     decisions = await session.scalars(
         sa.select(DecisionRow).where(DecisionRow.id.in_(evidence.decisions_for + evidence.decisions_against))
     )
-    requests = {each.id: each.query for each in decisions if each.query and may_read(catalog, actor, each)}
+    queries = {each.id: each.query for each in decisions if each.query and may_read(catalog, actor, each)}
 
     def readable(ids: list[str]) -> list[str]:
-        return list(dict.fromkeys(requests[id] for id in ids if id in requests))[:_CASES_EACH_WAY]
+        return list(dict.fromkeys(queries[id] for id in ids if id in queries))[:_MAX_CASES]
 
-    asked = readable(evidence.decisions_for)
-    against = dict.fromkeys(evidence.examples_against + readable(evidence.decisions_against))
+    queries_for = readable(evidence.decisions_for)
+    queries_against = dict.fromkeys(evidence.examples_against + readable(evidence.decisions_against))
     return Proposal(
         **{name: getattr(evidence, name) for name in Evidence.model_fields},
         id=skill.id,
@@ -102,8 +102,10 @@ async def proposal_for(
         description=version.manifest.description,
         mined_at=row.mined_at,
         example_traces=[trace_id for trace_id in await session.scalars(traces) if trace_id],
-        cases_for=[GoldenCase(query=query, expected=skill.id) for query in asked],
+        cases_for=[GoldenCase(query=query, expected=skill.id) for query in queries_for],
         cases_against=[
-            GoldenCase(query=query, forbidden=skill.id) for query in against if query not in asked
+            GoldenCase(query=query, forbidden=skill.id)
+            for query in queries_against
+            if query not in queries_for
         ],
     )

@@ -1,27 +1,27 @@
-"""Finds the sequences that recur. Two skills belong together if they keep one order, and something ties them."""
+"""Finds recurring sequences of skills. Two belong together if they keep one order, and are related."""
 
 import math
 from collections import Counter, defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from skill_registry_server.insight.mining.flow import Link, ObservedStep, find_links, handed_over
+from skill_registry_server.insight.mining.flow import Link, TracedCall, find_links, passed_values
 from skill_registry_server.manifest.executors.composite import MAX_STEPS
 
-IN_ORDER = 0.75
-CHANCE = 0.02
-"""That shuffled traffic shows any pair in order at all."""
-TOGETHER = 0.6
-LIFT = 1.5
+MIN_IN_ORDER = 0.75
+SIGNIFICANCE = 0.02
+"""The accepted probability that shuffled traffic shows any pair in order."""
+MIN_TOGETHER = 0.6
+MIN_LIFT = 1.5
 _VARIANT = 4
-"""A sequence this many times rarer than one that it overlaps is taken for that one, unless data says otherwise."""
-_TRACES_TRIED = 200
+"""A sequence this many times rarer than one that it overlaps is a variant of it, unless data flow differs."""
+_SAMPLE_SIZE = 200
 _ABOVE_CHANCE = 4
 
 
 class Workflow(NamedTuple):
     skills: tuple[str, ...]
-    traces: list[list[ObservedStep]]
+    traces: list[list[TracedCall]]
     links: dict[str, dict[str, Link]]
     """By skill and argument. An argument that has none came from the request."""
 
@@ -41,38 +41,39 @@ class Workflow(NamedTuple):
         }
 
 
-def find_workflows(traces: list[list[ObservedStep]], min_traces: int) -> list[Workflow]:
-    """The most frequent first. Give the newest traces first, as those still have their payloads."""
+def find_workflows(traces: list[list[TracedCall]], min_traces: int) -> list[Workflow]:
+    """Find the workflows, most frequent first. Pass the newest traces first: they still have payloads."""
     orders = [list(dict.fromkeys(call.skill for call in calls)) for calls in traces]
-    before: dict[tuple[str, str], list[list[ObservedStep]]] = defaultdict(list)
+    before: dict[tuple[str, str], list[list[TracedCall]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         for pair in combinations(order, 2):
             before[pair].append(calls)
     frequency = Counter(skill for order in orders for skill in order)
-    frequent = {pair: found for pair, found in before.items() if len(found) >= min_traces}
-    bound = {
+    frequent = {pair: matches for pair, matches in before.items() if len(matches) >= min_traces}
+    related = {
         pair
-        for pair, found in frequent.items()
-        if _keeps_order(len(found), len(before.get(pair[::-1], ())), len(frequent))
-        and _is_tied(pair, found, frequency, len(traces))
+        for pair, matches in frequent.items()
+        if _keeps_order(len(matches), len(before.get(pair[::-1], ())), len(frequent))
+        and _is_related(pair, matches, frequency, len(traces))
     }
-    handovers = {
+    passed = {
         pair: names
-        for pair, found in frequent.items()
-        if pair not in bound and (names := _handovers(pair, found, before.get(pair[::-1], []), len(frequent)))
+        for pair, matches in frequent.items()
+        if pair not in related
+        and (names := _passed_arguments(pair, matches, before.get(pair[::-1], []), len(frequent)))
     }
 
-    runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[ObservedStep]]]] = defaultdict(list)
+    runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[TracedCall]]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         pairs = [
             pair
             for pair in combinations(order, 2)
-            if pair in bound or (pair in handovers and _hands_over(calls, pair, handovers[pair]))
+            if pair in related or (pair in passed and _passes_data(calls, pair, passed[pair]))
         ]
-        for group in _groups(pairs):
+        for group in _connected_groups(pairs):
             runs[group].append((tuple(skill for skill in order if skill in group), calls))
-    common = {group: found for group, found in runs.items() if len(found) >= min_traces}
-    candidates = {group: _workflow(found) for group, found in common.items() if len(group) <= MAX_STEPS}
+    common = {group: matches for group, matches in runs.items() if len(matches) >= min_traces}
+    candidates = {group: _workflow(matches) for group, matches in common.items() if len(group) <= MAX_STEPS}
     workflows = [workflow for workflow in candidates.values() if not _is_variant(workflow, candidates)]
     return sorted(workflows, key=lambda workflow: (-len(workflow.traces), workflow.skills))
 
@@ -80,59 +81,65 @@ def find_workflows(traces: list[list[ObservedStep]], min_traces: int) -> list[Wo
 def _keeps_order(forward: int, backward: int, pairs_tested: int) -> bool:
     share = forward / (forward + backward)
     # Chernoff's bound on the chance that a fair coin falls so unevenly.
-    surprise = forward * math.log(2 * share) + (backward * math.log(2 - 2 * share) if backward else 0)
-    return share >= IN_ORDER and math.exp(-surprise) * pairs_tested <= CHANCE
+    divergence = forward * math.log(2 * share) + (backward * math.log(2 - 2 * share) if backward else 0)
+    return share >= MIN_IN_ORDER and math.exp(-divergence) * pairs_tested <= SIGNIFICANCE
 
 
-def _is_tied(
-    pair: tuple[str, str], traces: list[list[ObservedStep]], frequency: Counter[str], total: int
+def _is_related(
+    pair: tuple[str, str], traces: list[list[TracedCall]], frequency: Counter[str], total: int
 ) -> bool:
-    """Each seldom comes without the other, or a result is passed on, or they share an argument."""
+    """Whether two skills seldom occur apart, pass a result on, or share an argument."""
     low, high = sorted(len(traces) / frequency[skill] for skill in pair)
-    if low >= TOGETHER:
+    if low >= MIN_TOGETHER:
         return True
-    # Something like a user's id is shared by unrelated calls too, so those must also attract each other.
-    attract = high >= TOGETHER or len(traces) >= LIFT * frequency[pair[0]] * frequency[pair[1]] / total
-    links = find_links(traces[:_TRACES_TRIED], pair[:1], pair[1])
-    return any(link.source.in_result or attract for link in links.values())
+    # Something like a user's id is shared by unrelated calls too, so those must also be correlated.
+    correlated = (
+        high >= MIN_TOGETHER or len(traces) >= MIN_LIFT * frequency[pair[0]] * frequency[pair[1]] / total
+    )
+    links = find_links(traces[:_SAMPLE_SIZE], pair[:1], pair[1])
+    return any(link.source.in_result or correlated for link in links.values())
 
 
-def _handovers(
+def _passed_arguments(
     pair: tuple[str, str],
-    forward: list[list[ObservedStep]],
-    backward: list[list[ObservedStep]],
+    forward: list[list[TracedCall]],
+    backward: list[list[TracedCall]],
     pairs_tested: int,
 ) -> set[str]:
-    """The arguments by which data passes. Busy skills meet by chance too often for their order alone to tell."""
-    share = min(1, _TRACES_TRIED / len(forward))
-    traces = [calls for found in (forward, backward) for calls in found[: math.ceil(share * len(found))]]
-    ways: Counter[tuple[str, bool]] = Counter()
+    """Find the arguments that take the first skill's results. For busy skills, order alone proves nothing."""
+    share = min(1, _SAMPLE_SIZE / len(forward))
+    traces = [
+        calls for matches in (forward, backward) for calls in matches[: math.ceil(share * len(matches))]
+    ]
+    directions: Counter[tuple[str, bool]] = Counter()
     by_chance: Counter[str] = Counter()
     for calls, unrelated in zip(traces, traces[len(traces) // 2 :] + traces, strict=False):
-        givers, place = _calls_of(pair[0], calls), {id(call): n for n, call in enumerate(calls)}
-        found = handed_over(givers, _calls_of(pair[1], calls))
-        ways.update({(name, place[id(giver)] < place[id(taker)]) for giver, taker, name in found})
-        by_chance.update({name for *_, name in handed_over(givers, _calls_of(pair[1], unrelated))})
+        producers, position = _calls_of(pair[0], calls), {id(call): n for n, call in enumerate(calls)}
+        matches = passed_values(producers, _calls_of(pair[1], calls))
+        directions.update(
+            {(name, position[id(producer)] < position[id(consumer)]) for producer, consumer, name in matches}
+        )
+        by_chance.update({name for *_, name in passed_values(producers, _calls_of(pair[1], unrelated))})
     return {
         name
-        for (name, in_order), count in ways.items()
+        for (name, in_order), count in directions.items()
         if in_order
         and count > _ABOVE_CHANCE * by_chance[name]
-        and _keeps_order(count, ways[name, False], pairs_tested)
+        and _keeps_order(count, directions[name, False], pairs_tested)
     }
 
 
-def _hands_over(calls: list[ObservedStep], pair: tuple[str, str], names: set[str]) -> bool:
-    """Once a trace's payloads have expired, its order is all there is to go by."""
-    found = handed_over(_calls_of(pair[0], calls), _calls_of(pair[1], calls))
-    return not any(call.arguments for call in calls) or any(name in names for *_, name in found)
+def _passes_data(calls: list[TracedCall], pair: tuple[str, str], names: set[str]) -> bool:
+    """Whether this trace passes data between the pair. Assumed once its payloads have expired."""
+    matches = passed_values(_calls_of(pair[0], calls), _calls_of(pair[1], calls))
+    return not any(call.arguments for call in calls) or any(name in names for *_, name in matches)
 
 
-def _calls_of(skill: str, calls: list[ObservedStep]) -> list[ObservedStep]:
+def _calls_of(skill: str, calls: list[TracedCall]) -> list[TracedCall]:
     return [call for call in calls if call.skill == skill]
 
 
-def _groups(pairs: list[tuple[str, str]]) -> list[frozenset[str]]:
+def _connected_groups(pairs: list[tuple[str, str]]) -> list[frozenset[str]]:
     group_of: dict[str, frozenset[str]] = {}
     for pair in pairs:
         joined = frozenset(pair).union(*(group_of.get(skill, ()) for skill in pair))
@@ -141,7 +148,7 @@ def _groups(pairs: list[tuple[str, str]]) -> list[frozenset[str]]:
 
 
 def _is_variant(workflow: Workflow, candidates: dict[frozenset[str], Workflow]) -> bool:
-    """Another workflow with a step lost or a stray call added, two in one trace, or steps that met by chance."""
+    """Whether it is another workflow with a call lost or added, two in one trace, or a coincidence."""
     group, count = frozenset(workflow.skills), len(workflow.traces)
     parts = [other for other, each in candidates.items() if other < group and len(each.traces) > count]
     if group == frozenset().union(*parts):
@@ -155,10 +162,10 @@ def _is_variant(workflow: Workflow, candidates: dict[frozenset[str], Workflow]) 
     return False
 
 
-def _workflow(runs: list[tuple[tuple[str, ...], list[ObservedStep]]]) -> Workflow:
+def _workflow(runs: list[tuple[tuple[str, ...], list[TracedCall]]]) -> Workflow:
     [(skills, _)] = Counter(order for order, _ in runs).most_common(1)
     traces = [calls for _, calls in runs]
-    tried = traces[:_TRACES_TRIED]
+    sample = traces[:_SAMPLE_SIZE]
     return Workflow(
-        skills, traces, {skill: find_links(tried, skills[:n], skill) for n, skill in enumerate(skills)}
+        skills, traces, {skill: find_links(sample, skills[:n], skill) for n, skill in enumerate(skills)}
     )

@@ -12,19 +12,19 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.insight.calls import overseen_by, within
-from skill_registry_server.insight.mining.flow import ObservedStep
+from skill_registry_server.insight.mining.flow import TracedCall
 from skill_registry_server.insight.period import Period
 
 MAX_TRACES = 10_000
-_MAX_CALLS_IN_A_TRACE = 60
+_MAX_CALLS_PER_TRACE = 60
 _PAYLOAD_CHARACTERS = 16 * 1024 * 1024
-_TRACES_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 
 async def successful_traces(
     session: AsyncSession, actor: Principal, period: Period
-) -> list[list[ObservedStep]]:
-    """Newest first. Once there are many payloads, older traces come without theirs."""
+) -> list[list[TracedCall]]:
+    """Load the successful traces, newest first. Past a size budget, older ones come without payloads."""
     marked = sa.select(OutcomeRow.trace_id, OutcomeRow.caller).filter_by(successful=True)
     if period.since:
         marked = marked.where(OutcomeRow.at >= period.since)
@@ -34,24 +34,24 @@ async def successful_traces(
     query = sa.select(CallRow.trace_id, CallRow.caller, CallRow.id, CallRow.key, CallRow.decision_id).where(
         CallRow.code == "ok", CallRow.source == "agent", overseen_by(actor), *within(period)
     )
-    traces: list[list[ObservedStep]] = []
-    room = _PAYLOAD_CHARACTERS
-    for wanted in batched(names, _TRACES_AT_ONCE):
-        columns = query.add_columns(CallRow.arguments, CallRow.result) if room > 0 else query
+    traces: list[list[TracedCall]] = []
+    budget = _PAYLOAD_CHARACTERS
+    for batch in batched(names, _BATCH_SIZE):
+        columns = query.add_columns(CallRow.arguments, CallRow.result) if budget > 0 else query
         rows = await session.execute(
-            columns.where(CallRow.trace_id.in_({trace_id for trace_id, _ in wanted}))
+            columns.where(CallRow.trace_id.in_({trace_id for trace_id, _ in batch}))
             .order_by(CallRow.id)
-            .limit(_TRACES_AT_ONCE * _MAX_CALLS_IN_A_TRACE)
+            .limit(_BATCH_SIZE * _MAX_CALLS_PER_TRACE)
         )
-        found: dict[tuple[str, ...], list[ObservedStep]] = defaultdict(list)
+        by_trace: dict[tuple[str, ...], list[TracedCall]] = defaultdict(list)
         for trace_id, caller, *fields in rows:
-            found[trace_id, caller].append(call := ObservedStep(*fields))
-            room -= len(call.arguments or "") + len(call.result or "")
-        traces += [found[name] for name in wanted if 0 < len(found[name]) <= _MAX_CALLS_IN_A_TRACE]
+            by_trace[trace_id, caller].append(call := TracedCall(*fields))
+            budget -= len(call.arguments or "") + len(call.result or "")
+        traces += [by_trace[name] for name in batch if 0 < len(by_trace[name]) <= _MAX_CALLS_PER_TRACE]
     return traces
 
 
-async def opening_decisions(session: AsyncSession, traces: Iterable[list[ObservedStep]]) -> list[str]:
+async def opening_decisions(session: AsyncSession, traces: Iterable[list[TracedCall]]) -> list[str]:
     """The id of the search that each trace began with, where there was one."""
     joins = (DecisionRow.trace_id == CallRow.trace_id) | (DecisionRow.id == CallRow.decision_id)
     query = (

@@ -1,4 +1,4 @@
-"""Reading what search and route decided, and saying whether it was right."""
+"""Reads recorded decisions, takes feedback on them, and turns them into golden cases."""
 
 import asyncio
 from datetime import datetime
@@ -30,7 +30,7 @@ from skill_registry_server.search.search import Mode
 from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import can_see_release
 
-_CALLS_SHOWN = 100
+_MAX_CALLS = 100
 
 
 class Feedback(Model):
@@ -86,58 +86,56 @@ class CaseFromDecision(Model, json_schema_extra={"examples": [{"expected": "orde
 async def read_decision(
     search: SearchService, call_log: CallLog, actor: Principal, decision_id: str
 ) -> DecisionWithCalls:
-    row = await _readable(search, actor, decision_id)
+    row = await _load_readable(search, actor, decision_id)
     await call_log.flush()
     joined = sa.select(CallRow.id, CallRow.key, CallRow.version, CallRow.code).where(
         CallRow.decision_id == row.id, CallRow.caller == row.caller
     )
     async with search.db.read() as session:
-        found = await session.execute(joined.order_by(CallRow.id).limit(_CALLS_SHOWN))
+        rows = await session.execute(joined.order_by(CallRow.id).limit(_MAX_CALLS))
     calls = [
-        JoinedCall(invocation_id=id, skill=_name(search.catalog, key), version=version, code=code)
-        for id, key, version, code in found
+        JoinedCall(invocation_id=id, skill=_skill_id(search.catalog, key), version=version, code=code)
+        for id, key, version, code in rows
         if _sees_all(actor, row) or _owns(search.catalog, actor, key)
     ]
-    return DecisionWithCalls(**dict(shown(search.catalog, actor, row)), calls=calls)
+    return DecisionWithCalls(**dict(decision_view(search.catalog, actor, row)), calls=calls)
 
 
 async def list_decisions(
-    search: SearchService, actor: Principal, wanted: DecisionFilter
+    search: SearchService, actor: Principal, filters: DecisionFilter
 ) -> Page[SearchDecision]:
-    """Newest first. Ops see everyone's; others their own."""
-    query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(wanted.limit + 1)
+    """List decisions, newest first. Ops see everyone's, and others their own."""
+    query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(filters.limit + 1)
     if not actor.has(Role.OPS):
         query = query.filter_by(caller=actor.name)
-    query = query.filter_by(**wanted.model_dump(include={"caller", "trace_id"}, exclude_none=True))
-    if wanted.unmatched:
+    query = query.filter_by(**filters.model_dump(include={"caller", "trace_id"}, exclude_none=True))
+    if filters.unmatched:
         query = query.filter_by(choice=None)
-    if wanted.cursor:
-        query = query.where(DecisionRow.id < wanted.cursor)
+    if filters.cursor:
+        query = query.where(DecisionRow.id < filters.cursor)
     await search.decisions.flush()
     async with search.db.read() as session:
-        decisions = [shown(search.catalog, actor, row) for row in await session.scalars(query)]
-    return Page[SearchDecision].cut(decisions, wanted, lambda decision: decision.id)
+        decisions = [decision_view(search.catalog, actor, row) for row in await session.scalars(query)]
+    return Page[SearchDecision].cut(decisions, filters, lambda decision: decision.id)
 
 
 async def give_feedback(
     search: SearchService, actor: Principal, decision_id: str, feedback: Feedback
 ) -> SearchDecision:
-    """Later feedback replaces earlier."""
-    row = await _readable(search, actor, decision_id)
-    row.feedback = feedback.model_dump() | {
-        "by": actor.name,
-        "comment": mask_text(feedback.comment or "") or None,
-    }
+    """Record feedback on a decision, replacing any earlier feedback."""
+    row = await _load_readable(search, actor, decision_id)
+    comment = mask_text(feedback.comment or "") or None
+    row.feedback = feedback.model_dump() | {"by": actor.name, "comment": comment}
     async with search.db.transaction() as session:
         await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
-    return shown(search.catalog, actor, row)
+    return decision_view(search.catalog, actor, row)
 
 
 async def case_from_decision(
     search: SearchService, tasks: Tasks, actor: Principal, decision_id: str, request: CaseFromDecision
 ) -> AddCasesResponse:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    row = await _readable(search, actor, decision_id)
+    row = await _load_readable(search, actor, decision_id)
     if row.query is None:
         raise Conflict("The text of this decision is no longer stored.", code="payload_expired")
     fields = request.model_dump(exclude_none=True) | {"query": row.intent or row.query}
@@ -152,14 +150,13 @@ async def case_from_decision(
     return await add_cases(search, tasks, actor, [case])
 
 
-async def _readable(search: SearchService, actor: Principal, decision_id: str) -> DecisionRow:
-    """For the caller, ops, and the team that owns the skill chosen."""
+async def _load_readable(search: SearchService, actor: Principal, decision_id: str) -> DecisionRow:
     await search.decisions.flush()
     for _ in range(5):
         async with search.db.read() as session:
             row = await session.get(DecisionRow, decision_id)
         now = search.db.clock.time()
-        # One that another worker has just made may still be on its way.
+        # One that another worker has just made may not be stored yet.
         if row or not first_id_at(now - 2) <= decision_id <= first_id_at(now + 2):
             break
         await asyncio.sleep(FLUSH_SECONDS)
@@ -169,6 +166,7 @@ async def _readable(search: SearchService, actor: Principal, decision_id: str) -
 
 
 def may_read(catalog: Catalog, actor: Principal, row: DecisionRow) -> bool:
+    """A decision is for its caller, ops, and the team that owns the chosen skill."""
     return _sees_all(actor, row) or _owns(catalog, actor, row.choice)
 
 
@@ -181,13 +179,13 @@ def _owns(catalog: Catalog, actor: Principal, key: str | None) -> bool:
     return skill is not None and actor.owns(skill.owner)
 
 
-def _name(catalog: Catalog, key: str) -> str:
+def _skill_id(catalog: Catalog, key: str) -> str:
     skill = catalog.skills.get(key)
     return skill.id if skill else key
 
 
-def shown(catalog: Catalog, actor: Principal, row: DecisionRow) -> SearchDecision:
-    """Leaves out the skills that are hidden from the reader now, even in a decision of the reader's own."""
+def decision_view(catalog: Catalog, actor: Principal, row: DecisionRow) -> SearchDecision:
+    """Build the decision that the actor sees, without the skills now hidden from them, even in their own."""
 
     def is_visible(skill_id: str) -> bool:
         skill = catalog.skills.find(skill_id)
@@ -202,5 +200,5 @@ def shown(catalog: Catalog, actor: Principal, row: DecisionRow) -> SearchDecisio
     feedback = decision.feedback
     if feedback and feedback.expected and feedback.by != actor.name and not is_visible(feedback.expected):
         feedback = feedback.model_copy(update={"expected": None})
-    choice = row.choice and (_name(catalog, row.choice) if is_visible(row.choice) else HIDDEN)
+    choice = row.choice and (_skill_id(catalog, row.choice) if is_visible(row.choice) else HIDDEN)
     return decision.model_copy(update={"candidates": candidates, "choice": choice, "feedback": feedback})

@@ -1,4 +1,7 @@
-"""Indexing and ranking, with no database and no network. Importing it loads numpy."""
+"""Indexing and ranking, with no database and no network. Importing it loads numpy.
+
+A score is (meaning + keywords) x factors - penalty. The factors are in factors.py, and the rest in ranking.py.
+"""
 
 import os
 

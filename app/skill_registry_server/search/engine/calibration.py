@@ -1,4 +1,4 @@
-"""What a model's cosines mean, learnt from a few sentences, so that one set of thresholds suits any model."""
+"""Rescales a model's cosines, from a few sample sentences, so that one set of thresholds suits any model."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,7 +20,7 @@ _ENGLISH = [
 _CHINESE = ["明天会下雨吗", "把钱退给我", "我肚子饿了", "这件衣服多少钱", "电脑坏了", "我头很疼"]
 _REWORDED = ["查询气象预报", "申请返还货款", "想吃点东西", "外套的价格", "计算机出故障", "需要看医生"]
 _NOISE = ["qwzx jkfh vbnm", "xkq zzvw pfft", "lkjh gfds 8f3k", "blorg snarf wibble", "aaaa bbbb", "jj kk ll"]
-PROBES = [*_ENGLISH, *_CHINESE, *_REWORDED, *_NOISE]
+SAMPLES = [*_ENGLISH, *_CHINESE, *_REWORDED, *_NOISE]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,10 @@ class Calibration:
     """The cosine of texts that have nothing in common: near 0 for some models, 0.7 for others."""
     reads_chinese: bool = False
     noise: Floats | None = None
-    """Where nonsense lands. It is close to any skill with an odd name."""
+    """The mean vector of gibberish, which is close to any skill with an odd name."""
 
     @classmethod
-    def from_probes(cls, vectors: Floats) -> Self:
+    def from_samples(cls, vectors: Floats) -> Self:
         english, chinese, reworded, noise = np.split(vectors, 4)
         others = ~np.eye(len(english), dtype=bool)
         unrelated = min(float((english @ english.T)[others].mean()), 0.95)
@@ -41,19 +41,19 @@ class Calibration:
         return cls(unrelated, margin / (1 - unrelated) > 0.2, unit(noise.sum(axis=0)))
 
     def meaning(self, cosines: Floats) -> Floats:
-        """0 for unrelated texts, 1 for equal ones."""
+        """Rescale cosines to 0 for unrelated texts, and 1 for equal ones."""
         return np.maximum((cosines - self.unrelated) / (1 - self.unrelated), 0, dtype=np.float32)
 
-    def nonsense(self, vector: Floats) -> float:
+    def noise_similarity(self, vector: Floats) -> float:
         return 0.0 if self.noise is None else float(self.meaning(vector @ self.noise))
 
     def readable(self, text: str) -> str:
-        """What is worth encoding: to an English model, all Chinese looks alike."""
+        """Drop the text that the model cannot read: to an English model, all Chinese looks alike."""
         if self.reads_chinese or text.isascii():
             return text
         left = without_chinese(text)
         return left if any(map(str.isalpha, left)) else ""
 
-    def understood(self, request: str) -> float:
-        """The share of its words that the model reads."""
-        return 1.0 if self.reads_chinese else 1 - chinese_share(request)
+    def coverage(self, query: str) -> float:
+        """The share of the query's words that the model can read."""
+        return 1.0 if self.reads_chinese else 1 - chinese_share(query)

@@ -1,4 +1,4 @@
-"""BM25 over rows that come and go one at a time."""
+"""A BM25 index whose rows are added and removed one at a time."""
 
 import math
 from array import array
@@ -9,8 +9,8 @@ import numpy as np
 from skill_registry_server.search.engine.text import Terms
 from skill_registry_server.search.engine.vectors import Floats
 
-SATURATION = 1.5
-LENGTH_EFFECT = 0.6
+SATURATION = 1.5  # BM25's k1
+LENGTH_EFFECT = 0.6  # BM25's b
 HINT_WEIGHT = 0.4
 
 
@@ -31,48 +31,49 @@ class KeywordIndex:
             postings.append(_posting(row, count))
 
     def remove(self, row: int, counts: Mapping[str, int]) -> None:
-        """Takes back exactly what `add` was given."""
+        """Remove a row. `counts` must equal what `add` was given."""
         for term, count in counts.items():
             postings, posting = self._postings[term], _posting(row, count)
-            # A version that was only tried is at the end.
+            # A version that was only previewed is at the end.
             del postings[-1 if postings[-1] == posting else postings.index(posting)]
             if not postings:
                 del self._postings[term]
 
     def scores(self, queries: list[Terms], counted: Floats) -> Floats:
-        """A line for each query, with a score for each row; 0 for those that share only hints with it.
+        """Score each query (first axis) against each row. A row that shares only hints with it gets 0.
 
-        `counted` is 1 for the rows that rarity and the usual length are taken from, and 0 for the rest,
-        so that no score tells of a skill that the caller may not use.
+        `counted` is 1 for the rows that IDF and the average length are computed from, and 0 for the rest,
+        so that no score reveals a skill that the caller may not use.
         """
-        lines = np.zeros((len(queries), len(counted)), np.float32)
+        scores = np.zeros((len(queries), len(counted)), np.float32)
         if not (skills := np.count_nonzero(counted)):
-            return lines
+            return scores
         lengths = self._lengths[: len(counted)]
         relative = lengths * np.float32(skills / max(float(lengths @ counted), 1))
         dampings = 10 * SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
-        for line, query in zip(lines, queries, strict=True):
-            words, hints = self._lists(query.words), self._lists(query.hints)
+        for query_scores, query in zip(scores, queries, strict=True):
+            words, hints = self._postings_of(query.words), self._postings_of(query.hints)
             if not words:
                 continue
             sizes = np.array([len(postings) for postings in (*words, *hints)])
             ends = sizes.cumsum()
             postings = np.frombuffer(b"".join([*words, *hints]), np.uint32)
             rows, counts = (postings >> 8).astype(np.intp), (postings & 255).astype(np.float32)
-            weights = _rarity(np.add.reduceat(counted[rows], ends - sizes), int(skills))
+            weights = _idf(np.add.reduceat(counted[rows], ends - sizes), int(skills))
             weights[len(words) :] *= HINT_WEIGHT
-            line[rows[: ends[len(words) - 1]]] = 1
-            line *= np.bincount(rows, weights.repeat(sizes) * counts / (counts + dampings[rows]), len(line))
-        return lines
+            query_scores[rows[: ends[len(words) - 1]]] = 1
+            gains = weights.repeat(sizes) * counts / (counts + dampings[rows])
+            query_scores *= np.bincount(rows, gains, len(counted))
+        return scores
 
-    def _lists(self, terms: list[str]) -> list["array[int]"]:
+    def _postings_of(self, terms: list[str]) -> list["array[int]"]:
         return [*filter(None, map(self._postings.get, dict.fromkeys(terms)))]
 
 
-def _rarity(holders: Floats, skills: int) -> Floats:
-    """1 for a term of one skill at most, falling toward 0, whatever the size of the catalog."""
-    rarity: Floats = np.log((skills + 1) / (np.maximum(holders, 1) + 0.5), dtype=np.float32)
-    return rarity / math.log((skills + 1) / 1.5)
+def _idf(frequencies: Floats, skills: int) -> Floats:
+    """Inverse document frequency, scaled to 1 for a term of one skill, whatever the size of the catalog."""
+    idf: Floats = np.log((skills + 1) / (np.maximum(frequencies, 1) + 0.5), dtype=np.float32)
+    return idf / math.log((skills + 1) / 1.5)
 
 
 def _posting(row: int, count: int) -> int:

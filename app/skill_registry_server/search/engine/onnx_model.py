@@ -1,7 +1,7 @@
 """A sentence-embedding model in ONNX form, from the hub or a folder. Every call blocks."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._inputs = [each.name for each in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._first_token_only = bool(
             pooling and jsontext.decode(pooling.read_bytes()).get("pooling_mode_cls_token")
@@ -37,14 +37,14 @@ class OnnxModel:
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
 
-    def encode(self, texts: list[str]) -> Floats:
-        """One text at a time: in a quantised model, a text's vector would depend on the rest of its batch."""
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Encode one text at a time, since a quantised model's vectors depend on the rest of the batch."""
         return np.array([self._encode(text) for text in texts])
 
     def _encode(self, text: str) -> Floats:
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=Truncation(MAX_TOKENS)).ids])
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         if tokens.ndim == 1:
             return unit(tokens)
         return unit(tokens[0] if self._first_token_only else self.token_weights[ids[0]] @ tokens)
@@ -55,7 +55,7 @@ def _is_filler(token: str) -> bool:
 
 
 def load(name: str, cache: Path) -> OnnxModel:
-    """A model that was downloaded before loads without a word to the hub."""
+    """Load a model from a folder or the hub. A cached one loads without any network request."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         finders: list[FileFinder] = [lambda file: folder / file if (folder / file).is_file() else None]
@@ -71,8 +71,8 @@ def load(name: str, cache: Path) -> OnnxModel:
 def _cached(name: str, cache: Path, file: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(name, file, cache_dir=cache)
-    return Path(found) if isinstance(found, str) else None
+    path = try_to_load_from_cache(name, file, cache_dir=cache)
+    return Path(path) if isinstance(path, str) else None
 
 
 def _downloaded(name: str, cache: Path, file: str) -> Path | None:
@@ -85,7 +85,7 @@ def _downloaded(name: str, cache: Path, file: str) -> Path | None:
         return Path(hf_hub_download(name, file, cache_dir=cache))
     except EntryNotFoundError as error:
         # The same error stands for a hub that cannot be reached, and for a mirror's plain 404.
-        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
-        if isinstance(answer, HfHubHTTPError) and answer.response.status_code == 404:
+        cause = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code == 404:
             return None
         raise

@@ -1,4 +1,4 @@
-"""Cutting English and Chinese text into terms and sentences."""
+"""Splits English and Chinese text into terms and sentences."""
 
 import re
 import unicodedata
@@ -60,7 +60,7 @@ def terms(text: str) -> Terms:
 def content_words(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    return [word for word in _WORD.findall(spaced(text).lower()) if word not in STOP_WORDS]
+    return [word for word in _WORD.findall(split_identifiers(text).lower()) if word not in STOP_WORDS]
 
 
 @lru_cache(maxsize=20_000)
@@ -69,19 +69,19 @@ def stem(word: str) -> str:
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
-def spaced(text: str) -> str:
-    """Turns `getOrder` and `get_order` into two words."""
+def split_identifiers(text: str) -> str:
+    """Turn `getOrder` and `get_order` into two words."""
     return _CAMEL_HUMP.sub(" ", text).replace("_", " ")
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences that say something, or none if there is only one. The last one takes any excess."""
-    found = [part.strip() for part in _SENTENCE_END.split(text)]
-    if len(found) > 1:
-        found = [part for part in found if terms(part).words]
-    if len(found) > MAX_SENTENCES:
-        found[MAX_SENTENCES - 1 :] = [" ".join(found[MAX_SENTENCES - 1 :])]
-    return found if len(found) > 1 else []
+    """Split into the sentences that have terms; none if there is only one. The last takes any excess."""
+    parts = [part.strip() for part in _SENTENCE_END.split(text)]
+    if len(parts) > 1:
+        parts = [part for part in parts if terms(part).words]
+    if len(parts) > MAX_SENTENCES:
+        parts[MAX_SENTENCES - 1 :] = [" ".join(parts[MAX_SENTENCES - 1 :])]
+    return parts if len(parts) > 1 else []
 
 
 def without_chinese(text: str) -> str:
@@ -89,6 +89,6 @@ def without_chinese(text: str) -> str:
 
 
 def chinese_share(text: str) -> float:
-    """Of its words. A Chinese word is about two characters long."""
+    """The share of the words that are Chinese, at about two characters a word."""
     chinese = sum(map(len, _CJK_RUN.findall(text))) / 2
     return chinese and chinese / (chinese + len(_WORD.findall(text)))

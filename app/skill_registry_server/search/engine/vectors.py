@@ -1,4 +1,4 @@
-"""The engine's arrays."""
+"""Array types, and vector normalisation."""
 
 from collections.abc import Mapping
 

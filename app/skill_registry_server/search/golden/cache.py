@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.db.tables.search import CaseRow
 
-# Cases never change, so these tell whether any came or went. A revision alone can recur after a failover.
+# Cases never change, so these tell whether any were added or deleted. A revision alone can recur after a failover.
 _STAMP = sa.select(sa.func.count(), sa.func.max(CaseRow.revision), sa.func.max(CaseRow.added_at))
 
 
@@ -15,7 +15,7 @@ class CaseCache:
         self._rows: list[CaseRow] = []
 
     async def all(self, session: AsyncSession) -> list[CaseRow]:
-        """A session asks the database once, however long its batch."""
+        """Return every case. The database is checked once for each session, however long its batch."""
         if "cases" not in session.info:
             stamp = tuple((await session.execute(_STAMP)).one())
             if stamp != self._stamp:
@@ -24,8 +24,3 @@ class CaseCache:
             session.info["cases"] = self._rows
         rows: list[CaseRow] = session.info["cases"]
         return rows
-
-
-def passes(case: CaseRow, best: str | None) -> bool:
-    """Whether a case holds when the skill with this key comes first."""
-    return (best == case.key) != case.forbidden

@@ -20,7 +20,7 @@ from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.search import CaseRow
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.manifest.fields import SkillId, skill_key
-from skill_registry_server.search.choosing import is_missing
+from skill_registry_server.search.model_choice import is_missing
 from skill_registry_server.search.search import Text
 from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import (
@@ -33,7 +33,7 @@ from skill_registry_server.validation.arguments import ArgumentChecker
 
 MAX_CASES = 10_000
 _MAX_ERRORS = 100
-_ENCODING_SECONDS = 30
+_ENCODING_TIMEOUT = 30
 
 
 def _only_one(value: Any) -> Any:
@@ -95,6 +95,7 @@ class CaseFilter(Paging):
 
 
 def case_fields(row: CaseRow, skill_id: str) -> dict[str, Any]:
+    """The fields of `CaseRecord`."""
     named = {"expected": None, "forbidden": None, "forbidden" if row.forbidden else "expected": skill_id}
     return named | {name: getattr(row, name) for name in CaseRecord.model_fields.keys() - named.keys()}
 
@@ -102,10 +103,10 @@ def case_fields(row: CaseRow, skill_id: str) -> dict[str, Any]:
 async def add_cases(
     search: SearchService, tasks: Tasks, actor: Principal, cases: list[GoldenCase]
 ) -> AddCasesResponse:
-    """All or none. Authors add cases for their teams' skills; reviewers and ops for any."""
+    """Add all the cases or none. Authors add them for their teams' skills; reviewers and ops for any."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     async with search.db.read() as session:
-        await _check(search.settings, session, actor, cases)
+        await _validate(search.settings, session, actor, cases)
     ids = [case.digest for case in cases]
     async with search.db.change(actor.name, wait=False) as change:
         known = set(await change.session.scalars(sa.select(CaseRow.id).where(CaseRow.id.in_(ids))))
@@ -120,11 +121,11 @@ async def add_cases(
             ]
             await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
     encoding = tasks.keep(_encode_ahead(search, [case.query for case in new.values()]))
-    await asyncio.wait([encoding], timeout=_ENCODING_SECONDS)
+    await asyncio.wait([encoding], timeout=_ENCODING_TIMEOUT)
     return AddCasesResponse(ids=ids, added=len(new))
 
 
-async def _check(
+async def _validate(
     settings: Settings, session: AsyncSession, actor: Principal, cases: list[GoldenCase]
 ) -> None:
     await load_skills(session, {case.key for case in cases})
@@ -132,39 +133,38 @@ async def _check(
     checkers: dict[str, ArgumentChecker] = {}
     errors: list[FieldError] = []
     for number, case in enumerate(cases):
-        place = f"/cases/{number}"
+        pointer = f"/cases/{number}"
         if len(case.query) > limit:
-            errors.append(FieldError(f"{place}/query", f"may have {limit} characters"))
+            errors.append(FieldError(f"{pointer}/query", f"may have {limit} characters"))
         skill = await find_skill(session, case.key)
         visible = visible_versions(actor, skill) if skill else []
         if skill is None or not visible:
-            errors.append(FieldError(place, f"there is no skill {case.expected or case.forbidden}"))
+            errors.append(FieldError(pointer, f"there is no skill {case.expected or case.forbidden}"))
             continue
         actor.require_owner(skill.owner, Role.REVIEWER, Role.OPS)
         if case.arguments:
             checker = checkers.get(case.key) or ArgumentChecker(visible[0].manifest.parameters)
             checkers[case.key] = checker
             wrong = [error for error in checker.check(case.arguments).errors if not is_missing(error)]
-            errors += [FieldError(f"{place}/arguments{error.pointer}", error.detail) for error in wrong]
+            errors += [FieldError(f"{pointer}/arguments{error.pointer}", error.detail) for error in wrong]
     if errors:
-        raise Invalid(f"No case was added: there are {len(errors)} fault(s).", errors=errors[:_MAX_ERRORS])
+        raise Invalid(f"No case was added: there are {len(errors)} error(s).", errors=errors[:_MAX_ERRORS])
 
 
 async def _encode_ahead(search: SearchService, queries: list[str]) -> None:
-    """So that the next publication need not."""
+    """Encode new cases now, so that the next publication need not."""
     with logged("golden cases"):
-        guard = await search.guard()
-        await guard.prepare(queries, hybrid=not guard.indexer.embeddings.problem)
+        runner = await search.runner()
+        await runner.prepare(queries, hybrid=not runner.indexer.embeddings.degraded_reason)
 
 
 async def delete_case(db: Database, actor: Principal, case_id: str) -> CaseRecord:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     async with db.change(actor.name, wait=False) as change:
         visible = await _visible_cases(change.session, actor)
-        found = (await change.session.execute(visible.where(CaseRow.id == case_id))).first()
-        if found is None:
+        if not (match := (await change.session.execute(visible.where(CaseRow.id == case_id))).first()):
             raise NotFound(f"There is no case {case_id}.", code="case_not_found")
-        row, skill_id, owner = found
+        row, skill_id, owner = match
         # Otherwise an author could clear the way for their own skill.
         if row.added_by != actor.name and not actor.has(Role.REVIEWER, Role.OPS):
             raise Forbidden(f"Only {row.added_by}, who added it, a reviewer or ops can delete this case.")
@@ -173,22 +173,20 @@ async def delete_case(db: Database, actor: Principal, case_id: str) -> CaseRecor
     return CaseRecord(**case_fields(row, skill_id))
 
 
-async def list_cases(db: Database, actor: Principal, wanted: CaseFilter) -> Page[CaseRecord]:
+async def list_cases(db: Database, actor: Principal, filters: CaseFilter) -> Page[CaseRecord]:
     actor.require(*PEOPLE)
-    conditions = [CaseRow.id > (wanted.cursor or "")]
-    if wanted.skill:
-        conditions.append(CaseRow.key == skill_key(wanted.skill))
-    if wanted.owner:
-        conditions.append(SkillRow.owner == wanted.owner)
+    conditions = [CaseRow.id > (filters.cursor or "")]
+    if filters.skill:
+        conditions.append(CaseRow.key == skill_key(filters.skill))
+    if filters.owner:
+        conditions.append(SkillRow.owner == filters.owner)
     async with db.read() as session:
         query = (await _visible_cases(session, actor)).where(*conditions)
-        rows = await session.execute(query.order_by(CaseRow.id).limit(wanted.limit + 1))
+        rows = await session.execute(query.order_by(CaseRow.id).limit(filters.limit + 1))
     records = [CaseRecord(**case_fields(row, skill_id)) for row, skill_id, _ in rows]
-    return Page[CaseRecord].cut(records, wanted, lambda record: record.id)
+    return Page[CaseRecord].cut(records, filters, lambda record: record.id)
 
 
 async def _visible_cases(session: AsyncSession, actor: Principal) -> sa.Select[CaseRow, str, str]:
-    cases = sa.select(CaseRow, SkillRow.id, SkillRow.owner)
-    return cases.join(SkillRow, SkillRow.key == CaseRow.key).where(
-        await any_version_visible_to(session, actor)
-    )
+    cases = sa.select(CaseRow, SkillRow.id, SkillRow.owner).join(SkillRow, SkillRow.key == CaseRow.key)
+    return cases.where(await any_version_visible_to(session, actor))

@@ -17,13 +17,13 @@ from skill_registry_server.skills.lookup import can_see_release, version_for
 if TYPE_CHECKING:
     from skill_registry_server.search.engine.overlaps import Overlaps
 
-_FINDINGS = 3
+_MAX_FINDINGS = 3
 
 
 class Collision(Model):
     skills: tuple[str, str]
-    overlap: float = Field(description="From 0 to 1: how well one answers to the other's own words, at most.")
-    examples: list[str] = Field(description="The examples and triggers that they would fight over.")
+    overlap: float = Field(description="From 0 to 1: how well one matches the other's own texts, at best.")
+    examples: list[str] = Field(description="The examples and triggers that both would match.")
 
 
 class Collisions(Model):
@@ -46,66 +46,60 @@ async def version_collisions(
 
 
 async def collision_findings(search: SearchService, actor: Principal, manifest: Manifest) -> list[Finding]:
-    """For the submitter alone. They are not stored: other readers may see other skills."""
-    # Encoding would double a registration's time, and skills that share hardly a word seldom collide.
-    if not (search.catalog.skills and await (await search.guard()).has_rival_in_words(manifest)):
+    """Tell a submitter of collisions. They are not stored, since other readers may see other skills."""
+    if not search.catalog.skills:
         return []
     findings = []
-    for collision in (await _collisions_with(search, actor, manifest)).items[:_FINDINGS]:
-        fought_over = ", ".join(map(excerpt, collision.examples[:3]))
-        fight = f", and they would fight over {fought_over}" if fought_over else ""
+    # Encoding would double a registration's time, and skills that share hardly a word seldom collide.
+    for collision in (await _collisions_with(search, actor, manifest, screen=True)).items[:_MAX_FINDINGS]:
+        examples = ", ".join(map(excerpt, collision.examples[:3]))
+        detail = f", and both would match {examples}" if examples else ""
         message = (
-            f"It overlaps {collision.skills[1]}{fight}. "
+            f"It overlaps {collision.skills[1]}{detail}. "
             "Merge them, or say how they differ in `description` and `when_not_to_use`."
         )
         findings.append(Finding(code="collision", message=message, pointer="/description"))
     return findings
 
 
-async def all_collisions(search: SearchService, actor: Principal, wanted: CollisionFilter) -> Collisions:
+async def all_collisions(search: SearchService, actor: Principal, filters: CollisionFilter) -> Collisions:
     actor.require(*PEOPLE)
     skills = search.catalog.skills
-    visible = [
-        skill.current for skill in skills.values() if skill.current and can_see_release(actor, skill.current)
-    ]
-    guard = await search.guard()
-    rivalries, hybrid = await guard.rivalries([release.manifest for release in visible])
-    pairs = _pairs(rivalries, {release.skill.key: release.skill.id for release in visible})
-    if wanted.owner:
-        pairs = [
-            pair for pair in pairs if any(skills[skill_key(id)].owner == wanted.owner for id in pair.skills)
-        ]
-    return Collisions(items=pairs[: wanted.limit], total=len(pairs), mode="hybrid" if hybrid else "keyword")
+    current = (skill.current for skill in skills.values() if skill.current)
+    visible = [release for release in current if can_see_release(actor, release)]
+    overlaps, hybrid = await (await search.runner()).overlaps([release.manifest for release in visible])
+    pairs = _pairs(overlaps, {release.skill.key: release.skill.id for release in visible})
+    if owner := filters.owner:
+        pairs = [pair for pair in pairs if any(skills[skill_key(id)].owner == owner for id in pair.skills)]
+    return Collisions(items=pairs[: filters.limit], total=len(pairs), mode="hybrid" if hybrid else "keyword")
 
 
-async def _collisions_with(search: SearchService, actor: Principal, manifest: Manifest) -> Collisions:
-    rivalries, hybrid = await (await search.guard()).rivalries_with(manifest)
+async def _collisions_with(
+    search: SearchService, actor: Principal, manifest: Manifest, *, screen: bool = False
+) -> Collisions:
+    overlaps, hybrid = await (await search.runner()).overlaps_with(manifest, screen=screen)
     key = manifest.key
-    own = {other: {key: theirs[key]} for other, theirs in rivalries.items() if key in theirs}
-    currents = filter(None, (search.catalog.skills[other].current for other in rivalries[key]))
+    reverse = {other: {key: theirs[key]} for other, theirs in overlaps.items() if key in theirs}
+    currents = filter(None, (search.catalog.skills[other].current for other in overlaps[key]))
     ids = {release.skill.key: release.skill.id for release in currents if can_see_release(actor, release)}
-    pairs = _pairs({key: rivalries[key], **own}, {key: manifest.id, **ids})
+    pairs = _pairs({key: overlaps[key], **reverse}, {key: manifest.id, **ids})
     return Collisions(items=pairs, total=len(pairs), mode="hybrid" if hybrid else "keyword")
 
 
-def _pairs(rivalries: "Overlaps", ids: dict[str, str]) -> list[Collision]:
+def _pairs(overlaps: "Overlaps", ids: dict[str, str]) -> list[Collision]:
     """Each colliding pair of the skills in `ids` once, named in the order of `ids`."""
-    place = {key: number for number, key in enumerate(ids)}
+    position = {key: number for number, key in enumerate(ids)}
     colliding = {
-        (key, rival) if place[key] < place[rival] else (rival, key)
-        for key, rivals in rivalries.items()
-        for rival, rivalry in rivals.items()
-        if key in ids and rival in ids and rivalry.is_collision
+        (key, other) if position[key] < position[other] else (other, key)
+        for key, others in overlaps.items()
+        for other, overlap in others.items()
+        if key in ids and other in ids and overlap.is_collision
     }
     pairs = []
     for first, second in colliding:
-        sides = list(
-            filter(None, (rivalries.get(first, {}).get(second), rivalries.get(second, {}).get(first)))
-        )
+        sides = [overlaps[a][b] for a, b in ((first, second), (second, first)) if b in overlaps.get(a, ())]
         shares = {text: share for side in sides for text, share in side.requests.items()}
-        overlap = max([*shares.values(), *(side.description for side in sides)])
+        largest = round(max([*shares.values(), *(side.description for side in sides)]), 2)
         examples = sorted(shares, key=shares.__getitem__, reverse=True)
-        pairs.append(
-            Collision(skills=(ids[first], ids[second]), overlap=round(overlap, 2), examples=examples)
-        )
+        pairs.append(Collision(skills=(ids[first], ids[second]), overlap=largest, examples=examples))
     return sorted(pairs, key=lambda pair: (-pair.overlap, pair.skills))

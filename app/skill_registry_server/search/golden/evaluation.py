@@ -8,15 +8,15 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.permission import browsing
 from skill_registry_server.core import jsontext
 from skill_registry_server.db.paging import Page
-from skill_registry_server.search.choosing import ModelChoice, choose
 from skill_registry_server.search.golden.cases import CaseFilter, CaseRecord, list_cases
 from skill_registry_server.search.golden.gate import HIDDEN
+from skill_registry_server.search.model_choice import ModelChoice, choose
 from skill_registry_server.search.search import Mode
 from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import can_see_release
 
 CANDIDATES = 5
-_CHATS_AT_ONCE = 4
+_MODEL_PAGE_SIZE = 4
 
 
 class EvaluateRequest(CaseFilter, json_schema_extra={"examples": [{"with_model": False}]}):
@@ -34,13 +34,13 @@ class Evaluation(Page[CaseResult]):
 
 
 async def evaluate(search: SearchService, actor: Principal, request: EvaluateRequest) -> Evaluation:
-    """One page of cases. With the model, a page is short enough to be answered in one request."""
+    """Run one page of cases. With the chat model, pages are short enough to finish in one request."""
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
     with_model = request.with_model and search.chat.is_configured
-    limit = min(request.limit, _CHATS_AT_ONCE) if with_model else request.limit
+    limit = min(request.limit, _MODEL_PAGE_SIZE) if with_model else request.limit
     page = await list_cases(search.db, actor, request.model_copy(update={"limit": limit}))
-    guard = await search.guard()
-    shortlists, hybrid = await guard.shortlists([case.query for case in page.items], CANDIDATES)
+    tops, hybrid = await (await search.runner()).top([case.query for case in page.items], CANDIDATES)
+    shortlists = [[match.key for match in top] for top in tops]
 
     async def run(case: CaseRecord, keys: list[str]) -> CaseResult:
         currents = (search.catalog.skills[key].current for key in keys)
@@ -55,11 +55,8 @@ async def evaluate(search: SearchService, actor: Principal, request: EvaluateReq
             problems += _wrong_skill(case, chosen, "the model chose {}") or _wrong_arguments(case, choice)
         return CaseResult(**dict(case), passed=not problems, problems=problems)
 
-    runs = [
-        run(case, [match.key for match in found]) for case, found in zip(page.items, shortlists, strict=True)
-    ]
     return Evaluation(
-        items=await asyncio.gather(*runs),
+        items=await asyncio.gather(*map(run, page.items, shortlists)),
         next_cursor=page.next_cursor,
         mode="hybrid" if hybrid else "keyword",
         with_model=with_model,
@@ -75,7 +72,7 @@ def _wrong_arguments(case: CaseRecord, choice: ModelChoice) -> list[str]:
     if case.arguments is None or choice.release is None:
         return []
     given = choice.arguments or {}
-    # Mended as the model's were, so that "3" in a case equals 3.
+    # Coerced as the model's were, so that "3" in a case equals 3.
     expected = choice.release.parameters.check(case.arguments).arguments
     return [
         f"the model gave {name}={jsontext.dumps(given.get(name))}, not {jsontext.dumps(expected.get(name))}"

@@ -19,7 +19,6 @@ from skill_registry_server.db.tables.search import CaseRow, OverrideRow
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.lint.text import excerpt
-from skill_registry_server.search.golden.cache import passes
 from skill_registry_server.search.golden.cases import CaseRecord, case_fields
 from skill_registry_server.search.search import Mode
 from skill_registry_server.search.service import SearchService
@@ -63,10 +62,10 @@ class GateReport(Model):
 
 
 class OverrideGateRequest(ReasonRequest):
-    source_hash: str | None = Field(default=None, description="Refuses if the content is no longer this.")
+    source_hash: str | None = Field(default=None, description="Fails if the content has changed since.")
 
 
-class _Moved(NamedTuple):
+class _ChangedCase(NamedTuple):
     case: CaseRow
     kind: str
     before: str | None
@@ -91,7 +90,7 @@ class GateResult(NamedTuple):
     has_cases: bool
     findings: tuple[Finding, ...] = ()
     contends: bool = False
-    """Whether the version has a say in some case, so that another's replay must see it."""
+    """Whether the version can affect some case, so that other versions' replays must see it."""
 
 
 class GateOutdated(Conflict):
@@ -110,7 +109,7 @@ async def gate_report(search: SearchService, actor: Principal, skill_id: str, ve
 async def pass_gate(
     search: SearchService, follower: Follower, session: AsyncSession, actor: Principal, row: VersionRow
 ) -> GateResult:
-    """Raises if the version is blocked. Call it before the lock, and `require_current_gate` under it."""
+    """Replay the cases, and raise if one blocks. Call it before the lock, and `require_current_gate` under it."""
     # A session reads the cases once, so all its replays date from the first.
     if "gate_revision" not in session.info:
         await follower.catch_up()
@@ -118,9 +117,9 @@ async def pass_gate(
     report, _, contends = await _replay(search, session, actor, row)
     broken = len(report.right_to_wrong) + report.hidden_right_to_wrong
     if report.blocked:
-        shown = "".join(f" {_in_words(each)}" for each in report.right_to_wrong[:3])
+        examples = "".join(f" {_describe(each)}" for each in report.right_to_wrong[:3])
         raise Conflict(
-            f"{row.skill.id} {row.version} turns {broken} golden case(s) from right to wrong.{shown} Reword it, "
+            f"{row.skill.id} {row.version} turns {broken} golden case(s) from right to wrong.{examples} Reword it, "
             "add `when_not_to_use`, or ask a reviewer for `skill-registry gate --override REASON`.",
             code="routing_regression",
             report=report.model_dump(mode="json"),
@@ -140,17 +139,19 @@ async def require_current_gate(change: Change, gate: GateResult) -> None:
     """Raise `GateOutdated` if a change that the replay did not see could alter its result."""
     if gate.revision == change.revision - len(change.events):
         return
-    matters = EventRow.type == "case.added"
+    is_relevant = EventRow.type == "case.added"
     if gate.has_cases:
-        matters |= EventRow.type.in_(_RANKING_EVENTS)
-    if await change.session.scalar(sa.select(sa.exists().where(EventRow.revision > gate.revision, matters))):
+        is_relevant |= EventRow.type.in_(_RANKING_EVENTS)
+    if await change.session.scalar(
+        sa.select(sa.exists().where(EventRow.revision > gate.revision, is_relevant))
+    ):
         raise GateOutdated
 
 
 async def override_gate(
     search: SearchService, actor: Principal, skill_id: str, version: str, request: OverrideGateRequest
 ) -> GateReport:
-    """Accepts the regressions that this content has now. Any other still blocks it."""
+    """Accept the regressions that this content has now. Any other still blocks it."""
     actor.require(Role.REVIEWER)
     async with search.db.read() as session:
         row = await version_for(session, actor, skill_id, version)
@@ -172,57 +173,63 @@ async def override_gate(
 
 
 async def _replay(search: SearchService, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
-    outcomes: dict[int, RankChange] = {}
+    ranks: dict[int, RankChange] = {}
     mode: Mode | None = None
     if cases := await search.cases.all(session):
-        # Gives the connection back for the slow part.
+        # Releases the connection for the slow part.
         await session.commit()
-        guard = await search.guard()
+        runner = await search.runner()
         queries = [case.query for case in cases]
-        outcomes, hybrid = await guard.replay(queries, _superseded(search.catalog, row), row.manifest)
+        ranks, hybrid = await runner.replay(queries, _superseded(search.catalog, row), row.manifest)
         mode = "hybrid" if hybrid else "keyword"
 
-    moved = [each for n, outcome in outcomes.items() if (each := _judge(cases[n], outcome, row.key))]
-    broken = {each.case.id for each in moved if each.kind == "right_to_wrong"}
+    changed = [each for n, rank in ranks.items() if (each := _classify(cases[n], rank, row.key))]
+    broken = {each.case.id for each in changed if each.kind == "right_to_wrong"}
     override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
-    ids = await visible_ids(session, actor, (key for each in moved for key in each.keys))
-    shown: dict[str, list[ReplayedCase]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
-    for case, kind, *keys in moved:
+    ids = await visible_ids(session, actor, (key for each in changed for key in each.keys))
+    by_kind: dict[str, list[ReplayedCase]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
+    for case, kind, *keys in changed:
         if case.key in ids:
             before, after, runner_up = (key and ids.get(key, HIDDEN) for key in keys)
             fields = case_fields(case, ids[case.key])
-            shown[kind].append(ReplayedCase(**fields, before=before, after=after, runner_up=runner_up))
+            by_kind[kind].append(ReplayedCase(**fields, before=before, after=after, runner_up=runner_up))
     report = GateReport(
         source_hash=row.source_hash,
         cases=len(cases),
         mode=mode,
         blocked=bool(broken.difference(override.cases if override else ())),
-        hidden_right_to_wrong=len(broken) - len(shown["right_to_wrong"]),
+        hidden_right_to_wrong=len(broken) - len(by_kind["right_to_wrong"]),
         override=GateOverride.model_validate(override) if override else None,
-        **shown,
+        **by_kind,
     )
-    return _Replay(report, broken, bool(outcomes))
+    return _Replay(report, broken, bool(ranks))
 
 
 def _superseded(catalog: Catalog, row: VersionRow) -> Release | None:
-    """The version that agents would lose. A backport takes over only from those below it."""
+    """The version that this one would replace. A backport replaces only those below it."""
     skill = catalog.skills.get(row.key)
     stable = [each for each in skill.stable if each.version != row.version] if skill else []
     return next((each for each in stable if each.semver < row.semver), stable[-1] if stable else None)
 
 
-def _judge(case: CaseRow, outcome: "RankChange", key: str) -> _Moved | None:
-    before = outcome.before[0].key if outcome.before else None
-    after = outcome.after[0].key if outcome.after else None
-    runner_up = outcome.after[1].key if len(outcome.after) > 1 else None
-    was_right, is_right = passes(case, before), passes(case, after)
+def _classify(case: CaseRow, rank: "RankChange", key: str) -> _ChangedCase | None:
+    before = rank.before[0].key if rank.before else None
+    after = rank.after[0].key if rank.after else None
+    runner_up = rank.after[1].key if len(rank.after) > 1 else None
+    was_right, is_right = _passes(case, before), _passes(case, after)
     if was_right != is_right:
-        return _Moved(case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up)
-    is_close = runner_up is not None and outcome.after[1].score >= NEAR_TIE * outcome.after[0].score
-    if is_right and is_close and key in (after, runner_up) and not passes(case, runner_up):
-        return _Moved(case, "near_ties", before, after, runner_up)
+        return _ChangedCase(
+            case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up
+        )
+    is_close = runner_up is not None and rank.after[1].score >= NEAR_TIE * rank.after[0].score
+    if is_right and is_close and key in (after, runner_up) and not _passes(case, runner_up):
+        return _ChangedCase(case, "near_ties", before, after, runner_up)
     return None
 
 
-def _in_words(case: ReplayedCase) -> str:
+def _passes(case: CaseRow, best: str | None) -> bool:
+    return (best == case.key) != case.forbidden
+
+
+def _describe(case: ReplayedCase) -> str:
     return f"{excerpt(case.query)} would go to {case.after or 'no skill'}, not {case.before or 'no skill'}."

@@ -24,16 +24,16 @@ class ModelChoice:
     release: Release | None = None
     arguments: dict[str, Any] | None = None
     errors: list[FieldError] = field(default_factory=list)
-    said: str = ""
-    """What the model answered in place of a call."""
+    text: str = ""
+    """What the model replied in place of a call."""
 
     @property
     def missing(self) -> list[FieldError]:
         return [error for error in self.errors if is_missing(error)]
 
     @property
-    def can_be_mended(self) -> bool:
-        """Asking a model again for a value that the request lacks only makes it invent one."""
+    def is_worth_retrying(self) -> bool:
+        """Whether some error is not a missing value, which a model would only invent if asked again."""
         return len(self.errors) > len(self.missing)
 
 
@@ -42,6 +42,7 @@ def is_missing(error: FieldError) -> bool:
 
 
 async def choose(chat: Chat, request: str, skills: list[Access], today: date) -> ModelChoice:
+    """Ask the model to call one of the skills, and retry once if its call is invalid."""
     if not skills:
         return ModelChoice()
     by_name = {access.release.skill.id: access.release for access in skills}
@@ -50,27 +51,28 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
         {"role": "system", "content": _INSTRUCTIONS.format(today=today)},
         {"role": "user", "content": request},
     ]
-    said, calls, _ = await chat.complete(messages, tools=tools)
+    text, calls, _ = await chat.complete(messages, tools=tools)
     if not calls:
-        return ModelChoice(said=said.strip())
-    choice = _checked(calls[0], by_name)
-    if choice.can_be_mended:
-        again = (await chat.complete([*messages, *_refusal(calls[0], choice)], tools=tools)).tool_calls
-        if again:
-            return _checked(again[0], by_name)
-    return choice
+        return ModelChoice(text=text.strip())
+    choice = _validate(calls[0], by_name)
+    if not choice.is_worth_retrying:
+        return choice
+    calls = (await chat.complete([*messages, *_retry_messages(calls[0], choice)], tools=tools)).tool_calls
+    return _validate(calls[0], by_name) if calls else choice
 
 
 def _tool(access: Access) -> dict[str, Any]:
-    """Nothing is shown as required, since a model then makes up what it was not told."""
+    """Describe a skill with no required parameters, so that the model does not invent their values."""
     function = jsontext.decode(shown("openai", access))["function"]
     parameters = {name: value for name, value in function["parameters"].items() if name != "required"}
     return {"type": "function", "function": function | {"parameters": parameters}}
 
 
-def _checked(call: ChatToolCall, by_name: dict[str, Release]) -> ModelChoice:
+def _validate(call: ChatToolCall, by_name: dict[str, Release]) -> ModelChoice:
     if (release := by_name.get(call.function.name)) is None:
-        return ModelChoice(errors=[FieldError("", f"that is no tool; choose from {', '.join(by_name)}")])
+        return ModelChoice(
+            errors=[FieldError("", f"there is no such tool; choose from {', '.join(by_name)}")]
+        )
     try:
         arguments = jsontext.parse(_arguments_text(call).encode(), _MAX_DEPTH)
     except (ValueError, TooLarge):
@@ -86,20 +88,13 @@ def _arguments_text(call: ChatToolCall) -> str:
     return arguments if isinstance(arguments, str) else jsontext.dumps(arguments)
 
 
-def _refusal(call: ChatToolCall, choice: ModelChoice) -> list[Message]:
-    # Some servers refuse a history whose arguments are not JSON.
+def _retry_messages(call: ChatToolCall, choice: ModelChoice) -> list[Message]:
+    # Some servers reject a history whose arguments are not JSON.
     arguments = "{}" if choice.arguments is None else _arguments_text(call)
-    made = {
-        "id": call.id,
-        "type": "function",
-        "function": {"name": call.function.name, "arguments": arguments},
-    }
+    function = {"name": call.function.name, "arguments": arguments}
+    tool_call = {"id": call.id, "type": "function", "function": function}
     errors = "; ".join(str(error) for error in choice.errors if error not in choice.missing)
     return [
-        {"role": "assistant", "content": "", "tool_calls": [made]},
-        {
-            "role": "tool",
-            "tool_call_id": call.id,
-            "content": f"Refused: {errors}. Mend that, and call again.",
-        },
+        {"role": "assistant", "content": "", "tool_calls": [tool_call]},
+        {"role": "tool", "tool_call_id": call.id, "content": f"Rejected: {errors}. Fix that and call again."},
     ]

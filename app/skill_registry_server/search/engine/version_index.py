@@ -17,11 +17,11 @@ REQUEST_WEIGHT = 0.7
 
 @dataclass(slots=True, eq=False)
 class Exclusion:
-    """A line of `when_not_to_use`. `foreign` are those of its words that the skill does not use itself."""
+    """A line of `when_not_to_use`. `new_words` are those that the skill does not use elsewhere."""
 
     text: str
     words: frozenset[str]
-    foreign: frozenset[str]
+    new_words: frozenset[str]
     vector: Floats | None = None
 
 
@@ -46,7 +46,7 @@ class VersionIndex:
         return self._skills.get(manifest.key, {}).get(manifest.version)
 
     def put(self, key: str, manifests: list[Manifest]) -> list[IndexEntry]:
-        """Makes these the versions of one skill. Versions that stay keep their rows and vectors."""
+        """Replace a skill's indexed versions. Those that stay keep their rows and vectors."""
         old = self._skills.pop(key, {})
         new = {each.version: old.get(each.version) or self._add(each) for each in manifests}
         for entry in (old[version] for version in old if version not in new):
@@ -57,8 +57,8 @@ class VersionIndex:
         return list(new.values())
 
     @contextmanager
-    def trying(self, manifest: Manifest, vectors: Vectors | None) -> Iterator[IndexEntry]:
-        """The index as it would be with one more version."""
+    def preview(self, manifest: Manifest, vectors: Vectors | None) -> Iterator[IndexEntry]:
+        """Index one more version for the length of the block."""
         live = [entry.manifest for entry in self._skills.get(manifest.key, {}).values()]
         others = [other for other in live if other.version != manifest.version]
         self.put(manifest.key, [*others, manifest])
@@ -71,11 +71,11 @@ class VersionIndex:
             self.put(manifest.key, live)
 
     def set_vectors(self, entry: IndexEntry, vectors: Vectors) -> None:
-        """A skill's vector is the centroid of its summary and the requests that it is for."""
+        """Set a version's vector to the centroid of its summary and its sample requests."""
         if self.entry(entry.manifest) is not entry:
             return
         centroid = vectors[documents.summary(entry.manifest)].copy()
-        for request in documents.requests(entry.manifest):
+        for request in documents.sample_requests(entry.manifest):
             centroid += REQUEST_WEIGHT * vectors[request]
         self._reserve(len(centroid))
         self._matrix[entry.row] = unit(centroid)
@@ -88,7 +88,7 @@ class VersionIndex:
         return vector
 
     def cosines(self, queries: Floats) -> Floats:
-        """One line for each query, one column for each row."""
+        """The similarity of each query (first axis) to each indexed row (second axis)."""
         self._reserve(queries.shape[1])
         matrix = self._matrix[: self.size]
         # For a few queries, BLAS spends longer packing the matrix than multiplying by it.

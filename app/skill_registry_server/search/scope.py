@@ -1,25 +1,24 @@
-"""The skills that one search chooses among, and those that it picks."""
+"""The skills that one search chooses among, and its results."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skill_registry_server.catalog.listing import ListFilter as Filters
+from skill_registry_server.catalog.listing import ListFilter
 from skill_registry_server.catalog.permission import Access
-from skill_registry_server.catalog.views import View
 
 if TYPE_CHECKING:
-    from skill_registry_server.search.engine.selection import CandidateSet
+    from skill_registry_server.search.engine.candidates import CandidateSet
 
 
 class SearchScope:
-    """What a view offers under one filter. It is kept until the view changes."""
+    """A caller's skills under one filter. It is cached until the caller's view changes."""
 
-    def __init__(self, view: View, filters: Filters) -> None:
-        # The rest is left to the engine's thread: for a large view, it would hold up calls.
-        self.unfiltered = view.offered.copy()
+    def __init__(self, offered: dict[str, Access], filters: ListFilter) -> None:
+        # `Indexer` applies the filters on its own thread: for a large view, that would block the event loop.
+        self.unfiltered = offered.copy()
         self.filters = filters
         self.skills: dict[str, Access] = {}
         self.core: list[Access] = []
-        self.rows: CandidateSet | None = None
+        self.candidates: CandidateSet | None = None
 
 
 class Hit(NamedTuple):
