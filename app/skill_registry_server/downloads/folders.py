@@ -1,4 +1,4 @@
-"""Instruction skills as Agent Skills folders. Digests and sizes are kept in memory, and contents are not."""
+"""Instruction skills as Agent Skills folders. Digests and sizes are cached, and contents are not."""
 
 import asyncio
 from collections.abc import Collection, Mapping
@@ -21,7 +21,7 @@ INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _SKILLS_READ_AT_ONCE = 16
 
 
-class File(NamedTuple):
+class FileInfo(NamedTuple):
     digest: str
     size: int
 
@@ -30,15 +30,15 @@ class Folder(NamedTuple):
     name: str
     version: str
     header: dict[str, Any]
-    files: dict[str, File]
+    files: dict[str, FileInfo]
     archive_digest: str
 
 
-_folders: WeakKeyDictionary[Release, Folder] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Release, Folder] = WeakKeyDictionary()
 
 
 def instruction_skills(view: View) -> dict[str, Release]:
-    """By key, in order."""
+    """The caller's instruction skills, sorted by key."""
 
     def select() -> dict[str, Release]:
         releases = {key: access.release for key, access in view.offered.items()}
@@ -47,39 +47,40 @@ def instruction_skills(view: View) -> dict[str, Release]:
     return view.cached("instructions", select)
 
 
-def named(skills: Mapping[str, Release], name: str) -> Release:
+def find_skill(skills: Mapping[str, Release], name: str) -> Release:
     if release := skills.get(skill_key(name)):
         return release
     raise NotFound("You have no such instruction skill.", code="skill_not_found")
 
 
-async def folders(db: Database, releases: Collection[Release]) -> list[Folder]:
-    new = [release for release in releases if release not in _folders]
-    for some in batched(new, _SKILLS_READ_AT_ONCE):
-        # Another request may have measured some of them meanwhile.
-        batch = [release for release in some if release not in _folders]
+async def describe_folders(db: Database, releases: Collection[Release]) -> list[Folder]:
+    """Each release's folder, with the digests and sizes of its files."""
+    uncached = [release for release in releases if release not in _cache]
+    for chunk in batched(uncached, _SKILLS_READ_AT_ONCE):
+        # Another request may have cached chunk of them meanwhile.
+        batch = [release for release in chunk if release not in _cache]
         contents = await read_files(db, {digest for each in batch for digest in each.manifest.files.values()})
-        _folders.update(await asyncio.to_thread(_measure, batch, contents))
-    return [_folders[release] for release in releases]
+        _cache.update(await asyncio.to_thread(_describe, batch, contents))
+    return [_cache[release] for release in releases]
 
 
-def _measure(releases: list[Release], contents: Mapping[str, bytes]) -> dict[Release, Folder]:
-    measured = {}
+def _describe(releases: list[Release], contents: Mapping[str, bytes]) -> dict[Release, Folder]:
+    folders = {}
     for release in releases:
         manifest = release.manifest
         files = export_folder(manifest, {path: contents[digest] for path, digest in manifest.files.items()})
-        measured[release] = Folder(
+        folders[release] = Folder(
             export_name(manifest),
             release.version,
             export_header(manifest),
-            {path: File(jsontext.digest_bytes(content), len(content)) for path, content in files.items()},
+            {path: FileInfo(jsontext.digest_bytes(content), len(content)) for path, content in files.items()},
             jsontext.digest_bytes(pack(files)),
         )
-    return measured
+    return folders
 
 
-async def index(db: Database, skills: Mapping[str, Release], query: str = "") -> dict[str, Any]:
-    """The Agent Skills discovery index. Each address is relative to it, and ends with `query`."""
+async def discovery_index(db: Database, skills: Mapping[str, Release], query: str = "") -> dict[str, Any]:
+    """Build the Agent Skills discovery index. Each URL is relative to it, and ends with `query`."""
     entries = [
         {
             "name": folder.name,
@@ -89,13 +90,13 @@ async def index(db: Database, skills: Mapping[str, Release], query: str = "") ->
             "digest": folder.archive_digest,
             "version": folder.version,
         }
-        for folder in await folders(db, skills.values())
+        for folder in await describe_folders(db, skills.values())
     ]
     return {"$schema": INDEX_SCHEMA, "skills": entries}
 
 
-async def archive(db: Database, release: Release) -> bytes:
-    """A zip, since `npx skills` misreads long and non-ASCII names in a tar."""
+async def build_archive(db: Database, release: Release) -> bytes:
+    """Pack a folder as a zip, since `npx skills` misreads long and non-ASCII names in a tar."""
     files = await read_paths(db, release.manifest.files)
     return await asyncio.to_thread(lambda: pack(export_folder(release.manifest, files)))
 

@@ -1,7 +1,7 @@
 """Links that download chosen instruction skills and do nothing else.
 
-Installers such as `npx skills add` send no header and write the address into a lock file, so a link is no
-token. It never gives more than its maker may use at that moment, and ends with the token that made it.
+Installers such as `npx skills add` send no header and write the address into a lock file, so a link must not
+be a token. It never gives more than its creator may use at that moment, and ends with the token that created it.
 """
 
 import secrets
@@ -41,14 +41,14 @@ class LinkRecord(Model, from_attributes=True):
 
 
 class IssuedLink(LinkRecord):
-    url: str = Field(description="Shown this once.")
+    url: str = Field(description="Shown only once.")
 
 
 async def create_link(
     db: Database, catalog: Catalog, actor: Principal, request: NewLink, site: str
 ) -> IssuedLink:
     if actor.token_hash is None:
-        raise Forbidden("A link needs a registry token, with which it ends. It would outlive a JWT.")
+        raise Forbidden("Creating a link needs a registry token, since the link would outlive a JWT.")
     offered = instruction_skills(catalog.view(actor))
     errors = [
         FieldError(
@@ -99,17 +99,17 @@ async def revoke_link(db: Database, actor: Principal, link_id: str) -> LinkRecor
 
 
 async def linked_skills(db: Database, catalog: Catalog, secret: str) -> dict[str, Release]:
-    """Read from the database each time, so that a revocation holds everywhere at once."""
+    """The skills that a link may download now. Never cached, so a revocation holds everywhere at once."""
     async with db.read() as session:
         row = await session.scalar(
             sa.select(DownloadLinkRow).where(DownloadLinkRow.hash == hash_token(secret))
         )
-    ended = NotFound("This download link is unknown, or has ended.", code="link_not_found")
+    not_found = NotFound("This download link is unknown, expired or revoked.", code="link_not_found")
     if row is None or row.revoked_at or (row.expires_at and row.expires_at <= db.clock.now()):
-        raise ended
+        raise not_found
     try:
-        maker = catalog.directory.current(Principal(row.principal, token_hash=row.token_hash))
+        creator = catalog.directory.current(Principal(row.principal, token_hash=row.token_hash))
     except Unauthenticated:
-        raise ended from None
-    offered = instruction_skills(catalog.view(maker))
+        raise not_found from None
+    offered = instruction_skills(catalog.view(creator))
     return {key: offered[key] for key in map(skill_key, row.skills) if key in offered}

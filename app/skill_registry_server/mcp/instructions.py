@@ -15,9 +15,9 @@ from skill_registry_server.core.errors import NotFound
 from skill_registry_server.downloads.folders import (
     SKILL_MD,
     Folder,
-    folders,
+    describe_folders,
+    find_skill,
     instruction_skills,
-    named,
     read_file,
 )
 from skill_registry_server.manifest.fields import skill_key
@@ -47,7 +47,9 @@ def split_uri(uri: str) -> tuple[str, str]:
 
 async def list_skills(asker: McpRequestContext, _: object) -> Result:
     return {
-        "skills": [_entry(folder) for folder in await folders(asker.registry.db, offered(asker).values())]
+        "skills": [
+            _entry(folder) for folder in await describe_folders(asker.registry.db, offered(asker).values())
+        ]
     }
 
 
@@ -55,7 +57,7 @@ async def get_skill(asker: McpRequestContext, params: GetSkillRequestParams) -> 
     release, path = _locate(asker, params.uri)
     if path != SKILL_MD:
         raise _unknown(params.uri)
-    return {"skill": _entry(*await folders(asker.registry.db, [release]))}
+    return {"skill": _entry(*await describe_folders(asker.registry.db, [release]))}
 
 
 async def list_resources(asker: McpRequestContext, _: object) -> Result:
@@ -100,7 +102,7 @@ async def list_prompts(asker: McpRequestContext, _: object) -> Result:
 
 
 async def get_prompt(asker: McpRequestContext, params: GetPromptRequestParams) -> Result:
-    text = export_skill_md(named(instruction_skills(asker.view()), params.name).manifest).decode()
+    text = export_skill_md(find_skill(instruction_skills(asker.view()), params.name).manifest).decode()
     return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
 
 

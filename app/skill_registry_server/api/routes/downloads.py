@@ -8,6 +8,7 @@ from skill_registry_server.api.routes.health import NO_TOKEN
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.downloads import folders, links
+from skill_registry_server.downloads.folders import find_skill, instruction_skills
 from skill_registry_server.downloads.links import IssuedLink, LinkRecord, NewLink, linked_skills
 from skill_registry_server.web.requests import Actor, Params, Reg, read_context
 from skill_registry_server.web.site import site_url
@@ -31,9 +32,9 @@ async def get_skills_index(
     registry: Reg, actor: Actor, request: Request, context: Context = None
 ) -> Response:
     """Returns your instruction skills as an Agent Skills discovery index."""
-    skills = folders.instruction_skills(registry.catalog.view(actor, read_context(request, context)))
+    skills = instruction_skills(registry.catalog.view(actor, read_context(request, context)))
     query = "?" + urlencode({"context": context}) if context else ""
-    return JSONResponse(await folders.index(registry.db, skills, query), headers=_NO_STORE)
+    return JSONResponse(await folders.discovery_index(registry.db, skills, query), headers=_NO_STORE)
 
 
 @guarded.get(WELL_KNOWN + "/{name}.zip", response_class=ZipResponse)
@@ -41,8 +42,8 @@ async def download_skill(
     registry: Reg, actor: Actor, request: Request, name: str, context: Context = None
 ) -> Response:
     """Downloads one of your instruction skills, as the zip that the index names."""
-    skills = folders.instruction_skills(registry.catalog.view(actor, read_context(request, context)))
-    return ZipResponse(await folders.archive(registry.db, folders.named(skills, name)), headers=_NO_STORE)
+    skills = instruction_skills(registry.catalog.view(actor, read_context(request, context)))
+    return ZipResponse(await folders.build_archive(registry.db, find_skill(skills, name)), headers=_NO_STORE)
 
 
 @linked.get("/index.json", openapi_extra=NO_TOKEN)
@@ -50,7 +51,7 @@ async def get_linked_skills_index(registry: Reg, link: str) -> Response:
     """Returns a download link's skills as an Agent Skills discovery index."""
     registry.require_fresh()
     skills = await linked_skills(registry.db, registry.catalog, link)
-    return JSONResponse(await folders.index(registry.db, skills), headers=_NO_STORE)
+    return JSONResponse(await folders.discovery_index(registry.db, skills), headers=_NO_STORE)
 
 
 @linked.get("/{name}.zip", response_class=ZipResponse, openapi_extra=NO_TOKEN)
@@ -58,7 +59,7 @@ async def download_linked_skill(registry: Reg, link: str, name: str) -> Response
     """Downloads one of a download link's skills, as a zip."""
     registry.require_fresh()
     skills = await linked_skills(registry.db, registry.catalog, link)
-    return ZipResponse(await folders.archive(registry.db, folders.named(skills, name)), headers=_NO_STORE)
+    return ZipResponse(await folders.build_archive(registry.db, find_skill(skills, name)), headers=_NO_STORE)
 
 
 @guarded.post("/v1/download-links", status_code=201)

@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 
 from skill_registry_server.api.routing import VERSION, make_router
 from skill_registry_server.db.paging import Page, Paging
@@ -8,7 +6,7 @@ from skill_registry_server.insight import calls, idle, missing, replay, stats, t
 from skill_registry_server.insight.mining import mine, proposals
 from skill_registry_server.insight.period import Period
 from skill_registry_server.insight.spreadsheet import all_skills_csv, skill_csv
-from skill_registry_server.web.requests import Actor, Reg
+from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Insight")
 
@@ -22,58 +20,56 @@ def _download(text: str) -> Response:
 
 
 @router.get("/calls")
-async def list_calls(
-    registry: Reg, actor: Actor, wanted: Annotated[calls.CallFilter, Query()]
-) -> Page[calls.CallView]:
-    """The calls that you made, and those of your teams' skills; for ops, all. Newest first."""
-    return await calls.list_calls(registry.db, registry.catalog, registry.calls, actor, wanted)
+async def list_calls(registry: Reg, actor: Actor, query: Params[calls.CallFilter]) -> Page[calls.CallView]:
+    """Lists your calls and those of your teams' skills, newest first. Ops see all."""
+    return await calls.list_calls(registry.db, registry.catalog, registry.calls, actor, query)
 
 
 @router.get("/calls/{invocation_id}")
 async def get_call(registry: Reg, actor: Actor, invocation_id: str) -> calls.CallView:
+    """Returns the record of one call."""
     return await calls.get_call(registry.db, registry.catalog, registry.calls, actor, invocation_id)
 
 
 @router.get("/traces/{trace_id:path}")
 async def get_trace(registry: Reg, actor: Actor, trace_id: str) -> traces.Trace:
-    """The searches and calls of a trace, in order. The id of a decision or a call will do as well."""
+    """Returns the searches and calls of a trace, in order. The id of a decision or a call works too."""
     return await traces.get_trace(registry.db, registry.catalog, registry.flush_records, actor, trace_id)
 
 
 @router.post("/traces/{trace_id:path}/outcome")
-async def mark_trace(
+async def set_trace_outcome(
     registry: Reg, actor: Actor, trace_id: str, body: traces.MarkTraceRequest
 ) -> traces.MarkTraceResponse:
-    """Says whether the task succeeded. Mining learns only from traces that did."""
+    """Records whether the task succeeded. Mining learns only from traces that did."""
     return await traces.mark_trace(registry.db, registry.calls, actor, trace_id, body)
 
 
 @router.get("/skills/{id}/stats")
-async def skill_stats(
-    registry: Reg, actor: Actor, id: str, wanted: Annotated[stats.StatsQuery, Query()]
+async def get_skill_stats(
+    registry: Reg, actor: Actor, id: str, query: Params[stats.StatsQuery]
 ) -> stats.SkillStats:
-    """For the owning team and ops. Without a period, for all time; a period is widened to whole hours."""
-    return await stats.skill_stats(registry.db, registry.flush_records, actor, id, wanted)
+    """Returns a skill's statistics, for all time or a period widened to whole hours. For its team and ops."""
+    return await stats.skill_stats(registry.db, registry.flush_records, actor, id, query)
 
 
 @router.get("/skills/{id}/stats.csv", response_class=CsvResponse)
-async def skill_stats_csv(
-    registry: Reg, actor: Actor, id: str, wanted: Annotated[stats.StatsQuery, Query()]
+async def export_skill_stats(
+    registry: Reg, actor: Actor, id: str, query: Params[stats.StatsQuery]
 ) -> Response:
-    """A line for each version or, with `by`, for each period."""
-    return _download(skill_csv(await skill_stats(registry, actor, id, wanted), bool(wanted.by)))
+    """Exports a skill's statistics as CSV: a line for each version or, with `by`, for each period."""
+    return _download(skill_csv(await skill_stats(registry, actor, id, query), bool(query.by)))
 
 
 @router.get("/stats")
-async def all_stats(
-    registry: Reg, actor: Actor, wanted: Annotated[stats.AllStatsQuery, Query()]
-) -> Page[stats.Stats]:
-    """The statistics of your teams' skills; for ops, of all."""
-    return await stats.all_stats(registry.db, registry.flush_records, actor, wanted)
+async def list_stats(registry: Reg, actor: Actor, query: Params[stats.AllStatsQuery]) -> Page[stats.Stats]:
+    """Lists the statistics of your teams' skills. Ops see all."""
+    return await stats.all_stats(registry.db, registry.flush_records, actor, query)
 
 
 @router.get("/stats.csv", response_class=CsvResponse)
-async def all_stats_csv(registry: Reg, actor: Actor, period: Annotated[Period, Query()]) -> Response:
+async def export_stats(registry: Reg, actor: Actor, period: Params[Period]) -> Response:
+    """Exports the statistics of your teams' skills as CSV. Ops get all."""
     return _download(await all_skills_csv(registry.db, registry.flush_records, actor, period))
 
 
@@ -86,10 +82,8 @@ async def replay_calls(
 
 
 @router.get("/idle-skills")
-async def idle_skills(
-    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
-) -> Page[idle.IdleSkill]:
-    """The skills that nobody has called in 30 days of traffic."""
+async def list_idle_skills(registry: Reg, actor: Actor, paging: Params[Paging]) -> Page[idle.IdleSkill]:
+    """Lists the skills that nobody has called in 30 days of traffic."""
     return await idle.idle_skills(registry.db, actor, paging)
 
 
@@ -100,16 +94,14 @@ async def mine_traces(registry: Reg, actor: Actor, body: mine.MineRequest) -> mi
 
 
 @router.get("/proposals")
-async def list_proposals(
-    registry: Reg, actor: Actor, paging: Annotated[Paging, Query()]
-) -> Page[proposals.Proposal]:
-    """The composites that mining has drafted, with their evidence."""
+async def list_proposals(registry: Reg, actor: Actor, paging: Params[Paging]) -> Page[proposals.Proposal]:
+    """Lists the composites that mining has drafted, with their evidence."""
     return await proposals.list_proposals(registry.db, registry.catalog, actor, paging)
 
 
 @router.get("/missing-skills")
-async def missing_skills(
-    registry: Reg, actor: Actor, wanted: Annotated[missing.MissingQuery, Query()]
+async def list_missing_skills(
+    registry: Reg, actor: Actor, query: Params[missing.MissingQuery]
 ) -> Page[missing.MissingSkill]:
-    """The searches that found nothing, in groups, the largest first. Only ops see other callers'."""
-    return await missing.missing_skills(registry.search, actor, wanted)
+    """Groups the searches that found nothing, the largest group first. Only ops see other callers' searches."""
+    return await missing.missing_skills(registry.search, actor, query)
