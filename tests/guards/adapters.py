@@ -1,4 +1,4 @@
-"""The routes of each door, and how a row of its table is sent."""
+"""The routes of each adapter, and how a row of its table is sent."""
 
 import json
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Rest:
         if address.startswith("/v1/batch") and response.is_success:
             return Outcome(response.json()["results"][0]["status"], response.text)
         if "that you may use yourself" in response.text:
-            # To a download link, a skill that is not granted is a faulty field, like one that does not exist.
+            # To a download link, a skill that is not granted is an invalid field, like one that does not exist.
             return Outcome(404, response.text)
         return Outcome(response.status_code, response.text)
 
@@ -105,4 +105,4 @@ def _listed(routes):
     return [(method, route.path) for route in routes for method in route.methods - {"HEAD"}]
 
 
-DOORS = {"rest": Rest, "console": Pages, "mcp": Mcp}
+ADAPTERS = {"rest": Rest, "console": Pages, "mcp": Mcp}

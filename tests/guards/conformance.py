@@ -1,4 +1,4 @@
-"""Sends odd requests as an admin with grants, and notes each reply that the OpenAPI document does not allow."""
+"""Sends odd requests as an admin with grants, and notes each response that the OpenAPI document does not allow."""
 
 import copy
 import json
@@ -11,7 +11,7 @@ from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi import checks
 
 from skill_registry_server.api.application import rest_api
-from tests.guards.table import rows
+from tests.guards.table import Row, rows
 
 EXAMPLES = int(os.environ.get("SKILL_REGISTRY_TEST_EXAMPLES", 5))
 """How many odd requests each row gets. For a long run, raise it and pass --timeout=0."""
@@ -22,8 +22,8 @@ _CHECKS = [
     checks.response_schema_conformance,
 ]
 _ADDRESSES = {"url", "executor", "issuer"}
-# A skill's own trouble, which earlier requests may have brought about.
-_SKILL_FAULT = re.compile(r'"code":"(circuit_open|skill_disabled|invalid_output)"')
+# A skill's own failure, which earlier requests may have brought about.
+_SKILL_ERROR = re.compile(r'"code":"(circuit_open|skill_disabled|invalid_output)"')
 
 
 def confined(value, stand_in, field=None):
@@ -46,13 +46,16 @@ def operations():
     return [result.ok() for result in schema.get_all_operations()]
 
 
+def operation_of(row):
+    for operation in operations():
+        if row.matches(operation.method.upper(), operation.path.replace("{path}", "{path:path}")):
+            return operation
+    return None
+
+
 def valid_requests():
     """Each row of the table with its operation, if the document has one."""
-    for row in rows("rest"):
-        for operation in operations():
-            if row.matches(operation.method.upper(), operation.path.replace("{path}", "{path:path}")):
-                yield operation, row
-                break
+    return [(operation, row) for row in rows("rest") if (operation := operation_of(row))]
 
 
 class Conformance:
@@ -68,16 +71,23 @@ class Conformance:
         query, body = (confined(part, self.world.executor.url) for part in (query, body))
         content = body if isinstance(body, bytes | None) else json.dumps(body)
         response = client.request(row.method, address, params=query, content=content)
-        self._check(operation, response, f"{row.method} {response.url!s:.200} {content!a:.400}")
-        return response
-
-    def _check(self, operation, response, sent):
+        sent = f"{row.method} {response.url!s:.200} {content!a:.400}"
         if response.is_success:
             self.served.add(operation.label)
-        if response.is_server_error and not _SKILL_FAULT.search(response.text):
+        if response.is_server_error and not _SKILL_ERROR.search(response.text):
             self.errors.setdefault(
                 f"{operation.label} gave {response.status_code}", f"{sent} {response.text[:200]}"
             )
+        self._validate(operation, response, sent)
+        return response
+
+    def check(self, response):
+        """Validates the response to a request that the test has sent itself."""
+        sent = Row("anyone", response.request.method, response.url.path)
+        self._validate(operation_of(sent), response, sent)
+        return response
+
+    def _validate(self, operation, response, sent):
         try:
             operation.Case().validate_response(response, checks=_CHECKS)
         except FailureGroup as group:
@@ -87,4 +97,4 @@ class Conformance:
                 )
 
     def report(self):
-        return "\n".join(f"{fault}\n    {example}" for fault, example in self.errors.items())
+        return "\n".join(f"{error}\n    {example}" for error, example in self.errors.items())

@@ -62,6 +62,6 @@ class Row:
         return address, yaml.safe_load(Template(self.body).substitute(things))
 
 
-def rows(door):
-    lines = Path(__file__).with_name(f"{door}.txt").read_text().splitlines()
+def rows(adapter):
+    lines = Path(__file__).with_name(f"{adapter}.txt").read_text().splitlines()
     return [Row(*line.split(maxsplit=3)) for line in lines if line and not line.startswith("#")]

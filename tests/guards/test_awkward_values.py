@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import pytest
 
-from tests.guards.adapters import DOORS
+from tests.guards.adapters import ADAPTERS
 from tests.guards.conformance import EXAMPLES, Conformance, confined, valid_requests
 from tests.guards.table import rows
 from tests.guards.things import Things
@@ -36,16 +36,16 @@ HEADERS = [
 
 
 def awkward(schema):
-    said = json.dumps(schema)
-    if '"format": "date' in said:
+    text = json.dumps(schema)
+    if '"format": "date' in text:
         return TIMES
-    if '"enum"' in said or '"boolean"' in said:
+    if '"enum"' in text or '"boolean"' in text:
         return []
-    if '"array"' in said:
+    if '"array"' in text:
         return [[text] for text in TEXTS]
-    if '"integer"' in said or '"number"' in said:
+    if '"integer"' in text or '"number"' in text:
         return NUMBERS
-    return TEXTS + [json.dumps(each) for each in OBJECTS[:2]] if '"string"' in said else OBJECTS
+    return TEXTS + [json.dumps(each) for each in OBJECTS[:2]] if '"string"' in text else OBJECTS
 
 
 def changed(value, optional=None):
@@ -110,11 +110,11 @@ def test_rest_stays_inside_its_document(world):
     assert not api.errors, api.report()
 
 
-@pytest.mark.parametrize("door", ["console", "mcp"])
-def test_the_other_doors_never_fail(world, door):
+@pytest.mark.parametrize("adapter", ["console", "mcp"])
+def test_the_other_adapters_never_fail(world, adapter):
     things, failed = Things(world), []
-    caller = DOORS[door](world.admin if door == "console" else world.agent)
-    for row in rows(door):
+    caller = ADAPTERS[adapter](world.admin if adapter == "console" else world.agent)
+    for row in rows(adapter):
 
         def send(address, body, row=row):
             outcome = caller.send(row.method, address, body)
@@ -127,7 +127,7 @@ def test_the_other_doors_never_fail(world, door):
     assert not failed, "\n".join(failed)
 
 
-def test_headers(world):
+def test_awkward_headers_cause_no_server_error(world):
     skill = Things(world)["unwatched_write"]
     names = "Authorization Idempotency-Key traceparent X-Request-Id If-None-Match Content-Type Cookie Origin Mcp-Name"
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": skill}}
@@ -143,12 +143,12 @@ def test_headers(world):
                 assert response.status_code < 500, (response.url, name, value[:20])
 
 
-def test_an_issuer_too_long_for_its_index_is_refused(world):
+def test_an_issuer_too_long_for_its_index_is_rejected(world):
     response = world.admin.post("/v1/principals/author/identities", json={"subject": "a", "issuer": WIDE})
     assert refusal(response) == (422, "invalid_request")
 
 
 def test_the_console_gives_no_grant_to_a_team_that_cannot_exist(world):
-    console = DOORS["console"](world.ops)
+    console = ADAPTERS["console"](world.ops)
     for name in (LONG, "a,b"):
         assert console.send("POST", f"/console/grants/team/{name}", {"skills": "*"}).status == 422

@@ -1,6 +1,6 @@
 """A skill that was public and is now team-only, wired into everything, as each role of another team sees it."""
 
-from tests.guards.adapters import DOORS
+from tests.guards.adapters import ADAPTERS
 from tests.guards.table import rows
 from tests.guards.things import Things
 from tests.support.executor import Reply
@@ -60,19 +60,24 @@ def test_no_route_names_it_to_another_team(world):
     world.publish("rival", by=billing, examples=[{"input": QUERY}])
     ok(world.author.post("/v1/cases", json={"cases": [{"query": f"{QUERY} {SECRET}", "expected": HIDDEN}]}))
     things = Neighbours(world)
-    requests = [(door, row, row.filled(things)) for door in DOORS for row in rows(door) if row.who != "open"]
+    requests = [
+        (adapter, row, row.filled(things))
+        for adapter in ADAPTERS
+        for row in rows(adapter)
+        if row.who != "open"
+    ]
 
     def use(client):
-        """Returns the answers, and the addresses of their records."""
+        """Returns the responses, and the addresses of their records."""
         found = ok(client.post("/v1/search", json={"query": QUERY, "trace_id": "task"}))
         feedback = {"verdict": "wrong", "expected": HIDDEN}
         ok(world.ops.post(f"/v1/decisions/{found['decision_id']}/feedback", json=feedback))
-        answers = [client.invoke(things["pair"], trace_id="task").json()]
+        responses = [client.invoke(things["pair"], trace_id="task").json()]
         for reply in ({}, Reply({"error": "No."}, 400)):
             world.executor.on(f"/{HIDDEN}", reply)
-            answers.append(client.invoke(things["live"], trace_id="task").json())
-        assert [answer["code"] for answer in answers] == ["ok", "ok", "executor_rejected"]
-        return [found, *answers], f"/v1/decisions/{found['decision_id']}"
+            responses.append(client.invoke(things["live"], trace_id="task").json())
+        assert [response["code"] for response in responses] == ["ok", "ok", "executor_rejected"]
+        return [found, *responses], f"/v1/decisions/{found['decision_id']}"
 
     decisions = {role: use(client)[1] for role, client in outsiders.items()}
     publish_hidden(world, "1.1.0", visibility="team")
@@ -99,20 +104,20 @@ def test_no_route_names_it_to_another_team(world):
         "/console/trace?id=task",
     ]
     for role, client in outsiders.items():
-        doors = {door: DOORS[door](client) for door in DOORS}
-        for door, row, request in requests:
-            if SECRET in doors[door].send(row.method, *request).text:
+        adapters = {adapter: ADAPTERS[adapter](client) for adapter in ADAPTERS}
+        for adapter, row, request in requests:
+            if SECRET in adapters[adapter].send(row.method, *request).text:
                 leaks.append(f"{row} showed {role}")
         for address in [*more, decisions[role]]:
-            outcome = doors["console" if address.startswith("/console") else "rest"].send(
+            outcome = adapters["console" if address.startswith("/console") else "rest"].send(
                 "GET", address, None
             )
             assert role != "author" or outcome.status == 200, (address, outcome.text)
             if SECRET in outcome.text:
                 leaks.append(f"GET {address} showed {role}")
     assert not leaks, "\n".join(leaks)
-    refused = billing.post("/v1/skills/stock/retire", json={"reason": "Old."})
-    assert SECRET not in str(ok(refused, 409))
+    rejected = billing.post("/v1/skills/stock/retire", json={"reason": "Old."})
+    assert SECRET not in str(ok(rejected, 409))
 
     for address in ("/v1/skills", "/v1/map", "/v1/breakers", "/v1/traces/task", "/v1/cases"):
         assert SECRET in world.author.get(address).text and SECRET in world.ops.get(address).text, address

@@ -1,5 +1,7 @@
-"""The OpenAPI document, with the errors and the authentication that routes really have."""
+"""Builds the OpenAPI document: FastAPI's own, corrected to match the routes and to suit client generators."""
 
+import json
+import re
 from typing import Any
 
 from fastapi import FastAPI
@@ -7,13 +9,46 @@ from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
 from skill_registry_server.api.routing import DOCUMENTED_MODELS
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.traits import Alias, BareString, Text, Trait
+from skill_registry_server.validation.schema_graph import Schema
 from skill_registry_server.web.problems import PROBLEM_CONTENT, Problem
 
 _REF = "#/components/schemas/{model}"
-_FASTAPI_ERROR = _REF.format(model="HTTPValidationError")
+MANIFEST_INPUT = {"$ref": _REF.format(model="ManifestInput")}
+_ERROR_RESPONSES = {
+    "4XX": {"description": "The request was rejected; `code` says why.", "content": PROBLEM_CONTENT},
+    "5XX": {"description": "The registry cannot serve it now; `code` says why.", "content": PROBLEM_CONTENT},
+}
+_GENERATED_NAMES = {
+    r"\bPage_(\w+)_\b": r"\1Page",
+    r"\b(\w+)-Input\b": r"\1",
+    r"\b(\w+)-Output\b": r"\1Record",
+}
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
+    text = json.dumps(_generate(app))
+    for pattern, name in _GENERATED_NAMES.items():
+        text = re.sub(pattern, name, text)
+    document: dict[str, Any] = json.loads(text)
+    schemas = document["components"]["schemas"]
+    _require_executor_type(schemas)
+    schemas["ManifestInput"] = _manifest_input(schemas["Manifest"]["properties"])
+    for name, schema in schemas.items():
+        schema["title"] = name
+        for field in schema.get("properties", {}).values():
+            field.pop("title", None)
+            # Generators take a field that has a `default` to be required, even in a request.
+            if (default := field.pop("default", None)) not in (None, ""):
+                field["description"] = (
+                    f"{field.get('description', '')} Default: {json.dumps(default)}.".strip()
+                )
+    return document
+
+
+def _generate(app: FastAPI) -> dict[str, Any]:
+    """FastAPI's document, with the bodies, errors and authentication that it does not know of."""
     document = get_openapi(
         title=app.title,
         version=app.version,
@@ -21,25 +56,43 @@ def describe(app: FastAPI) -> dict[str, Any]:
         routes=app.routes,
         separate_input_output_schemas=False,
     )
-    schemas = document["components"]["schemas"]
+    components = document["components"]
     models = sorted(DOCUMENTED_MODELS | {Problem}, key=lambda model: model.__name__)
     _, extra = models_json_schema([(model, "validation") for model in models], ref_template=_REF)
-    for name, schema in extra["$defs"].items():
-        schemas.setdefault(name, schema)
-    for name in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(name, None)
-    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    components["schemas"] = extra["$defs"] | components["schemas"]
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
-
     for path in document["paths"].values():
         for operation in path.values():
-            responses = operation["responses"]
-            if _FASTAPI_ERROR in str(responses.get("422")):
-                del responses["422"]
-            responses.setdefault(
-                "4XX", {"description": "Refused; `code` says why.", "content": PROBLEM_CONTENT}
-            )
-            responses.setdefault(
-                "5XX", {"description": "The registry cannot answer now.", "content": PROBLEM_CONTENT}
-            )
+            operation["responses"].pop("422", None)
+            for status, response in _ERROR_RESPONSES.items():
+                operation["responses"].setdefault(status, response)
     return document
+
+
+def _require_executor_type(schemas: dict[str, Schema]) -> None:
+    """Only an `http` executor may omit its `type`, which a discriminator would demand of all."""
+    executor = schemas["Manifest"]["properties"]["executor"]["anyOf"][0]
+    for kind, reference in executor.pop("discriminator")["mapping"].items():
+        if kind != "http":
+            schemas[reference.rpartition("/")[2]].setdefault("required", []).append("type")
+
+
+def _manifest_input(normal_fields: dict[str, Schema]) -> Schema:
+    """The schema of a manifest as it may be written, from its normal form and each field's traits."""
+    fields, text = dict(normal_fields), {"type": "string"}
+    field_list = {"type": "array", "items": {"type": "object", "additionalProperties": True}}
+    for name in Manifest.fields_with(Text.LINES):
+        fields[name] = {"anyOf": [fields[name], text]}
+    for name in Manifest.fields_with(Trait.SCHEMA):
+        fields[name] = {"anyOf": [*fields[name]["anyOf"], field_list]}
+    for name, _ in Manifest.traits(BareString):
+        fields[name] = {"type": "array", "items": {"anyOf": [fields[name]["items"], text]}}
+    return {
+        "description": "A manifest as it is written, with aliases and shorthand. It needs an `id` or an alias of it.",
+        "type": "object",
+        "properties": fields | {alias.name: fields[name] for name, alias in Manifest.traits(Alias)},
+        "required": ["version", "description"],
+        "additionalProperties": False,
+    }

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Canary, Deprecation
@@ -13,10 +13,16 @@ from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.reviews.risks import content_risks
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.manifest.model import Dependencies
+from skill_registry_server.manifest.model import Dependencies, Manifest
 from skill_registry_server.manifest.storage import from_stored, readable_part
 from skill_registry_server.skills.lookup import visible_versions
 from skill_registry_server.skills.quorum import approvals_needed, awaits_release
+
+StoredManifest = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda document: document, json_schema_input_type=Manifest),
+    Field(description="As it is stored. If `unsupported` is set, it may not fit the schema."),
+]
 
 
 class VersionSummary(Model, from_attributes=True):
@@ -45,7 +51,7 @@ class VersionRecord(VersionSummary, ChangeResponse):
     risks: list[Finding] = Field(
         description="Until it is published, or if it needs review again. Its review also names the agents affected."
     )
-    manifest: dict[str, Any]
+    manifest: StoredManifest
     unsupported: str | None = Field(description="Why this replica cannot run or publish it.")
     findings: list[Finding]
     next_step: str | None

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import FieldError, RegistryError, pointer
+from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError, pointer
 from skill_registry_server.core.model_errors import invalid_request
 
 MEDIA_TYPE = "application/problem+json"
@@ -22,7 +22,7 @@ class Problem(BaseModel, extra="allow"):
     type: str = "about:blank"
     title: str = Field(examples=["Unprocessable Entity"])
     status: int = Field(examples=[422])
-    code: str = Field(description="Stable: programs may rely on it.", examples=["invalid_manifest"])
+    code: ErrorCode = Field(description="Stable: programs may rely on it.", examples=["invalid_manifest"])
     detail: str = Field(examples=["The manifest has 1 fault."])
     errors: list[FieldError] = Field(
         examples=[[{"pointer": "/description", "detail": "is required; add it"}]]

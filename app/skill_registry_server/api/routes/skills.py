@@ -1,6 +1,7 @@
 from fastapi import Request, Response
 
 from skill_registry_server.access.principal import Role
+from skill_registry_server.api.openapi import MANIFEST_INPUT
 from skill_registry_server.api.routing import documented_body, json_response, make_router
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import ChangeResponse, Model
@@ -48,7 +49,7 @@ async def registered_response(registry: Reg, registered: RegisterResult, dry_run
     status_code=201,
     response_model=VersionRecord,
     responses={200: {"model": VersionRecord, "description": "The same content again, or a dry run."}},
-    openapi_extra=documented_body(Manifest, example=_EXAMPLE),
+    openapi_extra=documented_body(Manifest, schema=MANIFEST_INPUT, example=_EXAMPLE),
 )
 async def register_skill(
     registry: Reg, actor: Actor, request: Request, options: Params[RegisterOptions]
