@@ -58,7 +58,7 @@ async def export_skill_stats(
     registry: Reg, actor: Actor, id: str, query: Params[stats.StatsQuery]
 ) -> Response:
     """Exports a skill's statistics as CSV: a line for each version or, with `by`, for each period."""
-    return _download(skill_csv(await skill_stats(registry, actor, id, query), bool(query.by)))
+    return _download(skill_csv(await get_skill_stats(registry, actor, id, query), bool(query.by)))
 
 
 @router.get("/stats")
