@@ -12,32 +12,32 @@ def record(fields: Schema) -> Schema:
     return {"type": "object", "properties": fields}
 
 
-def fields(size: int, most: int) -> Schema:
-    return record({f"field{n}": {"type": "integer", "maximum": most} for n in range(size)})
+def fields(size: int, maximum: int) -> Schema:
+    return record({f"field{n}": {"type": "integer", "maximum": maximum} for n in range(size)})
 
 
-def enum(size: int, most: int) -> Schema:
-    return record({"code": {"enum": [f"code{n}" for n in range(size + most)]}})
+def enum(size: int, maximum: int) -> Schema:
+    return record({"code": {"enum": [f"code{n}" for n in range(size + maximum)]}})
 
 
-def recursion(size: int, most: int) -> Schema:
+def recursion(size: int, maximum: int) -> Schema:
     def definition(n: int) -> Schema:
         links = {name: {"$ref": f"#/$defs/d{(n + 1) % size}"} for name in ("left", "right")}
-        return record(links | {"value": {"type": "integer", "maximum": most if n == size - 1 else 1}})
+        return record(links | {"value": {"type": "integer", "maximum": maximum if n == size - 1 else 1}})
 
     return record({"root": {"$ref": "#/$defs/d0"}}) | {"$defs": {f"d{n}": definition(n) for n in range(size)}}
 
 
-def union(size: int, most: int) -> Schema:
-    branches = [record({"kind": {"const": n}, "value": {"maximum": most}}) for n in range(size)]
+def union(size: int, maximum: int) -> Schema:
+    branches = [record({"kind": {"const": n}, "value": {"maximum": maximum}}) for n in range(size)]
     return record({"event": {"oneOf": [branch | {"required": ["kind"]} for branch in branches]}})
 
 
 def measure(make: Callable[[int, int], Schema], size: int) -> float:
     old, new = make(size, 5), make(size, 9)
     started = time.process_time()
-    step = largest_bump(schema_changes(old, new, "parameters", ARGUMENTS))
-    assert step == "minor", step
+    bump = largest_bump(schema_changes(old, new, "parameters", ARGUMENTS))
+    assert bump == "minor", bump
     return (time.process_time() - started) * 1000
 
 

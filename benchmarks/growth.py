@@ -1,4 +1,4 @@
-"""Times what users call on a usual input, and on one ten times as large. A ratio past 10 is a fault.
+"""Times what users call on a usual input, and on one ten times as large. A ratio past 10 is a bug.
 
 Run it as `python -m benchmarks.growth [WORD...]`; words choose the rows by their function's name. The
 server is a real process on a temporary Postgres. CPU time is the server's and the client's, without Postgres.
@@ -32,7 +32,7 @@ def publish(world, manifests):
         items = manifests[start : start + 500]
         for action in ("register", "publish"):
             results = ok(world.author.post("/v1/batch", json={"action": action, "items": items}))["results"]
-            assert not (refused := [each for each in results if each["status"] >= 400]), refused[0]
+            assert not (rejected := [each for each in results if each["status"] >= 400]), rejected[0]
             items = [{"id": item["id"], "version": item["version"]} for item in items]
 
 

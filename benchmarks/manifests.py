@@ -36,7 +36,7 @@ def measure(count: int) -> None:
     as_json, as_yaml = json.dumps(document).encode(), yaml.safe_dump(document).encode()
     checker, validator = ArgumentChecker(schema), Validator(schema)
     valid = dict.fromkeys(fields, 1)
-    mendable = valid | {"field_0": "1"}
+    coercible = valid | {"field_0": "1"}
 
     def read(content: bytes) -> str:
         return source_hash(parse_manifest(load_document(content, 64)).manifest)
@@ -45,7 +45,7 @@ def measure(count: int) -> None:
     compare("  read and hash JSON", lambda: read(as_json), lambda: json.loads(as_json))
     compare("  read and hash YAML", lambda: read(as_yaml), lambda: yaml.load(as_yaml, yaml.CSafeLoader))
     compare("  check valid arguments", lambda: checker.check(valid), lambda: validator.is_valid(valid))
-    compare("  mend one argument", lambda: checker.check(mendable), lambda: validator.is_valid(valid))
+    compare("  coerce one argument", lambda: checker.check(coercible), lambda: validator.is_valid(valid))
 
 
 if __name__ == "__main__":

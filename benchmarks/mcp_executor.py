@@ -29,8 +29,8 @@ async def median_ms(call: Callable[[], Awaitable[object]], rounds: int = 300) ->
 
 async def measure(world: World, url: str) -> dict[str, float]:
     async def invoke(skill: str) -> None:
-        async with http.post("/v1/invoke", json={"skill": skill}) as answer:
-            await answer.read()
+        async with http.post("/v1/invoke", json={"skill": skill}) as response:
+            await response.read()
 
     async def on_a_new_session() -> None:
         async with Client(url) as client:

@@ -12,7 +12,7 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.searching import MODEL, Json, read_set, running
+from benchmarks.search_sets import MODEL, Json, read_set, running
 from skill_registry_server.manifest.lint.nodes import walk
 from skill_registry_server.search.engine import onnx_model
 from skill_registry_server.search.engine.text import STOP_WORDS, stem
@@ -43,9 +43,9 @@ def plain_bm25(skills: list[Json], queries: list[str]) -> np.ndarray:
             postings[term][row] = count / (count + damping)
     scores = np.zeros((len(queries), len(skills)))
     for line, query in zip(scores, queries, strict=True):
-        for found in filter(None, map(postings.get, set(plain_terms(query)))):
-            rarity = math.log((len(skills) + 1) / (len(found) + 0.5))
-            line[list(found)] += rarity * np.array(list(found.values()))
+        for weights in filter(None, map(postings.get, set(plain_terms(query)))):
+            idf = math.log((len(skills) + 1) / (len(weights) + 0.5))
+            line[list(weights)] += idf * np.array(list(weights.values()))
     return scores
 
 
@@ -61,10 +61,10 @@ def quality(rankings: list[list[str]], cases: list[Json]) -> str:
     recalls, gains = [], []
     for ranking, case in zip(rankings, cases, strict=True):
         expected = set(case["expected"])
-        ideal = sum(1 / math.log2(place + 2) for place in range(min(K, len(expected))))
+        ideal = sum(1 / math.log2(rank + 2) for rank in range(min(K, len(expected))))
         recalls.append(len(expected.intersection(ranking)) / len(expected))
         gains.append(
-            sum(1 / math.log2(place + 2) for place, id in enumerate(ranking) if id in expected) / ideal
+            sum(1 / math.log2(rank + 2) for rank, id in enumerate(ranking) if id in expected) / ideal
         )
     return f"{fmean(recalls):.3f} / {fmean(gains):.3f}"
 
@@ -80,11 +80,11 @@ def measure(name: str) -> list[str]:
 
     with running() as registry:
         registry.load(skills)
-        found = [[result["id"] for result in registry.search(query)["results"]] for query in queries]
+        rankings = [[result["id"] for result in registry.search(query)["results"]] for query in queries]
         model = (
             "-" if MODEL == "none" else of_scores(plain_model(skills, queries, registry.data_dir / "models"))
         )
-    return [name, quality(found, cases), of_scores(plain_bm25(skills, queries)), model]
+    return [name, quality(rankings, cases), of_scores(plain_bm25(skills, queries)), model]
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.searching import MODEL, Json, Running, manifest, read_set, running
+from benchmarks.search_sets import MODEL, Json, RunningRegistry, manifest, read_set, running
 from skill_registry_server.search.engine import (
     onnx_model,  # Before numpy, so that BLAS has one thread, as in the server.
 )
@@ -29,7 +29,7 @@ def milliseconds(work: Callable[[str], object], inputs: Sequence[str]) -> list[f
     return times
 
 
-def searcher(registry: Running) -> Callable[[str], None]:
+def searcher(registry: RunningRegistry) -> Callable[[str], None]:
     """On the standard library's client, which adds less of its own than httpx."""
     connection = http.client.HTTPConnection("127.0.0.1", registry.process.port)
     headers = {"Authorization": f"Bearer {registry.agent.token}"}
@@ -41,14 +41,14 @@ def searcher(registry: Running) -> Callable[[str], None]:
     return search
 
 
-def gate(registry: Running, candidates: list[Json], cases: list[Json], short: list[str]) -> None:
+def gate(registry: RunningRegistry, candidates: list[Json], cases: list[Json], short: list[str]) -> None:
     golden = [{"query": case["query"], "expected": case["expected"][0]} for case in cases]
     added = ok(registry.admin.post("/v1/cases", json={"cases": golden}))
     paths = []
     for skill in candidates:
-        rival = manifest(skill) | {"id": f"new_{skill['id']}"[:64].strip("_"), "owner": "benchmark"}
-        ok(registry.admin.post("/v1/skills", json=rival), 201)
-        paths.append(f"/v1/skills/{rival['id']}/versions/1.0.0/gate")
+        copy = manifest(skill) | {"id": f"new_{skill['id']}"[:64].strip("_"), "owner": "benchmark"}
+        ok(registry.admin.post("/v1/skills", json=copy), 201)
+        paths.append(f"/v1/skills/{copy['id']}/versions/1.0.0/gate")
 
     def replay(path: str) -> None:
         assert ok(registry.admin.get(path))["mode"] == "hybrid"
@@ -66,7 +66,7 @@ def gate(registry: Running, candidates: list[Json], cases: list[Json], short: li
         ok(registry.admin.delete(f"/v1/cases/{case}"))
 
 
-def search_beside_bare(registry: Running, short: list[str]) -> None:
+def search_beside_bare(registry: RunningRegistry, short: list[str]) -> None:
     import numpy as np
 
     model = onnx_model.load(MODEL, registry.data_dir / "models")

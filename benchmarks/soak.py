@@ -30,15 +30,15 @@ def traffic(ours: Ours) -> list[tuple[Work, int]]:
         ]
     )
 
-    def varied(mark: bytes, make) -> Work:
-        return Work(ours.port, ours.pid, map(make, itertools.count()), lambda body: mark in body)
+    def varied(marker: bytes, make) -> Work:
+        return Work(ours.port, ours.pid, map(make, itertools.count()), lambda body: marker in body)
 
     def call(skill: str, arguments: dict, **headers: str) -> bytes:
         return request("/v1/invoke", writer, {"skill": skill, "arguments": arguments}, headers)
 
     def switch(number: int) -> bytes:
-        step = "enable" if number % 2 else "disable"
-        return request(f"/v1/skills/get_nothing/{step}", ours.admin.token, {"reason": str(number)})
+        action = "enable" if number % 2 else "disable"
+        return request(f"/v1/skills/get_nothing/{action}", ours.admin.token, {"reason": str(number)})
 
     return [
         (scenarios.invocations(ours, 1000, 100), 400),

@@ -1,4 +1,4 @@
-"""A load generator that checks every reply, and costs a small part of what the servers do."""
+"""A load generator that checks every response, and costs a small part of what the servers do."""
 
 import asyncio
 import itertools
@@ -28,16 +28,18 @@ def request(path: str, token: str, body: Any = None, headers: dict[str, str] | N
 
 @dataclass
 class Work:
-    """Requests to one server, and what each reply must hold."""
+    """Requests to one server, and what each response must hold."""
 
     port: int
     pid: int
     requests: Iterator[bytes]
-    is_right: Callable[[bytes], bool]
+    is_valid: Callable[[bytes], bool]
 
     @classmethod
-    def repeating(cls, server: Any, requests: list[bytes], mark: bytes, times: int = 1) -> "Work":
-        return cls(server.port, server.pid, itertools.cycle(requests), lambda body: body.count(mark) == times)
+    def repeating(cls, server: Any, requests: list[bytes], marker: bytes, times: int = 1) -> "Work":
+        return cls(
+            server.port, server.pid, itertools.cycle(requests), lambda body: body.count(marker) == times
+        )
 
 
 class Figures(NamedTuple):
@@ -66,7 +68,7 @@ class _Connection(asyncio.Protocol):
     def connection_made(self, transport: Any) -> None:
         self.transport = transport
         self._parser = httptools.HttpResponseParser(self)
-        self._reply: asyncio.Future[bytes] | None = None
+        self._response: asyncio.Future[bytes] | None = None
 
     def data_received(self, data: bytes) -> None:
         self._parser.feed_data(data)
@@ -75,23 +77,23 @@ class _Connection(asyncio.Protocol):
         self._chunks.append(chunk)
 
     def on_message_complete(self) -> None:
-        self._reply.set_result(b"".join(self._chunks))
+        self._response.set_result(b"".join(self._chunks))
 
     def connection_lost(self, _: Exception | None) -> None:
-        if self._reply and not self._reply.done():
-            self._reply.set_exception(ConnectionError("the server closed the connection"))
+        if self._response and not self._response.done():
+            self._response.set_exception(ConnectionError("the server closed the connection"))
 
-    async def ask(self, work: Work) -> None:
+    async def send(self, work: Work) -> None:
         self._chunks: list[bytes] = []
-        self._reply = asyncio.get_running_loop().create_future()
+        self._response = asyncio.get_running_loop().create_future()
         self.transport.write(next(work.requests))
-        body = await self._reply
-        if not work.is_right(body):
-            raise RuntimeError(f"a wrong reply: {body[:500]!r}")
+        body = await self._response
+        if not work.is_valid(body):
+            raise RuntimeError(f"a wrong response: {body[:500]!r}")
 
 
 async def measure(work: Work, seconds: float, connections: int = 32, rate: float | None = None) -> Figures:
-    """As fast as the server answers, or at a set rate.
+    """As fast as the server responds, or at a set rate.
 
     At a set rate, a request that waits for a free connection is timed from when it was due, so a stall
     counts against every request that it delays.
@@ -104,18 +106,18 @@ async def measure(work: Work, seconds: float, connections: int = 32, rate: float
     numbers = itertools.count()
     cpu, started = cpu_seconds(work.pid), time.perf_counter()
 
-    async def keep_asking(connection: _Connection) -> None:
+    async def keep_sending(connection: _Connection) -> None:
         while (sent := time.perf_counter()) < started + seconds:
             if rate and (due := started + next(numbers) / rate) > sent:
                 await asyncio.sleep(due - sent)
                 sent = time.perf_counter()
             elif rate:
                 sent = due
-            await connection.ask(work)
+            await connection.send(work)
             latencies.append(time.perf_counter() - sent)
 
     try:
-        await asyncio.gather(*map(keep_asking, opened))
+        await asyncio.gather(*map(keep_sending, opened))
     finally:
         for connection in opened:
             connection.transport.close()

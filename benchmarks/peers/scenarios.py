@@ -26,8 +26,8 @@ def mcp(server: Process, token: str, revision: str, tools: int | None = None) ->
         params["_meta"] = {f"{prefix}protocolVersion": revision, f"{prefix}clientCapabilities": {}}
         headers |= {"Mcp-Method": method} | ({} if tools else {"Mcp-Name": "order_0"})
     message = request("/mcp", token, {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, headers)
-    mark = b'"inputSchema"' if tools else b'"structuredContent":{"status":"shipped"'
-    return Work.repeating(server, [message], mark, tools or 1)
+    marker = b'"inputSchema"' if tools else b'"structuredContent":{"status":"shipped"'
+    return Work.repeating(server, [message], marker, tools or 1)
 
 
 def invocations(ours: Ours, skills: int = 1, agents: int = 1) -> Work:

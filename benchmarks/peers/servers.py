@@ -62,10 +62,10 @@ class Process:
         )
         self.pid = self._process.pid
         stack.callback(self.stop)
-        eventually(lambda: self._answers(ready_path), 300)
+        eventually(lambda: self._responds(ready_path), 300)
         self.start_seconds = time.perf_counter() - started
 
-    def _answers(self, path: str) -> bool:
+    def _responds(self, path: str) -> bool:
         if self._process.poll() is not None:
             raise SystemExit(f"It did not start: {' '.join(self._process.args)}")
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
@@ -234,6 +234,6 @@ class Ours(Process):
             results += ok(
                 client.post("/v1/batch", json={"action": action, "items": items[start : start + 500]})
             )["results"]
-        if refused := [result for result in results if result["status"] >= 400]:
-            raise SystemExit(f"Refused: {refused[0]}")
+        if rejected := [result for result in results if result["status"] >= 400]:
+            raise SystemExit(f"Rejected: {rejected[0]}")
         return [result["body"] for result in results]

@@ -53,9 +53,8 @@ async def missing_skills(
     async with search.db.read() as session:
         rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_MAX_SEARCHES))
     groups = await asyncio.to_thread(_cluster, [_Miss(*row) for row in rows])
-    return Page[MissingSkill](
-        items=[each for each in groups if each.searches >= filters.min_searches][: filters.limit]
-    )
+    frequent = [group for group in groups if group.searches >= filters.min_searches]
+    return Page[MissingSkill](items=frequent[: filters.limit])
 
 
 def _cluster(misses: list[_Miss]) -> list[MissingSkill]:

@@ -93,7 +93,7 @@ async def replay(
     return ReplayReport(
         id=target.skill.id,
         version=target.version,
-        sent=replayer.has_sent,
+        sent=any(call.verdict in ("same", "different", "failed") for call in calls),
         verdicts=Counter(call.verdict for call in calls),
         calls=calls,
     )
@@ -109,7 +109,6 @@ class _Replayer:
             self._read_only.clear()
         self._deadline = asyncio.get_running_loop().time() + _TIMEOUT_SECONDS
         self._semaphore = asyncio.Semaphore(_CONCURRENCY)
-        self.has_sent = False
 
     async def replay(self, row: CallRow) -> ReplayedCall:
         async with self._semaphore:
@@ -133,7 +132,7 @@ class _Replayer:
         if asyncio.get_running_loop().time() >= self._deadline:
             return "skipped", {"message": f"A replay may take {_TIMEOUT_SECONDS} s."}
 
-        self.has_sent, secrets = True, Secrets()
+        secrets = Secrets()
         call = Call(self._actor, release.skill.id, arguments, release.version, context, source="replay")
         call.deadline, call.secrets = self._deadline, secrets
         response = await self._invoker.invoke(call, self._access)

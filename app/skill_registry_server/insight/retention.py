@@ -31,7 +31,7 @@ async def expire_records(db: Database, settings: Settings) -> None:
     await _close_abandoned_writes(db)
     oldest = now - timedelta(days=settings.record_days)
     expired = sa.select(CallRow.id).where(CallRow.id < first_id_at(oldest.timestamp())).order_by(CallRow.id)
-    await _run_in_batches(db, sa.delete(CallRow).where(CallRow.id.in_(expired.limit(_BATCH_SIZE))))
+    await _repeat(db, sa.delete(CallRow).where(CallRow.id.in_(expired.limit(_BATCH_SIZE))))
     async with db.transaction() as session:
         await session.execute(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
     await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
@@ -44,13 +44,10 @@ async def expire_decisions(db: Database, settings: Settings) -> None:
         cutoff = first_id_at(db.clock.time() - days * DAY)
         return sa.select(DecisionRow.id).where(DecisionRow.id < cutoff).limit(_BATCH_SIZE)
 
-    await _run_in_batches(
-        db, sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(settings.record_days)))
-    )
+    await _repeat(db, sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(settings.record_days))))
     with_text = older_than(settings.payload_days).where(DecisionRow.query.is_not(None))
-    await _run_in_batches(
-        db, sa.update(DecisionRow).where(DecisionRow.id.in_(with_text)).values(query=None, intent=None)
-    )
+    cleared = sa.update(DecisionRow).values(query=None, intent=None)
+    await _repeat(db, cleared.where(DecisionRow.id.in_(with_text)))
 
 
 async def _close_abandoned_writes(db: Database) -> None:
@@ -67,7 +64,7 @@ async def _close_abandoned_writes(db: Database) -> None:
         await count_calls(session, [CallRecord(**row._asdict() | {"at": row.at.timestamp()}) for row in rows])
 
 
-async def _run_in_batches(db: Database, statement: sa.Delete | sa.Update) -> None:
+async def _repeat(db: Database, statement: sa.Delete | sa.Update) -> None:
     """Repeat a statement that changes at most `_BATCH_SIZE` rows, so that no transaction is long."""
     while True:
         async with db.transaction() as session:

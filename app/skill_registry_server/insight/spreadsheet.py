@@ -11,9 +11,7 @@ from skill_registry_server.insight.figures import Figures
 from skill_registry_server.insight.period import Period
 from skill_registry_server.insight.stats import AllStatsQuery, SkillStats, all_stats
 
-_CSV_FIGURES = [
-    name for name in Figures.model_fields if name not in ("codes", "wrong_arguments", "diagnosis")
-]
+_NUMBERS = [name for name in Figures.model_fields if name not in ("codes", "wrong_arguments", "diagnosis")]
 
 
 async def all_skills_csv(db: Database, flush: Flush, actor: Principal, period: Period) -> str:
@@ -36,10 +34,10 @@ def _csv(first_column: str, rows: Iterable[tuple[str, Figures]]) -> str:
     """Write CSV with a BOM, without which Excel garbles Chinese."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([first_column, *_CSV_FIGURES, "wrong_arguments", "diagnosis"])
+    writer.writerow([first_column, *_NUMBERS, "wrong_arguments", "diagnosis"])
     for name, figures in rows:
         wrong = " ".join(f"{argument.name}({argument.calls})" for argument in figures.wrong_arguments)
-        numbers = [getattr(figures, column) for column in _CSV_FIGURES]
+        numbers = [getattr(figures, column) for column in _NUMBERS]
         writer.writerow([_escape_formula(name), *numbers, _escape_formula(wrong), figures.diagnosis.code])
     return "\ufeff" + text.getvalue()
 

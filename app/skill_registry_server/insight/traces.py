@@ -112,9 +112,8 @@ async def mark_trace(
     else:
         raise _not_found(trace_id)
     mark = {"successful": outcome.successful, "at": db.clock.now()}
-    upsert = db.dialect.insert(OutcomeRow).values(
-        [{"trace_id": trace_id, "caller": caller, **mark} for caller in callers]
-    )
+    rows = [{"trace_id": trace_id, "caller": caller, **mark} for caller in callers]
+    upsert = db.dialect.insert(OutcomeRow).values(rows)
     async with db.transaction() as session:
         await session.execute(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
     return MarkTraceResponse(trace_id=trace_id, callers=callers, successful=outcome.successful)

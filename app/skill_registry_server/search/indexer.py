@@ -38,9 +38,8 @@ def _versions(skill: Skill | None) -> SkillVersions:
         return SkillVersions([], None)
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
-    return SkillVersions(
-        [release.manifest for release in live], indexed_version(current) if current else None
-    )
+    manifests = [release.manifest for release in live]
+    return SkillVersions(manifests, indexed_version(current) if current else None)
 
 
 def _apply_filters(scope: SearchScope, index: SearchIndex) -> CandidateSet:

@@ -64,7 +64,7 @@ class _CompositeBuilder:
         key, graph = release.skill.key, SchemaGraph(release.manifest.parameters)
         required = {name for part in graph.applying(graph.root, ALWAYS) for name in part.get("required", ())}
         calls = [call for calls in workflow.traces for call in calls if call.skill == key and call.arguments]
-        uses = Counter(name for call in calls for name in call.argument_values)
+        uses = Counter(name for call in calls for name in call.values)
         arguments = {}
         for name in release.parameters.accepted:
             if name in required or uses[name] >= _MIN_USE_SHARE * len(calls):

@@ -43,7 +43,7 @@ class TracedCall:
     result: str | None = None
 
     @cached_property
-    def argument_values(self) -> dict[str, bytes]:
+    def values(self) -> dict[str, bytes]:
         arguments = jsontext.decode(self.arguments or "{}")
         return {name: jsontext.canonical(value) for name, value in arguments.items() if name != OMITTED}
 
@@ -51,7 +51,7 @@ class TracedCall:
     def sources(self) -> dict[bytes, list[ValueSource]]:
         """Where each value occurs in the arguments and the result, by its canonical JSON."""
         by_value = defaultdict(list)
-        for name, text in self.argument_values.items():
+        for name, text in self.values.items():
             by_value[text].append(ValueSource(self.skill, False, (name,)))
         nodes: list[tuple[tuple[str | int, ...], Any]] = [((), jsontext.decode(self.result or "null"))]
         for path, value in nodes:
@@ -65,16 +65,16 @@ class TracedCall:
         return by_value
 
 
-def find_links(traces: Iterable[list[TracedCall]], earlier: Collection[str], skill: str) -> dict[str, Link]:
+TraceCalls = list[TracedCall]
+
+
+def find_links(traces: Iterable[TraceCalls], earlier: Collection[str], skill: str) -> dict[str, Link]:
     """Link each argument of `skill` to the value in `earlier` skills' calls that it nearly always repeats."""
     samples: dict[str, list[tuple[bytes, set[ValueSource]]]] = defaultdict(list)
     for calls in traces:
         # A skill may be called again for other reasons, so the call that is best explained stands for the trace.
         explained = [
-            {
-                name: (value, _sources_of(calls[:index], earlier, value))
-                for name, value in call.argument_values.items()
-            }
+            {name: (value, _sources_of(calls[:index], earlier, value)) for name, value in call.values.items()}
             for index, call in enumerate(calls)
             if call.skill == skill
         ]
@@ -82,7 +82,7 @@ def find_links(traces: Iterable[list[TracedCall]], earlier: Collection[str], ski
         for name, sample in best.items():
             if MASK.encode() not in sample[0]:
                 samples[name].append(sample)
-    return {name: link for name, values in samples.items() if (link := _link(values))}
+    return {name: link for name, each in samples.items() if (link := _link(each))}
 
 
 def passed_values(
@@ -91,13 +91,13 @@ def passed_values(
     """Yield each consumer's argument whose value is in a producer's result, and not in its arguments."""
     for producer in producers:
         for consumer in consumers:
-            for name, value in consumer.argument_values.items():
+            for name, value in consumer.values.items():
                 sources = producer.sources.get(value)
                 if sources and all(source.in_result for source in sources) and MASK.encode() not in value:
                     yield producer, consumer, name
 
 
-def _sources_of(calls: list[TracedCall], skills: Collection[str], value: bytes) -> set[ValueSource]:
+def _sources_of(calls: TraceCalls, skills: Collection[str], value: bytes) -> set[ValueSource]:
     return {source for call in calls if call.skill in skills for source in call.sources.get(value, ())}
 
 

@@ -11,7 +11,7 @@ from skill_registry_server.core.errors import Conflict, Forbidden, Invalid
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.insight import ProposalRow
 from skill_registry_server.insight.mining.drafting import draft_manifest, write_description
-from skill_registry_server.insight.mining.flow import TracedCall
+from skill_registry_server.insight.mining.flow import TraceCalls
 from skill_registry_server.insight.mining.proposals import Proposal, StoredEvidence, proposal_for
 from skill_registry_server.insight.mining.sequences import Workflow, find_workflows
 from skill_registry_server.insight.mining.traffic import opening_decisions, successful_traces
@@ -72,16 +72,13 @@ def _step_releases(catalog: Catalog, workflow: Workflow) -> list[Release]:
 
 
 async def _propose(
-    registry: Registry,
-    actor: Principal,
-    request: MineRequest,
-    workflow: Workflow,
-    traces: list[list[TracedCall]],
+    registry: Registry, actor: Principal, request: MineRequest, workflow: Workflow, traces: list[TraceCalls]
 ) -> Proposal:
     releases = _step_releases(registry.catalog, workflow)
     level = highest(*(registry.catalog.skills.policy(release).level for release in releases))
     manifest, flows = await asyncio.to_thread(draft_manifest, workflow, releases, level)
     alone = [calls for calls in traces if len(calls) == 1 and calls[0].skill in workflow.skills]
+    limit = registry.settings.max_query_characters
     examples = [each.input for step in releases for each in step.manifest.examples[:_EXAMPLES_PER_STEP]]
     async with registry.db.read() as session:
         skill = await find_skill(session, manifest["id"])
@@ -94,15 +91,12 @@ async def _propose(
             calls=[calls[0].id for calls in workflow.traces[:_EXAMPLE_TRACES]],
             decisions_for=await opening_decisions(session, workflow.traces[:_TRACES_FOR_CASES]),
             decisions_against=await opening_decisions(session, alone[:_TRACES_FOR_CASES]),
-            examples_against=[
-                text for text in examples if 0 < len(text.strip()) <= registry.settings.max_query_characters
-            ],
+            examples_against=[text for text in examples if 0 < len(text.strip()) <= limit],
         )
     # Mining again renews the evidence, and leaves alone a draft that its authors may have edited.
     if skill is None:
-        manifest["description"] = (
-            await write_description(registry.search.chat, releases) or manifest["description"]
-        )
+        if description := await write_description(registry.search.chat, releases):
+            manifest["description"] = description
         owner = request.owner or releases[-1].skill.owner
         await register(registry, actor, manifest, RegisterOptions(draft=True, owner=owner))
     elif not (earlier and earlier.evidence["steps"] == evidence.steps and actor.owns(skill.owner)):

@@ -91,8 +91,8 @@ async def proposal_for(
     def readable(ids: list[str]) -> list[str]:
         return list(dict.fromkeys(queries[id] for id in ids if id in queries))[:_MAX_CASES]
 
-    queries_for = readable(evidence.decisions_for)
-    queries_against = dict.fromkeys(evidence.examples_against + readable(evidence.decisions_against))
+    openers = readable(evidence.decisions_for)
+    against = dict.fromkeys(evidence.examples_against + readable(evidence.decisions_against))
     return Proposal(
         **{name: getattr(evidence, name) for name in Evidence.model_fields},
         id=skill.id,
@@ -102,10 +102,6 @@ async def proposal_for(
         description=version.manifest.description,
         mined_at=row.mined_at,
         example_traces=[trace_id for trace_id in await session.scalars(traces) if trace_id],
-        cases_for=[GoldenCase(query=query, expected=skill.id) for query in queries_for],
-        cases_against=[
-            GoldenCase(query=query, forbidden=skill.id)
-            for query in queries_against
-            if query not in queries_for
-        ],
+        cases_for=[GoldenCase(query=query, expected=skill.id) for query in openers],
+        cases_against=[GoldenCase(query=text, forbidden=skill.id) for text in against if text not in openers],
     )

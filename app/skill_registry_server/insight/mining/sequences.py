@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from skill_registry_server.insight.mining.flow import Link, TracedCall, find_links, passed_values
+from skill_registry_server.insight.mining.flow import Link, TraceCalls, find_links, passed_values
 from skill_registry_server.manifest.executors.composite import MAX_STEPS
 
 MIN_IN_ORDER = 0.75
@@ -17,11 +17,12 @@ _VARIANT = 4
 """A sequence this many times rarer than one that it overlaps is a variant of it, unless data flow differs."""
 _SAMPLE_SIZE = 200
 _ABOVE_CHANCE = 4
+_Pair = tuple[str, str]
 
 
 class Workflow(NamedTuple):
     skills: tuple[str, ...]
-    traces: list[list[TracedCall]]
+    traces: list[TraceCalls]
     links: dict[str, dict[str, Link]]
     """By skill and argument. An argument that has none came from the request."""
 
@@ -41,10 +42,10 @@ class Workflow(NamedTuple):
         }
 
 
-def find_workflows(traces: list[list[TracedCall]], min_traces: int) -> list[Workflow]:
+def find_workflows(traces: list[TraceCalls], min_traces: int) -> list[Workflow]:
     """Find the workflows, most frequent first. Pass the newest traces first: they still have payloads."""
     orders = [list(dict.fromkeys(call.skill for call in calls)) for calls in traces]
-    before: dict[tuple[str, str], list[list[TracedCall]]] = defaultdict(list)
+    before: dict[_Pair, list[TraceCalls]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         for pair in combinations(order, 2):
             before[pair].append(calls)
@@ -63,7 +64,7 @@ def find_workflows(traces: list[list[TracedCall]], min_traces: int) -> list[Work
         and (names := _passed_arguments(pair, matches, before.get(pair[::-1], []), len(frequent)))
     }
 
-    runs: dict[frozenset[str], list[tuple[tuple[str, ...], list[TracedCall]]]] = defaultdict(list)
+    runs: dict[frozenset[str], list[tuple[tuple[str, ...], TraceCalls]]] = defaultdict(list)
     for calls, order in zip(traces, orders, strict=True):
         pairs = [
             pair
@@ -85,40 +86,30 @@ def _keeps_order(forward: int, backward: int, pairs_tested: int) -> bool:
     return share >= MIN_IN_ORDER and math.exp(-divergence) * pairs_tested <= SIGNIFICANCE
 
 
-def _is_related(
-    pair: tuple[str, str], traces: list[list[TracedCall]], frequency: Counter[str], total: int
-) -> bool:
+def _is_related(pair: _Pair, traces: list[TraceCalls], frequency: Counter[str], total: int) -> bool:
     """Whether two skills seldom occur apart, pass a result on, or share an argument."""
     low, high = sorted(len(traces) / frequency[skill] for skill in pair)
     if low >= MIN_TOGETHER:
         return True
     # Something like a user's id is shared by unrelated calls too, so those must also be correlated.
-    correlated = (
-        high >= MIN_TOGETHER or len(traces) >= MIN_LIFT * frequency[pair[0]] * frequency[pair[1]] / total
-    )
+    threshold = MIN_LIFT * frequency[pair[0]] * frequency[pair[1]] / total
+    correlated = high >= MIN_TOGETHER or len(traces) >= threshold
     links = find_links(traces[:_SAMPLE_SIZE], pair[:1], pair[1])
     return any(link.source.in_result or correlated for link in links.values())
 
 
 def _passed_arguments(
-    pair: tuple[str, str],
-    forward: list[list[TracedCall]],
-    backward: list[list[TracedCall]],
-    pairs_tested: int,
+    pair: _Pair, forward: list[TraceCalls], backward: list[TraceCalls], pairs_tested: int
 ) -> set[str]:
     """Find the arguments that take the first skill's results. For busy skills, order alone proves nothing."""
     share = min(1, _SAMPLE_SIZE / len(forward))
-    traces = [
-        calls for matches in (forward, backward) for calls in matches[: math.ceil(share * len(matches))]
-    ]
+    traces = [calls for side in (forward, backward) for calls in side[: math.ceil(share * len(side))]]
     directions: Counter[tuple[str, bool]] = Counter()
     by_chance: Counter[str] = Counter()
     for calls, unrelated in zip(traces, traces[len(traces) // 2 :] + traces, strict=False):
         producers, position = _calls_of(pair[0], calls), {id(call): n for n, call in enumerate(calls)}
-        matches = passed_values(producers, _calls_of(pair[1], calls))
-        directions.update(
-            {(name, position[id(producer)] < position[id(consumer)]) for producer, consumer, name in matches}
-        )
+        passed = passed_values(producers, _calls_of(pair[1], calls))
+        directions.update({(name, position[id(src)] < position[id(dst)]) for src, dst, name in passed})
         by_chance.update({name for *_, name in passed_values(producers, _calls_of(pair[1], unrelated))})
     return {
         name
@@ -129,17 +120,17 @@ def _passed_arguments(
     }
 
 
-def _passes_data(calls: list[TracedCall], pair: tuple[str, str], names: set[str]) -> bool:
+def _passes_data(calls: TraceCalls, pair: _Pair, names: set[str]) -> bool:
     """Whether this trace passes data between the pair. Assumed once its payloads have expired."""
     matches = passed_values(_calls_of(pair[0], calls), _calls_of(pair[1], calls))
     return not any(call.arguments for call in calls) or any(name in names for *_, name in matches)
 
 
-def _calls_of(skill: str, calls: list[TracedCall]) -> list[TracedCall]:
+def _calls_of(skill: str, calls: TraceCalls) -> TraceCalls:
     return [call for call in calls if call.skill == skill]
 
 
-def _connected_groups(pairs: list[tuple[str, str]]) -> list[frozenset[str]]:
+def _connected_groups(pairs: list[_Pair]) -> list[frozenset[str]]:
     group_of: dict[str, frozenset[str]] = {}
     for pair in pairs:
         joined = frozenset(pair).union(*(group_of.get(skill, ()) for skill in pair))
@@ -162,10 +153,9 @@ def _is_variant(workflow: Workflow, candidates: dict[frozenset[str], Workflow]) 
     return False
 
 
-def _workflow(runs: list[tuple[tuple[str, ...], list[TracedCall]]]) -> Workflow:
+def _workflow(runs: list[tuple[tuple[str, ...], TraceCalls]]) -> Workflow:
     [(skills, _)] = Counter(order for order, _ in runs).most_common(1)
     traces = [calls for _, calls in runs]
     sample = traces[:_SAMPLE_SIZE]
-    return Workflow(
-        skills, traces, {skill: find_links(sample, skills[:n], skill) for n, skill in enumerate(skills)}
-    )
+    links = {skill: find_links(sample, skills[:n], skill) for n, skill in enumerate(skills)}
+    return Workflow(skills, traces, links)

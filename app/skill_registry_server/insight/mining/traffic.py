@@ -12,7 +12,7 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.insight.calls import overseen_by, within
-from skill_registry_server.insight.mining.flow import TracedCall
+from skill_registry_server.insight.mining.flow import TraceCalls, TracedCall
 from skill_registry_server.insight.period import Period
 
 MAX_TRACES = 10_000
@@ -21,20 +21,17 @@ _PAYLOAD_CHARACTERS = 16 * 1024 * 1024
 _BATCH_SIZE = 200
 
 
-async def successful_traces(
-    session: AsyncSession, actor: Principal, period: Period
-) -> list[list[TracedCall]]:
+async def successful_traces(session: AsyncSession, actor: Principal, period: Period) -> list[TraceCalls]:
     """Load the successful traces, newest first. Past a size budget, older ones come without payloads."""
     marked = sa.select(OutcomeRow.trace_id, OutcomeRow.caller).filter_by(successful=True)
     if period.since:
         marked = marked.where(OutcomeRow.at >= period.since)
-    names = [
-        tuple(row) for row in await session.execute(marked.order_by(OutcomeRow.at.desc()).limit(MAX_TRACES))
-    ]
+    latest = marked.order_by(OutcomeRow.at.desc()).limit(MAX_TRACES)
+    names = [tuple(row) for row in await session.execute(latest)]
     query = sa.select(CallRow.trace_id, CallRow.caller, CallRow.id, CallRow.key, CallRow.decision_id).where(
         CallRow.code == "ok", CallRow.source == "agent", overseen_by(actor), *within(period)
     )
-    traces: list[list[TracedCall]] = []
+    traces: list[TraceCalls] = []
     budget = _PAYLOAD_CHARACTERS
     for batch in batched(names, _BATCH_SIZE):
         columns = query.add_columns(CallRow.arguments, CallRow.result) if budget > 0 else query
@@ -43,7 +40,7 @@ async def successful_traces(
             .order_by(CallRow.id)
             .limit(_BATCH_SIZE * _MAX_CALLS_PER_TRACE)
         )
-        by_trace: dict[tuple[str, ...], list[TracedCall]] = defaultdict(list)
+        by_trace: dict[tuple[str, ...], TraceCalls] = defaultdict(list)
         for trace_id, caller, *fields in rows:
             by_trace[trace_id, caller].append(call := TracedCall(*fields))
             budget -= len(call.arguments or "") + len(call.result or "")
@@ -51,7 +48,7 @@ async def successful_traces(
     return traces
 
 
-async def opening_decisions(session: AsyncSession, traces: Iterable[list[TracedCall]]) -> list[str]:
+async def opening_decisions(session: AsyncSession, traces: Iterable[TraceCalls]) -> list[str]:
     """The id of the search that each trace began with, where there was one."""
     joins = (DecisionRow.trace_id == CallRow.trace_id) | (DecisionRow.id == CallRow.decision_id)
     query = (

@@ -26,9 +26,8 @@ class Overlap:
 
     @property
     def is_collision(self) -> bool:
-        return self.description >= DESCRIPTION_COLLISION or any(
-            share >= REQUEST_COLLISION for share in self.requests.values()
-        )
+        closest = max(self.requests.values(), default=0)
+        return self.description >= DESCRIPTION_COLLISION or closest >= REQUEST_COLLISION
 
 
 Overlaps = dict[str, dict[str, Overlap]]

@@ -107,9 +107,8 @@ class Scores:
 
     def _is_match(self, best: Match, floor: float) -> bool:
         if self.query.vectors is not None and not best.keywords:
-            floor = max(
-                floor, self.calibration.noise_similarity(self.query.vectors[best.part]) * self.query.coverage
-            )
+            noise = self.calibration.noise_similarity(self.query.vectors[best.part])
+            floor = max(floor, noise * self.query.coverage)
         words = len(set(self.query.terms[0].words))
         return best.score > floor or best.keywords > KEYWORD_FLOOR_PER_WORD * words
 

@@ -142,9 +142,8 @@ async def require_current_gate(change: Change, gate: GateResult) -> None:
     is_relevant = EventRow.type == "case.added"
     if gate.has_cases:
         is_relevant |= EventRow.type.in_(_RANKING_EVENTS)
-    if await change.session.scalar(
-        sa.select(sa.exists().where(EventRow.revision > gate.revision, is_relevant))
-    ):
+    missed = sa.exists().where(EventRow.revision > gate.revision, is_relevant)
+    if await change.session.scalar(sa.select(missed)):
         raise GateOutdated
 
 

@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 
 def read_set(name: str) -> tuple[list[Json], list[Json]]:
-    """Its skills and its queries."""
+    """Read a public set's skills and queries."""
     if not (DATA / name).is_dir():
         raise SystemExit(
             f"{DATA / name} is absent. Set SKILL_REGISTRY_TEST_DATA to the public data's folder."
@@ -31,7 +31,7 @@ def read_set(name: str) -> tuple[list[Json], list[Json]]:
 
 
 def manifest(skill: Json) -> Json:
-    """Its executor is never called."""
+    """Make a manifest from a public set's skill. Its executor is never called."""
     return skill | {
         "version": "1.0.0",
         "permission_level": "read",
@@ -40,14 +40,14 @@ def manifest(skill: Json) -> Json:
     }
 
 
-class Running(NamedTuple):
+class RunningRegistry(NamedTuple):
     admin: Client
     agent: Client
     process: ServerProcess
     data_dir: Path
 
     def load(self, skills: list[Json]) -> None:
-        """Publishes them, and waits for their vectors."""
+        """Publish the skills, and wait for their vectors."""
         for start in range(0, len(skills), 500):
             items = [manifest(skill) | {"owner": "benchmark"} for skill in skills[start : start + 500]]
             batch = {"action": "register", "items": items}
@@ -61,12 +61,12 @@ class Running(NamedTuple):
 
     def _batch(self, batch: Json) -> None:
         results = ok(self.admin.post("/v1/batch", json=batch))["results"]
-        if refused := [result["body"] for result in results if result["status"] >= 400]:
-            raise SystemExit(f"{len(refused)} skill(s) were refused, such as: {refused[0]}")
+        if rejected := [result["body"] for result in results if result["status"] >= 400]:
+            raise SystemExit(f"{len(rejected)} skill(s) were rejected, such as: {rejected[0]}")
 
 
 @contextmanager
-def running() -> Iterator[Running]:
+def running() -> Iterator[RunningRegistry]:
     """A server process on Postgres, with default settings but for no reviews."""
     with tempfile.TemporaryDirectory() as folder, closing(TemporaryPostgres()) as postgres:
         database = postgres.create_database()
@@ -75,6 +75,6 @@ def running() -> Iterator[Running]:
             admin = Client(process.url, "admin", ADMIN_TOKEN)
             agent = ok(admin.post("/v1/principals", json={"name": "agent", "roles": ["agent"]}), 201)
             ok(admin.put("/v1/principals/agent/grants", json={"grants": [{"skills": "*"}]}))
-            yield Running(admin, Client(process.url, "agent", agent["token"]), process, Path(folder))
+            yield RunningRegistry(admin, Client(process.url, "agent", agent["token"]), process, Path(folder))
         finally:
             process.stop()
