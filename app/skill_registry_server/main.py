@@ -1,4 +1,4 @@
-"""Puts the parts together as one ASGI application."""
+"""The ASGI application, which every request goes through."""
 
 import gc
 import os
@@ -12,11 +12,12 @@ from time import perf_counter
 from types import FrameType
 
 import structlog
+from opentelemetry.trace import StatusCode
+from starlette.datastructures import Headers
 from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skill_registry_server.api.application import rest_api
-from skill_registry_server.api.shortcuts import SHORTCUTS
+from skill_registry_server.api.application import rest_adapter
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.jobs import start_jobs
@@ -24,7 +25,8 @@ from skill_registry_server.mcp.adapter import McpAdapter
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.logs import configure_logs, request_id
 from skill_registry_server.telemetry.metrics import count_request
-from skill_registry_server.telemetry.tracing import start_tracing
+from skill_registry_server.telemetry.tracing import server_span, start_tracing
+from skill_registry_server.web.problems import error_response
 from skill_registry_server.web.site import point_to_metadata
 
 log = structlog.get_logger()
@@ -32,11 +34,11 @@ _is_request_id = re.compile(rb"[\w.:=-]{1,128}").fullmatch
 
 
 class Application:
-    """Gives each request an id and the registry, and hands it to a door."""
+    """Gives each request an id and a span, hands it to an adapter, and renders any error that it raises."""
 
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self.registry = Registry(settings, clock or Clock())
-        self._api = rest_api()
+        self._api = rest_adapter()
         self._mcp = McpAdapter(self.registry)
         self._lifespan = Router(lifespan=self._running)
 
@@ -47,13 +49,13 @@ class Application:
         async with self.registry.running():
             start_jobs(self.registry)
             if threading.current_thread() is threading.main_thread():
-                self._own_the_process()
+                self._configure_process()
             yield
         if tracing:
             tracing.shutdown()
 
-    def _own_the_process(self) -> None:
-        # What is loaded by now stays, and scanning it again and again shows in the slowest calls.
+    def _configure_process(self) -> None:
+        # Objects loaded by now live for good, and the collector's scans of them show in tail latency.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -64,10 +66,7 @@ class Application:
         self.registry.draining = True
         stop_server(number, frame)
 
-    def _door(self, scope: Scope) -> ASGIApp:
-        shortcut = SHORTCUTS.get((scope["method"], scope["path"]))
-        if shortcut and not scope["query_string"] and not self.registry.invoker.tracing:
-            return shortcut
+    def _adapter(self, scope: Scope) -> ASGIApp:
         if scope["path"] in ("/mcp", "/mcp/"):
             return self._mcp
         if scope["path"] == "/console" or scope["path"].startswith("/console/"):
@@ -78,11 +77,28 @@ class Application:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._lifespan(scope, receive, send)
+            await self._lifespan(scope, receive, send)
+        elif not self.registry.invoker.tracing:
+            await self._serve(scope, receive, send)
+        else:
+            await self._serve_traced(scope, receive, send)
+
+    async def _serve_traced(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with server_span(scope["method"], Headers(scope=scope)) as span:
+            status = await self._serve(scope, receive, send)
+            span.set_attributes({"url.path": _safe_path(scope), "http.response.status_code": status})
+            if route := scope.get("route"):
+                span.update_name(f"{scope['method']} {route.path}")
+                span.set_attribute("http.route", route.path)
+            if status >= 500:
+                span.set_status(StatusCode.ERROR)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> int:
+        """Serve one request, and return its status."""
         scope["registry"] = self.registry
         identifier = _request_id(scope)
         request_id.set(identifier.decode())
-        started, status = perf_counter(), 500
+        started, status = perf_counter(), 0
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -94,14 +110,22 @@ class Application:
             await send(message)
 
         try:
-            await self._door(scope)(scope, receive, send_with_id)
+            await self._adapter(scope)(scope, receive, send_with_id)
+        except Exception as error:
+            if status:
+                raise  # Too late for a problem document: uvicorn logs it and closes the connection.
+            await error_response(error)(scope, receive, send_with_id)
         finally:
+            status = status or 500
             count_request(status)
-            if status >= 400 or scope["path"] not in _QUIET:
+            if status >= 400 or scope["path"] not in _QUIET_PATHS:
                 _log_request(scope, status, perf_counter() - started)
+        return status
 
 
-_QUIET = frozenset({"/v1/invoke", "/v1/search", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"})
+_QUIET_PATHS = frozenset(
+    {"/v1/invoke", "/v1/search", "/v1/me/skills", "/mcp", "/healthz", "/readyz", "/metrics"}
+)
 """Logged only when they fail. Calls and searches have a log of their own."""
 
 
@@ -112,13 +136,17 @@ def _request_id(scope: Scope) -> bytes:
     return os.urandom(8).hex().encode()
 
 
+def _safe_path(scope: Scope) -> str:
+    """The path for logs and spans. Outside the API it is cut short, since the rest may be a credential."""
+    path: str = scope["path"][:300]
+    return path if path.startswith("/v1/") else "/".join(path.split("/")[:2])
+
+
 def _log_request(scope: Scope, status: int, seconds: float) -> None:
-    path = scope["path"][:300]
     log.info(
         "request",
         method=scope["method"],
-        # Outside the API, the rest of a path may be a credential.
-        path=path if path.startswith("/v1/") else "/".join(path.split("/")[:2]),
+        path=_safe_path(scope),
         status=status,
         duration_ms=round(seconds * 1000, 1),
         principal=getattr(scope.get("actor"), "name", None),
@@ -126,7 +154,7 @@ def _log_request(scope: Scope, status: int, seconds: float) -> None:
 
 
 def create_app() -> Application:
-    """What each worker process runs."""
+    """The factory that each worker process calls."""
     settings = Settings()
     configure_logs(settings.log_level)
     return Application(settings)

@@ -3717,7 +3717,7 @@ components:
           - invalid_manifest
         detail:
           examples:
-          - The manifest has 1 fault.
+          - The manifest has 1 error.
           type: string
         errors:
           examples:
@@ -7677,7 +7677,6 @@ paths:
       parameters:
       - in: query
         name: domain
-        required: false
         schema:
           anyOf:
           - type: string
@@ -7685,7 +7684,6 @@ paths:
           title: Domain
       - in: query
         name: tag
-        required: false
         schema:
           anyOf:
           - type: string
@@ -7694,7 +7692,6 @@ paths:
       - description: Repeated, or separated by commas.
         in: query
         name: ids
-        required: false
         schema:
           description: Repeated, or separated by commas.
           items:
@@ -7704,7 +7701,6 @@ paths:
       - description: For an agent that lists only once.
         in: query
         name: include_unavailable
-        required: false
         schema:
           default: false
           description: For an agent that lists only once.
@@ -7713,7 +7709,6 @@ paths:
       - description: A JSON object, for skills with `requires` rules.
         in: query
         name: context
-        required: false
         schema:
           anyOf:
           - type: string
@@ -7723,7 +7718,6 @@ paths:
       - description: A provider's shape, in place of `skills`.
         in: query
         name: format
-        required: false
         schema:
           anyOf:
           - enum:
@@ -7740,7 +7734,6 @@ paths:
       - description: Either way, core skills come first.
         in: query
         name: order
-        required: false
         schema:
           default: id
           description: Either way, core skills come first.
@@ -7752,7 +7745,6 @@ paths:
       - description: With If-None-Match, seconds to wait for a change.
         in: query
         name: wait
-        required: false
         schema:
           default: 0
           description: With If-None-Match, seconds to wait for a change.
@@ -8866,7 +8858,6 @@ paths:
       - description: Adds `tools` or `prompt`, in a provider's shape.
         in: query
         name: format
-        required: false
         schema:
           anyOf:
           - enum:

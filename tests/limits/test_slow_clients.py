@@ -17,7 +17,7 @@ CHUNKED = b"POST /v1/skills HTTP/1.1\r\n" + TOKEN + b"Transfer-Encoding: chunked
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(connections, "STALL_SECONDS", 0.3)
     monkeypatch.setattr(requests, "STALL_SECONDS", 0.3)
 
 

@@ -54,6 +54,8 @@ def test_logs_are_json_and_spans_join_the_callers_trace(tmp_path, executor):
     }
     assert executor.got("/order_status")[0].headers["traceparent"] == spans["execute order_status"]
     assert TRACE in spans["execute order_status"]
+    assert TRACE in spans["POST /v1/invoke"]
+    assert "POST /v1/skills/{id}/versions/{version}/publish" in spans
     lines = [json.loads(line) for line in server.log.read_text().splitlines() if line[0] == "{"]
     assert [(line["status"], line["principal"]) for line in lines if line.get("request_id") == "r-1"] == [
         (403, "agent")

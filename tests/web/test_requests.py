@@ -1,8 +1,41 @@
 import pytest
+from structlog.testing import capture_logs
 
+from skill_registry_server.registry import Registry
+from skill_registry_server.telemetry.logs import request_id
 from tests.support.world import ok, refusal, version_path
 
 pytestmark = pytest.mark.both_databases
+
+
+@pytest.mark.parametrize(
+    "request_line",
+    [
+        "POST /v1/invoke",
+        "POST /v1/search",
+        "POST /v1/search?format=openai",
+        "GET /v1/me/skills",
+        "GET /v1/me/skills?tag=a",
+        "GET /v1/skills",
+        "POST /mcp",
+    ],
+)
+def test_an_unexpected_error_is_a_logged_problem_with_the_request_id(world, monkeypatch, request_line):
+    async def fail(*_, **__):
+        raise ValueError("a detail for the log only")
+
+    def add_request_id(_logger, _level, event):
+        return event | {"request_id": request_id.get()}
+
+    monkeypatch.setattr(Registry, "authenticate", fail)
+    with capture_logs([add_request_id]) as logs:
+        response = world.admin.request(*request_line.split(), headers={"X-Request-Id": "r-1"})
+    assert refusal(response) == (500, "internal_error")
+    assert response.headers["Content-Type"] == "application/problem+json"
+    assert response.headers["X-Request-Id"] == "r-1"
+    assert "for the log only" not in response.text
+    failures = [(line["request_id"], str(line["exc_info"])) for line in logs if "exc_info" in line]
+    assert failures == [("r-1", "a detail for the log only")]
 
 
 def test_a_change_never_ignores_a_dry_run(world):

@@ -1,4 +1,4 @@
-"""The router that every part of the API uses. Its routes need a token before anything else is read."""
+"""The routers that the API's routes are declared on."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
@@ -12,19 +12,24 @@ from pydantic import BaseModel
 
 from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Malformed
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.core.model_errors import parse_model
-from skill_registry_server.web.query import tidy_query
+from skill_registry_server.web.query import check_query
 from skill_registry_server.web.requests import authenticate, read_document
 
 SKILL = "/skills/{id}"
 VERSION = SKILL + "/versions/{version}"
 _SERVED_WHEN_STALE = {"/metrics"}
-"""Monitoring is needed most during an outage, so it goes by the tokens that the worker last knew."""
+"""These accept the tokens that a stale worker last knew, since monitoring matters most in an outage."""
 
 DOCUMENTED_MODELS: set[type[BaseModel]] = set()
-"""Those that `documented_body` has named, which FastAPI does not know of."""
+"""The models that `documented_body` has named, which FastAPI does not know of."""
+
+fast_router = APIRouter(prefix="/v1")
+"""For the busiest requests, which skip FastAPI's routing and middleware: those cost more than their own work.
+
+A handler takes only the `Request`, authenticates it and reads it itself. Its path can have no parameters.
+"""
 
 
 class _ReadRequest(Request):
@@ -62,16 +67,14 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             await authenticate(request, allow_stale=self.path in _SERVED_WHEN_STALE)
-            if "\0" in request.scope["path"]:
-                raise Malformed("The address holds a NUL character.")
-            tidy_query(request.scope, known)
+            check_query(request.scope, known)
             if body_model:
                 request = _ReadRequest(request, await read_document(request, exact=True))
             try:
                 response = await handle(request)
             except RequestValidationError:
                 if body_model:
-                    # Raises the same faults, each with its mend.
+                    # Raises the same errors, worded with how to fix each.
                     parse_model(body_model, await request.json())
                 raise
             if response.media_type != "application/json" or not response.body:
@@ -99,3 +102,12 @@ def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]
     return {
         "requestBody": {"required": True, "content": {"application/json": {"schema": schema, **media_type}}}
     }
+
+
+def documented_query(model: type[BaseModel]) -> dict[str, Any]:
+    """`openapi_extra` for a route that calls `read_query`."""
+    parameters = [
+        {"name": name, "in": "query", "description": schema.get("description"), "schema": schema}
+        for name, schema in model.model_json_schema()["properties"].items()
+    ]
+    return {"parameters": parameters}

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from skill_registry_server.core.errors import Forbidden, RegistryError
+from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.outbound.policy import is_loopback
 from skill_registry_server.registry import Registry
-from skill_registry_server.web.problems import problem_of, problem_response
 from skill_registry_server.web.requests import authenticate, read_body
 
 if TYPE_CHECKING:
@@ -27,15 +26,11 @@ class McpAdapter:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        reply: ASGIApp
-        try:
-            asker = McpRequestContext.of(request, self._registry, await authenticate(request))
-            if origin := asker.headers.get("origin"):
-                self._check_origin(origin)
-            body = await read_body(request, self._registry.settings.max_body_bytes)
-            reply = await (self._transport or await self._load()).answer(asker, request, body)
-        except RegistryError as error:
-            reply = problem_response(problem_of(error))
+        asker = McpRequestContext.of(request, self._registry, await authenticate(request))
+        if origin := asker.headers.get("origin"):
+            self._check_origin(origin)
+        body = await read_body(request, self._registry.settings.max_body_bytes)
+        reply = await (self._transport or await self._load()).answer(asker, request, body)
         await reply(scope, receive, send)
 
     def _check_origin(self, origin: str) -> None:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry import propagate, trace
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
 
 is_traceparent = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}").fullmatch
+_tracer = trace.get_tracer("skill-registry")
 
 
 def start_tracing() -> "TracerProvider | None":
@@ -29,18 +30,24 @@ def start_tracing() -> "TracerProvider | None":
     return provider
 
 
+def _span(name: str, kind: trace.SpanKind, **options: Any) -> AbstractContextManager[trace.Span]:
+    # An exception's message may quote a request or a reply, so none is recorded.
+    return _tracer.start_as_current_span(
+        name, kind=kind, record_exception=False, set_status_on_exception=False, **options
+    )
+
+
+def server_span(method: str, headers: Mapping[str, str]) -> AbstractContextManager[trace.Span]:
+    """The span of a request, in its caller's trace."""
+    context, attributes = propagate.extract(headers), {"http.request.method": method}
+    return _span(method, trace.SpanKind.SERVER, context=context, attributes=attributes)
+
+
 @contextmanager
 def executor_span(skill: str, version: str, invocation_id: str) -> Iterator[str | None]:
-    """Covers a call's attempts, and gives the `traceparent` to send on."""
+    """The span of all of a call's attempts. Yields the `traceparent` to send on."""
     attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
-    # An exception's message may quote a reply, so only its type is kept.
-    with trace.get_tracer("skill-registry").start_as_current_span(
-        f"execute {skill}",
-        kind=trace.SpanKind.CLIENT,
-        attributes=attributes,
-        record_exception=False,
-        set_status_on_exception=False,
-    ) as span:
+    with _span(f"execute {skill}", trace.SpanKind.CLIENT, attributes=attributes) as span:
         carrier: dict[str, str] = {}
         propagate.inject(carrier)
         try:

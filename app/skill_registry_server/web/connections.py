@@ -1,4 +1,4 @@
-"""Limits on a client's connection. Uvicorn has none on headers, on pipelining or on a reply left unread."""
+"""Limits on a client's connection. Uvicorn has none on headers, on pipelining or on a response left unread."""
 
 import asyncio
 from typing import Any
@@ -10,21 +10,21 @@ from skill_registry_server.web.problems import MEDIA_TYPE, problem
 
 MAX_HEAD_BYTES = 64 * 1024
 MAX_PIPELINED = 100
-PATIENCE_SECONDS = 30
+STALL_SECONDS = 30
 
 
 class GuardedConnection(HttpToolsProtocol):
-    """Looks for a stall on a slow timer, so that a request pays for no timer of its own."""
+    """Enforces the limits. One slow timer finds stalls, so that a request pays for no timer of its own."""
 
     _head_bytes = 0
     _stalled_at: tuple[Any, int] | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._watch()
+        self._check_stall()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._watching.cancel()
+        self._stall_timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -36,7 +36,7 @@ class GuardedConnection(HttpToolsProtocol):
         elif self.cycle is not cycle:
             self._head_bytes = 0
         elif self._head_bytes > MAX_HEAD_BYTES:
-            self._refuse(
+            self._reject(
                 431, "too_large", f"The request's address and headers may have {MAX_HEAD_BYTES} bytes."
             )
 
@@ -46,22 +46,22 @@ class GuardedConnection(HttpToolsProtocol):
         super().on_body(body)
 
     def send_400_response(self, msg: str) -> None:
-        self._refuse(400, "malformed_request", "The request is not valid HTTP/1.1.")
+        self._reject(400, "malformed_request", "The request is not valid HTTP/1.1.")
 
-    def _refuse(self, status: int, code: str, detail: str) -> None:
-        body = jsontext.encode(problem(status, code, detail, [], {}))
+    def _reject(self, status: int, code: str, detail: str) -> None:
+        body = jsontext.encode(problem(status, code, detail))
         headers = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close\r\n\r\n"
         if not self.transport.is_closing():
             self.transport.write(STATUS_LINE[status] + headers.encode() + body)
             self.transport.close()
 
-    def _watch(self) -> None:
-        """Ends a connection that was waiting on its client last time too, and has got no further."""
+    def _check_stall(self) -> None:
+        """Abort a connection that was already waiting on its client at the last check, and has not moved."""
         unsent = self.transport.get_write_buffer_size()
         is_idle = self.timeout_keep_alive_task is not None
-        is_answering = self.cycle is not None and not self.cycle.response_complete
-        stalled_at = (self.cycle, unsent) if unsent or not (is_idle or is_answering) else None
+        is_responding = self.cycle is not None and not self.cycle.response_complete
+        stalled_at = (self.cycle, unsent) if unsent or not (is_idle or is_responding) else None
         if stalled_at and stalled_at == self._stalled_at:
             self.transport.abort()
         self._stalled_at = stalled_at
-        self._watching = self.loop.call_later(PATIENCE_SECONDS, self._watch)
+        self._stall_timer = self.loop.call_later(STALL_SECONDS, self._check_stall)

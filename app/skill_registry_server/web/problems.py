@@ -1,9 +1,11 @@
-"""Refusals as RFC 9457 problems."""
+"""Errors as RFC 9457 problem documents."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import Request, Response
+import structlog
+from fastapi import Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
@@ -23,46 +25,43 @@ class Problem(BaseModel, extra="allow"):
     title: str = Field(examples=["Unprocessable Entity"])
     status: int = Field(examples=[422])
     code: ErrorCode = Field(description="Stable: programs may rely on it.", examples=["invalid_manifest"])
-    detail: str = Field(examples=["The manifest has 1 fault."])
+    detail: str = Field(examples=["The manifest has 1 error."])
     errors: list[FieldError] = Field(
         examples=[[{"pointer": "/description", "detail": "is required; add it"}]]
     )
 
 
-def problem(
-    status: int, code: str, detail: str, errors: list[FieldError], extra: dict[str, Any]
-) -> dict[str, Any]:
+def problem(status: int, code: str, detail: str) -> dict[str, Any]:
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return {**jsonable_encoder(extra), **standard, "code": code, "errors": errors}
+    return {**standard, "code": code, "errors": []}
 
 
 def problem_of(error: RegistryError) -> dict[str, Any]:
-    return problem(error.status, error.code, error.detail, error.errors, error.extra)
+    extra = jsonable_encoder(error.extra)
+    return {**extra, **problem(error.status, error.code, error.detail), "errors": error.errors}
 
 
 def status_headers(status: int) -> dict[str, str]:
     return {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
 
 
-def problem_response(body: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
-    status = body["status"]
-    content = unmark_decimals(jsontext.encode(body))
-    return Response(content, status, {**status_headers(status), **(headers or {})}, MEDIA_TYPE)
-
-
-async def handle_error(_: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        errors = [
-            FieldError(pointer(found["loc"][1:]), found["msg"].removeprefix("Value error, "))
-            for found in error.errors()
-        ]
-        error = invalid_request(errors)
+def error_response(error: Exception) -> Response:
+    """The problem document for any exception. An unexpected one is logged, and its text is not sent."""
+    headers: Mapping[str, str] = {}
     if isinstance(error, RegistryError):
-        return problem_response(problem_of(error))
-    if isinstance(error, HTTPException):
-        code = HTTPStatus(error.status_code).name.lower()
-        return problem_response(
-            problem(error.status_code, code, error.detail, [], {}), dict(error.headers or {})
-        )
-    detail = "The registry failed. Its log has the cause, under this request's X-Request-Id."
-    return problem_response(problem(500, "internal_error", detail, [], {}))
+        body = problem_of(error)
+    elif isinstance(error, RequestValidationError):
+        errors = [
+            FieldError(pointer(each["loc"][1:]), each["msg"].removeprefix("Value error, "))
+            for each in error.errors()
+        ]
+        body = problem_of(invalid_request(errors))
+    elif isinstance(error, HTTPException):
+        body = problem(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
+        headers = error.headers or {}
+    else:
+        structlog.get_logger().error("a request failed unexpectedly", exc_info=error)
+        detail = "The registry failed. Its log has the cause, under this request's X-Request-Id."
+        body = problem_of(RegistryError(detail))
+    content = unmark_decimals(jsontext.encode(body))
+    return Response(content, body["status"], {**status_headers(body["status"]), **headers}, MEDIA_TYPE)

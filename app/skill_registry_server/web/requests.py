@@ -28,6 +28,7 @@ async def authenticate(request: Request, *, allow_stale: bool = False) -> Princi
     return actor
 
 
+# FastAPI would run a dependency that is not async in a thread.
 async def _registry(request: Request) -> Registry:
     return registry_of(request)
 
@@ -86,7 +87,7 @@ async def read_document(
 
 
 async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
-    """For calls and their answers, whose text may hold what a stored document may not."""
+    """The body as JSON only. For calls and their responses, whose text may hold what a stored document may not."""
     body = await read_body(request, limit)
     try:
         return jsontext.parse(body, registry_of(request).settings.max_depth + extra_depth)
@@ -95,7 +96,7 @@ async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
 
 
 def read_context(request: Request, text: str | None) -> dict[str, Any] | None:
-    """Context in a query parameter or a header."""
+    """Parse the context that was sent in a query parameter or a header."""
     if not text:
         return None
     try:

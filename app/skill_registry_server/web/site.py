@@ -16,7 +16,7 @@ def site_url(request: Request) -> str:
 
 
 def point_to_metadata(scope: Scope, response_start: Message) -> None:
-    """For a 401 from any door (RFC 9728)."""
+    """Add the address of the resource metadata to a 401 from any adapter (RFC 9728)."""
     resource = "/mcp" if scope["path"].startswith("/mcp") else ""
     request = Request(scope)
     url = quote(site_url(request) + METADATA_PATH + resource, safe=":/[]%")

@@ -2,10 +2,10 @@ from datetime import UTC
 from email.utils import format_datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import documented_body
+from skill_registry_server.api.routing import documented_body, fast_router
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
@@ -16,11 +16,9 @@ from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.web.problems import status_headers
-from skill_registry_server.web.query import tidy_query
+from skill_registry_server.web.query import check_query
 from skill_registry_server.web.requests import authenticate, read_json, registry_of
 
-# Not guarded like the others: its refusals, a missing token included, have the shape of an answer.
-router = APIRouter(prefix="/v1", tags=["Agents"])
 Reference = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -71,15 +69,16 @@ _DOCUMENTED = KEY_HEADER | documented_body(
 )
 
 
-@router.post("/invoke", responses=ANSWERS, openapi_extra=_DOCUMENTED)
+@fast_router.post("/invoke", tags=["Agents"], responses=ANSWERS, openapi_extra=_DOCUMENTED)
 async def invoke(request: Request) -> Response:
     """Validates the arguments, calls the skill's executor, and checks its result."""
     registry = registry_of(request)
     try:
         caller = await authenticate(request)
-        tidy_query(request.scope, ())
+        check_query(request.scope, ())
         asked = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
     except RegistryError as error:
+        # Even a missing token gets the shape of a call's response, not a problem document.
         return answer_response(registry, registry.invoker.refuse(error))
     traceparent = request.headers.get("traceparent")
     call = Call(

@@ -4,13 +4,14 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import documented_query, fast_router, make_router
 from skill_registry_server.catalog.formats import Format
 from skill_registry_server.catalog.formatted import FormattedList, formatted_list
 from skill_registry_server.catalog.listing import ListBody, ListFilter, SkillList, skill_list
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.reading.explain import Explanation, explain, view_of
+from skill_registry_server.web.query import read_query
 from skill_registry_server.web.requests import Actor, Reg, authenticate, read_context, registry_of
 
 router = make_router("Agents")
@@ -42,18 +43,17 @@ class OwnListQuery(ListQuery):
     )
 
 
-_NO_QUERY = OwnListQuery()
-
-
-@router.get(
+@fast_router.get(
     "/me/skills",
+    tags=["Agents"],
+    openapi_extra=documented_query(OwnListQuery),
     response_model=SkillList | FormattedList,
     responses={304: {"description": "The list has not changed."}},
 )
-async def my_skills(
-    registry: Reg, actor: Actor, request: Request, query: Annotated[OwnListQuery, Query()]
-) -> Response:
+async def my_skills(request: Request) -> Response:
     """The skills that you may use, whole and in a stable order."""
+    registry, actor = registry_of(request), await authenticate(request)
+    query = read_query(request, OwnListQuery)
     context = read_context(request, query.context)
     tags = ",".join(request.headers.getlist("if-none-match")).split(",")
     held = {tag.strip().removeprefix("W/") for tag in tags}
@@ -66,15 +66,10 @@ async def my_skills(
             return Response(body.content, headers=headers, media_type="application/json")
         if (left := deadline - time.monotonic()) <= 0 or registry.draining:
             return Response(status_code=304, headers=headers)
-        # Time alone can change a list, when a breaker's trial falls due.
+        # Time alone can change a list, when a breaker's half-open probe falls due.
         await registry.catalog.next_change(min(left, 0.5))
         registry.require_fresh()
         actor = registry.catalog.directory.current(actor)
-
-
-async def plain_list(request: Request) -> Response:
-    """The same, with no query string."""
-    return await my_skills(registry_of(request), await authenticate(request), request, _NO_QUERY)
 
 
 @router.get("/principals/{name}/skills", response_model=SkillList | FormattedList)

@@ -4,7 +4,13 @@ import msgspec
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import json_response, make_router
+from skill_registry_server.api.routing import (
+    documented_body,
+    documented_query,
+    fast_router,
+    json_response,
+    make_router,
+)
 from skill_registry_server.catalog.formats import Format
 from skill_registry_server.catalog.formatted import formatted
 from skill_registry_server.catalog.listing import ListedSkill, listed_json
@@ -13,10 +19,16 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
+from skill_registry_server.web.query import read_query
 from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of
 
 router = make_router("Search")
-AskedFormat = Annotated[Format | None, Query(description="Adds `tools` or `prompt`, in a provider's shape.")]
+
+
+class SearchQuery(Model):
+    format: Format | None = Field(
+        default=None, description="Adds `tools` or `prompt`, in a provider's shape."
+    )
 
 
 class ScoreExplanation(Model):
@@ -44,27 +56,26 @@ class SearchResponse(Model, extra="allow"):
     message: str | None
 
 
-@router.post("/search", response_model=SearchResponse)
-async def search_skills(
-    registry: Reg, actor: Actor, body: SearchRequest, format: AskedFormat = None
-) -> Response:
+@fast_router.post(
+    "/search",
+    tags=["Search"],
+    response_model=SearchResponse,
+    openapi_extra=documented_query(SearchQuery) | documented_body(SearchRequest),
+)
+async def search_skills(request: Request) -> Response:
     """The best skills for a request, among those that you may use right now."""
-    return _answer(await run_search(registry.search, actor, body), format)
-
-
-async def plain_search(request: Request) -> Response:
-    """The same, with no query string."""
     caller = await authenticate(request)
+    query = read_query(request, SearchQuery)
     asked = parse_model(SearchRequest, await read_document(request, exact=True))
-    return _answer(await run_search(registry_of(request).search, caller, asked), None)
+    return _answer(await run_search(registry_of(request).search, caller, asked), query.format)
 
 
 @router.post("/principals/{name}/search", response_model=SearchResponse)
 async def search_as_principal(
-    registry: Reg, actor: Actor, name: str, body: SearchRequest, format: AskedFormat = None
+    registry: Reg, actor: Actor, name: str, body: SearchRequest, query: Annotated[SearchQuery, Query()]
 ) -> Response:
     """What a principal would find. For ops; no decision is recorded."""
-    return _answer(await run_search_as(registry.search, actor, name, body), format)
+    return _answer(await run_search_as(registry.search, actor, name, body), query.format)
 
 
 def _answer(found: SearchResults, format: Format | None) -> Response:
