@@ -20,19 +20,25 @@ _ERROR_RESPONSES = {
     "4XX": {"description": "The request was rejected; `code` says why.", "content": PROBLEM_CONTENT},
     "5XX": {"description": "The registry cannot serve it now; `code` says why.", "content": PROBLEM_CONTENT},
 }
-_GENERATED_NAMES = {
-    r"\bPage_(\w+)_\b": r"\1Page",
-    r"\b(\w+)-Input\b": r"\1",
-    r"\b(\w+)-Output\b": r"\1Record",
+_SCHEMA_NAMES = {
+    "Grant-Input": "Grant",
+    "Grant-Output": "GrantRecord",
+    "Level": "PermissionLevel",
+    "Status": "VersionStatus",
 }
 
 
+def _schema_name(generated: str) -> str:
+    return _SCHEMA_NAMES.get(generated) or re.sub(r"Page_(\w+)_", r"\1Page", generated)
+
+
 def describe(app: FastAPI) -> dict[str, Any]:
-    text = json.dumps(_generate(app))
-    for pattern, name in _GENERATED_NAMES.items():
-        text = re.sub(pattern, name, text)
+    text = re.sub(r"(?<=/schemas/)[\w-]+", lambda name: _schema_name(name[0]), json.dumps(_generate(app)))
     document: dict[str, Any] = json.loads(text)
-    schemas = document["components"]["schemas"]
+    components = document["components"]
+    schemas = components["schemas"] = {
+        _schema_name(name): each for name, each in components["schemas"].items()
+    }
     _require_executor_type(schemas)
     schemas["ManifestInput"] = _manifest_input(schemas["Manifest"]["properties"])
     for name, schema in schemas.items():

@@ -39,7 +39,7 @@ class CallFilter(Period, Paging):
     )
 
 
-class Attempt(Model):
+class CallAttempt(Model):
     outcome: str
     duration_ms: float
 
@@ -61,7 +61,7 @@ class CallView(Model):
         default=None, description="Null if it was not stored, has expired or is withheld."
     )
     context: Payload = None
-    attempts: list[Attempt] = Field(default_factory=list, description="Given if there was trouble.")
+    attempts: list[CallAttempt] = Field(default_factory=list, description="Given if there was trouble.")
     result: Payload = None
     message: str | None = None
     errors: list[FieldError] = Field(default_factory=list)

@@ -44,13 +44,13 @@ class PeriodStats(Figures):
     start: datetime
 
 
-class Stats(Figures):
+class SkillStatsSummary(Figures):
     id: str
     owner: str
     dormant: bool
 
 
-class SkillStats(Stats):
+class SkillStats(SkillStatsSummary):
     versions: list[VersionStats]
     periods: list[PeriodStats] = Field(description=f"The last {MAX_PERIODS} that had traffic, oldest first.")
 
@@ -91,7 +91,9 @@ async def skill_stats(
     )
 
 
-async def all_stats(db: Database, flush: Flush, actor: Principal, filters: AllStatsQuery) -> Page[Stats]:
+async def all_stats(
+    db: Database, flush: Flush, actor: Principal, filters: AllStatsQuery
+) -> Page[SkillStatsSummary]:
     """List the statistics of every skill ever published: all for ops, and their teams' for others."""
     actor.require(*PEOPLE)
     await flush()
@@ -110,8 +112,8 @@ async def all_stats(db: Database, flush: Flush, actor: Principal, filters: AllSt
             TotalRow.key.in_([skill.key for skill in skills]), _covering(filters)
         )
         counts = _sum_by_group((key, counts) for key, counts in await session.execute(totals))
-    items = [Stats(**_skill_fields(skill), **figures(counts[skill.key])) for skill in skills]
-    return Page[Stats].cut(items, filters, lambda stats: stats.id)
+    items = [SkillStatsSummary(**_skill_fields(skill), **figures(counts[skill.key])) for skill in skills]
+    return Page[SkillStatsSummary].cut(items, filters, lambda stats: stats.id)
 
 
 def _covering(period: Period, hours_only: bool = False) -> sa.ColumnElement[bool]:

@@ -19,12 +19,12 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.outbound.policy import host_matches
 
 
-class Reservation(Model):
+class DomainReservation(Model):
     teams: list[Name] = Field(min_length=1, examples=[["payments"]])
     hosts: list[HostPattern] = Field(default_factory=list, description="Empty means any.")
 
 
-class DomainRecord(Reservation, from_attributes=True):
+class DomainRecord(DomainReservation, from_attributes=True):
     name: str
 
 
@@ -51,7 +51,7 @@ async def check_domain(directory: Directory, session: AsyncSession, manifest: Ma
 
 
 async def reserve_domain(
-    db: Database, directory: Directory, actor: Principal, name: str, request: Reservation
+    db: Database, directory: Directory, actor: Principal, name: str, request: DomainReservation
 ) -> DomainRecord:
     actor.require(Role.OPS)
     live_in_domain = (

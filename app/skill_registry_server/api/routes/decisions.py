@@ -1,13 +1,7 @@
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.search.decisions import records as decisions
-from skill_registry_server.search.decisions.records import (
-    CaseFromDecision,
-    DecisionFilter,
-    DecisionWithCalls,
-    Feedback,
-    SearchDecision,
-)
+from skill_registry_server.search.decisions.records import DecisionFilter, Feedback, SearchDecision
 from skill_registry_server.search.golden.cases import AddCasesResponse
 from skill_registry_server.search.route import RouteRequest, RouteResponse, route
 from skill_registry_server.web.requests import Actor, Params, Reg
@@ -28,7 +22,7 @@ async def list_decisions(registry: Reg, actor: Actor, query: Params[DecisionFilt
 
 
 @router.get("/decisions/{id}")
-async def get_decision(registry: Reg, actor: Actor, id: str) -> DecisionWithCalls:
+async def get_decision(registry: Reg, actor: Actor, id: str) -> decisions.DecisionWithCalls:
     """Returns a search decision and the calls that followed. For its caller, ops and the chosen skill's team."""
     return await decisions.read_decision(registry.search, registry.calls, actor, id)
 
@@ -41,7 +35,7 @@ async def give_decision_feedback(registry: Reg, actor: Actor, id: str, body: Fee
 
 @router.post("/decisions/{id}/case")
 async def create_case_from_decision(
-    registry: Reg, actor: Actor, id: str, body: CaseFromDecision
+    registry: Reg, actor: Actor, id: str, body: decisions.CaseFromDecision
 ) -> AddCasesResponse:
     """Creates a golden case from a search decision."""
     return await decisions.case_from_decision(registry.search, registry.tasks, actor, id, body)

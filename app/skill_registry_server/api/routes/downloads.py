@@ -22,12 +22,12 @@ class ZipResponse(Response):
     media_type = "application/zip"
 
 
-guarded = make_router("Agents", prefix="")
+router = make_router("Agents", prefix="")
 # A link's secret stands in for a token, on these two routes alone.
 linked = APIRouter(prefix=links.PATH + "/{link}" + WELL_KNOWN, tags=["Agents"])
 
 
-@guarded.get(WELL_KNOWN + "/index.json")
+@router.get(WELL_KNOWN + "/index.json")
 async def get_skills_index(
     registry: Reg, actor: Actor, request: Request, context: Context = None
 ) -> Response:
@@ -37,7 +37,7 @@ async def get_skills_index(
     return JSONResponse(await folders.discovery_index(registry.db, skills, query), headers=_NO_STORE)
 
 
-@guarded.get(WELL_KNOWN + "/{name}.zip", response_class=ZipResponse)
+@router.get(WELL_KNOWN + "/{name}.zip", response_class=ZipResponse)
 async def download_skill(
     registry: Reg, actor: Actor, request: Request, name: str, context: Context = None
 ) -> Response:
@@ -62,24 +62,22 @@ async def download_linked_skill(registry: Reg, link: str, name: str) -> Response
     return ZipResponse(await folders.build_archive(registry.db, find_skill(skills, name)), headers=_NO_STORE)
 
 
-@guarded.post("/v1/download-links", status_code=201)
+@router.post("/v1/download-links", status_code=201)
 async def create_download_link(registry: Reg, actor: Actor, request: Request, body: NewLink) -> IssuedLink:
     """Creates a link that can download these instruction skills of yours, and do nothing else."""
     return await links.create_link(registry.db, registry.catalog, actor, body, site_url(request))
 
 
-@guarded.get("/v1/download-links")
+@router.get("/v1/download-links")
 async def list_download_links(registry: Reg, actor: Actor, paging: Params[Paging]) -> Page[LinkRecord]:
     """Lists your download links that are not revoked. Ops see everyone's."""
     return await links.list_links(registry.db, actor, paging)
 
 
-@guarded.delete("/v1/download-links/{link_id}")
+@router.delete("/v1/download-links/{link_id}")
 async def revoke_download_link(registry: Reg, actor: Actor, link_id: str) -> LinkRecord:
     """Revokes a download link. For its creator and ops."""
     return await links.revoke_link(registry.db, actor, link_id)
 
 
-router = APIRouter()
-router.include_router(guarded)
 router.include_router(linked)

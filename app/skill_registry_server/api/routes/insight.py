@@ -62,7 +62,9 @@ async def export_skill_stats(
 
 
 @router.get("/stats")
-async def list_stats(registry: Reg, actor: Actor, query: Params[stats.AllStatsQuery]) -> Page[stats.Stats]:
+async def list_stats(
+    registry: Reg, actor: Actor, query: Params[stats.AllStatsQuery]
+) -> Page[stats.SkillStatsSummary]:
     """Lists the statistics of your teams' skills. Ops see all."""
     return await stats.all_stats(registry.db, registry.flush_records, actor, query)
 

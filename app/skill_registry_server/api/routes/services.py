@@ -3,7 +3,7 @@ from skill_registry_server.access.services import ServiceBinding, ServiceRecord
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.lifecycle import domains
-from skill_registry_server.lifecycle.domains import DomainRecord, Reservation
+from skill_registry_server.lifecycle.domains import DomainRecord, DomainReservation
 from skill_registry_server.manifest.fields import Name
 from skill_registry_server.web.requests import Actor, Reg
 
@@ -35,7 +35,7 @@ async def list_domains(registry: Reg, actor: Actor) -> Page[DomainRecord]:
 
 
 @router.put("/domains/{name}")
-async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: Reservation) -> DomainRecord:
+async def reserve_domain(registry: Reg, actor: Actor, name: Name, body: DomainReservation) -> DomainRecord:
     """Reserves a domain for certain teams and executor hosts."""
     return await domains.reserve_domain(registry.db, registry.catalog.directory, actor, name, body)
 

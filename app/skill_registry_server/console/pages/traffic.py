@@ -12,7 +12,7 @@ from skill_registry_server.db.paging import Page
 from skill_registry_server.insight.calls import CallFilter, list_calls
 from skill_registry_server.insight.period import Period
 from skill_registry_server.insight.spreadsheet import all_skills_csv
-from skill_registry_server.insight.stats import AllStatsQuery, Stats, all_stats
+from skill_registry_server.insight.stats import AllStatsQuery, SkillStatsSummary, all_stats
 from skill_registry_server.insight.traces import get_trace
 
 pages = Pages("insight")
@@ -36,10 +36,10 @@ async def statistics(visit: PageContext) -> Response:
     )
 
 
-async def _to_mend(visit: PageContext, wanted: AllStatsQuery) -> Page[Stats]:
+async def _to_mend(visit: PageContext, wanted: AllStatsQuery) -> Page[SkillStatsSummary]:
     """Reads on until it has a page of them."""
     db, flush = visit.registry.db, visit.registry.flush_records
-    items: list[Stats] = []
+    items: list[SkillStatsSummary] = []
     cursor = wanted.cursor
     while True:
         found = await all_stats(

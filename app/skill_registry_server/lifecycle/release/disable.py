@@ -7,7 +7,7 @@ from skill_registry_server.core.reason import Reason
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record
-from skill_registry_server.lifecycle.release.impact import Affected, affected_by
+from skill_registry_server.lifecycle.release.impact import AffectedCallers, affected_by
 from skill_registry_server.skills.lookup import owned_skill
 
 
@@ -16,7 +16,7 @@ class EnableRequest(Model):
 
 
 class DisableResponse(SkillRecord):
-    affected: Affected
+    affected: AffectedCallers
 
 
 async def set_disabled(

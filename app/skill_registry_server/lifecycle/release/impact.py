@@ -24,7 +24,7 @@ Edit = Callable[[Release], None]
 """Applies an action to a copy of a release, for `impact_of`."""
 
 
-class Affected(Model):
+class AffectedCallers(Model):
     agents: list[str]
     dependents: list[str]
 
@@ -42,7 +42,7 @@ class Impact(Model):
     users: list[str] = Field(description="The agents that get this version now.")
     current_after: str | None
     stranded: list[str] = Field(description="The live skills that would become unavailable.")
-    if_stopped: Affected
+    if_stopped: AffectedCallers
 
 
 def unchanged(release: Release) -> None:
@@ -74,7 +74,7 @@ async def who_may_call(db: Database, catalog: Catalog, actor: Principal, skill_i
     return catalog.users(skill.key)
 
 
-def affected_by(catalog: Catalog, actor: Principal, key: str) -> Affected:
+def affected_by(catalog: Catalog, actor: Principal, key: str) -> AffectedCallers:
     """Who is affected if the skill stops: its agents, its transitive dependents, and their agents."""
     skills = catalog.skills
     keys, queue = {key}, [key]
@@ -94,7 +94,7 @@ def affected_by(catalog: Catalog, actor: Principal, key: str) -> Affected:
             granted[grants.signature] = keys.intersection(grants.named_among(keys))
         if any(_resolved(skills, principal, each) for each in granted[grants.signature]):
             agents.append(name)
-    return Affected(agents=agents, dependents=sorted(dependents))
+    return AffectedCallers(agents=agents, dependents=sorted(dependents))
 
 
 async def impact_of(

@@ -23,7 +23,7 @@ from skill_registry_server.lifecycle.dependencies.dependents import split_warnin
 from skill_registry_server.lifecycle.reading.history import ContractDiff, contract_diff, release_before
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
 from skill_registry_server.lifecycle.registration.version_bump import check_bump
-from skill_registry_server.lifecycle.release.impact import Affected, affected_by
+from skill_registry_server.lifecycle.release.impact import AffectedCallers, affected_by
 from skill_registry_server.lifecycle.reviews.comments import Comment, list_comments
 from skill_registry_server.lifecycle.reviews.risks import content_risks, risk
 from skill_registry_server.manifest.findings import Finding
@@ -33,7 +33,9 @@ from skill_registry_server.skills.lookup import version_for
 class ReviewSheet(Model):
     risks: list[Finding]
     new_agents: list[str] = Field(description="Who would gain the skill, under the grants that exist.")
-    affected: Affected = Field(description="Who has the skill now, and the skills that are built on it.")
+    affected: AffectedCallers = Field(
+        description="Who has the skill now, and the skills that are built on it."
+    )
     warnings: list[Finding] = Field(
         description="What would stop its publication now, and split dependencies."
     )
@@ -94,7 +96,7 @@ def _describe_grant(grant: Grant) -> str:
     return " and ".join(f"the {field} {value}" for field, value in fields.items() if value) or "every skill"
 
 
-def _audience_risks(new_agents: dict[str, list[str]], affected: Affected) -> Iterator[Finding]:
+def _audience_risks(new_agents: dict[str, list[str]], affected: AffectedCallers) -> Iterator[Finding]:
     for selector, names in new_agents.items():
         message = (
             f"It falls under existing grants for {selector}, so these agents gain it: {listing(names, 10)}."

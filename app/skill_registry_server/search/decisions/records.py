@@ -43,7 +43,7 @@ class FeedbackRecord(Feedback):
     by: str
 
 
-class JoinedCall(Model):
+class DecisionCall(Model):
     invocation_id: str
     skill: str
     version: str | None
@@ -66,7 +66,7 @@ class SearchDecision(Model, from_attributes=True):
 
 
 class DecisionWithCalls(SearchDecision):
-    calls: list[JoinedCall]
+    calls: list[DecisionCall]
 
 
 class DecisionFilter(Paging):
@@ -94,7 +94,7 @@ async def read_decision(
     async with search.db.read() as session:
         rows = await session.execute(joined.order_by(CallRow.id).limit(_MAX_CALLS))
     calls = [
-        JoinedCall(invocation_id=id, skill=_skill_id(search.catalog, key), version=version, code=code)
+        DecisionCall(invocation_id=id, skill=_skill_id(search.catalog, key), version=version, code=code)
         for id, key, version, code in rows
         if _sees_all(actor, row) or _owns(search.catalog, actor, key)
     ]
