@@ -125,7 +125,7 @@ def test_while_the_endpoint_fails_search_and_publishing_go_on(remote, executor, 
     assert found(hybrid(world).agent, "cash") == ["refund_order"]
 
 
-def test_a_model_that_never_answers_is_waited_for_only_at_the_start(start, monkeypatch):
+def test_a_model_that_never_replies_is_waited_for_only_at_the_start(start, monkeypatch):
     monkeypatch.setattr(embeddings, "LOAD_WAIT_SECONDS", 0)
     monkeypatch.setattr(embeddings, "open_encoder", lambda *_: asyncio.Event().wait())
     world = start(embedding_model=DEFAULT_MODEL)

@@ -40,7 +40,7 @@ def test_the_model_picks_and_fills_in_and_nothing_is_invoked(hotel):
 
 
 @pytest.mark.parametrize("finish_reason", ["length", "content_filter"])
-def test_an_answer_that_is_not_whole_is_no_choice(hotel, finish_reason):
+def test_an_incomplete_reply_is_not_a_choice(hotel, finish_reason):
     for reply in (tool_call("book_room", RIGHT), {"choices": [{"message": {"content": "I will"}}]}):
         reply["choices"][0]["finish_reason"] = finish_reason
         assert refusal(route(hotel, reply)) == (502, "chat_failed")

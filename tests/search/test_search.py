@@ -47,11 +47,11 @@ def test_ops_can_search_as_an_agent(world):
         ({"query": "a" * 4001}, (413, "too_large")),
     ],
 )
-def test_a_bad_search_is_refused(world, body, expected):
+def test_an_invalid_search_is_rejected(world, body, expected):
     assert refusal(world.agent.post("/v1/search", json=body)) == expected
 
 
-def test_no_score_tells_of_a_skill_that_the_caller_may_not_use(world):
+def test_no_score_reveals_a_skill_that_the_caller_may_not_use(world):
     publish_shop(world)
     narrow = world.principal("narrow", grants=[{"skills": id} for id in SHOP])
     before = search(narrow, "money for an order", explain=True)["results"]
