@@ -25,7 +25,7 @@ def record(at, version="1.0.0", source="agent", code="ok", duration=1.0):
     )
 
 
-def test_statistics_equal_a_recount_though_two_replicas_write_and_fold_at_once(start):
+def test_statistics_equal_a_recount_though_two_replicas_write_and_roll_up_at_once(start):
     world, replica = start(), start()
     world.publish()
     now = int(world.server.clock.time() // HOUR * HOUR)

@@ -50,7 +50,7 @@ def test_only_another_approver_of_the_owning_team_decides(world, approval):
     ok(both.post(approval, json={"decision": "approve"}))
 
 
-def test_a_refusal_reaches_the_agent(world, approval):
+def test_a_rejection_reaches_the_agent(world, approval):
     ok(world.approver.post(approval, json={"decision": "reject", "comment": "Already refunded."}))
     answer = ok(world.agent.invoke("refund_order", ORDER), 403)
     assert (answer["code"], "Already refunded" in answer["message"]) == ("approval_denied", True)
@@ -97,7 +97,7 @@ def test_a_call_that_had_no_effect_uses_up_neither_approval_nor_key(world):
     assert (ok(world.agent.get(approval))["status"], len(world.executor.requests)) == ("used", 2)
 
 
-def test_an_approval_that_is_given_back_yields_to_a_later_rejection(world, approval):
+def test_an_approval_that_is_released_yields_to_a_later_rejection(world, approval):
     ok(world.approver.post(approval, json={"decision": "approve"}))
     world.executor.on("/refund_order", lambda request: world.executor.hang(request) and Reply(status=429))
     with ThreadPoolExecutor() as pool:
@@ -159,7 +159,7 @@ def test_masking_lets_no_caller_hide_what_a_call_does(world):
     assert shown_for(world, given)[0] == shown
 
 
-def test_a_composite_gives_back_its_approval_and_key_only_if_no_write_was_sent(world):
+def test_a_composite_releases_its_approval_and_key_only_if_no_write_was_sent(world):
     def approved(skill):
         approval = ok(world.agent.invoke(skill, key=skill), 202)["approval_id"]
         ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
@@ -186,7 +186,7 @@ def test_a_composite_gives_back_its_approval_and_key_only_if_no_write_was_sent(w
     assert [request.path for request in world.executor.requests] == ["/note", "/refund"]
 
 
-def test_a_read_that_failed_gives_back_its_approval(world):
+def test_a_read_that_failed_releases_its_approval(world):
     world.publish(requires_approval=True)
     approval = ok(world.agent.invoke("order_status"), 202)["approval_id"]
     ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))

@@ -63,7 +63,7 @@ def trip(world):
         assert refusal(world.agent.invoke("order_status")) == FAILED
 
 
-def test_an_open_breaker_fails_at_once_and_is_listed_again_for_its_trial(world):
+def test_an_open_breaker_fails_at_once_and_is_listed_again_for_its_probe(world):
     world.publish()
     trip(world)
     response = world.agent.invoke("order_status")
@@ -237,7 +237,7 @@ def test_rejections_and_bad_arguments_do_not_count(world):
         assert world.agent.invoke("order_status", {"wrong": 1}).status_code == 422
 
 
-def test_neither_a_late_result_nor_a_trial_that_shows_nothing_moves_it(world):
+def test_neither_a_late_result_nor_a_probe_that_shows_nothing_moves_it(world):
     world.publish()
     world.executor.on("/order_status", world.executor.hang)
     with ThreadPoolExecutor() as pool:
@@ -255,7 +255,7 @@ def test_neither_a_late_result_nor_a_trial_that_shows_nothing_moves_it(world):
     ok(world.agent.invoke("order_status"))
 
 
-def test_it_is_open_on_every_replica_and_the_fleet_makes_one_trial(start):
+def test_it_is_open_on_every_replica_and_the_cluster_makes_one_probe(start):
     first = start()
     second = start(clock=first.server.clock)
     first.publish()

@@ -40,7 +40,7 @@ def invoke(world, arguments=TEXT, skill="echo", context="null", **headers):
     return world.agent.post("/v1/invoke", content=body, headers=JSON | headers)
 
 
-def test_the_executor_the_answer_the_receipt_and_the_log(world):
+def test_the_executor_the_response_the_receipt_and_the_log(world):
     publish_echo(world, context=CONTEXT)
     context = TEXT.replace("n", "c")
     response = invoke(world, context=context)

@@ -61,7 +61,7 @@ def test_a_call_that_was_never_sent_does_not_use_up_its_key(world):
     assert len(world.executor.got("/orders")) == 1
 
 
-def test_an_unknown_outcome_is_the_keys_answer(world):
+def test_an_unknown_outcome_is_the_keys_response(world):
     world.publish("place_order", **WRITE)
     world.executor.on("/place_order", HANG_UP)
     for _ in range(2):

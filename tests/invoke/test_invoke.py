@@ -39,7 +39,7 @@ def test_invalid_arguments_reach_no_executor(world):
     assert world.executor.requests == []
 
 
-def test_lossless_slips_are_mended_and_reported(world):
+def test_lossless_slips_are_coerced_and_reported(world):
     world.publish(parameters=PARAMETERS)
     answer = ok(
         world.agent.invoke("order_status", {"code": "007", "count": "12345678901234567890123", "since": None})
@@ -52,7 +52,7 @@ def test_lossless_slips_are_mended_and_reported(world):
     }
 
 
-def test_every_refusal_has_the_shape_of_an_answer(world):
+def test_every_error_has_the_shape_of_a_response(world):
     world.publish()
     for client, content, status in [
         (world.client(), "{}", 401),

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from skill_registry_server.invoke.retries import RetryBudget
+from skill_registry_server.invoke.bulkhead import RetryBudget
 from tests.support.executor import HANG_UP, Reply
 from tests.support.world import ok, refusal
 

@@ -27,7 +27,7 @@ from skill_registry_server.importers.openapi.operations import ImportOptions, im
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.executors.http import _read_body, _unwrap_envelope
 from skill_registry_server.invoke.executors.mcp import _read_result
-from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer
+from skill_registry_server.invoke.executors.mcp_wire import Message, find_response
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.outbound.client import Reply
 from tests.manifest.test_fuzzed_input import KEYS, PIECES, any_value, containers
@@ -186,7 +186,7 @@ def test_version_ranges():
 
 def test_mcp_replies():
     def read(body, media_type="text/event-stream"):
-        answer = find_answer(Reply(200, {"Content-Type": media_type}, body), Message(1, {}, b""), 64)
+        answer = find_response(Reply(200, {"Content-Type": media_type}, body), Message(1, {}, b""), 64)
         if answer and not isinstance(answer.get("error"), dict):
             jsontext.encode(_read_result(answer["result"], 64).data)
 
@@ -243,4 +243,4 @@ def test_an_event_stream_may_open_with_a_byte_order_mark():
     reply = Reply(
         200, {"Content-Type": "text/event-stream"}, b'\xef\xbb\xbfdata: {"id":1,\ndata: "result":{}}\n\n'
     )
-    assert find_answer(reply, Message(1, {}, b""), 64) == {"id": 1, "result": {}}
+    assert find_response(reply, Message(1, {}, b""), 64) == {"id": 1, "result": {}}

@@ -1,1 +1,1 @@
-"""The call log."""
+"""The call log: records, their batched writer, and the usage counts and totals derived from them."""

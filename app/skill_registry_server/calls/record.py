@@ -1,4 +1,4 @@
-"""One call, as it waits to be written."""
+"""A call's record as it waits to be written, and the masking and shortening of its payloads."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ EXECUTOR_FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unk
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
 _MIN_ITEM_BYTES = 128
-_FAULT_LISTS = ("errors", "mended")
+_ERROR_LISTS = ("errors", "mended")
 
 
 class Payloads(NamedTuple):
@@ -68,7 +68,7 @@ class CallRecord:
     def attach(
         self, payloads: Payloads, details: dict[str, Any], marked: frozenset[str], shared: Secrets | None
     ) -> None:
-        """Masked, and as JSON text, in which no value can be one that Postgres refuses."""
+        """Stores payloads and details masked, and as JSON text, which Postgres accepts whatever the values."""
         texts = [b"" if value is None else jsontext.encode(value) for value in payloads]
         # A result that is too large to keep matters only if later steps may pass parts of it on.
         if len(texts[1]) > MAX_PAYLOAD_BYTES and not shared:
@@ -90,15 +90,15 @@ class CallRecord:
         self.result, self.context = result.decode() or None, context.decode() or None
 
     def attach_outline(self, details: dict[str, Any]) -> None:
-        """For a call whose payloads are not to be stored."""
+        """Stores only an outline of the details, for a call whose payloads must not be stored."""
         self.details = jsontext.dumps(outline(msgspec.to_builtins(details))) if details else None
 
 
 def outline(details: dict[str, Any]) -> dict[str, Any]:
-    """Details without their words, which may quote a payload."""
+    """Details without their messages, which may quote a payload."""
     errors = {
         name: [{"pointer": mask_text(error["pointer"]), "detail": ""} for error in details[name]]
-        for name in _FAULT_LISTS
+        for name in _ERROR_LISTS
         if name in details
     }
     return {name: value for name, value in details.items() if name != "message"} | errors
@@ -111,7 +111,7 @@ def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) 
     for error in masked.get("errors", ()):
         error.update(pointer=masker.data(error["pointer"]), detail=masker.message(error["detail"]))
     for note in masked.get("mended", ()):
-        # It quotes the value as it was before mending, which is not the one that is sought.
+        # It quotes the value as it was before coercion, which the masker does not know.
         note["detail"] = MASK if has_secrets else masker.message(note["detail"])
     return jsontext.dumps(masked)
 
@@ -126,7 +126,7 @@ def abridged(value: Any) -> Any:
 
 
 def _cut(value: Any, room: int) -> Any:
-    """To about `room` bytes, shared equally among the first items."""
+    """Cuts to about `room` bytes, shared equally among the first items."""
     size = len(jsontext.encode(value))
     if size <= room or not isinstance(value, str | list | dict):
         return value

@@ -1,4 +1,4 @@
-"""Folds the tallies that batches have committed into the totals that statistics read."""
+"""Rolls up the tallies that batches have committed into the totals that statistics read."""
 
 import asyncio
 from collections import defaultdict
@@ -17,11 +17,7 @@ from skill_registry_server.db.tables.insight import TallyRow, TotalRow
 _MAX_WRONG_ARGUMENTS = 50
 _TALLIES_AT_ONCE = 1000
 _SKILLS_AT_ONCE = 20
-
-
 Counts = dict[str, int]
-
-
 _STORE = sa.update(TotalRow).where(
     *(column == sa.bindparam(f"its_{column.name}") for column in TotalRow.__table__.primary_key)
 )
@@ -30,26 +26,25 @@ _STORE = sa.update(TotalRow).where(
 async def roll_up_tallies(db: Database) -> None:
     """Brings the totals up to date. Any number of workers may do so at once."""
     async with db.read() as session:
-        waiting = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))
-    for ids in batched(waiting, _TALLIES_AT_ONCE):
-        take = sa.delete(TallyRow).where(TallyRow.id.in_(ids))
+        pending = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))
+    for ids in batched(pending, _TALLIES_AT_ONCE):
+        delete = sa.delete(TallyRow).where(TallyRow.id.in_(ids))
         async with db.transaction() as session:
             connection = await session.connection()
             by_key: dict[str, dict[tuple[str, int], Counts]] = defaultdict(lambda: defaultdict(dict))
-            for entries in await connection.scalars(take.returning(TallyRow.entries)):
+            for entries in await connection.scalars(delete.returning(TallyRow.entries)):
                 for key, version, hour, counts in jsontext.decode(entries):
                     _sum_into(by_key[key][version, hour], counts)
                 await asyncio.sleep(0)
             # A few skills at a time, so that calls go on in between.
-            keys = sorted(by_key)
-            for some_keys in batched(keys, _SKILLS_AT_ONCE):
+            for some_keys in batched(sorted(by_key), _SKILLS_AT_ONCE):
                 added: dict[tuple[str, int, int, str], Counts] = defaultdict(dict)
                 for key in some_keys:
                     for (version, hour), counts in by_key[key].items():
                         for span in SPANS:
                             _sum_into(added[key, span, hour // span * span, version], counts)
                         _sum_into(added[key, ALL_TIME, 0, version], counts)
-                await _add(db, session, added)
+                await _add_to_totals(db, session, added)
 
 
 def _sum_into(total: Counts, counts: Counts) -> None:
@@ -57,7 +52,7 @@ def _sum_into(total: Counts, counts: Counts) -> None:
         total[name] = total.get(name, 0) + count
 
 
-async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counts]) -> None:
+async def _add_to_totals(db: Database, session: AsyncSession, added: Mapping[Any, Counts]) -> None:
     names = [column.name for column in TotalRow.__table__.primary_key]
     # An update that changes nothing locks and returns each row: in one order, so that workers cannot deadlock.
     lock = db.dialect.insert(TotalRow).on_conflict_do_update(
@@ -66,12 +61,12 @@ async def _add(db: Database, session: AsyncSession, added: Mapping[Any, Counts])
     connection = await session.connection()
     rows = await connection.execute(
         lock.returning(*TotalRow.__table__.columns),
-        [dict(zip(names, place, strict=True), counts={}) for place in sorted(added)],
+        [dict(zip(names, row_key, strict=True), counts={}) for row_key in sorted(added)],
     )
     updates = [
-        {f"its_{name}": value for name, value in zip(names, place, strict=True)}
-        | {"counts": _merged(counts, added[tuple(place)])}
-        for *place, counts in rows
+        {f"its_{name}": value for name, value in zip(names, row_key, strict=True)}
+        | {"counts": _merged(counts, added[tuple(row_key)])}
+        for *row_key, counts in rows
     ]
     await connection.execute(_STORE, updates)
 

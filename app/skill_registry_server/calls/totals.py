@@ -1,4 +1,4 @@
-"""The roll-ups. A batch commits its tally with its records, and `folding` adds tallies up later."""
+"""Tallies calls and decisions. A batch commits its tally with its records, and `rollup` adds them up later."""
 
 import math
 import re
@@ -60,7 +60,7 @@ def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, 
 
 
 async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str, Any]]) -> None:
-    """Takes rows of the table `decisions`."""
+    """Tallies rows of the table `decisions`."""
     tally: Tally = defaultdict(partial(defaultdict, int))
     for decision in decisions:
         hour = _hour(decision["at"].timestamp())
@@ -75,6 +75,6 @@ async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str
 
 async def _append(session: AsyncSession, tally: Tally) -> None:
     if tally:
-        entries = [(*place, counts) for place, counts in tally.items()]
+        entries = [(*group, counts) for group, counts in tally.items()]
         row = {"id": new_id(entries[0][2]), "entries": jsontext.dumps(entries)}
         await (await session.connection()).execute(_APPEND, row)

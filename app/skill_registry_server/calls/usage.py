@@ -1,4 +1,4 @@
-"""Keeps count of who calls each version, and when they last did."""
+"""Counts who calls each version, and when they last did."""
 
 import sqlalchemy as sa
 
@@ -11,13 +11,13 @@ REAL_TRAFFIC = frozenset({"agent", "step"})
 
 def usage_statement(db: Database) -> sa.Executable:
     """Counts the stored calls whose `ids` it is given. The database groups them, so a worker pays little."""
-    place = (CallRow.key, CallRow.version, CallRow.caller)
+    group = (CallRow.key, CallRow.version, CallRow.caller)
     counted = (
-        sa.select(*place, sa.func.count(), sa.func.max(CallRow.at))
+        sa.select(*group, sa.func.count(), sa.func.max(CallRow.at))
         .where(db.dialect.is_among(CallRow.id, "ids"))
-        .group_by(*place)
+        .group_by(*group)
         # In one order, so that two workers cannot deadlock.
-        .order_by(*place)
+        .order_by(*group)
     )
     insert = db.dialect.insert(UsageRow).from_select(
         ["key", "version", "caller", "calls", "last_called_at"], counted

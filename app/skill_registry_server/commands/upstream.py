@@ -73,7 +73,7 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
     import msgspec
 
     from skill_registry_server.core import jsontext
-    from skill_registry_server.invoke.executors.mcp_wire import Message, find_answer, negotiate
+    from skill_registry_server.invoke.executors.mcp_wire import Message, find_response, negotiate
     from skill_registry_server.outbound.client import Reply
 
     async def send(request: Message) -> Reply:
@@ -92,7 +92,7 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
         params: dict[str, Any] = {}
         while len(tools) <= MAX_TOOLS:
             request = session.message("tools/list", params)
-            answer = find_answer(reply := await send(request), request, MAX_DEPTH)
+            answer = find_response(reply := await send(request), request, MAX_DEPTH)
             page = answer.get("result")
             if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
                 raise ValueError(

@@ -59,6 +59,14 @@ class ExecutorResult(NamedTuple):
     """False for an empty reply, which is a success whatever the output schema."""
 
 
+class CallNotes(Struct):
+    """What the stages and the executor add to the call's record. Nothing in it steers the pipeline."""
+
+    details: dict[str, Any]
+    trace_id: str | None
+    secrets: Secrets | None
+
+
 class Invocation(Struct, frozen=True):
     """A call that has been given its id."""
 
@@ -69,12 +77,11 @@ class Invocation(Struct, frozen=True):
     """By `perf_counter`."""
     key_digest: str | None
     """Of its idempotency key."""
+    notes: CallNotes
 
     def bind(self, access: Access) -> "BoundCall":
-        is_write = access.policy.level is not Level.READ
-        return BoundCall(
-            self.call, self.id, self.at, self.started, self.key_digest, access, access.release, is_write
-        )
+        inherited = (self.call, self.id, self.at, self.started, self.key_digest, self.notes)
+        return BoundCall(*inherited, access, access.release, access.policy.level is not Level.READ)
 
 
 class BoundCall(Invocation, frozen=True):
@@ -83,14 +90,6 @@ class BoundCall(Invocation, frozen=True):
     access: Access
     release: Release
     is_write: bool
-
-
-class CallNotes(Struct):
-    """What an executor reports for the call's record, whether it succeeds or raises."""
-
-    details: dict[str, Any]
-    trace_id: str | None
-    secrets: Secrets | None
 
 
 class CallContext(BoundCall, frozen=True):
@@ -104,4 +103,3 @@ class CallContext(BoundCall, frozen=True):
     pool: ConnectionPool
     progress: Progress
     """An executor sets `progress.connected` once its request may have left."""
-    notes: CallNotes

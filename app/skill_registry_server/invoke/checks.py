@@ -19,15 +19,16 @@ from skill_registry_server.validation.arguments import ArgumentChecker
 _MAX_WITHDRAWN_TRIED = 3
 
 
-class CheckedArguments(Struct, frozen=True):
-    """A call's arguments: coerced if they are valid, and otherwise as they were sent."""
+class CallInput(Struct, frozen=True):
+    """A call's arguments and declared context: coerced if they are valid, and otherwise as they were sent."""
 
-    values: Any
-    coercions: list[FieldError]
+    arguments: Any
+    coercions: list[FieldError] = []
+    context: dict[str, Any] = {}
     error: CallError | None = None
 
 
-def check_arguments(bound: BoundCall, max_depth: int, catalog: Catalog) -> CheckedArguments:
+def check_input(bound: BoundCall, max_depth: int, catalog: Catalog) -> CallInput:
     given, coercions = bound.call.arguments, []
     arguments = {} if given is None else given
     if isinstance(arguments, str):
@@ -37,13 +38,22 @@ def check_arguments(bound: BoundCall, max_depth: int, catalog: Catalog) -> Check
     if isinstance(arguments, dict):
         checked = bound.release.parameters.check(arguments)
         if not checked.errors:
-            return CheckedArguments(checked.arguments, [*coercions, *checked.mended])
+            return _with_context(bound, checked.arguments, [*coercions, *checked.mended])
         errors, advice = checked.errors, _stale_list_advice(catalog, bound, arguments)
     else:
         detail = "the arguments must be an object, with a field for each parameter"
         errors, advice = [FieldError("", detail)], None
     message = f"Nothing was sent. {advice or 'Fix the arguments:'} {_joined(errors)}"
-    return CheckedArguments(given, coercions, CallError("invalid_arguments", message, errors=errors))
+    return CallInput(given, coercions, error=CallError("invalid_arguments", message, errors=errors))
+
+
+def _with_context(bound: BoundCall, arguments: dict[str, Any], coercions: list[FieldError]) -> CallInput:
+    if not (checker := bound.release.context):
+        return CallInput(arguments, coercions)
+    checked = checker.check(declared_context(bound.call, checker))
+    if checked.errors:
+        return CallInput(arguments, coercions, error=invalid_context(checked.errors))
+    return CallInput(arguments, coercions, checked.arguments)
 
 
 def _stale_list_advice(catalog: Catalog, bound: BoundCall, arguments: dict[str, Any]) -> str | None:
@@ -68,13 +78,6 @@ def declared_context(call: Call, checker: ArgumentChecker) -> dict[str, Any]:
     """The part of the context that the skill declares, which is all that its executor and record get."""
     context = call.caller.context(call.context)
     return {name: context[name] for name in checker.accepted if name in context}
-
-
-def check_context(call: Call, checker: ArgumentChecker) -> dict[str, Any]:
-    checked = checker.check(declared_context(call, checker))
-    if checked.errors:
-        raise invalid_context(checked.errors)
-    return checked.arguments
 
 
 def invalid_context(errors: list[FieldError]) -> CallError:

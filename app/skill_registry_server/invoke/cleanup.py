@@ -1,4 +1,4 @@
-"""Clears away what calls and workers leave behind."""
+"""Deletes the expired rows that calls and workers leave behind."""
 
 from datetime import timedelta
 

@@ -13,7 +13,7 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import IN_PROGRESS, CallRow
 from skill_registry_server.invoke.approvals.requests import release_approvals, request_approval, use_approval
-from skill_registry_server.invoke.call import BoundCall, CallNotes, Invocation
+from skill_registry_server.invoke.call import BoundCall, Invocation
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.idempotency import Idempotency, settle_keys
 from skill_registry_server.invoke.rate_limits import count_toward_limits
@@ -60,7 +60,7 @@ class Ledger:
 
     async def reserve(self, bound: BoundCall, arguments: Any) -> Hold | None:
         """Acquires the key, rate limit and approval in one transaction, so a rejected call uses up none."""
-        hold, approval_id, details = None, None, {}
+        hold = approval_id = None
         try:
             async with self._db.transaction() as session:
                 connection = await session.connection()
@@ -70,11 +70,10 @@ class Ledger:
                 if bound.access.needs_approval:
                     if not (approval_id := await use_approval(self._db, connection, bound, arguments)):
                         raise _NotApproved
-                    details = {"approval_id": approval_id}
+                    bound.notes.details["approval_id"] = approval_id
                 # The row also shows later whether this transaction, and so this call, used the approval.
                 if has_row := bound.is_write or approval_id is not None:
-                    notes = CallNotes(details, bound.call.trace_id, bound.call.secrets)
-                    row = self._record(bound, IN_PROGRESS, None, arguments, None, notes).row()
+                    row = self._record(bound, IN_PROGRESS, None, arguments, None).row()
                     await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, row, strict=True)))
                 if has_row or bound.key_digest:
                     hold = Hold(has_row, bound.key_digest, approval_id)
@@ -88,43 +87,29 @@ class Ledger:
         return hold
 
     def close(
-        self,
-        invocation: Invocation,
-        response: InvokeResponse,
-        arguments: Any,
-        data: Any,
-        notes: CallNotes,
-        hold: Hold | None,
+        self, invocation: Invocation, response: InvokeResponse, arguments: Any, data: Any, hold: Hold | None
     ) -> None:
         """Queues the call's record, and with it the settlement of its hold."""
         seconds, code = perf_counter() - invocation.started, response.code
-        metrics.count_call(
-            invocation.release.skill.id if isinstance(invocation, BoundCall) else "", code, seconds
-        )
+        skill_id = invocation.release.skill.id if isinstance(invocation, BoundCall) else ""
+        metrics.count_call(skill_id, code, seconds)
         if code != "ok":
             if self._calls.is_full and not hold:
                 return
-            notes.details.update(message=response.message, errors=response.errors)
+            invocation.notes.details.update(message=response.message, errors=response.errors)
         if response.mended:
-            notes.details["mended"] = response.mended
-        if hold and hold.approval_id:
-            notes.details["approval_id"] = hold.approval_id
-        record = self._record(invocation, code, round(seconds * 1000, 3), arguments, data, notes)
+            invocation.notes.details["mended"] = response.mended
+        record = self._record(invocation, code, round(seconds * 1000, 3), arguments, data)
         record.hold = hold
         if hold and hold.key_digest and not hold.release:
             record.sealed_response = self.idempotency.seal(hold.key_digest, response)
         self._calls.add(record)
 
     def _record(
-        self,
-        invocation: Invocation,
-        code: str,
-        duration_ms: float | None,
-        arguments: Any,
-        data: Any,
-        notes: CallNotes,
+        self, invocation: Invocation, code: str, duration_ms: float | None, arguments: Any, data: Any
     ) -> CallRecord:
-        call, bound = invocation.call, invocation if isinstance(invocation, BoundCall) else None
+        call, notes = invocation.call, invocation.notes
+        bound = invocation if isinstance(invocation, BoundCall) else None
         record = CallRecord(
             invocation.id,
             invocation.at,

@@ -4,8 +4,8 @@ import asyncio
 import dataclasses
 import math
 import traceback
+from functools import cache
 from time import perf_counter
-from typing import Any, NamedTuple
 
 import structlog
 from msgspec.structs import replace
@@ -18,11 +18,12 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
 from skill_registry_server.core.background import Tasks, logged
-from skill_registry_server.core.errors import ErrorCode, RegistryError
+from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.breakers import Breakers
+from skill_registry_server.invoke.bulkhead import ConcurrencyLimiter, RetryBudget
 from skill_registry_server.invoke.call import (
     BoundCall,
     Call,
@@ -31,14 +32,13 @@ from skill_registry_server.invoke.call import (
     ExecutorResult,
     Invocation,
 )
-from skill_registry_server.invoke.checks import CheckedArguments, check_arguments, check_context, check_result
-from skill_registry_server.invoke.concurrency import ConcurrencyLimiter
+from skill_registry_server.invoke.checks import CallInput, check_input, check_result
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.executors.backends import build_backends
 from skill_registry_server.invoke.idempotency import key_digest
 from skill_registry_server.invoke.ledger import Hold, Ledger, needs_database
-from skill_registry_server.invoke.response import DONE, InvokeResponse
-from skill_registry_server.invoke.retries import RetryBudget, execute_with_retries
+from skill_registry_server.invoke.response import InvokeResponse, build_response
+from skill_registry_server.invoke.retries import execute_with_retries
 from skill_registry_server.invoke.stored_results import store_result
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress
@@ -50,13 +50,6 @@ _TIMER_SLACK = 0.005
 _EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
 
 log = structlog.get_logger()
-
-
-class Bulkhead(NamedTuple):
-    """One skill's share of a worker."""
-
-    limiter: ConcurrencyLimiter
-    budget: RetryBudget
 
 
 class Invoker:
@@ -83,13 +76,14 @@ class Invoker:
         self._tasks = tasks
         self._breakers = Breakers(db, catalog.skills, calls, tasks)
         self._ledger = Ledger(settings, db, keys, calls)
-        self._bulkheads: dict[tuple[str, int], Bulkhead] = {}
+        self._bulkhead = cache(lambda skill_key, size: (ConcurrencyLimiter(size), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
         """Runs a call, and returns errors as responses too. `access` fixes the version and skips the grants."""
         at = self._db.clock.time()
         digest = key_digest(call, call.idempotency_key) if call.idempotency_key else None
-        invocation = Invocation(call, new_id(at), at, perf_counter(), digest)
+        notes = CallNotes({}, call.trace_id, call.secrets)
+        invocation = Invocation(call, new_id(at), at, perf_counter(), digest, notes)
         try:
             if digest and (stored := await self._ledger.idempotency.stored_response(invocation)):
                 return stored
@@ -103,11 +97,7 @@ class Invoker:
                     call = dataclasses.replace(call, caller=self._catalog.directory.current(call.caller))
                     invocation = replace(invocation, call=call).bind(self._resolve(call))
         except RegistryError as error:
-            arguments, notes = (
-                CheckedArguments(call.arguments, []),
-                CallNotes({}, call.trace_id, call.secrets),
-            )
-            return self._fail(invocation, CallError.of(error, sent=False), arguments, notes, None)
+            return self._fail(invocation, CallError.of(error, sent=False), CallInput(call.arguments), None)
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self._tasks.finish(self._complete(invocation, with_database=True)))
 
@@ -129,39 +119,32 @@ class Invoker:
         raise CallError("skill_not_found", f"You have no such skill, or no such version of it. {refresh}")
 
     async def _complete(self, bound: BoundCall, with_database: bool) -> InvokeResponse:
-        call, release = bound.call, bound.release
-        executor, notes = (
-            release.manifest.executor or _NO_EXECUTOR,
-            CallNotes({}, call.trace_id, call.secrets),
-        )
+        call, release, caller = bound.call, bound.release, bound.call.caller.name
+        executor = release.manifest.executor or _NO_EXECUTOR
         # Each stays None unless the call gets past its stage.
-        arguments = admission = hold = outcome = None
+        checked = admission = hold = outcome = None
         try:
             if reason := stopped(self._catalog.skills, release):
                 raise CallError("skill_disabled", f"The skill cannot be used at present ({reason}).")
-            arguments = check_arguments(bound, self._settings.max_depth, self._catalog)
-            if arguments.error:
-                raise arguments.error
-            context = check_context(call, release.context) if release.context else {}
+            checked = check_input(bound, self._settings.max_depth, self._catalog)
+            if checked.error:
+                raise checked.error
 
             if self._calls.is_full:
                 raise CallError("overloaded", "The registry cannot record calls at present.", retry_after=5)
             # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
             if uses_breakers := call.source in REAL_TRAFFIC:
-                self._breakers.raise_if_open(release, call.caller.name)
+                self._breakers.raise_if_open(release, caller)
             limiter, budget = self._bulkhead(release.skill.key, executor.max_concurrency)
             await limiter.acquire()
             try:
                 if uses_breakers:
-                    admission = await self._breakers.admit(
-                        release, call.caller.name, executor.timeout_seconds
-                    )
-                hold = await self._ledger.reserve(bound, arguments.values) if with_database else None
+                    admission = await self._breakers.admit(release, caller, executor.timeout_seconds)
+                hold = await self._ledger.reserve(bound, checked.arguments) if with_database else None
                 if hold and hold.commit_error:
                     raise hold.commit_error
                 # The timeout starts only now, or waiting could leave a write no time for its reply.
-                ctx = _call_context(bound, arguments.values, context, executor.timeout_seconds, notes)
-                outcome = await self._execute(ctx, budget)
+                outcome = await self._execute(_call_context(bound, checked, executor.timeout_seconds), budget)
             finally:
                 limiter.release()
                 if admission:
@@ -169,27 +152,20 @@ class Invoker:
             if isinstance(outcome, CallError):
                 raise outcome
 
-            result = (
-                await store_result(self._db, self._keys, bound, outcome) if call.summary_only else outcome
-            )
-            response = _success(bound, result, arguments).signed(self._keys)
-            self._ledger.close(bound, response, arguments.values, outcome.data, notes, hold)
+            data = outcome.data
+            if call.summary_only:
+                outcome = await store_result(self._db, self._keys, bound, outcome)
+            response = build_response(bound, outcome, checked.coercions).signed(self._keys)
+            self._ledger.close(bound, response, checked.arguments, data, hold)
         except Exception as raised:
             known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
             error = CallError.of(known, sent=outcome is not None)
-            response = self._fail(
-                bound, error, arguments or CheckedArguments(call.arguments, []), notes, hold
-            )
+            response = self._fail(bound, error, checked or CallInput(call.arguments), hold)
         if hold:
             # If this fails, the record and the key's response follow when the database is back.
             with logged("call log"):
                 await self._calls.flush()
         return response
-
-    def _bulkhead(self, key: str, size: int) -> Bulkhead:
-        if (bulkhead := self._bulkheads.get((key, size))) is None:
-            bulkhead = self._bulkheads[key, size] = Bulkhead(ConcurrencyLimiter(size), RetryBudget())
-        return bulkhead
 
     async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
         executor = ctx.release.manifest.executor
@@ -204,56 +180,27 @@ class Invoker:
             return CallError.of(error, sent=True)
 
     def _fail(
-        self,
-        invocation: Invocation,
-        error: CallError,
-        arguments: CheckedArguments,
-        notes: CallNotes,
-        hold: Hold | None,
+        self, invocation: Invocation, error: CallError, checked: CallInput, hold: Hold | None
     ) -> InvokeResponse:
-        call, recorded = invocation.call, error.data
-        response = InvokeResponse.of_error(error, invocation.id, call.skill[:200])
-        response.data, response.mended, response.approval_id = (
-            error.data,
-            arguments.coercions,
-            error.approval_id,
-        )
-        if error.retry_after is not None:
-            response.retry_after = max(1, math.ceil(error.retry_after))
-        if isinstance(invocation, BoundCall):
-            release, deprecation = invocation.release, invocation.access.deprecation
-            response.skill, response.version = release.skill.id, release.version
-            response.deprecation = deprecation.notice if deprecation else None
-            response.fallback = None if error.code == "approval_required" else release.manifest.fallback
-            # A read can be repeated, and its record would show the caller the result that was withheld.
-            if invocation.is_write and error.reply is not None:
-                recorded = abridged(error.reply)
-        if call.plan and not error.sent:
-            call.plan.effects.setdefault(invocation.id, "no")
+        response = build_response(invocation, error, checked.coercions).signed(self._keys)
+        if invocation.call.plan and not error.sent:
+            invocation.call.plan.effects.setdefault(invocation.id, "no")
+        # A read can be repeated, and its record would show the caller the result that was withheld.
+        keeps_reply = isinstance(invocation, BoundCall) and invocation.is_write and error.reply is not None
+        data = abridged(error.reply) if keeps_reply else error.data
         hold = hold and hold._replace(release=error.had_no_effect)
-        self._ledger.close(invocation, response.signed(self._keys), arguments.values, recorded, notes, hold)
+        self._ledger.close(invocation, response, checked.arguments, data, hold)
         return response
 
 
-def _call_context(
-    bound: BoundCall, arguments: dict[str, Any], context: dict[str, Any], timeout: float, notes: CallNotes
-) -> CallContext:
-    deadline = min(asyncio.get_running_loop().time() + timeout, bound.call.deadline or math.inf)
+def _call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallContext:
+    call = bound.call
+    deadline = min(asyncio.get_running_loop().time() + timeout, call.deadline or math.inf)
     pool = ConnectionPool.WRITES if bound.is_write else ConnectionPool.READS
-    invocation = (bound.call, bound.id, bound.at, bound.started, bound.key_digest)
+    invocation = (call, bound.id, bound.at, bound.started, bound.key_digest, bound.notes)
     binding = (bound.access, bound.release, bound.is_write)
-    return CallContext(
-        *invocation, *binding, arguments, context, deadline, bound.call.traceparent, pool, Progress(), notes
-    )
-
-
-def _success(bound: BoundCall, result: ExecutorResult, arguments: CheckedArguments) -> InvokeResponse:
-    skill, version, deprecation = bound.release.skill.id, bound.release.version, bound.access.deprecation
-    response = InvokeResponse(
-        ErrorCode.OK, result.message or DONE, result.data, result.summary, False, [], bound.id, skill, version
-    )
-    response.mended, response.deprecation = arguments.coercions, deprecation.notice if deprecation else None
-    return response
+    attempt = (checked.arguments, checked.context, deadline, call.traceparent, pool, Progress())
+    return CallContext(*(invocation + binding + attempt))
 
 
 def _shows_health(call: Call, outcome: ExecutorResult | CallError | None) -> bool:

@@ -1,11 +1,14 @@
 """The response to a call, which has one shape for success and failure, and its signed receipt."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError
+from skill_registry_server.invoke.call import BoundCall, ExecutorResult, Invocation
+from skill_registry_server.invoke.errors import CallError
 
 DONE = "Done."
 
@@ -44,6 +47,27 @@ class InvokeResponse:
         self.receipt = ""
         self.receipt = keys.sign(b"receipt", jsontext.canonical(self))
         return self
+
+
+def build_response(
+    invocation: Invocation, outcome: ExecutorResult | CallError, coercions: list[FieldError]
+) -> InvokeResponse:
+    id, skill = invocation.id, invocation.call.skill[:200]
+    if isinstance(outcome, CallError):
+        response = InvokeResponse.of_error(outcome, id, skill)
+        response.data, response.approval_id, response.mended = outcome.data, outcome.approval_id, coercions
+        if outcome.retry_after is not None:
+            response.retry_after = max(1, math.ceil(outcome.retry_after))
+    else:
+        message, data, summary = outcome.message or DONE, outcome.data, outcome.summary
+        response = InvokeResponse(ErrorCode.OK, message, data, summary, False, [], id, skill, None, coercions)
+    if isinstance(invocation, BoundCall):
+        release, deprecation = invocation.release, invocation.access.deprecation
+        response.skill, response.version = release.skill.id, release.version
+        response.deprecation = deprecation.notice if deprecation else None
+        if response.code not in ("ok", "approval_required"):
+            response.fallback = release.manifest.fallback
+    return response
 
 
 def is_genuine(keys: Keys, response: dict[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.invoke.bulkhead import RetryBudget
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import AttemptError, CallError, outcome_unknown
 from skill_registry_server.invoke.executors.base import ExecutorBackend
@@ -18,25 +19,6 @@ MAX_RETRIES = 2
 _FIRST_PAUSE_SECONDS = 0.05
 MAX_PAUSE_SECONDS = 2
 """A longer `Retry-After` is passed on to the caller, so that waiting holds no slot."""
-
-
-class RetryBudget:
-    """Limits retries to a fifth of a skill's calls, plus a small reserve, so that they cannot swamp it."""
-
-    RESERVE = 10.0
-
-    def __init__(self) -> None:
-        self._balance = self.RESERVE
-
-    def deposit(self) -> None:
-        if self._balance < self.RESERVE:
-            self._balance += 0.2
-
-    def withdraw(self) -> bool:
-        if self._balance < 1:
-            return False
-        self._balance -= 1
-        return True
 
 
 async def execute_with_retries(

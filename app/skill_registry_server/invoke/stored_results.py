@@ -1,4 +1,4 @@
-"""Keeps a call's data for a caller that asked for the summary alone."""
+"""Stores a call's data for a caller that asked for the summary alone."""
 
 from datetime import timedelta
 

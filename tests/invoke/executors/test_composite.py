@@ -114,7 +114,7 @@ def test_a_write_with_an_unknown_outcome_stops_the_run_whatever_the_step_says(sh
     assert [request.path for request in shop.executor.requests] == ["/order"]
 
 
-def test_one_approval_and_one_key_cover_the_run(shop):
+def test_one_approval_and_one_key_cover_every_step(shop):
     shop.publish("refund", permission_level="write")
     shop.publish("flow", executor=composite(step("order"), step("refund")), **WRITE)
 
@@ -126,7 +126,7 @@ def test_one_approval_and_one_key_cover_the_run(shop):
     assert first != second
 
 
-def test_registration_lists_every_fault(shop):
+def test_registration_lists_every_error(shop):
     steps = [
         step("check", "input.order"),
         step("order", "steps.later.id", when="steps.check.in_stok", on_failure="retry"),
@@ -151,7 +151,7 @@ def test_registration_lists_every_fault(shop):
         assert expected in faults
 
 
-def test_another_team_needs_the_owners_leave_and_the_level_follows_the_steps(shop):
+def test_another_team_needs_the_owners_permission_and_the_level_follows_the_steps(shop):
     support = shop.principal("support", ["author"], ["support"])
     reader = shop.principal("reader", grants=[{"skills": "flow"}])
     flow = {"executor": composite(step("check"))}
@@ -172,7 +172,7 @@ def test_another_team_needs_the_owners_leave_and_the_level_follows_the_steps(sho
     assert refusal(reader.invoke("flow")) == (404, "skill_not_found")
 
 
-def test_a_steps_secret_stays_masked_in_the_rest_of_the_run(shop):
+def test_a_steps_secret_stays_masked_in_the_later_steps(shop):
     shop.executor.on("/vault", {"code": "open-sesame"})
     shop.publish("vault", output={"code": {"type": "string", "sensitive": True}})
     shop.publish("flow", executor=composite(step("vault"), step("order", "steps.vault.code")), **WRITE)
@@ -234,7 +234,7 @@ def test_a_run_whose_result_breaks_its_schema_says_which_steps_took_effect(shop)
     assert (answer["code"], answer["data"]["took_effect"]) == ("invalid_output", ["order"])
 
 
-def test_a_writes_fallback_is_another_skill_and_the_answer_says_that_it_was_used(shop):
+def test_a_writes_fallback_is_another_skill_and_the_response_says_that_it_was_used(shop):
     def flow(fallback):
         return {"executor": composite(step("order", on_failure="fallback", fallback=fallback)), **WRITE}
 
@@ -254,7 +254,7 @@ def test_a_caller_cannot_use_a_steps_idempotency_key(shop):
     assert refusal(buyer.invoke("order", {"order_id": "A1"}, key, version="*")) == (404, "skill_not_found")
 
 
-def test_an_impatient_composite_does_not_open_its_steps_breaker(shop):
+def test_a_composite_with_a_short_timeout_does_not_open_its_steps_breaker(shop):
     shop.publish("slow", breaker={"failures": 1})
     shop.publish("flow", executor=composite(step("slow"), timeout_seconds=0.2))
     shop.executor.on("/slow", shop.executor.hang)

@@ -64,7 +64,7 @@ def test_no_value_changes_the_host_the_path_or_other_parameters(value):
     try:
         sent = request({"id": value, "q": value}, "/a/{id}/b", method="GET")
     except Invalid as refusal:
-        assert [fault.pointer for fault in refusal.errors] == ["/id"]
+        assert [error.pointer for error in refusal.errors] == ["/id"]
         assert value == "" or "." in value
         return
     url = urlsplit(sent.url)

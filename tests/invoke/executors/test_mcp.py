@@ -75,7 +75,7 @@ def test_a_forgotten_session_is_opened_again_and_the_write_runs_once(world, upst
 
 
 @pytest.mark.parametrize("reply", [HANG_UP, Reply(b"", 502), Reply(b"", 202), Reply({"id": 0, "result": {}})])
-def test_a_write_that_gets_no_answer_is_not_sent_again(world, upstream, reply):
+def test_a_write_that_gets_no_reply_is_not_sent_again(world, upstream, reply):
     publish(world, upstream, **WRITE)
     upstream.answer = lambda call: reply
     assert refusal(world.agent.invoke("find")) == (502, "outcome_unknown")

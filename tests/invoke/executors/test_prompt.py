@@ -45,7 +45,7 @@ def test_output_is_held_to_the_schema_with_one_repair(start, executor):
     assert refusal(world.agent.invoke("mood")) == (502, "executor_failed")
 
 
-def test_an_answer_that_is_not_whole_is_no_result(start, executor):
+def test_an_incomplete_reply_is_no_result(start, executor):
     world = start(chat_url=executor.url, chat_model="small")
     world.publish("mood", executor=PROMPT)
 
@@ -88,7 +88,7 @@ def test_the_models_status_decides_the_code(start, executor):
     assert "Too long" not in answer(401)["message"]
 
 
-def test_running_out_of_sockets_is_not_the_skills_fault(start, executor, monkeypatch):
+def test_running_out_of_sockets_does_not_count_against_the_skill(start, executor, monkeypatch):
     world = start(chat_url=executor.url, chat_model="small")
     world.publish("mood", executor=PROMPT)
 
@@ -99,7 +99,7 @@ def test_running_out_of_sockets_is_not_the_skills_fault(start, executor, monkeyp
     assert {refusal(world.agent.invoke("mood")) for _ in range(10)} == {(503, "overloaded")}
 
 
-def test_without_an_endpoint_the_answer_names_the_setting(world):
+def test_without_an_endpoint_the_response_names_the_setting(world):
     world.publish("mood", executor=PROMPT)
     assert "SKILL_REGISTRY_CHAT_URL" in ok(world.agent.invoke("mood"), 503)["message"]
     misspelt = world.manifest("other", executor={"type": "prompt", "template": "{{ orderid }}"})

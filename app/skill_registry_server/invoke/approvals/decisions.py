@@ -1,4 +1,4 @@
-"""Seeing and deciding the calls that wait for approval."""
+"""Lists and decides the calls that wait for approval."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,7 +11,6 @@ from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
@@ -22,6 +21,7 @@ from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.invoke.approvals.masking import ApprovalMasker
 from skill_registry_server.invoke.approvals.requests import ApprovalStatus, seal_label
 
+_Joined = sa.Row[ApprovalRow, str, str, VersionRow]
 _WITH_SKILL = (
     sa.select(ApprovalRow, SkillRow.id, SkillRow.owner, VersionRow)
     .select_from(ApprovalRow)
@@ -50,36 +50,27 @@ class ApprovalRecord(Model):
     expires_at: datetime
 
 
-def _record(
-    catalog: Catalog,
-    clock: Clock,
-    keys: Keys,
-    row: ApprovalRow,
-    skill_id: str,
-    owner: str,
-    version: VersionRow,
-) -> ApprovalRecord:
+def _record(catalog: Catalog, db: Database, keys: Keys, joined: _Joined) -> ApprovalRecord:
+    row, skill_id, owner, version = joined
     is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
     copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
     call = jsontext.decode(keys.open(row.sealed_call, seal_label(row.id)))
     skill = catalog.skills.get(row.key)
-    masker = ApprovalMasker(
-        version.manifest, skill.current.sensitive if skill and skill.current else frozenset()
-    )
+    sensitive_now = skill.current.sensitive if skill and skill.current else frozenset()
+    masker = ApprovalMasker(version.manifest, sensitive_now)
     return ApprovalRecord.model_validate(
         {field: getattr(row, field) for field in copied}
         | {part: masker.mask(values) for part, values in call.items()}
         | {"skill": skill_id, "owner": owner}
-        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= clock.now() else {})
+        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= db.clock.now() else {})
     )
 
 
-async def _find(session: AsyncSession, approval_id: str) -> tuple[ApprovalRow, str, str, VersionRow]:
-    found = (await session.execute(_WITH_SKILL.where(ApprovalRow.id == approval_id))).first()
-    if found is None:
+async def _find(session: AsyncSession, approval_id: str) -> _Joined:
+    joined = (await session.execute(_WITH_SKILL.where(ApprovalRow.id == approval_id))).first()
+    if joined is None:
         raise NotFound(f"There is no approval {approval_id}.")
-    row, skill_id, owner, version = found
-    return row, skill_id, owner, version
+    return joined
 
 
 def _may_decide(actor: Principal, owner: str) -> bool:
@@ -90,16 +81,16 @@ async def get_approval(
     db: Database, catalog: Catalog, keys: Keys, actor: Principal, approval_id: str
 ) -> ApprovalRecord:
     async with db.read() as session:
-        row, skill_id, owner, version = await _find(session, approval_id)
+        row, _, owner, _ = joined = await _find(session, approval_id)
     if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
         raise NotFound(f"There is no approval {approval_id}.")
-    return _record(catalog, db.clock, keys, row, skill_id, owner, version)
+    return _record(catalog, db, keys, joined)
 
 
 async def waiting_approvals(
     db: Database, catalog: Catalog, keys: Keys, actor: Principal, paging: Paging
 ) -> Page[ApprovalRecord]:
-    """For an approver, those of their teams' skills. Ops see all."""
+    """Lists pending approvals: all for ops, and for an approver those of their teams' skills."""
     actor.require(Role.APPROVER, Role.OPS)
     query = _WITH_SKILL.where(
         ApprovalRow.status == ApprovalStatus.PENDING,
@@ -108,10 +99,8 @@ async def waiting_approvals(
         sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
     )
     async with db.read() as session:
-        found = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
-        return Page.cut(
-            [_record(catalog, db.clock, keys, *each) for each in found], paging, lambda record: record.id
-        )
+        rows = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
+    return Page.cut([_record(catalog, db, keys, row) for row in rows], paging, lambda each: each.id)
 
 
 async def decide_call(
@@ -119,12 +108,12 @@ async def decide_call(
 ) -> ApprovalRecord:
     actor.require(Role.APPROVER)
     async with db.change(actor.name, wait=False) as change:
-        row, skill_id, owner, version = await _find(change.session, approval_id)
+        row, skill_id, owner, _ = joined = await _find(change.session, approval_id)
         if not _may_decide(actor, owner):
             raise Forbidden("This needs an approver in the team that owns the skill.")
         if actor.name == row.caller:
             raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
-        status = _record(catalog, db.clock, keys, row, skill_id, owner, version).status
+        status = _record(catalog, db, keys, joined).status
         decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
         if status is ApprovalStatus.PENDING:
             row.status, row.decided_by, row.comment = decided, actor.name, request.comment
@@ -133,4 +122,4 @@ async def decide_call(
             )
         elif status is not decided:
             raise Conflict(f"This approval is {status}.", code="wrong_status")
-        return _record(catalog, db.clock, keys, row, skill_id, owner, version)
+        return _record(catalog, db, keys, joined)

@@ -1,7 +1,7 @@
 """Masks a call for its approver, who must still see what it will do.
 
 The caller chooses the values, so this masks less than the call log does. A secret's copies in other fields
-stay, or naming the payee as the password would hide the payee. In free text only single words go.
+stay, or naming the payee as the password would hide the payee. In free text it masks only single words.
 """
 
 import re
@@ -40,7 +40,7 @@ class ApprovalMasker:
         }
 
     def mask(self, value: Any, name: str | None = None, is_secret: bool = False) -> Any:
-        """What the schema marks goes whole. Otherwise every key and item stays, so that the structure shows."""
+        """Masks what the schema marks as a whole. Elsewhere it keeps keys and items, to show the structure."""
         if name is not None and self._marked & {name, EVERYTHING} and can_be_secret(value):
             return MASK
         if isinstance(value, dict):
@@ -59,7 +59,7 @@ class ApprovalMasker:
         return value if masked == text else masked
 
     def _is_secret_by_name(self, name: str | None, value: Any) -> bool:
-        """A name that the caller made up hides one word at most. A number of `tokens` is an amount."""
+        """Whether the name marks a secret. An undeclared name masks one word at most; `tokens` may be a count."""
         if name is None or not is_sensitive(name, frozenset()):
             return False
         if not isinstance(value, str | dict):

@@ -1,7 +1,7 @@
 """Circuit breakers: one for each caller of a version, and one for the version, which only an outage opens.
 
-Each worker counts failures itself. A breaker's state, and its one half-open probe, belong to the fleet.
-While the database is away, a breaker acts for its worker alone.
+Each worker counts failures itself. A breaker's state, and its one half-open probe, are shared by all workers.
+While the database is unavailable, a breaker acts for its worker alone.
 """
 
 import asyncio
@@ -49,13 +49,13 @@ class Admission(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Failures:
+class _VersionFailures:
     """A version's recent failures on this worker, since its own breaker last changed."""
 
     circuit_changes: int
     streak: FailureStreak | None = None
     by_caller: dict[str, FailureWindow] = field(default_factory=dict)
-    checking_fleet: bool = False
+    checking_log: bool = False
 
 
 class Breakers:
@@ -64,10 +64,10 @@ class Breakers:
         self._skills = skills
         self._calls = calls
         self._tasks = tasks
-        self._failures: dict[Release, _Failures] = {}
+        self._failures: dict[Release, _VersionFailures] = {}
         self._next_claim: dict[Breaker, float] = {}
         """When this worker may next ask for each half-open probe."""
-        self._sharing = asyncio.Lock()
+        self._db_lock = asyncio.Lock()
 
     def raise_if_open(self, release: Release, caller: str) -> dict[Breaker, Circuit]:
         """Raises `circuit_open`, or returns the call's breakers that are half-open."""
@@ -89,20 +89,20 @@ class Breakers:
         admission = Admission(release, caller, release.circuit_changes, timeout, {})
         try:
             for breaker, circuit in self.raise_if_open(release, caller).items():
-                await self._claim(breaker, timeout + _PROBE_GRACE_SECONDS)
+                await self._claim_probe(breaker, timeout + _PROBE_GRACE_SECONDS)
                 admission.probes[breaker] = circuit
         except BaseException:
             self.record(admission, None)
             raise
         return admission
 
-    async def _claim(self, breaker: Breaker, seconds: float) -> None:
+    async def _claim_probe(self, breaker: Breaker, seconds: float) -> None:
         now = self._db.clock.time()
         if now < self._next_claim.get(breaker, 0):
             raise _circuit_open(breaker, 1)
         self._next_claim[breaker], claimed = now + seconds, False
         try:
-            async with self._sharing:
+            async with self._db_lock:
                 claimed = await claim_probe(self._db, breaker, seconds)
         except Unavailable:
             claimed = True
@@ -113,7 +113,7 @@ class Breakers:
             raise _circuit_open(breaker, 1)
 
     def record(self, admission: Admission, outcome: ExecutorResult | CallError | None) -> None:
-        """None is for a call that showed nothing of the executor: it was refused or cancelled."""
+        """Counts a call's outcome and releases its probes. Pass None if it showed nothing of the executor."""
         release = admission.release
         # A result that comes in after the version's breaker has moved on is ignored.
         if outcome is not None and admission.circuit_changes == release.circuit_changes:
@@ -124,62 +124,66 @@ class Breakers:
                 self._count_failure(admission, outcome)
             elif Breaker(release) in admission.probes:
                 # A rejection shows that the executor is back. Its caller could otherwise take every probe.
-                self._move(Breaker(release), None)
+                self._set_circuit(Breaker(release), None)
         for breaker, circuit in admission.probes.items():
             self._next_claim.pop(breaker, None)
             if self._skills.circuit(breaker) == circuit:
-                self._share(partial(release_probe, self._db, breaker))
+                self._in_background(partial(release_probe, self._db, breaker))
 
-    def _failures_of(self, release: Release) -> _Failures:
+    def _failures_of(self, release: Release) -> _VersionFailures:
         failures = self._failures.get(release)
         if failures is None or failures.circuit_changes != release.circuit_changes:
-            failures = self._failures[release] = _Failures(release.circuit_changes)
+            failures = self._failures[release] = _VersionFailures(release.circuit_changes)
         return failures
 
     def _count_success(self, admission: Admission) -> None:
         for breaker in admission.probes:
-            self._move(breaker, None)
+            self._set_circuit(breaker, None)
         failures = self._failures_of(admission.release)
         failures.streak = None
         self._count_for_caller(admission, failures, None)
         if not failures.by_caller:
             del self._failures[admission.release]
 
-    def _count_failure(self, admission: Admission, failure: CallError) -> None:
+    def _count_failure(self, admission: Admission, error: CallError) -> None:
         release, caller, probes = admission.release, admission.caller, admission.probes
         failures, everyone, own = self._failures_of(release), Breaker(release), Breaker(release, caller)
         streak = failures.streak = failures.streak or FailureStreak(release.manifest.breaker)
         # A caller that is known to fail says nothing new about the executor.
-        if failure.unreachable or own not in probes:
-            streak.add(caller, failure.unreachable)
-        if not failure.unreachable:
+        if error.unreachable or own not in probes:
+            streak.add(caller, error.unreachable)
+        if not error.unreachable:
             if probes:
-                self._open(own, failure, after=probes.get(own) or probes[everyone])
+                self._open(own, error, after=probes.get(own) or probes[everyone])
             else:
-                self._count_for_caller(admission, failures, failure)
+                self._count_for_caller(admission, failures, error)
         if everyone in probes:
-            if failure.unreachable or len(streak.callers) > 1:
-                self._open(everyone, failure, after=probes[everyone])
+            if error.unreachable or len(streak.callers) > 1:
+                self._open(everyone, error, after=probes[everyone])
         elif streak.is_outage:
-            self._open(everyone, failure)
-        elif not failures.checking_fleet and (streak.is_long or self._skills.refuses_a_caller(release)):
-            failures.checking_fleet = True
-            self._share(partial(self._open_if_all_fail, admission, failures, failure))
+            self._open(everyone, error)
+        elif not failures.checking_log and (streak.is_long or self._skills.refuses_a_caller(release)):
+            failures.checking_log = True
+            self._in_background(partial(self._open_if_all_fail, admission, failures, error))
 
-    def _count_for_caller(self, admission: Admission, failures: _Failures, failure: CallError | None) -> None:
+    def _count_for_caller(
+        self, admission: Admission, failures: _VersionFailures, error: CallError | None
+    ) -> None:
         release, caller = admission.release, admission.caller
         window = failures.by_caller.pop(caller, None) or FailureWindow(release.manifest.breaker)
         if self._skills.circuit(Breaker(release, caller)):
             return
-        if window.count(failure is not None, self._db.clock.time()):
-            self._open(Breaker(release, caller), failure)
+        if window.count(error is not None, self._db.clock.time()):
+            self._open(Breaker(release, caller), error)
         elif window.failures:
             failures.by_caller[caller] = window
 
-    async def _open_if_all_fail(self, admission: Admission, failures: _Failures, failure: CallError) -> None:
-        """Asks the call log, since the callers that succeed may all be on other workers."""
+    async def _open_if_all_fail(
+        self, admission: Admission, failures: _VersionFailures, error: CallError
+    ) -> None:
+        """Opens the version's breaker if the call log, which covers all workers, shows every caller failing."""
         release = admission.release
-        failures.checking_fleet = False
+        failures.checking_log = False
         await self._calls.flush()
         calls = await recent_calls(self._db, release, WINDOW_SECONDS + admission.timeout)
         if (
@@ -187,24 +191,26 @@ class Breakers:
             and failures.streak
             and failures.circuit_changes == release.circuit_changes
         ):
-            self._open(Breaker(release), failure)
+            self._open(Breaker(release), error)
 
-    def _open(self, breaker: Breaker, failure: CallError | None, after: Circuit | None = None) -> None:
-        """After a failed probe, the cool-down doubles."""
+    def _open(self, breaker: Breaker, error: CallError | None, after: Circuit | None = None) -> None:
+        """Opens a breaker. `after` is the circuit whose probe failed, and its cool-down is doubled."""
         cooldown = 2 * after.cooldown if after else breaker.release.manifest.breaker.cooldown_seconds
-        self._move(breaker, opened(cooldown, self._db.clock.time(), failure.retry_after if failure else None))
+        self._set_circuit(
+            breaker, opened(cooldown, self._db.clock.time(), error.retry_after if error else None)
+        )
 
-    def _move(self, breaker: Breaker, circuit: Circuit | None) -> None:
+    def _set_circuit(self, breaker: Breaker, circuit: Circuit | None) -> None:
         was_closed = self._skills.circuit(breaker) is None
         self._skills.set_circuit(breaker, circuit)
-        self._share(partial(share_circuit, self._db, breaker, circuit, was_closed))
+        self._in_background(partial(share_circuit, self._db, breaker, circuit, was_closed))
 
-    def _share(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Runs database work in the background, in the order that it was asked for."""
+    def _in_background(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Runs database work in the background, in the order in which it was queued."""
 
         async def run() -> None:
             with logged("breaker"):
-                async with self._sharing:
+                async with self._db_lock:
                     await work()
 
         self._tasks.finish(run())

@@ -1,6 +1,7 @@
-"""Seeing, opening and resetting breakers."""
+"""Lists, opens and resets breakers."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -33,17 +34,11 @@ class BreakerRecord(ChangeResponse):
 
 
 def breaker_record(breaker: Breaker, circuit: Circuit | None, now: float) -> BreakerRecord:
-    skill = breaker.release.skill
-    names = {
-        "id": skill.id,
-        "version": breaker.release.version,
-        "owner": skill.owner,
-        "caller": breaker.caller,
-    }
+    (release, caller), skill = breaker, breaker.release.skill
+    record = partial(BreakerRecord, id=skill.id, version=release.version, owner=skill.owner, caller=caller)
     if circuit is None or circuit.held:
-        return BreakerRecord.model_validate({**names, "state": "held_open" if circuit else "closed"})
-    return BreakerRecord(
-        **names,
+        return record(state="held_open" if circuit else "closed")
+    return record(
         state="open" if circuit.is_open(now) else "trial_due",
         trial_at=datetime.fromtimestamp(circuit.until, UTC),
         cooldown_seconds=circuit.cooldown,
@@ -51,7 +46,7 @@ def breaker_record(breaker: Breaker, circuit: Circuit | None, now: float) -> Bre
 
 
 def list_breakers(catalog: Catalog, clock: Clock, actor: Principal) -> Page[BreakerRecord]:
-    """Those that are not closed: all for ops, and their teams' for authors."""
+    """Lists the breakers that are not closed: all for ops, and their teams' for authors."""
     actor.require(Role.OPS, Role.AUTHOR)
     now = clock.time()
     records = [
@@ -71,7 +66,7 @@ async def set_breaker(
     hold_open: bool,
     request: BreakerAction,
 ) -> BreakerRecord:
-    """A breaker that ops open makes no trial: it stays open until they reset it, and each caller's with it."""
+    """Holds a version's breaker open, with no half-open probes, or resets it along with each caller's."""
     actor.require(Role.OPS)
     release = catalog.skills.release(skill_id, version)
     if release is None or not release.is_live:

@@ -24,7 +24,7 @@ class FailureWindow:
         """[second, calls, failures], oldest first."""
 
     def count(self, failed: bool, now: float) -> bool:
-        """Whether this call opens the caller's breaker."""
+        """Counts a call, and returns whether it opens the caller's breaker."""
         second = int(now)
         if not self._seconds or self._seconds[-1][0] != second:
             self._seconds.append([second, 0, 0])
@@ -60,12 +60,12 @@ class FailureStreak:
 
     @property
     def is_outage(self) -> bool:
-        """No caller can have caused it: the executor cannot be reached, or it fails many callers."""
+        """Whether no caller can be the cause: the executor cannot be reached, or it fails many callers."""
         return self._unreachable >= self._needed or (self.is_long and len(self.callers) >= MANY_CALLERS)
 
 
 def fails_every_caller(calls: Iterable[tuple[str, bool]]) -> bool:
-    """Takes the fleet's recent calls as (caller, failed), newest first.
+    """Whether all workers' recent calls, as (caller, failed) and newest first, show an outage.
 
     Every caller's last call must have failed, and a single failure beside one bad caller's is not enough.
     """

@@ -1,4 +1,4 @@
-"""What the fleet shares of its breakers: their state, their half-open probes, and the recent calls."""
+"""What all workers share of their breakers: their state, their half-open probes, and the recent calls."""
 
 from typing import Any
 
@@ -27,9 +27,9 @@ async def store_circuit(change: Change, breaker: Breaker, circuit: Circuit | Non
     await change.session.execute(sa.delete(table).filter_by(**key))
     if circuit:
         await change.session.execute(sa.insert(table).values(**key, **circuit._asdict(), trial_until=0))
-    details |= {"skill": release.skill.id, "version": release.version} | (
-        {"caller": caller} if caller else {}
-    )
+    details |= {"skill": release.skill.id, "version": release.version}
+    if caller:
+        details["caller"] = caller
     event = "breaker.opened" if circuit else "breaker.closed"
     change.record(event, breaker.subject, release.skill.owner, **details)
 
@@ -39,13 +39,13 @@ async def share_circuit(db: Database, breaker: Breaker, circuit: Circuit | None,
     table, key = _locate(breaker)
     async with db.change(SYSTEM, wait=False) as change:
         row = (await change.session.execute(sa.select(table.until, table.held).filter_by(**key))).first()
-        # A row that is past its time may be left from a closing that the database never heard of.
+        # A row that is past its time may be left from a close that was never stored.
         if not (row and (row.held or (was_closed and row.until > db.clock.time()))):
             await store_circuit(change, breaker, circuit, cooldown_seconds=circuit and circuit.cooldown)
 
 
 async def claim_probe(db: Database, breaker: Breaker, seconds: float) -> bool:
-    """Takes the fleet's one half-open probe. The claim expires, so a worker that dies wedges nothing."""
+    """Claims the cluster's one half-open probe. The claim expires, so a worker that dies wedges nothing."""
     (table, key), now = _locate(breaker), db.clock.time()
     due = (table.until <= now) & (table.trial_until <= now) & ~table.held
     claim = sa.update(table).filter_by(**key).where(due).values(trial_until=now + seconds)

@@ -37,12 +37,12 @@ class Destination(NamedTuple):
                 return signature_headers(self.secret, message_id, at, body)
 
     def redact(self, value: Any) -> Any:
-        """An executor may echo its request, and the secret must not reach the agent that way."""
+        """Removes the secret from a reply, since an executor may echo its request."""
         if self.auth is None:
             return value
         text = jsontext.encode(value)
-        found = [form for form, in_json in _forms(self.secret, self.auth.scheme) if in_json in text]
-        return _without(value, found) if found else value
+        echoed = [form for form, in_json in _spellings(self.secret, self.auth.scheme) if in_json in text]
+        return _replace_secrets(value, echoed) if echoed else value
 
 
 def _base64(secret: str) -> str:
@@ -50,8 +50,8 @@ def _base64(secret: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _forms(secret: str, scheme: str) -> list[tuple[str, bytes]]:
-    """As an echo may spell it: plainly, in a URL, in quoted JSON, or as a header read as Latin-1."""
+def _spellings(secret: str, scheme: str) -> list[tuple[str, bytes]]:
+    """The ways an echo may spell a secret: plainly, in a URL, in quoted JSON, or read as Latin-1."""
     parts = [secret, _base64(secret)]
     if scheme == "basic" and len(password := secret.partition(":")[2]) >= 4:
         parts.append(password)
@@ -63,11 +63,13 @@ def _forms(secret: str, scheme: str) -> list[tuple[str, bytes]]:
     return [(form, jsontext.encode(form)[1:-1]) for form in sorted(forms, key=len, reverse=True)]
 
 
-def _without(value: Any, secrets: list[str]) -> Any:
+def _replace_secrets(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, dict):
-        return {_without(key, secrets): _without(item, secrets) for key, item in value.items()}
+        return {
+            _replace_secrets(key, secrets): _replace_secrets(item, secrets) for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [_without(item, secrets) for item in value]
+        return [_replace_secrets(item, secrets) for item in value]
     if not isinstance(value, str):
         return _HIDDEN if str(value) in secrets else value
     for secret in secrets:
@@ -75,7 +77,7 @@ def _without(value: Any, secrets: list[str]) -> Any:
     return value
 
 
-def address_of(directory: Directory, executor: RemoteExecutor, team: str) -> str:
+def _address(directory: Directory, executor: RemoteExecutor, team: str) -> str:
     if executor.url:
         return executor.url
     service = directory.services.get(executor.service or "")
@@ -85,7 +87,7 @@ def address_of(directory: Directory, executor: RemoteExecutor, team: str) -> str
 
 
 def find_destination(directory: Directory, executor: RemoteExecutor, team: str) -> Destination:
-    url = address_of(directory, executor, team)
+    url = _address(directory, executor, team)
     if executor.auth is None:
         return Destination(url)
     secret = directory.secrets.get(team, {}).get(executor.auth.secret)
@@ -97,7 +99,7 @@ def find_destination(directory: Directory, executor: RemoteExecutor, team: str) 
 
 
 def signed_for_host(directory: Directory, to: Destination, team: str) -> Destination:
-    """Code that `skill-registry host` serves needs no `auth`: the host stores a secret to be signed with."""
+    """Signs with the secret that `skill-registry host` stored, so that hosted code needs no `auth`."""
     secret = directory.secrets.get(team, {}).get(HOST_SECRET)
     if to.auth or secret is None or not host_matches(to.url, secret.hosts):
         return to

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
+from skill_registry_server.invoke.checks import invalid_context
 from skill_registry_server.manifest.executors.http import (
     PLACEHOLDER,
     STYLES,
@@ -40,7 +41,7 @@ class HttpRequest(NamedTuple):
     body: bytes | None
 
 
-class _Value(NamedTuple):
+class _Parameter(NamedTuple):
     argument: str
     name: str
     value: Any
@@ -51,8 +52,9 @@ class _Value(NamedTuple):
 def build_request(
     executor: HttpExecutor, url: str, arguments: dict[str, Any], context: dict[str, Any] | None = None
 ) -> HttpRequest:
-    """An argument that `send` leaves out fills its placeholder, or else goes in the body or the query.
+    """Builds the request for a call's arguments and context.
 
+    An argument that `send` leaves out fills its placeholder, or else goes in the body or the query.
     `context` has each declared context value, None if absent. Only those that the executor maps are sent.
     """
     unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
@@ -60,14 +62,14 @@ def build_request(
         return HttpRequest("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
 
     mapped = {name: value for name, value in (context or {}).items() if executor.maps(name)}
-    placed = _place(executor, url, arguments | _checked_context(executor, mapped, arguments))
+    placed = _place_arguments(executor, url, arguments | _checked_context(executor, mapped, arguments))
     if mapped:
-        _refuse_repeated_names(executor, url, placed, mapped)
+        _reject_repeated_names(executor, url, placed, mapped)
     errors: list[FieldError] = []
     address = _address(url, placed["path"], placed["query"], errors)
     headers = _headers(executor.headers or {}, placed["header"], placed["cookie"], errors)
     if in_context := [error for error in errors if error.pointer in {pointer([name]) for name in mapped}]:
-        raise _invalid_context(in_context)
+        raise invalid_context(in_context)
     if errors:
         raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=errors)
     body, content_type = _body(executor, placed["field"], placed["body"])
@@ -79,11 +81,10 @@ def build_request(
 def _checked_context(
     executor: HttpExecutor, mapped: dict[str, Any], arguments: dict[str, Any]
 ) -> dict[str, Any]:
-    """A mapped value may say whom the call is for, so it must be there, and no argument may stand in for it."""
+    """Requires each mapped value, and that no argument stands in for it: it may say whom the call is for."""
     if missing := [name for name, value in mapped.items() if _is_blank(value)]:
-        raise _invalid_context(
-            [FieldError(pointer([name]), "The request needs this value.") for name in missing]
-        )
+        detail = "The request needs this value."
+        raise invalid_context([FieldError(pointer([name]), detail) for name in missing])
     send = executor.send or {}
     targets = {send[name].target(name) for name in mapped if name in send}
     for name in arguments:
@@ -93,42 +94,38 @@ def _checked_context(
 
 
 def _is_blank(value: Any) -> bool:
-    """Servers trim a header, so one of spaces alone arrives empty."""
+    """Whitespace counts as blank, since servers trim headers."""
     if isinstance(value, list):
         return all(map(_is_blank, value))
     return not value.strip() if isinstance(value, str) else value in (None, {})
 
 
-def _refuse_repeated_names(
-    executor: HttpExecutor, url: str, placed: dict[Place, list[_Value]], mapped: dict[str, Any]
+def _reject_repeated_names(
+    executor: HttpExecutor, url: str, placed: dict[Place, list[_Parameter]], mapped: dict[str, Any]
 ) -> None:
-    """Refuses an argument sent under a name that holds a context value, as a server may read either one."""
+    """Rejects an argument sent under a name that holds a context value, as a server may read either one."""
     in_url = {
         name
         for name, template in parse_qsl(url.partition("?")[2])
         if any(executor.argument_for(each) in mapped for each in PLACEHOLDER.findall(template))
     }
     for place in ("query", "cookie") if executor.body_kind == "json" else ("query", "cookie", "field"):
-        from_context = [sent for sent in placed[place] if sent.argument in mapped]
+        from_context = [param for param in placed[place] if param.argument in mapped]
         taken = {name for name, _ in _pairs(from_context, str)} | (in_url if place == "query" else set())
-        for sent in placed[place]:
-            if sent.argument not in mapped and any(name in taken for name, _ in _pairs([sent], str)):
-                raise _name_is_taken(sent.argument)
+        for param in placed[place]:
+            if param.argument not in mapped and any(name in taken for name, _ in _pairs([param], str)):
+                raise _name_is_taken(param.argument)
 
 
-def _invalid_context(field_errors: list[FieldError]) -> Invalid:
-    errors = [FieldError(f"/context{error.pointer}", error.detail) for error in field_errors]
-    message = f"The calling program, not the model, must fix the context: {' '.join(map(str, errors))}"
-    return Invalid(message, code="invalid_context", errors=errors)
-
-
-def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[Place, list[_Value]]:
+def _place_arguments(
+    executor: HttpExecutor, url: str, arguments: dict[str, Any]
+) -> dict[Place, list[_Parameter]]:
     send = executor.send or {}
     filled = {placement.name or name for name, placement in send.items() if placement.to == "path"}
     unfilled = set(PLACEHOLDER.findall(url)) - filled
     has_fields = executor.body_kind != "none" and all(p.to != "body" for p in send.values())
     taken = {(placement.to, placement.name or name) for name, placement in send.items()}
-    placed: dict[Place, list[_Value]] = defaultdict(list)
+    placed: dict[Place, list[_Parameter]] = defaultdict(list)
     for argument, value in arguments.items():
         placement = send.get(argument)
         if placement is None:
@@ -138,18 +135,18 @@ def _place(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> dict[
             placement = Placement.model_construct(to=place)
         style = placement.style or STYLES[placement.to][0]
         explode = style == "form" if placement.explode is None else placement.explode
-        sent = _Value(argument, placement.name or argument, value, style, explode)
+        param = _Parameter(argument, placement.name or argument, value, style, explode)
         if placement.to == "field" and placement.style is None and placement.explode is None:
-            sent = _field(argument, sent.name, value)
+            param = _form_field(argument, param.name, value)
         elif style == "deepObject":
-            names = {name for to, name in taken if to == placement.to} - {sent.name}
-            if any(name in names for name, _ in _bracketed(sent.name, value, str)):
+            keys = (name for name, _ in _bracketed(param.name, value, str))
+            if any(key != param.name and (placement.to, key) in taken for key in keys):
                 raise _name_is_taken(argument)
         elif isinstance(value, dict) and explode and placement.to in ("query", "cookie", "field"):
-            names = {name for to, name in taken if to == placement.to} - {sent.name}
-            if clashes := sorted(names & value.keys()):
-                raise _name_is_taken(argument, clashes[0])
-        placed[placement.to].append(sent)
+            clashes = [key for key in value if key != param.name and (placement.to, key) in taken]
+            if clashes:
+                raise _name_is_taken(argument, min(clashes))
+        placed[placement.to].append(param)
     return placed
 
 
@@ -158,9 +155,9 @@ def _name_is_taken(*path: str) -> Invalid:
     return Invalid("Two arguments would share a name.", code="invalid_arguments", errors=[error])
 
 
-def _field(argument: str, name: str, value: Any) -> _Value:
+def _form_field(argument: str, name: str, value: Any) -> _Parameter:
     """With no style named, OpenAPI sends an object in a form as JSON."""
-    return _Value(argument, name, value, "json" if isinstance(value, dict) else "form", True)
+    return _Parameter(argument, name, value, "json" if isinstance(value, dict) else "form", True)
 
 
 def _escape(text: str) -> str:
@@ -168,43 +165,43 @@ def _escape(text: str) -> str:
 
 
 def _text(value: Any) -> str:
-    """Arguments arrive as JSON, where 3.0 is a valid integer; servers that parse text disagree."""
+    """Renders a value. 3.0 becomes 3, which JSON Schema counts as an integer but text parsers may not."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     return value if isinstance(value, str) else jsontext.dumps(value)
 
 
-def _items(sent: _Value, escape: Escape) -> list[str]:
-    if sent.style == "json":
-        return [escape(jsontext.dumps(sent.value))]
-    if isinstance(sent.value, dict):
-        pairs = [(escape(key), escape(_text(value))) for key, value in sent.value.items()]
-        return [f"{k}={v}" for k, v in pairs] if sent.explode else [part for pair in pairs for part in pair]
-    values = sent.value if isinstance(sent.value, list) else [sent.value]
+def _items(param: _Parameter, escape: Escape) -> list[str]:
+    if param.style == "json":
+        return [escape(jsontext.dumps(param.value))]
+    if isinstance(param.value, dict):
+        pairs = [(escape(key), escape(_text(value))) for key, value in param.value.items()]
+        return [f"{k}={v}" for k, v in pairs] if param.explode else [part for pair in pairs for part in pair]
+    values = param.value if isinstance(param.value, list) else [param.value]
     return [escape(_text(value)) for value in values]
 
 
-def _in_path(sent: _Value) -> str:
-    items = _items(sent, _escape)
-    if sent.style == "label":
-        return "." + ("." if sent.explode else ",").join(items)
-    if sent.style == "matrix":
-        prefix = ";" if sent.explode and isinstance(sent.value, dict) else f";{_escape(sent.name)}="
-        return prefix + (prefix if sent.explode else ",").join(items)
+def _in_path(param: _Parameter) -> str:
+    items = _items(param, _escape)
+    if param.style == "label":
+        return "." + ("." if param.explode else ",").join(items)
+    if param.style == "matrix":
+        prefix = ";" if param.explode and isinstance(param.value, dict) else f";{_escape(param.name)}="
+        return prefix + (prefix if param.explode else ",").join(items)
     return ",".join(items)
 
 
-def _pairs(values: list[_Value], escape: Escape) -> Iterator[tuple[str, str]]:
-    for sent in values:
-        if sent.value is None:
+def _pairs(values: list[_Parameter], escape: Escape) -> Iterator[tuple[str, str]]:
+    for param in values:
+        if param.value is None:
             continue
-        if sent.style == "deepObject":
-            yield from _bracketed(sent.name, sent.value, escape)
-        elif sent.style == "json" or not sent.explode:
-            separator = escape(_SEPARATORS[sent.style]) if sent.style in _SEPARATORS else ","
-            yield escape(sent.name), separator.join(_items(sent, escape))
+        if param.style == "deepObject":
+            yield from _bracketed(param.name, param.value, escape)
+        elif param.style == "json" or not param.explode:
+            separator = escape(_SEPARATORS[param.style]) if param.style in _SEPARATORS else ","
+            yield escape(param.name), separator.join(_items(param, escape))
         else:
-            fields = sent.value if isinstance(sent.value, dict) else {sent.name: sent.value}
+            fields = param.value if isinstance(param.value, dict) else {param.name: param.value}
             for name, value in fields.items():
                 for item in value if isinstance(value, list) else [value]:
                     if item is not None:
@@ -219,12 +216,14 @@ def _bracketed(name: str, value: Any, escape: Escape) -> Iterator[tuple[str, str
         yield escape(name), escape(_text(value))
 
 
-def _encoded(values: list[_Value], separator: str = "&") -> str:
+def _encoded(values: list[_Parameter], separator: str = "&") -> str:
     return separator.join(f"{name}={value}" for name, value in _pairs(values, _escape))
 
 
-def _address(url: str, in_path: list[_Value], in_query: list[_Value], errors: list[FieldError]) -> str:
-    values = {sent.name: sent for sent in in_path}
+def _address(
+    url: str, in_path: list[_Parameter], in_query: list[_Parameter], errors: list[FieldError]
+) -> str:
+    values = {param.name: param for param in in_path}
 
     def fill(template: str, *, is_segment: bool) -> str:
         parts = PLACEHOLDER.split(template)
@@ -247,27 +246,29 @@ def _address(url: str, in_path: list[_Value], in_query: list[_Value], errors: li
 
 
 def _headers(
-    fixed: dict[str, str], in_header: list[_Value], in_cookie: list[_Value], errors: list[FieldError]
+    fixed: dict[str, str], in_header: list[_Parameter], in_cookie: list[_Parameter], errors: list[FieldError]
 ) -> dict[str, str]:
     headers = {"Cookie": cookies} if (cookies := _encoded(in_cookie, "; ")) else {}
-    for sent in in_header:
-        if sent.value is not None:
-            headers[sent.name] = ",".join(_items(sent, str))
-            if _CONTROL.search(headers[sent.name]):
+    for param in in_header:
+        if param.value is not None:
+            headers[param.name] = ",".join(_items(param, str))
+            if _CONTROL.search(headers[param.name]):
                 detail = "This goes in a header, so it cannot hold a line break or control character."
-                errors.append(FieldError(pointer([sent.argument]), detail))
+                errors.append(FieldError(pointer([param.argument]), detail))
     replaced = {name.lower() for name in headers}
     return {name: value for name, value in fixed.items() if name.lower() not in replaced} | headers
 
 
-def _body(executor: HttpExecutor, fields: list[_Value], whole: list[_Value]) -> tuple[bytes | None, str]:
+def _body(
+    executor: HttpExecutor, fields: list[_Parameter], whole: list[_Parameter]
+) -> tuple[bytes | None, str]:
     kind = executor.body_kind
     wants_whole = any(placement.to == "body" for placement in (executor.send or {}).values())
     if kind == "none" or (wants_whole and not whole):
         return None, ""
-    value = whole[0].value if whole else {sent.name: sent.value for sent in fields}
+    value = whole[0].value if whole else {param.name: param.value for param in fields}
     if whole and isinstance(value, dict):
-        fields = [_field(name, name, field) for name, field in value.items()]
+        fields = [_form_field(name, name, field) for name, field in value.items()]
     if kind == "multipart":
         return _multipart(fields)
     if kind == "json":
@@ -277,13 +278,13 @@ def _body(executor: HttpExecutor, fields: list[_Value], whole: list[_Value]) -> 
     return content, executor.content_type or _CONTENT_TYPES[kind]
 
 
-def _multipart(fields: list[_Value]) -> tuple[bytes, str]:
+def _multipart(fields: list[_Parameter]) -> tuple[bytes, str]:
     boundary = secrets.token_hex(16)
     parts = []
-    for sent in fields:
-        as_json = sent.style == "json" or isinstance(sent.value, dict)
+    for param in fields:
+        as_json = param.style == "json" or isinstance(param.value, dict)
         content_type = "Content-Type: application/json\r\n" if as_json else ""
-        for name, text in _pairs([sent._replace(style="json") if as_json else sent], str):
+        for name, text in _pairs([param._replace(style="json") if as_json else param], str):
             quoted = name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A")
             head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quoted}"\r\n{content_type}'
             parts.append(f"{head}\r\n{text}\r\n")

@@ -19,7 +19,7 @@ from skill_registry_server.invoke.executors.mcp_wire import (
     HandshakeRefused,
     Message,
     Session,
-    find_answer,
+    find_response,
     mirrored_headers,
     negotiate,
 )
@@ -56,7 +56,7 @@ class McpBackend(RemoteBackend):
             ctx.progress.connected = False
             request, reply = await self._call(ctx, to, slot, executor.tool)
 
-        response = to.redact(find_answer(reply, request, self.max_depth))
+        response = to.redact(find_response(reply, request, self.max_depth))
         if reply.status not in (400, 404) or not response:
             self.raise_for_status(reply, to)
         if isinstance(error := response.get("error"), dict):

@@ -1,7 +1,7 @@
 """MCP's streamable HTTP on the wire.
 
 The SDK's client is not used: it knows no address policy, cannot tell whether a failed write was sent, and
-refuses a whole list of tools for one that strays.
+rejects a whole list of tools if one is invalid.
 """
 
 import base64
@@ -66,34 +66,34 @@ class HandshakeRefused(Exception):
 
 
 async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int) -> tuple[Session, Any]:
-    """The session to use, and what the server says of itself."""
+    """Agrees on a protocol revision, and returns the session and the server's info."""
 
-    async def ask(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
+    async def call(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
         request = session.message(method, params)
         reply = await send(request)
-        result = find_answer(reply, request, max_depth).get("result")
+        result = find_response(reply, request, max_depth).get("result")
         return reply, result if isinstance(result, dict) else {}
 
     stateless = Session(STATELESS_REVISION)
-    reply, found = await ask(stateless, "server/discover", {})
+    reply, discovered = await call(stateless, "server/discover", {})
     if reply.status in (429, 503):
         raise HandshakeRefused(reply)
-    if isinstance(revisions := found.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
-        meta = found["_meta"] if isinstance(found.get("_meta"), dict) else {}
-        return stateless, meta.get("io.modelcontextprotocol/serverInfo") or found.get("serverInfo")
+    if isinstance(revisions := discovered.get("supportedVersions"), list) and STATELESS_REVISION in revisions:
+        meta = discovered["_meta"] if isinstance(discovered.get("_meta"), dict) else {}
+        return stateless, meta.get("io.modelcontextprotocol/serverInfo") or discovered.get("serverInfo")
 
     hello = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
-    reply, agreed = await ask(Session(), "initialize", hello)
+    reply, agreed = await call(Session(), "initialize", hello)
     revision = str(agreed.get("protocolVersion"))
     if not re.fullmatch(r"[0-9-]{10}", revision):
         raise HandshakeRefused(reply)
     session = Session(revision, reply.headers.get("Mcp-Session-Id"))
-    await ask(session, "notifications/initialized", {})
+    await call(session, "notifications/initialized", {})
     return session, agreed.get("serverInfo")
 
 
 def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Arguments that the tool marks `x-mcp-header` also travel as headers."""
+    """The headers for arguments that the tool marks `x-mcp-header`."""
     properties = schema.get("properties", {}) if isinstance(schema, dict) else {}
     for name, value in arguments.items():
         field = properties.get(name)
@@ -114,23 +114,23 @@ def _header_value(text: str) -> str:
     return text if _SAFE_IN_HEADER(text) else f"=?base64?{base64.b64encode(text.encode()).decode()}?="
 
 
-def find_answer(reply: Reply, request: Message, max_depth: int) -> dict[str, Any]:
+def find_response(reply: Reply, request: Message, max_depth: int) -> dict[str, Any]:
     """The response to `request`, from JSON or from among a stream's events. Empty if there is none."""
     is_stream = reply.headers.get("Content-Type", "").lower().startswith("text/event-stream")
     for text in _events(reply.body) if is_stream else [reply.body]:
         try:
             # The envelope around the data takes two levels of its own.
-            answer = jsontext.parse(text, max_depth + 2)
+            response = jsontext.parse(text, max_depth + 2)
         except (ValueError, TooLarge):
             continue
-        is_ours = isinstance(answer, dict) and answer.get("id") == request.id
-        if is_ours and any(isinstance(answer.get(part), dict) for part in ("result", "error")):
-            return dict(answer)
+        is_ours = isinstance(response, dict) and response.get("id") == request.id
+        if is_ours and any(isinstance(response.get(part), dict) for part in ("result", "error")):
+            return dict(response)
     return {}
 
 
 def _events(stream: bytes) -> Iterator[bytes]:
-    """Last first, which is where the response is."""
+    """Yields each event's data, last first, since the response comes last."""
     stream = stream.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     for event in reversed(stream.rsplit(b"\n\n", _LAST_EVENTS)[-_LAST_EVENTS:]):
         if lines := re.findall(rb"\ndata:(.*)", b"\n" + event):

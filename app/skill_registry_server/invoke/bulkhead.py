@@ -1,4 +1,4 @@
-"""Caps the calls that one skill may have in flight on a worker, so that a hanging one starves no other."""
+"""Limits one skill's concurrent calls and retries on a worker, so that a failing skill starves no other."""
 
 import asyncio
 
@@ -30,3 +30,22 @@ class ConcurrencyLimiter:
 
     def release(self) -> None:
         self._free.release()
+
+
+class RetryBudget:
+    """Limits retries to a fifth of a skill's calls, plus a small reserve, so that they cannot swamp it."""
+
+    RESERVE = 10.0
+
+    def __init__(self) -> None:
+        self._balance = self.RESERVE
+
+    def deposit(self) -> None:
+        if self._balance < self.RESERVE:
+            self._balance += 0.2
+
+    def withdraw(self) -> bool:
+        if self._balance < 1:
+            return False
+        self._balance -= 1
+        return True
