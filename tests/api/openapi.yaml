@@ -29,7 +29,7 @@ components:
       - added
       title: AddCasesResponse
       type: object
-    Affected:
+    AffectedCallers:
       additionalProperties: false
       properties:
         agents:
@@ -43,7 +43,7 @@ components:
       required:
       - agents
       - dependents
-      title: Affected
+      title: AffectedCallers
       type: object
     ApprovalDecision:
       additionalProperties: false
@@ -139,18 +139,6 @@ components:
       - expired
       title: ApprovalStatus
       type: string
-    Attempt:
-      additionalProperties: false
-      properties:
-        duration_ms:
-          type: number
-        outcome:
-          type: string
-      required:
-      - outcome
-      - duration_ms
-      title: Attempt
-      type: object
     Auth:
       additionalProperties: false
       description: Names a secret of the owning team, and how it is sent.
@@ -326,6 +314,18 @@ components:
           type: integer
       title: BreakerSettings
       type: object
+    CallAttempt:
+      additionalProperties: false
+      properties:
+        duration_ms:
+          type: number
+        outcome:
+          type: string
+      required:
+      - outcome
+      - duration_ms
+      title: CallAttempt
+      type: object
     CallCounts:
       additionalProperties: false
       properties:
@@ -341,7 +341,7 @@ components:
       - rejected
       title: CallCounts
       type: object
-    CallView:
+    CallDetails:
       additionalProperties: false
       properties:
         arguments:
@@ -352,7 +352,7 @@ components:
         attempts:
           description: Given if there was trouble.
           items:
-            $ref: '#/components/schemas/Attempt'
+            $ref: '#/components/schemas/CallAttempt'
           type: array
         caller:
           type: string
@@ -427,14 +427,14 @@ components:
       - trace_id
       - decision_id
       - parent_id
-      title: CallView
+      title: CallDetails
       type: object
-    CallViewPage:
+    CallDetailsPage:
       additionalProperties: false
       properties:
         items:
           items:
-            $ref: '#/components/schemas/CallView'
+            $ref: '#/components/schemas/CallDetails'
           type: array
         next_cursor:
           anyOf:
@@ -442,7 +442,7 @@ components:
           - type: 'null'
       required:
       - items
-      title: CallViewPage
+      title: CallDetailsPage
       type: object
     CallerUsage:
       additionalProperties: false
@@ -953,6 +953,26 @@ components:
       - agreement
       title: DataFlow
       type: object
+    DecisionCall:
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+        invocation_id:
+          type: string
+        skill:
+          type: string
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - invocation_id
+      - skill
+      - version
+      - code
+      title: DecisionCall
+      type: object
     DecisionWithCalls:
       additionalProperties: false
       properties:
@@ -963,7 +983,7 @@ components:
           type: string
         calls:
           items:
-            $ref: '#/components/schemas/JoinedCall'
+            $ref: '#/components/schemas/DecisionCall'
           type: array
         candidates:
           items:
@@ -1194,29 +1214,11 @@ components:
       - advice
       title: Diagnosis
       type: object
-    Difference:
-      additionalProperties: false
-      properties:
-        after: {}
-        before: {}
-        change:
-          enum:
-          - added
-          - removed
-          - changed
-          type: string
-        pointer:
-          type: string
-      required:
-      - pointer
-      - change
-      title: Difference
-      type: object
     DisableResponse:
       additionalProperties: false
       properties:
         affected:
-          $ref: '#/components/schemas/Affected'
+          $ref: '#/components/schemas/AffectedCallers'
         approvals_needed:
           type: integer
         approved_by:
@@ -1283,7 +1285,7 @@ components:
             type: string
           type: array
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         publish_for:
           anyOf:
           - type: string
@@ -1307,7 +1309,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
           description: A later release may have stored a status that is not listed here.
         step_teams:
@@ -1408,6 +1410,27 @@ components:
       required:
       - items
       title: DomainRecordPage
+      type: object
+    DomainReservation:
+      additionalProperties: false
+      properties:
+        hosts:
+          description: Empty means any.
+          items:
+            description: A host or `*.domain`, with a port or without.
+            pattern: ^(\*\.)?[A-Za-z0-9_.:\[\]-]{1,255}$
+            type: string
+          type: array
+        teams:
+          examples:
+          - - payments
+          items:
+            type: string
+          minItems: 1
+          type: array
+      required:
+      - teams
+      title: DomainReservation
       type: object
     EnableRequest:
       additionalProperties: false
@@ -1636,23 +1659,6 @@ components:
       - input
       title: Example
       type: object
-    Explanation:
-      additionalProperties: false
-      properties:
-        reason:
-          type: string
-        version:
-          anyOf:
-          - type: string
-          - type: 'null'
-        visible:
-          type: boolean
-      required:
-      - visible
-      - version
-      - reason
-      title: Explanation
-      type: object
     Feedback:
       additionalProperties: false
       properties:
@@ -1809,35 +1815,6 @@ components:
       - message
       title: Finding
       type: object
-    FormattedList:
-      additionalProperties: false
-      properties:
-        prompt:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: In place of `tools`, for the format `prompt`.
-        tools:
-          anyOf:
-          - items:
-              additionalProperties: true
-              type: object
-            type: array
-          - type: 'null'
-          description: For a provider's request, as it is.
-        unavailable:
-          items:
-            $ref: '#/components/schemas/UnavailableSkill'
-          type: array
-        versions:
-          additionalProperties:
-            type: string
-          type: object
-      required:
-      - versions
-      - unavailable
-      title: FormattedList
-      type: object
     GateOverride:
       additionalProperties: false
       properties:
@@ -1933,7 +1910,7 @@ components:
           - type: string
           - type: 'null'
         max_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
           description: 'Default: "read".'
         owner:
           anyOf:
@@ -1973,7 +1950,7 @@ components:
           readOnly: true
           type: string
         max_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
           description: 'Default: "read".'
         owner:
           anyOf:
@@ -2086,7 +2063,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
           description: A later release may have stored a status that is not listed here.
         submitters:
@@ -2329,7 +2306,7 @@ components:
         skill:
           type: string
         summary_only:
-          description: 'Keep `data` to be fetched later. Default: false.'
+          description: 'Leave out `data`, to be fetched later. Default: false.'
           type: boolean
         trace_id:
           anyOf:
@@ -2483,34 +2460,6 @@ components:
       - token
       title: IssuedToken
       type: object
-    JoinedCall:
-      additionalProperties: false
-      properties:
-        code:
-          type: string
-        invocation_id:
-          type: string
-        skill:
-          type: string
-        version:
-          anyOf:
-          - type: string
-          - type: 'null'
-      required:
-      - invocation_id
-      - skill
-      - version
-      - code
-      title: JoinedCall
-      type: object
-    Level:
-      description: 'A permission level: how much harm a call can do.'
-      enum:
-      - read
-      - write
-      - admin
-      title: Level
-      type: string
     LinkRecord:
       additionalProperties: false
       properties:
@@ -2619,7 +2568,7 @@ components:
           additionalProperties: true
           type: object
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         requires_approval:
           type: boolean
         tags:
@@ -2752,7 +2701,7 @@ components:
             type: object
           - type: 'null'
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         postconditions:
           items:
             $ref: '#/components/schemas/Rule'
@@ -2960,7 +2909,7 @@ components:
               type: object
             type: array
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         postconditions:
           items:
             anyOf:
@@ -3092,7 +3041,7 @@ components:
         owner:
           type: string
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         services:
           items:
             type: string
@@ -3537,6 +3486,14 @@ components:
       - start
       title: PeriodStats
       type: object
+    PermissionLevel:
+      description: 'A permission level: how much harm a call can do.'
+      enum:
+      - read
+      - write
+      - admin
+      title: PermissionLevel
+      type: string
     Placement:
       additionalProperties: false
       description: Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it.
@@ -3815,7 +3772,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
         steps:
           items:
@@ -3996,7 +3953,7 @@ components:
       properties:
         differences:
           items:
-            $ref: '#/components/schemas/Difference'
+            $ref: '#/components/schemas/ResultDifference'
           type: array
         errors:
           items:
@@ -4104,26 +4061,23 @@ components:
       - queued
       title: ResendResponse
       type: object
-    Reservation:
+    ResultDifference:
       additionalProperties: false
       properties:
-        hosts:
-          description: Empty means any.
-          items:
-            description: A host or `*.domain`, with a port or without.
-            pattern: ^(\*\.)?[A-Za-z0-9_.:\[\]-]{1,255}$
-            type: string
-          type: array
-        teams:
-          examples:
-          - - payments
-          items:
-            type: string
-          minItems: 1
-          type: array
+        after: {}
+        before: {}
+        change:
+          enum:
+          - added
+          - removed
+          - changed
+          type: string
+        pointer:
+          type: string
       required:
-      - teams
-      title: Reservation
+      - pointer
+      - change
+      title: ResultDifference
       type: object
     RetireRequest:
       additionalProperties: false
@@ -4168,7 +4122,7 @@ components:
       additionalProperties: false
       properties:
         affected:
-          $ref: '#/components/schemas/Affected'
+          $ref: '#/components/schemas/AffectedCallers'
           description: Who has the skill now, and the skills that are built on it.
         comments:
           items:
@@ -4575,7 +4529,7 @@ components:
       title: SearchRequest
       type: object
     SearchResponse:
-      additionalProperties: true
+      additionalProperties: false
       properties:
         core:
           items:
@@ -4597,10 +4551,24 @@ components:
         omitted:
           description: How many skills the token budget left out.
           type: integer
+        prompt:
+          description: In place of `tools`, for the format `prompt`.
+          type: string
         results:
           items:
             $ref: '#/components/schemas/SearchResult'
           type: array
+        tools:
+          description: Ready for a provider's request.
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+        versions:
+          additionalProperties:
+            type: string
+          description: With `format`, each skill's version.
+          type: object
         whole_list:
           type: boolean
       required:
@@ -4655,7 +4623,7 @@ components:
           additionalProperties: true
           type: object
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         requires_approval:
           type: boolean
         score:
@@ -4878,16 +4846,30 @@ components:
     SkillList:
       additionalProperties: false
       properties:
+        prompt:
+          description: In place of `tools`, for the format `prompt`.
+          type: string
         skills:
+          description: Absent if `format` is given.
           items:
             $ref: '#/components/schemas/ListedSkill'
+          type: array
+        tools:
+          description: Ready for a provider's request.
+          items:
+            additionalProperties: true
+            type: object
           type: array
         unavailable:
           items:
             $ref: '#/components/schemas/UnavailableSkill'
           type: array
+        versions:
+          additionalProperties:
+            type: string
+          description: With `format`, each skill's version.
+          type: object
       required:
-      - skills
       - unavailable
       title: SkillList
       type: object
@@ -4978,7 +4960,7 @@ components:
             type: string
           type: array
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         publish_for:
           anyOf:
           - type: string
@@ -5002,7 +4984,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
           description: A later release may have stored a status that is not listed here.
         step_teams:
@@ -5172,21 +5154,7 @@ components:
       - periods
       title: SkillStats
       type: object
-    SkippedWorkflow:
-      additionalProperties: false
-      properties:
-        reason:
-          type: string
-        steps:
-          items:
-            type: string
-          type: array
-      required:
-      - steps
-      - reason
-      title: SkippedWorkflow
-      type: object
-    Stats:
+    SkillStatsSummary:
       additionalProperties: false
       properties:
         calls:
@@ -5266,14 +5234,14 @@ components:
       - id
       - owner
       - dormant
-      title: Stats
+      title: SkillStatsSummary
       type: object
-    StatsPage:
+    SkillStatsSummaryPage:
       additionalProperties: false
       properties:
         items:
           items:
-            $ref: '#/components/schemas/Stats'
+            $ref: '#/components/schemas/SkillStatsSummary'
           type: array
         next_cursor:
           anyOf:
@@ -5281,20 +5249,22 @@ components:
           - type: 'null'
       required:
       - items
-      title: StatsPage
+      title: SkillStatsSummaryPage
       type: object
-    Status:
-      enum:
-      - draft
-      - in_review
-      - approved
-      - rejected
-      - published
-      - deprecated
-      - rolled_back
-      - retired
-      title: Status
-      type: string
+    SkippedWorkflow:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+        steps:
+          items:
+            type: string
+          type: array
+      required:
+      - steps
+      - reason
+      title: SkippedWorkflow
+      type: object
     Step:
       additionalProperties: false
       properties:
@@ -5494,7 +5464,7 @@ components:
           description: Those that you may read, oldest first.
           items:
             anyOf:
-            - $ref: '#/components/schemas/CallView'
+            - $ref: '#/components/schemas/CallDetails'
             - $ref: '#/components/schemas/SearchDecision'
           type: array
         successful:
@@ -5628,7 +5598,7 @@ components:
             type: string
           type: array
         permission_level:
-          $ref: '#/components/schemas/Level'
+          $ref: '#/components/schemas/PermissionLevel'
         publish_for:
           anyOf:
           - type: string
@@ -5652,7 +5622,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
           description: A later release may have stored a status that is not listed here.
         submitters:
@@ -5786,6 +5756,18 @@ components:
       - version
       title: VersionStats
       type: object
+    VersionStatus:
+      enum:
+      - draft
+      - in_review
+      - approved
+      - rejected
+      - published
+      - deprecated
+      - rolled_back
+      - retired
+      title: VersionStatus
+      type: string
     VersionSummary:
       additionalProperties: false
       properties:
@@ -5802,7 +5784,7 @@ components:
           type: string
         status:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: string
           description: A later release may have stored a status that is not listed here.
         updated_at:
@@ -5818,6 +5800,23 @@ components:
       - updated_at
       - published_at
       title: VersionSummary
+      type: object
+    VisibilityExplanation:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+        visible:
+          type: boolean
+      required:
+      - visible
+      - version
+      - reason
+      title: VisibilityExplanation
       type: object
     WebhookRecord:
       additionalProperties: false
@@ -6048,6 +6047,7 @@ paths:
       summary: Get Linked Skills Index
       tags:
       - Agents
+      - Agents
   /downloads/{link}/.well-known/agent-skills/{name}.zip:
     get:
       description: Downloads one of a download link's skills, as a zip.
@@ -6087,6 +6087,7 @@ paths:
       security: []
       summary: Download Linked Skill
       tags:
+      - Agents
       - Agents
   /healthz:
     get:
@@ -6623,7 +6624,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/CallViewPage'
+                $ref: '#/components/schemas/CallDetailsPage'
           description: Successful Response
         4XX:
           content:
@@ -6656,7 +6657,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/CallView'
+                $ref: '#/components/schemas/CallDetails'
           description: Successful Response
         4XX:
           content:
@@ -7104,7 +7105,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Reservation'
+              $ref: '#/components/schemas/DomainReservation'
         required: true
       responses:
         '200':
@@ -7496,8 +7497,8 @@ paths:
       - Agents
   /v1/invoke:
     post:
-      description: Validates the arguments, calls the skill's executor, and checks its result.
-      operationId: invoke
+      description: 'Calls a skill: validates the arguments, runs its executor, and checks the result.'
+      operationId: invoke_skill
       parameters:
       - in: header
         name: Idempotency-Key
@@ -7544,14 +7545,17 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/InvokeResponse'
-          description: Refused, or rejected by the executor; `code` says why.
+          description: The registry or the executor rejected it; `code` says why.
         5XX:
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/InvokeResponse'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
           description: The call failed; `retryable` says whether it is safe to repeat.
-      summary: Invoke
+      summary: Invoke Skill
       tags:
       - Agents
   /v1/map:
@@ -7672,8 +7676,8 @@ paths:
       - Access
   /v1/me/skills:
     get:
-      description: The skills that you may use, whole and in a stable order.
-      operationId: my_skills
+      description: Lists all the skills that you may use, in a stable order.
+      operationId: list_available_skills
       parameters:
       - in: query
         name: domain
@@ -7757,10 +7761,7 @@ paths:
           content:
             application/json:
               schema:
-                anyOf:
-                - $ref: '#/components/schemas/SkillList'
-                - $ref: '#/components/schemas/FormattedList'
-                title: Response My Skills
+                $ref: '#/components/schemas/SkillList'
           description: Successful Response
         '304':
           description: The list has not changed.
@@ -7776,7 +7777,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
           description: The registry cannot serve it now; `code` says why.
-      summary: My Skills
+      summary: List Available Skills
       tags:
       - Agents
   /v1/mining:
@@ -8312,7 +8313,7 @@ paths:
       - Access
   /v1/principals/{name}/search:
     post:
-      description: What a principal would find. For ops; no decision is recorded.
+      description: Searches as a principal would. For ops; no decision is recorded.
       operationId: search_as_principal
       parameters:
       - in: path
@@ -8321,7 +8322,7 @@ paths:
         schema:
           title: Name
           type: string
-      - description: Adds `tools` or `prompt`, in a provider's shape.
+      - description: Adds a provider's `tools`, or a `prompt`.
         in: query
         name: format
         required: false
@@ -8336,7 +8337,7 @@ paths:
             - prompt
             type: string
           - type: 'null'
-          description: Adds `tools` or `prompt`, in a provider's shape.
+          description: Adds a provider's `tools`, or a `prompt`.
           title: Format
       requestBody:
         content:
@@ -8368,8 +8369,8 @@ paths:
       - Search
   /v1/principals/{name}/skills:
     get:
-      description: What a principal would list. For ops.
-      operationId: skills_of
+      description: Lists the skills that a principal may use. For ops.
+      operationId: list_principal_skills
       parameters:
       - in: path
         name: name
@@ -8456,10 +8457,7 @@ paths:
           content:
             application/json:
               schema:
-                anyOf:
-                - $ref: '#/components/schemas/SkillList'
-                - $ref: '#/components/schemas/FormattedList'
-                title: Response Skills Of
+                $ref: '#/components/schemas/SkillList'
           description: Successful Response
         4XX:
           content:
@@ -8473,13 +8471,13 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
           description: The registry cannot serve it now; `code` says why.
-      summary: Skills Of
+      summary: List Principal Skills
       tags:
       - Agents
   /v1/principals/{name}/skills/{id}:
     get:
-      description: Why a principal does or does not see a skill. For its owners and ops.
-      operationId: why
+      description: Explains why a principal does or does not see a skill. For its owners and ops.
+      operationId: explain_skill_visibility
       parameters:
       - in: path
         name: name
@@ -8508,7 +8506,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Explanation'
+                $ref: '#/components/schemas/VisibilityExplanation'
           description: Successful Response
         4XX:
           content:
@@ -8522,7 +8520,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
           description: The registry cannot serve it now; `code` says why.
-      summary: Why
+      summary: Explain Skill Visibility
       tags:
       - Agents
   /v1/principals/{name}/tokens:
@@ -8852,10 +8850,10 @@ paths:
       - Search
   /v1/search:
     post:
-      description: The best skills for a request, among those that you may use right now.
+      description: Finds the best skills for a request, among those that you may use right now.
       operationId: search_skills
       parameters:
-      - description: Adds `tools` or `prompt`, in a provider's shape.
+      - description: Adds a provider's `tools`, or a `prompt`.
         in: query
         name: format
         schema:
@@ -8869,7 +8867,7 @@ paths:
             - prompt
             type: string
           - type: 'null'
-          description: Adds `tools` or `prompt`, in a provider's shape.
+          description: Adds a provider's `tools`, or a `prompt`.
           title: Format
       requestBody:
         content:
@@ -9069,7 +9067,7 @@ paths:
         required: false
         schema:
           anyOf:
-          - $ref: '#/components/schemas/Status'
+          - $ref: '#/components/schemas/VersionStatus'
           - type: 'null'
           title: Status
       - in: query
@@ -10952,7 +10950,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-          description: Refused, or rejected by the executor; `code` says why.
+          description: The registry or the executor rejected it; `code` says why.
         5XX:
           content:
             application/json:
@@ -11064,7 +11062,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/StatsPage'
+                $ref: '#/components/schemas/SkillStatsSummaryPage'
           description: Successful Response
         4XX:
           content:

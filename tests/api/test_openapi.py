@@ -33,6 +33,7 @@ def test_every_operation_has_a_description_and_an_id_of_its_own():
     operations = [each for path in rest_api().openapi()["paths"].values() for each in path.values()]
     ids = [operation["operationId"] for operation in operations]
     assert len(set(ids)) == len(ids)
+    assert [id for id in ids if "_" not in id] == [], "name a verb and its object"
     assert [each["operationId"] for each in operations if not each.get("description")] == []
 
 

@@ -33,6 +33,10 @@ def run_node_tool(name, *arguments, cwd):
     program = NODE_TOOLS / "node_modules" / ".bin" / name
     if not program.exists():
         missing(f"{name} (scripts/install-node-tools)")
+    return run_node(program, *arguments, cwd=cwd)
+
+
+def run_node(*arguments, cwd):
     path = os.pathsep.join([str(NODE_TOOLS / "runtime" / "bin"), os.environ["PATH"]])
     environment = {"PATH": path, "HOME": str(cwd), "DISABLE_TELEMETRY": "1"}
-    return subprocess.run([program, *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
+    return subprocess.run(["node", *arguments], cwd=cwd, env=environment, capture_output=True, text=True)

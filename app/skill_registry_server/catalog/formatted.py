@@ -7,20 +7,19 @@ import msgspec
 from pydantic import Field
 
 from skill_registry_server.catalog.formats import Format, assemble, tool
-from skill_registry_server.catalog.listing import ListBody, ListFilter, UnavailableSkill
+from skill_registry_server.catalog.listing import ListBody, ListFilter
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
 
 
-class FormattedList(Model):
-    tools: list[dict[str, Any]] | None = Field(
-        default=None, description="For a provider's request, as it is."
-    )
-    prompt: str | None = Field(default=None, description="In place of `tools`, for the format `prompt`.")
-    versions: dict[str, str]
-    unavailable: list[UnavailableSkill]
+class FormattedSkills(Model):
+    """The fields that a list or a search has only if `format` is given."""
+
+    tools: list[dict[str, Any]] = Field(default_factory=list, description="Ready for a provider's request.")
+    prompt: str = Field(default="", description="In place of `tools`, for the format `prompt`.")
+    versions: dict[str, str] = Field(default_factory=dict, description="With `format`, each skill's version.")
 
 
 def shown(format: Format, access: Access) -> msgspec.Raw | str:

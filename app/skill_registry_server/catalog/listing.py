@@ -45,16 +45,6 @@ class ListedSkill(Model):
     deprecation: ListedDeprecation | None
 
 
-class UnavailableSkill(Model):
-    id: str
-    reason: str
-
-
-class SkillList(Model):
-    skills: list[ListedSkill]
-    unavailable: list[UnavailableSkill]
-
-
 class ListFilter(NamedTuple):
     """Narrows a list for one task."""
 

@@ -44,7 +44,7 @@ class CallAttempt(Model):
     duration_ms: float
 
 
-class CallView(Model):
+class CallDetails(Model):
     kind: Literal["call"] = "call"
     invocation_id: str
     at: datetime
@@ -92,7 +92,7 @@ def within(period: Period) -> list[sa.ColumnElement[bool]]:
 
 async def list_calls(
     db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, filters: CallFilter
-) -> Page[CallView]:
+) -> Page[CallDetails]:
     """List the calls that the actor may read, newest first."""
     equal_to = {
         "key": filters.skill and skill_key(filters.skill),
@@ -112,12 +112,12 @@ async def list_calls(
     async with db.read() as session:
         rows = await session.execute(query.order_by(CallRow.id.desc()).limit(filters.limit + 1))
     calls = [call_view(catalog, actor, row, overseen) for row, overseen in rows]
-    return Page[CallView].cut(calls, filters, lambda call: call.invocation_id)
+    return Page[CallDetails].cut(calls, filters, lambda call: call.invocation_id)
 
 
 async def get_call(
     db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, invocation_id: str
-) -> CallView:
+) -> CallDetails:
     await call_log.flush()
     async with db.read() as session:
         row = (await session.execute(readable_calls(actor).where(CallRow.id == invocation_id))).first()
@@ -126,7 +126,7 @@ async def get_call(
     return call_view(catalog, actor, *row)
 
 
-def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) -> CallView:
+def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) -> CallDetails:
     """Build the record that the actor sees. A composite's caller gets its steps' outcomes, not their data."""
     details = jsontext.decode(row.details) if row.details else {}
     if row.parent_id and not overseen:
@@ -146,7 +146,7 @@ def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) 
             # A composite that failed has its report as its result.
             reported = ("steps", "message") if row.code == "ok" else ("steps", "message", "result")
             details |= {field: hidden.data(details[field]) for field in reported if field in details}
-    return CallView(
+    return CallDetails(
         invocation_id=row.id,
         skill=name,
         at=row.at,
@@ -158,5 +158,5 @@ def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) 
         trace_id=row.trace_id,
         decision_id=row.decision_id,
         parent_id=row.parent_id,
-        **{name: value for name, value in details.items() if name in CallView.model_fields},
+        **{name: value for name, value in details.items() if name in CallDetails.model_fields},
     )

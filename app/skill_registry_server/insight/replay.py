@@ -44,7 +44,7 @@ class ReplayRequest(Period, json_schema_extra={"examples": [{"from_version": "1.
     context: dict[str, Any] = Field(default_factory=dict, description="Added to each call's own.")
 
 
-class Difference(Model):
+class ResultDifference(Model):
     pointer: str
     change: Literal["added", "removed", "changed"]
     before: Payload = None
@@ -56,7 +56,7 @@ class ReplayedCall(Model):
     version: str
     verdict: Verdict
     message: str | None = None
-    differences: list[Difference] = Field(default_factory=list)
+    differences: list[ResultDifference] = Field(default_factory=list)
     errors: list[FieldError] = Field(default_factory=list)
 
 
@@ -146,11 +146,11 @@ class _Replayer:
         return "different" if differences else "same", {"differences": differences}
 
 
-def _differences(before: Any, after: Any, path: tuple[str | int, ...]) -> Iterator[Difference]:
+def _differences(before: Any, after: Any, path: tuple[str | int, ...]) -> Iterator[ResultDifference]:
     if before is _ABSENT:
-        yield Difference(pointer=pointer(path), change="added", after=after)
+        yield ResultDifference(pointer=pointer(path), change="added", after=after)
     elif after is _ABSENT:
-        yield Difference(pointer=pointer(path), change="removed", before=before)
+        yield ResultDifference(pointer=pointer(path), change="removed", before=before)
     elif isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
             yield from _differences(before.get(name, _ABSENT), after.get(name, _ABSENT), (*path, name))
@@ -159,4 +159,4 @@ def _differences(before: Any, after: Any, path: tuple[str | int, ...]) -> Iterat
             yield from _differences(old, new, (*path, index))
     # What was masked then cannot be compared, and stays hidden even if the new version no longer marks it.
     elif MASK not in str(before) and jsontext.canonical(before) != jsontext.canonical(after):
-        yield Difference(pointer=pointer(path), change="changed", before=before, after=after)
+        yield ResultDifference(pointer=pointer(path), change="changed", before=before, after=after)

@@ -15,7 +15,7 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow
-from skill_registry_server.insight.calls import CallView, Flush, call_view, readable_calls
+from skill_registry_server.insight.calls import CallDetails, Flush, call_view, readable_calls
 from skill_registry_server.search.decisions.records import SearchDecision, decision_view, may_read
 
 MAX_ENTRIES = 1000
@@ -27,7 +27,7 @@ _ReadableCall = sa.Row[CallRow, bool]
 class Trace(Model):
     trace_id: str
     successful: bool | None = Field(description="Null until someone marks it.")
-    entries: list[CallView | SearchDecision] = Field(description="Those that you may read, oldest first.")
+    entries: list[CallDetails | SearchDecision] = Field(description="Those that you may read, oldest first.")
     truncated: bool
 
 

@@ -1,1 +1,1 @@
-"""Each module here has a `router`, which the application finds by itself."""
+"""The REST routes. Each module has a `router`, which the application discovers, or adds to `fast_router`."""

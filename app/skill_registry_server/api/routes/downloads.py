@@ -1,10 +1,10 @@
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from skill_registry_server.api.routes.health import NO_TOKEN
+from skill_registry_server.api.routes.lists import Context
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.downloads import folders, links
@@ -14,7 +14,6 @@ from skill_registry_server.web.requests import Actor, Params, Reg, read_context
 from skill_registry_server.web.site import site_url
 
 WELL_KNOWN = "/.well-known/agent-skills"
-Context = Annotated[str | None, Query(description="A JSON object, for skills with `requires` rules.")]
 _NO_STORE = {"Cache-Control": "private, no-store"}
 
 

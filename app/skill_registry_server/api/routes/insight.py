@@ -20,13 +20,13 @@ def _download(text: str) -> Response:
 
 
 @router.get("/calls")
-async def list_calls(registry: Reg, actor: Actor, query: Params[calls.CallFilter]) -> Page[calls.CallView]:
+async def list_calls(registry: Reg, actor: Actor, query: Params[calls.CallFilter]) -> Page[calls.CallDetails]:
     """Lists your calls and those of your teams' skills, newest first. Ops see all."""
     return await calls.list_calls(registry.db, registry.catalog, registry.calls, actor, query)
 
 
 @router.get("/calls/{invocation_id}")
-async def get_call(registry: Reg, actor: Actor, invocation_id: str) -> calls.CallView:
+async def get_call(registry: Reg, actor: Actor, invocation_id: str) -> calls.CallDetails:
     """Returns the record of one call."""
     return await calls.get_call(registry.db, registry.catalog, registry.calls, actor, invocation_id)
 

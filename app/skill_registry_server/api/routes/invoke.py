@@ -15,7 +15,7 @@ from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
-from skill_registry_server.web.problems import status_headers
+from skill_registry_server.web.problems import PROBLEM_CONTENT, status_headers
 from skill_registry_server.web.query import check_query
 from skill_registry_server.web.requests import authenticate, read_json, registry_of
 
@@ -31,10 +31,10 @@ class InvokeRequest(Model):
     )
     trace_id: Reference | None = None
     decision_id: Reference | None = None
-    summary_only: bool = Field(default=False, description="Keep `data` to be fetched later.")
+    summary_only: bool = Field(default=False, description="Leave out `data`, to be fetched later.")
 
 
-EXAMPLE_ANSWER = {
+EXAMPLE_RESPONSE = {
     "code": "ok",
     "message": "Done.",
     "data": {"status": "shipped"},
@@ -46,17 +46,21 @@ EXAMPLE_ANSWER = {
     "summary": "Order A-1001 has shipped.",
     "receipt": "f750e8fe…",
 }
-ANSWERS: dict[int | str, dict[str, Any]] = {
+CALL_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "model": InvokeResponse,
         "description": "The call succeeded.",
-        "content": {"application/json": {"example": EXAMPLE_ANSWER}},
+        "content": {"application/json": {"example": EXAMPLE_RESPONSE}},
     },
     202: {"model": InvokeResponse, "description": "The call waits for approval."},
-    "4XX": {"model": InvokeResponse, "description": "Refused, or rejected by the executor; `code` says why."},
+    "4XX": {
+        "model": InvokeResponse,
+        "description": "The registry or the executor rejected it; `code` says why.",
+    },
     "5XX": {
         "model": InvokeResponse,
         "description": "The call failed; `retryable` says whether it is safe to repeat.",
+        "content": PROBLEM_CONTENT,  # for an unexpected error outside the call
     },
 }
 KEY_HEADER = {
@@ -69,44 +73,45 @@ _DOCUMENTED = KEY_HEADER | documented_body(
 )
 
 
-@fast_router.post("/invoke", tags=["Agents"], responses=ANSWERS, openapi_extra=_DOCUMENTED)
-async def invoke(request: Request) -> Response:
-    """Validates the arguments, calls the skill's executor, and checks its result."""
+@fast_router.post("/invoke", tags=["Agents"], responses=CALL_RESPONSES, openapi_extra=_DOCUMENTED)
+async def invoke_skill(request: Request) -> Response:
+    """Calls a skill: validates the arguments, runs its executor, and checks the result."""
     registry = registry_of(request)
     try:
         caller = await authenticate(request)
         check_query(request.scope, ())
-        asked = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
+        body = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
     except RegistryError as error:
         # Even a missing token gets the shape of a call's response, not a problem document.
-        return answer_response(registry, registry.invoker.refuse(error))
+        return http_response(registry, registry.invoker.refuse(error))
     traceparent = request.headers.get("traceparent")
     call = Call(
         caller,
-        asked.skill,
-        asked.arguments,
-        asked.version,
-        asked.context,
-        asked.trace_id,
-        asked.decision_id,
+        body.skill,
+        body.arguments,
+        body.version,
+        body.context,
+        body.trace_id,
+        body.decision_id,
         idempotency_key=request.headers.get("idempotency-key"),
-        summary_only=asked.summary_only,
+        summary_only=body.summary_only,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
     )
-    return answer_response(registry, await registry.invoker.invoke(call))
+    return http_response(registry, await registry.invoker.invoke(call))
 
 
-def answer_response(registry: Registry, answer: InvokeResponse) -> Response:
-    status, headers = answer.status, None
-    if status != 200 or answer.deprecation:
-        headers = status_headers(status) | _deprecation_headers(registry, answer)
-        if answer.retry_after:
-            headers["Retry-After"] = str(answer.retry_after)
-    return Response(jsontext.encode(answer), status, headers, "application/json")
+def http_response(registry: Registry, response: InvokeResponse) -> Response:
+    """Encode a call's response, with the status and headers that it implies."""
+    status, headers = response.status, None
+    if status != 200 or response.deprecation:
+        headers = status_headers(status) | _deprecation_headers(registry, response)
+        if response.retry_after:
+            headers["Retry-After"] = str(response.retry_after)
+    return Response(jsontext.encode(response), status, headers, "application/json")
 
 
-def _deprecation_headers(registry: Registry, answer: InvokeResponse) -> dict[str, str]:
-    release = registry.catalog.skills.release(answer.skill or "", answer.version or "")
+def _deprecation_headers(registry: Registry, response: InvokeResponse) -> dict[str, str]:
+    release = registry.catalog.skills.release(response.skill or "", response.version or "")
     if not (release and (deprecation := release.deprecation)):
         return {}
     headers = {"Deprecation": f"@{int(deprecation.since.timestamp())}"}

@@ -1,6 +1,6 @@
 from fastapi import Request, Response
 
-from skill_registry_server.api.routes.invoke import ANSWERS, KEY_HEADER, answer_response
+from skill_registry_server.api.routes.invoke import CALL_RESPONSES, KEY_HEADER, http_response
 from skill_registry_server.api.routing import SKILL, VERSION, make_router
 from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.paging import Page, Paging
@@ -18,10 +18,7 @@ from skill_registry_server.web.problems import PROBLEM_CONTENT
 from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Lifecycle")
-_ANSWER_OR_PROBLEM = {
-    status: answer | {"content": PROBLEM_CONTENT} if isinstance(status, str) else answer
-    for status, answer in ANSWERS.items()
-}
+_TRIAL_RESPONSES = CALL_RESPONSES | {"4XX": CALL_RESPONSES["4XX"] | {"content": PROBLEM_CONTENT}}
 
 
 @router.post(VERSION + "/submit")
@@ -52,7 +49,7 @@ async def review_version(
     return await review(registry, actor, id, version, body)
 
 
-@router.post(VERSION + "/try", responses=_ANSWER_OR_PROBLEM, openapi_extra=KEY_HEADER)
+@router.post(VERSION + "/try", responses=_TRIAL_RESPONSES, openapi_extra=KEY_HEADER)
 async def invoke_unreleased_version(
     registry: Reg, actor: Actor, request: Request, id: str, version: str, body: TrialRequest
 ) -> Response:
@@ -60,7 +57,7 @@ async def invoke_unreleased_version(
     key = request.headers.get("idempotency-key")
     db, settings, skills = registry.db, registry.settings, registry.catalog.skills
     response = await try_version(db, settings, skills, registry.invoker, actor, id, version, body, key)
-    return answer_response(registry, response)
+    return http_response(registry, response)
 
 
 @router.post(VERSION + "/publish")

@@ -6,16 +6,27 @@ from pydantic import Field
 
 from skill_registry_server.api.routing import documented_query, fast_router, make_router
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.formatted import FormattedList, formatted_list
-from skill_registry_server.catalog.listing import ListBody, ListFilter, SkillList, skill_list
+from skill_registry_server.catalog.formatted import FormattedSkills, formatted_list
+from skill_registry_server.catalog.listing import ListBody, ListedSkill, ListFilter, skill_list
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.model import Model
-from skill_registry_server.lifecycle.reading.explain import Explanation, explain, view_of
+from skill_registry_server.lifecycle.reading.explain import VisibilityExplanation, explain, view_of
 from skill_registry_server.web.query import read_query
-from skill_registry_server.web.requests import Actor, Reg, authenticate, read_context, registry_of
+from skill_registry_server.web.requests import Actor, Params, Reg, authenticate, read_context, registry_of
 
 router = make_router("Agents")
 _CONTEXT = "A JSON object, for skills with `requires` rules."
+Context = Annotated[str | None, Query(description=_CONTEXT)]
+
+
+class UnavailableSkill(Model):
+    id: str
+    reason: str
+
+
+class SkillList(FormattedSkills):
+    skills: list[ListedSkill] = Field(default_factory=list, description="Absent if `format` is given.")
+    unavailable: list[UnavailableSkill]
 
 
 class ListQuery(Model):
@@ -27,7 +38,7 @@ class ListQuery(Model):
     format: Format | None = Field(default=None, description="A provider's shape, in place of `skills`.")
     order: Literal["id", "use"] = Field(default="id", description="Either way, core skills come first.")
 
-    async def first(self, registry: Reg) -> tuple[str, ...]:
+    async def leading_keys(self, registry: Reg) -> tuple[str, ...]:
         return await registry.search.popularity.most_used() if self.order == "use" else ()
 
     def body(self, view: View, first: tuple[str, ...]) -> ListBody:
@@ -47,48 +58,45 @@ class OwnListQuery(ListQuery):
     "/me/skills",
     tags=["Agents"],
     openapi_extra=documented_query(OwnListQuery),
-    response_model=SkillList | FormattedList,
+    response_model=SkillList,
     responses={304: {"description": "The list has not changed."}},
 )
-async def my_skills(request: Request) -> Response:
-    """The skills that you may use, whole and in a stable order."""
+async def list_available_skills(request: Request) -> Response:
+    """Lists all the skills that you may use, in a stable order."""
     registry, actor = registry_of(request), await authenticate(request)
     query = read_query(request, OwnListQuery)
     context = read_context(request, query.context)
     tags = ",".join(request.headers.getlist("if-none-match")).split(",")
-    held = {tag.strip().removeprefix("W/") for tag in tags}
+    client_etags = {tag.strip().removeprefix("W/") for tag in tags}
     deadline = time.monotonic() + query.wait
-    first = await query.first(registry)
+    first = await query.leading_keys(registry)
     while True:
         body = query.body(registry.catalog.view(actor, context), first)
         headers = {"ETag": body.etag, "Cache-Control": "private, no-cache"}
-        if held.isdisjoint((body.etag, "*")):
+        if client_etags.isdisjoint((body.etag, "*")):
             return Response(body.content, headers=headers, media_type="application/json")
-        if (left := deadline - time.monotonic()) <= 0 or registry.draining:
+        if (remaining := deadline - time.monotonic()) <= 0 or registry.draining:
             return Response(status_code=304, headers=headers)
         # Time alone can change a list, when a breaker's half-open probe falls due.
-        await registry.catalog.next_change(min(left, 0.5))
+        await registry.catalog.next_change(min(remaining, 0.5))
         registry.require_fresh()
         actor = registry.catalog.directory.current(actor)
 
 
-@router.get("/principals/{name}/skills", response_model=SkillList | FormattedList)
-async def skills_of(
-    registry: Reg, actor: Actor, request: Request, name: str, query: Annotated[ListQuery, Query()]
+@router.get("/principals/{name}/skills", response_model=SkillList)
+async def list_principal_skills(
+    registry: Reg, actor: Actor, request: Request, name: str, query: Params[ListQuery]
 ) -> Response:
-    """What a principal would list. For ops."""
+    """Lists the skills that a principal may use. For ops."""
     view = view_of(registry.catalog, actor, name, read_context(request, query.context))
-    return Response(query.body(view, await query.first(registry)).content, media_type="application/json")
+    return Response(
+        query.body(view, await query.leading_keys(registry)).content, media_type="application/json"
+    )
 
 
 @router.get("/principals/{name}/skills/{id}")
-async def why(
-    registry: Reg,
-    actor: Actor,
-    request: Request,
-    name: str,
-    id: str,
-    context: Annotated[str | None, Query(description=_CONTEXT)] = None,
-) -> Explanation:
-    """Why a principal does or does not see a skill. For its owners and ops."""
+async def explain_skill_visibility(
+    registry: Reg, actor: Actor, request: Request, name: str, id: str, context: Context = None
+) -> VisibilityExplanation:
+    """Explains why a principal does or does not see a skill. For its owners and ops."""
     return await explain(registry.db, registry.catalog, actor, name, id, read_context(request, context))

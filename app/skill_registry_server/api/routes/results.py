@@ -1,6 +1,6 @@
 from fastapi import Request, Response
 
-from skill_registry_server.api.routes.invoke import EXAMPLE_ANSWER
+from skill_registry_server.api.routes.invoke import EXAMPLE_RESPONSE
 from skill_registry_server.api.routing import make_router
 from skill_registry_server.core.model import Model
 from skill_registry_server.invoke.response import is_genuine
@@ -11,7 +11,7 @@ router = make_router("Agents")
 _INVOKE_RESPONSE_BODY = {
     "requestBody": {
         "required": True,
-        "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE_ANSWER}},
+        "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE_RESPONSE}},
     }
 }
 

@@ -1,7 +1,7 @@
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from pydantic import Field
 
 from skill_registry_server.api.routing import (
@@ -12,7 +12,7 @@ from skill_registry_server.api.routing import (
     make_router,
 )
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.formatted import formatted
+from skill_registry_server.catalog.formatted import FormattedSkills, formatted
 from skill_registry_server.catalog.listing import ListedSkill, listed_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
@@ -20,15 +20,13 @@ from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
 from skill_registry_server.web.query import read_query
-from skill_registry_server.web.requests import Actor, Reg, authenticate, read_document, registry_of
+from skill_registry_server.web.requests import Actor, Params, Reg, authenticate, read_document, registry_of
 
 router = make_router("Search")
 
 
 class SearchQuery(Model):
-    format: Format | None = Field(
-        default=None, description="Adds `tools` or `prompt`, in a provider's shape."
-    )
+    format: Format | None = Field(default=None, description="Adds a provider's `tools`, or a `prompt`.")
 
 
 class ScoreExplanation(Model):
@@ -46,7 +44,7 @@ class SearchResult(ListedSkill):
     explanation: ScoreExplanation | None = None
 
 
-class SearchResponse(Model, extra="allow"):
+class SearchResponse(FormattedSkills):
     decision_id: str | None
     mode: Mode
     results: list[SearchResult]
@@ -63,37 +61,37 @@ class SearchResponse(Model, extra="allow"):
     openapi_extra=documented_query(SearchQuery) | documented_body(SearchRequest),
 )
 async def search_skills(request: Request) -> Response:
-    """The best skills for a request, among those that you may use right now."""
+    """Finds the best skills for a request, among those that you may use right now."""
     caller = await authenticate(request)
     query = read_query(request, SearchQuery)
-    asked = parse_model(SearchRequest, await read_document(request, exact=True))
-    return _answer(await run_search(registry_of(request).search, caller, asked), query.format)
+    body = parse_model(SearchRequest, await read_document(request, exact=True))
+    return _search_response(await run_search(registry_of(request).search, caller, body), query.format)
 
 
 @router.post("/principals/{name}/search", response_model=SearchResponse)
 async def search_as_principal(
-    registry: Reg, actor: Actor, name: str, body: SearchRequest, query: Annotated[SearchQuery, Query()]
+    registry: Reg, actor: Actor, name: str, body: SearchRequest, query: Params[SearchQuery]
 ) -> Response:
-    """What a principal would find. For ops; no decision is recorded."""
-    return _answer(await run_search_as(registry.search, actor, name, body), query.format)
+    """Searches as a principal would. For ops; no decision is recorded."""
+    return _search_response(await run_search_as(registry.search, actor, name, body), query.format)
 
 
-def _answer(found: SearchResults, format: Format | None) -> Response:
+def _search_response(search: SearchResults, format: Format | None) -> Response:
     body = {
-        "decision_id": found.decision_id,
-        "mode": found.mode,
-        "results": [_result(hit) for hit in found.results],
-        "core": [listed_json(access) for access in found.core],
-        "whole_list": found.whole_list,
-        "omitted": found.omitted,
-        "message": found.message,
+        "decision_id": search.decision_id,
+        "mode": search.mode,
+        "results": [_encode_hit(hit) for hit in search.results],
+        "core": [listed_json(access) for access in search.core],
+        "whole_list": search.whole_list,
+        "omitted": search.omitted,
+        "message": search.message,
     }
-    return json_response(body | formatted(format, found.skills) if format else body)
+    return json_response(body | formatted(format, search.skills) if format else body)
 
 
-def _result(hit: Hit) -> msgspec.Raw:
-    """Adds to the listed skill without encoding it again."""
-    more: dict[str, Any] = {"score": hit.score}
+def _encode_hit(hit: Hit) -> msgspec.Raw:
+    """Append the hit's fields to the listed skill's JSON, without encoding that again."""
+    extra: dict[str, Any] = {"score": hit.score}
     if hit.explanation:
-        more["explanation"] = hit.explanation
-    return msgspec.Raw(bytes(listed_json(hit.access))[:-1] + b"," + jsontext.encode(more)[1:])
+        extra["explanation"] = hit.explanation
+    return msgspec.Raw(bytes(listed_json(hit.access))[:-1] + b"," + jsontext.encode(extra)[1:])

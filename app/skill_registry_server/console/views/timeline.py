@@ -2,23 +2,23 @@
 
 from typing import NamedTuple
 
-from skill_registry_server.insight.calls import CallView
+from skill_registry_server.insight.calls import CallDetails
 from skill_registry_server.search.decisions.records import SearchDecision
 
 
 class TimelineBar(NamedTuple):
-    entry: CallView | SearchDecision
+    entry: CallDetails | SearchDecision
     offset_ms: float
     left: float
     width: float
     """Both in percent."""
 
 
-def timeline(entries: list[CallView | SearchDecision]) -> tuple[list[TimelineBar], float]:
+def timeline(entries: list[CallDetails | SearchDecision]) -> tuple[list[TimelineBar], float]:
     """The spans, and the whole length in milliseconds."""
     first = min(entry.at for entry in entries)
     offsets = [(entry.at - first).total_seconds() * 1000 for entry in entries]
-    lengths = [(entry.duration_ms or 0) if isinstance(entry, CallView) else 0 for entry in entries]
+    lengths = [(entry.duration_ms or 0) if isinstance(entry, CallDetails) else 0 for entry in entries]
     total = max(map(sum, zip(offsets, lengths, strict=True)))
     scale = 99 / (total or 1)
     spans = [

@@ -12,7 +12,7 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.skills.lookup import owned_skill
 
 
-class Explanation(Model):
+class VisibilityExplanation(Model):
     visible: bool
     version: str | None
     reason: str
@@ -26,19 +26,21 @@ def _principal(catalog: Catalog, name: str) -> Principal:
 
 async def explain(
     db: Database, catalog: Catalog, actor: Principal, name: str, skill_id: str, context: dict[str, Any] | None
-) -> Explanation:
+) -> VisibilityExplanation:
     async with db.read() as session:
         await owned_skill(session, actor, skill_id)
     skills = catalog.skills
     access = catalog.access(_principal(catalog, name), skill_id, None, context)
     if isinstance(access, Denial):
-        return Explanation(visible=False, version=None, reason=access.reason)
+        return VisibilityExplanation(visible=False, version=None, reason=access.reason)
     release = access.release
     if cause := skills.standing(release).unmet_dependency or unavailable(skills, release, db.clock.time()):
         reason = f"It is granted, but unavailable: {cause}."
-        return Explanation(visible=False, version=release.version, reason=reason)
+        return VisibilityExplanation(visible=False, version=release.version, reason=reason)
     granted = ", ".join(grant.skills for grant in access.grants)
-    return Explanation(visible=True, version=release.version, reason=f"It is granted through: {granted}.")
+    return VisibilityExplanation(
+        visible=True, version=release.version, reason=f"It is granted through: {granted}."
+    )
 
 
 def view_of(catalog: Catalog, actor: Principal, name: str, context: dict[str, Any] | None = None) -> View:
