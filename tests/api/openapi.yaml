@@ -139,28 +139,44 @@ components:
       - expired
       title: ApprovalStatus
       type: string
-    Auth:
+    ArgumentPlacement:
       additionalProperties: false
-      description: Names a secret of the owning team, and how it is sent.
+      description: Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it.
       properties:
-        header:
+        explode:
           anyOf:
-          - pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: boolean
+          - type: 'null'
+        name:
+          anyOf:
+          - minLength: 1
             type: string
           - type: 'null'
-        scheme:
-          description: 'Default: "bearer".'
+        style:
+          anyOf:
+          - enum:
+            - simple
+            - label
+            - matrix
+            - form
+            - spaceDelimited
+            - pipeDelimited
+            - deepObject
+            - json
+            type: string
+          - type: 'null'
+        to:
           enum:
-          - bearer
+          - path
+          - query
           - header
-          - basic
-          - signature
-          type: string
-        secret:
+          - cookie
+          - field
+          - body
           type: string
       required:
-      - secret
-      title: Auth
+      - to
+      title: ArgumentPlacement
       type: object
     BatchItemResult:
       additionalProperties: false
@@ -1659,6 +1675,29 @@ components:
       - input
       title: Example
       type: object
+    ExecutorAuth:
+      additionalProperties: false
+      description: Names a secret of the owning team, and how it is sent.
+      properties:
+        header:
+          anyOf:
+          - pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+            type: string
+          - type: 'null'
+        scheme:
+          description: 'Default: "bearer".'
+          enum:
+          - bearer
+          - header
+          - basic
+          - signature
+          type: string
+        secret:
+          type: string
+      required:
+      - secret
+      title: ExecutorAuth
+      type: object
     Feedback:
       additionalProperties: false
       properties:
@@ -2108,7 +2147,7 @@ components:
       properties:
         auth:
           anyOf:
-          - $ref: '#/components/schemas/Auth'
+          - $ref: '#/components/schemas/ExecutorAuth'
           - type: 'null'
         body:
           anyOf:
@@ -2160,7 +2199,7 @@ components:
         send:
           anyOf:
           - additionalProperties:
-              $ref: '#/components/schemas/Placement'
+              $ref: '#/components/schemas/ArgumentPlacement'
             type: object
           - type: 'null'
         service:
@@ -3096,7 +3135,7 @@ components:
       properties:
         auth:
           anyOf:
-          - $ref: '#/components/schemas/Auth'
+          - $ref: '#/components/schemas/ExecutorAuth'
           - type: 'null'
         max_concurrency:
           description: 'Default: 100.'
@@ -3494,45 +3533,6 @@ components:
       - admin
       title: PermissionLevel
       type: string
-    Placement:
-      additionalProperties: false
-      description: Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it.
-      properties:
-        explode:
-          anyOf:
-          - type: boolean
-          - type: 'null'
-        name:
-          anyOf:
-          - minLength: 1
-            type: string
-          - type: 'null'
-        style:
-          anyOf:
-          - enum:
-            - simple
-            - label
-            - matrix
-            - form
-            - spaceDelimited
-            - pipeDelimited
-            - deepObject
-            - json
-            type: string
-          - type: 'null'
-        to:
-          enum:
-          - path
-          - query
-          - header
-          - cookie
-          - field
-          - body
-          type: string
-      required:
-      - to
-      title: Placement
-      type: object
     PrincipalRecord:
       additionalProperties: false
       properties:

@@ -10,17 +10,17 @@ from urllib.parse import quote, quote_plus
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.errors import not_set_up
-from skill_registry_server.manifest.executors.base import Auth, RemoteExecutor
+from skill_registry_server.manifest.executors.base import ExecutorAuth, RemoteExecutor
 from skill_registry_server.outbound.policy import host_matches
 from skill_registry_server.outbound.signing import HOST_SECRET, signature_headers
 
 _HIDDEN = "[secret]"
-_HOST_AUTH = Auth(secret=HOST_SECRET, scheme="signature")
+_HOST_AUTH = ExecutorAuth(secret=HOST_SECRET, scheme="signature")
 
 
 class Destination(NamedTuple):
     url: str
-    auth: Auth | None = None
+    auth: ExecutorAuth | None = None
     secret: str = ""
 
     def credentials(self, message_id: str, at: datetime, body: bytes) -> dict[str, str]:

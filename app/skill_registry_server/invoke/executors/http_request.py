@@ -13,9 +13,9 @@ from skill_registry_server.invoke.checks import invalid_context
 from skill_registry_server.manifest.executors.http import (
     PLACEHOLDER,
     STYLES,
+    ArgumentPlacement,
     HttpExecutor,
     Place,
-    Placement,
     Style,
 )
 
@@ -132,7 +132,7 @@ def _place_arguments(
             place: Place = "path" if argument in unfilled else "field" if has_fields else "query"
             if (place, argument) in taken:
                 raise _name_is_taken(argument)
-            placement = Placement.model_construct(to=place)
+            placement = ArgumentPlacement.model_construct(to=place)
         style = placement.style or STYLES[placement.to][0]
         explode = style == "form" if placement.explode is None else placement.explode
         param = _Parameter(argument, placement.name or argument, value, style, explode)

@@ -39,7 +39,7 @@ class BaseExecutor(Model):
     max_concurrency: int = Field(default=100, ge=1, le=10_000)
 
 
-class Auth(Model):
+class ExecutorAuth(Model):
     """Names a secret of the owning team, and how it is sent."""
 
     always_stored = ("scheme",)
@@ -59,7 +59,7 @@ class RemoteExecutor(BaseExecutor):
     url: Url | None = None
     service: Name | None = None
     path: UrlPath | None = None
-    auth: Auth | None = None
+    auth: ExecutorAuth | None = None
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:

@@ -41,7 +41,7 @@ def is_reserved_header(name: str) -> bool:
     return bool(_RESERVED_HEADER.fullmatch(name.lower().replace("_", "-")))
 
 
-class Placement(Model):
+class ArgumentPlacement(Model):
     """Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it."""
 
     to: Place
@@ -70,7 +70,7 @@ class HttpExecutor(RemoteExecutor):
     body: BodyKind | None = None
     content_type: HeaderValue | None = None
     headers: dict[HeaderName, HeaderValue] | None = None
-    send: dict[str, Placement] | None = None
+    send: dict[str, ArgumentPlacement] | None = None
 
     @property
     def body_kind(self) -> BodyKind:
