@@ -1,4 +1,4 @@
-"""The running parts of one worker. Operations and doors reach everything through this."""
+"""The running parts of one worker, which the adapters pass on to operations."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -79,7 +79,7 @@ class Registry:
 
     @cached_property
     def sso(self) -> "SingleSignOn":
-        """Only if `settings.oidc_issuer` is set."""
+        """Single sign-on. Use it only if `settings.oidc_issuer` is set."""
         from skill_registry_server.access.oidc.sso import SingleSignOn
 
         return SingleSignOn(
@@ -91,11 +91,12 @@ class Registry:
         )
 
     async def flush_records(self) -> None:
-        """Writes the calls and searches that this worker still holds, so that a query sees them."""
+        """Write the calls and searches that this worker still holds, so that a query sees them."""
         await self.calls.flush()
         await self.search.decisions.flush()
 
     def require_fresh(self) -> None:
+        """Raise if the catalog is too far behind the database to be trusted."""
         if self.follower.is_stale:
             raise Unavailable(
                 "This worker has been cut off from the database for too long to trust what it knows.",
@@ -103,7 +104,7 @@ class Registry:
             )
 
     def require_ready(self) -> None:
-        """Raises unless this worker should get traffic."""
+        """Raise unless this worker should get traffic."""
         self.require_fresh()
         if self.db.failures.disk_full_since:
             raise disk_full()
@@ -113,7 +114,7 @@ class Registry:
             raise Unavailable("This worker is shutting down.", code="draining")
 
     async def authenticate(self, authorization: str | None, *, allow_stale: bool = False) -> Principal:
-        """Takes the value of an Authorization header."""
+        """The principal that an Authorization header's value identifies."""
         if not allow_stale:
             self.require_fresh()
         scheme, _, token = (authorization or "").partition(" ")

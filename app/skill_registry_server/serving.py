@@ -21,20 +21,22 @@ _WAIT_FOR_DATABASE_SECONDS = 15
 _LAME_DUCK_SECONDS = 1
 
 
-async def _set_up(settings: Settings, workers: int) -> None:
+async def _set_up(settings: Settings, workers: int, link_site: str | None) -> SignInLink | None:
+    """Migrate and bootstrap the database. Given a site, also issue the admin a link that signs in there."""
     db = open_database(settings, Clock())
     if workers > 1 and not db.dialect.is_shared:
         raise StartupError(
             "SQLite serves one worker. For more, set SKILL_REGISTRY_DATABASE_URL to a Postgres."
         )
-    give_up_at = time.monotonic() + _WAIT_FOR_DATABASE_SECONDS
+    deadline = time.monotonic() + _WAIT_FOR_DATABASE_SECONDS
     try:
         while True:
             try:
                 await migrate(db)
-                return await bootstrap(db, settings, load_keys(settings))
+                await bootstrap(db, settings, load_keys(settings))
+                return await issue_admin_link(db, link_site) if link_site else None
             except Unavailable as error:
-                if time.monotonic() > give_up_at:
+                if time.monotonic() > deadline:
                     cause = getattr(error.__cause__, "orig", error.__cause__)
                     raise StartupError(f"The database cannot be reached: {cause}") from None
                 await asyncio.sleep(0.5)
@@ -42,22 +44,13 @@ async def _set_up(settings: Settings, workers: int) -> None:
         await db.close()
 
 
-async def _admin_link(settings: Settings, url: str) -> SignInLink | None:
-    db = open_database(settings, Clock())
-    try:
-        return await issue_admin_link(db, (settings.public_url or url).rstrip("/"))
-    finally:
-        await db.close()
-
-
-def _welcome(settings: Settings, host: str, port: int, sign_in_link: bool) -> str:
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+def _welcome(settings: Settings, url: str, link: SignInLink | None) -> str:
     lines = [
         f"Skill Registry serves on {url}",
         f"  The console:    {url}/console",
         f"  The API:        {url}/docs",
     ]
-    if sign_in_link and (link := asyncio.run(_admin_link(settings, url))):
+    if link:
         lines.append(f"  Sign in, once:  {link.url}")
     if not settings.admin_token and (token_file := settings.data_dir / ADMIN_TOKEN_FILE).exists():
         lines.append(f"  Admin's token:  {token_file}")
@@ -68,8 +61,10 @@ def _welcome(settings: Settings, host: str, port: int, sign_in_link: bool) -> st
 def serve(host: str, port: int, workers: int, sign_in_link: bool = False) -> None:
     os.environ["SKILL_REGISTRY_HOST"] = host
     settings = read_settings()
-    asyncio.run(_set_up(settings, workers))
-    print(_welcome(settings, host, port, sign_in_link), flush=True)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    site = (settings.public_url or url).rstrip("/")
+    link = asyncio.run(_set_up(settings, workers, site if sign_in_link else None))
+    print(_welcome(settings, url, link), flush=True)
     with ExitStack() as on_exit:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = on_exit.enter_context(tempfile.TemporaryDirectory())

@@ -35,8 +35,8 @@ def world(relay, start):
     relay.flowing.set()
 
 
-def test_a_database_that_never_answers_counts_as_away(world, relay, monkeypatch):
-    monkeypatch.setattr(patience, "ANSWER_SECONDS", 1)
+def test_a_database_that_never_replies_counts_as_an_outage(world, relay, monkeypatch):
+    monkeypatch.setattr(patience, "REPLY_SECONDS", 1)
     relay.flowing.clear()
     # Waiting in turn for a connection, these would outlast the client's timeout.
     with ThreadPoolExecutor(60) as pool:
@@ -53,7 +53,7 @@ def test_a_database_that_never_answers_counts_as_away(world, relay, monkeypatch)
 
 
 def test_a_statement_that_is_given_up_does_not_wait_on_in_the_server(world, database_url, monkeypatch):
-    monkeypatch.setattr(patience, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(patience, "REPLY_SECONDS", 1)
     waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'idempotency_keys'::regclass"
     with psycopg.connect(database_url) as blocker:
         blocker.execute("LOCK TABLE idempotency_keys")

@@ -13,7 +13,7 @@ from tests.support.executor import Reply
 def test_changes_that_a_worker_has_yet_to_apply(world, start, monkeypatch):
     api, things, pending = Conformance(world), Things(world), set()
     lagging = start()
-    monkeypatch.setattr(follower, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(follower, "WAIT_SECONDS", 0)
     with paused(lagging):
         for operation, row in valid_requests():
             if row.method != "GET":

@@ -23,7 +23,7 @@ def post(client, method, params=None, version=MODERN, headers=None, path="/mcp")
     return client.post(path, json=body, headers=sent | (headers or {}))
 
 
-def test_the_shortcut_answers_as_the_sdk_does(world, monkeypatch):
+def test_the_shortcut_responds_as_the_sdk_does(world, monkeypatch):
     parameters = {"type": "object", "properties": {"note": {"default": None}, "any": True}}
     world.publish(parameters=parameters, output={"type": "object"})
     requests = [

@@ -21,36 +21,36 @@ class Catalog:
         self._clock = clock
         self._views = Views(self.skills)
         self._changed = asyncio.Event()
-        self.skills.listeners.append(lambda _: self.announce())
+        self.skills.listeners.append(lambda _: self.notify_changed())
 
     def access(
         self,
         principal: Principal,
         skill_id: str,
-        wanted: str | None = None,
+        versions: str | None = None,
         context: dict[str, Any] | None = None,
     ) -> Access | Denial:
         """Whether the principal may use one skill, given the context that it claims."""
-        return decide(self.skills, principal, skill_key(skill_id), wanted, principal.context(context))
+        return decide(self.skills, principal, skill_key(skill_id), versions, principal.context(context))
 
     def view(self, principal: Principal, context: dict[str, Any] | None = None) -> View:
-        """The same answer for all skills at once."""
+        """What `access` decides, for all skills at once."""
         return self._views.get(principal, principal.context(context), self._clock.time())
 
     def users(self, key: str) -> dict[str, Access]:
         """Everyone whose grants give them a version of this skill, in some context."""
-        answers = {
+        decisions = {
             name: decide(self.skills, principal, key, None, None)
             for name, principal in sorted(self.directory.principals.items())
         }
-        return {name: answer for name, answer in answers.items() if isinstance(answer, Access)}
+        return {name: decision for name, decision in decisions.items() if isinstance(decision, Access)}
 
-    def announce(self) -> None:
+    def notify_changed(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
     async def next_change(self, seconds: float) -> None:
-        """Returns when somebody's view may have changed, or after that long."""
+        """Wait until a view may have changed, or for `seconds` at most."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._changed.wait()

@@ -22,10 +22,6 @@ class _Bearer(NamedTuple):
     expires_at: float
 
 
-def _grants(documents: list[dict[str, Any]]) -> list[Grant]:
-    return [load_grant(document) for document in documents]
-
-
 class Directory:
     def __init__(self, clock: Clock) -> None:
         self.principals: dict[str, Principal] = {}
@@ -41,11 +37,11 @@ class Directory:
         return self._bearer(hash_token(token))
 
     def current(self, principal: Principal) -> Principal:
-        """The same principal as it stands now. Raises if it, or its token, has ended meanwhile."""
+        """Return the principal's latest state. Raises if it or its token has since been revoked or expired."""
         if principal.token_hash:
             return self._bearer(principal.token_hash)
-        if found := self.principals.get(principal.name):
-            return found
+        if current := self.principals.get(principal.name):
+            return current
         raise Unauthenticated(f"{principal.name} has been revoked.")
 
     def _bearer(self, token_hash: str) -> Principal:
@@ -66,7 +62,7 @@ class Directory:
         self.remove_principal(row.name)
         if row.revoked_at:
             return
-        grants = _grants(row.grants)
+        grants = [load_grant(grant) for grant in row.grants]
         if Role.AGENT in row.roles:
             grants += [grant for team in row.teams for grant in self.team_grants.get(team, ())]
         roles = frozenset(role for role in Role if role in row.roles)  # a later release may have more
@@ -78,7 +74,7 @@ class Directory:
             self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
 
     def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
-        self.team_grants[name] = _grants(grants)
+        self.team_grants[name] = [load_grant(grant) for grant in grants]
         for row, tokens in list(self._rows.values()):
             if name in row.teams:
                 self.put_principal(row, tokens)

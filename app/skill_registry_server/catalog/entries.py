@@ -36,7 +36,7 @@ class Deprecation(Model):
 
     @property
     def notice(self) -> str:
-        """For the model."""
+        """The sentence that tells a model of the deprecation."""
         instead = f" Use {self.replaced_by} instead." if self.replaced_by else ""
         ends = f" It may stop working on {self.sunset:%Y-%m-%d}." if self.sunset else ""
         return f"Deprecated: {self.reason.rstrip('.。')}.{instead}{ends}"
@@ -50,13 +50,13 @@ class Canary(Model):
     since: datetime
 
     def includes(self, agent: str, key: str) -> bool:
-        """An agent has a fixed place from 0 to 100 for each skill, so it stays in as the share grows."""
-        place = hashlib.sha256(f"{key}\n{agent}".encode()).digest()[:4]
-        return agent in self.agents or int.from_bytes(place) * 100 < self.percent * 2**32
+        """Whether an agent gets the canary. Its bucket is fixed for each skill, so it stays in as the share grows."""
+        bucket = hashlib.sha256(f"{key}\n{agent}".encode()).digest()[:4]
+        return agent in self.agents or int.from_bytes(bucket) * 100 < self.percent * 2**32
 
 
 class Circuit(NamedTuple):
-    """A breaker that is not closed. A trial is due after `until`, unless ops hold it open."""
+    """The state of a breaker that is not closed. A half-open probe is due after `until`, unless ops hold it open."""
 
     until: float
     cooldown: float
@@ -79,7 +79,8 @@ class Policy(NamedTuple):
         rules = tuple(manifest.requires)
         return cls(manifest.permission_level, manifest.requires_approval, rules, manifest.store_payloads)
 
-    def and_also(self, other: "Policy") -> "Policy":
+    def combine(self, other: "Policy") -> "Policy":
+        """The stricter of the two in each respect."""
         if other == self:
             return self
         return Policy(
@@ -91,7 +92,7 @@ class Policy(NamedTuple):
 
 
 class DependencyState(NamedTuple):
-    """What follows for a release from its dependencies, as they resolve now."""
+    """A release's policy and availability, given its dependencies as they resolve now."""
 
     policy: Policy
     unmet_dependency: str | None
@@ -124,7 +125,7 @@ class Skill:
 
 
 class Release:
-    """One object stands for a version as long as the worker lives, so it can key a cache."""
+    """A published version. One object represents it as long as the worker lives, so it can key a cache."""
 
     def __init__(self, skill: Skill, manifest: Manifest, source_hash: str) -> None:
         self.skill = skill
@@ -137,11 +138,11 @@ class Release:
         self.deprecation: Deprecation | None = None
         self.canary: Canary | None = None
         self.unreadable_state: str | None = None
-        """Set if its status, canary or deprecation cannot be read. It is then live, and refuses calls."""
+        """Set if its status, canary or deprecation cannot be read. It is then live, and rejects calls."""
         self.healthy = True
         self.circuit: Circuit | None = None
         self.circuit_changes = 0
-        self.standing: DependencyState | None = None
+        self.dependency_state: DependencyState | None = None
         self.cache: dict[Any, Any] = {}
         """For what is derived from this release. Emptied whenever its skill changes."""
 
@@ -155,6 +156,7 @@ class Release:
 
     @property
     def hides_policy(self) -> bool:
+        """Whether the part of its manifest that this worker cannot read may restrict calls."""
         unsupported = self.manifest.unsupported
         return unsupported is not None and unsupported.hides_policy
 
@@ -204,5 +206,5 @@ class Breaker(NamedTuple):
 
     @property
     def subject(self) -> str:
-        """What its events are about."""
+        """The subject of its events."""
         return f"{self.release.skill.key}@{self.release.version}" + (f"/{self.caller}" if self.caller else "")

@@ -1,4 +1,4 @@
-"""Keeps a worker's catalog current, and makes a change wait until every worker has it."""
+"""Follows the event log to keep a worker's catalog current, and waits for the other workers to do the same."""
 
 import asyncio
 import math
@@ -28,7 +28,7 @@ POLL_SECONDS = 0.25
 HEARTBEAT_SECONDS = 1
 SILENT_SECONDS = 5
 """A worker that has been silent for this long is not waited for."""
-SETTLE_SECONDS = 2
+WAIT_SECONDS = 2
 _MAX_EVENTS = 2000
 """A worker that is further behind reloads everything."""
 _EVENTS = sa.select(EventRow.revision, EventRow.at, EventRow.type, EventRow.subject)
@@ -84,7 +84,7 @@ class Follower:
 
     @property
     def seconds_impaired(self) -> float:
-        """Since this worker could last both read from the database and write to it."""
+        """Seconds since this worker could last both read from the database and write to it."""
         now = time.monotonic()
         disk_full_since = self._db.failures.disk_full_since or now
         return now - min(self._caught_up_at, self._reported_at + HEARTBEAT_SECONDS, disk_full_since)
@@ -104,9 +104,9 @@ class Follower:
 
     async def catch_up(self) -> Catalog:
         """Return the catalog, with every event committed before this call. Concurrent callers share a query."""
-        asked_at = time.monotonic()
+        called_at = time.monotonic()
         async with self._catching_up:
-            while self._caught_up_at < asked_at:
+            while self._caught_up_at < called_at:
                 started_at = time.monotonic()
                 async with self._db.read() as session:
                     await self._apply_events(session)
@@ -114,7 +114,7 @@ class Follower:
         return self._catalog
 
     async def _apply_events(self, session: AsyncSession) -> None:
-        """Loads what new events name, or everything if the log no longer holds the events already seen.
+        """Load what new events name, or everything if the log no longer holds the events already seen.
 
         That happens after a failover or a restore, whose database uses the lost revisions again.
         """
@@ -142,13 +142,14 @@ class Follower:
             self._newest_seen = None
             await self._loader.load(session, changed)
             self._newest_seen = await _newest_event(session)
-            self._catalog.announce()
+            self._catalog.notify_changed()
         else:
             self._newest_seen = up_to
         self._applied, self._catalog.revision = up_to, up_to.revision
         self._unreported = True
 
     async def _report(self) -> None:
+        """Store this worker's revision and heartbeat."""
         db = self._db
         self._unreported = False
         # A revision counts only if this database has the same event under that number.
@@ -167,8 +168,8 @@ class Follower:
         self._reported_at = time.monotonic()
 
     async def _poll(self) -> None:
-        """Polling is the truth: notifications are lost during a reconnect, and behind PgBouncer."""
-        away = False
+        """Catch up and report, for ever. Notifications only wake it: a reconnect or PgBouncer loses them."""
+        is_down = False
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
@@ -182,13 +183,13 @@ class Follower:
                         await self._report()
                     await self._db.probe_disk()
                 except Unavailable:
-                    if not away:
+                    if not is_down:
                         log.error("the database is unavailable; serving reads from memory")
-                    away = True
+                    is_down = True
                 else:
-                    if away and not self._db.failures.disk_full_since:
+                    if is_down and not self._db.failures.disk_full_since:
                         log.info("the database is back")
-                        away = False
+                        is_down = False
 
     async def _listen(self) -> None:
         while True:
@@ -210,7 +211,7 @@ class Follower:
         A repeat that changed nothing waits too, since the first attempt may not have reached everyone. An
         outage is not raised, because the change is committed.
         """
-        deadline = time.monotonic() + SETTLE_SECONDS
+        deadline = time.monotonic() + WAIT_SECONDS
         pause = 0.002
         try:
             await self.catch_up()
@@ -227,7 +228,7 @@ class Follower:
             return ["unknown"]
 
     async def _workers_behind(self, revision: int) -> dict[str, float]:
-        """The seconds since each last reported. One that is silent for too long has stopped serving."""
+        """The seconds since each lagging worker last reported. One silent for too long has stopped serving."""
         if not self._db.dialect.is_shared:
             return {}
         age = self._db.dialect.epoch_seconds - WorkerRow.heartbeat

@@ -12,7 +12,7 @@ from skill_registry_server.db.database import Database
 
 
 class GrantPreview(NamedTuple):
-    """Skills by key, in some context. It includes those that are unavailable at present."""
+    """The skills, by key, that the grants give in some context, unavailable ones included."""
 
     before: dict[str, Access]
     after: dict[str, Access]
@@ -39,7 +39,7 @@ async def preview_grants(
     add: Grant | None = None,
     remove: str | None = None,
 ) -> GrantPreview:
-    """For a team, it is what one of its agents gets that has no other grant."""
+    """Preview adding or removing a grant. For a team, it shows what an agent with no other grant gets."""
     actor.require(Role.OPS)
     own = (await get_grants(db, actor, holder, name)).grants
     principal = catalog.directory.principals.get(name) if holder == "principal" else None
@@ -49,18 +49,15 @@ async def preview_grants(
         inherited += (await get_grants(db, actor, "team", team)).grants
 
     async def listed(grants: list[Grant]) -> dict[str, Access]:
-        skills, holding = (
-            catalog.skills,
-            Principal(name, teams, grants=GrantSet([*grants, *inherited])),
-        )
-        found = {}
-        for count, key in enumerate(sorted(holding.grants.named_among(skills)), 1):
-            if isinstance(answer := decide(skills, holding, key, None, None), Access):
-                found[key] = answer
+        skills, grantee = catalog.skills, Principal(name, teams, grants=GrantSet([*grants, *inherited]))
+        allowed = {}
+        for count, key in enumerate(sorted(grantee.grants.named_among(skills)), 1):
+            if isinstance(access := decide(skills, grantee, key, None, None), Access):
+                allowed[key] = access
             if count % 200 == 0:
-                # Lets calls through while a large catalog is gone over.
+                # Lets calls through while a large catalog is scanned.
                 await asyncio.sleep(0)
-        return found
+        return allowed
 
     before = await listed(own)
     edited = [grant for grant in own if grant.id != remove] + ([add] if add else [])

@@ -51,18 +51,18 @@ _RELEASES = (
 )
 
 
-def _only(query: Any, column: InstrumentedAttribute[str], subjects: Subjects) -> Any:
+def _where_subject(query: Any, column: InstrumentedAttribute[str], subjects: Subjects) -> Any:
     return query if subjects is None else query.where(column.in_(subjects))
 
 
-def _gone(held: Iterable[str], subjects: Subjects, found: Iterable[str]) -> set[str]:
+def _deleted(in_memory: Iterable[str], subjects: Subjects, stored: Iterable[str]) -> set[str]:
     """The subjects that are in memory and have no row, as after a failover to an older database."""
-    return set(held).difference(found) if subjects is None else set()
+    return set(in_memory).difference(stored) if subjects is None else set()
 
 
 @contextmanager
-def _isolated(what: str, drop: Callable[[], None] | None = None) -> Iterator[None]:
-    """Leaves out a row that cannot be loaded, so that it holds up no other and gives no access."""
+def _skip_on_error(what: str, drop: Callable[[], None] | None = None) -> Iterator[None]:
+    """Log and drop a row that cannot be loaded, so that it blocks no other and gives no access."""
     try:
         yield
     except Exception:
@@ -78,7 +78,7 @@ class _State(Model):
 
 
 def _set_state(release: Release, row: Any) -> None:
-    """Unreadable state counts as live, or an older and laxer version would take the release's place."""
+    """Copy a row's state to its release. Unreadable state counts as live, or a laxer version would replace it."""
     release.healthy = row.healthy is not False
     state, skipped = from_stored(_State, {name: getattr(row, name) for name in _State.model_fields})
     assert state, "every field has a default"
@@ -94,7 +94,7 @@ class Loader:
         self._keys = keys
 
     async def load(self, session: AsyncSession, changed: Mapping[str, Subjects]) -> None:
-        """Takes the subjects by topic. Loading a row again does no harm, and one that is gone is dropped."""
+        """Load these subjects, given by topic. Loading a row again does no harm, and one that is gone is dropped."""
         loaders = {
             "team": self._teams,
             "principal": self._principals,
@@ -108,30 +108,30 @@ class Loader:
                 await load(session, changed[topic])
 
     async def _teams(self, session: AsyncSession, names: Subjects) -> None:
-        rows = await session.scalars(_only(sa.select(TeamRow), TeamRow.name, names))
+        rows = await session.scalars(_where_subject(sa.select(TeamRow), TeamRow.name, names))
         grants = {row.name: row.grants for row in rows}
-        for name in grants.keys() | _gone(self._directory.team_grants, names, grants):
-            with _isolated(f"team {name}", partial(self._directory.put_team, name, [])):
+        for name in grants.keys() | _deleted(self._directory.team_grants, names, grants):
+            with _skip_on_error(f"team {name}", partial(self._directory.put_team, name, [])):
                 self._directory.put_team(name, grants.get(name, []))
 
     async def _principals(self, session: AsyncSession, names: Subjects) -> None:
         live_token = (TokenRow.principal == PrincipalRow.name) & TokenRow.revoked_at.is_(None)
         query = sa.select(PrincipalRow, TokenRow).outerjoin(TokenRow, live_token)
         tokens: dict[PrincipalRow, list[TokenRow]] = defaultdict(list)
-        for row, token in await session.execute(_only(query, PrincipalRow.name, names)):
+        for row, token in await session.execute(_where_subject(query, PrincipalRow.name, names)):
             tokens[row] += [token] if token else []
-        for name in _gone(self._directory.principals, names, (row.name for row in tokens)):
+        for name in _deleted(self._directory.principals, names, (row.name for row in tokens)):
             self._directory.remove_principal(name)
         for row, its_tokens in tokens.items():
-            with _isolated(f"principal {row.name}", partial(self._directory.remove_principal, row.name)):
+            with _skip_on_error(f"principal {row.name}", partial(self._directory.remove_principal, row.name)):
                 self._directory.put_principal(row, its_tokens)
 
     async def _secrets(self, session: AsyncSession, teams: Subjects) -> None:
         secrets: dict[str, dict[str, Secret]] = {team: {} for team in teams or ()}
-        for row in await session.scalars(_only(sa.select(SecretRow), SecretRow.team, teams)):
-            with _isolated(f"secret {row.team}/{row.name}"):
+        for row in await session.scalars(_where_subject(sa.select(SecretRow), SecretRow.team, teams)):
+            with _skip_on_error(f"secret {row.team}/{row.name}"):
                 secrets.setdefault(row.team, {})[row.name] = Secret(open_secret(self._keys, row), row.hosts)
-        for team in _gone(self._directory.secrets, teams, secrets):
+        for team in _deleted(self._directory.secrets, teams, secrets):
             del self._directory.secrets[team]
         self._directory.secrets.update(secrets)
 
@@ -140,15 +140,15 @@ class Loader:
 
     async def _releases(self, session: AsyncSession, keys: Subjects) -> None:
         rows: dict[str, list[Any]] = defaultdict(list)
-        for row in await session.execute(_only(_RELEASES, SkillRow.key, keys)):
+        for row in await session.execute(_where_subject(_RELEASES, SkillRow.key, keys)):
             rows[row.key].append(row)
-        for key in _gone(self._skills, keys, rows):
+        for key in _deleted(self._skills, keys, rows):
             self._skills.remove(key)
         for count, (key, versions) in enumerate(rows.items(), 1):
-            with _isolated(f"skill {key}", partial(self._skills.remove, key)):
+            with _skip_on_error(f"skill {key}", partial(self._skills.remove, key)):
                 self._put_skill(key, versions)
             if count % 25 == 0:
-                # Lets calls through while a large batch is taken in.
+                # Lets calls through while a large batch is loaded.
                 await asyncio.sleep(0)
 
     def _put_skill(self, key: str, rows: Sequence[Any]) -> None:

@@ -1,4 +1,4 @@
-"""The one answer to "may this principal use this skill, and which version?"."""
+"""Decides whether a principal may use a skill, and which version. Lists, search and calls all ask here."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from skill_registry_server.manifest.expressions.rules import broken_rules, conte
 
 
 class Access(NamedTuple):
+    """Permission to use a release, and the terms that come with it."""
+
     release: Release
     policy: Policy
     grants: tuple[Grant, ...] = ()
@@ -29,16 +31,16 @@ class Access(NamedTuple):
 
 
 class Denial(NamedTuple):
-    """`reason` is for owners and ops. An agent learns only whether a version it could use was withdrawn."""
+    """No access. `reason` is for owners and ops; an agent learns only that a version it could use was withdrawn."""
 
     reason: str
     withdrawn: Release | None = None
 
 
 def decide(
-    skills: Skills, principal: Principal, key: str, wanted: str | None, context: dict[str, Any] | None
+    skills: Skills, principal: Principal, key: str, versions: str | None, context: dict[str, Any] | None
 ) -> Access | Denial:
-    """Picks the highest live version that a grant covers. With no context, `requires` is left to the caller."""
+    """Pick the highest live version that a grant covers. With no context, `requires` is left to the caller."""
     skill = skills.get(key)
     if skill is None:
         return Denial("No version of it has been published.")
@@ -49,8 +51,8 @@ def decide(
     reasons: list[str] = []
     withdrawn = canary = None
     for release in skill.releases:
-        reaching = team_only_grants(principal, key, skill.owner) if release.team_only else naming
-        if not reaching:
+        applicable = team_only_grants(principal, key, skill.owner) if release.team_only else naming
+        if not applicable:
             reasons.append(f"{release.version} is team-only, and no grant names it or its owner")
             continue
         if release.canary:
@@ -59,14 +61,14 @@ def decide(
                 continue
             if release.is_live and release.semver.is_release:
                 canary = canary or release
-        if wanted is not None and not satisfies(release.semver, wanted):
+        if versions is not None and not satisfies(release.semver, versions):
             continue
         policy = skills.policy(release)
         if canary:
-            policy = policy.and_also(skills.policy(canary))
-        misfits = [_misfit(grant, release, policy, wanted) for grant in reaching]
-        if all(misfits):
-            reasons.append(f"{release.version} {misfits[0]}")
+            policy = policy.combine(skills.policy(canary))
+        mismatches = [_mismatch(grant, release, policy, versions) for grant in applicable]
+        if all(mismatches):
+            reasons.append(f"{release.version} {mismatches[0]}")
         elif not release.is_live:
             reasons.append(f"{release.version} is {release.status}")
             # One that was deprecated can say what to use instead.
@@ -74,15 +76,15 @@ def decide(
                 withdrawn = release
         else:
             # An unsupported grant gives nothing, but its rate limit may cover this call.
-            fits = zip(reaching, misfits, strict=True)
-            grants = tuple(grant for grant, misfit in fits if not (misfit and grant.is_supported))
-            # A canary whose policy cannot be read refuses calls, and a pinned version is no way round it.
+            fits = zip(applicable, mismatches, strict=True)
+            grants = tuple(grant for grant, mismatch in fits if not (mismatch and grant.is_supported))
+            # A canary whose policy cannot be read rejects calls, and a pinned version is no way round it.
             chosen = canary if canary and canary.hides_policy else release
             access = Access(chosen, policy, grants, deprecation_for(skills, principal, chosen))
             if context is not None and policy.requires and (rule := access.unmet_rule(context)):
                 return Denial(f"The context does not meet its rule: {rule}")
             return access
-    return Denial(("; ".join(reasons[:10]) or f"No version satisfies {wanted}") + ".", withdrawn)
+    return Denial(("; ".join(reasons[:10]) or f"No version satisfies {versions}") + ".", withdrawn)
 
 
 def browsing(skills: Skills, actor: Principal, release: Release) -> Access:
@@ -110,7 +112,7 @@ def deprecation_for(skills: Skills, principal: Principal, release: Release) -> D
 
 
 def hidden_among(skills: Skills, principal: Principal, skill_ids: Iterable[str]) -> Redactor:
-    """Hides those of the published skills that the principal can neither reach nor browse."""
+    """A redactor for those of the published skills that the principal can neither reach nor browse."""
     return Redactor(
         skill.id
         for skill in filter(None, map(skills.find, skill_ids))
@@ -118,13 +120,13 @@ def hidden_among(skills: Skills, principal: Principal, skill_ids: Iterable[str])
     )
 
 
-def _misfit(grant: Grant, release: Release, policy: Policy, wanted: str | None) -> str | None:
+def _mismatch(grant: Grant, release: Release, policy: Policy, versions: str | None) -> str | None:
     if not grant.is_supported:
         return "is named by a grant that this replica cannot read"
     if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
         return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
     # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
-    if not (satisfies if wanted is None else within)(release.semver, grant.versions):
+    if not (satisfies if versions is None else within)(release.semver, grant.versions):
         return f"is outside the grant's versions, {grant.versions}"
     if grant.owner and grant.owner != release.skill.owner:
         return f"is not owned by {grant.owner}, as the grant asks"

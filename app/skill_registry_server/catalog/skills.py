@@ -24,7 +24,7 @@ class Skills(dict[str, Skill]):
         """The callers' own breakers that are not closed, by caller."""
         self._needed_by: dict[str, set[str]] = {}
         self._replaces: dict[str, set[str]] = {}
-        self._trials_due: list[tuple[float, str]] = []
+        self._cooldown_ends: list[tuple[float, str]] = []
 
     def find(self, skill_id: str) -> Skill | None:
         return self.get(skill_key(skill_id))
@@ -60,18 +60,18 @@ class Skills(dict[str, Skill]):
         return list(dict.fromkeys(release for release, _ in self.needing(key)))
 
     def policy(self, release: Release) -> Policy:
-        """A release's own, together with the current version's: pinning an old one evades nothing."""
+        """A release's policy combined with the current version's, so that pinning an old one evades nothing."""
         policy = self.standing(release).policy
         current = release.skill.current
-        return policy if current in (None, release) else policy.and_also(self.standing(current).policy)
+        return policy if current in (None, release) else policy.combine(self.standing(current).policy)
 
     def standing(self, release: Release) -> DependencyState:
-        if release.standing is None:
+        if release.dependency_state is None:
             policy = Policy.of(release.manifest)
-            # Stands while the dependencies are followed, so that a cycle ends here.
-            release.standing = DependencyState(policy, "its dependencies form a cycle")
-            release.standing = self._derive(release, policy)
-        return release.standing
+            # A placeholder while the dependencies are followed, so that a cycle ends here.
+            release.dependency_state = DependencyState(policy, "its dependencies form a cycle")
+            release.dependency_state = self._derive(release, policy)
+        return release.dependency_state
 
     def _derive(self, release: Release, policy: Policy) -> DependencyState:
         unmet = None
@@ -85,7 +85,7 @@ class Skills(dict[str, Skill]):
             if is_stopped or self.standing(needed).unmet_dependency:
                 unmet = f"{skill_id} is unavailable"
             if (skill_id, versions) in steps:
-                policy = policy.and_also(self.policy(needed))
+                policy = policy.combine(self.policy(needed))
                 if not needed.skill.allows_step_for(release.skill.owner):
                     unmet = f"the owner of {skill_id} does not allow it as a step"
         return DependencyState(policy, unmet)
@@ -122,16 +122,16 @@ class Skills(dict[str, Skill]):
             if not self.caller_circuits[caller]:
                 del self.caller_circuits[caller]
         if circuit and not circuit.held:
-            heapq.heappush(self._trials_due, (circuit.until, release.skill.key))
+            heapq.heappush(self._cooldown_ends, (circuit.until, release.skill.key))
         self.touch([release.skill.key])
 
-    def pass_time(self, now: float) -> None:
-        """Lists a skill again once its breaker is due a trial."""
-        while self._trials_due and self._trials_due[0][0] <= now:
-            self.touch([heapq.heappop(self._trials_due)[1]])
+    def expire_cooldowns(self, now: float) -> None:
+        """List a skill again once its breaker is due a half-open probe."""
+        while self._cooldown_ends and self._cooldown_ends[0][0] <= now:
+            self.touch([heapq.heappop(self._cooldown_ends)[1]])
 
     def touch(self, keys: Iterable[str]) -> None:
-        """Takes in that these skills changed, and with them all that depend on them."""
+        """Invalidate the caches of these skills and their dependents, and tell the listeners."""
         changed: set[str] = set()
         waiting = list(keys)
         while waiting:
@@ -147,7 +147,7 @@ class Skills(dict[str, Skill]):
                 listener(changed)
 
     def remove(self, key: str) -> None:
-        """Forgets a skill that the database no longer has."""
+        """Forget a skill that the database no longer has."""
         self[key].releases = []
         self.touch([key])
         del self[key]
@@ -164,7 +164,7 @@ class Skills(dict[str, Skill]):
             if releases:
                 index[skill.key] = releases
         for release in skill.releases:
-            release.standing = None
+            release.dependency_state = None
             release.cache.clear()
             if release.team_only:
                 self.team_only_owners.add(skill.owner)

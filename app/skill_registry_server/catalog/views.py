@@ -1,8 +1,9 @@
-"""What a caller may use right now. Callers with equal grants share a view, which is mended skill by skill."""
+"""What a caller may use right now. Callers with equal grants share a view, which is refreshed skill by skill."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+
+from cachetools import Cache, LRUCache
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.permission import Access, decide, unavailable
@@ -15,24 +16,23 @@ _MAX_CACHED = 16
 
 
 class View:
-    """It changes in place, so do not iterate over one across an `await`."""
+    """The skills that a caller may use. It changes in place, so do not iterate over one across an `await`."""
 
     def __init__(self) -> None:
         self.offered: dict[str, Access] = {}
         self.unavailable: dict[str, tuple[Access, str]] = {}
-        self.cache: dict[Hashable, Any] = {}
+        self.cache: LRUCache[Hashable, Any] = LRUCache(_MAX_CACHED)
         """For what is derived from this view. Emptied whenever it changes."""
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Uses the cache, and keeps it small whatever keys callers think of."""
-        value: Value = self.cache.pop(key) if key in self.cache else make()
-        if len(self.cache) >= _MAX_CACHED:
-            del self.cache[next(iter(self.cache))]
-        self.cache[key] = value
+        try:
+            value: Value = self.cache[key]
+        except KeyError:
+            value = self.cache[key] = make()
         return value
 
     def without(self, hidden: frozenset[str], failing: frozenset[str]) -> "View":
-        """One caller's copy, less the skills that its context hides, and those that its own breakers refuse."""
+        """One caller's copy, less the skills that its context hides, and those that its own breakers reject."""
         view = View()
         view.offered = {key: entry for key, entry in self.offered.items() if key not in hidden}
         view.unavailable = {key: entry for key, entry in self.unavailable.items() if key not in hidden}
@@ -52,11 +52,11 @@ class _SharedView(View):
         self.with_rules: dict[str, Access] = {}
         self.stale: set[str] = set()
 
-    @property
     def weight(self) -> int:
-        return 20 + len(self.offered) + len(self.unavailable)
+        """Its share of `MAX_ENTRIES`, capped so that the cache can hold any one view."""
+        return min(20 + len(self.offered) + len(self.unavailable), MAX_ENTRIES)
 
-    def mend(self, skills: Skills, principal: Principal, now: float) -> None:
+    def refresh(self, skills: Skills, principal: Principal, now: float) -> None:
         for key in self.stale:
             was_offered, was_unavailable = self.offered.pop(key, None), self.unavailable.pop(key, None)
             self.with_rules.pop(key, None)
@@ -74,20 +74,23 @@ class _SharedView(View):
 
 
 class Views:
+    """The cache of shared views."""
+
     def __init__(self, skills: Skills) -> None:
         self._skills = skills
-        self._views: OrderedDict[Hashable, _SharedView] = OrderedDict()
+        self._views: LRUCache[Hashable, _SharedView] = LRUCache(MAX_ENTRIES, _SharedView.weight)
         skills.listeners.append(self._mark_stale)
 
     def _mark_stale(self, keys: set[str]) -> None:
-        for signature, view in list(self._views.items()):
+        for signature in list(self._views):
+            view = Cache.__getitem__(self._views, signature)  # Does not count as a use.
             view.stale |= keys
             # Nobody has asked for it in a long time, and building it anew would cost as much.
             if len(view.stale) > 1000:
                 del self._views[signature]
 
     def get(self, principal: Principal, context: dict[str, Any], now: float) -> View:
-        self._skills.pass_time(now)
+        self._skills.expire_cooldowns(now)
         cohorts = frozenset(
             release
             for key, releases in self._skills.canaries.items()
@@ -99,10 +102,9 @@ class Views:
         if view is None:
             view = self._views[signature] = _SharedView()
             view.stale.update(principal.grants.named_among(self._skills))
-        self._views.move_to_end(signature)
         if view.stale:
-            view.mend(self._skills, principal, now)
-            self._evict()
+            view.refresh(self._skills, principal, now)
+            self._views[signature] = view  # Weighs it again.
         hidden = frozenset(key for key, access in view.with_rules.items() if access.unmet_rule(context))
         failing = frozenset(
             release.skill.key
@@ -111,13 +113,6 @@ class Views:
             and (access := view.offered.get(release.skill.key))
             and access.release is release
         )
-        return (
-            view.cached((hidden, failing), lambda: view.without(hidden, failing))
-            if hidden or failing
-            else view
-        )
-
-    def _evict(self) -> None:
-        weight = sum(view.weight for view in self._views.values())
-        while weight > MAX_ENTRIES and len(self._views) > 1:
-            weight -= self._views.popitem(last=False)[1].weight
+        if hidden or failing:
+            return view.cached((hidden, failing), lambda: view.without(hidden, failing))
+        return view

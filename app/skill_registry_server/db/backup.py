@@ -33,9 +33,9 @@ from skill_registry_server.db.tables import Instant
 
 FORMAT = "skill-registry-backup"
 _NOT_COPIED = {HEAD.name, REQUIRED.name, "workers", "leases"}
-_ROWS_AT_ONCE = 1000
+_BATCH_ROWS = 1000
 # The checksum comes last, so damage can first show as a row that fits no table.
-_DAMAGE = (
+_CORRUPTION_ERRORS = (
     *(gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError, sa.exc.StatementError),
     *(LookupError, TypeError, ValueError, OverflowError),
 )
@@ -48,7 +48,7 @@ class _Header(msgspec.Struct):
 
 
 def _tables(connection: sa.Connection) -> dict[str, sa.Table]:
-    """Each after those that it refers to."""
+    """The tables to copy, each after those that it refers to."""
     metadata = sa.MetaData()
 
     @sa.event.listens_for(metadata, "column_reflect")
@@ -63,7 +63,7 @@ def _tables(connection: sa.Connection) -> dict[str, sa.Table]:
 
 
 async def back_up(db: Database, path: Path) -> dict[str, int]:
-    """Reads one consistent snapshot while the registry serves. Returns the rows in each table."""
+    """Write one consistent snapshot while the registry serves, and return each table's row count."""
 
     def write(connection: sa.Connection, file: IO[bytes] | gzip.GzipFile) -> dict[str, int]:
         db.dialect.begin_snapshot(connection)
@@ -74,30 +74,28 @@ async def back_up(db: Database, path: Path) -> dict[str, int]:
         file.write(jsontext.encode(_Header(FORMAT, schema, key_check)) + b"\n")
         counts = dict.fromkeys(tables, 0)
         for name, table in tables.items():
-            file.write(
-                jsontext.encode({"table": name, "columns": [str(c.name) for c in table.columns]}) + b"\n"
-            )
-            for rows in connection.execute(
-                sa.select(table).execution_options(yield_per=_ROWS_AT_ONCE)
-            ).partitions():
+            heading = {"table": name, "columns": [str(column.name) for column in table.columns]}
+            file.write(jsontext.encode(heading) + b"\n")
+            query = sa.select(table).execution_options(yield_per=_BATCH_ROWS)
+            for rows in connection.execute(query).partitions():
                 file.write(b"".join(jsontext.encode(tuple(row)) + b"\n" for row in rows))
                 counts[name] += len(rows)
         return counts
 
     if path.exists():
         raise Conflict(f"{path} exists, and a backup replaces nothing. Choose another name.")
-    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-        with gzip.GzipFile(filename="", fileobj=draft, mode="wb", compresslevel=3) as file:
+    with tempfile.NamedTemporaryFile(dir=path.parent) as partial:
+        with gzip.GzipFile(filename="", fileobj=partial, mode="wb", compresslevel=3) as file:
             async with db.transaction() as session:
                 counts = await (await session.connection()).run_sync(write, file)
-        draft.flush()
-        os.fsync(draft.fileno())
-        os.link(draft.name, path)
+        partial.flush()
+        os.fsync(partial.fileno())
+        os.link(partial.name, path)
     return counts
 
 
 async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, int]:
-    """Fills an empty database in one transaction, so a failure leaves it empty."""
+    """Fill an empty database in one transaction, so a failure leaves it empty."""
 
     def read(connection: sa.Connection, file: gzip.GzipFile) -> dict[str, int]:
         header = _read_header(file)
@@ -122,12 +120,12 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
         with gzip.open(path) as file:
             async with db.transaction() as session:
                 return await (await session.connection()).run_sync(read, file)
-    except _DAMAGE as error:
+    except _CORRUPTION_ERRORS as error:
         raise Invalid(f"{path} is damaged, or is no backup of a registry: {error}") from None
 
 
 def _read_header(file: gzip.GzipFile) -> _Header:
-    """Release 0.1.0 labels every backup 0001. In one of a later schema, the copied `alembic_head` is right."""
+    """Read the header. Release 0.1.0 labels every backup 0001, so a copied `alembic_head` overrides that."""
     header = msgspec.json.decode(file.readline(), type=_Header)
     if header.schema == FIRST_REVISION:
         start = file.tell()
@@ -159,7 +157,7 @@ def _batches(lines: Iterator[bytes]) -> Iterator[tuple[str, list[dict[str, Any]]
     heading: dict[str, Any] = {}
     rows: list[dict[str, Any]] = []
     for line in map(jsontext.decode, lines):
-        if rows and (isinstance(line, dict) or len(rows) == _ROWS_AT_ONCE):
+        if rows and (isinstance(line, dict) or len(rows) == _BATCH_ROWS):
             yield heading["table"], rows
             rows = []
         if isinstance(line, dict):

@@ -24,7 +24,7 @@ from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
 
 SYSTEM = "(registry)"
-"""The actor of changes that nobody asked for. No principal can have this name."""
+"""The actor of the registry's own changes. No principal can have this name."""
 
 _PROBE_BYTES = 256 * 1024
 _PROBE_AFTER_SECONDS = 1
@@ -32,7 +32,7 @@ _PROBE_AFTER_SECONDS = 1
 
 @dataclass(slots=True)
 class Change:
-    """A transaction that holds the one lock. It commits only if it records an event."""
+    """A transaction that holds the global change lock. It commits only if it records an event."""
 
     session: AsyncSession
     actor: str
@@ -41,6 +41,7 @@ class Change:
     events: list[dict[str, Any]] = field(default_factory=list)
 
     def record(self, event_type: str, subject: str, team: str | None = None, /, **details: Any) -> int:
+        """Add an event, and return its revision."""
         self.revision += 1
         self.events.append(
             {
@@ -57,7 +58,7 @@ class Change:
 
 
 async def _close(session: AsyncSession) -> None:
-    """Even a cancelled task returns its connection before it ends, since shutdown closes the pool next."""
+    """Close a session even if the task is cancelled meanwhile, since shutdown closes the pool next."""
     closing = asyncio.create_task(session.close())
     try:
         await asyncio.shield(closing)
@@ -68,16 +69,15 @@ async def _close(session: AsyncSession) -> None:
 
 class Database:
     def __init__(self, url: str | sa.URL, clock: Clock, *, serving: bool = False) -> None:
-        """While `serving`, no statement is waited for long. A migration or a backup takes what it needs."""
+        """With `serving`, statements time out. A migration or a backup takes as long as it needs."""
         self.dialect = dialect_for(url, serving)
         self.clock = clock
         self.failures = FailureLog(logs=serving)
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
-        """Tells this worker from the others."""
+        """This worker's unique name."""
 
-        engine = self.dialect.engine
         options: dict[str, Any] = {"expire_on_commit": False, "autoflush": False}
-        self._transactions = async_sessionmaker(engine, **options)
+        self._transactions = async_sessionmaker(self.dialect.engine, **options)
         self._queries = async_sessionmaker(self.dialect.query_engine, **options)
         self._outages: tuple[type[Exception], ...] = (
             sa.exc.OperationalError,
@@ -86,8 +86,8 @@ class Database:
             *self.dialect.outage_errors,
         )
         # Changes queue here rather than in the database, where each would hold a pooled connection.
-        self._changing = asyncio.Lock()
-        self._take_lock = (
+        self._change_lock = asyncio.Lock()
+        self._acquire_lock = (
             sa.update(RegistryRow)
             .values(revision=RegistryRow.revision + 1)
             .returning(
@@ -115,7 +115,7 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncSession]:
-        """For bookkeeping that is no change and has no event. Never open one inside another."""
+        """A transaction for bookkeeping, with no lock and no event. Never open one inside another."""
         async with self.dialect.writer(), self._session(self._transactions) as session:
             yield session
             await session.commit()
@@ -123,23 +123,23 @@ class Database:
     @asynccontextmanager
     async def change(self, actor: str, *, wait: bool = True) -> AsyncIterator[Change]:
         """Commit a change with its events. Even this worker's catalog has it only once its follower catches up."""
-        async with self._changing, self.transaction() as session:
+        async with self._change_lock, self.transaction() as session:
             connection = await session.connection()
-            [(taken, *_)] = await self.execute_and_sync_clock(connection, self._take_lock)
-            change = Change(session, actor, self.clock.now(), taken - 1)
+            [(next_revision, *_)] = await self.execute_and_sync_clock(connection, self._acquire_lock)
+            change = Change(session, actor, self.clock.now(), next_revision - 1)
             yield change
             if not change.events:
                 session.expunge_all()
                 await session.rollback()
             else:
                 await connection.execute(sa.insert(EventRow), change.events)
-                if change.revision != taken:
+                if change.revision != next_revision:
                     await connection.execute(sa.update(RegistryRow).values(revision=change.revision))
 
     async def execute_and_sync_clock(
         self, connection: AsyncConnection, statement: sa.Executable, **parameters: Any
     ) -> list[Sequence[Any]]:
-        """Runs a statement whose last column is `epoch_seconds`, and returns its rows without that column."""
+        """Run a statement whose last column is `epoch_seconds`, and return its rows without that column."""
         started = time.monotonic()
         rows = (await connection.execute(statement, parameters)).all()
         if rows:
@@ -147,7 +147,7 @@ class Database:
         return [row[:-1] for row in rows]
 
     async def probe_disk(self) -> None:
-        """After a full disk, checks for room. A worker that is not ready gets no writes that would show it."""
+        """After a full disk, check for room. A worker that is not ready gets no writes that would show it."""
         failures = self.failures
         if failures.disk_full_since and time.monotonic() > failures.last_disk_full + _PROBE_AFTER_SECONDS:
             # A small row may fit in a page that exists. This one is expired, so the clean-up deletes it.

@@ -34,6 +34,7 @@ def _engine(url: sa.URL, **options: Any) -> AsyncEngine:
 
 class Postgres:
     is_shared = True
+    """Whether several workers can use the database."""
     epoch_seconds = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
     def __init__(self, url: sa.URL, serving: bool) -> None:
@@ -41,8 +42,8 @@ class Postgres:
 
         from skill_registry_server.db.timeouts import Connector
 
-        patience = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
-        self._url = url.set(drivername="postgresql", query={**patience, **url.query})
+        timeouts = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+        self._url = url.set(drivername="postgresql", query={**timeouts, **url.query})
         self.outage_errors: tuple[type[Exception], ...] = (psycopg.OperationalError, psycopg.InterfaceError)
         # Prepared statements do not survive a pooler in transaction mode.
         self.engine = _engine(
@@ -57,15 +58,16 @@ class Postgres:
         return postgresql.insert(table)
 
     def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
-        """Takes a JSON array as one parameter, which costs far less than a parameter for each value."""
+        """`column IN` a JSON array that is bound as one parameter: far cheaper than one for each value."""
         values = sa.func.json_array_elements_text(sa.cast(sa.bindparam(name, type_=sa.Text), sa.JSON))
         return column == sa.any_(sa.func.array(sa.select(values).scalar_subquery()))
 
     def writer(self) -> AbstractAsyncContextManager[Any]:
+        """The lock to hold around a write transaction."""
         return nullcontext()
 
     def with_change_lock(self, sender: str) -> list[sa.ColumnElement[Any]]:
-        """Run along with the lock, to save round trips. The timeout frees the lock of a worker that froze."""
+        """Expressions to run with the lock, to save round trips. The timeout frees the lock of a worker that froze."""
         return [
             sa.func.pg_notify(CHANNEL, sender),
             sa.func.set_config("idle_in_transaction_session_timeout", "15s", True),
@@ -139,7 +141,7 @@ class Sqlite:
         await connection.execute(sa.insert(table), [dict(zip(columns, row, strict=True)) for row in rows])
 
     async def notifications(self) -> AsyncIterator[str]:
-        """The only worker makes every change itself, so none ever comes."""
+        """Never yields, since the only worker makes every change itself."""
         yield await asyncio.Future[str]()
 
 

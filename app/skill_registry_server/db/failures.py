@@ -36,7 +36,7 @@ class FailureLog:
         self._logged_at: dict[type[BaseException], float] = {}
 
     def record(self, error: Exception) -> Unavailable:
-        """Notes a driver's or the pool's error, and returns the one to raise in its place."""
+        """Record a driver's or the pool's error, and return the one to raise in its place."""
         cause: BaseException = getattr(error, "orig", None) or error
         now = time.monotonic()
         if self._logs and now >= self._logged_at.get(type(cause), -math.inf) + _LOG_EVERY_SECONDS:

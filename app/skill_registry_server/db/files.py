@@ -13,24 +13,22 @@ _DIGESTS_IN_A_QUERY = 1000
 
 
 async def store_files(db: Database, session: AsyncSession, contents: Mapping[str, bytes]) -> None:
-    """`contents` is by digest."""
+    """Store the contents, given by digest, that are not stored yet."""
     if rows := [{"digest": digest, "content": content} for digest, content in contents.items()]:
         connection = await session.connection()
         await connection.execute(db.dialect.insert(FileRow).on_conflict_do_nothing(), rows)
 
 
 async def read_files(db: Database, digests: Iterable[str]) -> dict[str, bytes]:
-    wanted = list(set(digests))
     contents: dict[str, bytes] = {}
-    for batch in batched(wanted, _DIGESTS_IN_A_QUERY):
-        some = FileRow.digest.in_(batch)
+    for batch in batched(list(set(digests)), _DIGESTS_IN_A_QUERY):
+        query = sa.select(FileRow.digest, FileRow.content).where(FileRow.digest.in_(batch))
         async with db.read() as session:
-            rows = await session.execute(sa.select(FileRow.digest, FileRow.content).where(some))
-            contents |= {row.digest: row.content for row in rows}
+            contents |= {row.digest: row.content for row in await session.execute(query)}
     return contents
 
 
 async def read_paths(db: Database, files: Mapping[str, str]) -> dict[str, bytes]:
-    """Turns a manifest's `files` into contents by path."""
+    """Turn a manifest's `files` into contents by path."""
     contents = await read_files(db, files.values())
     return {path: contents[digest] for path, digest in files.items()}

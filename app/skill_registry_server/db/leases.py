@@ -1,4 +1,4 @@
-"""Periodic work that one worker does for the whole fleet."""
+"""Periodic work that one worker does on behalf of all workers."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,9 +22,9 @@ async def run_periodically(
 
 
 async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], Awaitable[object]]) -> None:
-    """The lease is short and renewed while the work runs, so a worker that dies is soon replaced."""
+    """Run the work if its lease can be acquired. That is short, and renewed, so a dead worker is soon replaced."""
     now = db.dialect.epoch_seconds
-    take = (
+    acquire = (
         db.dialect.insert(LeaseRow)
         .values(job=job, until=now + LEASE_SECONDS)
         .on_conflict_do_update(
@@ -33,21 +33,21 @@ async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], 
         .returning(now)
     )
 
-    async def hold_for(duration: float) -> None:
+    async def extend(duration: float) -> None:
         async with db.transaction() as session:
             await session.execute(sa.update(LeaseRow).where(LeaseRow.job == job).values(until=now + duration))
 
     async with db.transaction() as session:
         # Jobs delete by the clock, so it is synced just before each.
-        if not await db.execute_and_sync_clock(await session.connection(), take):
+        if not await db.execute_and_sync_clock(await session.connection(), acquire):
             return
-    working = asyncio.ensure_future(work())
+    task = asyncio.ensure_future(work())
     try:
-        while not (await asyncio.wait([working], timeout=LEASE_SECONDS / 3))[0]:
-            await hold_for(LEASE_SECONDS)
+        while not (await asyncio.wait([task], timeout=LEASE_SECONDS / 3))[0]:
+            await extend(LEASE_SECONDS)
     finally:
         # Its connection must be back in the pool before shutdown closes that.
-        working.cancel()
-        await asyncio.wait([working])
-    await hold_for(seconds)
-    working.result()
+        task.cancel()
+        await asyncio.wait([task])
+    await extend(seconds)
+    task.result()

@@ -29,7 +29,7 @@ HEAD, REQUIRED = (
 
 
 def revisions() -> set[str]:
-    """Each migration's file name starts with its revision, a number."""
+    """The revisions of this release's migrations. Each file's name starts with its own, a number."""
     return {path.name.partition("_")[0] for path in (FOLDER / "versions").glob("[0-9]*.py")}
 
 
@@ -83,7 +83,7 @@ def upgrade(connection: sa.Connection, target: str) -> None:
 
 
 async def migrate(db: Database) -> None:
-    """Replicas that start together queue on a lock that ends with the transaction, so a pooler keeps it."""
+    """Upgrade to the newest schema. Replicas queue on a transaction-level lock, which works behind a pooler."""
     async with db.transaction() as session:
         connection = await session.connection()
         await connection.run_sync(db.dialect.lock_schema)

@@ -21,6 +21,6 @@ class Page(Model, Generic[Item]):
 
     @classmethod
     def cut(cls, items: Sequence[Item], paging: Paging, cursor: Callable[[Item], str]) -> Self:
-        """Makes a page of what a query for `limit + 1` items found."""
+        """Make a page from the results of a query for `limit + 1` items."""
         shown = list(items[: paging.limit])
         return cls(items=shown, next_cursor=cursor(shown[-1]) if len(items) > paging.limit else None)

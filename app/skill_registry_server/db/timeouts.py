@@ -1,4 +1,4 @@
-"""A serving worker's connections to Postgres. One that accepts and never answers must count as away."""
+"""A serving worker's connections to Postgres. One that accepts and never replies must count as an outage."""
 
 import time
 from contextlib import suppress
@@ -8,15 +8,15 @@ import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-ANSWER_SECONDS = 10.0
+REPLY_SECONDS = 10.0
 _FAIL_FAST_SECONDS = 0.5
 
 
 class _Connection(psycopg.AsyncConnection[Any]):
     async def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        """Every exchange goes through here. The timeout is ours, since a stalled server keeps none."""
+        """Apply a timeout to every exchange. It is client-side, since a stalled server enforces none."""
         try:
-            return await super().wait(gen, interval, timeout or ANSWER_SECONDS)
+            return await super().wait(gen, interval, timeout or REPLY_SECONDS)
         except (errors.IdleInTransactionSessionTimeout, errors.ReadOnlySqlTransaction) as error:
             # This worker was frozen, or the server has become a standby.
             await self.close()
@@ -32,16 +32,16 @@ class _Connection(psycopg.AsyncConnection[Any]):
 
 class Connector:
     def __init__(self) -> None:
-        self._refuse_until = 0.0
+        self._fail_until = 0.0
 
     async def __call__(self, *arguments: Any, **options: Any) -> _Connection:
-        """Those who queued behind an attempt that timed out fail with it, and do not each wait in turn."""
-        if time.monotonic() < self._refuse_until:
+        """Connect. Just after an attempt has timed out, fail at once, so that the queue does not wait in turn."""
+        if time.monotonic() < self._fail_until:
             raise errors.ConnectionTimeout("connection timeout expired")
         try:
             connection = await _Connection.connect(*arguments, **options)
         except errors.ConnectionTimeout:
-            self._refuse_until = time.monotonic() + _FAIL_FAST_SECONDS
+            self._fail_until = time.monotonic() + _FAIL_FAST_SECONDS
             raise
         # Behind a pooler, the listener's notifications can arrive here, where psycopg would keep them for ever.
         connection.add_notify_handler(lambda _: None)

@@ -1,1 +1,1 @@
-"""The MCP door. Start-up imports only `door` and `asker`; the SDK loads with the first request."""
+"""The MCP adapter. Start-up imports only `adapter` and `context`; the SDK loads with the first request."""

@@ -1,7 +1,8 @@
-"""Lets a request into /mcp: its token, its origin and its size are checked before the SDK sees it."""
+"""The entry to /mcp. It checks a request's token, origin and size before the SDK sees it."""
 
 import asyncio
 import importlib
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -26,21 +27,19 @@ class McpAdapter:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        asker = McpRequestContext.of(request, self._registry, await authenticate(request))
-        if origin := asker.headers.get("origin"):
+        ctx = McpRequestContext.of(request, await authenticate(request))
+        if origin := ctx.headers.get("origin"):
             self._check_origin(origin)
         body = await read_body(request, self._registry.settings.max_body_bytes)
-        reply = await (self._transport or await self._load()).answer(asker, request, body)
-        await reply(scope, receive, send)
+        response = await (self._transport or await self._load()).respond(ctx, request, body)
+        await response(scope, receive, send)
 
     def _check_origin(self, origin: str) -> None:
-        """The Host header is no guide: a page that rebinds its own name chooses both."""
+        """Allow only the public URL and loopback. Host is not compared, since DNS rebinding forges both."""
         own = urlsplit(self._registry.settings.public_url or "")
-        try:
+        with suppress(ValueError):
             if origin == f"{own.scheme}://{own.netloc}" or is_loopback(urlsplit(origin).hostname or "-"):
                 return
-        except ValueError:
-            pass
         raise Forbidden("Pages from this origin may not call the registry.", code="origin_not_allowed")
 
     async def _load(self) -> "Transport":

@@ -17,7 +17,7 @@ from skill_registry_server.mcp import instructions, tools
 from skill_registry_server.mcp.context import McpRequestContext
 
 # Time alone can change a list or end a token, and nothing announces that the worker is stopping.
-LOOK_SECONDS = 1
+POLL_SECONDS = 1
 PING_SECONDS = 15
 
 
@@ -28,40 +28,40 @@ class ListDigests(NamedTuple):
     instructions: str
 
     @classmethod
-    def of(cls, asker: McpRequestContext) -> Self:
+    def of(cls, ctx: McpRequestContext) -> Self:
         def digest() -> str:
-            return jsontext.digest([release.source_hash for release in instructions.offered(asker).values()])
+            return jsontext.digest([release.source_hash for release in instructions.offered(ctx).values()])
 
-        of_instructions = asker.view().cached(("instructions digest", asker.selection), digest)
-        return cls(tools.listed(asker).digest[-16:], of_instructions[-16:])
+        of_instructions = ctx.view().cached(("instructions digest", ctx.selection), digest)
+        return cls(tools.tool_list(ctx).digest[-16:], of_instructions[-16:])
 
 
-def session_id(asker: McpRequestContext) -> str:
-    """Some older clients listen only if they are given one.
+def session_id(ctx: McpRequestContext) -> str:
+    """Make a session id, since some older clients listen only if they are given one.
 
     It names no state here. It holds the lists as they were, so that any replica can tell what a client has missed.
     """
-    return ".".join([secrets.token_hex(16), *ListDigests.of(asker)])
+    return ".".join([secrets.token_hex(16), *ListDigests.of(ctx)])
 
 
-async def _looks(asker: McpRequestContext) -> AsyncIterator[McpRequestContext]:
-    """Yields whenever something may have changed, until the token ends or the worker stops."""
+async def _poll(ctx: McpRequestContext) -> AsyncIterator[McpRequestContext]:
+    """Yield whenever something may have changed, until the token ends or the worker stops."""
     with suppress(RegistryError):
-        while not asker.registry.draining:
-            yield asker.renewed()
-            await asker.registry.catalog.next_change(LOOK_SECONDS)
+        while not ctx.registry.draining:
+            yield ctx.refreshed()
+            await ctx.registry.catalog.next_change(POLL_SECONDS)
 
 
-async def events(asker: McpRequestContext) -> AsyncIterator[bytes]:
+async def events(ctx: McpRequestContext) -> AsyncIterator[bytes]:
     """The GET stream of the revisions before 2026-07-28."""
-    _, *digests = asker.headers.get("mcp-session-id", "").split(".")
-    told = ListDigests(*digests) if len(digests) == len(ListDigests._fields) else ListDigests.of(asker)
+    _, *digests = ctx.headers.get("mcp-session-id", "").split(".")
+    notified = ListDigests(*digests) if len(digests) == len(ListDigests._fields) else ListDigests.of(ctx)
     next_ping = 0.0
-    async for current in _looks(asker):
+    async for current in _poll(ctx):
         now = ListDigests.of(current)
-        kinds = ["tools"] if now.tools != told.tools else []
-        kinds += ["resources", "prompts"] if now.instructions != told.instructions else []
-        told = now
+        kinds = ["tools"] if now.tools != notified.tools else []
+        kinds += ["resources", "prompts"] if now.instructions != notified.instructions else []
+        notified = now
         for kind in kinds:
             notification = {"jsonrpc": "2.0", "method": f"notifications/{kind}/list_changed"}
             yield b"event: message\ndata: " + jsontext.encode(notification) + b"\n\n"
@@ -71,28 +71,29 @@ async def events(asker: McpRequestContext) -> AsyncIterator[bytes]:
 
 
 async def listen(
-    asker: McpRequestContext,
+    ctx: McpRequestContext,
     context: ServerRequestContext[Any, Any],
     params: SubscriptionsListenRequestParams,
 ) -> SubscriptionsListenResult:
+    """Serve `subscriptions/listen`, which replaces the GET stream from 2026-07-28 on."""
     bus = subscriptions.InMemorySubscriptionBus()
     handler = subscriptions.ListenHandler(bus)
     uris = {uri: instructions.split_uri(uri)[0] for uri in params.notifications.resource_subscriptions or ()}
 
-    async def publish(told: ListDigests, held: dict[str, Any]) -> None:
-        async for current in _looks(asker):
-            before, told = told, ListDigests.of(current)
-            if told.tools != before.tools:
+    async def publish(notified: ListDigests, releases: dict[str, Any]) -> None:
+        async for current in _poll(ctx):
+            before, notified = notified, ListDigests.of(current)
+            if notified.tools != before.tools:
                 await bus.publish(subscriptions.ToolsListChanged())
-            if told.instructions != before.instructions:
-                old, held = held, instructions.offered(current)
+            if notified.instructions != before.instructions:
+                old, releases = releases, instructions.offered(current)
                 await bus.publish(subscriptions.ResourcesListChanged())
                 await bus.publish(subscriptions.PromptsListChanged())
                 for uri, key in uris.items():
-                    if old.get(key) is not held.get(key):
+                    if old.get(key) is not releases.get(key):
                         await bus.publish(subscriptions.ResourceUpdated(uri))
 
-    publishing = asyncio.create_task(publish(ListDigests.of(asker), instructions.offered(asker)))
+    publishing = asyncio.create_task(publish(ListDigests.of(ctx), instructions.offered(ctx)))
     publishing.add_done_callback(lambda _: handler.close())
     try:
         return await handler(context, params)

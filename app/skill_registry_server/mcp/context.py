@@ -1,4 +1,4 @@
-"""Who is asking over MCP, and what their program says beside the model's arguments."""
+"""The caller of an MCP request, and what its program sends besides the model's arguments."""
 
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -12,10 +12,10 @@ from skill_registry_server.catalog.listing import ListFilter
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.registry import Registry
-from skill_registry_server.web.requests import read_context
+from skill_registry_server.web.requests import read_context, registry_of
 
 META = "skill-registry/"
-_EVERYTHING = ListFilter()
+_NO_FILTER = ListFilter()
 
 
 @dataclass(slots=True)
@@ -24,30 +24,32 @@ class McpRequestContext:
     principal: Principal
     headers: dict[str, str]
     context: dict[str, Any] | None
-    selection: ListFilter = _EVERYTHING
-    searches: bool = False
+    selection: ListFilter = _NO_FILTER
+    is_search_mode: bool = False
 
     @classmethod
-    def of(cls, request: Request, registry: Registry, principal: Principal) -> Self:
+    def of(cls, request: Request, principal: Principal) -> Self:
         headers = {
             name.decode("latin-1"): value.decode(errors="replace") for name, value in request.scope["headers"]
         }
-        asker = cls(registry, principal, headers, read_context(request, headers.get("skill-context")))
+        ctx = cls(
+            registry_of(request), principal, headers, read_context(request, headers.get("skill-context"))
+        )
         if request.scope["query_string"]:
             query = request.query_params
             if query.get("mode", "list") not in ("list", "search"):
                 raise Invalid("`mode` is `list` or `search`.")
-            asker.searches = query.get("mode") == "search"
-            asker.selection = ListFilter(
+            ctx.is_search_mode = query.get("mode") == "search"
+            ctx.selection = ListFilter(
                 query.get("domain"),
                 query.get("tag"),
                 ListFilter.keys(query.getlist("ids")),
                 query.get("include_unavailable") in ("true", "1"),
             )
-        return asker
+        return ctx
 
     def with_meta(self, meta: Mapping[str, Any] | None) -> Self:
-        """The header wins over a request's `_meta`, since a gateway may have set it."""
+        """Add the context in a request's `_meta`. The header wins, since a gateway may have set it."""
         context = meta.get(META + "context") if meta else None
         if context is None:
             return self
@@ -58,11 +60,11 @@ class McpRequestContext:
     def view(self) -> View:
         return self.registry.catalog.view(self.principal, self.context)
 
-    def renewed(self) -> Self:
-        """For a stream. Raises once the token has ended."""
+    def refreshed(self) -> Self:
+        """A copy with the principal's latest state, for a stream. Raises once the token has ended."""
         self.registry.require_fresh()
         return replace(self, principal=self.registry.catalog.directory.current(self.principal))
 
 
-asking: ContextVar[McpRequestContext] = ContextVar("asking")
+current_context: ContextVar[McpRequestContext] = ContextVar("current_context")
 """For the one callback to which the SDK passes no request."""

@@ -2,7 +2,6 @@
 
 import base64
 import mimetypes
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -29,14 +28,15 @@ Result = dict[str, Any]
 _MEDIA_TYPES = {**mimetypes.MimeTypes().types_map[True], ".md": "text/markdown"}
 
 
-def offered(asker: McpRequestContext) -> dict[str, Release]:
-    view = asker.view()
+def offered(ctx: McpRequestContext) -> dict[str, Release]:
+    """The instruction skills that the caller lists, by key."""
+    view = ctx.view()
 
     def select() -> dict[str, Release]:
         skills = instruction_skills(view)
-        return {key: release for key, release in skills.items() if asker.selection.admits(view.offered[key])}
+        return {key: release for key, release in skills.items() if ctx.selection.admits(view.offered[key])}
 
-    return view.cached(("instructions", asker.selection), select)
+    return view.cached(("instructions", ctx.selection), select)
 
 
 def split_uri(uri: str) -> tuple[str, str]:
@@ -45,75 +45,73 @@ def split_uri(uri: str) -> tuple[str, str]:
     return (skill_key(name) if uri.startswith(SCHEME) and "_" not in name else ""), unquote(path)
 
 
-async def list_skills(asker: McpRequestContext, _: object) -> Result:
+async def list_skills(ctx: McpRequestContext, _: object) -> Result:
     return {
         "skills": [
-            _entry(folder) for folder in await describe_folders(asker.registry.db, offered(asker).values())
+            _skill_entry(folder) for folder in await describe_folders(ctx.registry.db, offered(ctx).values())
         ]
     }
 
 
-async def get_skill(asker: McpRequestContext, params: GetSkillRequestParams) -> Result:
-    release, path = _locate(asker, params.uri)
+async def get_skill(ctx: McpRequestContext, params: GetSkillRequestParams) -> Result:
+    release, path = _locate(ctx, params.uri)
     if path != SKILL_MD:
-        raise _unknown(params.uri)
-    return {"skill": _entry(*await describe_folders(asker.registry.db, [release]))}
+        raise _not_found(params.uri)
+    return {"skill": _skill_entry(*await describe_folders(ctx.registry.db, [release]))}
 
 
-async def list_resources(asker: McpRequestContext, _: object) -> Result:
-    return {"resources": [_file(release, SKILL_MD) for release in offered(asker).values()]}
+async def list_resources(ctx: McpRequestContext, _: object) -> Result:
+    return {"resources": [_resource(release, SKILL_MD) for release in offered(ctx).values()]}
 
 
 async def list_templates(*_: object) -> Result:
     return {"resourceTemplates": []}
 
 
-async def read(asker: McpRequestContext, params: ReadResourceRequestParams) -> Result:
-    release, path = _locate(asker, params.uri)
-    content = await read_file(asker.registry.db, release, path)
+async def read_resource(ctx: McpRequestContext, params: ReadResourceRequestParams) -> Result:
+    release, path = _locate(ctx, params.uri)
+    content = await read_file(ctx.registry.db, release, path)
     if content is None:
-        raise _unknown(params.uri)
-    with suppress(UnicodeDecodeError):
-        return {
-            "contents": [{"uri": params.uri, "mimeType": _type(path, "text/plain"), "text": content.decode()}]
-        }
-    return {
-        "contents": [{"uri": params.uri, "mimeType": _type(path), "blob": base64.b64encode(content).decode()}]
-    }
+        raise _not_found(params.uri)
+    try:
+        body = {"mimeType": _media_type(path, "text/plain"), "text": content.decode()}
+    except UnicodeDecodeError:
+        body = {"mimeType": _media_type(path), "blob": base64.b64encode(content).decode()}
+    return {"contents": [{"uri": params.uri, **body}]}
 
 
-async def read_directory(asker: McpRequestContext, params: ReadResourceDirectoryRequestParams) -> Result:
-    release, folder = _locate(asker, params.uri)
+async def read_directory(ctx: McpRequestContext, params: ReadResourceDirectoryRequestParams) -> Result:
+    release, folder = _locate(ctx, params.uri)
     prefix = f"{folder}/" if folder else ""
     children = {}
     for path in (SKILL_MD, *release.manifest.files):
         if path.startswith(prefix):
             name, is_folder, _ = path.removeprefix(prefix).partition("/")
-            child = _file(release, prefix + name)
+            child = _resource(release, prefix + name)
             children[name] = child | {"name": name, "mimeType": "inode/directory"} if is_folder else child
     if not children or params.uri.endswith("/"):
-        raise _unknown(params.uri)
+        raise _not_found(params.uri)
     return {"resources": list(children.values())}
 
 
-async def list_prompts(asker: McpRequestContext, _: object) -> Result:
-    headers = [export_header(release.manifest) for release in offered(asker).values()]
+async def list_prompts(ctx: McpRequestContext, _: object) -> Result:
+    headers = [export_header(release.manifest) for release in offered(ctx).values()]
     return {"prompts": [{"name": header["name"], "description": header["description"]} for header in headers]}
 
 
-async def get_prompt(asker: McpRequestContext, params: GetPromptRequestParams) -> Result:
-    text = export_skill_md(find_skill(instruction_skills(asker.view()), params.name).manifest).decode()
+async def get_prompt(ctx: McpRequestContext, params: GetPromptRequestParams) -> Result:
+    text = export_skill_md(find_skill(instruction_skills(ctx.view()), params.name).manifest).decode()
     return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
 
 
-def _locate(asker: McpRequestContext, uri: str) -> tuple[Release, str]:
+def _locate(ctx: McpRequestContext, uri: str) -> tuple[Release, str]:
     key, path = split_uri(uri)
-    if release := instruction_skills(asker.view()).get(key):
+    if release := instruction_skills(ctx.view()).get(key):
         return release, path
-    raise _unknown(uri)
+    raise _not_found(uri)
 
 
-def _unknown(uri: str) -> NotFound:
+def _not_found(uri: str) -> NotFound:
     return NotFound("You have no such skill, or it has no such file.", uri=uri)
 
 
@@ -121,18 +119,18 @@ def _uri(name: str, path: str) -> str:
     return f"{SCHEME}{name}/" + quote(path, safe="/!$&'()*+,;=:@")
 
 
-def _type(path: str, default: str = "application/octet-stream") -> str:
+def _media_type(path: str, default: str = "application/octet-stream") -> str:
     return _MEDIA_TYPES.get("." + path.rpartition(".")[2].lower(), default)
 
 
-def _entry(folder: Folder) -> Result:
+def _skill_entry(folder: Folder) -> Result:
     files = [{"uri": _uri(folder.name, path), **file._asdict()} for path, file in folder.files.items()]
     return {"uri": _uri(folder.name, SKILL_MD), "frontmatter": folder.header, "resources": files}
 
 
-def _file(release: Release, path: str) -> Result:
+def _resource(release: Release, path: str) -> Result:
     name = export_name(release.manifest)
-    resource = {"uri": _uri(name, path), "name": path, "mimeType": _type(path)}
+    resource = {"uri": _uri(name, path), "name": path, "mimeType": _media_type(path)}
     if path == SKILL_MD:
         resource |= {"name": name, "description": export_header(release.manifest)["description"]}
     return resource

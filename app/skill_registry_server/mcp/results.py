@@ -1,4 +1,4 @@
-"""A call's answer as a tool result."""
+"""A call's response as a tool result."""
 
 from typing import Any
 
@@ -7,23 +7,23 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.mcp.context import META
 
-_ADVICE = ("errors", "fallback", "approval_id", "retry_after", "data")
-_EMPTY = "The call ran and succeeded, so do not repeat it. But it returned none of the data that the tool promises."
+_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
+_NO_DATA = "The call ran and succeeded, so do not repeat it. But it returned none of the data that the tool promises."
 
 
-def tool_result(skills: Skills, answer: InvokeResponse) -> dict[str, Any]:
-    fields = {name: getattr(answer, name) for name in InvokeResponse.__slots__}
-    if answer.code != "ok":
-        failure = {"code": answer.code, "message": answer.message, "retryable": answer.retryable}
+def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
+    fields = {name: getattr(response, name) for name in InvokeResponse.__slots__}
+    if response.code != "ok":
+        failure = {"code": response.code, "message": response.message, "retryable": response.retryable}
         result = text_result(
-            failure | {name: fields[name] for name in _ADVICE if fields[name]}, is_error=True
+            failure | {name: fields[name] for name in _ERROR_FIELDS if fields[name]}, is_error=True
         )
-    elif answer.data is None:
-        result = _without_data(skills, answer)
+    elif response.data is None:
+        result = _without_data(skills, response)
     else:
-        result = text_result(answer.data)
+        result = text_result(response.data)
     # Data that is no object cannot be told apart from its text, and the receipt needs it exactly.
-    if answer.data is not None and result.get("structuredContent") is answer.data:
+    if response.data is not None and result.get("structuredContent") is response.data:
         del fields["data"]
     return result | {"_meta": {META + "answer": fields}}
 
@@ -36,11 +36,11 @@ def text_result(value: Any, *, is_error: bool = False) -> dict[str, Any]:
     return result
 
 
-def _without_data(skills: Skills, answer: InvokeResponse) -> dict[str, Any]:
-    """A client throws away a success that does not fit the tool's `outputSchema`, and the model learns nothing."""
-    release = skills.release(answer.skill or "", answer.version or "")
+def _without_data(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
+    """The result of a success with no data. A client would discard one that fails the tool's `outputSchema`."""
+    release = skills.release(response.skill or "", response.version or "")
     if release and release.output and (release.manifest.output or {}).get("type") == "object":
         if release.output.errors({}):
-            return text_result(_EMPTY, is_error=True)
-        return text_result(answer.summary or answer.message) | {"structuredContent": {}}
-    return text_result(answer.summary or answer.message)
+            return text_result(_NO_DATA, is_error=True)
+        return text_result(response.summary or response.message) | {"structuredContent": {}}
+    return text_result(response.summary or response.message)

@@ -61,19 +61,19 @@ def is_listed(access: Access) -> bool:
     return access.release.manifest.tier == "core" and access.release.skill.id not in (SEARCH, INVOKE)
 
 
-def read_choice(arguments: Any) -> CallSkillArguments:
+def parse_call(arguments: Any) -> CallSkillArguments:
     return parse_model(CallSkillArguments, arguments or {}, _invalid)
 
 
-async def search_skills(asker: McpRequestContext, arguments: Any) -> dict[str, Any]:
-    asked, only = parse_model(SearchSkillsArguments, arguments or {}, _invalid), asker.selection
-    ids = None if only.ids is None else sorted(only.ids)
-    fields = dict(asked, context=asker.context, domain=only.domain, tag=only.tag, ids=ids)
+async def search_skills(ctx: McpRequestContext, arguments: Any) -> dict[str, Any]:
+    search, selection = parse_model(SearchSkillsArguments, arguments or {}, _invalid), ctx.selection
+    ids = None if selection.ids is None else sorted(selection.ids)
+    fields = dict(search, context=ctx.context, domain=selection.domain, tag=selection.tag, ids=ids)
     request = parse_model(SearchRequest, fields, _invalid)
-    found = await run_search(asker.registry.search, asker.principal, request)
-    skills = [shown("mcp", hit.access) for hit in found.results]
-    advice = {} if skills else {"message": found.message}
-    return text_result({"skills": skills, "decision_id": found.decision_id, **advice})
+    ranking = await run_search(ctx.registry.search, ctx.principal, request)
+    skills = [shown("mcp", hit.access) for hit in ranking.results]
+    advice = {} if skills else {"message": ranking.message}
+    return text_result({"skills": skills, "decision_id": ranking.decision_id, **advice})
 
 
 def _invalid(errors: list[FieldError]) -> Invalid:

@@ -25,25 +25,25 @@ class ToolList(NamedTuple):
     digest: str
 
 
-def listed(asker: McpRequestContext) -> ToolList:
-    view = asker.view()
+def tool_list(ctx: McpRequestContext) -> ToolList:
+    view = ctx.view()
 
     def build() -> ToolList:
-        skills = [access for access in asker.selection.offered(view) if access.release.manifest.is_callable]
-        if asker.searches:
+        skills = [access for access in ctx.selection.offered(view) if access.release.manifest.is_callable]
+        if ctx.is_search_mode:
             skills = list(filter(search_mode.is_listed, skills))
         tools = [shown("mcp", access) for access in skills]
-        encoded = jsontext.encode([*tools, *search_mode.TOOLS] if asker.searches else tools)
+        encoded = jsontext.encode([*tools, *search_mode.TOOLS] if ctx.is_search_mode else tools)
         return ToolList(msgspec.Raw(encoded), jsontext.digest_bytes(encoded))
 
-    return view.cached(("tools/list", asker.selection, asker.searches), build)
+    return view.cached(("tools/list", ctx.selection, ctx.is_search_mode), build)
 
 
-def schema_with_headers(asker: McpRequestContext, name: object) -> Schema | None:
+def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
     """A tool's input schema, if it asks clients to repeat some arguments as headers."""
     if not isinstance(name, str):
         return None
-    access = asker.registry.catalog.access(asker.principal, name, None, asker.context)
+    access = ctx.registry.catalog.access(ctx.principal, name, None, ctx.context)
     if not isinstance(access, Access):
         return None
     release = access.release
@@ -53,45 +53,45 @@ def schema_with_headers(asker: McpRequestContext, name: object) -> Schema | None
 
 
 async def call(
-    asker: McpRequestContext, name: str, arguments: Any, meta: Mapping[str, Any] | None
+    ctx: McpRequestContext, name: str, arguments: Any, meta: Mapping[str, Any] | None
 ) -> dict[str, Any]:
-    """Every failure is a result, so that the model gets to read it."""
-    registry, meta = asker.registry, meta or {}
+    """Serve `tools/call`. Every failure is a result, so that the model gets to read it."""
+    registry, meta = ctx.registry, meta or {}
     try:
-        asker = asker.with_meta(meta)
-        decision_id = _text(meta, "decision-id")
-        if asker.searches and name == search_mode.SEARCH:
-            return await search_mode.search_skills(asker, arguments)
-        if asker.searches and name == search_mode.INVOKE:
-            chosen = search_mode.read_choice(arguments)
+        ctx = ctx.with_meta(meta)
+        decision_id = _meta_text(meta, "decision-id")
+        if ctx.is_search_mode and name == search_mode.SEARCH:
+            return await search_mode.search_skills(ctx, arguments)
+        if ctx.is_search_mode and name == search_mode.INVOKE:
+            chosen = search_mode.parse_call(arguments)
             name, arguments, decision_id = chosen.skill, chosen.arguments, decision_id or chosen.decision_id
-        traceparent = meta.get("traceparent") or asker.headers.get("traceparent")
-        asked = Call(
-            asker.principal,
+        traceparent = meta.get("traceparent") or ctx.headers.get("traceparent")
+        invocation = Call(
+            ctx.principal,
             name,
             arguments,
-            _version(meta),
-            asker.context,
+            _meta_version(meta),
+            ctx.context,
             decision_id=decision_id,
-            idempotency_key=_text(meta, "idempotency-key") or asker.headers.get("idempotency-key"),
+            idempotency_key=_meta_text(meta, "idempotency-key") or ctx.headers.get("idempotency-key"),
             traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
         )
     except RegistryError as error:
         return tool_result(registry.catalog.skills, registry.invoker.refuse(error))
-    return tool_result(registry.catalog.skills, await registry.invoker.invoke(asked))
+    return tool_result(registry.catalog.skills, await registry.invoker.invoke(invocation))
 
 
-def _text(meta: Mapping[str, Any], name: str) -> str | None:
+def _meta_text(meta: Mapping[str, Any], name: str) -> str | None:
     value = meta.get(META + name)
     if value is None or (isinstance(value, str) and len(value) <= 255):
         return value
     raise Invalid(f"`{META}{name}` must be a string of 255 characters at most.")
 
 
-def _version(meta: Mapping[str, Any]) -> str | None:
-    wanted = _text(meta, "version")
+def _meta_version(meta: Mapping[str, Any]) -> str | None:
+    versions = _meta_text(meta, "version")
     try:
-        return check_range(wanted) if wanted else None
+        return check_range(versions) if versions else None
     except ValueError as error:
         raise Invalid(f"`{META}version`: {error}") from None
 

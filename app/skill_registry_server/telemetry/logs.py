@@ -20,7 +20,7 @@ def _add_request_id(_: object, __: str, event: EventDict) -> EventDict:
 
 
 def _mask_secrets(_: object, __: str, event: EventDict) -> EventDict:
-    """An exception's text, or a request's path, may quote a secret."""
+    """Mask every string, since an exception's text or a request's path may quote a secret."""
     return {name: mask_text(value) if isinstance(value, str) else value for name, value in event.items()}
 
 

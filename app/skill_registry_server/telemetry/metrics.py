@@ -8,9 +8,7 @@ from prometheus_client import REGISTRY, Counter, Histogram, generate_latest, mul
 from prometheus_client.metrics_core import Metric
 from prometheus_client.samples import Sample
 
-FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
-
-_calls = Counter("skill_registry_calls", "Calls, by skill and answer.", ["skill", "code"])
+_calls = Counter("skill_registry_calls", "Calls, by skill and code.", ["skill", "code"])
 # No skill label: with thousands of skills, each bucket would be thousands of series.
 _call_seconds = Histogram(
     "skill_registry_call_seconds",
@@ -34,8 +32,8 @@ def count_request(status: int) -> None:
 
 
 def exposition(state: Iterable[Metric], label_of: Callable[[str], str]) -> bytes:
-    """The counters, and gauges of state that is the same on every worker. `label_of` renames skills."""
-    shared = os.environ.get(FOLDER_VARIABLE)
+    """The text of a scrape: the counters, and the gauges in `state`. `label_of` renames skills."""
+    shared = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
     counters = multiprocess.MultiProcessCollector(None) if shared else REGISTRY  # type: ignore[no-untyped-call]
 
     class Relabelled:
@@ -46,7 +44,7 @@ def exposition(state: Iterable[Metric], label_of: Callable[[str], str]) -> bytes
 
 
 def _relabel(metric: Metric, label_of: Callable[[str], str]) -> Metric:
-    """Merges the series of skills that share a label: counts add up, and a gauge takes the highest."""
+    """Merge the series of skills that share a label: counts add up, and a gauge takes the highest."""
     merged: dict[object, Sample] = {}
     for sample in metric.samples:
         skill = sample.labels.get("skill")

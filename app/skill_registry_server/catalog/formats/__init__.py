@@ -14,16 +14,17 @@ Tool = dict[str, Any]
 
 
 def tool(format: Format, manifest: Manifest, deprecation: str | None = None) -> Any:
+    """One skill as a provider's tool, or as a section of a prompt."""
     return _SHAPES[format](manifest, describe(manifest, deprecation))
 
 
-def assemble(format: Format, shown: list[Any]) -> dict[str, Any]:
-    """`tools`, as a provider's request takes them, or `prompt`."""
+def assemble(format: Format, tools: list[Any]) -> dict[str, Any]:
+    """Join formatted skills into `tools`, as a provider's request takes them, or `prompt`."""
     if format == "prompt":
-        return {"prompt": "\n\n".join(["# Skills", *shown]) if shown else ""}
-    if format == "gemini" and shown:
-        return {"tools": [{"functionDeclarations": shown}]}
-    return {"tools": shown}
+        return {"prompt": "\n\n".join(["# Skills", *tools]) if tools else ""}
+    if format == "gemini" and tools:
+        return {"tools": [{"functionDeclarations": tools}]}
+    return {"tools": tools}
 
 
 def _function(manifest: Manifest, description: str) -> Tool:

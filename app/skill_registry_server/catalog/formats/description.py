@@ -1,4 +1,4 @@
-"""Folds what a model should know of a skill into the one text that providers have room for."""
+"""Joins what a model should know of a skill into the one text that providers have room for."""
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.model import Example, Manifest

@@ -1,4 +1,4 @@
-"""Adapts a schema to a provider, which refuses a whole request over one tool that it cannot read.
+"""Adapts a schema to a provider, which rejects a whole request over one tool that it cannot read.
 
 What the model is shown may be wider than the skill's schema, never narrower: calls are still checked
 against the original.
@@ -12,19 +12,19 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.validation.dialects import rewrite_boolean_bounds
 from skill_registry_server.validation.schema_graph import ALWAYS, Schema, SchemaGraph
 
-_REFUSED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref")
+_REJECTED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref")
 _ANTHROPIC_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def for_mcp(schema: Schema | None) -> Schema:
-    """An object at the root, whose properties are schemas in the long form."""
+    """An object at the root, whose properties are objects too, never `true` or `false`."""
     root = {**(schema or {}), "type": "object"}
-    root["properties"] = {name: _spelled_out(each) for name, each in _mapping(root, "properties").items()}
+    root["properties"] = {name: _as_object(each) for name, each in _mapping(root, "properties").items()}
     return root
 
 
 def for_openai(schema: Schema | None) -> Schema:
-    return _changed(_with_plain_root(schema), _give_items)
+    return _rewritten(_with_plain_root(schema), _add_items)
 
 
 def for_anthropic(schema: Schema | None) -> Schema:
@@ -40,13 +40,13 @@ def for_anthropic(schema: Schema | None) -> Schema:
 
 
 def for_gemini(schema: Schema | None) -> Schema:
-    return _changed(_with_plain_root(schema), _give_items, _const_to_enum, _set_ref_apart)
+    return _rewritten(_with_plain_root(schema), _add_items, _const_to_enum, _isolate_ref)
 
 
 def _with_plain_root(schema: Schema | None) -> Schema:
     """A copy in draft 2020-12. A choice at the root has its fields merged, and its rule quoted."""
-    root = _changed(jsontext.decode(jsontext.encode(schema or {})), _restate_in_2020)
-    rule = {keyword: root[keyword] for keyword in _REFUSED_AT_ROOT if keyword in root}
+    root = _rewritten(jsontext.decode(jsontext.encode(schema or {})), _upgrade_to_2020)
+    rule = {keyword: root[keyword] for keyword in _REJECTED_AT_ROOT if keyword in root}
     if not rule:
         return for_mcp(root)
     choices, required = _fields(root, SchemaGraph(root), {})
@@ -78,7 +78,7 @@ def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields
     parts += [_fields(each, graph, known) for each in graph.beside(node, ALWAYS)]
     for keyword in ("anyOf", "oneOf"):
         if branches := [_fields(each, graph, known) for each in node.get(keyword, [])]:
-            parts.append(_either(branches))
+            parts.append(_union(branches))
     properties: dict[str, Any] = {}
     for declared, _ in parts:
         properties |= {name: each for name, each in declared.items() if name not in properties}
@@ -86,7 +86,7 @@ def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields
     return known[id(node)]
 
 
-def _either(branches: list[_Fields]) -> _Fields:
+def _union(branches: list[_Fields]) -> _Fields:
     choices: dict[str, dict[bytes, Any]] = {}
     for declared, _ in branches:
         for name, forms in declared.items():
@@ -94,14 +94,14 @@ def _either(branches: list[_Fields]) -> _Fields:
     return choices, [name for name in branches[0][1] if all(name in names for _, names in branches)]
 
 
-def _changed(schema: Schema, *changes: Callable[[Schema], None]) -> Schema:
+def _rewritten(schema: Schema, *changes: Callable[[Schema], None]) -> Schema:
     for _, node in SchemaGraph(schema).nodes:
         for change in changes:
             change(node)
     return schema
 
 
-def _restate_in_2020(node: Schema) -> None:
+def _upgrade_to_2020(node: Schema) -> None:
     node.pop("$schema", None)
     if isinstance(node.get("items"), list):
         node["prefixItems"] = node.pop("items")
@@ -110,10 +110,10 @@ def _restate_in_2020(node: Schema) -> None:
     rewrite_boolean_bounds(node)
 
 
-def _give_items(node: Schema) -> None:
+def _add_items(node: Schema) -> None:
     kind = node.get("type")
     if kind == "array" or (isinstance(kind, list) and "array" in kind):
-        node["items"] = _spelled_out(node.get("items", True))
+        node["items"] = _as_object(node.get("items", True))
 
 
 def _const_to_enum(node: Schema) -> None:
@@ -121,12 +121,12 @@ def _const_to_enum(node: Schema) -> None:
         node["enum"] = [node.pop("const")]
 
 
-def _set_ref_apart(node: Schema) -> None:
+def _isolate_ref(node: Schema) -> None:
     if "$ref" in node and "anyOf" not in node and not all(key.startswith("$") for key in node):
         node["anyOf"] = [{"$ref": node.pop("$ref")}]
 
 
-def _spelled_out(schema: Any) -> Any:
+def _as_object(schema: Any) -> Any:
     if isinstance(schema, dict):
         return schema
     return {} if schema else {"not": {}}

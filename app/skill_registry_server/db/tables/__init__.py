@@ -10,7 +10,7 @@ from sqlalchemy.orm import DeclarativeBase
 
 
 class Instant(TypeDecorator[datetime]):
-    """A time in UTC. SQLite keeps no zone, and Postgres answers in the session's."""
+    """A time in UTC. SQLite keeps no zone, and Postgres replies in the session's."""
 
     impl = DateTime(timezone=True)
     cache_ok = True

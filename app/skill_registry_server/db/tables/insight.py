@@ -40,7 +40,7 @@ class SweepRow(Row):
 
 
 class OutcomeRow(Row):
-    """Callers choose their trace ids, so two may have the same."""
+    """Whether a trace succeeded. Callers choose their trace ids, so two may have the same."""
 
     __tablename__ = "trace_outcomes"
     trace_id: Mapped[str] = mapped_column(primary_key=True)

@@ -54,7 +54,7 @@ class CaseRow(Row):
 
 
 class OverrideRow(Row):
-    """A reviewer's leave to publish one content although it fails these cases."""
+    """A reviewer's permission to publish one content although it fails these cases."""
 
     __tablename__ = "gate_overrides"
     key: Mapped[str] = mapped_column(primary_key=True)

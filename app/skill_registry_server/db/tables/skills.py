@@ -61,7 +61,7 @@ class SkillRow(Row):
 
 
 class VersionRow(Row):
-    """A trigger refuses to delete a version that was ever published, or to change its content."""
+    """A version of a skill. Once it has been published, a trigger forbids deleting it or changing its content."""
 
     __tablename__ = "versions"
     key: Mapped[str] = mapped_column(ForeignKey(SkillRow.key), primary_key=True)
@@ -106,7 +106,7 @@ class VersionRow(Row):
 
 
 class CommentRow(Row):
-    """What was said of a version, with the decision if it was a review."""
+    """A comment on a version, with the decision if it was a review."""
 
     __tablename__ = "comments"
     __table_args__ = (
