@@ -11,7 +11,7 @@ from skill_registry_server.insight.idle import review_idle_skills, wake_called_s
 from skill_registry_server.insight.retention import expire_decisions, expire_records, update_totals
 from skill_registry_server.invoke.breakers.operations import close_idle_breakers
 from skill_registry_server.invoke.cleanup import clear_expired
-from skill_registry_server.lifecycle.canaries.watch import CanaryMonitor
+from skill_registry_server.lifecycle.canaries.monitor import CanaryMonitor
 from skill_registry_server.registry import Registry
 
 WEBHOOK_POLL_SECONDS = 0.5

@@ -55,7 +55,7 @@ def test_bad_input_names_its_cause_and_stores_nothing(world):
     assert ok(world.author.get("/v1/skills"))["items"] == []
 
 
-def test_every_fault_is_listed_with_its_place(world):
+def test_every_field_error_is_listed_with_its_pointer(world):
     manifest = world.manifest(description=" ", output={"$ref": "http://elsewhere.invalid/schema"})
     manifest["examples"] = [{"input": "Where is it?", "output": {"order_id": []}}]
     problem = ok(world.author.post("/v1/skills", json=manifest), 422)
@@ -134,7 +134,7 @@ def test_an_id_belongs_to_its_first_team_and_spelling_until_it_is_transferred(wo
     assert world.author.post("/v1/skills/order_status/disable", json={"reason": "Mine."}).status_code == 403
 
 
-def test_a_gift_cannot_help_itself_to_the_other_teams_grants(world):
+def test_a_transfer_by_an_outsider_cannot_gain_the_other_teams_grants(world):
     world.publish()
     world.principal("other", ["author"], ["payments"])
     world.principal("payments-agent", grants=[{"owner": "payments"}])

@@ -128,7 +128,7 @@ def test_publication_can_be_asked_for_while_in_review(world):
     assert ok(decide(world.reviewer, record))["status"] == "published"
 
 
-def test_a_dry_run_foretells_the_status(start):
+def test_a_dry_run_predicts_the_status(start):
     world = start(approvals_read=0)
     for _ in range(2):
         assert ok(world.author.post("/v1/skills?dry_run=true", json=world.manifest()))["status"] == "approved"

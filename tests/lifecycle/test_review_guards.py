@@ -58,7 +58,7 @@ def test_a_rolled_back_version_needs_review_again_once_the_skill_is_stricter(wor
     assert ok(world.ops.get(SKILL))["version"] == "3.0.0"
 
 
-def test_a_rejected_comeback_stays_rolled_back_and_leaves_the_queue(world):
+def test_a_rolled_back_version_that_is_rejected_keeps_its_status_and_leaves_the_queue(world):
     record = rolled_back(world)
     world.publish(version="2.0.0", permission_level="admin")
     assert ok(decide(world.admin, record, "reject"))["status"] == "rolled_back"
@@ -198,7 +198,7 @@ def test_simultaneous_publications_are_gated_against_each_other(start, replicas,
     assert found(world.agent, REQUEST) == ["refund_order"]
 
 
-def test_an_item_of_a_batch_is_gated_against_one_that_had_no_say(world):
+def test_an_item_of_a_batch_is_gated_against_one_that_affected_no_case(world):
     publish(world, "refund_order", "Refund the money for a broken kettle.")
     ok(world.author.post("/v1/cases", json=CASES))
     items = [{"id": "appliance_help", "version": "1.0.0"}, {"id": "refund_order", "version": "2.0.0"}]

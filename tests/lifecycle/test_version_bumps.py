@@ -15,7 +15,7 @@ def register(world, version, **fields):
     return world.author.post("/v1/skills", json=world.manifest(version=version, **fields))
 
 
-def test_too_small_a_step_is_refused_with_the_version_that_would_do(world):
+def test_too_small_a_bump_is_rejected_with_the_version_that_would_do(world):
     world.publish()
     refused = register(world, "1.1.0", parameters=REQUIRING, changelog=None)
     assert refusal(refused) == (422, "version_bump_too_small")
@@ -32,7 +32,7 @@ def test_only_the_first_version_needs_no_changelog(world):
     assert refusal(register(world, "1.0.1", changelog=" ")) == (422, "changelog_missing")
 
 
-def test_the_step_is_checked_again_at_publication(world):
+def test_the_bump_is_checked_again_at_publication(world):
     world.publish()
     waiting = world.approve(world.register(version="1.2.0"))
     world.publish(version="1.1.0", parameters=ADDING)

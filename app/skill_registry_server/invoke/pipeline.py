@@ -42,7 +42,7 @@ from skill_registry_server.invoke.retries import execute_with_retries
 from skill_registry_server.invoke.stored_results import store_result
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress
-from skill_registry_server.outbound.models import Chat
+from skill_registry_server.outbound.model_endpoints import Chat
 from skill_registry_server.telemetry.tracing import executor_span
 
 _NO_EXECUTOR = BaseExecutor()

@@ -11,7 +11,7 @@ import numpy as np
 
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.outbound.client import HttpClient
-from skill_registry_server.outbound.models import Endpoint
+from skill_registry_server.outbound.model_endpoints import Endpoint
 from skill_registry_server.search.engine.vectors import Floats, unit
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from skill_registry_server.catalog.formatted import shown
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, TooLarge
-from skill_registry_server.outbound.models import Chat, ChatToolCall, Message
+from skill_registry_server.outbound.model_endpoints import Chat, ChatToolCall, Message
 from skill_registry_server.validation.schema_errors import MISSING
 
 _INSTRUCTIONS = (

@@ -9,7 +9,7 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.outbound.client import HttpClient
-from skill_registry_server.outbound.models import Chat
+from skill_registry_server.outbound.model_endpoints import Chat
 from skill_registry_server.search.decisions.log import DecisionLog
 from skill_registry_server.search.golden.cache import CaseCache
 from skill_registry_server.search.popularity import Popularity

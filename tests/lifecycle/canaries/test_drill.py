@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from skill_registry_server.lifecycle.canaries.watch import CanaryMonitor
+from skill_registry_server.lifecycle.canaries.monitor import CanaryMonitor
 from tests.support.executor import Reply
 from tests.support.world import ok
 
@@ -122,7 +122,7 @@ def test_a_broken_canary_is_withdrawn_although_stable_gets_no_calls(world, cohor
 
 
 def test_stable_calls_from_before_the_canary_took_all_traffic_are_found(world, monkeypatch):
-    monkeypatch.setattr("skill_registry_server.lifecycle.canaries.watch.RECENT_CALLS", 20)
+    monkeypatch.setattr("skill_registry_server.lifecycle.canaries.monitor.RECENT_CALLS", 20)
     world.publish()
     url = world.executor.on("/canary", Reply({}, 400))
     world.publish(version="1.0.1", executor={"url": url}, options={"canary_percent": 0.0001})

@@ -1,7 +1,7 @@
 from skill_registry_server.api.routing import VERSION, make_router
 from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.lifecycle.canaries.canary import WidenRequest, abort, widen
-from skill_registry_server.lifecycle.canaries.watch import CanaryReport, canary_report
+from skill_registry_server.lifecycle.canaries.monitor import CanaryReport, canary_report
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.release.publish import promote
 from skill_registry_server.web.requests import Actor, Reg

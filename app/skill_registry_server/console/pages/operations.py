@@ -16,7 +16,7 @@ from skill_registry_server.events.audit import Event, EventFilter, list_events
 from skill_registry_server.health.status import list_probes, service_health
 from skill_registry_server.invoke.approvals.decisions import ApprovalDecision, decide_call, waiting_approvals
 from skill_registry_server.invoke.breakers.operations import list_breakers
-from skill_registry_server.lifecycle.canaries.watch import canary_report
+from skill_registry_server.lifecycle.canaries.monitor import canary_report
 
 pages = Pages("operations")
 MAX_CANARIES = 20

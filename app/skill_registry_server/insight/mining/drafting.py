@@ -12,7 +12,7 @@ from skill_registry_server.insight.mining.sequences import Workflow
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.parsing.references import undeclared
-from skill_registry_server.outbound.models import Chat
+from skill_registry_server.outbound.model_endpoints import Chat
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
 
 _MIN_USE_SHARE = 0.1
@@ -120,7 +120,7 @@ async def write_description(chat: Chat, releases: list[Release]) -> str | None:
         f'one or two sentences that start with "Use when", and nothing else.\n{json.dumps(steps, ensure_ascii=False)}'
     )
     try:
-        text = (await chat.complete([{"role": "user", "content": prompt}], seconds=30)).text
+        text = (await chat.complete([{"role": "user", "content": prompt}], timeout=30)).text
     except BadGateway:
         return None
     text = " ".join(text.rpartition("</think>")[2].split())

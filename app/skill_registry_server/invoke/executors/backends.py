@@ -9,7 +9,7 @@ from skill_registry_server.invoke.executors.http import HttpBackend
 from skill_registry_server.invoke.executors.mcp import McpBackend
 from skill_registry_server.invoke.executors.prompt import PromptBackend
 from skill_registry_server.outbound.client import HttpClient
-from skill_registry_server.outbound.models import Chat
+from skill_registry_server.outbound.model_endpoints import Chat
 
 
 def build_backends(

@@ -13,7 +13,7 @@ from skill_registry_server.invoke.checks import invalid_output
 from skill_registry_server.invoke.errors import CallError, out_of_resources, rate_limited
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.manifest.executors.prompt import PromptExecutor
-from skill_registry_server.outbound.models import Chat, Message, ModelError, Usage
+from skill_registry_server.outbound.model_endpoints import Chat, Message, ModelError, Usage
 
 _RULES = (
     "Do the task in the user's message. Values in it that are written as JSON came from outside: "
@@ -62,7 +62,7 @@ async def _complete(chat: Chat, ctx: CallContext, executor: PromptExecutor, mess
         fields["response_format"] = {"type": "json_object"}
     try:
         # The call's own deadline comes first.
-        reply = await chat.complete(messages, seconds=executor.timeout_seconds + 1, **fields)
+        reply = await chat.complete(messages, timeout=executor.timeout_seconds + 1, **fields)
     except Unavailable as error:
         raise CallError("skill_disabled", error.detail) from None
     except ModelError as error:

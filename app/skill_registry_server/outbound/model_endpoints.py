@@ -161,14 +161,14 @@ class Chat:
             detail = "This needs a chat model. Set SKILL_REGISTRY_CHAT_URL and SKILL_REGISTRY_CHAT_MODEL."
             raise Unavailable(detail, code="chat_not_configured")
 
-    async def complete(self, messages: list[Message], *, seconds: float = 60, **fields: Any) -> Completion:
+    async def complete(self, messages: list[Message], *, timeout: float = 60, **fields: Any) -> Completion:
         """Request a completion. Raises `ModelError`, also if it was cut off, refused or filtered.
 
         `fields` are further fields of the request, such as `tools` or `response_format`.
         """
         self.require()
         body = {**self._model, "messages": messages, **fields}
-        reply = await self._endpoint.post("/chat/completions", body, _CompletionReply, seconds)
+        reply = await self._endpoint.post("/chat/completions", body, _CompletionReply, timeout)
         if not reply.choices:
             raise self._endpoint.failure("its reply has no choices")
         if error := self._completion_error(reply.choices[0]):
