@@ -1,4 +1,4 @@
-"""The periodic jobs. Each runs on one worker at a time, for the whole fleet."""
+"""The periodic jobs. Each runs on one worker at a time, on behalf of all workers."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -22,7 +22,7 @@ def start_jobs(registry: Registry) -> None:
     def every(
         seconds: float, job: Callable[Args, Awaitable[object]], *args: Args.args, **kwargs: Args.kwargs
     ) -> None:
-        """The seconds run from the end of one run to the start of the next."""
+        """Schedule a job, `seconds` from the end of one run to the start of the next."""
         registry.tasks.keep(run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs)))
 
     db, settings, catalog = registry.db, registry.settings, registry.catalog

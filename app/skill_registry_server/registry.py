@@ -14,7 +14,7 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Unauthenticated, Unavailable
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.db.connect import open_database
+from skill_registry_server.db.database import open_database
 from skill_registry_server.db.failures import disk_full
 from skill_registry_server.db.migrate import migrate
 from skill_registry_server.invoke.ledger import settle_holds

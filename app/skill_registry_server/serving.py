@@ -13,7 +13,7 @@ from skill_registry_server.access.sessions import SignInLink, issue_admin_link
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import StartupError, Unavailable
 from skill_registry_server.core.settings import Settings, read_settings
-from skill_registry_server.db.connect import open_database
+from skill_registry_server.db.database import open_database
 from skill_registry_server.db.migrate import migrate
 
 _WAIT_FOR_DATABASE_SECONDS = 15

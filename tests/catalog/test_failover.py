@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from skill_registry_server.core.errors import Unavailable
-from skill_registry_server.db.tables.fleet import WorkerRow
+from skill_registry_server.db.tables.cluster import WorkerRow
 from tests.support.console import Console, text_of
 from tests.support.failover import Failover
 from tests.support.servers import eventually

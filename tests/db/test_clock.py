@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.db.leases import run_if_due
 from skill_registry_server.db.tables.calls import CallRow, IdempotencyRow, ResultRow
-from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.db.tables.sign_in import SessionRow
 from skill_registry_server.insight.retention import expire_decisions, expire_records

@@ -5,7 +5,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from skill_registry_server.db.tables.files import FileRow
+from skill_registry_server.db.tables.skills import FileRow
 from skill_registry_server.host.signatures import derived_secret
 from skill_registry_server.outbound.signing import message_id, signature_headers
 from tests.support.world import ok, refusal, version_path

@@ -17,7 +17,7 @@ from skill_registry_server.core.errors import StartupError
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import SYSTEM, Change, Database
 from skill_registry_server.db.tables.access import PrincipalRow, TokenRow
-from skill_registry_server.db.tables.fleet import RegistryRow
+from skill_registry_server.db.tables.cluster import RegistryRow
 
 ADMIN_TOKEN_FILE = "admin-token"
 SECRET_KEY_FILE = "secret-key"

@@ -30,7 +30,7 @@ def new_secret() -> str:
 
 async def _store(db: Database, holder: Principal, is_link: bool) -> tuple[str, datetime]:
     secret = new_secret()
-    async with db.change(holder.name, wait=False) as change:
+    async with db.change(holder.name) as change:
         expires_at = change.now + (LINK_LIFETIME if is_link else SESSION_LIFETIME)
         await change.session.execute(sa.delete(SessionRow).where(SessionRow.expires_at <= change.now))
         change.session.add(

@@ -20,7 +20,7 @@ from skill_registry_server.core.background import Tasks, logged
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.tables.fleet import EventRow, RegistryRow, WorkerRow
+from skill_registry_server.db.tables.cluster import EventRow, RegistryRow, WorkerRow
 
 CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
 """An event's type is `topic.what`. For these topics, workers reload the row that its subject names."""

@@ -1,12 +1,13 @@
-"""An agent's list of skills. It never shows an executor."""
+"""An agent's list of skills, in our own shape or a provider's format. It never shows an executor."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from pydantic import Field
 
+from skill_registry_server.catalog.formats import Format, assemble, tool
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
@@ -56,12 +57,9 @@ class ListFilter(NamedTuple):
     """Keys to list in this order, ahead of the others of their tier."""
 
     @staticmethod
-    def keys(ids: Iterable[str]) -> frozenset[str] | None:
-        """Each of the values may be a comma-separated list."""
-        values = list(ids)
-        if not values:
-            return None
-        return frozenset(skill_key(part.strip()) for value in values for part in value.split(","))
+    def keys(ids: Sequence[str]) -> frozenset[str] | None:
+        """The skill keys for an `ids` parameter. Each of its values may be a comma-separated list."""
+        return frozenset(skill_key(part.strip()) for value in ids for part in value.split(",")) or None
 
     def admits(self, access: Access) -> bool:
         manifest = access.release.manifest
@@ -72,17 +70,17 @@ class ListFilter(NamedTuple):
         )
 
     def offered(self, view: View) -> list[Access]:
-        """Core skills first, then by id."""
+        """The skills to list: core skills first, then by id."""
         entries = list(view.offered.values())
         if self.include_unavailable:
             entries += [access for access, _ in view.unavailable.values()]
         if self.domain is not None or self.tag is not None or self.ids is not None:
             entries = list(filter(self.admits, entries))
-        places = {key: place for place, key in enumerate(self.first)}
+        ranks = {key: rank for rank, key in enumerate(self.first)}
 
         def order(access: Access) -> tuple[bool, int, str]:
             key = access.release.skill.key
-            return access.release.manifest.tier != "core", places.get(key, len(places)), key
+            return access.release.manifest.tier != "core", ranks.get(key, len(ranks)), key
 
         return sorted(entries, key=order)
 
@@ -104,7 +102,7 @@ class ListBody(NamedTuple):
         return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
 
 
-def listed(access: Access) -> ListedSkill:
+def _listed_skill(access: Access) -> ListedSkill:
     manifest, deprecation = access.release.manifest, access.deprecation
     return ListedSkill.model_construct(
         id=access.release.skill.id,
@@ -135,13 +133,11 @@ def listed(access: Access) -> ListedSkill:
 
 
 def listed_json(access: Access) -> msgspec.Raw:
-    """Encoded once for all the lists that hold it."""
-    cache, key = (
-        access.release.cache,
-        ("listed", access.policy.level, access.needs_approval, access.deprecation),
-    )
+    """A `ListedSkill` as JSON, encoded once for all the lists that hold it."""
+    cache = access.release.cache
+    key = ("listed", access.policy.level, access.needs_approval, access.deprecation)
     if key not in cache:
-        cache[key] = msgspec.Raw(listed(access).model_dump_json().encode())
+        cache[key] = msgspec.Raw(_listed_skill(access).model_dump_json().encode())
     encoded: msgspec.Raw = cache[key]
     return encoded
 
@@ -152,3 +148,39 @@ def skill_list(view: View, selection: ListFilter) -> ListBody:
         return ListBody.of({"skills": skills, "unavailable": selection.unavailable(view)})
 
     return view.cached(("list", selection), build)
+
+
+class FormattedSkills(Model):
+    """The fields that a list or a search has only if `format` is given."""
+
+    tools: list[dict[str, Any]] = Field(default_factory=list, description="Ready for a provider's request.")
+    prompt: str = Field(default="", description="In place of `tools`, for the format `prompt`.")
+    versions: dict[str, str] = Field(default_factory=dict, description="With `format`, each skill's version.")
+
+
+def formatted_skill(format: Format, access: Access) -> msgspec.Raw | str:
+    """One skill in a provider's format, encoded once for all the lists that hold it."""
+    release, level = access.release, access.policy.level
+    key = (format, level, access.deprecation)
+    if key not in release.cache:
+        # The level that a call must meet, which a newer version or a step may have raised.
+        manifest = release.manifest.model_copy(update={"id": release.skill.id, "permission_level": level})
+        shape = tool(format, manifest, access.deprecation.notice if access.deprecation else None)
+        release.cache[key] = shape if format == "prompt" else msgspec.Raw(jsontext.encode(shape))
+    entry: msgspec.Raw | str = release.cache[key]
+    return entry
+
+
+def formatted(format: Format, skills: Sequence[Access]) -> dict[str, Any]:
+    """The `tools` or `prompt` of these skills, and their `versions`."""
+    versions = {access.release.skill.id: access.release.version for access in skills}
+    return assemble(format, [formatted_skill(format, access) for access in skills]) | {"versions": versions}
+
+
+def formatted_list(view: View, selection: ListFilter, format: Format) -> ListBody:
+    def build() -> ListBody:
+        return ListBody.of(
+            formatted(format, selection.offered(view)) | {"unavailable": selection.unavailable(view)}
+        )
+
+    return view.cached((format, selection), build)

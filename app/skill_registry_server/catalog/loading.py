@@ -168,7 +168,7 @@ class Loader:
                 known[row.version] = Release(skill, manifest, row.source_hash)
             _set_state(known[row.version], row)
         skill.releases = sorted(known.values(), key=lambda release: release.semver, reverse=True)
-        self._skills.touch([key])
+        self._skills.invalidate([key])
         for release in skill.releases:
             if release.is_live and (reason := release.unsupported):
                 log.warning(

@@ -10,7 +10,7 @@ from skill_registry_server.manifest.fields import skill_key
 
 
 class Skills(dict[str, Skill]):
-    """Skills by key. Whoever changes one calls `touch`."""
+    """Skills by key. Whoever changes one calls `invalidate`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -123,14 +123,14 @@ class Skills(dict[str, Skill]):
                 del self.caller_circuits[caller]
         if circuit and not circuit.held:
             heapq.heappush(self._cooldown_ends, (circuit.until, release.skill.key))
-        self.touch([release.skill.key])
+        self.invalidate([release.skill.key])
 
     def expire_cooldowns(self, now: float) -> None:
         """List a skill again once its breaker is due a half-open probe."""
         while self._cooldown_ends and self._cooldown_ends[0][0] <= now:
-            self.touch([heapq.heappop(self._cooldown_ends)[1]])
+            self.invalidate([heapq.heappop(self._cooldown_ends)[1]])
 
-    def touch(self, keys: Iterable[str]) -> None:
+    def invalidate(self, keys: Iterable[str]) -> None:
         """Invalidate the caches of these skills and their dependents, and tell the listeners."""
         changed: set[str] = set()
         waiting = list(keys)
@@ -149,7 +149,7 @@ class Skills(dict[str, Skill]):
     def remove(self, key: str) -> None:
         """Forget a skill that the database no longer has."""
         self[key].releases = []
-        self.touch([key])
+        self.invalidate([key])
         del self[key]
 
     def _reindex(self, skill: Skill) -> None:

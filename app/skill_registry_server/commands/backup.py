@@ -20,7 +20,7 @@ def _run_on_database(work: Callable[["Database", "Settings"], Awaitable[dict[str
     from skill_registry_server.core import errors
     from skill_registry_server.core.clock import Clock
     from skill_registry_server.core.settings import read_settings
-    from skill_registry_server.db.connect import open_database
+    from skill_registry_server.db.database import open_database
 
     async def run() -> dict[str, int]:
         settings = read_settings()

@@ -18,10 +18,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_sessionm
 
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.ids import new_id
+from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.dialects import dialect_for
 from skill_registry_server.db.failures import FailureLog
 from skill_registry_server.db.tables.calls import ResultRow
-from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
+from skill_registry_server.db.tables.cluster import EventRow, RegistryRow
 
 SYSTEM = "(registry)"
 """The actor of the registry's own changes. No principal can have this name."""
@@ -121,7 +122,7 @@ class Database:
             await session.commit()
 
     @asynccontextmanager
-    async def change(self, actor: str, *, wait: bool = True) -> AsyncIterator[Change]:
+    async def change(self, actor: str) -> AsyncIterator[Change]:
         """Commit a change with its events. Even this worker's catalog has it only once its follower catches up."""
         async with self._change_lock, self.transaction() as session:
             connection = await session.connection()
@@ -163,3 +164,14 @@ class Database:
 
     async def close(self) -> None:
         await self.dialect.engine.dispose()
+
+
+def open_database(settings: Settings, clock: Clock, *, serving: bool = False) -> Database:
+    """Open the database that the settings name, or else a SQLite file in the data folder."""
+    if settings.database_url:
+        return Database(settings.database_url.get_secret_value(), clock, serving=serving)
+    settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    path = settings.data_dir / "registry.db"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return Database(sa.URL.create("sqlite", database=str(path)), clock, serving=serving)

@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.tables.files import FileRow
+from skill_registry_server.db.tables.skills import FileRow
 
 _DIGESTS_IN_A_QUERY = 1000
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from skill_registry_server.core.background import logged
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.tables.fleet import LeaseRow
+from skill_registry_server.db.tables.cluster import LeaseRow
 
 LEASE_SECONDS = 10
 

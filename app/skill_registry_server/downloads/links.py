@@ -18,7 +18,7 @@ from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, No
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.db.tables.download_links import DownloadLinkRow
+from skill_registry_server.db.tables.access import DownloadLinkRow
 from skill_registry_server.downloads.folders import instruction_skills
 from skill_registry_server.manifest.fields import SkillId, skill_key
 

@@ -11,7 +11,7 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.manifest.fields import skill_key
 
 

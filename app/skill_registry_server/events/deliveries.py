@@ -16,7 +16,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import logged
 from skill_registry_server.db.database import SYSTEM, Change, Database
 from skill_registry_server.db.tables.access import TeamRow
-from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event
 from skill_registry_server.events.delivery_queue import DELIVERY_FAILED, queue_new_events
@@ -110,7 +110,7 @@ def _payload(event: EventRow, contact: str | None) -> bytes:
 async def _store_result(db: Database, sent: DeliveryRow, event_type: str, result: SendResult) -> None:
     is_gone = result.reply is not None and result.reply.status == HTTPStatus.GONE
     if result.error and (is_gone or sent.attempts >= len(RETRY_SECONDS)):
-        async with db.change(SYSTEM, wait=False) as change:
+        async with db.change(SYSTEM) as change:
             if webhook := await _store_attempt(change.session, sent, result, db.clock.now()):
                 if is_gone:
                     _disable(change, webhook, "it answered 410 Gone")

@@ -12,7 +12,7 @@ from skill_registry_server.core.errors import Conflict, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.db.tables.fleet import EventRow, RegistryRow
+from skill_registry_server.db.tables.cluster import EventRow, RegistryRow
 from skill_registry_server.db.tables.webhooks import DeliveryRow, WebhookRow
 from skill_registry_server.events.audit import Event, of_type
 from skill_registry_server.events.webhooks import owned_webhook
@@ -132,7 +132,7 @@ async def resend(db: Database, actor: Principal, webhook_id: str, request: Resen
         DeliveryRow.webhook_id == webhook_id,
         DeliveryRow.revision.in_(request.revisions) if request.revisions else sa.true(),
     )
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         webhook = await owned_webhook(change.session, actor, webhook_id, lock=True)
         if webhook.disabled_reason:
             detail = f"The webhook is disabled ({webhook.disabled_reason}). Enable it first."

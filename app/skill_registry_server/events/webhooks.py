@@ -105,7 +105,7 @@ async def subscribe(db: Database, keys: Keys, actor: Principal, request: NewWebh
     _require_subscriber(actor, request.team)
     webhook_id = new_id(db.clock.time())
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         count = sa.select(sa.func.count()).where(WebhookRow.team == request.team)
         if (await change.session.execute(count)).scalar_one() >= MAX_PER_TEAM:
             raise Conflict(f"A team may have {MAX_PER_TEAM} webhooks. Delete one first.")
@@ -128,7 +128,7 @@ async def subscribe(db: Database, keys: Keys, actor: Principal, request: NewWebh
 
 
 async def unsubscribe(db: Database, actor: Principal, webhook_id: str) -> WebhookRecord:
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         row = await owned_webhook(change.session, actor, webhook_id)
         await change.session.delete(row)
         change.record("webhook.deleted", webhook_id, row.team)
@@ -137,7 +137,7 @@ async def unsubscribe(db: Database, actor: Principal, webhook_id: str) -> Webhoo
 
 async def enable(db: Database, actor: Principal, webhook_id: str) -> WebhookRecord:
     """Resume a disabled webhook from where it stopped, so it also gets the events that it missed."""
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         row = await owned_webhook(change.session, actor, webhook_id, lock=True)
         if row.disabled_reason:
             row.disabled_reason, row.retry_at, row.failed_in_a_row = None, None, 0

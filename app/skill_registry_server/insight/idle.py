@@ -16,7 +16,7 @@ from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import UsageRow
-from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.insight import TotalRow
 from skill_registry_server.db.tables.skills import SkillRow, VersionRow
 from skill_registry_server.manifest.fields import skill_key
@@ -64,7 +64,7 @@ async def review_idle_skills(db: Database, settings: Settings, catalog: Catalog)
     dormant = {key for key, skill in skills.items() if skill.dormant}
     await _wake(db, [key for key in dormant - idle if skills[key].disabled_reason is None])
     for batch in batched(sorted(idle - dormant), _BATCH_SIZE):
-        async with db.change(SYSTEM, wait=False) as change:
+        async with db.change(SYSTEM) as change:
             still_idle = SkillRow.key.in_(batch) & _unused(since)
             for row in (await change.session.scalars(sa.select(SkillRow).where(still_idle))).unique():
                 if row.dormant_since is None and _may_go_dormant(skills, row.key):
@@ -88,7 +88,7 @@ async def wake_called_skills(db: Database, catalog: Catalog) -> None:
 async def _wake(db: Database, keys: list[str]) -> None:
     for batch in batched(keys, _BATCH_SIZE):
         is_dormant = SkillRow.key.in_(batch) & SkillRow.dormant_since.is_not(None)
-        async with db.change(SYSTEM, wait=False) as change:
+        async with db.change(SYSTEM) as change:
             for row in (await change.session.scalars(sa.select(SkillRow).where(is_dormant))).unique():
                 row.dormant_since = None
                 change.record("skill.woken", row.key, row.owner, skill=row.id)

@@ -8,7 +8,7 @@ from skill_registry_server.catalog.follower import SILENT_SECONDS
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ApprovalRow, IdempotencyRow, RateWindowRow, ResultRow
-from skill_registry_server.db.tables.fleet import WorkerRow
+from skill_registry_server.db.tables.cluster import WorkerRow
 
 
 async def clear_expired(db: Database, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from skill_registry_server.catalog.follower import SILENT_SECONDS
 from skill_registry_server.core import jsontext
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import IdempotencyRow
-from skill_registry_server.db.tables.fleet import WorkerRow
+from skill_registry_server.db.tables.cluster import WorkerRow
 from skill_registry_server.invoke.call import BoundCall, Call, Invocation
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.response import InvokeResponse

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from skill_registry_server.catalog.formatted import shown
+from skill_registry_server.catalog.listing import formatted_skill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.model import Model
@@ -71,7 +71,7 @@ async def search_skills(ctx: McpRequestContext, arguments: Any) -> dict[str, Any
     fields = dict(search, context=ctx.context, domain=selection.domain, tag=selection.tag, ids=ids)
     request = parse_model(SearchRequest, fields, _invalid)
     ranking = await run_search(ctx.registry.search, ctx.principal, request)
-    skills = [shown("mcp", hit.access) for hit in ranking.results]
+    skills = [formatted_skill("mcp", hit.access) for hit in ranking.results]
     advice = {} if skills else {"message": ranking.message}
     return text_result({"skills": skills, "decision_id": ranking.decision_id, **advice})
 

@@ -7,7 +7,7 @@ import msgspec
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
-from skill_registry_server.catalog.formatted import shown
+from skill_registry_server.catalog.listing import formatted_skill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Invalid, RegistryError
@@ -32,7 +32,7 @@ def tool_list(ctx: McpRequestContext) -> ToolList:
         skills = [access for access in ctx.selection.offered(view) if access.release.manifest.is_callable]
         if ctx.is_search_mode:
             skills = list(filter(search_mode.is_listed, skills))
-        tools = [shown("mcp", access) for access in skills]
+        tools = [formatted_skill("mcp", access) for access in skills]
         encoded = jsontext.encode([*tools, *search_mode.TOOLS] if ctx.is_search_mode else tools)
         return ToolList(msgspec.Raw(encoded), jsontext.digest_bytes(encoded))
 

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from skill_registry_server.catalog.entries import Release
-from skill_registry_server.catalog.formatted import shown
+from skill_registry_server.catalog.listing import formatted_skill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, TooLarge
@@ -63,7 +63,7 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
 
 def _tool(access: Access) -> dict[str, Any]:
     """Describe a skill with no required parameters, so that the model does not invent their values."""
-    function = jsontext.decode(shown("openai", access))["function"]
+    function = jsontext.decode(formatted_skill("openai", access))["function"]
     parameters = {name: value for name, value in function["parameters"].items() if name != "required"}
     return {"type": "function", "function": function | {"parameters": parameters}}
 

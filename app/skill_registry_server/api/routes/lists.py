@@ -6,8 +6,14 @@ from pydantic import Field
 
 from skill_registry_server.api.routing import documented_query, fast_router, make_router
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.formatted import FormattedSkills, formatted_list
-from skill_registry_server.catalog.listing import ListBody, ListedSkill, ListFilter, skill_list
+from skill_registry_server.catalog.listing import (
+    FormattedSkills,
+    ListBody,
+    ListedSkill,
+    ListFilter,
+    formatted_list,
+    skill_list,
+)
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.reading.explain import VisibilityExplanation, explain, view_of

@@ -12,8 +12,7 @@ from skill_registry_server.api.routing import (
     make_router,
 )
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.formatted import FormattedSkills, formatted
-from skill_registry_server.catalog.listing import ListedSkill, listed_json
+from skill_registry_server.catalog.listing import FormattedSkills, ListedSkill, formatted, listed_json
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model

@@ -61,3 +61,17 @@ class DomainRow(Row):
     name: Mapped[str] = mapped_column(primary_key=True)
     teams: Mapped[list[str]]
     hosts: Mapped[list[str]]
+
+
+class DownloadLinkRow(Row):
+    """A link that downloads instruction skills, for installers that send no token."""
+
+    __tablename__ = "download_links"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    hash: Mapped[str] = mapped_column(unique=True)
+    principal: Mapped[str] = mapped_column(ForeignKey(PrincipalRow.name), index=True)
+    token_hash: Mapped[str | None]
+    skills: Mapped[list[str]]
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]

@@ -1,4 +1,4 @@
-"""Skills, their versions and their reviews."""
+"""Skills, their versions, files and reviews."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -121,3 +121,11 @@ class CommentRow(Row):
     decision: Mapped[str | None]
     text: Mapped[str]
     at: Mapped[datetime]
+
+
+class FileRow(Row):
+    """A file of a bundle. Manifests name files by digest, so equal files are stored once."""
+
+    __tablename__ = "files"
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes]

@@ -107,7 +107,7 @@ async def decide_call(
     db: Database, catalog: Catalog, keys: Keys, actor: Principal, approval_id: str, request: ApprovalDecision
 ) -> ApprovalRecord:
     actor.require(Role.APPROVER)
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         row, skill_id, owner, _ = joined = await _find(change.session, approval_id)
         if not _may_decide(actor, owner):
             raise Forbidden("This needs an approver in the team that owns the skill.")

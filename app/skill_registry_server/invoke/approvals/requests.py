@@ -90,7 +90,7 @@ async def _create_request(
     db: Database, keys: Keys, bound: BoundCall, arguments: Any, seconds: float
 ) -> ApprovalRow:
     caller, skill, digest = bound.call.caller, bound.release.skill, _call_digest(bound, arguments)
-    async with db.change(caller.name, wait=False) as change:
+    async with db.change(caller.name) as change:
         if row := await _find_request(db, change.session, digest):
             return row
         pending = sa.select(sa.func.count()).where(

@@ -86,5 +86,5 @@ async def close_idle_breakers(db: Database, catalog: Catalog) -> None:
     long_ago = db.clock.time() - MAX_COOLDOWN_SECONDS
     for breaker, circuit in catalog.skills.circuits().items():
         if breaker.caller and circuit.until < long_ago:
-            async with db.change(SYSTEM, wait=False) as change:
+            async with db.change(SYSTEM) as change:
                 await store_circuit(change, breaker, None, reason="The caller has stopped calling.")

@@ -37,7 +37,7 @@ async def store_circuit(change: Change, breaker: Breaker, circuit: Circuit | Non
 async def share_circuit(db: Database, breaker: Breaker, circuit: Circuit | None, was_closed: bool) -> None:
     """Stores one worker's decision, unless ops hold the breaker open or another worker has just opened it."""
     table, key = _locate(breaker)
-    async with db.change(SYSTEM, wait=False) as change:
+    async with db.change(SYSTEM) as change:
         row = (await change.session.execute(sa.select(table.until, table.held).filter_by(**key))).first()
         # A row that is past its time may be left from a close that was never stored.
         if not (row and (row.held or (was_closed and row.until > db.clock.time()))):

@@ -91,7 +91,7 @@ async def register_submission(registry: Registry, actor: Principal, submission: 
         async with db.read() as session:
             record, stored = await preview_submission(db, settings, catalog, session, actor, submission)
     else:
-        async with db.change(actor.name, wait=False) as change:
+        async with db.change(actor.name) as change:
             record, stored = await store_submission(db, settings, catalog, change, actor, submission)
         record = await publish_if_asked(registry, record)
     record.findings.extend(await collision_findings(registry.search, actor, submission.manifest))

@@ -110,7 +110,7 @@ async def impact_of(
     changed = Skills()
     changed.update(skills)
     changed[key] = _edited(skills[key], row.version, edit)
-    changed.touch([key])
+    changed.invalidate([key])
 
     moves = [
         VersionMove(agent=name, before=_resolved(skills, agent, key), after=_resolved(changed, agent, key))

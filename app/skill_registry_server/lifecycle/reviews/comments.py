@@ -32,7 +32,7 @@ class Comment(Model, from_attributes=True):
 async def comment(
     db: Database, actor: Principal, skill_id: str, version: str, request: NewComment
 ) -> Comment:
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         row = await version_for(change.session, actor, skill_id, version)
         revision = record_event(change, row, "review.commented")
         return Comment.model_validate(add_comment(change, row, revision, request.text))

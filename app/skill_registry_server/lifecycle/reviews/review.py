@@ -38,7 +38,7 @@ class ReviewRequest(Model):
 async def review(
     registry: Registry, actor: Principal, skill_id: str, version: str, request: ReviewRequest
 ) -> VersionRecord:
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with registry.db.change(actor.name) as change:
         record = await store_review(registry.settings, change, actor, skill_id, version, request)
     return await publish_if_asked(registry, record)
 

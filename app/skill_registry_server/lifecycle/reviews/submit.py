@@ -41,7 +41,7 @@ def send_to_review(settings: Settings, change: Change, row: VersionRow) -> None:
 async def submit(
     registry: Registry, actor: Principal, skill_id: str, version: str, request: SubmitRequest
 ) -> VersionRecord:
-    async with registry.db.change(actor.name, wait=False) as change:
+    async with registry.db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         actor.require_owner(row.skill.owner)
         if row.status != submitted_status(registry.settings, row):
@@ -59,7 +59,7 @@ async def submit(
 async def withdraw(
     db: Database, settings: Settings, actor: Principal, skill_id: str, version: str
 ) -> VersionRecord:
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         row = await owned_version(change.session, actor, skill_id, version)
         actor.require_owner(row.skill.owner)
         if row.status != Status.DRAFT:

@@ -108,7 +108,7 @@ async def add_cases(
     async with search.db.read() as session:
         await _validate(search.settings, session, actor, cases)
     ids = [case.digest for case in cases]
-    async with search.db.change(actor.name, wait=False) as change:
+    async with search.db.change(actor.name) as change:
         known = set(await change.session.scalars(sa.select(CaseRow.id).where(CaseRow.id.in_(ids))))
         new = {digest: case for digest, case in zip(ids, cases, strict=True) if digest not in known}
         if new:
@@ -160,7 +160,7 @@ async def _encode_ahead(search: SearchService, queries: list[str]) -> None:
 
 async def delete_case(db: Database, actor: Principal, case_id: str) -> CaseRecord:
     actor.require(Role.AUTHOR, Role.REVIEWER, Role.OPS)
-    async with db.change(actor.name, wait=False) as change:
+    async with db.change(actor.name) as change:
         visible = await _visible_cases(change.session, actor)
         if not (match := (await change.session.execute(visible.where(CaseRow.id == case_id))).first()):
             raise NotFound(f"There is no case {case_id}.", code="case_not_found")

@@ -14,7 +14,7 @@ from skill_registry_server.core.errors import Conflict, ErrorCode, Forbidden
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.reason import ReasonRequest
 from skill_registry_server.db.database import Change
-from skill_registry_server.db.tables.fleet import EventRow
+from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.search import CaseRow, OverrideRow
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.findings import Finding
@@ -159,7 +159,7 @@ async def override_gate(
         report, broken, _ = await _replay(search, session, actor, row)
     if not broken:
         raise Conflict("The gate does not block this version.", code="nothing_to_override")
-    async with search.db.change(actor.name, wait=False) as change:
+    async with search.db.change(actor.name) as change:
         row = await version_for(change.session, actor, skill_id, version)
         require_content(row, report.source_hash)
         if request.source_hash:
