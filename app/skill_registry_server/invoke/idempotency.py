@@ -41,7 +41,7 @@ def _request_digest(call: Call) -> str:
 
 
 def _in_progress() -> CallError:
-    message = "The first call with this key is still running. Repeat it shortly to get its answer."
+    message = "The first call with this key is still running. Repeat it shortly to get its response."
     return CallError("call_in_progress", message, retry_after=1)
 
 

@@ -20,7 +20,7 @@ _PASSED_ON = {
     "rate_limited",
 }
 _MAY_BE_UNSENT = frozenset({"executor_failed", "invalid_arguments", "invalid_context", "skill_disabled"})
-"""A run that stops with one of these, and had no effect, releases its key and approval."""
+"""A composite that stops with one of these, and had no effect, releases its key and approval."""
 
 
 @dataclass
