@@ -65,7 +65,7 @@ def test_a_namesake_is_told_how_to_be_linked_and_then_cannot_review_their_own(wo
     assert not session.is_signed_in
 
 
-def test_a_provider_that_is_away_leaves_tokens_working(world, console, provider):
+def test_a_provider_that_is_down_leaves_tokens_working(world, console, provider):
     provider.server.on("/.well-known/openid-configuration", b"down for repairs")
     page = console(world).get("/console/sign-in/company")
     assert (page.status_code, "provider cannot be used" in page.text) == (503, True)

@@ -45,33 +45,33 @@ def test_a_reviewer_sees_hidden_characters_and_cannot_approve_replaced_content(w
     assert (page.status_code, "Typed with care." in page.text) == (409, True)
 
 
-def test_each_step_names_who_is_affected_and_then_acts(world, console):
+def test_each_action_names_who_is_affected_and_then_acts(world, console):
     world.publish()
     world.publish(version="1.0.1", notes="Faster.")
     world.publish("report", dependencies={"skills": {"order_status": ">=1.0.1"}})
     world.principal("pinned", grants=[{"skills": "order_status", "versions": "1.0.1"}])
-    agent, session, step = world.agent, console(world, world.ops), "/operations/order_status/1.0.1/"
+    agent, session, base = world.agent, console(world, world.ops), "/operations/order_status/1.0.1/"
 
-    shown = text_of(session.get(f"/console{step}roll-back"))
+    shown = text_of(session.get(f"/console{base}roll-back"))
     assert "1.0.1 → 1.0.0 agent" in shown
     assert "no version that their grants allow pinned" in shown
     assert "become unavailable: report@1.0.0" in shown
-    assert session.send_form(step + "roll-back", reason="Slow.").status_code == 409
+    assert session.send_form(base + "roll-back", reason="Slow.").status_code == 409
 
     for stop, undo, code in [
         ("disable", "enable", "skill_disabled"),
         ("open-breaker", "reset-breaker", "circuit_open"),
     ]:
-        assert "agent pinned" in text_of(session.get(f"/console{step}{stop}"))
-        session.send_form(step + stop, reason="Looking.")
+        assert "agent pinned" in text_of(session.get(f"/console{base}{stop}"))
+        session.send_form(base + stop, reason="Looking.")
         assert agent.invoke("order_status").json()["code"] == code
-        assert f"{step}{undo}" in session.get("/console/operations").text
-        session.send_form(step + undo)
+        assert f"{base}{undo}" in session.get("/console/operations").text
+        session.send_form(base + undo)
         ok(agent.invoke("order_status"))
 
-    session.send_form(step + "deprecate", reason="Old.", replaced_by="report", sunset="2099-01-31")
+    session.send_form(base + "deprecate", reason="Old.", replaced_by="report", sunset="2099-01-31")
     assert "2099" in agent.invoke("order_status").headers["sunset"]
-    session.send_form(step + "retire", reason="Gone.", force="true")
+    session.send_form(base + "retire", reason="Gone.", force="true")
     assert agent.listed() == {"order_status": "1.0.0"}
 
 
@@ -158,7 +158,7 @@ def test_only_an_admins_session_rotates_a_token(world, console):
         assert ("skr_" in session.send_form(f"/principals/author/tokens/{token_id}/rotate").text) == may
 
 
-def test_nonsense_in_any_field_of_any_page_is_no_failure(world, console):
+def test_nonsense_in_any_field_of_any_page_causes_no_server_error(world, console):
     world.publish()
     session = console(world, world.admin)
     names = """q status cursor limit owner query agent skill id path window since reason percent sunset manifest
@@ -170,7 +170,7 @@ def test_nonsense_in_any_field_of_any_page_is_no_failure(world, console):
         "version": "1.0.0",
         "name": "author",
         "holder": "principal",
-        "step": "widen",
+        "action": "widen",
     }
     csrf = session.csrf
     for route in routes():

@@ -25,7 +25,7 @@ def test_from_submission_through_review_and_canary_to_rollback(world, tab):
     author.get_by_label("Manifest, in YAML").fill(json.dumps(manifest | {"tgas": []}, indent=1))
     press(author, "Submit")
     expect(author.locator(".listing .removed")).to_contain_text('"tgas": []')
-    expect(author.locator(".listing .removed + .fault")).to_contain_text("tags")
+    expect(author.locator(".listing .removed + .error")).to_contain_text("tags")
     box = author.get_by_label("Manifest, in YAML")
     box.fill(box.input_value().replace("tgas", "tags"))
     press(author, "Submit")
@@ -115,14 +115,14 @@ def test_a_grant_is_previewed_and_then_lets_a_person_try_a_skill(world, tab):
     expect(page.locator("[aria-invalid]")).to_have_value("9")
     page.locator("[aria-invalid]").fill("3")
     press(page, "Call it")
-    expect(page.locator(".answer pre")).to_contain_text('"城市": "007"')
+    expect(page.locator(".response pre")).to_contain_text('"城市": "007"')
     page.reload()
 
     sent = {"城市": "007", "count": 3, "size": 2, "gift": False, "lines": [{"sku": "A"}]}
     assert [request.json for request in world.executor.got("/order")] == [sent]
 
 
-def test_a_case_saved_in_the_playground_blocks_a_thief_until_it_is_overridden(world, tab):
+def test_a_case_saved_in_the_playground_blocks_an_overlapping_skill_until_it_is_overridden(world, tab):
     world.publish(description="Use when a customer asks about the parcel for an order.")
     page = tab(world.admin)
     page.goto(f"{world.url}/console/playground")

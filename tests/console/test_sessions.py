@@ -19,7 +19,7 @@ def test_signed_out_leads_to_a_form_under_a_strict_policy(world, console):
     assert "unsafe-" not in policy
 
 
-def test_the_cookie_is_new_guarded_and_no_token(start, console):
+def test_the_cookie_is_new_protected_and_not_the_token(start, console):
     world = start()
     session = console(world)
     assert session.csrf

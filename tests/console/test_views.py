@@ -5,9 +5,9 @@ import pytest
 
 from skill_registry_server.console.forms import Form
 from skill_registry_server.console.rendering import percent
-from skill_registry_server.console.views.differences import word_diff
 from skill_registry_server.console.views.plots import WINDOWS, traffic_plots
 from skill_registry_server.console.views.schemas import MAX_ROWS, form_fields, read_arguments, schema_rows
+from skill_registry_server.console.views.word_diff import word_diff
 from skill_registry_server.insight.figures import figures
 from skill_registry_server.insight.stats import PeriodStats
 from skill_registry_server.manifest.parsing.parser import parse_manifest

@@ -1,1 +1,1 @@
-"""The console: a door that renders the operations as HTML. It holds no rules."""
+"""The web console: an adapter that renders the registry's operations as HTML. It holds no business rules."""

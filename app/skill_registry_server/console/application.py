@@ -1,4 +1,4 @@
-"""Puts the pages together, under one content security policy."""
+"""Builds the console's ASGI app from its pages, and adds the security headers."""
 
 import importlib
 import pkgutil
@@ -28,25 +28,25 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
-_last = Pages()
+_fallback = Pages()
 
 
-@_last.get("/{rest:path}")
-async def _not_found(visit: PageContext, rest: str) -> NoReturn:
+@_fallback.get("/{rest:path}")
+async def _not_found(ctx: PageContext, rest: str) -> NoReturn:
     raise NotFound("There is no such page.")
 
 
 def routes() -> list[Route]:
     modules = pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
     groups: list[Pages] = [importlib.import_module(module.name).pages for module in modules]
-    return [route for group in (*groups, _last) for route in group.routes]
+    return [route for group in (*groups, _fallback) for route in group.routes]
 
 
 @cache
 def console() -> ASGIApp:
-    """It holds no state: each request's scope brings the registry."""
+    """The console's ASGI app. It is stateless: each request's scope carries the registry."""
     router = Router([Mount("/console/static", StaticFiles(directory=STATIC)), *routes()])
-    answering = ExceptionMiddleware(router)
+    app = ExceptionMiddleware(router)
 
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith("/console/static/")
@@ -58,6 +58,6 @@ def console() -> ASGIApp:
                 headers["Cache-Control"] = "max-age=86400" if is_static else "no-store"
             await send(message)
 
-        await answering(scope, receive, send_with_headers)
+        await app(scope, receive, send_with_headers)
 
     return with_headers

@@ -1,4 +1,4 @@
-"""One request to the console: who sent it, what they typed, and the ways to answer."""
+"""One request to the console: who sent it, what they typed, and the ways to respond."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -28,22 +28,23 @@ class PageContext:
         self.request = request
         self.section = section
         self.registry = registry_of(request)
+        self.db = self.registry.db
         self.cookies = Cookies(request)
         self.query = self.form = Form(request.query_params.multi_items())
-        self.refusal: RegistryError | None = None
-        """Why the form that was just sent was refused."""
+        self.error: RegistryError | None = None
+        """Why the form that was just submitted was rejected."""
         self._in_other_form = False
 
     async def resume_session(self) -> None:
         if not (secret := self.cookies.get(SESSION)):
             raise Unauthenticated("Sign in first.")
         self.registry.require_fresh()
-        holder = await session_holder(self.registry.db, secret)
+        holder = await session_holder(self.db, secret)
         self.actor = self.request.scope["actor"] = self.registry.catalog.directory.current(holder)
 
     @property
     def csrf(self) -> str:
-        """Tied to the cookie. Before sign-in, that holds a random value which no session has."""
+        """The CSRF token, which signs the session cookie. Before sign-in, that holds a random value."""
         if not self.cookies.get(SESSION):
             self.cookies.set(SESSION, new_secret())
         return self.registry.keys.sign(b"csrf", self._secret)
@@ -53,53 +54,51 @@ class PageContext:
         return (self.cookies.get(SESSION) or "").encode()
 
     @property
-    def is_from_elsewhere(self) -> bool:
+    def is_cross_site(self) -> bool:
         return self.request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
     async def read_form(self, limit: int) -> None:
         form = await Form.read(self.request, limit)
         is_signed = self._secret and self.registry.keys.verify(b"csrf", self._secret, form.get("csrf"))
-        if self.is_from_elsewhere or not is_signed:
-            raise Forbidden(
-                "That form is not from this session, so nothing was done. Go back, and reload it."
-            )
+        if self.is_cross_site or not is_signed:
+            raise Forbidden("That form is not from this session, so nothing was done. Go back and reload it.")
         self.form = form
 
-    def controls(self, action: str, draw: Callable[[], str]) -> str:
-        """Draws a form that posts. It shows only what it sent itself, never what a link or another form did."""
-        was_sent = (
+    def render_form(self, action: str, render_fields: Callable[[], str]) -> str:
+        """Render a POST form. It is refilled only from its own submission, never from a link or another form."""
+        is_own = (
             self.request.method == "POST" and unquote(urlsplit(action).path) == self.request.scope["path"]
         )
-        self._in_other_form = not was_sent
-        drawn = draw()
+        self._in_other_form = not is_own
+        html = render_fields()
         self._in_other_form = False
-        return drawn
+        return html
 
     @property
-    def typed(self) -> Form:
+    def submitted(self) -> Form:
         return Form() if self._in_other_form else self.form
 
-    def fault(self, field: str) -> str | None:
-        errors = self.refusal.errors if self.refusal and not self._in_other_form else []
+    def field_error(self, field: str) -> str | None:
+        errors = self.error.errors if self.error and not self._in_other_form else []
         return next((each.detail for each in errors if f"{each.pointer}/".startswith(f"/{field}/")), None)
 
     async def page(self, template: str, status: int = 200, **values: Any) -> Response:
         shared = {
-            "visit": self,
+            "ctx": self,
             "actor": getattr(self, "actor", None),
             "now": self.registry.clock.now(),
-            "notice": self.cookies.take(NOTICE),
+            "notice": self.cookies.pop_sealed(NOTICE),
         }
         # A long diff takes a while to render, and calls must not wait for it.
         content = await asyncio.to_thread(render, template, shared | values)
-        return self.cookies.write(HTMLResponse(content, self.refusal.status if self.refusal else status))
+        return self.cookies.write(HTMLResponse(content, self.error.status if self.error else status))
 
     def redirect(self, to: str) -> Response:
         return self.cookies.write(RedirectResponse(to, 303))
 
     def done(self, to: str, message: str, tone: str = "good") -> Response:
-        """Ends a change. The next page says what happened."""
-        self.cookies.seal(NOTICE, {"text": message[:_MAX_NOTICE], "tone": tone}, seconds=60)
+        """Redirect after a change, with a notice for the next page to show."""
+        self.cookies.set_sealed(NOTICE, {"text": message[:_MAX_NOTICE], "tone": tone}, seconds=60)
         return self.redirect(to)
 
     async def applied(self, to: str, message: str, *, wait: bool = True) -> Response:
@@ -111,7 +110,7 @@ class PageContext:
 
 
 async def if_allowed(operation: Awaitable[Value]) -> Value | None:
-    """For a part of a page that only some roles get."""
+    """Await an operation, or return None if it is forbidden. For parts of a page that only some roles see."""
     try:
         return await operation
     except Forbidden:

@@ -28,14 +28,14 @@ class Cookies:
     def remove(self, name: str) -> None:
         self.set(name, "", 0)
 
-    def seal(self, name: str, value: Any, seconds: int) -> None:
-        """For a value that the browser may neither read nor change."""
+    def set_sealed(self, name: str, value: Any, seconds: int) -> None:
+        """Set an encrypted cookie, which the browser can neither read nor change."""
         plain = jsontext.encode([self._registry.clock.time() + seconds, value])
         sealed = self._registry.keys.seal(plain, f"cookie/{name}")
         self.set(name, base64.urlsafe_b64encode(sealed).decode().rstrip("="), seconds)
 
-    def take(self, name: str) -> Any:
-        """Opens a sealed cookie, and removes it. None if it is absent, too old or not ours."""
+    def pop_sealed(self, name: str) -> Any:
+        """Read a sealed cookie and remove it. None if it is absent, expired or not ours."""
         if not (text := self.get(name)):
             return None
         self.remove(name)
@@ -43,11 +43,11 @@ class Cookies:
             plain = self._registry.keys.open(base64.urlsafe_b64decode(text + "=="), f"cookie/{name}")
         except ValueError:
             return None
-        until, value = jsontext.decode(plain)
-        return value if self._registry.clock.time() < until else None
+        expires_at, value = jsontext.decode(plain)
+        return value if self._registry.clock.time() < expires_at else None
 
     def write(self, response: Response) -> Response:
-        # A proxy that ends TLS says so, and believing it can only make the cookie stricter.
+        # A proxy that terminates TLS says so, and trusting it can only make the cookie stricter.
         proxied = self._request.headers.get("x-forwarded-proto") == "https"
         secure = proxied or site_url(self._request).startswith("https:")
         for name, (value, seconds) in self._changed.items():

@@ -1,4 +1,4 @@
-"""What a form or a query string holds, and how it becomes an operation's request."""
+"""Reads a form or a query string, and parses it into an operation's request."""
 
 import re
 from collections.abc import Iterable
@@ -53,17 +53,15 @@ class Form:
         return self._fields.get(name, [])
 
     def names(self, name: str) -> list[str]:
-        """A field that lists names, between commas or on lines."""
+        """Split a field into names, at commas and line breaks."""
         return [part.strip() for part in re.split("[,，、\n]", self.get(name)) if part.strip()]
 
     def mapping(self, name: str, max_depth: int) -> dict[str, Any] | None:
-        """A field that holds a mapping in JSON or YAML."""
+        """Parse a field as a mapping in JSON or YAML."""
         try:
             value = load_document(self.get(name).encode(), max_depth, exact=True)
         except Invalid as error:
-            raise invalid(
-                [FieldError(f"/{name}", field_error.detail) for field_error in error.errors]
-            ) from None
+            raise invalid([FieldError(f"/{name}", each.detail) for each in error.errors]) from None
         if not isinstance(value, dict | None):
             raise invalid([FieldError(f"/{name}", 'must be a mapping, such as {"locale": "en"}')])
         return value
@@ -72,12 +70,12 @@ class Form:
         return {name: value for name in names if (value := self.get(name).strip())}
 
     def parse(self, model: type[ModelT], **given: Any) -> ModelT:
-        """Takes the model's fields from the form, except those given. A field left empty is absent."""
+        """Build a model from the form's fields, except those given. A field left empty is absent."""
         return parse_model(model, self.filled(*model.model_fields) | given, invalid)
 
 
 def invalid(errors: list[FieldError]) -> Invalid:
-    said = "; ".join(
+    summary = "; ".join(
         f"{error.pointer[1:].replace('_', ' ')}: {error.detail}".lstrip(": ") for error in errors[:10]
     )
-    return Invalid(f"That is not valid. {said[:1].upper()}{said[1:]}.", errors=errors)
+    return Invalid(f"That is not valid. {summary[:1].upper()}{summary[1:]}.", errors=errors)

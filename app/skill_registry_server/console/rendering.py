@@ -23,15 +23,15 @@ _UNITS = [(86_400, "d"), (3600, "h"), (60, "min")]
 
 
 def url(*segments: object, **query: object) -> str:
-    """A path in the console, in which no value can reach another page."""
+    """Build a console URL. Segments are quoted, so that no value can reach another page."""
     path = "".join(f"/{quote(str(segment), safe='@')}" for segment in segments)
-    asked = urlencode({name: value for name, value in query.items() if value not in (None, "")})
-    return f"/console{path}?{asked}" if asked else f"/console{path}"
+    encoded = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"/console{path}?{encoded}" if encoded else f"/console{path}"
 
 
 def reveal(text: str) -> str:
-    """A model reads characters that a person cannot see, so these are spelt out."""
-    return _INVISIBLE.sub(lambda found: f"⟦U+{ord(found[0]):04X}⟧", text.replace("\r\n", "\n"))
+    """Spell out invisible characters, which a model reads but a person cannot see."""
+    return _INVISIBLE.sub(lambda match: f"⟦U+{ord(match[0]):04X}⟧", text.replace("\r\n", "\n"))
 
 
 def shorten(text: str) -> str:
@@ -47,7 +47,7 @@ def one_line(value: Any) -> str:
     return msgspec.json.format(jsontext.dumps(value), indent=0)
 
 
-def headed(rows: str, headings: list[str]) -> str:
+def label_cells(rows: str, headings: list[str]) -> str:
     """Gives each cell its column's heading, for a narrow screen. Text is escaped, so `<td` is always a cell."""
     columns: Iterator[str] = iter(())
 
@@ -71,7 +71,7 @@ def ago(moment: datetime, now: datetime) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Never rounds to all or to nothing."""
+    """Format a share as a percentage. It is never rounded to 0% or 100%."""
     if share is None:
         return "–"
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
@@ -80,11 +80,9 @@ def percent(share: float | None) -> str:
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "–"
-    return (
-        f"{milliseconds / 1000:,.1f} s"
-        if milliseconds >= 1000
-        else f"{milliseconds:.{int(milliseconds < 10)}f} ms"
-    )
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:,.1f} s"
+    return f"{milliseconds:.{int(milliseconds < 10)}f} ms"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -99,10 +97,8 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {
-    each.__name__: each for each in (reveal, shorten, pretty, one_line, headed, ago, percent, duration, count)
-}
-_templates.filters |= {"number": "{:,}".format}
+_FILTERS = (reveal, shorten, pretty, one_line, label_cells, ago, percent, duration, count)
+_templates.filters |= {each.__name__: each for each in _FILTERS} | {"number": "{:,}".format}
 _templates.globals["url"] = url
 _templates.globals["stylesheets"] = [
     url("static", path.name, v=hashlib.sha256(path.read_bytes()).hexdigest()[:8])

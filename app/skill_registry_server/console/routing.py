@@ -1,6 +1,7 @@
-"""What every page goes through: the session, the check on forms, and refusals shown where they happened."""
+"""Wraps every page's handler with the session, the CSRF check and error handling."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
 
 import structlog
@@ -15,76 +16,71 @@ from skill_registry_server.core.settings import Settings
 
 log = structlog.get_logger()
 Handler = Callable[..., Awaitable[Response]]
-"""Takes the visit, and the path's parameters by name."""
+"""Takes the page's context, and the path's parameters by name."""
 Limit = Callable[[Settings], int]
 
 
 def _form_limit(settings: Settings) -> int:
-    # A form writes one byte as up to three.
+    # URL encoding turns one byte into as many as three.
     return 3 * settings.max_body_bytes
 
 
 class Pages:
+    """The routes of one section of the console. Unless they are `public`, they need a session."""
+
     def __init__(self, section: str = "", *, public: bool = False) -> None:
         self.routes: list[Route] = []
         self._section = section
         self._public = public
 
-    def get(self, path: str, back: Handler | None = None) -> Callable[[Handler], Handler]:
-        return lambda handler: self._add("GET", path, handler, back)
+    def get(self, path: str, on_error: Handler | None = None) -> Callable[[Handler], Handler]:
+        return partial(self._add, "GET", path, on_error, _form_limit)
 
     def post(
-        self, path: str, back: Handler | None = None, limit: Limit = _form_limit
+        self, path: str, on_error: Handler | None = None, limit: Limit = _form_limit
     ) -> Callable[[Handler], Handler]:
-        """If it is refused, the page `back` is shown again, with the reason and what was typed."""
-        return lambda handler: self._add("POST", path, handler, back, limit)
+        """Add a form's handler. If it raises, `on_error` shows the page again, with the error and the input."""
+        return partial(self._add, "POST", path, on_error, limit)
 
-    def _add(
-        self,
-        method: str,
-        path: str,
-        handler: Handler,
-        back: Handler | None = None,
-        limit: Limit = _form_limit,
-    ) -> Handler:
+    def _add(self, method: str, path: str, on_error: Handler | None, limit: Limit, page: Handler) -> Handler:
         async def endpoint(request: Request) -> Response:
-            visit = PageContext(request, self._section)
+            ctx = PageContext(request, self._section)
             try:
-                await self._admit(visit, limit)
-                return await _attempt(visit, handler, back)
+                await self._prepare(ctx, limit)
+                return await _handle(ctx, page, on_error)
             except Unauthenticated:
                 query = f"?{request.url.query}" if request.url.query else ""
-                wanted = request.scope["raw_path"].decode("latin-1") + query if method == "GET" else None
-                return visit.redirect(url("sign-in", next=None if wanted == url() else wanted))
+                target = request.scope["raw_path"].decode("latin-1") + query if method == "GET" else None
+                return ctx.redirect(url("sign-in", next=None if target == url() else target))
             except RegistryError as error:
-                return await _refusal_page(visit, error.status, error.detail)
+                return await _error_page(ctx, error.status, error.detail)
             except Exception:
                 log.exception("a console page failed")
-                return await _refusal_page(visit, 500, "The registry failed. Its log has the cause.")
+                return await _error_page(ctx, 500, "The registry failed. Its log has the cause.")
 
         self.routes.append(Route(f"/console{path}", endpoint, methods=[method]))
-        return handler
+        return page
 
-    async def _admit(self, visit: PageContext, limit: Limit) -> None:
-        scope = visit.request.scope
+    async def _prepare(self, ctx: PageContext, limit: Limit) -> None:
+        scope = ctx.request.scope
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise Malformed("The address holds a NUL character.")
         if not self._public:
-            await visit.resume_session()
+            await ctx.resume_session()
         if scope["method"] == "POST":
-            await visit.read_form(limit(visit.registry.settings))
+            await ctx.read_form(limit(ctx.registry.settings))
 
 
-async def _attempt(visit: PageContext, handler: Handler, back: Handler | None) -> Response:
+async def _handle(ctx: PageContext, handler: Handler, on_error: Handler | None) -> Response:
     try:
-        return await handler(visit, **visit.request.path_params)
+        return await handler(ctx, **ctx.request.path_params)
     except RegistryError as error:
-        if back is None:
+        if on_error is None:
             raise
-        visit.refusal = error
-        return await back(visit, **visit.request.path_params)
+        ctx.error = error
+        return await on_error(ctx, **ctx.request.path_params)
 
 
-async def _refusal_page(visit: PageContext, status: int, detail: str) -> Response:
-    visit.refusal = None
-    return await visit.page("refused", status=status, phrase=HTTPStatus(status).phrase, detail=detail)
+async def _error_page(ctx: PageContext, status: int, detail: str) -> Response:
+    ctx.error = None
+    return await ctx.page("error", status=status, phrase=HTTPStatus(status).phrase, detail=detail)

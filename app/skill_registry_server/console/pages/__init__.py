@@ -1,1 +1,1 @@
-"""Each module exposes `pages`, and is found by itself."""
+"""The pages' handlers. Each module exposes `pages`, and is discovered automatically."""

@@ -1,4 +1,4 @@
-"""The steps that change what agents get. Each shows who is affected, and acts only when confirmed."""
+"""The lifecycle actions that change what agents get. Each shows who is affected, and acts only when confirmed."""
 
 from collections import defaultdict
 
@@ -21,54 +21,54 @@ from skill_registry_server.lifecycle.release.retire import RetireRequest, retire
 from skill_registry_server.lifecycle.release.rollback import RollbackRequest, rollback
 
 pages = Pages("operations")
-STEP = "/operations/{id}/{version}/{step}"
+ACTION = "/operations/{id}/{version}/{action}"
 
 
-def _widening(visit: PageContext) -> canary.WidenRequest:
-    return visit.form.parse(canary.WidenRequest, agents=visit.form.names("agents"))
+def _widen_request(ctx: PageContext) -> canary.WidenRequest:
+    return ctx.form.parse(canary.WidenRequest, agents=ctx.form.names("agents"))
 
 
-def _effect(visit: PageContext, step: str) -> impact.Edit:
-    match step:
+def _effect(ctx: PageContext, action: str) -> impact.Edit:
+    match action:
         case "roll-back" | "abort" | "retire":
             return impact.withdrawn
         case "promote":
             return impact.promoted
         case "widen":
-            return impact.widened(_widening(visit))
+            return impact.widened(_widen_request(ctx))
         case "deprecate" | "disable" | "enable" | "open-breaker" | "reset-breaker":
             return impact.unchanged
     raise NotFound("There is no such page.")
 
 
-@pages.get(STEP)
-async def confirm(visit: PageContext, id: str, version: str, step: str) -> Response:
-    registry, asked = visit.registry, (visit.actor, id, version)
-    found = await impact.impact_of(registry.db, registry.follower, *asked, _effect(visit, step))
+@pages.get(ACTION)
+async def confirm(ctx: PageContext, id: str, version: str, action: str) -> Response:
+    registry, target = ctx.registry, (ctx.actor, id, version)
+    result = await impact.impact_of(registry.db, registry.follower, *target, _effect(ctx, action))
     moves = defaultdict(list)
-    for move in found.moves:
+    for move in result.moves:
         moves[move.before, move.after].append(move.agent)
-    return await visit.page(
+    return await ctx.page(
         "operations/confirm",
         moves=moves,
-        step=step,
-        impact=found,
-        record=await get_version(registry.db, registry.settings, *asked),
-        callers=(await list_callers(registry.db, registry.calls, *asked)).items,
+        action=action,
+        impact=result,
+        record=await get_version(registry.db, registry.settings, *target),
+        callers=(await list_callers(registry.db, registry.calls, *target)).items,
     )
 
 
-@pages.post(STEP, back=confirm)
-async def act(visit: PageContext, id: str, version: str, step: str) -> Response:
-    said = await _take(visit, id, version, step)
-    stays_on_call = step in ("widen", "open-breaker", "reset-breaker")
-    return await visit.applied(url("operations") if stays_on_call else url("skills", id), said)
+@pages.post(ACTION, on_error=confirm)
+async def act(ctx: PageContext, id: str, version: str, action: str) -> Response:
+    message = await _perform(ctx, id, version, action)
+    to_overview = action in ("widen", "open-breaker", "reset-breaker")
+    return await ctx.applied(url("operations") if to_overview else url("skills", id), message)
 
 
-async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
-    registry, form, skill = visit.registry, visit.form, (visit.actor, id)
+async def _perform(ctx: PageContext, id: str, version: str, action: str) -> str:
+    registry, form, skill = ctx.registry, ctx.form, (ctx.actor, id)
     db, settings, follower = registry.db, registry.settings, registry.follower
-    match step:
+    match action:
         case "roll-back":
             current = await rollback(
                 db, settings, follower, *skill, form.parse(RollbackRequest, from_=version)
@@ -78,7 +78,7 @@ async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
             await canary.abort(db, settings, *skill, version, form.parse(ReasonRequest))
             return f"The canary {id} {version} is rolled back."
         case "widen":
-            await canary.widen(db, settings, *skill, version, _widening(visit))
+            await canary.widen(db, settings, *skill, version, _widen_request(ctx))
             return f"The canary {id} {version} is widened."
         case "promote":
             await promote(registry, *skill, version)
@@ -98,13 +98,7 @@ async def _take(visit: PageContext, id: str, version: str, step: str) -> str:
             )
             return f"{id} is enabled."
         case "open-breaker" | "reset-breaker":
-            record = await set_breaker(
-                registry.db,
-                registry.catalog,
-                *skill,
-                version,
-                step == "open-breaker",
-                form.parse(BreakerAction),
-            )
+            is_open, request = action == "open-breaker", form.parse(BreakerAction)
+            record = await set_breaker(db, registry.catalog, *skill, version, is_open, request)
             return f"The breaker of {id} {version} is {record.state.replace('_', ' ')}."
     raise NotFound("There is no such page.")

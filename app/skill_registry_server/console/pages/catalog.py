@@ -14,18 +14,18 @@ PAGE_SIZE = 50
 
 
 @pages.get("")
-async def catalog(visit: PageContext) -> Response:
-    wanted = visit.query.parse(SkillFilter, limit=PAGE_SIZE)
-    found = await list_skills(visit.registry.db, visit.registry.settings, visit.actor, wanted)
-    return await visit.page(
+async def catalog(ctx: PageContext) -> Response:
+    query = ctx.query.parse(SkillFilter, limit=PAGE_SIZE)
+    result = await list_skills(ctx.db, ctx.registry.settings, ctx.actor, query)
+    return await ctx.page(
         "catalog",
-        found=found,
-        health={record.id: health_of(visit.registry.catalog.skills, record) for record in found.items},
-        filters=visit.query.filled("q", "owner", "status", "domain", "tag"),
+        result=result,
+        health={record.id: health_of(ctx.registry.catalog.skills, record) for record in result.items},
+        filters=ctx.query.filled("q", "owner", "status", "domain", "tag"),
         statuses=list(Status),
     )
 
 
 @pages.get("/")
-async def catalog_with_a_slash(visit: PageContext) -> Response:
-    return visit.redirect(url())
+async def catalog_with_a_slash(ctx: PageContext) -> Response:
+    return ctx.redirect(url())

@@ -22,41 +22,39 @@ def _holder(text: str) -> Holder:
     return _HOLDERS[text]
 
 
-def _grant(visit: PageContext) -> Grant:
-    calls = visit.form.get("calls_a_minute").strip()
-    return visit.form.parse(Grant, rate_limit={"calls": calls} if calls else None)
+def _grant(ctx: PageContext) -> Grant:
+    calls = ctx.form.get("calls_a_minute").strip()
+    return ctx.form.parse(Grant, rate_limit={"calls": calls} if calls else None)
 
 
 async def _page(
-    visit: PageContext, holder: str, name: str, add: Grant | None = None, remove: str | None = None
+    ctx: PageContext, holder: str, name: str, add: Grant | None = None, remove: str | None = None
 ) -> Response:
     kind = _holder(holder)
-    return await visit.page(
+    return await ctx.page(
         "access/grants",
         holder=holder,
         name=name,
-        preview=await preview_grants(
-            visit.registry.db, visit.registry.catalog, visit.actor, kind, name, add, remove
-        ),
-        grants=(await grants.get_grants(visit.registry.db, visit.actor, kind, name)).grants,
+        preview=await preview_grants(ctx.db, ctx.registry.catalog, ctx.actor, kind, name, add, remove),
+        grants=(await grants.get_grants(ctx.db, ctx.actor, kind, name)).grants,
         add=add,
         remove=remove,
     )
 
 
-@pages.get(GRANTS, back=_page)
-async def preview(visit: PageContext, holder: str, name: str) -> Response:
-    add = _grant(visit) if "skills" in visit.query else None
-    return await _page(visit, holder, name, add, visit.query.get("remove", None))
+@pages.get(GRANTS, on_error=_page)
+async def preview(ctx: PageContext, holder: str, name: str) -> Response:
+    add = _grant(ctx) if "skills" in ctx.query else None
+    return await _page(ctx, holder, name, add, ctx.query.get("remove", None))
 
 
-@pages.post(GRANTS, back=_page)
-async def save(visit: PageContext, holder: str, name: str) -> Response:
-    asked = (visit.registry.db, visit.actor, _holder(holder), name)
-    if removed := visit.form.get("remove"):
-        await grants.remove_grant(*asked, removed)
+@pages.post(GRANTS, on_error=_page)
+async def save(ctx: PageContext, holder: str, name: str) -> Response:
+    target = (ctx.db, ctx.actor, _holder(holder), name)
+    if removed := ctx.form.get("remove"):
+        await grants.remove_grant(*target, removed)
     else:
-        await grants.add_grant(*asked, _grant(visit))
-    return await visit.applied(
+        await grants.add_grant(*target, _grant(ctx))
+    return await ctx.applied(
         url("grants", holder, name), f"The grant is {'removed' if removed else 'added'}."
     )

@@ -15,26 +15,24 @@ pages = Pages("insight")
 
 
 @pages.get("/proposals")
-async def proposals(visit: PageContext) -> Response:
-    registry, actor = visit.registry, visit.actor
-    return await visit.page(
+async def proposals(ctx: PageContext) -> Response:
+    registry, actor = ctx.registry, ctx.actor
+    return await ctx.page(
         "insight/proposals",
-        found=await list_proposals(registry.db, registry.catalog, actor, visit.query.parse(Paging, limit=20)),
+        result=await list_proposals(registry.db, registry.catalog, actor, ctx.query.parse(Paging, limit=20)),
         missing=(await missing_skills(registry.search, actor, MissingQuery())).items,
     )
 
 
-@pages.post("/proposals", back=proposals)
-async def mine_now(visit: PageContext) -> Response:
-    mined = await mine(visit.registry, visit.actor, MineRequest())
-    said = f"{count(mined.traces, 'successful trace')} gave {count(len(mined.proposals), 'proposal')}."
-    passed_over = "".join(
-        f" Passed over {', '.join(each.steps)}: {each.reason}" for each in mined.passed_over
-    )
-    return visit.done(url("proposals"), said + passed_over, "good" if mined.proposals else "info")
+@pages.post("/proposals", on_error=proposals)
+async def mine_now(ctx: PageContext) -> Response:
+    mined = await mine(ctx.registry, ctx.actor, MineRequest())
+    message = f"{count(mined.traces, 'successful trace')} gave {count(len(mined.proposals), 'proposal')}."
+    passed_over = "".join(f" Skipped {', '.join(each.steps)}: {each.reason}" for each in mined.passed_over)
+    return ctx.done(url("proposals"), message + passed_over, "good" if mined.proposals else "info")
 
 
 @pages.get("/dormant")
-async def dormant(visit: PageContext) -> Response:
-    found = await idle_skills(visit.registry.db, visit.actor, visit.query.parse(Paging))
-    return await visit.page("insight/dormant", found=found)
+async def dormant(ctx: PageContext) -> Response:
+    result = await idle_skills(ctx.db, ctx.actor, ctx.query.parse(Paging))
+    return await ctx.page("insight/dormant", result=result)

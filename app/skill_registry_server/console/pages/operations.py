@@ -1,4 +1,4 @@
-"""What whoever is on call looks at first, and the calls that wait for approval."""
+"""The on-call overview, and the calls that wait for approval."""
 
 from contextlib import suppress
 
@@ -24,22 +24,22 @@ RECENT_RELEASES = 8
 
 
 @pages.get("/operations")
-async def operations(visit: PageContext) -> Response:
-    registry, actor = visit.registry, visit.actor
+async def operations(ctx: PageContext) -> Response:
+    registry, actor = ctx.registry, ctx.actor
     if not actor.has(Role.OPS, Role.AUTHOR) and actor.has(Role.APPROVER):
-        return visit.redirect(url("approvals"))
+        return ctx.redirect(url("approvals"))
     breakers = list_breakers(registry.catalog, registry.clock, actor).items
     skills = registry.catalog.skills
     mine = [each for each in skills.live() if actor.has(Role.OPS) or actor.owns(each.skill.owner)]
     canaries = [release for release in mine if release.canary]
     reports = []
     for release in canaries[:MAX_CANARIES]:
-        # It may end while the page is made.
+        # The canary may end while the page is built.
         with suppress(Conflict):
             reports.append(
                 await canary_report(registry.db, registry.follower, actor, release.skill.id, release.version)
             )
-    return await visit.page(
+    return await ctx.page(
         "operations/overview",
         breakers=breakers,
         stopped=[
@@ -52,45 +52,30 @@ async def operations(visit: PageContext) -> Response:
         approvals=await if_allowed(
             waiting_approvals(registry.db, registry.catalog, registry.keys, actor, Paging())
         ),
-        changes=await if_allowed(_recent_changes(visit)),
+        changes=await if_allowed(_recent_changes(ctx)),
     )
 
 
-async def _recent_changes(visit: PageContext) -> list[tuple[Event, Release | None]]:
-    """Each with the version that it is about."""
-    wanted = EventFilter(type="skill", order="newest", limit=RECENT_RELEASES)
-    skills = visit.registry.catalog.skills
-    return [
-        (
-            event,
-            skills[event.subject].release(event.details.get("version", ""))
-            if event.subject in skills
-            else None,
-        )
-        for event in (await list_events(visit.registry.db, visit.actor, wanted)).items
-    ]
+async def _recent_changes(ctx: PageContext) -> list[tuple[Event, Release | None]]:
+    """The latest skill events, each with the version that it is about."""
+    query = EventFilter(type="skill", order="newest", limit=RECENT_RELEASES)
+    skills = ctx.registry.catalog.skills
+    changes = []
+    for event in (await list_events(ctx.db, ctx.actor, query)).items:
+        version = event.details.get("version", "")
+        changes.append((event, skills[event.subject].release(version) if event.subject in skills else None))
+    return changes
 
 
 @pages.get("/approvals")
-async def approvals(visit: PageContext, approval_id: str = "") -> Response:
-    found = await waiting_approvals(
-        visit.registry.db,
-        visit.registry.catalog,
-        visit.registry.keys,
-        visit.actor,
-        visit.query.parse(Paging, limit=20),
-    )
-    return await visit.page("operations/approvals", found=found)
+async def approvals(ctx: PageContext, approval_id: str = "") -> Response:
+    paging = ctx.query.parse(Paging, limit=20)
+    result = await waiting_approvals(ctx.db, ctx.registry.catalog, ctx.registry.keys, ctx.actor, paging)
+    return await ctx.page("operations/approvals", result=result)
 
 
-@pages.post("/approvals/{approval_id}", back=approvals)
-async def decide(visit: PageContext, approval_id: str) -> Response:
-    record = await decide_call(
-        visit.registry.db,
-        visit.registry.catalog,
-        visit.registry.keys,
-        visit.actor,
-        approval_id,
-        visit.form.parse(ApprovalDecision),
-    )
-    return visit.done(url("approvals"), f"The call of {record.skill} by {record.caller} is {record.status}.")
+@pages.post("/approvals/{approval_id}", on_error=approvals)
+async def decide(ctx: PageContext, approval_id: str) -> Response:
+    registry, decision = ctx.registry, ctx.form.parse(ApprovalDecision)
+    record = await decide_call(ctx.db, registry.catalog, registry.keys, ctx.actor, approval_id, decision)
+    return ctx.done(url("approvals"), f"The call of {record.skill} by {record.caller} is {record.status}.")

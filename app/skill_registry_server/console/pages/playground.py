@@ -19,44 +19,42 @@ pages = Pages("insight")
 RESULTS = 8
 
 
-async def _playground(visit: PageContext, found: SearchResults | None = None) -> Response:
-    return await visit.page("insight/playground", found=found)
+async def _playground(ctx: PageContext, result: SearchResults | None = None) -> Response:
+    return await ctx.page("insight/playground", result=result)
 
 
-@pages.get("/playground", back=_playground)
-async def playground(visit: PageContext) -> Response:
-    if not visit.form.filled("query"):
-        return await _playground(visit)
-    registry, actor = visit.registry, visit.actor
-    asked = visit.form.parse(SearchRequest, k=RESULTS, explain=True)
-    if agent := visit.form.get("agent").strip():
-        return await _playground(visit, await run_search_as(registry.search, actor, agent, asked))
-    return await _playground(visit, await search_visible(registry.search, actor, asked))
+@pages.get("/playground", on_error=_playground)
+async def playground(ctx: PageContext) -> Response:
+    if not ctx.form.filled("query"):
+        return await _playground(ctx)
+    registry, actor = ctx.registry, ctx.actor
+    request = ctx.form.parse(SearchRequest, k=RESULTS, explain=True)
+    if agent := ctx.form.get("agent").strip():
+        return await _playground(ctx, await run_search_as(registry.search, actor, agent, request))
+    return await _playground(ctx, await search_visible(registry.search, actor, request))
 
 
-@pages.post("/playground", back=playground)
-async def save_case(visit: PageContext) -> Response:
-    case = visit.form.parse(GoldenCase)
-    added = await add_cases(visit.registry.search, visit.registry.tasks, visit.actor, [case])
-    said = "It is saved as a golden case." if added.added else "That golden case was there already."
-    return visit.done(url("playground", **visit.form.filled("query", "agent")), said)
+@pages.post("/playground", on_error=playground)
+async def save_case(ctx: PageContext) -> Response:
+    case = ctx.form.parse(GoldenCase)
+    added = await add_cases(ctx.registry.search, ctx.registry.tasks, ctx.actor, [case])
+    message = "It is saved as a golden case." if added.added else "That golden case was there already."
+    return ctx.done(url("playground", **ctx.form.filled("query", "agent")), message)
 
 
 @pages.get("/cases")
-async def cases(visit: PageContext, case_id: str = "") -> Response:
-    found = await list_cases(visit.registry.db, visit.actor, visit.query.parse(CaseFilter))
-    return await visit.page("insight/cases", found=found, filters=visit.query.filled("skill", "owner"))
+async def cases(ctx: PageContext, case_id: str = "") -> Response:
+    result = await list_cases(ctx.db, ctx.actor, ctx.query.parse(CaseFilter))
+    return await ctx.page("insight/cases", result=result, filters=ctx.query.filled("skill", "owner"))
 
 
-@pages.post("/cases/{case_id}/delete", back=cases)
-async def remove_case(visit: PageContext, case_id: str) -> Response:
-    await delete_case(visit.registry.db, visit.actor, case_id)
-    return visit.done(url("cases"), "The case is deleted.")
+@pages.post("/cases/{case_id}/delete", on_error=cases)
+async def remove_case(ctx: PageContext, case_id: str) -> Response:
+    await delete_case(ctx.db, ctx.actor, case_id)
+    return ctx.done(url("cases"), "The case is deleted.")
 
 
 @pages.get("/collisions")
-async def collisions(visit: PageContext) -> Response:
-    found = await all_collisions(
-        visit.registry.search, visit.actor, visit.query.parse(CollisionFilter, limit=100)
-    )
-    return await visit.page("insight/collisions", found=found)
+async def collisions(ctx: PageContext) -> Response:
+    result = await all_collisions(ctx.registry.search, ctx.actor, ctx.query.parse(CollisionFilter, limit=100))
+    return await ctx.page("insight/collisions", result=result)

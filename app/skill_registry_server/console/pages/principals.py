@@ -20,27 +20,27 @@ PRINCIPAL = "/principals/{name}"
 
 
 @pages.get("/principals")
-async def listing(visit: PageContext) -> Response:
-    if name := visit.query.get("open").strip():
-        return visit.redirect(url("principals", name))
-    found = await principals.list_principals(visit.registry.db, visit.actor, visit.query.parse(Paging))
-    return await visit.page("access/principals", found=found, roles=list(Role))
+async def listing(ctx: PageContext) -> Response:
+    if name := ctx.query.get("open").strip():
+        return ctx.redirect(url("principals", name))
+    result = await principals.list_principals(ctx.db, ctx.actor, ctx.query.parse(Paging))
+    return await ctx.page("access/principals", result=result, roles=list(Role))
 
 
-@pages.post("/principals", back=listing)
-async def create(visit: PageContext) -> Response:
-    asked = visit.form.parse(NewPrincipal, teams=visit.form.names("teams"), roles=visit.form.all("roles"))
-    created = await principals.create_principal(visit.registry.db, visit.actor, asked)
-    await visit.registry.follower.wait_for_workers()
-    return await visit.page("access/token", name=created.name, token=created.token)
+@pages.post("/principals", on_error=listing)
+async def create(ctx: PageContext) -> Response:
+    request = ctx.form.parse(NewPrincipal, teams=ctx.form.names("teams"), roles=ctx.form.all("roles"))
+    created = await principals.create_principal(ctx.db, ctx.actor, request)
+    await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=created.name, token=created.token)
 
 
 @pages.get(PRINCIPAL)
-async def principal(visit: PageContext, name: str, token_id: str = "") -> Response:
-    registry, actor = visit.registry, visit.actor
+async def principal(ctx: PageContext, name: str, token_id: str = "") -> Response:
+    registry, actor = ctx.registry, ctx.actor
     record = await principals.get_principal(registry.db, actor, name)
     is_current = record.revoked_at is None
-    return await visit.page(
+    return await ctx.page(
         "access/principal",
         record=record,
         roles=list(Role),
@@ -53,57 +53,51 @@ async def principal(visit: PageContext, name: str, token_id: str = "") -> Respon
     )
 
 
-@pages.post(PRINCIPAL, back=principal)
-async def update(visit: PageContext, name: str) -> Response:
-    form = visit.form
+@pages.post(PRINCIPAL, on_error=principal)
+async def update(ctx: PageContext, name: str) -> Response:
+    form = ctx.form
     membership = {"teams": form.names("teams"), "roles": form.all("roles")} if "teams" in form else {}
-    attributes = form.mapping("attributes", visit.registry.settings.max_depth) or {}
-    asked = form.parse(PrincipalUpdate, attributes=attributes, **membership)
-    await principals.update_principal(visit.registry.db, visit.actor, name, asked)
-    return await visit.applied(url("principals", name), "It is saved.")
+    attributes = form.mapping("attributes", ctx.registry.settings.max_depth) or {}
+    request = form.parse(PrincipalUpdate, attributes=attributes, **membership)
+    await principals.update_principal(ctx.db, ctx.actor, name, request)
+    return await ctx.applied(url("principals", name), "The changes are saved.")
 
 
-@pages.post(PRINCIPAL + "/revoke", back=principal)
-async def revoke(visit: PageContext, name: str) -> Response:
-    await principals.revoke_principal(visit.registry.db, visit.actor, name)
-    return await visit.applied(url("principals"), f"{name} is revoked. Its tokens and sessions have ended.")
+@pages.post(PRINCIPAL + "/revoke", on_error=principal)
+async def revoke(ctx: PageContext, name: str) -> Response:
+    await principals.revoke_principal(ctx.db, ctx.actor, name)
+    return await ctx.applied(url("principals"), f"{name} is revoked. Its tokens and sessions have ended.")
 
 
-@pages.post(PRINCIPAL + "/tokens", back=principal)
-async def issue_token(visit: PageContext, name: str) -> Response:
-    issued = await tokens.issue_token(visit.registry.db, visit.actor, name, visit.form.parse(NewToken))
-    await visit.registry.follower.wait_for_workers()
-    return await visit.page("access/token", name=name, token=issued.token)
+@pages.post(PRINCIPAL + "/tokens", on_error=principal)
+async def issue_token(ctx: PageContext, name: str) -> Response:
+    issued = await tokens.issue_token(ctx.db, ctx.actor, name, ctx.form.parse(NewToken))
+    await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=name, token=issued.token)
 
 
-@pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", back=principal)
-async def rotate_token(visit: PageContext, name: str, token_id: str) -> Response:
+@pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", on_error=principal)
+async def rotate_token(ctx: PageContext, name: str, token_id: str) -> Response:
     # A session may have begun with a link, so it does not show that its holder has the token.
-    actor = replace(visit.actor, token_hash=None)
-    issued = await tokens.rotate_token(
-        visit.registry.db, actor, name, token_id, visit.form.parse(RotateTokenRequest)
-    )
-    await visit.registry.follower.wait_for_workers()
-    return await visit.page("access/token", name=name, token=issued.token)
+    actor = replace(ctx.actor, token_hash=None)
+    issued = await tokens.rotate_token(ctx.db, actor, name, token_id, ctx.form.parse(RotateTokenRequest))
+    await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=name, token=issued.token)
 
 
-@pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", back=principal)
-async def revoke_token(visit: PageContext, name: str, token_id: str) -> Response:
-    await tokens.revoke_token(visit.registry.db, visit.actor, name, token_id)
-    return await visit.applied(url("principals", name), "The token is revoked.")
+@pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", on_error=principal)
+async def revoke_token(ctx: PageContext, name: str, token_id: str) -> Response:
+    await tokens.revoke_token(ctx.db, ctx.actor, name, token_id)
+    return await ctx.applied(url("principals", name), "The token is revoked.")
 
 
-@pages.post(PRINCIPAL + "/identities", back=principal)
-async def link_identity(visit: PageContext, name: str) -> Response:
-    await identities.link_identity(
-        visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
-    )
-    return await visit.applied(url("principals", name), f"That identity now signs in as {name}.")
+@pages.post(PRINCIPAL + "/identities", on_error=principal)
+async def link_identity(ctx: PageContext, name: str) -> Response:
+    await identities.link_identity(ctx.db, ctx.registry.settings, ctx.actor, name, ctx.form.parse(Identity))
+    return await ctx.applied(url("principals", name), f"That identity now signs in as {name}.")
 
 
-@pages.post(PRINCIPAL + "/identities/unlink", back=principal)
-async def unlink_identity(visit: PageContext, name: str) -> Response:
-    await identities.unlink_identity(
-        visit.registry.db, visit.registry.settings, visit.actor, name, visit.form.parse(Identity)
-    )
-    return await visit.applied(url("principals", name), "The identity is unlinked.")
+@pages.post(PRINCIPAL + "/identities/unlink", on_error=principal)
+async def unlink_identity(ctx: PageContext, name: str) -> Response:
+    await identities.unlink_identity(ctx.db, ctx.registry.settings, ctx.actor, name, ctx.form.parse(Identity))
+    return await ctx.applied(url("principals", name), "The identity is unlinked.")

@@ -6,9 +6,9 @@ from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.forms import invalid
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
-from skill_registry_server.console.views.differences import word_diff
 from skill_registry_server.console.views.model_text import model_text
 from skill_registry_server.console.views.schemas import schema_rows
+from skill_registry_server.console.views.word_diff import word_diff
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import Status
@@ -29,90 +29,88 @@ PAGE_SIZE = 50
 
 
 @pages.get("/review")
-async def queue(visit: PageContext) -> Response:
-    registry, actor = visit.registry, visit.actor
+async def queue(ctx: PageContext) -> Response:
+    registry, actor = ctx.registry, ctx.actor
     waiting = await if_allowed(
-        review_queue(registry.db, registry.settings, actor, visit.query.parse(Paging, limit=PAGE_SIZE))
+        review_queue(registry.db, registry.settings, actor, ctx.query.parse(Paging, limit=PAGE_SIZE))
     )
     listed = {(record.id, record.version) for record in waiting.items} if waiting else set()
     others = {}
     for status in (Status.APPROVED, Status.IN_REVIEW, Status.REJECTED, Status.DRAFT):
-        found = await list_skills(
+        result = await list_skills(
             registry.db, registry.settings, actor, SkillFilter(status=status, limit=PAGE_SIZE)
         )
         versions = [
-            (skill, each) for skill in found.items for each in skill.versions if each.status == status
+            (skill, each) for skill in result.items for each in skill.versions if each.status == status
         ]
         rows = [(skill, each) for skill, each in versions if (skill.id, each.version) not in listed]
-        others[status] = (rows, found.next_cursor is not None)
-    return await visit.page("review/queue", waiting=waiting, others=others)
+        others[status] = (rows, result.next_cursor is not None)
+    return await ctx.page("review/queue", waiting=waiting, others=others)
 
 
 @pages.get(VERSION)
-async def sheet(visit: PageContext, id: str, version: str) -> Response:
-    registry, asked = visit.registry, (visit.actor, id, version)
-    found = await review_sheet(registry.db, registry.settings, registry.catalog, *asked)
-    manifest = load_manifest(found.record.manifest, id, found.record.version)
-    return await visit.page(
+async def sheet(ctx: PageContext, id: str, version: str) -> Response:
+    registry, target = ctx.registry, (ctx.actor, id, version)
+    result = await review_sheet(registry.db, registry.settings, registry.catalog, *target)
+    manifest = load_manifest(result.record.manifest, id, result.record.version)
+    return await ctx.page(
         "review/sheet",
-        sheet=found,
-        record=found.record,
+        sheet=result,
+        record=result.record,
         manifest=manifest,
-        seen=model_text(manifest, found.record),
+        model_view=model_text(manifest, result.record),
         parameters=schema_rows(manifest.parameters),
-        files=await diff_files(registry.db, *asked),
-        collisions=await version_collisions(registry.search, *asked),
-        gate=await gate_report(registry.search, *asked),
+        files=await diff_files(registry.db, *target),
+        collisions=await version_collisions(registry.search, *target),
+        gate=await gate_report(registry.search, *target),
         word_diff=word_diff,
     )
 
 
-@pages.post(VERSION + "/decide", back=sheet)
-async def decide(visit: PageContext, id: str, version: str) -> Response:
-    asked = visit.form.parse(ReviewRequest)
-    record = await review(visit.registry, visit.actor, id, version, asked)
-    said = "You approved it." if asked.decision == "approve" else "You rejected it."
+@pages.post(VERSION + "/decide", on_error=sheet)
+async def decide(ctx: PageContext, id: str, version: str) -> Response:
+    request = ctx.form.parse(ReviewRequest)
+    record = await review(ctx.registry, ctx.actor, id, version, request)
+    message = "You approved it." if request.decision == "approve" else "You rejected it."
     if record.status == Status.PUBLISHED:
-        said += " It is published, as its author asked."
+        message += " It is published, as its author asked."
     elif record.status == Status.APPROVED and record.publish_for:
-        return visit.done(url("review", id, version), f"{said} {record.findings[0].message}", "warn")
-    return await visit.applied(url("review", id, version), said, wait=record.affects_catalog)
+        return ctx.done(url("review", id, version), f"{message} {record.findings[0].message}", "warn")
+    return await ctx.applied(url("review", id, version), message, wait=record.affects_catalog)
 
 
-@pages.post(VERSION + "/comments", back=sheet)
-async def add_comment(visit: PageContext, id: str, version: str) -> Response:
-    await comment(visit.registry.db, visit.actor, id, version, visit.form.parse(NewComment))
-    return visit.done(url("review", id, version) + "#comments", "Your comment is added.")
+@pages.post(VERSION + "/comments", on_error=sheet)
+async def add_comment(ctx: PageContext, id: str, version: str) -> Response:
+    await comment(ctx.db, ctx.actor, id, version, ctx.form.parse(NewComment))
+    return ctx.done(url("review", id, version) + "#comments", "Your comment is added.")
 
 
-@pages.post(VERSION + "/override", back=sheet)
-async def override(visit: PageContext, id: str, version: str) -> Response:
-    await override_gate(
-        visit.registry.search, visit.actor, id, version, visit.form.parse(OverrideGateRequest)
-    )
-    return visit.done(url("review", id, version), "These regressions no longer block it.")
+@pages.post(VERSION + "/override", on_error=sheet)
+async def override(ctx: PageContext, id: str, version: str) -> Response:
+    await override_gate(ctx.registry.search, ctx.actor, id, version, ctx.form.parse(OverrideGateRequest))
+    return ctx.done(url("review", id, version), "These regressions no longer block it.")
 
 
-@pages.post(VERSION + "/publish", back=sheet)
-async def publish_it(visit: PageContext, id: str, version: str) -> Response:
-    asked = visit.form.parse(PublishRequest, canary_agents=visit.form.names("canary_agents"))
-    if "canary" in visit.form and not asked.is_canary:
+@pages.post(VERSION + "/publish", on_error=sheet)
+async def publish_version(ctx: PageContext, id: str, version: str) -> Response:
+    request = ctx.form.parse(PublishRequest, canary_agents=ctx.form.names("canary_agents"))
+    if "canary" in ctx.form and not request.is_canary:
         raise invalid([FieldError("/canary_percent", "give a share of agents, or name some")])
-    record = await publish(visit.registry, visit.actor, id, version, asked)
+    record = await publish(ctx.registry, ctx.actor, id, version, request)
     if record.canary:
-        return await visit.applied(
+        return await ctx.applied(
             url("operations") + "#canaries", f"{record.id} {record.version} is live as a canary."
         )
-    return await visit.applied(url("skills", id), f"{record.id} {record.version} is published.")
+    return await ctx.applied(url("skills", id), f"{record.id} {record.version} is published.")
 
 
-@pages.post(VERSION + "/submit", back=sheet)
-async def send_to_review(visit: PageContext, id: str, version: str) -> Response:
-    record = await submit(visit.registry, visit.actor, id, version, SubmitRequest())
-    return await visit.applied(url("review", id, version), "It is submitted.", wait=record.affects_catalog)
+@pages.post(VERSION + "/submit", on_error=sheet)
+async def send_to_review(ctx: PageContext, id: str, version: str) -> Response:
+    record = await submit(ctx.registry, ctx.actor, id, version, SubmitRequest())
+    return await ctx.applied(url("review", id, version), "It is submitted.", wait=record.affects_catalog)
 
 
-@pages.post(VERSION + "/withdraw", back=sheet)
-async def withdraw_it(visit: PageContext, id: str, version: str) -> Response:
-    await withdraw(visit.registry.db, visit.registry.settings, visit.actor, id, version)
-    return visit.done(url("review", id, version), "It is a draft again.")
+@pages.post(VERSION + "/withdraw", on_error=sheet)
+async def withdraw_version(ctx: PageContext, id: str, version: str) -> Response:
+    await withdraw(ctx.db, ctx.registry.settings, ctx.actor, id, version)
+    return ctx.done(url("review", id, version), "It is a draft again.")

@@ -18,74 +18,74 @@ _FLOW_SECONDS = 600
 _is_console_page = re.compile(r"/console(/[!-~]{0,1500})?(\?[!-~]{0,1500})?").fullmatch
 
 
-def _destination(wanted: str) -> str:
-    return wanted if _is_console_page(wanted) and not re.search(r"\\|(\.|%2e){2}", wanted, re.I) else url()
+def _destination(target: str) -> str:
+    return target if _is_console_page(target) and not re.search(r"\\|(\.|%2e){2}", target, re.I) else url()
 
 
-async def _enter(visit: PageContext, holder: Principal, wanted: str = "") -> Response:
-    """The cookie always gets a new secret, so one that was planted before sign-in is worth nothing."""
-    registry = visit.registry
+async def _start_session(ctx: PageContext, holder: Principal, target: str = "") -> Response:
+    """Start a session and redirect. The cookie always gets a new secret, to prevent session fixation."""
+    registry = ctx.registry
     registry.require_fresh()
     principal = registry.catalog.directory.current(holder)
     principal.require(*PEOPLE)
-    await sessions.end_session(registry.db, visit.cookies.get(SESSION) or "")
+    await sessions.end_session(registry.db, ctx.cookies.get(SESSION) or "")
     secret = await sessions.start_session(registry.db, principal)
-    visit.cookies.set(SESSION, secret, int(sessions.SESSION_LIFETIME.total_seconds()))
-    return visit.redirect(_destination(wanted))
+    ctx.cookies.set(SESSION, secret, int(sessions.SESSION_LIFETIME.total_seconds()))
+    return ctx.redirect(_destination(target))
 
 
 @pages.get("/sign-in")
-async def sign_in(visit: PageContext, secret: str = "") -> Response:
-    return await visit.page("sign_in", has_provider=bool(visit.registry.settings.oidc_issuer), link=None)
+async def sign_in(ctx: PageContext, secret: str = "") -> Response:
+    return await ctx.page("sign_in", has_provider=bool(ctx.registry.settings.oidc_issuer), link=None)
 
 
-@pages.post("/sign-in", back=sign_in)
-async def with_token(visit: PageContext) -> Response:
-    principal = visit.registry.catalog.directory.authenticate(visit.form.get("token").strip())
-    return await _enter(visit, principal, visit.form.get("next"))
+@pages.post("/sign-in", on_error=sign_in)
+async def with_token(ctx: PageContext) -> Response:
+    principal = ctx.registry.catalog.directory.authenticate(ctx.form.get("token").strip())
+    return await _start_session(ctx, principal, ctx.form.get("next"))
 
 
-@pages.post("/sign-in/link/{secret}", back=sign_in)
-async def with_link(visit: PageContext, secret: str) -> Response:
-    return await _enter(visit, await sessions.use_link(visit.registry.db, secret))
+@pages.post("/sign-in/link/{secret}", on_error=sign_in)
+async def with_link(ctx: PageContext, secret: str) -> Response:
+    return await _start_session(ctx, await sessions.use_link(ctx.db, secret))
 
 
-@pages.get("/sign-in/link/{secret}", back=sign_in)
-async def open_link(visit: PageContext, secret: str) -> Response:
+@pages.get("/sign-in/link/{secret}", on_error=sign_in)
+async def open_link(ctx: PageContext, secret: str) -> Response:
     # Another site could otherwise sign a visitor in as someone else, unnoticed.
-    if visit.is_from_elsewhere or visit.request.method == "HEAD":
-        return await visit.page("sign_in", has_provider=False, link=secret)
-    return await with_link(visit, secret)
+    if ctx.is_cross_site or ctx.request.method == "HEAD":
+        return await ctx.page("sign_in", has_provider=False, link=secret)
+    return await with_link(ctx, secret)
 
 
-@pages.get("/sign-in/company", back=sign_in)
-async def leave_for_provider(visit: PageContext) -> Response:
-    if not visit.registry.settings.oidc_issuer:
+@pages.get("/sign-in/company", on_error=sign_in)
+async def redirect_to_provider(ctx: PageContext) -> Response:
+    if not ctx.registry.settings.oidc_issuer:
         raise NotFound("Company sign-in is not set up.")
     from skill_registry_server.access.oidc.provider import AuthorizationFlow
 
-    callback = site_url(visit.request) + url("sign-in", "callback")
+    callback = site_url(ctx.request) + url("sign-in", "callback")
     flow = AuthorizationFlow(sessions.new_secret(), sessions.new_secret(), sessions.new_secret(), callback)
-    visit.cookies.seal(FLOW, [flow, _destination(visit.query.get("next"))], _FLOW_SECONDS)
-    return visit.redirect(await visit.registry.sso.provider.authorization_url(flow))
+    ctx.cookies.set_sealed(FLOW, [flow, _destination(ctx.query.get("next"))], _FLOW_SECONDS)
+    return ctx.redirect(await ctx.registry.sso.provider.authorization_url(flow))
 
 
-@pages.get("/sign-in/callback", back=sign_in)
-async def return_from_provider(visit: PageContext) -> Response:
+@pages.get("/sign-in/callback", on_error=sign_in)
+async def return_from_provider(ctx: PageContext) -> Response:
     from skill_registry_server.access.oidc.provider import AuthorizationFlow
 
-    kept = visit.cookies.take(FLOW)
-    if not kept or (flow := AuthorizationFlow(*kept[0])).state != visit.query.get("state"):
+    saved = ctx.cookies.pop_sealed(FLOW)
+    if not saved or (flow := AuthorizationFlow(*saved[0])).state != ctx.query.get("state"):
         raise Unauthenticated("That sign-in was not started in this browser, or took too long. Start again.")
-    if error := visit.query.get("error"):
-        raise Unauthenticated(f"The provider refused: {visit.query.get('error_description', error)[:300]}")
-    company = visit.registry.sso
-    claims = await company.provider.redeem(flow, visit.query.get("code"))
-    return await _enter(visit, await company.principal_for(claims), kept[1])
+    if error := ctx.query.get("error"):
+        raise Unauthenticated(f"The provider refused: {ctx.query.get('error_description', error)[:300]}")
+    sso = ctx.registry.sso
+    claims = await sso.provider.redeem(flow, ctx.query.get("code"))
+    return await _start_session(ctx, await sso.principal_for(claims), saved[1])
 
 
 @pages.post("/sign-out")
-async def sign_out(visit: PageContext) -> Response:
-    await sessions.end_session(visit.registry.db, visit.cookies.get(SESSION) or "")
-    visit.cookies.remove(SESSION)
-    return visit.done(url("sign-in"), "You have signed out.")
+async def sign_out(ctx: PageContext) -> Response:
+    await sessions.end_session(ctx.db, ctx.cookies.get(SESSION) or "")
+    ctx.cookies.remove(SESSION)
+    return ctx.done(url("sign-in"), "You have signed out.")

@@ -35,49 +35,49 @@ VERSION = "/skills/{id}/versions/{version}"
 @pages.get("/skills/{id}")
 @pages.get(VERSION)
 async def skill(
-    visit: PageContext, id: str, version: str | None = None, answer: InvokeResponse | None = None
+    ctx: PageContext, id: str, version: str | None = None, response: InvokeResponse | None = None
 ) -> Response:
-    registry, actor = visit.registry, visit.actor
-    whole = await browse.get_skill(registry.db, registry.settings, actor, id)
-    record = await browse.get_version(registry.db, registry.settings, actor, id, version or whole.version)
+    registry, actor = ctx.registry, ctx.actor
+    detail = await browse.get_skill(registry.db, registry.settings, actor, id)
+    record = await browse.get_version(registry.db, registry.settings, actor, id, version or detail.version)
     manifest = load_manifest(record.manifest, id, record.version)
     released = await history(registry.db, actor, id, Paging(limit=500))
-    window, now = window_named(visit.query.get("window")), registry.clock.now()
+    window, now = window_named(ctx.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry.db, registry.flush_records, actor, id, window.query(now)))
-    return await visit.page(
+    return await ctx.page(
         "skill/page",
         stats=stats,
         plots=traffic_plots(stats.periods, window, now) if stats else None,
         window=window,
         windows=WINDOWS,
-        skill=whole,
+        skill=detail,
         record=record,
         manifest=manifest,
         is_live=record.status in LIVE,
         health=health_of(registry.catalog.skills, record),
-        seen=model_text(manifest, record),
+        model_view=model_text(manifest, record),
         parameters=schema_rows(manifest.parameters),
         output=schema_rows(manifest.output),
         released={entry.version: entry for entry in released.items},
         files=(await files.list_files(registry.db, actor, id, record.version)).items,
         dependents=await list_dependents(registry.db, registry.catalog.skills, actor, id),
         users=await if_allowed(who_may_call(registry.db, registry.catalog, actor, id)),
-        is_granted=_is_granted(visit, id, record.version),
+        is_granted=_is_granted(ctx, id, record.version),
         fields=form_fields(manifest.parameters),
         call_key=new_secret(),
-        answer=answer,
+        response=response,
     )
 
 
-def _is_granted(visit: PageContext, id: str, version: str) -> bool:
-    """In some context: the form can supply one."""
-    catalog = visit.registry.catalog
-    return isinstance(decide(catalog.skills, visit.actor, skill_key(id), version, None), Access)
+def _is_granted(ctx: PageContext, id: str, version: str) -> bool:
+    """Whether the actor may call this version in some context, which the form can supply."""
+    catalog = ctx.registry.catalog
+    return isinstance(decide(catalog.skills, ctx.actor, skill_key(id), version, None), Access)
 
 
-@pages.post(VERSION + "/try", back=skill)
-async def try_it(visit: PageContext, id: str, version: str) -> Response:
-    registry, actor, form = visit.registry, visit.actor, visit.form
+@pages.post(VERSION + "/try", on_error=skill)
+async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
+    registry, actor, form = ctx.registry, ctx.actor, ctx.form
     record = await browse.get_version(registry.db, registry.settings, actor, id, version)
     max_depth = registry.settings.max_depth
     fields = form_fields(record.manifest.get("parameters"))
@@ -88,23 +88,23 @@ async def try_it(visit: PageContext, id: str, version: str) -> Response:
     if record.status == Status.APPROVED:
         trial = TrialRequest(arguments=arguments, context=context)
         db, settings, skills = registry.db, registry.settings, registry.catalog.skills
-        answer = await try_version(db, settings, skills, registry.invoker, actor, id, version, trial, key)
+        response = await try_version(db, settings, skills, registry.invoker, actor, id, version, trial, key)
     else:
         call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
-        answer = await registry.invoker.invoke(call)
-    if answer.code == "invalid_arguments":
-        errors = [replace(error, pointer=f"/arguments{error.pointer}") for error in answer.errors]
-        visit.refusal = Invalid(answer.message, errors=errors)
-    return await skill(visit, id, version, answer)
+        response = await registry.invoker.invoke(call)
+    if response.code == "invalid_arguments":
+        errors = [replace(error, pointer=f"/arguments{error.pointer}") for error in response.errors]
+        ctx.error = Invalid(response.message, errors=errors)
+    return await skill(ctx, id, version, response)
 
 
 @pages.get(VERSION + "/file")
-async def file(visit: PageContext, id: str, version: str) -> Response:
-    path = visit.query.get("path")
-    content = await files.read_file(visit.registry.db, visit.actor, id, version, path)
-    if "download" in visit.query:
+async def file(ctx: PageContext, id: str, version: str) -> Response:
+    path = ctx.query.get("path")
+    content = await files.read_file(ctx.db, ctx.actor, id, version, path)
+    if "download" in ctx.query:
         disposition = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
         return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
-    return await visit.page(
+    return await ctx.page(
         "skill/file", id=id, version=version, path=path, text=as_text(content), size=len(content)
     )

@@ -14,7 +14,7 @@ MAX_DRAWN = 200
 
 
 @pages.get("/map")
-async def drawn_map(visit: PageContext) -> Response:
-    found = await skill_map(visit.registry.catalog.skills, visit.actor, visit.query.parse(MapFilter))
-    drawing = await asyncio.to_thread(draw, found.skills)
-    return await visit.page("insight/map", found=found, drawing=drawing, box=(WIDTH, HEIGHT), most=MAX_DRAWN)
+async def drawn_map(ctx: PageContext) -> Response:
+    result = await skill_map(ctx.registry.catalog.skills, ctx.actor, ctx.query.parse(MapFilter))
+    drawing = await asyncio.to_thread(draw, result.skills)
+    return await ctx.page("insight/map", result=result, drawing=drawing, box=(WIDTH, HEIGHT), most=MAX_DRAWN)

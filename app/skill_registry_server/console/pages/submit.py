@@ -10,7 +10,7 @@ from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.forms import invalid
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
-from skill_registry_server.console.views.source_lines import lines_at_fault
+from skill_registry_server.console.views.source_lines import annotate_lines
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.lifecycle.records import VersionRecord
@@ -20,9 +20,9 @@ from skill_registry_server.lifecycle.registration.upload import UploadOptions, m
 pages = Pages("review")
 
 
-def _sent(visit: PageContext) -> tuple[str, bytes]:
-    """A file that was chosen comes before what is in the box."""
-    return visit.form.files.get("file") or ("", visit.form.get("manifest").encode())
+def _submitted(ctx: PageContext) -> tuple[str, bytes]:
+    """The uploaded file's name and content, or else the pasted manifest."""
+    return ctx.form.files.get("file") or ("", ctx.form.get("manifest").encode())
 
 
 def _is_bundle(name: str, content: bytes) -> bool:
@@ -30,40 +30,38 @@ def _is_bundle(name: str, content: bytes) -> bool:
 
 
 @pages.get("/submit")
-async def submission(visit: PageContext, checked: VersionRecord | None = None) -> Response:
-    visit.actor.require(Role.AUTHOR)
-    name, content = _sent(visit)
-    fits = not _is_bundle(name, content) and len(content) <= visit.registry.settings.max_body_bytes
+async def submission(ctx: PageContext, checked: VersionRecord | None = None) -> Response:
+    ctx.actor.require(Role.AUTHOR)
+    name, content = _submitted(ctx)
+    fits = not _is_bundle(name, content) and len(content) <= ctx.registry.settings.max_body_bytes
     source = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n") if fits else ""
-    lines, unplaced = await asyncio.to_thread(
-        lines_at_fault, source, visit.refusal.errors if visit.refusal else []
-    )
-    return await visit.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
+    lines, unplaced = await asyncio.to_thread(annotate_lines, source, ctx.error.errors if ctx.error else [])
+    return await ctx.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
 
 
-@pages.post("/submit", back=submission, limit=max_archive_bytes)
-async def submit(visit: PageContext) -> Response:
-    visit.actor.require(Role.AUTHOR)
-    options = visit.form.parse(UploadOptions)
-    record, stored = await _register(visit, *_sent(visit), options)
+@pages.post("/submit", on_error=submission, limit=max_archive_bytes)
+async def submit(ctx: PageContext) -> Response:
+    ctx.actor.require(Role.AUTHOR)
+    options = ctx.form.parse(UploadOptions)
+    record, stored = await _register(ctx, *_submitted(ctx), options)
     if options.dry_run:
-        return await submission(visit, record)
-    said = "is stored" if stored else "was there already, with the same content"
-    return await visit.applied(
+        return await submission(ctx, record)
+    outcome = "is stored" if stored else "was there already, with the same content"
+    return await ctx.applied(
         url("review", record.id, record.version),
-        f"{record.id} {record.version} {said}.",
+        f"{record.id} {record.version} {outcome}.",
         wait=record.affects_catalog,
     )
 
 
-async def _register(visit: PageContext, name: str, content: bytes, options: UploadOptions) -> RegisterResult:
-    registry, settings = visit.registry, visit.registry.settings
+async def _register(ctx: PageContext, name: str, content: bytes, options: UploadOptions) -> RegisterResult:
+    registry, settings = ctx.registry, ctx.registry.settings
     if _is_bundle(name, content):
         archive = content if is_archive(content) else await asyncio.to_thread(pack, {"SKILL.md": content})
-        return await upload(registry, visit.actor, archive, options)
+        return await upload(registry, ctx.actor, archive, options)
     if not content.strip():
         raise invalid([FieldError("/manifest", "paste one, or choose a file")])
     if len(content) > settings.max_body_bytes:
         raise TooLarge(f"A manifest may have {settings.max_body_bytes} bytes.")
     document = await asyncio.to_thread(load_document, content, settings.max_depth)
-    return await register(registry, visit.actor, document, options)
+    return await register(registry, ctx.actor, document, options)

@@ -19,39 +19,31 @@ class SecretName(Model):
 
 
 @pages.get("/teams")
-async def team_list(visit: PageContext) -> Response:
-    return await visit.page(
-        "access/teams", teams=(await teams.list_teams(visit.registry.db, visit.actor)).items
-    )
+async def team_list(ctx: PageContext) -> Response:
+    return await ctx.page("access/teams", teams=(await teams.list_teams(ctx.db, ctx.actor)).items)
 
 
 @pages.get("/secrets")
-async def secret_list(visit: PageContext) -> Response:
-    return await visit.page(
-        "access/secrets", secrets=(await secrets.list_secrets(visit.registry.db, visit.actor)).items
-    )
+async def secret_list(ctx: PageContext) -> Response:
+    return await ctx.page("access/secrets", secrets=(await secrets.list_secrets(ctx.db, ctx.actor)).items)
 
 
-@pages.post("/secrets", back=secret_list)
-async def store_secret(visit: PageContext) -> Response:
-    registry, named = visit.registry, visit.form.parse(SecretName)
-    asked = visit.form.parse(secrets.NewSecret, hosts=visit.form.names("hosts") or None)
-    await secrets.put_secret(registry.db, registry.keys, visit.actor, named.team, named.name, asked)
-    return await visit.applied(url("secrets"), f"{named.name} is stored.")
+@pages.post("/secrets", on_error=secret_list)
+async def store_secret(ctx: PageContext) -> Response:
+    registry, secret = ctx.registry, ctx.form.parse(SecretName)
+    request = ctx.form.parse(secrets.NewSecret, hosts=ctx.form.names("hosts") or None)
+    await secrets.put_secret(registry.db, registry.keys, ctx.actor, secret.team, secret.name, request)
+    return await ctx.applied(url("secrets"), f"{secret.name} is stored.")
 
 
-@pages.post("/secrets/delete", back=secret_list)
-async def delete_secret(visit: PageContext) -> Response:
-    named = visit.form.parse(SecretName)
-    await secrets.delete_secret(visit.registry.db, visit.actor, named.team, named.name)
-    return await visit.applied(url("secrets"), f"{named.name} is deleted.")
+@pages.post("/secrets/delete", on_error=secret_list)
+async def delete_secret(ctx: PageContext) -> Response:
+    secret = ctx.form.parse(SecretName)
+    await secrets.delete_secret(ctx.db, ctx.actor, secret.team, secret.name)
+    return await ctx.applied(url("secrets"), f"{secret.name} is deleted.")
 
 
 @pages.get("/audit")
-async def audit_log(visit: PageContext) -> Response:
-    found = await list_events(
-        visit.registry.db, visit.actor, visit.query.parse(EventFilter, order="newest", limit=50)
-    )
-    return await visit.page(
-        "access/audit", found=found, filters=visit.query.filled("type", "subject", "actor")
-    )
+async def audit_log(ctx: PageContext) -> Response:
+    result = await list_events(ctx.db, ctx.actor, ctx.query.parse(EventFilter, order="newest", limit=50))
+    return await ctx.page("access/audit", result=result, filters=ctx.query.filled("type", "subject", "actor"))

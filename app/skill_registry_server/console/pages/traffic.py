@@ -19,56 +19,51 @@ pages = Pages("insight")
 
 
 @pages.get("/statistics")
-async def statistics(visit: PageContext) -> Response:
-    db, flush = visit.registry.db, visit.registry.flush_records
-    window = window_named(visit.query.get("window", "week"))
-    since = window.starts(visit.registry.clock.now())[0]
-    if "csv" in visit.query:
-        text = await all_skills_csv(db, flush, visit.actor, Period(since=since))
+async def statistics(ctx: PageContext) -> Response:
+    db, flush = ctx.db, ctx.registry.flush_records
+    window = window_named(ctx.query.get("window", "week"))
+    since = window.starts(ctx.registry.clock.now())[0]
+    if "csv" in ctx.query:
+        text = await all_skills_csv(db, flush, ctx.actor, Period(since=since))
         return Response(text, 200, {"Content-Disposition": 'attachment; filename="stats.csv"'}, "text/csv")
-    wanted = visit.query.parse(AllStatsQuery, since=since)
-    found = await (
-        _to_mend(visit, wanted) if "mend" in visit.query else all_stats(db, flush, visit.actor, wanted)
+    query = ctx.query.parse(AllStatsQuery, since=since)
+    result = await (
+        _needing_fixes(ctx, query) if "mend" in ctx.query else all_stats(db, flush, ctx.actor, query)
     )
-    filters = visit.query.filled("owner", "window", "mend")
-    return await visit.page(
-        "insight/statistics", found=found, window=window, windows=WINDOWS, filters=filters
+    filters = ctx.query.filled("owner", "window", "mend")
+    return await ctx.page(
+        "insight/statistics", result=result, window=window, windows=WINDOWS, filters=filters
     )
 
 
-async def _to_mend(visit: PageContext, wanted: AllStatsQuery) -> Page[SkillStatsSummary]:
-    """Reads on until it has a page of them."""
-    db, flush = visit.registry.db, visit.registry.flush_records
+async def _needing_fixes(ctx: PageContext, query: AllStatsQuery) -> Page[SkillStatsSummary]:
+    """A page of the skills whose diagnosis calls for a fix."""
+    db, flush = ctx.db, ctx.registry.flush_records
     items: list[SkillStatsSummary] = []
-    cursor = wanted.cursor
+    cursor = query.cursor
     while True:
-        found = await all_stats(
-            db, flush, visit.actor, wanted.model_copy(update={"cursor": cursor, "limit": 500})
+        result = await all_stats(
+            db, flush, ctx.actor, query.model_copy(update={"cursor": cursor, "limit": 500})
         )
-        items += [each for each in found.items if each.diagnosis.code.startswith("mend")]
-        if (cursor := found.next_cursor) is None or len(items) >= wanted.limit:
+        items += [each for each in result.items if each.diagnosis.code.startswith("mend")]
+        if (cursor := result.next_cursor) is None or len(items) >= query.limit:
             return Page(items=items, next_cursor=cursor)
 
 
 @pages.get("/calls")
-async def calls(visit: PageContext) -> Response:
-    found = await list_calls(
-        visit.registry.db,
-        visit.registry.catalog,
-        visit.registry.calls,
-        visit.actor,
-        visit.query.parse(CallFilter, limit=50),
-    )
-    filters = visit.query.filled("skill", "version", "agent", "code", "trace_id")
+async def calls(ctx: PageContext) -> Response:
+    query = ctx.query.parse(CallFilter, limit=50)
+    result = await list_calls(ctx.db, ctx.registry.catalog, ctx.registry.calls, ctx.actor, query)
+    filters = ctx.query.filled("skill", "version", "agent", "code", "trace_id")
     codes = sorted(code for code in ErrorCode if code.in_calls)
-    return await visit.page("insight/calls", found=found, filters=filters, codes=codes)
+    return await ctx.page("insight/calls", result=result, filters=filters, codes=codes)
 
 
 @pages.get("/trace")
-async def trace(visit: PageContext) -> Response:
-    if not (trace_id := visit.query.get("id")):
-        return visit.redirect(url("calls"))
-    registry = visit.registry
-    found = await get_trace(registry.db, registry.catalog, registry.flush_records, visit.actor, trace_id)
-    spans, total_ms = timeline(found.entries)
-    return await visit.page("insight/trace", trace=found, spans=spans, total_ms=total_ms)
+async def trace(ctx: PageContext) -> Response:
+    if not (trace_id := ctx.query.get("id")):
+        return ctx.redirect(url("calls"))
+    registry = ctx.registry
+    result = await get_trace(registry.db, registry.catalog, registry.flush_records, ctx.actor, trace_id)
+    spans, total_ms = timeline(result.entries)
+    return await ctx.page("insight/trace", trace=result, spans=spans, total_ms=total_ms)

@@ -1,1 +1,1 @@
-"""Shapes records for the templates. Pure."""
+"""Pure functions that shape records for the templates."""

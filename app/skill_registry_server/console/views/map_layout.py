@@ -1,4 +1,4 @@
-"""Places the skill map in columns: each skill stands to the left of what it needs."""
+"""Lays the skill map out in columns: each skill is to the left of what it needs."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ class MapNode:
     label: str
     skill: MapSkill | None = None
     is_missing: bool = False
-    """With neither, it is a service."""
+    """A node that is neither a skill nor missing is a service."""
     x: int = 0
     y: int = 0
 
@@ -30,12 +30,8 @@ class MapEdge(NamedTuple):
 
     @property
     def path(self) -> str:
-        x, y, to_x, to_y = (
-            self.source.x + WIDTH,
-            self.source.y + HEIGHT // 2,
-            self.target.x - 2,
-            self.target.y + HEIGHT // 2,
-        )
+        x, y = self.source.x + WIDTH, self.source.y + HEIGHT // 2
+        to_x, to_y = self.target.x - 2, self.target.y + HEIGHT // 2
         return f"M{x} {y} C{x + 50} {y} {to_x - 50} {to_y} {to_x} {to_y}"
 
 
@@ -43,7 +39,7 @@ class Drawing(NamedTuple):
     nodes: list[MapNode]
     edges: list[MapEdge]
     alone: list[MapSkill]
-    """Those with no line to or from them."""
+    """The skills with no edges."""
     width: int
     height: int
 
@@ -57,9 +53,8 @@ def draw(skills: list[MapSkill]) -> Drawing:
             target = nodes.setdefault(f"{need.id}@{need.resolves_to}", MapNode(need.id, is_missing=True))
             edges.append(MapEdge(source, target, "step" if need.is_step else "needs", need.range))
         for service in skill.services:
-            edges.append(
-                MapEdge(source, nodes.setdefault(f"/{service}", MapNode(service)), "service", service)
-            )
+            target = nodes.setdefault(f"/{service}", MapNode(service))
+            edges.append(MapEdge(source, target, "service", service))
     sources = defaultdict(list)
     for edge in edges:
         sources[edge.target].append(edge.source)
@@ -72,13 +67,12 @@ def draw(skills: list[MapSkill]) -> Drawing:
             node.x, node.y = number * _COLUMN, row * _ROW
     drawn = dict.fromkeys(node for column in columns for node in column)
     alone = [node.skill for node in nodes.values() if node.skill and node not in drawn]
-    return Drawing(
-        list(drawn), edges, alone, (len(columns) - 1) * _COLUMN + WIDTH, (tallest - 1) * _ROW + HEIGHT
-    )
+    width, height = (len(columns) - 1) * _COLUMN + WIDTH, (tallest - 1) * _ROW + HEIGHT
+    return Drawing(list(drawn), edges, alone, width, height)
 
 
 def _columns(edges: list[MapEdge], sources: dict[MapNode, list[MapNode]]) -> list[list[MapNode]]:
-    """By the longest way to something that needs nothing. The rounds are capped, in case of a cycle."""
+    """Group nodes by their longest path to one that needs nothing. The rounds are capped, in case of a cycle."""
     heights = dict.fromkeys((node for edge in edges for node in (edge.source, edge.target)), 0)
     for _ in range(64):
         low = [edge for edge in edges if heights[edge.source] <= heights[edge.target]]
@@ -90,7 +84,5 @@ def _columns(edges: list[MapEdge], sources: dict[MapNode, list[MapNode]]) -> lis
     for node in sorted(heights, key=heights.__getitem__, reverse=True):
         if node.skill and sources[node]:
             heights[node] = min(heights[source] for source in sources[node]) - 1
-    return [
-        [node for node in heights if heights[node] == height]
-        for height in sorted(set(heights.values()), reverse=True)
-    ]
+    levels = sorted(set(heights.values()), reverse=True)
+    return [[node for node in heights if heights[node] == level] for level in levels]

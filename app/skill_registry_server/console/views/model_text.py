@@ -20,6 +20,5 @@ class ModelText(NamedTuple):
 def model_text(manifest: Manifest, record: VersionRecord) -> ModelText:
     deprecation = record.deprecation.notice if record.deprecation else None
     function = tool("openai", manifest, deprecation)["function"]
-    return ModelText(
-        function["description"], function, math.ceil(len(jsontext.encode(function)) / BYTES_PER_TOKEN)
-    )
+    tokens = math.ceil(len(jsontext.encode(function)) / BYTES_PER_TOKEN)
+    return ModelText(function["description"], function, tokens)

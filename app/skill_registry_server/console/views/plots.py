@@ -14,13 +14,13 @@ class Window(NamedTuple):
     periods: int
 
     @property
-    def step(self) -> timedelta:
+    def interval(self) -> timedelta:
         return timedelta(hours=1 if self.by == "hour" else 24)
 
     def starts(self, now: datetime) -> list[datetime]:
-        seconds = self.step.total_seconds()
+        seconds = self.interval.total_seconds()
         last = datetime.fromtimestamp(now.timestamp() // seconds * seconds, UTC)
-        return [last - back * self.step for back in reversed(range(self.periods))]
+        return [last - back * self.interval for back in reversed(range(self.periods))]
 
     def query(self, now: datetime) -> StatsQuery:
         return StatsQuery(since=self.starts(now)[0], by=self.by)
@@ -71,4 +71,4 @@ def _round_up(value: float) -> float:
     if value <= 1:
         return 1
     power = float(10 ** math.floor(math.log10(value)))
-    return next(step * power for step in (1, 2, 3, 4, 5, 6, 8, 10) if step * power >= value)
+    return next(digit * power for digit in (1, 2, 3, 4, 5, 6, 8, 10) if digit * power >= value)

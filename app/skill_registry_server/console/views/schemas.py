@@ -43,13 +43,9 @@ class SchemaField:
         types = set(self.types) - {"null"}
         if self.options:
             return "choice"
-        return (
-            "text"
-            if types == {"string"}
-            else "number"
-            if types and types <= {"integer", "number"}
-            else "json"
-        )
+        if types == {"string"}:
+            return "text"
+        return "number" if types and types <= {"integer", "number"} else "json"
 
     @property
     def options(self) -> list[tuple[str, str]]:
@@ -59,7 +55,7 @@ class SchemaField:
 
     @property
     def input_name(self) -> str:
-        """The pointer that a fault in it has, under `arguments`."""
+        """The input's name, which matches the pointer of its field errors."""
         return f"arguments{pointer([self.name])}"
 
 
@@ -77,29 +73,23 @@ def form_fields(schema: Schema | None) -> list[SchemaField]:
 
 
 def _members(
-    graph: SchemaGraph, node: Schema, depth: int, max_depth: int, above: frozenset[int]
+    graph: SchemaGraph, node: Schema, depth: int, max_depth: int, seen: frozenset[int]
 ) -> Iterator[SchemaField]:
-    holders = [
-        node,
-        *(part["items"] for part in graph.applying(node, POSSIBLY) if isinstance(part.get("items"), dict)),
-    ]
-    parts = [part for each in holders for part in graph.applying(each, POSSIBLY) if id(part) not in above]
-    required = {
-        name
-        for each in holders
-        for part in graph.applying(each, ALWAYS)
-        for name in _listed(part, "required")
-    }
+    items = [part["items"] for part in graph.applying(node, POSSIBLY) if isinstance(part.get("items"), dict)]
+    holders = [node, *items]
+    parts = [part for each in holders for part in graph.applying(each, POSSIBLY) if id(part) not in seen]
+    always = [part for each in holders for part in graph.applying(each, ALWAYS)]
+    required = {name for part in always for name in _as_list(part, "required")}
     members = {name: member for part in parts for name, member in part.get("properties", {}).items()}
     for name, member in members.items():
         if member is not False:
             member = member if isinstance(member, dict) else {}
             yield _field(graph, name, member, depth, name in required)
             if depth < max_depth:
-                yield from _members(graph, member, depth + 1, max_depth, above | set(map(id, parts)))
+                yield from _members(graph, member, depth + 1, max_depth, seen | set(map(id, parts)))
 
 
-def _listed(part: Schema, keyword: str) -> list[Any]:
+def _as_list(part: Schema, keyword: str) -> list[Any]:
     value = part.get(keyword, [])
     return value if isinstance(value, list) else [value]
 
@@ -107,7 +97,7 @@ def _listed(part: Schema, keyword: str) -> list[Any]:
 def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bool) -> SchemaField:
     parts = graph.applying(node, {"allOf", "anyOf", "oneOf"})
     choices = [
-        each for part in parts for each in ([part["const"]] if "const" in part else _listed(part, "enum"))
+        each for part in parts for each in ([part["const"]] if "const" in part else _as_list(part, "enum"))
     ]
     limits = [
         f"{words} {_shown(part[key])}" for part in parts for key, words in _LIMITS.items() if key in part
@@ -120,7 +110,7 @@ def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bo
         name=name,
         depth=depth,
         required=required,
-        types=list(dict.fromkeys(each for part in parts for each in _listed(part, "type"))),
+        types=list(dict.fromkeys(each for part in parts for each in _as_list(part, "type"))),
         description=next((str(part["description"]) for part in parts if part.get("description")), ""),
         choices=[] if is_open else choices,
         limits=limits,
@@ -128,7 +118,7 @@ def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bo
 
 
 def read_arguments(form: Form, fields: list[SchemaField], max_depth: int) -> dict[str, Any]:
-    """A field left empty is absent. Whether the values fit the schema is for the call to say."""
+    """Read a call's arguments from the form, without the empty fields. The call itself validates them."""
     arguments, errors = {}, []
     for field in fields:
         text = form.get(field.input_name)
@@ -138,8 +128,8 @@ def read_arguments(form: Form, fields: list[SchemaField], max_depth: int) -> dic
             try:
                 arguments[field.name] = jsontext.parse(text.encode(), max_depth)
             except ValueError:
-                wanted = "a number" if field.control == "number" else "JSON, with text in double quotes"
-                errors.append(FieldError(f"/{field.input_name}", f"must be {wanted}"))
+                expected = "a number" if field.control == "number" else "JSON, with text in double quotes"
+                errors.append(FieldError(f"/{field.input_name}", f"must be {expected}"))
     if errors:
         raise invalid(errors)
     return arguments

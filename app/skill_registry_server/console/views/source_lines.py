@@ -1,4 +1,4 @@
-"""Puts each fault of a manifest beside the line that it is about."""
+"""Puts each field error of a manifest beside the line that it is about."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ import yaml
 
 from skill_registry_server.core.errors import FieldError
 
-_AROUND = 2
+_CONTEXT_LINES = 2
 _MAX_COMPOSED = 100_000
 
 
@@ -19,8 +19,8 @@ class Line(NamedTuple):
     errors: list[FieldError]
 
 
-def lines_at_fault(source: str, errors: list[FieldError]) -> tuple[list[Line], list[FieldError]]:
-    """The lines at fault with their neighbours, and the faults that have no line, such as a missing field."""
+def annotate_lines(source: str, errors: list[FieldError]) -> tuple[list[Line], list[FieldError]]:
+    """The lines that have errors, with their neighbours, and the errors with no line, such as a missing field."""
     root = None
     if any(error.pointer for error in errors) and len(source) <= _MAX_COMPOSED:
         with suppress(yaml.YAMLError):
@@ -31,7 +31,9 @@ def lines_at_fault(source: str, errors: list[FieldError]) -> tuple[list[Line], l
     for error in errors:
         number = _line_of(root, error)
         (placed[number] if 0 < number <= len(texts) else unplaced).append(error)
-    shown = {near for number in placed for near in range(number - _AROUND, number + _AROUND + 1)}
+    shown = {
+        near for number in placed for near in range(number - _CONTEXT_LINES, number + _CONTEXT_LINES + 1)
+    }
     return [Line(n, text, placed.get(n, [])) for n, text in enumerate(texts, 1) if n in shown], unplaced
 
 
@@ -47,8 +49,8 @@ def _line_of(node: yaml.Node | None, error: FieldError) -> int:
             children = {str(key.value): (key, value) for key, value in node.value}
         elif isinstance(node, yaml.SequenceNode):
             children = {str(index): (item, item) for index, item in enumerate(node.value)}
-        if not (found := children.get(part.replace("~1", "/").replace("~0", "~"))):
+        if not (child := children.get(part.replace("~1", "/").replace("~0", "~"))):
             break
-        start, node = found
+        start, node = child
         line = start.start_mark.line + 1
     return line

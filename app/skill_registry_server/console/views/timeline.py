@@ -1,4 +1,4 @@
-"""Places a trace's entries along its length."""
+"""Lays a trace's entries out on a timeline."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class TimelineBar(NamedTuple):
 
 
 def timeline(entries: list[CallDetails | SearchDecision]) -> tuple[list[TimelineBar], float]:
-    """The spans, and the whole length in milliseconds."""
+    """A bar for each entry, and the total length in milliseconds."""
     first = min(entry.at for entry in entries)
     offsets = [(entry.at - first).total_seconds() * 1000 for entry in entries]
     lengths = [(entry.duration_ms or 0) if isinstance(entry, CallDetails) else 0 for entry in entries]

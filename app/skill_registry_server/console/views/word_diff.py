@@ -1,4 +1,4 @@
-"""Two wordings, with what was taken out and put in."""
+"""Compares two texts word by word."""
 
 import re
 from difflib import SequenceMatcher
