@@ -143,7 +143,7 @@ def stopped(skills: Skills, release: Release) -> str | None:
         return f"disabled: {release.skill.disabled_reason}"
     if reason := release.unsupported:
         return f"unsupported: {reason}"
-    if skills.standing(release).unmet_dependency:
+    if skills.dependency_state(release).unmet_dependency:
         return "dependency_unavailable: a skill that it depends on is unavailable"
     return None
 

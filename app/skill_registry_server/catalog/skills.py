@@ -61,11 +61,11 @@ class Skills(dict[str, Skill]):
 
     def policy(self, release: Release) -> Policy:
         """A release's policy combined with the current version's, so that pinning an old one evades nothing."""
-        policy = self.standing(release).policy
+        policy = self.dependency_state(release).policy
         current = release.skill.current
-        return policy if current in (None, release) else policy.combine(self.standing(current).policy)
+        return policy if current in (None, release) else policy.combine(self.dependency_state(current).policy)
 
-    def standing(self, release: Release) -> DependencyState:
+    def dependency_state(self, release: Release) -> DependencyState:
         if release.dependency_state is None:
             policy = Policy.of(release.manifest)
             # A placeholder while the dependencies are followed, so that a cycle ends here.
@@ -82,7 +82,7 @@ class Skills(dict[str, Skill]):
                 unmet = f"no live version of {skill_id} satisfies {versions}"
                 continue
             is_stopped = needed.skill.disabled_reason is not None or needed.unsupported
-            if is_stopped or self.standing(needed).unmet_dependency:
+            if is_stopped or self.dependency_state(needed).unmet_dependency:
                 unmet = f"{skill_id} is unavailable"
             if (skill_id, versions) in steps:
                 policy = policy.combine(self.policy(needed))
@@ -104,7 +104,7 @@ class Skills(dict[str, Skill]):
             for release, circuit in circuits.items()
         }
 
-    def refuses_a_caller(self, release: Release) -> bool:
+    def has_caller_circuit(self, release: Release) -> bool:
         return any(release in circuits for circuits in self.caller_circuits.values())
 
     def set_circuit(self, breaker: Breaker, circuit: Circuit | None) -> None:

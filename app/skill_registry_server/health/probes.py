@@ -98,7 +98,7 @@ async def _probe_by_call(
     skills: Skills, invoker: Invoker, release: Release, health: HealthCheck
 ) -> str | None:
     """Invoke the version with its sample arguments, and return the code of an executor's failure."""
-    policy = skills.standing(release).policy
+    policy = skills.dependency_state(release).policy
     if policy.level is not Level.READ:
         # A composite's steps can come to write after it was reviewed.
         return None

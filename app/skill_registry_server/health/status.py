@@ -70,7 +70,7 @@ def service_health(skills: Skills, actor: Principal) -> Page[ServiceHealth]:
 
 def _summarise(skills: Skills, name: str, releases: list[Release]) -> ServiceHealth:
     down = [release for release in releases if release.circuit or not release.healthy]
-    failing = {*down, *filter(skills.refuses_a_caller, releases)}
+    failing = {*down, *filter(skills.has_caller_circuit, releases)}
     return ServiceHealth(
         name=name,
         status="down" if len(down) == len(releases) else "degraded" if failing else "healthy",

@@ -23,10 +23,10 @@ def health_of(skills: Skills, record: VersionRecord) -> HealthBadge | None:
         return HealthBadge("unsupported", "bad")
     if release.circuit:
         return HealthBadge("breaker open", "bad")
-    if skills.refuses_a_caller(release):
+    if skills.has_caller_circuit(release):
         return HealthBadge("failing for some callers", "warn")
     if not release.healthy:
         return HealthBadge("probe failing", "bad")
-    if skills.standing(release).unmet_dependency:
+    if skills.dependency_state(release).unmet_dependency:
         return HealthBadge("dependency down", "bad")
     return HealthBadge("dormant", "") if release.skill.dormant else HealthBadge("available", "good")

@@ -162,7 +162,7 @@ class Breakers:
                 self._open(everyone, error, after=probes[everyone])
         elif streak.is_outage:
             self._open(everyone, error)
-        elif not failures.checking_log and (streak.is_long or self._skills.refuses_a_caller(release)):
+        elif not failures.checking_log and (streak.is_long or self._skills.has_caller_circuit(release)):
             failures.checking_log = True
             self._in_background(partial(self._open_if_all_fail, admission, failures, error))
 
