@@ -8,7 +8,7 @@ from skill_registry.bundles.paths import (
     MANIFEST_NAMES,
     BundleError,
     check_distinct,
-    is_left_out,
+    is_ignored,
     marks_a_skill,
     skill_folders,
 )
@@ -60,7 +60,7 @@ def bundle_refusal(detail: str) -> Invalid:
 
 
 def _unwrap(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:
-    folders = skill_folders([path for path in files if not is_left_out(path)])
+    folders = skill_folders([path for path in files if not is_ignored(path)])
     if not folders:
         raise bundle_refusal("There is no SKILL.md or SKILL.yaml among the files.")
     if len(folders) > 1:

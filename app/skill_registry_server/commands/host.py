@@ -69,11 +69,11 @@ def host(
         handle: Handler = DevelopmentHost(pool, folder).handle
     else:
         names = public_host or (["127.0.0.1", "localhost"] if address in LOOPBACK else [])
-        handle = _reviewed(pool, folder, team, names, replace_secret)
+        handle = _reviewed_handler(pool, folder, team, names, replace_secret)
     uvloop.run(serve(listener, handle, pool, lambda: terminal.result({"url": url}, f"Serving at {url}")))
 
 
-def _reviewed(
+def _reviewed_handler(
     pool: "RunnerPool", folder: Path | None, teams: list[str] | None, names: list[str], replace: bool
 ) -> "Handler":
     from skill_registry_server.host.enrolment import enrol, own_team
@@ -118,7 +118,7 @@ def test(
     from skill_registry_server.core import jsontext
     from skill_registry_server.host.testing import check_folder
 
-    results = asyncio.run(check_folder(folder, limits, _object(context), writes=writes))
+    results = asyncio.run(check_folder(folder, limits, _parse_context(context), writes=writes))
     for each in results:
         if each.verdict != "passed":
             given = "" if each.arguments is None else f"\n  with {jsontext.dumps(each.arguments)[:200]}"
@@ -132,7 +132,7 @@ def test(
         raise typer.Exit(1)
 
 
-def _object(text: str) -> dict[str, Any]:
+def _parse_context(text: str) -> dict[str, Any]:
     from skill_registry_server.host.development import json_object
     from skill_registry_server.host.outcomes import CallFailed
 

@@ -92,11 +92,11 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
         params: dict[str, Any] = {}
         while len(tools) <= MAX_TOOLS:
             request = session.message("tools/list", params)
-            answer = find_response(reply := await send(request), request, MAX_DEPTH)
-            page = answer.get("result")
+            message = find_response(reply := await send(request), request, MAX_DEPTH)
+            page = message.get("result")
             if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
                 raise ValueError(
-                    f"it answered with status {reply.status} and {answer.get('error', 'no tools')}"
+                    f"it answered with status {reply.status} and {message.get('error', 'no tools')}"
                 )
             # Read as a manifest is, with floats for fractions.
             tools += msgspec.json.decode(jsontext.encode(page["tools"]))

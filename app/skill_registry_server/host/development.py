@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from skill_registry.bundles.paths import is_left_out
+from skill_registry.bundles.paths import is_ignored
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.host.local import LocalSkill, Unreadable, read_local
@@ -56,7 +56,7 @@ class DevelopmentHost:
     def _refresh(self) -> None:
         mtimes: dict[tuple[str, str], int] = {}
         for parent, folders, names in os.walk(self.folder):
-            folders[:] = [] if "pyvenv.cfg" in names else [name for name in folders if not is_left_out(name)]
+            folders[:] = [] if "pyvenv.cfg" in names else [name for name in folders if not is_ignored(name)]
             mtimes |= {(parent, name): Path(parent, name).lstat().st_mtime_ns for name in names}
         if mtimes != self._mtimes:
             self._mtimes, self._skills = mtimes, read_local(self.folder)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skill_registry.bundles.paths import BundleError, is_left_out, marks_a_skill
+from skill_registry.bundles.paths import BundleError, is_ignored, marks_a_skill
 from skill_registry_server.core import jsontext
 from skill_registry_server.host.environment import authors_environment, python_command
 from skill_registry_server.host.worker.describing import default_id
@@ -66,7 +66,7 @@ def _scripts(folder: Path) -> Iterator[Path]:
         if "pyvenv.cfg" in names or any(map(marks_a_skill, names)):
             folders.clear()
             continue
-        folders[:] = sorted(name for name in folders if not is_left_out(name))
+        folders[:] = sorted(name for name in folders if not is_ignored(name))
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 

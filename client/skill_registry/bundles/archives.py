@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple, Self
 
-from skill_registry.bundles.paths import BundleError, BundleTooLarge, clean_path, is_left_out
+from skill_registry.bundles.paths import BundleError, BundleTooLarge, clean_path, is_ignored
 
 _ZIP, _GZIP = b"PK", b"\x1f\x8b"
 _READ_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, OSError, EOFError, RuntimeError, ValueError)
@@ -38,7 +38,7 @@ def unpack(archive: bytes, *, max_files: int, max_bytes: int) -> dict[str, bytes
     try:
         for member in members:
             path = clean_path(member.name)
-            if is_left_out(path):
+            if is_ignored(path):
                 continue
             if not member.is_regular:
                 raise BundleError(f"{path!r} is a link or a device. Put the file itself in its place.")

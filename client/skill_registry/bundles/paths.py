@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 MANIFEST_NAMES = ("skill.yaml", "skill.yml", "skill.json")
 INSTRUCTIONS_NAME = "skill.md"
 
-_LEFT_OUT = re.compile(
+_IGNORED = re.compile(
     r"\.git|\.hg|\.svn|\.envrc|\.env(\.(?!example$|sample$|template$).*)?"
     r"|__macosx|\._.*|\.ds_store|thumbs\.db|desktop\.ini"
     r"|__pycache__|.*\.pyc|\.venv|\.(mypy|pytest|ruff)_cache|node_modules",
@@ -24,9 +24,9 @@ class BundleTooLarge(BundleError):
     pass
 
 
-def is_left_out(path: str) -> bool:
+def is_ignored(path: str) -> bool:
     """Whether bundles ignore this path: version control, credentials, and litter from systems and tools."""
-    return any(_LEFT_OUT.fullmatch(part) for part in path.split("/"))
+    return any(_IGNORED.fullmatch(part) for part in path.split("/"))
 
 
 def marks_a_skill(name: str) -> bool:

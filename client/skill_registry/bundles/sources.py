@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skill_registry.bundles.archives import check_size, is_archive, unpack
-from skill_registry.bundles.paths import BundleError, clean_path, is_left_out, marks_a_skill, skill_folders
+from skill_registry.bundles.paths import BundleError, clean_path, is_ignored, marks_a_skill, skill_folders
 from skill_registry.bundles.sniff import as_id, id_in, is_manifest, top_fields
 
 # Bounds on this process's memory. The server sets the limits of one bundle.
@@ -83,9 +83,9 @@ def _walk(folder: Path) -> dict[str, Path]:
 
     entries = {}
     for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not is_left_out(name) and not _is_venv(Path(parent, name))]
+        folders[:] = [name for name in folders if not is_ignored(name) and not _is_venv(Path(parent, name))]
         links = [name for name in folders if Path(parent, name).is_symlink()]
-        for path in (Path(parent, name) for name in names + links if not is_left_out(name)):
+        for path in (Path(parent, name) for name in names + links if not is_ignored(name)):
             entries[path.relative_to(folder).as_posix()] = path
     return entries
 
