@@ -23,10 +23,12 @@ def start_jobs(registry: Registry) -> None:
         seconds: float, job: Callable[Args, Awaitable[object]], *args: Args.args, **kwargs: Args.kwargs
     ) -> None:
         """Schedule a job, `seconds` from the end of one run to the start of the next."""
-        registry.tasks.keep(run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs)))
+        registry.tasks.spawn_daemon(
+            run_periodically(db, job.__name__, seconds, partial(job, *args, **kwargs))
+        )
 
     db, settings, catalog = registry.db, registry.settings, registry.catalog
-    registry.tasks.keep(CanaryMonitor(db, catalog.skills, registry.follower).run())
+    registry.tasks.spawn_daemon(CanaryMonitor(db, catalog.skills, registry.follower).run())
     every(60, clear_expired, db, settings)
     every(60, close_idle_breakers, db, catalog)
     every(3600, expire_decisions, db, settings)

@@ -73,7 +73,7 @@ class Registry:
             on_exit.push_async_callback(self.search.decisions.try_to_flush)
             on_exit.push_async_callback(self.tasks.close)
             await self.follower.start(self.tasks)
-            self.tasks.keep(self.calls.run())
+            self.tasks.spawn_daemon(self.calls.run())
             self.search.start()
             yield
 

@@ -18,7 +18,7 @@ from skill_registry.errors import RegistryError
 from skill_registry_server.bundles.reading import read_bundle
 from skill_registry_server.core import errors, jsontext
 from skill_registry_server.core.clock import Clock
-from skill_registry_server.core.semver import parse_version, satisfies, within
+from skill_registry_server.core.semver import parse_version, satisfies, satisfies_as_release
 from skill_registry_server.db.backup import back_up, restore
 from skill_registry_server.db.database import Database
 from skill_registry_server.host.results import read_result
@@ -175,7 +175,9 @@ def test_version_ranges():
     def read(text):
         for version in map(parse_version, ("1.2.3", "2.0.0-rc.1")):
             try:
-                assert within(version, text.decode("latin-1")) >= satisfies(version, text.decode("latin-1"))
+                assert satisfies_as_release(version, text.decode("latin-1")) >= satisfies(
+                    version, text.decode("latin-1")
+                )
             except ValueError as refusal:
                 assert "is not a version or range" in str(refusal)
 

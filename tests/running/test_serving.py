@@ -41,6 +41,13 @@ def test_logs_are_json_and_spans_join_the_callers_trace(tmp_path, executor):
         world.publish()
         headers = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01"}
         ok(world.agent.post("/v1/invoke", json={"skill": "order_status"}, headers=headers))
+        world.publish("get_stock")
+        params = {"name": "get_stock", "_meta": {"traceparent": f"00-{TRACE[::-1]}-00f067aa0ba902b7-01"}}
+        ok(
+            world.agent.post(
+                "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+            )
+        )
         assert world.agent.get("/v1/events", headers={"X-Request-Id": "r-1"}).headers["X-Request-Id"] == "r-1"
     finally:
         server.stop()
@@ -54,6 +61,7 @@ def test_logs_are_json_and_spans_join_the_callers_trace(tmp_path, executor):
     }
     assert executor.got("/order_status")[0].headers["traceparent"] == spans["execute order_status"]
     assert TRACE in spans["execute order_status"]
+    assert TRACE[::-1] in spans["execute get_stock"] == executor.got("/get_stock")[0].headers["traceparent"]
     assert TRACE in spans["POST /v1/invoke"]
     assert "POST /v1/skills/{id}/versions/{version}/publish" in spans
     lines = [json.loads(line) for line in server.log.read_text().splitlines() if line[0] == "{"]

@@ -1,1 +1,1 @@
-"""The REST door. It translates HTTP, and holds no rules."""
+"""The REST adapter. It translates HTTP, and holds no rules."""

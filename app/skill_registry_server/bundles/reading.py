@@ -39,10 +39,10 @@ def read_bundle(
         raise TooLarge(f"{large[0]} may have {max_manifest_bytes} bytes.")
     manifests = [path for path in skill_files if path.lower() in MANIFEST_NAMES]
     if len(manifests) > 1:
-        raise bundle_refusal(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
+        raise bundle_error(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
     document = load_document(skill_files.pop(manifests[0]), max_depth) if manifests else {}
     if not isinstance(document, dict):
-        raise bundle_refusal(f"{manifests[0]} must be a mapping, with `id` and `description`.")
+        raise bundle_error(f"{manifests[0]} must be a mapping, with `id` and `description`.")
 
     findings: list[Finding] = []
     if path := next((path for path in skill_files if path.lower() == INSTRUCTIONS_NAME), None):
@@ -55,16 +55,16 @@ def read_bundle(
     return Bundle(document, stored, findings, bool(manifests))
 
 
-def bundle_refusal(detail: str) -> Invalid:
+def bundle_error(detail: str) -> Invalid:
     return Invalid(detail, code="invalid_bundle", errors=[FieldError("/files", detail)])
 
 
 def _unwrap(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, bytes], str | None]:
     folders = skill_folders([path for path in files if not is_ignored(path)])
     if not folders:
-        raise bundle_refusal("There is no SKILL.md or SKILL.yaml among the files.")
+        raise bundle_error("There is no SKILL.md or SKILL.yaml among the files.")
     if len(folders) > 1:
-        raise bundle_refusal(
+        raise bundle_error(
             f"There are {len(folders)} skills among the files. Send one at a time, "
             "or give the archive to `skill-registry register`."
         )
@@ -73,7 +73,7 @@ def _unwrap(files: Mapping[str, bytes], folder: str | None) -> tuple[dict[str, b
     try:
         check_distinct(skill_files)
     except BundleError as error:
-        raise bundle_refusal(str(error)) from None
+        raise bundle_error(str(error)) from None
     return skill_files, prefix.rstrip("/").rpartition("/")[2] or folder
 
 

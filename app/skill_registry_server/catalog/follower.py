@@ -16,7 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.loading import Loader, Subjects
-from skill_registry_server.core.background import Tasks, logged
+from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.db.database import Database
@@ -94,8 +94,8 @@ class Follower:
         await self._report()
         await self.catch_up()
         await self._report()
-        tasks.keep(self._poll())
-        tasks.keep(self._listen())
+        tasks.spawn_daemon(self._poll())
+        tasks.spawn_daemon(self._listen())
 
     async def stop(self) -> None:
         with suppress(Unavailable):
@@ -175,7 +175,7 @@ class Follower:
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._wake.wait()
             self._wake.clear()
-            with logged("follower"):
+            with log_failures("follower"):
                 try:
                     await self.catch_up()
                     heartbeat_due = time.monotonic() - self._reported_at >= HEARTBEAT_SECONDS
@@ -193,7 +193,7 @@ class Follower:
 
     async def _listen(self) -> None:
         while True:
-            with logged("listener"), suppress(*self._db.dialect.outage_errors):
+            with log_failures("listener"), suppress(*self._db.dialect.outage_errors):
                 async for sender in self._db.dialect.notifications():
                     if sender != self._db.name:
                         self._wake.set()

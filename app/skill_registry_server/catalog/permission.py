@@ -8,7 +8,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.access.visibility import Redactor, can_browse, team_only_grants
 from skill_registry_server.catalog.entries import Deprecation, Policy, Release, Skill
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.semver import satisfies, within
+from skill_registry_server.core.semver import satisfies, satisfies_as_release
 from skill_registry_server.manifest.expressions.rules import broken_rules, context_data
 
 
@@ -126,7 +126,7 @@ def _mismatch(grant: Grant, release: Release, policy: Policy, versions: str | No
     if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
         return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
     # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
-    if not (satisfies if versions is None else within)(release.semver, grant.versions):
+    if not (satisfies if versions is None else satisfies_as_release)(release.semver, grant.versions):
         return f"is outside the grant's versions, {grant.versions}"
     if grant.owner and grant.owner != release.skill.owner:
         return f"is not owned by {grant.owner}, as the grant asks"

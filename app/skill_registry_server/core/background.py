@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def logged(task: str) -> Iterator[None]:
+def log_failures(task: str) -> Iterator[None]:
     """Log an exception instead of raising it, for work that nobody waits for."""
     try:
         yield
@@ -32,14 +32,14 @@ class Tasks:
         self._awaited: set[asyncio.Task[Any]] = set()
         self._daemons: set[asyncio.Task[Any]] = set()
 
-    def finish(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """Start work that shutdown waits for."""
         task = asyncio.create_task(work)
         self._awaited.add(task)
         task.add_done_callback(self._awaited.discard)
         return task
 
-    def keep(self, loop: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    def spawn_daemon(self, loop: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """Start work that shutdown cancels."""
         task = asyncio.create_task(loop, context=contextvars.Context())
         self._daemons.add(task)

@@ -37,7 +37,7 @@ def kind_of(value: Any) -> str:
     return _KINDS.get(type(value), "another kind of value")
 
 
-def listing(items: Collection[str], limit: int = 40) -> str:
+def comma_list(items: Collection[str], limit: int = 40) -> str:
     shown = ", ".join(map(clip, islice(items, limit)))
     return shown + (f" and {len(items) - limit} more" if len(items) > limit else "")
 
@@ -49,7 +49,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return spellings[matches[0]] if matches else None
 
 
-def bounded(errors: Iterable[FieldError], limit: int = MAX_ERRORS) -> list[FieldError]:
+def cap_errors(errors: Iterable[FieldError], limit: int = MAX_ERRORS) -> list[FieldError]:
     """Deduplicate and cap the errors. If some are left out, a last one says so."""
     kept: dict[FieldError, None] = {}
     for error in errors:
@@ -64,6 +64,6 @@ def summarise(headline: str, errors: Sequence[FieldError]) -> str:
     return f"{headline}: " + " | ".join(map(str, errors[:3])) + rest
 
 
-def under(prefix: str, errors: Iterable[FieldError]) -> Iterator[FieldError]:
+def prefix_errors(prefix: str, errors: Iterable[FieldError]) -> Iterator[FieldError]:
     """Prefix each error's pointer with `prefix`, the pointer of the part that was validated."""
     return (FieldError(prefix + error.pointer, error.detail) for error in errors)

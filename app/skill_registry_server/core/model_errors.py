@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
-from skill_registry_server.core.messages import kind_of, listing, nearest, quote
+from skill_registry_server.core.messages import comma_list, kind_of, nearest, quote
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -88,7 +88,7 @@ def _unknown_field(model: type[BaseModel], location: Sequence[str | int]) -> str
     if len(location) == 1 and "metadata" in known:
         guess = nearest(str(location[-1]), known, cutoff=0)
         return f"unknown field; the nearest is `{guess}`, and `metadata` holds anything else"
-    return f"unknown field; the known ones here are {listing(known)}"
+    return f"unknown field; the known ones here are {comma_list(known)}"
 
 
 def _models_in(annotation: Any) -> list[type[BaseModel]]:

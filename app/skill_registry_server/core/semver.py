@@ -63,7 +63,7 @@ def satisfies(version: Version, versions: str) -> bool:
     return bool(_spec(versions).match(semantic_version.Version(str(version))))
 
 
-def within(version: Version, versions: str) -> bool:
+def satisfies_as_release(version: Version, versions: str) -> bool:
     """Like `satisfies`, but a pre-release also counts wherever its release would."""
     return satisfies(version, versions) or satisfies(
         version._replace(is_release=True, prerelease=()), versions

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.db.database import Database
 
 Item = TypeVar("Item")
@@ -41,7 +41,7 @@ class BatchWriter(ABC, Generic[Item]):
             await self.try_to_flush()
 
     async def try_to_flush(self) -> None:
-        with logged(self._name):
+        with log_failures(self._name):
             await self.flush()
 
     async def flush(self) -> None:

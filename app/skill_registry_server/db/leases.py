@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import sqlalchemy as sa
 
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.cluster import LeaseRow
 
@@ -17,7 +17,7 @@ async def run_periodically(
 ) -> None:
     while True:
         await asyncio.sleep(min(seconds, 60))
-        with logged(job):
+        with log_failures(job):
             await run_if_due(db, job, seconds, work)
 
 

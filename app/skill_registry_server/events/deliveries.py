@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.db.database import SYSTEM, Change, Database
 from skill_registry_server.db.tables.access import TeamRow
 from skill_registry_server.db.tables.cluster import EventRow
@@ -62,7 +62,7 @@ async def deliver_webhooks(db: Database, keys: Keys, outbound: HttpClient) -> No
     senders: dict[_Queue, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
-            with logged("webhooks"):
+            with log_failures("webhooks"):
                 await queue_new_events(db)
                 due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
                 async with db.read() as session:
@@ -87,7 +87,7 @@ async def _drain(db: Database, keys: Keys, outbound: HttpClient, queue: _Queue) 
         .order_by(DeliveryRow.revision)
         .limit(1)
     )
-    with logged("webhook"):
+    with log_failures("webhook"):
         while True:
             async with db.read() as session:
                 row = (await session.execute(oldest.where(_due(db.clock.now())))).first()

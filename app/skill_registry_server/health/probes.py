@@ -14,7 +14,7 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, stopped
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
@@ -50,7 +50,7 @@ async def run_probes(
 
     async def probe(release: Release, health: HealthCheck, last: ProbeRow | None) -> None:
         async with limit:
-            with logged("probe"), suppress(_Inconclusive):
+            with log_failures("probe"), suppress(_Inconclusive):
                 if health.arguments is None:
                     error = await _probe_by_get(catalog.directory, db.clock, outbound, release, health)
                 else:

@@ -39,7 +39,7 @@ class _CaseGenerator:
 
     def resolve(self, schema: Any) -> Schema:
         """Merge a schema with those that it refers to. Its own keywords win."""
-        parts = self._graph.applying(schema, ()) if isinstance(schema, dict) else []
+        parts = self._graph.reachable(schema, ()) if isinstance(schema, dict) else []
         return {keyword: value for part in reversed(parts) for keyword, value in part.items()}
 
     def typical(self, schema: Any, depth: int) -> Any:

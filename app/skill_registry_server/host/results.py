@@ -64,7 +64,7 @@ def read_result(result: Any, output: Schema | None) -> CallOutcome:
 def _declared(output: Schema | None) -> dict[str, Any]:
     """The result's fields, also behind a reference or in a union."""
     graph = SchemaGraph(output or {})
-    parts = graph.applying(graph.root, POSSIBLY)
+    parts = graph.reachable(graph.root, POSSIBLY)
     return {name: field for part in parts for name, field in part.get("properties", {}).items()}
 
 

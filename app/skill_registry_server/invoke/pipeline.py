@@ -17,7 +17,7 @@ from skill_registry_server.calls.usage import REAL_TRAFFIC
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
-from skill_registry_server.core.background import Tasks, logged
+from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
@@ -99,9 +99,9 @@ class Invoker:
         except RegistryError as error:
             return self._fail(invocation, CallError.of(error, sent=False), CallInput(call.arguments), None)
         # A caller that hangs up does not cancel a write.
-        return await asyncio.shield(self._tasks.finish(self._complete(invocation, with_database=True)))
+        return await asyncio.shield(self._tasks.spawn(self._complete(invocation, with_database=True)))
 
-    def refuse(self, error: RegistryError) -> InvokeResponse:
+    def reject(self, error: RegistryError) -> InvokeResponse:
         """The response to a request that never became a call."""
         return InvokeResponse.of_error(error, new_id(self._db.clock.time())).signed(self._keys)
 
@@ -163,7 +163,7 @@ class Invoker:
             response = self._fail(bound, error, checked or CallInput(call.arguments), hold)
         if hold:
             # If this fails, the record and the key's response follow when the database is back.
-            with logged("call log"):
+            with log_failures("call log"):
                 await self._calls.flush()
         return response
 
@@ -173,7 +173,9 @@ class Invoker:
         try:
             if not self.tracing:
                 return check_result(ctx, await execute_with_retries(backend, ctx, budget))
-            with executor_span(ctx.release.skill.id, ctx.release.version, ctx.id) as traceparent:
+            with executor_span(
+                ctx.release.skill.id, ctx.release.version, ctx.id, ctx.traceparent
+            ) as traceparent:
                 result = await execute_with_retries(backend, replace(ctx, traceparent=traceparent), budget)
             return check_result(ctx, result)
         except RegistryError as error:

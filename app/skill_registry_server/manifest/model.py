@@ -23,7 +23,7 @@ from skill_registry_server.manifest.fields import (
     skill_key,
 )
 from skill_registry_server.manifest.storage import to_stored
-from skill_registry_server.manifest.traits import Alias, BareString, Diff, Policy, Text, Trait
+from skill_registry_server.manifest.traits import Alias, BareString, Diff, Restriction, Text, Trait
 from skill_registry_server.validation.schema_graph import Schema
 
 T = TypeVar("T")
@@ -122,14 +122,14 @@ class Manifest(Model):
     parameters: Annotated[SchemaField, Alias("input"), Alias("params"), Alias("inputSchema")] = None
     output: Annotated[SchemaField, Alias("outputSchema"), Trait.IMPLEMENTATION] = None
     context: SchemaField = None
-    requires: Annotated[Rules, Policy()] = Field(default_factory=list)
+    requires: Annotated[Rules, Restriction()] = Field(default_factory=list)
     postconditions: Annotated[Rules, Trait.IMPLEMENTATION] = Field(default_factory=list)
     summary: Annotated[str | None, Diff.SETTING, Text.TRIMMED, Field(max_length=MAX_EXPRESSION_LENGTH)] = None
 
     owner: Annotated[Name | None, Diff.IGNORED, Trait.UNHASHED] = None
-    permission_level: Annotated[Level, Diff.CUSTOM, Policy(strictest=Level.ADMIN)]
-    requires_approval: Annotated[bool, Diff.CUSTOM, Policy(strictest=True)]
-    visibility: Annotated[Literal["organization", "team"], Diff.SETTING, Policy("team")] = "organization"
+    permission_level: Annotated[Level, Diff.CUSTOM, Restriction(strictest=Level.ADMIN)]
+    requires_approval: Annotated[bool, Diff.CUSTOM, Restriction(strictest=True)]
+    visibility: Annotated[Literal["organization", "team"], Diff.SETTING, Restriction("team")] = "organization"
     domain: Annotated[Name | None, Diff.SETTING] = None
     tags: Annotated[list[Tag], Diff.SETTING] = Field(default_factory=list)
     tier: Annotated[Literal["core", "standard"], Diff.SETTING] = "standard"
@@ -140,7 +140,7 @@ class Manifest(Model):
     entry: Annotated[EntryPoint | None, Diff.SETTING, Trait.IMPLEMENTATION] = None
     breaker: Annotated[BreakerSettings, Diff.SETTING] = BreakerSettings()
     health: Annotated[HealthCheck | None, Diff.SETTING] = None
-    store_payloads: Annotated[bool, Diff.SETTING, Policy()] = True
+    store_payloads: Annotated[bool, Diff.SETTING, Restriction()] = True
     files: Annotated[dict[str, str], Diff.SETTING, Trait.FOR_PEOPLE, Trait.IMPLEMENTATION] = Field(
         default_factory=dict, description="The digest of each file, by path."
     )

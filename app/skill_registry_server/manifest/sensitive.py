@@ -104,7 +104,7 @@ def marked_names(manifest: Manifest) -> frozenset[str]:
             continue
         fields = [field for _, node in graph.nodes for field in node.get("properties", {}).items()]
         for name, field in [(EVERYTHING, graph.root), *fields]:
-            if isinstance(field, dict) and any(map(is_marked, graph.applying(field, _SAME_SECRET))):
+            if isinstance(field, dict) and any(map(is_marked, graph.reachable(field, _SAME_SECRET))):
                 names.add(name)
     return frozenset(names)
 

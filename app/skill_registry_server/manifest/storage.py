@@ -12,7 +12,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar, Union, cast, ge
 from pydantic import BeforeValidator, TypeAdapter
 
 from skill_registry_server.core.errors import pointer
-from skill_registry_server.core.messages import clip, listing
+from skill_registry_server.core.messages import clip, comma_list
 from skill_registry_server.core.model import Model, Syntax
 
 M = TypeVar("M", bound=Model)
@@ -73,7 +73,7 @@ def readable_part(model: type[Model]) -> BeforeValidator:
 
 
 def describe_skipped(what: str, skipped: list[Path]) -> str:
-    pointers = listing([clip(pointer(path)) or "all of it" for path in dict.fromkeys(skipped)])
+    pointers = comma_list([clip(pointer(path)) or "all of it" for path in dict.fromkeys(skipped)])
     return f"this replica cannot read its {what} ({pointers}), which may need a later release of the registry"
 
 

@@ -9,10 +9,10 @@ from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.rules import parse_template
 from skill_registry_server.manifest.model import Manifest, UnsupportedReason
 from skill_registry_server.manifest.storage import describe_skipped, from_stored
-from skill_registry_server.manifest.traits import Policy
+from skill_registry_server.manifest.traits import Restriction
 from skill_registry_server.validation.arguments import ArgumentChecker
 
-_POLICIES = dict(Manifest.traits(Policy))
+_POLICIES = dict(Manifest.traits(Restriction))
 _STRICTEST = {name: each.strictest for name, each in _POLICIES.items() if each.strictest is not None}
 
 

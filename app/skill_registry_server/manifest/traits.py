@@ -45,7 +45,7 @@ class BareString:
 
 
 @dataclass(frozen=True)
-class Policy:
+class Restriction:
     """The field restricts calls. If its stored value cannot be read, `strictest` is used where there is one."""
 
     strictest: Any = None

@@ -77,7 +77,7 @@ async def call(
             traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
         )
     except RegistryError as error:
-        return tool_result(registry.catalog.skills, registry.invoker.refuse(error))
+        return tool_result(registry.catalog.skills, registry.invoker.reject(error))
     return tool_result(registry.catalog.skills, await registry.invoker.invoke(invocation))
 
 

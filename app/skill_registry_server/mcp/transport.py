@@ -50,7 +50,7 @@ class Transport:
                 started.set()
                 await asyncio.Future()
 
-        registry.tasks.keep(run())
+        registry.tasks.spawn_daemon(run())
         await started.wait()
         return transport
 
@@ -91,7 +91,6 @@ class Transport:
             and takes_json
             and headers.get("content-type", "").partition(";")[0] == _JSON
             and len(headers) == len(request.scope["headers"])
-            and not self._registry.invoker.tracing
         ):
             return False
         if version not in HANDSHAKE_PROTOCOL_VERSIONS and not (

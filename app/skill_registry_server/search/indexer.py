@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
@@ -136,7 +136,7 @@ class Indexer:
                     async with asyncio.timeout(1 if self._unembedded else None):
                         await self._wake.wait()
                 self._wake.clear()
-                with logged("search index"):
+                with log_failures("search index"):
                     await self._catch_up()
                     while self._unembedded and not self.embeddings.degraded_reason:
                         await self._add_vectors()
@@ -154,7 +154,7 @@ class Indexer:
             self._updated = self._thread.submit(self._update, changes)
 
     def _update(self, changes: dict[str, SkillVersions]) -> None:
-        with logged("search index"):
+        with log_failures("search index"):
             unembedded = self._index.update(changes)
             if self.embeddings.enabled:
                 self._unembedded.extend(unembedded)

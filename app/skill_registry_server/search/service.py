@@ -32,8 +32,8 @@ class SearchService:
         self._runner: CaseRunner | None = None
 
     def start(self) -> None:
-        self._tasks.keep(self.decisions.run())
-        self._tasks.keep(self._warm_up())
+        self._tasks.spawn_daemon(self.decisions.run())
+        self._tasks.spawn_daemon(self._warm_up())
 
     async def indexer(self) -> "Indexer":
         return (await self.runner()).indexer
@@ -55,7 +55,7 @@ class SearchService:
         from skill_registry_server.search.indexer import Indexer
 
         indexer = Indexer(self.catalog, Embeddings(self.settings, self.db, self._outbound))
-        self._tasks.keep(indexer.follow_catalog())
+        self._tasks.spawn_daemon(indexer.follow_catalog())
         if self.settings.uses_embeddings:
-            self._tasks.keep(indexer.load_model())
+            self._tasks.spawn_daemon(indexer.load_model())
         return CaseRunner(indexer)

@@ -44,10 +44,13 @@ def server_span(method: str, headers: Mapping[str, str]) -> AbstractContextManag
 
 
 @contextmanager
-def executor_span(skill: str, version: str, invocation_id: str) -> Iterator[str | None]:
+def executor_span(skill: str, version: str, invocation_id: str, parent: str | None) -> Iterator[str | None]:
     """The span of all of a call's attempts. Yields the `traceparent` to send on."""
     attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
-    with _span(f"execute {skill}", trace.SpanKind.CLIENT, attributes=attributes) as span:
+    # An MCP call can name its trace in the body, which the request's span knows nothing of.
+    trace_id = trace.format_trace_id(trace.get_current_span().get_span_context().trace_id)
+    context = propagate.extract({"traceparent": parent}) if parent and trace_id not in parent else None
+    with _span(f"execute {skill}", trace.SpanKind.CLIENT, context=context, attributes=attributes) as span:
         carrier: dict[str, str] = {}
         propagate.inject(carrier)
         try:

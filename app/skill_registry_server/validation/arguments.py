@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from skill_registry_server.core.errors import FieldError, pointer
-from skill_registry_server.core.messages import bounded, listing, nearest
+from skill_registry_server.core.messages import cap_errors, comma_list, nearest
 from skill_registry_server.validation.coercion import coerce
 from skill_registry_server.validation.patterns import matcher
 from skill_registry_server.validation.schema_errors import MISSING
@@ -30,7 +30,7 @@ class ArgumentChecker:
         self._validator = validator or Validator(schema or {"type": "object"})
         self._is_valid = self._validator.is_valid
         graph = self._validator.graph
-        parts = graph.applying(graph.root, POSSIBLY)
+        parts = graph.reachable(graph.root, POSSIBLY)
         self.accepted = tuple(dict.fromkeys(name for part in parts for name in _declared_names(part)))
         self._declared = frozenset(self.accepted)
         self.patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
@@ -61,7 +61,7 @@ class ArgumentChecker:
         if len(notes) > MAX_VALUE_ERRORS:
             omitted = len(notes) - MAX_VALUE_ERRORS
             notes[MAX_VALUE_ERRORS:] = [FieldError("", f"{omitted} more values were coerced")]
-        return CheckedArguments(filled, bounded(notes), errors)
+        return CheckedArguments(filled, cap_errors(notes), errors)
 
     def errors(self, arguments: dict[str, Any]) -> list[FieldError]:
         """Validate `arguments` without coercing them."""
@@ -89,11 +89,11 @@ class ArgumentChecker:
 
     def _all_errors(self, arguments: dict[str, Any], unknown: list[str]) -> list[FieldError]:
         errors = chain(self._validator.errors(arguments), self._unknown_errors(unknown))
-        return bounded(errors, MAX_VALUE_ERRORS)
+        return cap_errors(errors, MAX_VALUE_ERRORS)
 
     def _unknown_errors(self, names: list[str]) -> Iterator[FieldError]:
         accepted = [*self.accepted, *(f"names matching {pattern}" for pattern in self.patterns)]
-        choices = f"Accepted: {listing(accepted)}" if accepted else "This skill takes none"
+        choices = f"Accepted: {comma_list(accepted)}" if accepted else "This skill takes none"
         for name in names:
             guess = nearest(name, self.accepted)
             advice = f"did you mean `{guess}`?" if guess else "leave it out."
@@ -102,13 +102,13 @@ class ArgumentChecker:
     def _find_defaults(self) -> dict[str, Any]:
         """The defaults of optional arguments that fit their own schema."""
         graph = self._validator.graph
-        parts = graph.applying(graph.root, ALWAYS)
+        parts = graph.reachable(graph.root, ALWAYS)
         required = {name for part in parts for name in part.get("required", ())}
         defaults: dict[str, Any] = {}
         for part in parts:
             for name, field in part.get("properties", {}).items():
                 if isinstance(field, dict) and name not in required:
-                    for source in graph.applying(field, ALWAYS):
+                    for source in graph.reachable(field, ALWAYS):
                         if "default" in source:
                             defaults.setdefault(name, source["default"])
         errors = self._validator.raw_errors(defaults) if defaults else []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jsonschema_rs import ReferencingError, ValidationError, validator_for
 
 from skill_registry_server.core.errors import FieldError, pointer
-from skill_registry_server.core.messages import bounded, clip, kind_of, listing, quote, under
+from skill_registry_server.core.messages import cap_errors, clip, comma_list, kind_of, prefix_errors, quote
 from skill_registry_server.validation.patterns import compiles, rescans
 from skill_registry_server.validation.schema_errors import ErrorExplainer
 from skill_registry_server.validation.schema_expansion import expansion_errors, has_unevaluated
@@ -41,7 +41,7 @@ def inspect_schema(schema: Schema) -> SchemaInspection:
     if len(graph.nodes) > MAX_SUBSCHEMAS:
         detail = f"has more than {MAX_SUBSCHEMAS} parts; describe less in one skill"
         return SchemaInspection([FieldError("", detail)])
-    if errors := bounded(chain(_reference_errors(graph), _pattern_errors(graph), _draft_errors(graph))):
+    if errors := cap_errors(chain(_reference_errors(graph), _pattern_errors(graph), _draft_errors(graph))):
         return SchemaInspection(errors)
     try:
         return SchemaInspection([], Validator(schema, graph))
@@ -70,7 +70,7 @@ def _draft_errors(graph: SchemaGraph) -> Iterator[FieldError]:
     for path, node in graph.nodes:
         alone = {keyword: _shallow(keyword, value) for keyword, value in node.items()}
         for error in meta.iter_errors(alone):
-            yield from under(pointer(path), _explain(error))
+            yield from prefix_errors(pointer(path), _explain(error))
 
 
 def _shallow(keyword: str, value: Any) -> Any:
@@ -87,7 +87,7 @@ def _explain(error: ValidationError) -> Iterator[FieldError]:
     if location == "/type":
         yield FieldError(
             location,
-            f"{quote(value)} is not a JSON Schema type; use one of {listing(list(map(quote, TYPES)))}",
+            f"{quote(value)} is not a JSON Schema type; use one of {comma_list(list(map(quote, TYPES)))}",
         )
     elif location == "/required" and isinstance(value, bool):
         yield FieldError(location, "in a JSON Schema, `required` is a list of names on the enclosing object")

@@ -7,7 +7,7 @@ from itertools import islice
 from jsonschema_rs import ValidationError
 
 from skill_registry_server.core.errors import FieldError, pointer
-from skill_registry_server.core.messages import clip, kind_of, listing, quote
+from skill_registry_server.core.messages import clip, comma_list, kind_of, quote
 
 MISSING = "is required but missing; add it"
 
@@ -97,7 +97,7 @@ class ErrorExplainer:
             case "type":
                 return "must be of type " + " or ".join(sorted(details["types"], key="null".__eq__))
             case "enum":
-                return "must be one of " + listing([quote(option) for option in details["options"]])
+                return "must be one of " + comma_list([quote(option) for option in details["options"]])
             case "format":
                 sample = _FORMAT_EXAMPLES.get(details["format"])
                 return f"must be a valid {details['format']}" + (f", written like {sample}" if sample else "")

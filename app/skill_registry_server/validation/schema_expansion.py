@@ -62,7 +62,7 @@ class _CostCounter:
 
     def _measure(self, node: Schema) -> _Cost:
         self._ancestors.add(id(node))
-        beside = [self.cost(other) for other in self._graph.beside(node)]
+        beside = [self.cost(other) for other in self._graph.same_value_schemas(node)]
         below = [self.cost(child) for _, child in subschemas(node, INNER_VALUE if self._descend else ())]
         self._ancestors.remove(id(node))
         repeats = 3 if has_unevaluated(node) else 1

@@ -68,15 +68,15 @@ class SchemaGraph:
         for reference in self._references:  # Grows, as a target may lie outside the known keywords.
             self._resolve(*reference)
 
-    def beside(self, node: Schema, keywords: Collection[str] = SAME_VALUE) -> list[Schema]:
+    def same_value_schemas(self, node: Schema, keywords: Collection[str] = SAME_VALUE) -> list[Schema]:
         """The schemas that `node` directly applies to its own value."""
         return [child for _, child in subschemas(node, keywords)] + self._targets.get(id(node), [])
 
-    def applying(self, node: Schema, keywords: Collection[str]) -> list[Schema]:
+    def reachable(self, node: Schema, keywords: Collection[str]) -> list[Schema]:
         """`node`, and all that it leads to through references and `keywords`."""
         reached, seen = [node], {id(node)}
         for current in reached:
-            for other in self.beside(current, keywords):
+            for other in self.same_value_schemas(current, keywords):
                 if id(other) not in seen:
                     seen.add(id(other))
                     reached.append(other)
@@ -86,7 +86,7 @@ class SchemaGraph:
         """Whether trying every alternative on `value` stays within `budget` visits."""
         pending = [(self.root, value)]
         for node, current in pending:
-            pending += [(other, current) for other in self.beside(node)]
+            pending += [(other, current) for other in self.same_value_schemas(node)]
             if isinstance(current, dict):
                 declared = node.get("properties", {})
                 pending += [(declared[k], v) for k, v in current.items() if type(declared.get(k)) is dict]

@@ -10,7 +10,7 @@ import jsonschema_rs
 from jsonschema_rs import ValidationError
 
 from skill_registry_server.core.errors import FieldError
-from skill_registry_server.core.messages import bounded
+from skill_registry_server.core.messages import cap_errors
 from skill_registry_server.validation.patterns import ENGINE, GuardedPattern, rescans
 from skill_registry_server.validation.schema_errors import ErrorExplainer
 from skill_registry_server.validation.schema_graph import Path, Schema, SchemaGraph
@@ -44,7 +44,7 @@ class Validator:
         if self.is_valid(value):
             return []
         explainer = ErrorExplainer(self._declared, quote_values)
-        errors = bounded(explainer.errors(self.raw_errors(value)), MAX_VALUE_ERRORS)
+        errors = cap_errors(explainer.errors(self.raw_errors(value)), MAX_VALUE_ERRORS)
         return errors or self._first_bad_item(value, explainer) or [_UNEXPLAINED]
 
     def raw_errors(self, value: Any) -> list[ValidationError]:
@@ -73,7 +73,7 @@ class Validator:
         )
         errors = self.raw_errors(_replaced(value, path, items[index : index + 1]))
         array = explainer.pointer_to(path)
-        return bounded(
+        return cap_errors(
             (
                 FieldError(f"{array}/{index}" + error.pointer.removeprefix(f"{array}/0"), error.detail)
                 for error in explainer.errors(errors)

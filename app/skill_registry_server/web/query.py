@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import Scope
 
 from skill_registry_server.core.errors import FieldError, Malformed, pointer
-from skill_registry_server.core.messages import clip, listing, nearest
+from skill_registry_server.core.messages import clip, comma_list, nearest
 from skill_registry_server.core.model_errors import ModelT, invalid_request, parse_model
 
 _MIN_SIMILARITY = 0.75
@@ -27,7 +27,7 @@ def check_query(scope: Scope, known: Collection[str]) -> None:
     pairs = parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True)
     for name in dict(pairs):
         if name not in known and ((guess := nearest(name, known, _MIN_SIMILARITY)) or not is_read):
-            advice = f"did you mean `{guess}`?" if guess else f"this call takes {listing(known) or 'none'}"
+            advice = f"did you mean `{guess}`?" if guess else f"this call takes {comma_list(known) or 'none'}"
             raise invalid_request([FieldError(pointer([clip(name)]), f"unknown query parameter; {advice}")])
     if is_read:
         # A blank `ids` selects no skills.

@@ -83,7 +83,7 @@ async def invoke_skill(request: Request) -> Response:
         body = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
     except RegistryError as error:
         # Even a missing token gets the shape of a call's response, not a problem document.
-        return http_response(registry, registry.invoker.refuse(error))
+        return http_response(registry, registry.invoker.reject(error))
     traceparent = request.headers.get("traceparent")
     call = Call(
         caller,

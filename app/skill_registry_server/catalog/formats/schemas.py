@@ -75,7 +75,7 @@ def _fields(node: Any, graph: SchemaGraph, known: dict[int, _Fields]) -> _Fields
     known[id(node)] = {}, []
     own = {name: {jsontext.canonical(each): each} for name, each in _mapping(node, "properties").items()}
     parts = [(own, node.get("required", []))]
-    parts += [_fields(each, graph, known) for each in graph.beside(node, ALWAYS)]
+    parts += [_fields(each, graph, known) for each in graph.same_value_schemas(node, ALWAYS)]
     for keyword in ("anyOf", "oneOf"):
         if branches := [_fields(each, graph, known) for each in node.get(keyword, [])]:
             parts.append(_union(branches))

@@ -75,10 +75,10 @@ def form_fields(schema: Schema | None) -> list[SchemaField]:
 def _members(
     graph: SchemaGraph, node: Schema, depth: int, max_depth: int, seen: frozenset[int]
 ) -> Iterator[SchemaField]:
-    items = [part["items"] for part in graph.applying(node, POSSIBLY) if isinstance(part.get("items"), dict)]
+    items = [part["items"] for part in graph.reachable(node, POSSIBLY) if isinstance(part.get("items"), dict)]
     holders = [node, *items]
-    parts = [part for each in holders for part in graph.applying(each, POSSIBLY) if id(part) not in seen]
-    always = [part for each in holders for part in graph.applying(each, ALWAYS)]
+    parts = [part for each in holders for part in graph.reachable(each, POSSIBLY) if id(part) not in seen]
+    always = [part for each in holders for part in graph.reachable(each, ALWAYS)]
     required = {name for part in always for name in _as_list(part, "required")}
     members = {name: member for part in parts for name, member in part.get("properties", {}).items()}
     for name, member in members.items():
@@ -95,7 +95,7 @@ def _as_list(part: Schema, keyword: str) -> list[Any]:
 
 
 def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bool) -> SchemaField:
-    parts = graph.applying(node, {"allOf", "anyOf", "oneOf"})
+    parts = graph.reachable(node, {"allOf", "anyOf", "oneOf"})
     choices = [
         each for part in parts for each in ([part["const"]] if "const" in part else _as_list(part, "enum"))
     ]

@@ -11,7 +11,7 @@ from skill_registry_server.insight.mining.flow import Link
 from skill_registry_server.insight.mining.sequences import Workflow
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.manifest.fields import Level
-from skill_registry_server.manifest.parsing.references import undeclared
+from skill_registry_server.manifest.parsing.references import undeclared_path_error
 from skill_registry_server.outbound.model_endpoints import Chat
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
 
@@ -62,7 +62,7 @@ class _CompositeBuilder:
 
     def step(self, release: Release, workflow: Workflow) -> dict[str, Any]:
         key, graph = release.skill.key, SchemaGraph(release.manifest.parameters)
-        required = {name for part in graph.applying(graph.root, ALWAYS) for name in part.get("required", ())}
+        required = {name for part in graph.reachable(graph.root, ALWAYS) for name in part.get("required", ())}
         calls = [call for calls in workflow.traces for call in calls if call.skill == key and call.arguments]
         uses = Counter(name for call in calls for name in call.values)
         arguments = {}
@@ -88,12 +88,12 @@ class _CompositeBuilder:
         if not in_result:
             return self._expressions.get((skill, path[0]))
         names = next((path[:n] for n, part in enumerate(path) if isinstance(part, int)), path)
-        if undeclared(self._outputs[skill], tuple(map(str, names)), skill):
+        if undeclared_path_error(self._outputs[skill], tuple(map(str, names)), skill):
             return None
         return "steps" + "".join(map(_accessor, (skill, *path)))
 
     def _add_parameter(self, key: str, name: str, graph: SchemaGraph, required: bool) -> str:
-        fields = [part.get("properties", {}).get(name) for part in graph.applying(graph.root, POSSIBLY)]
+        fields = [part.get("properties", {}).get(name) for part in graph.reachable(graph.root, POSSIBLY)]
         name = f"{key}_{name}" if name in self.parameters["properties"] else name
         self.parameters["properties"][name] = next(filter(None, fields), {})
         self.parameters["required"] += [name] if required else []

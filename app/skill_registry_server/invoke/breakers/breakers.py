@@ -14,7 +14,7 @@ from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.catalog.entries import Breaker, Circuit, Release
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.background import Tasks, logged
+from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.rules import (
@@ -209,11 +209,11 @@ class Breakers:
         """Runs database work in the background, in the order in which it was queued."""
 
         async def run() -> None:
-            with logged("breaker"):
+            with log_failures("breaker"):
                 async with self._db_lock:
                     await work()
 
-        self._tasks.finish(run())
+        self._tasks.spawn(run())
 
 
 def _circuit_open(breaker: Breaker, seconds: float) -> CallError:

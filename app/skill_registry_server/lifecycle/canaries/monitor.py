@@ -16,7 +16,7 @@ from skill_registry_server.catalog.entries import Canary, Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.background import logged
+from skill_registry_server.core.background import log_failures
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.database import SYSTEM, Database
@@ -91,7 +91,7 @@ class CanaryMonitor:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             if self._skills.canaries:
-                with logged("canaries"):
+                with log_failures("canaries"):
                     await run_if_due(self._db, "canaries", POLL_SECONDS / 2, self.check)
 
     async def check(self) -> None:

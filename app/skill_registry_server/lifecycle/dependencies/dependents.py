@@ -13,7 +13,7 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import Conflict
-from skill_registry_server.core.messages import listing
+from skill_registry_server.core.messages import comma_list
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.semver import Version, satisfies
 from skill_registry_server.db.database import Database
@@ -68,7 +68,7 @@ async def check_none_stranded(
             stranded.append(shown_name(actor, release))
     if stranded:
         raise Conflict(
-            f"These live skills need it: {listing(stranded, 10)}. With `force`, they become unavailable.",
+            f"These live skills need it: {comma_list(stranded, 10)}. With `force`, they become unavailable.",
             code="has_dependents",
             dependents=stranded,
         )

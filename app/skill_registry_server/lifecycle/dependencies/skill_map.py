@@ -133,10 +133,10 @@ def _fields(schema: Schema | None) -> list[MapField]:
     if not schema:
         return []
     graph = SchemaGraph(schema)
-    required = {name for part in graph.applying(schema, ALWAYS) for name in part.get("required", ())}
+    required = {name for part in graph.reachable(schema, ALWAYS) for name in part.get("required", ())}
     fields = {
         name: each
-        for part in graph.applying(schema, POSSIBLY)
+        for part in graph.reachable(schema, POSSIBLY)
         for name, each in part.get("properties", {}).items()
     }
     return [
@@ -147,7 +147,7 @@ def _fields(schema: Schema | None) -> list[MapField]:
 
 
 def _type_of(graph: SchemaGraph, field: Schema | bool) -> str:
-    parts = graph.applying(field, {"allOf", "anyOf", "oneOf"}) if isinstance(field, dict) else []
+    parts = graph.reachable(field, {"allOf", "anyOf", "oneOf"}) if isinstance(field, dict) else []
     declared = [part.get("type", "enum" if "enum" in part or "const" in part else []) for part in parts]
     types = [kind for each in declared for kind in ([each] if isinstance(each, str) else each)]
     return " | ".join(dict.fromkeys(types)) or "any"

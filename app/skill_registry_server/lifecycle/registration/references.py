@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import FieldError, Invalid
-from skill_registry_server.core.messages import bounded
+from skill_registry_server.core.messages import cap_errors
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.dependencies.step_teams import missing_permission
@@ -50,7 +50,7 @@ async def check_references(
     """Validate a prompt or a composite's steps, which need not be live yet. Drafts skip step permissions."""
     executor = manifest.executor
     if isinstance(executor, PromptExecutor):
-        _raise_if_any(bounded(template_errors(manifest, executor.template)))
+        _raise_if_any(cap_errors(template_errors(manifest, executor.template)))
     if not isinstance(executor, CompositeExecutor):
         return
     await load_skills(session, [skill_id for skill_id, _ in manifest.steps])
@@ -79,7 +79,7 @@ async def check_references(
     if manifest.permission_level.rank < needed.rank:
         detail = f"its steps need the level {needed}; write `permission_level: {needed}`"
         errors.insert(0, FieldError("/permission_level", detail))
-    _raise_if_any(bounded([*errors, *reference_errors(manifest, executor, called)]))
+    _raise_if_any(cap_errors([*errors, *reference_errors(manifest, executor, called)]))
 
 
 def _raise_if_any(errors: list[FieldError]) -> None:

@@ -7,7 +7,7 @@ from pydantic import Field
 from skill_registry.bundles.archives import unpack
 from skill_registry.bundles.paths import BundleError, BundleTooLarge
 from skill_registry_server.access.principal import Principal, Role
-from skill_registry_server.bundles.reading import Bundle, bundle_refusal, read_bundle
+from skill_registry_server.bundles.reading import Bundle, bundle_error, read_bundle
 from skill_registry_server.core.errors import Conflict, TooLarge
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.tables.skills import SkillRow
@@ -51,7 +51,7 @@ async def upload(
     submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
     manifest = submission.manifest
     if manifest.entry and manifest.entry.script not in bundle.files and submission.goes_to_review:
-        raise bundle_refusal(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")
+        raise bundle_error(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")
     submission.files = {manifest.files[path]: content for path, content in bundle.files.items()}
     submission.findings += bundle.findings + import_findings(manifest)
 
@@ -74,7 +74,7 @@ def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> Bun
     except BundleTooLarge as error:
         raise TooLarge(str(error)) from None
     except BundleError as error:
-        raise bundle_refusal(str(error)) from None
+        raise bundle_error(str(error)) from None
     return read_bundle(files, folder, settings.max_depth, settings.max_body_bytes)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.core.errors import Conflict
-from skill_registry_server.core.messages import listing
+from skill_registry_server.core.messages import comma_list
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
@@ -47,7 +47,7 @@ async def record_with_callers(
 
 async def check_not_in_use(session: AsyncSession, rows: Sequence[VersionRow], now: datetime) -> None:
     if callers := await _recent(session, rows, now):
-        names = listing(dict.fromkeys(each.caller for each in callers), 10)
+        names = comma_list(dict.fromkeys(each.caller for each in callers), 10)
         raise Conflict(
             f"It was called in the last {QUIET_DAYS} days, by {names}. Wait, or retire it with `force`.",
             code="recently_called",

@@ -12,7 +12,7 @@ from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import RegistryError
-from skill_registry_server.core.messages import listing
+from skill_registry_server.core.messages import comma_list
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
@@ -98,11 +98,9 @@ def _describe_grant(grant: Grant) -> str:
 
 def _audience_risks(new_agents: dict[str, list[str]], affected: AffectedCallers) -> Iterator[Finding]:
     for selector, names in new_agents.items():
-        message = (
-            f"It falls under existing grants for {selector}, so these agents gain it: {listing(names, 10)}."
-        )
+        message = f"It falls under existing grants for {selector}, so these agents gain it: {comma_list(names, 10)}."
         yield risk("falls_under_grants", message)
     if agents := affected.agents:
-        yield risk("agents_affected", f"These agents use it now: {listing(agents, 10)}.")
+        yield risk("agents_affected", f"These agents use it now: {comma_list(agents, 10)}.")
     if dependents := affected.dependents:
-        yield risk("dependents_affected", f"These skills are built on it: {listing(dependents, 10)}.")
+        yield risk("dependents_affected", f"These skills are built on it: {comma_list(dependents, 10)}.")

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from skill_registry_server.core.errors import FieldError, pointer
-from skill_registry_server.core.messages import under
+from skill_registry_server.core.messages import prefix_errors
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH
 from skill_registry_server.manifest.expressions.rules import check_scope, parse_template
@@ -35,7 +35,7 @@ class ConsistencyChecker:
     def errors(self) -> Iterator[FieldError]:
         yield from self._text_errors()
         for name in Manifest.fields_with(Trait.SCHEMA):
-            yield from under(f"/{name}", self._schema_errors(name))
+            yield from prefix_errors(f"/{name}", self._schema_errors(name))
         yield from self._expression_errors()
         yield from self._sample_call_errors()
         yield from self._context_errors()
@@ -103,7 +103,7 @@ class ConsistencyChecker:
                     yield FieldError(location, too_large.detail)
                     return
                 if checker:
-                    yield from under(location, checker.errors(arguments))
+                    yield from prefix_errors(location, checker.errors(arguments))
 
     def _size_error(self, samples: list[Any]) -> FieldError | None:
         """Limit defaults and examples: each value may take thousands of checks, unreviewed and holding the GIL."""
@@ -163,4 +163,4 @@ def _misspelt_marks(validator: Validator) -> Iterator[FieldError]:
 
 def _accepts_objects(validator: Validator) -> bool:
     graph = validator.graph
-    return all("object" in part.get("type", "object") for part in graph.applying(graph.root, ALWAYS))
+    return all("object" in part.get("type", "object") for part in graph.reachable(graph.root, ALWAYS))

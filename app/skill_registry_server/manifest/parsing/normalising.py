@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.jsontext import encode
-from skill_registry_server.core.messages import under
+from skill_registry_server.core.messages import prefix_errors
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.shorthand import expand
@@ -118,7 +118,7 @@ class NormalForm:
             self.fields[name] = expanded.schema
             if expanded.schema is not None and name != "output" and "type" not in expanded.schema:
                 self.fields[name] = {"type": "object", **expanded.schema}
-            self.errors += under(written, expanded.errors)
+            self.errors += prefix_errors(written, expanded.errors)
             self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
             if _FLAGGED_BOUND.search(encode(self.fields[name])):
                 self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))

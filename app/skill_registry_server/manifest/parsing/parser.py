@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from skill_registry_server.core.documents import unstorable_values
 from skill_registry_server.core.errors import FieldError, Invalid
-from skill_registry_server.core.messages import bounded, kind_of, summarise
+from skill_registry_server.core.messages import cap_errors, kind_of, summarise
 from skill_registry_server.core.model_errors import model_errors
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
@@ -34,7 +34,7 @@ def parse_manifest(document: Any) -> ParsedManifest:
         manifest = Manifest.model_validate(form.fields)
     except ValidationError as error:
         problems = chain(model_errors(error, Manifest, form.fields), problems)
-    if errors := bounded(chain(form.errors, map(form.error_as_written, problems))):
+    if errors := cap_errors(chain(form.errors, map(form.error_as_written, problems))):
         raise invalid_manifest(errors)
     return ParsedManifest(manifest, form.findings)
 

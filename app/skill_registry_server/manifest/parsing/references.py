@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from skill_registry_server.core.errors import FieldError, pointer
-from skill_registry_server.core.messages import clip, listing, nearest
+from skill_registry_server.core.messages import clip, comma_list, nearest
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.paths import Path, paths_read, plain_path
@@ -49,14 +49,14 @@ def _expression_errors(
             case () | ("input",) | ("steps",):
                 detail = None
             case ("context", *rest):
-                detail = undeclared(manifest.context, tuple(rest), "the composite's context")
+                detail = undeclared_path_error(manifest.context, tuple(rest), "the composite's context")
             case ("input", name, *rest):
                 parameters = ArgumentChecker(manifest.parameters)
-                detail = _unknown("the composite's parameters", name, parameters) or undeclared(
+                detail = _unknown("the composite's parameters", name, parameters) or undeclared_path_error(
                     manifest.parameters, (name, *rest), "the composite's parameters"
                 )
             case ("steps", step, *rest) if step in outputs:
-                detail = undeclared(outputs[step], tuple(rest), f"the output of the step {step}")
+                detail = undeclared_path_error(outputs[step], tuple(rest), f"the output of the step {step}")
             case ("steps", step, *_):
                 detail = f"no earlier step has the id `{clip(step)}`; {_hint(step, list(outputs))}"
             case ("true" | "false" | "null" as literal,):
@@ -74,7 +74,7 @@ def _expression_errors(
 def _hint(name: str, known: list[str]) -> str:
     if guess := nearest(name, known):
         return f"did you mean `{guess}`?"
-    return f"there are {listing(known)}" if known else "there are none"
+    return f"there are {comma_list(known)}" if known else "there are none"
 
 
 def _unknown(what: str, name: str, parameters: ArgumentChecker) -> str | None:
@@ -83,12 +83,12 @@ def _unknown(what: str, name: str, parameters: ArgumentChecker) -> str | None:
     return f"`{clip(name)}` is not among {what}; {_hint(name, list(parameters.accepted))}"
 
 
-def undeclared(schema: Schema | None, path: Path, what: str) -> str | None:
+def undeclared_path_error(schema: Schema | None, path: Path, what: str) -> str | None:
     """An error message if the schema lacks this path. One that lists no fields, or allows more, passes."""
     graph = SchemaGraph(schema)
     nodes = [graph.root]
     for name in path:
-        parts = [part for node in nodes for part in graph.applying(node, POSSIBLY)]
+        parts = [part for node in nodes for part in graph.reachable(node, POSSIBLY)]
         fields = [field for part in parts for field in part.get("properties", {}).items()]
         known = [*dict(fields), *(required for part in parts for required in part.get("required", ()))]
         is_open = any(part.get("additionalProperties") or "patternProperties" in part for part in parts)
@@ -114,7 +114,7 @@ def _step_argument_errors(
         ):
             detail = f"is sensitive in {skill.id}; mark `{source[-1]}` with `sensitive: true` here too"
             yield FieldError(location + pointer([name]), detail)
-    for part in graph.applying(graph.root, ALWAYS):
+    for part in graph.reachable(graph.root, ALWAYS):
         for name in part.get("required", ()):
             if name not in target.arguments:
                 yield FieldError(location + pointer([name]), f"is required by {skill.id}; map it")

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.background import Tasks, logged
+from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, NotFound
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
@@ -120,7 +120,7 @@ async def add_cases(
                 for digest, case in new.items()
             ]
             await (await change.session.connection()).execute(sa.insert(CaseRow), rows)
-    encoding = tasks.keep(_encode_ahead(search, [case.query for case in new.values()]))
+    encoding = tasks.spawn_daemon(_encode_ahead(search, [case.query for case in new.values()]))
     await asyncio.wait([encoding], timeout=_ENCODING_TIMEOUT)
     return AddCasesResponse(ids=ids, added=len(new))
 
@@ -153,7 +153,7 @@ async def _validate(
 
 async def _encode_ahead(search: SearchService, queries: list[str]) -> None:
     """Encode new cases now, so that the next publication need not."""
-    with logged("golden cases"):
+    with log_failures("golden cases"):
         runner = await search.runner()
         await runner.prepare(queries, hybrid=not runner.indexer.embeddings.degraded_reason)
 
