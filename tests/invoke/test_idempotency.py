@@ -81,3 +81,12 @@ def test_a_caller_that_hangs_up_does_not_cancel_its_write(world):
     world.executor.released.set()
     eventually(lambda: world.agent.invoke("place_order", key="k").is_success)
     assert len(world.executor.requests) == 1
+
+
+def test_an_argument_that_cannot_be_sent_does_not_use_up_the_key(world):
+    world.publish("place_order", executor={"url": world.executor.url + "/orders/{order_id}"}, **WRITE)
+    assert refusal(world.agent.invoke("place_order", {"order_id": ".."}, key="k")) == (
+        422,
+        "invalid_arguments",
+    )
+    ok(world.agent.invoke("place_order", ORDER, key="k"))
