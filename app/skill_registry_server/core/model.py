@@ -1,14 +1,30 @@
-"""The base class of every request, response and manifest model."""
+"""The base class of every request, response and manifest model, and the parts that many of them share."""
 
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+Reason = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=2000),
+    Field(examples=["Wrong totals."]),
+]
 
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     always_stored: ClassVar[tuple[str, ...]] = ()
     """Fields stored even at their default, as release 0.1.0 stored them. Never add one."""
+
+    @classmethod
+    def from_row(cls, row: object, /, **given: Any) -> Self:
+        """Build a record from the given fields, and copy the others from the row's attributes."""
+        others = cls.model_fields.keys() - given.keys()
+        return cls(**given, **{name: getattr(row, name) for name in others if hasattr(row, name)})
+
+
+class ReasonRequest(Model):
+    reason: Reason
 
 
 class ChangeResponse(Model):

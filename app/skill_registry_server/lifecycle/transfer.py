@@ -6,8 +6,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.access.teams import members_by_team
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid
-from skill_registry_server.core.model import Model
-from skill_registry_server.core.reason import Reason
+from skill_registry_server.core.model import Model, Reason
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import SkillRow

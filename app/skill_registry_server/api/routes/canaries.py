@@ -1,5 +1,5 @@
 from skill_registry_server.api.routing import VERSION, make_router
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.lifecycle.canaries.canary import WidenRequest, abort, widen
 from skill_registry_server.lifecycle.canaries.monitor import CanaryReport, canary_report
 from skill_registry_server.lifecycle.records import VersionRecord

@@ -2,7 +2,7 @@ from fastapi import Request, Response
 
 from skill_registry_server.api.routes.invoke import CALL_RESPONSES, KEY_HEADER, http_response
 from skill_registry_server.api.routing import SKILL, VERSION, make_router
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate

@@ -8,7 +8,7 @@ from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.invoke.breakers.operations import BreakerAction, set_breaker
 from skill_registry_server.lifecycle.canaries import canary
 from skill_registry_server.lifecycle.reading.browse import get_version

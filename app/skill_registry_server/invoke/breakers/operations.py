@@ -11,8 +11,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Breaker, Circuit
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.model import ChangeResponse, Model
-from skill_registry_server.core.reason import Reason
+from skill_registry_server.core.model import ChangeResponse, Model, Reason
 from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.invoke.breakers.rules import MAX_COOLDOWN_SECONDS

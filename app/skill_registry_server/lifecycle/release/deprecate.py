@@ -10,7 +10,7 @@ from skill_registry_server.calls.log import CallLog
 from skill_registry_server.catalog.entries import Deprecation
 from skill_registry_server.core.clock import in_utc
 from skill_registry_server.core.errors import FieldError, Invalid
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import LIVE, SkillRow, Status, VersionRow

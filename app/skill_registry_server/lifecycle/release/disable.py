@@ -2,8 +2,7 @@
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
-from skill_registry_server.core.model import Model
-from skill_registry_server.core.reason import Reason
+from skill_registry_server.core.model import Model, Reason
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record

@@ -5,7 +5,7 @@ from pydantic import Field
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.catalog.follower import Follower
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.skills import LIVE, Status

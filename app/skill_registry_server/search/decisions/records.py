@@ -15,9 +15,8 @@ from skill_registry_server.catalog.permission import hidden_among
 from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.errors import Conflict, Invalid, NotFound
 from skill_registry_server.core.ids import first_id_at
-from skill_registry_server.core.model import Model
+from skill_registry_server.core.model import Model, Reason
 from skill_registry_server.core.model_errors import parse_model
-from skill_registry_server.core.reason import Reason
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.search import DecisionRow

@@ -11,8 +11,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.errors import Conflict, ErrorCode, Forbidden
-from skill_registry_server.core.model import Model
-from skill_registry_server.core.reason import ReasonRequest
+from skill_registry_server.core.model import Model, ReasonRequest
 from skill_registry_server.db.database import Change
 from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.search import CaseRow, OverrideRow
