@@ -46,9 +46,8 @@ def _discover() -> Iterator[tuple[str, CommandInfo | TyperInfo, typer.Typer]]:
     """Each command and group, with its name and module. The server's are imported only if reached."""
     for package in _packages():
         for found in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
-            module: typer.Typer | None = getattr(importlib.import_module(found.name), "commands", None)
-            if module is None:
-                continue
+            # A module of helpers has no commands.
+            module = getattr(importlib.import_module(found.name), "commands", typer.Typer())
             for command in module.registered_commands:
                 function = getattr(command.callback, "__name__", "")
                 yield command.name or typer.main.get_command_name(function), command, module
@@ -83,11 +82,9 @@ def _share_options(command: Any) -> None:
     taken = {flag for parameter in command.params for flag in parameter.opts}
     for option in typer.main.get_group(app).params:
         if isinstance(option, TyperOption) and not option.is_eager and taken.isdisjoint(option.opts):
-            option.name, option.expose_value, option.callback = (
-                f"shared_{option.name}",
-                False,
-                _store_option,
-            )
+            option.name = f"shared_{option.name}"
+            option.expose_value = False
+            option.callback = _store_option
             option.rich_help_panel = "Shared options"
             command.params.append(option)
 
@@ -161,8 +158,7 @@ def start(
     ] = False,
 ) -> None:
     """Register, review, publish and invoke the skills of AI agents."""
-    terminal.options.url, terminal.options.token, terminal.options.json = url, token, json
-    terminal.options.timeout = timeout
+    terminal.options = terminal.SharedOptions(url, token, json, timeout)
 
 
 def main() -> None:

@@ -44,9 +44,8 @@ def describe(record: dict[str, Any]) -> None:
         terminal.say("\n".join(["\nFindings", *_finding_lines(record["findings"])]))
     terminal.say("\nManifest")
     manifest = {name: value for name, value in record["manifest"].items() if value not in ([], {})}
-    terminal.say(
-        indent(yaml.safe_dump(manifest, width=100, sort_keys=False, allow_unicode=True).rstrip(), "  ")
-    )
+    text = yaml.safe_dump(manifest, width=100, sort_keys=False, allow_unicode=True)
+    terminal.say(indent(text.rstrip(), "  "))
 
 
 def diff_lines(diff: dict[str, Any]) -> list[str]:

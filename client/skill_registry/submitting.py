@@ -94,9 +94,8 @@ def report(outcomes: Sequence[SubmitResult]) -> None:
     """Prints the table, then what needs attention. Exits with 1 if anything was refused or skipped."""
     terminal.table(map(asdict, outcomes), "outcome", "id", "version", "status", "source")
     for text, ids in _findings_by_text(outcomes).items():
-        named = ", ".join(ids[:_MAX_NAMED]) + (
-            f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
-        )
+        more = f" and {len(ids) - _MAX_NAMED} more" if len(ids) > _MAX_NAMED else ""
+        named = ", ".join(ids[:_MAX_NAMED]) + more
         terminal.say(f"\n{text}" + (f"\n  in {named}" if len(outcomes) > 1 else ""))
     failures = [each for each in outcomes if each.outcome in _FAILURES]
     for each in failures:

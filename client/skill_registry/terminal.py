@@ -1,4 +1,4 @@
-"""The options that all commands share, and their output for people or for scripts.
+"""What all commands share: options, groups, and output for people or for scripts.
 
 Everything printed here may be someone else's text, so none of it is read as markup or as an escape.
 """
@@ -32,6 +32,12 @@ class SharedOptions:
 
 
 options = SharedOptions()
+
+
+def add_group(commands: typer.Typer, name: str, help: str) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True)
+    commands.add_typer(group, name=name, help=help)
+    return group
 
 
 def connect() -> Connection:

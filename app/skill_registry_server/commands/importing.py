@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from skill_registry_server.importers.result import ImportResult
 
 commands = typer.Typer(rich_help_panel="Teams")
-group = typer.Typer(no_args_is_help=True)
-commands.add_typer(group, name="import", help="Register an API's operations or an MCP server's tools.")
+group = terminal.add_group(commands, "import", "Register an API's operations or an MCP server's tools.")
 
 
 def _check_prefix(prefix: str | None) -> str | None:

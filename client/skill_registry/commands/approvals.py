@@ -7,8 +7,7 @@ from skill_registry.connection import route
 from skill_registry.inputs import given
 
 commands = typer.Typer(rich_help_panel="Reviewers")
-approvals = typer.Typer(no_args_is_help=True)
-commands.add_typer(approvals, name="approvals", help="Sensitive calls that wait for an approver.")
+approvals = terminal.add_group(commands, "approvals", "Sensitive calls that wait for an approver.")
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID")]
 
@@ -43,7 +42,6 @@ def reject(
 
 
 def _decide(approval_id: str, decision: str, comment: str | None) -> None:
-    record = terminal.connect().post(
-        route("approvals", approval_id), given(decision=decision, comment=comment)
-    )
+    body = given(decision=decision, comment=comment)
+    record = terminal.connect().post(route("approvals", approval_id), body)
     terminal.result(record, f"The call of {record['skill']} by {record['caller']} is {record['status']}.")

@@ -9,8 +9,7 @@ from skill_registry.records import report
 from skill_registry.references import LIVE, Reference, label, split
 
 commands = typer.Typer(rich_help_panel="Ops")
-canary = typer.Typer(no_args_is_help=True)
-commands.add_typer(canary, name="canary", help="Watch, widen, promote or abort a canary.")
+canary = terminal.add_group(commands, "canary", "Watch, widen, promote or abort a canary.")
 
 
 def _canary_route(api: Connection, reference: str) -> str:
@@ -54,7 +53,7 @@ def widen(
 def promote(reference: Reference) -> None:
     """Give a canary to everyone."""
     api = terminal.connect()
-    report(api.post(_canary_route(api, reference) + "/promote", {}))
+    report(api.post(_canary_route(api, reference) + "/promote"))
 
 
 @canary.command()

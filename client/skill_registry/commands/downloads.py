@@ -12,8 +12,7 @@ from skill_registry.connection import route
 from skill_registry.inputs import given
 
 commands = typer.Typer(rich_help_panel="Agents")
-links = typer.Typer(no_args_is_help=True)
-commands.add_typer(links, name="links", help="Download links, for installers that send no token.")
+links = terminal.add_group(commands, "links", "Download links, for installers that send no token.")
 
 
 @commands.command()

@@ -14,8 +14,7 @@ from skill_registry.inputs import OBJECT_HELP, given, read_object
 from skill_registry.references import Reference, version_route
 
 commands = typer.Typer(rich_help_panel="Teams")
-cases = typer.Typer(help="Requests with the skill that must, or must not, come first.")
-commands.add_typer(cases, name="cases")
+cases = terminal.add_group(commands, "cases", "Requests with the skill that must, or must not, come first.")
 
 Skill = Annotated[str | None, typer.Option(metavar="ID", help="Only the cases of this skill.")]
 Owner = Annotated[str | None, typer.Option(metavar="TEAM", help="Only for this team's skills.")]
@@ -61,9 +60,8 @@ def import_cases(file: Annotated[Path, typer.Argument(exists=True, dir_okay=Fals
 
 def _report_added(added: dict[str, Any]) -> None:
     known = len(added["ids"]) - added["added"]
-    terminal.result(
-        added, f"Added {added['added']} case(s)." + (f" {known} were there already." if known else "")
-    )
+    repeats = f" {known} were there already." if known else ""
+    terminal.result(added, f"Added {added['added']} case(s).{repeats}")
 
 
 @cases.command("list")
@@ -98,13 +96,9 @@ def evaluate(
     failed = [result for result in results if not result["passed"]]
     if failed and not terminal.options.json:
         terminal.table(failed, "id", "expected", "forbidden", "problems", "query")
-    checked = f"{page['mode']} search" + (" and the chat model" if page["with_model"] else "")
-    summary = {
-        "cases": len(results),
-        "failed": failed,
-        "mode": page["mode"],
-        "with_model": page["with_model"],
-    }
+    mode, with_model = page["mode"], page["with_model"]
+    checked = f"{mode} search" + (" and the chat model" if with_model else "")
+    summary = {"cases": len(results), "failed": failed, "mode": mode, "with_model": with_model}
     terminal.result(summary, f"{len(results) - len(failed)} of {len(results)} cases pass, with {checked}.")
     if failed:
         raise typer.Exit(1)

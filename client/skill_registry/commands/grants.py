@@ -7,8 +7,7 @@ from skill_registry.connection import route
 from skill_registry.inputs import given, read_file, seconds
 
 commands = typer.Typer(rich_help_panel="Access")
-grants = typer.Typer(no_args_is_help=True)
-commands.add_typer(grants, name="grants", help="Which skills an agent may invoke.")
+grants = terminal.add_group(commands, "grants", "Which skills an agent may invoke.")
 
 Holder = Annotated[str, typer.Argument(help="A principal, or `team:NAME` for all of a team's agents.")]
 

@@ -11,10 +11,8 @@ from skill_registry.inputs import given
 WebhookId = Annotated[str, typer.Argument(metavar="ID")]
 
 commands = typer.Typer(rich_help_panel="Ops")
-health = typer.Typer(no_args_is_help=True)
-webhooks = typer.Typer(no_args_is_help=True)
-commands.add_typer(health, name="health", help="How skills, and the services behind them, are doing.")
-commands.add_typer(webhooks, name="webhooks", help="Have events sent to a URL, signed.")
+health = terminal.add_group(commands, "health", "How skills, and the services behind them, are doing.")
+webhooks = terminal.add_group(commands, "webhooks", "Have events sent to a URL, signed.")
 
 
 @health.command()

@@ -11,8 +11,7 @@ from skill_registry.inputs import given
 from skill_registry.references import LIVE, Reference, label, version_route
 
 commands = typer.Typer(rich_help_panel="Ops")
-breakers = typer.Typer(no_args_is_help=True)
-commands.add_typer(breakers, name="breakers", help="See, open and reset circuit breakers.")
+breakers = terminal.add_group(commands, "breakers", "See, open and reset circuit breakers.")
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""People and agents, and their tokens."""
+"""People and agents, and how they sign in: tokens, company identities and console links."""
 
 from typing import Annotated, Any
 
@@ -9,10 +9,9 @@ from skill_registry.connection import route
 from skill_registry.inputs import given, read_object, seconds
 
 commands = typer.Typer(rich_help_panel="Access")
-principals = typer.Typer(no_args_is_help=True)
-tokens = typer.Typer(no_args_is_help=True)
-commands.add_typer(principals, name="principals", help="People and agents, with their roles and teams.")
-commands.add_typer(tokens, name="tokens", help="Issue, rotate and revoke tokens.")
+principals = terminal.add_group(commands, "principals", "People and agents, with their roles and teams.")
+tokens = terminal.add_group(commands, "tokens", "Issue, rotate and revoke tokens.")
+identities = terminal.add_group(commands, "identities", "Which company sign-in is which principal.")
 
 Roles = Annotated[
     list[str] | None,
@@ -25,6 +24,7 @@ Attributes = Annotated[
 ]
 ExpiresIn = Annotated[float | None, typer.Option(parser=seconds, metavar="30d", help="By default, never.")]
 TokenId = Annotated[str, typer.Argument(help="As `tokens list` shows it.")]
+Subject = Annotated[str, typer.Argument(help="The provider's `sub` for the person.")]
 _FIELDS = ("name", "roles", "teams", "attributes", "created_at", "revoked_at")
 
 
@@ -116,3 +116,31 @@ def _print_token(issued: dict[str, Any], name: str) -> None:
     """Print a new token, alone on standard output, for `TOKEN=$(...)`."""
     terminal.warn(f"The token of {name} is shown only this once.")
     terminal.result(issued, issued["token"])
+
+
+@commands.command()
+def console() -> None:
+    """Print a link that signs you in to the console, once."""
+    link = terminal.connect().post(route("me", "sign-in-links"))
+    terminal.result(link, link["url"])
+
+
+@identities.command("list")
+def list_identities(principal: str) -> None:
+    """List a principal's identities."""
+    rows = terminal.connect().get(route("principals", principal, "identities"))["items"]
+    terminal.table(rows, "issuer", "subject", "follows_groups", "linked_at", empty="No identities.")
+
+
+@identities.command()
+def link(principal: str, subject: Subject) -> None:
+    """Make a company identity sign in as this principal."""
+    record = terminal.connect().post(route("principals", principal, "identities"), {"subject": subject})
+    terminal.result(record, f"{subject} now signs in as {principal}.")
+
+
+@identities.command()
+def unlink(principal: str, subject: Subject) -> None:
+    """Unlink an identity from a principal, and end its sessions."""
+    record = terminal.connect().delete(route("principals", principal, "identities"), subject=subject)
+    terminal.result(record, f"{subject} no longer signs in as {principal}.")

@@ -11,8 +11,7 @@ from skill_registry.records import describe, describe_risks, report
 from skill_registry.references import Reference, label, version_route
 
 commands = typer.Typer(rich_help_panel="Reviewers")
-batch = typer.Typer(no_args_is_help=True)
-commands.add_typer(batch, name="batch", help="Review or publish many versions at once.")
+batch = terminal.add_group(commands, "batch", "Review or publish many versions at once.")
 
 _BATCH_SIZE = 500
 Approve = Annotated[bool, typer.Option("--approve")]

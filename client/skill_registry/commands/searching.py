@@ -9,8 +9,7 @@ from skill_registry.connection import route
 from skill_registry.inputs import Context, given, read_object
 
 commands = typer.Typer(rich_help_panel="Agents")
-decisions = typer.Typer(help="What search and route decided.")
-commands.add_typer(decisions, name="decisions")
+decisions = terminal.add_group(commands, "decisions", "What search and route decided.")
 
 Request = Annotated[list[str], typer.Argument(metavar="REQUEST", help="In the user's words.")]
 
@@ -84,6 +83,5 @@ def mark(
 ) -> None:
     """Say whether a decision was right."""
     body = given(verdict=verdict, expected=expected, comment=comment)
-    terminal.result(
-        terminal.connect().post(route("decisions", decision, "feedback"), body), f"Marked {verdict}."
-    )
+    record = terminal.connect().post(route("decisions", decision, "feedback"), body)
+    terminal.result(record, f"Marked {verdict}.")

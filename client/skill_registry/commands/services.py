@@ -9,10 +9,8 @@ from skill_registry.connection import route
 from skill_registry.inputs import given
 
 commands = typer.Typer(rich_help_panel="Ops")
-services = typer.Typer(no_args_is_help=True)
-domains = typer.Typer(no_args_is_help=True)
-commands.add_typer(services, name="services", help="Names that manifests use in place of an address.")
-commands.add_typer(domains, name="domains", help="Reserve a domain for certain teams and executor hosts.")
+services = terminal.add_group(commands, "services", "Names that manifests use in place of an address.")
+domains = terminal.add_group(commands, "domains", "Reserve a domain for certain teams and executor hosts.")
 
 Teams = Annotated[list[str], typer.Option("--team", help="Whose skills may use it. Repeatable.")]
 

@@ -10,10 +10,10 @@ from skill_registry.connection import route
 from skill_registry.inputs import given
 
 commands = typer.Typer(rich_help_panel="Access")
-teams = typer.Typer(no_args_is_help=True)
-secrets = typer.Typer(no_args_is_help=True)
-commands.add_typer(teams, name="teams", help="Teams and their contacts. A team exists once someone is in it.")
-commands.add_typer(secrets, name="secrets", help="A team's credentials for its executors. Write-only.")
+teams = terminal.add_group(
+    commands, "teams", "Teams and their contacts. A team exists once someone is in it."
+)
+secrets = terminal.add_group(commands, "secrets", "A team's credentials for its executors. Write-only.")
 
 
 @teams.command("list")
