@@ -42,8 +42,7 @@ def _primary_key(settings: Settings, request: Identity) -> dict[str, str]:
 async def list_identities(db: Database, actor: Principal, name: str) -> Page[IdentityRecord]:
     actor.require_self(name, Role.OPS)
     query = sa.select(IdentityRow).where(IdentityRow.principal == name).order_by(IdentityRow.linked_at)
-    async with db.read() as session:
-        return Page(items=[IdentityRecord.model_validate(row) for row in await session.scalars(query)])
+    return Page(items=[IdentityRecord.model_validate(row) for row in await db.scalars(query)])
 
 
 async def link_identity(
@@ -92,9 +91,8 @@ async def unlink_identity(
 async def _merge(change: Change, old: str, new: str) -> None:
     """Revoke the old principal. For the second-reviewer rule, its submissions and approvals pass to the new one."""
     await store_revocation(change, await change.session.get_one(PrincipalRow, old), merged_into=new)
-    for version in await change.session.scalars(
-        sa.select(VersionRow).where(VersionRow.published_at.is_(None))
-    ):
+    unpublished = sa.select(VersionRow).where(VersionRow.published_at.is_(None))
+    for version in await change.session.scalars(unpublished):
         if old in version.submitters:
             version.submitters = sorted({*version.submitters, new})
         approvers = dict.fromkeys(new if name == old else name for name in version.approved_by)

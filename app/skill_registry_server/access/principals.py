@@ -70,9 +70,7 @@ async def create_principal(db: Database, actor: Principal, request: NewPrincipal
     async with db.change(actor.name) as change:
         row = await add_principal(change, request)
         issued = add_token(change, row.name, request.label, request.expiry(change.now))
-    return CreatedPrincipal(
-        **dict(PrincipalRecord.model_validate(row)), token=issued.token, token_id=issued.id
-    )
+    return CreatedPrincipal.from_row(row, token=issued.token, token_id=issued.id)
 
 
 async def update_principal(
@@ -119,6 +117,5 @@ async def get_principal(db: Database, actor: Principal, name: str) -> PrincipalR
 async def list_principals(db: Database, actor: Principal, paging: Paging) -> Page[PrincipalRecord]:
     actor.require(Role.OPS)
     query = sa.select(PrincipalRow).where(PrincipalRow.name > (paging.cursor or ""))
-    async with db.read() as session:
-        rows = await session.scalars(query.order_by(PrincipalRow.name).limit(paging.limit + 1))
-        return Page.cut([PrincipalRecord.model_validate(row) for row in rows], paging, lambda item: item.name)
+    rows = await db.scalars(query.order_by(PrincipalRow.name).limit(paging.limit + 1))
+    return Page.cut([PrincipalRecord.model_validate(row) for row in rows], paging, lambda item: item.name)

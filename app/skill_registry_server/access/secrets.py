@@ -97,5 +97,4 @@ async def list_secrets(db: Database, actor: Principal, team: str | None = None) 
     elif not actor.has(Role.OPS):
         actor.require(Role.AUTHOR, Role.OPS)
         query = query.where(SecretRow.team.in_(actor.teams))
-    async with db.read() as session:
-        return Page(items=[SecretRecord.model_validate(row) for row in await session.scalars(query)])
+    return Page(items=[SecretRecord.model_validate(row) for row in await db.scalars(query)])

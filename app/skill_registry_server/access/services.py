@@ -54,7 +54,6 @@ async def unbind_service(db: Database, actor: Principal, name: str) -> ServiceRe
 
 async def list_services(db: Database, actor: Principal) -> Page[ServiceRecord]:
     actor.require(*PEOPLE)
-    async with db.read() as session:
-        rows = await session.scalars(sa.select(ServiceRow).order_by(ServiceRow.name))
-        usable = [row for row in rows if actor.has(Role.OPS, Role.REVIEWER) or actor.teams & set(row.teams)]
-        return Page(items=[ServiceRecord.model_validate(row) for row in usable])
+    rows = await db.scalars(sa.select(ServiceRow).order_by(ServiceRow.name))
+    usable = [row for row in rows if actor.has(Role.OPS, Role.REVIEWER) or actor.teams & set(row.teams)]
+    return Page(items=[ServiceRecord.model_validate(row) for row in usable])

@@ -104,5 +104,4 @@ async def session_holder(db: Database, secret: str) -> Principal:
 
 
 async def end_session(db: Database, secret: str) -> None:
-    async with db.transaction() as session:
-        await session.execute(sa.delete(SessionRow).where(SessionRow.hash == hash_token(secret)))
+    await db.write(sa.delete(SessionRow).where(SessionRow.hash == hash_token(secret)))

@@ -25,8 +25,7 @@ _STORE = sa.update(TotalRow).where(
 
 async def roll_up_tallies(db: Database) -> None:
     """Brings the totals up to date. Any number of workers may do so at once."""
-    async with db.read() as session:
-        pending = list(await session.scalars(sa.select(TallyRow.id).order_by(TallyRow.id)))
+    pending = await db.scalars(sa.select(TallyRow.id).order_by(TallyRow.id))
     for ids in batched(pending, _TALLIES_AT_ONCE):
         delete = sa.delete(TallyRow).where(TallyRow.id.in_(ids))
         async with db.transaction() as session:

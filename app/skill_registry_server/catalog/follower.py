@@ -75,12 +75,8 @@ class Follower:
         self._wake = asyncio.Event()
 
     @property
-    def seconds_behind(self) -> float:
-        return time.monotonic() - self._caught_up_at
-
-    @property
     def is_stale(self) -> bool:
-        return self.seconds_behind > self._max_stale_seconds
+        return time.monotonic() - self._caught_up_at > self._max_stale_seconds
 
     @property
     def seconds_impaired(self) -> float:
@@ -99,8 +95,7 @@ class Follower:
 
     async def stop(self) -> None:
         with suppress(Unavailable):
-            async with self._db.transaction() as session:
-                await session.execute(sa.delete(WorkerRow).where(WorkerRow.id == self._db.name))
+            await self._db.write(sa.delete(WorkerRow).where(WorkerRow.id == self._db.name))
 
     async def catch_up(self) -> Catalog:
         """Return the catalog, with every event committed before this call. Concurrent callers share a query."""
@@ -238,5 +233,4 @@ class Follower:
             ~WorkerRow.revision.between(revision, sa.select(RegistryRow.revision).scalar_subquery()),
             age <= self._max_stale_seconds + HEARTBEAT_SECONDS,
         )
-        async with self._db.read() as session:
-            return dict((await session.execute(query)).all())
+        return dict(await self._db.rows(query))

@@ -19,20 +19,12 @@ import sqlalchemy as sa
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Conflict, Invalid
+from skill_registry_server.db import migrate
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.migrate import (
-    FIRST_REVISION,
-    HEAD,
-    REQUIRED,
-    newest_revision,
-    revisions,
-    stored_revision,
-    upgrade,
-)
 from skill_registry_server.db.tables import Instant
 
 FORMAT = "skill-registry-backup"
-_NOT_COPIED = {HEAD.name, REQUIRED.name, "workers", "leases"}
+_NOT_COPIED = {migrate.HEAD.name, migrate.REQUIRED.name, "workers", "leases"}
 _BATCH_ROWS = 1000
 # The checksum comes last, so damage can first show as a row that fits no table.
 _CORRUPTION_ERRORS = (
@@ -67,7 +59,7 @@ async def back_up(db: Database, path: Path) -> dict[str, int]:
 
     def write(connection: sa.Connection, file: IO[bytes] | gzip.GzipFile) -> dict[str, int]:
         db.dialect.begin_snapshot(connection)
-        if (schema := stored_revision(connection)) is None:
+        if (schema := migrate.stored_revision(connection)) is None:
             raise Invalid("This database holds no registry. Check SKILL_REGISTRY_DATABASE_URL and _DATA_DIR.")
         tables = _tables(connection)
         key_check = connection.scalar(sa.select(tables["registry"].c.key_check))
@@ -99,7 +91,7 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
 
     def read(connection: sa.Connection, file: gzip.GzipFile) -> dict[str, int]:
         header = _read_header(file)
-        if header.format != FORMAT or header.schema not in revisions():
+        if header.format != FORMAT or header.schema not in migrate.revisions():
             raise Invalid(f"{path} is from a later release, or is no backup of a registry.")
         if header.key_check not in (None, key_check):
             raise Invalid(
@@ -107,13 +99,13 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
                 "registry that it came from: its setting, or the file secret-key in its data folder."
             )
         db.dialect.lock_schema(connection)
-        if stored_revision(connection):
+        if migrate.stored_revision(connection):
             raise Conflict(
                 "This database is in use already. Restore into an empty one, before the first start."
             )
-        upgrade(connection, header.schema)
+        migrate.upgrade(connection, header.schema)
         counts = _load(connection, file)
-        upgrade(connection, newest_revision())
+        migrate.upgrade(connection, migrate.newest_revision())
         return counts
 
     try:
@@ -127,9 +119,9 @@ async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, 
 def _read_header(file: gzip.GzipFile) -> _Header:
     """Read the header. Release 0.1.0 labels every backup 0001, so a copied `alembic_head` overrides that."""
     header = msgspec.json.decode(file.readline(), type=_Header)
-    if header.schema == FIRST_REVISION:
+    if header.schema == migrate.FIRST_REVISION:
         start = file.tell()
-        heads = (rows[0]["version_num"] for name, rows in _batches(file) if name == HEAD.name)
+        heads = (rows[0]["version_num"] for name, rows in _batches(file) if name == migrate.HEAD.name)
         header.schema = next(heads, header.schema)
         file.seek(start)
     return header

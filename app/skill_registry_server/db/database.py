@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -29,6 +29,8 @@ SYSTEM = "(registry)"
 
 _PROBE_BYTES = 256 * 1024
 _PROBE_AFTER_SECONDS = 1
+Value = TypeVar("Value")
+Columns = TypeVarTuple("Columns")
 
 
 @dataclass(slots=True)
@@ -114,10 +116,25 @@ class Database:
         """A session for queries. Each statement stands alone."""
         return self._session(self._queries)
 
+    async def rows(self, query: sa.Select[*Columns]) -> Sequence[sa.Row[*Columns]]:
+        """Run one query in a session of its own."""
+        async with self.read() as session:
+            return (await session.execute(query)).all()
+
+    async def scalars(self, query: sa.Select[Value]) -> Sequence[Value]:
+        """Like `rows`, for a query of one column or one table."""
+        async with self.read() as session:
+            return (await session.scalars(query)).all()
+
+    async def write(self, statement: sa.Executable) -> None:
+        """Run one statement in a `transaction` of its own."""
+        async with self.transaction() as session:
+            await session.execute(statement, execution_options={"synchronize_session": False})
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncSession]:
         """A transaction for bookkeeping, with no lock and no event. Never open one inside another."""
-        async with self.dialect.writer(), self._session(self._transactions) as session:
+        async with self.dialect.write_lock, self._session(self._transactions) as session:
             yield session
             await session.commit()
 

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import sqlalchemy as sa
@@ -36,6 +36,9 @@ class Postgres:
     is_shared = True
     """Whether several workers can use the database."""
     epoch_seconds = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+    insert = staticmethod(postgresql.insert)
+    write_lock = nullcontext()
+    """Held around each write transaction."""
 
     def __init__(self, url: sa.URL, serving: bool) -> None:
         import psycopg
@@ -54,17 +57,10 @@ class Postgres:
         )
         self.query_engine = self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
-    def insert(self, table: type[Row]) -> postgresql.Insert:
-        return postgresql.insert(table)
-
     def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
         """`column IN` a JSON array that is bound as one parameter: far cheaper than one for each value."""
         values = sa.func.json_array_elements_text(sa.cast(sa.bindparam(name, type_=sa.Text), sa.JSON))
         return column == sa.any_(sa.func.array(sa.select(values).scalar_subquery()))
-
-    def writer(self) -> AbstractAsyncContextManager[Any]:
-        """The lock to hold around a write transaction."""
-        return nullcontext()
 
     def with_change_lock(self, sender: str) -> list[sa.ColumnElement[Any]]:
         """Expressions to run with the lock, to save round trips. The timeout frees the lock of a worker that froze."""
@@ -102,13 +98,14 @@ class Postgres:
 class Sqlite:
     is_shared = False
     epoch_seconds = sa.cast((sa.func.julianday("now") - 2440587.5) * 86400, sa.Double)
+    insert = staticmethod(sqlite.insert)
 
     def __init__(self, url: sa.URL, serving: bool) -> None:
         self.outage_errors: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
         self.engine = _engine(url.set(drivername="sqlite+aiosqlite"), connect_args={"timeout": 15})
         # The driver begins no transaction for a query. Switching it to autocommit would leak if cancelled.
         self.query_engine = self.engine
-        self._one_writer = asyncio.Lock()
+        self.write_lock = asyncio.Lock()
         sa.event.listen(self.engine.sync_engine, "connect", self._configure)
 
     @staticmethod
@@ -116,14 +113,8 @@ class Sqlite:
         for pragma in ("journal_mode = WAL", "foreign_keys = ON"):
             connection.cursor().execute(f"PRAGMA {pragma}")
 
-    def insert(self, table: type[Row]) -> sqlite.Insert:
-        return sqlite.insert(table)
-
     def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.func.json_each(sa.bindparam(name)).table_valued("value")))
-
-    def writer(self) -> AbstractAsyncContextManager[Any]:
-        return self._one_writer
 
     def with_change_lock(self, sender: str) -> list[sa.ColumnElement[Any]]:
         return []

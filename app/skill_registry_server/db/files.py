@@ -23,8 +23,7 @@ async def read_files(db: Database, digests: Iterable[str]) -> dict[str, bytes]:
     contents: dict[str, bytes] = {}
     for batch in batched(list(set(digests)), _DIGESTS_IN_A_QUERY):
         query = sa.select(FileRow.digest, FileRow.content).where(FileRow.digest.in_(batch))
-        async with db.read() as session:
-            contents |= {row.digest: row.content for row in await session.execute(query)}
+        contents.update(await db.rows(query))
     return contents
 
 

@@ -34,8 +34,7 @@ async def run_if_due(db: Database, job: str, seconds: float, work: Callable[[], 
     )
 
     async def extend(duration: float) -> None:
-        async with db.transaction() as session:
-            await session.execute(sa.update(LeaseRow).where(LeaseRow.job == job).values(until=now + duration))
+        await db.write(sa.update(LeaseRow).where(LeaseRow.job == job).values(until=now + duration))
 
     async with db.transaction() as session:
         # Jobs delete by the clock, so it is synced just before each.

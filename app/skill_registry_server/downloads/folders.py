@@ -57,7 +57,7 @@ async def describe_folders(db: Database, releases: Collection[Release]) -> list[
     """Each release's folder, with the digests and sizes of its files."""
     uncached = [release for release in releases if release not in _cache]
     for chunk in batched(uncached, _SKILLS_READ_AT_ONCE):
-        # Another request may have cached chunk of them meanwhile.
+        # Another request may have cached some of them meanwhile.
         batch = [release for release in chunk if release not in _cache]
         contents = await read_files(db, {digest for each in batch for digest in each.manifest.files.values()})
         _cache.update(await asyncio.to_thread(_describe, batch, contents))

@@ -73,7 +73,7 @@ async def create_link(
         )
         change.session.add(row)
         change.record("download_link.created", row.id, skills=row.skills, expires_at=row.expires_at)
-        return IssuedLink(**dict(LinkRecord.model_validate(row)), url=f"{site}{PATH}/{secret}")
+        return IssuedLink.from_row(row, url=f"{site}{PATH}/{secret}")
 
 
 async def list_links(db: Database, actor: Principal, paging: Paging) -> Page[LinkRecord]:
@@ -82,9 +82,8 @@ async def list_links(db: Database, actor: Principal, paging: Paging) -> Page[Lin
     )
     if not actor.has(Role.OPS):
         query = query.where(DownloadLinkRow.principal == actor.name)
-    async with db.read() as session:
-        rows = await session.scalars(query.order_by(DownloadLinkRow.id).limit(paging.limit + 1))
-        return Page.cut([LinkRecord.model_validate(row) for row in rows], paging, lambda link: link.id)
+    rows = await db.scalars(query.order_by(DownloadLinkRow.id).limit(paging.limit + 1))
+    return Page.cut([LinkRecord.model_validate(row) for row in rows], paging, lambda link: link.id)
 
 
 async def revoke_link(db: Database, actor: Principal, link_id: str) -> LinkRecord:
@@ -101,9 +100,7 @@ async def revoke_link(db: Database, actor: Principal, link_id: str) -> LinkRecor
 async def linked_skills(db: Database, catalog: Catalog, secret: str) -> dict[str, Release]:
     """The skills that a link may download now. Never cached, so a revocation holds everywhere at once."""
     async with db.read() as session:
-        row = await session.scalar(
-            sa.select(DownloadLinkRow).where(DownloadLinkRow.hash == hash_token(secret))
-        )
+        row = await session.scalar(sa.select(DownloadLinkRow).filter_by(hash=hash_token(secret)))
     not_found = NotFound("This download link is unknown, expired or revoked.", code="link_not_found")
     if row is None or row.revoked_at or (row.expires_at and row.expires_at <= db.clock.now()):
         raise not_found

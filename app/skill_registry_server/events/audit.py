@@ -55,6 +55,5 @@ async def list_events(db: Database, actor: Principal, filters: EventFilter) -> P
     if filters.actor:
         query = query.where(EventRow.actor == filters.actor)
     query = query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
-    async with db.read() as session:
-        events = [Event.model_validate(row) for row in await session.scalars(query)]
+    events = [Event.model_validate(row) for row in await db.scalars(query)]
     return Page.cut(events, filters, lambda event: str(event.revision))

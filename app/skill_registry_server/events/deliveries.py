@@ -65,8 +65,7 @@ async def deliver_webhooks(db: Database, keys: Keys, outbound: HttpClient) -> No
             with log_failures("webhooks"):
                 await queue_new_events(db)
                 due = sa.select(DeliveryRow.webhook_id, _IS_RETRY).where(_due(db.clock.now()))
-                async with db.read() as session:
-                    queues = {_Queue(*row) for row in await session.execute(due.distinct())}
+                queues = {_Queue(*row) for row in await db.rows(due.distinct())}
                 for queue in queues - senders.keys():
                     senders[queue] = tasks.create_task(_drain(db, keys, outbound, queue))
             if senders:
@@ -88,12 +87,8 @@ async def _drain(db: Database, keys: Keys, outbound: HttpClient, queue: _Queue) 
         .limit(1)
     )
     with log_failures("webhook"):
-        while True:
-            async with db.read() as session:
-                row = (await session.execute(oldest.where(_due(db.clock.now())))).first()
-            if row is None:
-                return
-            webhook, delivery, event, contact = row
+        while rows := await db.rows(oldest.where(_due(db.clock.now()))):
+            [(webhook, delivery, event, contact)] = rows
             secret = keys.open(webhook.sealed_secret, secret_label(webhook.id)).decode()
             body = _payload(event, contact)
             headers = signature_headers(secret, delivery.message_id, db.clock.now(), body)

@@ -56,9 +56,7 @@ async def queue_new_events(db: Database) -> None:
         WebhookRow.revision != sa.select(RegistryRow.revision).scalar_subquery(),
         WebhookRow.disabled_reason.is_(None),
     )
-    async with db.read() as session:
-        webhook_ids = (await session.scalars(behind)).all()
-    for webhook_id in webhook_ids:
+    for webhook_id in await db.scalars(behind):
         async with db.transaction() as session:
             await _queue(db, session, webhook_id)
 
@@ -112,17 +110,10 @@ async def list_deliveries(
     async with db.read() as session:
         await owned_webhook(session, actor, webhook_id)
         rows = await session.execute(query.order_by(DeliveryRow.revision).limit(filters.limit + 1))
-        deliveries = [
-            Delivery(
-                message_id=row.message_id,
-                status="pending" if row.due_at else "failed",
-                attempts=row.attempts,
-                due_at=row.due_at,
-                last_error=row.last_error,
-                event=Event.model_validate(event),
-            )
-            for row, event in rows
-        ]
+    deliveries = [
+        Delivery.from_row(row, status="pending" if row.due_at else "failed", event=event)
+        for row, event in rows
+    ]
     return Page.cut(deliveries, filters, lambda delivery: str(delivery.event.revision))
 
 

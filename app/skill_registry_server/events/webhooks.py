@@ -85,19 +85,9 @@ async def _record(session: AsyncSession, row: WebhookRow) -> WebhookRecord:
         sa.func.min(DeliveryRow.due_at).filter(DeliveryRow.attempts > 0),
     ).where(DeliveryRow.webhook_id == row.id)
     pending, failed, attempts, due_at = (await session.execute(totals)).one()
-    return WebhookRecord(
-        id=row.id,
-        team=row.team,
-        url=row.url,
-        events=row.events,
-        revision=row.revision,
-        disabled_reason=row.disabled_reason,
-        pending=pending,
-        failed=failed,
-        attempts=attempts or row.attempts,
-        retry_at=None if row.disabled_reason else max(filter(None, (due_at, row.retry_at)), default=None),
-        last_error=row.last_error,
-        given_up=row.given_up,
+    retry_at = None if row.disabled_reason else max(filter(None, (due_at, row.retry_at)), default=None)
+    return WebhookRecord.from_row(
+        row, pending=pending, failed=failed, attempts=attempts or row.attempts, retry_at=retry_at
     )
 
 

@@ -44,8 +44,7 @@ async def run_probes(
     skills, now = catalog.skills, db.clock.now()
     if not skills.probed:
         return
-    async with db.read() as session:
-        rows = {(row.key, row.version): row for row in await session.scalars(sa.select(ProbeRow))}
+    rows = {(row.key, row.version): row for row in await db.scalars(sa.select(ProbeRow))}
     limit = asyncio.Semaphore(_MAX_CONCURRENT)
 
     async def probe(release: Release, health: HealthCheck, last: ProbeRow | None) -> None:

@@ -37,18 +37,9 @@ class ServiceHealth(Model):
 async def list_probes(db: Database, skills: Skills, actor: Principal) -> Page[ProbeRecord]:
     """The last probe of each live version that has one, failing ones first."""
     actor.require(*PEOPLE)
-    async with db.read() as session:
-        rows = {(row.key, row.version): row for row in await session.scalars(sa.select(ProbeRow))}
+    rows = {(row.key, row.version): row for row in await db.scalars(sa.select(ProbeRow))}
     records = [
-        ProbeRecord(
-            id=release.skill.id,
-            version=release.version,
-            owner=release.skill.owner,
-            healthy=row.healthy,
-            failures=row.failures,
-            detail=row.detail,
-            checked_at=row.checked_at,
-        )
+        ProbeRecord.from_row(row, id=release.skill.id, owner=release.skill.owner)
         for key, releases in skills.probed.items()
         for release in releases
         if can_see_release(actor, release) and (row := rows.get((key, release.version)))

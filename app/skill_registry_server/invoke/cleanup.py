@@ -22,5 +22,4 @@ async def clear_expired(db: Database, settings: Settings) -> None:
         sa.delete(WorkerRow).where(silent_for > 10 * (settings.max_stale_seconds + SILENT_SECONDS)),
     ]
     for statement in statements:
-        async with db.transaction() as session:
-            await session.execute(statement, execution_options={"synchronize_session": False})
+        await db.write(statement)

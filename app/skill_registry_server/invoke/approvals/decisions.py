@@ -53,17 +53,13 @@ class ApprovalRecord(Model):
 def _record(catalog: Catalog, db: Database, keys: Keys, joined: _Joined) -> ApprovalRecord:
     row, skill_id, owner, version = joined
     is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
-    copied = ApprovalRecord.model_fields.keys() & ApprovalRow.__table__.columns.keys()
     call = jsontext.decode(keys.open(row.sealed_call, seal_label(row.id)))
     skill = catalog.skills.get(row.key)
     sensitive_now = skill.current.sensitive if skill and skill.current else frozenset()
     masker = ApprovalMasker(version.manifest, sensitive_now)
-    return ApprovalRecord.model_validate(
-        {field: getattr(row, field) for field in copied}
-        | {part: masker.mask(values) for part, values in call.items()}
-        | {"skill": skill_id, "owner": owner}
-        | ({"status": ApprovalStatus.EXPIRED} if is_open and row.expires_at <= db.clock.now() else {})
-    )
+    masked = {part: masker.mask(values) for part, values in call.items()}
+    status = ApprovalStatus.EXPIRED if is_open and row.expires_at <= db.clock.now() else row.status
+    return ApprovalRecord.from_row(row, status=status, skill=skill_id, owner=owner, **masked)
 
 
 async def _find(session: AsyncSession, approval_id: str) -> _Joined:
@@ -98,8 +94,7 @@ async def waiting_approvals(
         ApprovalRow.id > (paging.cursor or ""),
         sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
     )
-    async with db.read() as session:
-        rows = await session.execute(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
+    rows = await db.rows(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
     return Page.cut([_record(catalog, db, keys, row) for row in rows], paging, lambda each: each.id)
 
 

@@ -57,8 +57,7 @@ async def claim_probe(db: Database, breaker: Breaker, seconds: float) -> bool:
 
 async def release_probe(db: Database, breaker: Breaker) -> None:
     table, key = _locate(breaker)
-    async with db.transaction() as session:
-        await session.execute(sa.update(table).filter_by(**key).values(trial_until=0))
+    await db.write(sa.update(table).filter_by(**key).values(trial_until=0))
 
 
 async def recent_calls(db: Database, release: Release, seconds: float) -> list[tuple[str, bool]]:
@@ -70,6 +69,5 @@ async def recent_calls(db: Database, release: Release, seconds: float) -> list[t
         CallRow.source.in_(REAL_TRAFFIC),
         CallRow.code.in_(EXECUTOR_FAILURES | {"ok"}),
     )
-    async with db.read() as session:
-        rows = await session.execute(query.order_by(CallRow.id.desc()).limit(_MAX_RECENT_CALLS))
-        return [(caller, code != "ok") for caller, code in rows]
+    rows = await db.rows(query.order_by(CallRow.id.desc()).limit(_MAX_RECENT_CALLS))
+    return [(caller, code != "ok") for caller, code in rows]
