@@ -80,15 +80,12 @@ class Registry:
     @cached_property
     def sso(self) -> "SingleSignOn":
         """Single sign-on. Use it only if `settings.oidc_issuer` is set."""
+        from skill_registry_server.access.oidc.provider import Provider
         from skill_registry_server.access.oidc.sso import SingleSignOn
 
-        return SingleSignOn(
-            self.settings,
-            self.db,
-            self.trusted_http,
-            self.catalog.directory.principals,
-            self.follower.wait_for_workers,
-        )
+        provider = Provider(self.settings, self.trusted_http, self.clock)
+        principals = self.catalog.directory.principals
+        return SingleSignOn(self.settings, self.db, provider, principals, self.follower.wait_for_workers)
 
     async def flush_records(self) -> None:
         """Write the calls and searches that this worker still holds, so that a query sees them."""

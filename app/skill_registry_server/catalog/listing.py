@@ -104,6 +104,7 @@ class ListBody(NamedTuple):
 
 def _listed_skill(access: Access) -> ListedSkill:
     manifest, deprecation = access.release.manifest, access.deprecation
+    sunset = deprecation.sunset.isoformat() if deprecation and deprecation.sunset else None
     return ListedSkill.model_construct(
         id=access.release.skill.id,
         version=manifest.version,
@@ -121,14 +122,7 @@ def _listed_skill(access: Access) -> ListedSkill:
         tier=manifest.tier,
         domain=manifest.domain,
         tags=manifest.tags,
-        deprecation=None
-        if deprecation is None
-        else ListedDeprecation(
-            notice=deprecation.notice,
-            reason=deprecation.reason,
-            replaced_by=deprecation.replaced_by,
-            sunset=deprecation.sunset.isoformat() if deprecation.sunset else None,
-        ),
+        deprecation=ListedDeprecation.from_row(deprecation, sunset=sunset) if deprecation else None,
     )
 
 

@@ -37,10 +37,7 @@ class View:
         view.offered = {key: entry for key, entry in self.offered.items() if key not in hidden}
         view.unavailable = {key: entry for key, entry in self.unavailable.items() if key not in hidden}
         for key in failing - hidden:
-            view.unavailable[key] = (
-                view.offered.pop(key),
-                "circuit_open: your calls to it have been failing",
-            )
+            view.unavailable[key] = view.offered.pop(key), "circuit_open: your calls to it have been failing"
         return view
 
 

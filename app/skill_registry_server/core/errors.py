@@ -160,10 +160,6 @@ class NotFound(RegistryError):
     code = ErrorCode.NOT_FOUND
 
 
-class RequestTimeout(RegistryError):
-    code = ErrorCode.REQUEST_TIMEOUT
-
-
 class Conflict(RegistryError):
     code = ErrorCode.CONFLICT
 

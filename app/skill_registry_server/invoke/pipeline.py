@@ -8,7 +8,7 @@ from functools import cache
 from time import perf_counter
 
 import structlog
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
@@ -52,35 +52,30 @@ _EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
 log = structlog.get_logger()
 
 
+@dataclasses.dataclass(eq=False)
 class Invoker:
-    def __init__(
-        self,
-        settings: Settings,
-        db: Database,
-        keys: Keys,
-        catalog: Catalog,
-        follower: Follower,
-        calls: CallLog,
-        tasks: Tasks,
-        http: HttpClient,
-        chat: Chat,
-    ) -> None:
-        self.backends = build_backends(catalog, db.clock, http, chat, self.invoke, settings.max_depth)
-        self.tracing = False
-        self._settings = settings
-        self._db = db
-        self._keys = keys
-        self._catalog = catalog
-        self._follower = follower
-        self._calls = calls
-        self._tasks = tasks
-        self._breakers = Breakers(db, catalog.skills, calls, tasks)
-        self._ledger = Ledger(settings, db, keys, calls)
+    settings: Settings
+    db: Database
+    keys: Keys
+    catalog: Catalog
+    follower: Follower
+    calls: CallLog
+    tasks: Tasks
+    http: HttpClient
+    chat: Chat
+    tracing: bool = False
+
+    def __post_init__(self) -> None:
+        self.backends = build_backends(
+            self.catalog, self.db.clock, self.http, self.chat, self.invoke, self.settings.max_depth
+        )
+        self._breakers = Breakers(self.db, self.catalog.skills, self.calls, self.tasks)
+        self._ledger = Ledger(self.settings, self.db, self.keys, self.calls)
         self._bulkhead = cache(lambda skill_key, size: (ConcurrencyLimiter(size), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
         """Runs a call, and returns errors as responses too. `access` fixes the version and skips the grants."""
-        at = self._db.clock.time()
+        at = self.db.clock.time()
         digest = key_digest(call, call.idempotency_key) if call.idempotency_key else None
         notes = CallNotes({}, call.trace_id, call.secrets)
         invocation = Invocation(call, new_id(at), at, perf_counter(), digest, notes)
@@ -92,26 +87,26 @@ class Invoker:
                 return await self._complete(invocation, with_database=False)
             if invocation.is_write or invocation.access.needs_approval:
                 # A worker that missed a revocation must not run the write.
-                await self._follower.catch_up()
+                await self.follower.catch_up()
                 if access is None:
-                    call = dataclasses.replace(call, caller=self._catalog.directory.current(call.caller))
+                    call = dataclasses.replace(call, caller=self.catalog.directory.current(call.caller))
                     invocation = replace(invocation, call=call).bind(self._resolve(call))
         except RegistryError as error:
             return self._fail(invocation, CallError.of(error, sent=False), CallInput(call.arguments), None)
         # A caller that hangs up does not cancel a write.
-        return await asyncio.shield(self._tasks.spawn(self._complete(invocation, with_database=True)))
+        return await asyncio.shield(self.tasks.spawn(self._complete(invocation, with_database=True)))
 
     def reject(self, error: RegistryError) -> InvokeResponse:
         """The response to a request that never became a call."""
-        return InvokeResponse.of_error(error, new_id(self._db.clock.time())).signed(self._keys)
+        return InvokeResponse.of_error(error, new_id(self.db.clock.time())).signed(self.keys)
 
     def _resolve(self, call: Call) -> Access:
-        access = self._catalog.access(call.caller, call.skill, call.version, call.context)
+        access = self.catalog.access(call.caller, call.skill, call.version, call.context)
         if not isinstance(access, Denial):
             return access
         refresh = "Refresh your list of skills, and choose from it."
         if withdrawn := access.withdrawn:
-            deprecation = deprecation_for(self._catalog.skills, call.caller, withdrawn)
+            deprecation = deprecation_for(self.catalog.skills, call.caller, withdrawn)
             successor = deprecation and deprecation.replaced_by
             advice = f"Use {successor} instead." if successor else refresh
             message = f"{withdrawn.skill.id} {withdrawn.version} has been withdrawn. {advice}"
@@ -124,13 +119,13 @@ class Invoker:
         # Each stays None unless the call gets past its stage.
         checked = admission = hold = outcome = None
         try:
-            if reason := stopped(self._catalog.skills, release):
+            if reason := stopped(self.catalog.skills, release):
                 raise CallError("skill_disabled", f"The skill cannot be used at present ({reason}).")
-            checked = check_input(bound, self._settings.max_depth, self._catalog)
+            checked = check_input(bound, self.settings.max_depth, self.catalog)
             if checked.error:
                 raise checked.error
 
-            if self._calls.is_full:
+            if self.calls.is_full:
                 raise CallError("overloaded", "The registry cannot record calls at present.", retry_after=5)
             # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
             if uses_breakers := call.source in REAL_TRAFFIC:
@@ -154,8 +149,8 @@ class Invoker:
 
             data = outcome.data
             if call.summary_only:
-                outcome = await store_result(self._db, self._keys, bound, outcome)
-            response = build_response(bound, outcome, checked.coercions).signed(self._keys)
+                outcome = await store_result(self.db, self.keys, bound, outcome)
+            response = build_response(bound, outcome, checked.coercions).signed(self.keys)
             self._ledger.close(bound, response, checked.arguments, data, hold)
         except Exception as raised:
             known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
@@ -164,7 +159,7 @@ class Invoker:
         if hold:
             # If this fails, the record and the key's response follow when the database is back.
             with log_failures("call log"):
-                await self._calls.flush()
+                await self.calls.flush()
         return response
 
     async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
@@ -184,7 +179,7 @@ class Invoker:
     def _fail(
         self, invocation: Invocation, error: CallError, checked: CallInput, hold: Hold | None
     ) -> InvokeResponse:
-        response = build_response(invocation, error, checked.coercions).signed(self._keys)
+        response = build_response(invocation, error, checked.coercions).signed(self.keys)
         if invocation.call.plan and not error.sent:
             invocation.call.plan.effects.setdefault(invocation.id, "no")
         # A read can be repeated, and its record would show the caller the result that was withheld.
@@ -199,10 +194,8 @@ def _call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallC
     call = bound.call
     deadline = min(asyncio.get_running_loop().time() + timeout, call.deadline or math.inf)
     pool = ConnectionPool.WRITES if bound.is_write else ConnectionPool.READS
-    invocation = (call, bound.id, bound.at, bound.started, bound.key_digest, bound.notes)
-    binding = (bound.access, bound.release, bound.is_write)
     attempt = (checked.arguments, checked.context, deadline, call.traceparent, pool, Progress())
-    return CallContext(*(invocation + binding + attempt))
+    return CallContext(*(astuple(bound) + attempt))
 
 
 def _shows_health(call: Call, outcome: ExecutorResult | CallError | None) -> bool:

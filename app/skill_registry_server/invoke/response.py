@@ -39,10 +39,6 @@ class InvokeResponse:
             error.code, error.detail, None, None, error.retryable, error.errors, invocation_id, skill, version
         )
 
-    @property
-    def status(self) -> int:
-        return self.code.status
-
     def signed(self, keys: Keys) -> "InvokeResponse":
         self.receipt = ""
         self.receipt = keys.sign(b"receipt", jsontext.canonical(self))

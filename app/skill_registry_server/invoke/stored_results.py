@@ -6,6 +6,7 @@ from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound, Unavailable
+from skill_registry_server.core.messages import clip
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.invoke.call import BoundCall, ExecutorResult
@@ -28,11 +29,8 @@ async def store_result(db: Database, keys: Keys, bound: BoundCall, result: Execu
             session.add(row)
     except Unavailable:
         return result
-    text = data.decode()
-    preview = text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
-    return ExecutorResult(
-        None, result.summary or preview, f"The data is at /v1/invocations/{bound.id}/data for a day."
-    )
+    summary = result.summary or clip(data.decode(), _PREVIEW_CHARACTERS)
+    return ExecutorResult(None, summary, f"The data is at /v1/invocations/{bound.id}/data for a day.")
 
 
 async def fetch_data(db: Database, keys: Keys, actor: Principal, invocation_id: str) -> bytes:

@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Request
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RequestTimeout, TooLarge
+from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RegistryError, TooLarge
 from skill_registry_server.registry import Registry
 
 STALL_SECONDS = 30
@@ -61,7 +61,7 @@ async def read_body(request: Request, limit: int) -> bytes:
                     message = await request.receive()
                 body = b"".join(parts)
     except TimeoutError:
-        raise RequestTimeout("The request's body arrived too slowly.") from None
+        raise RegistryError("The request's body arrived too slowly.", code="request_timeout") from None
     if message["type"] != "http.request":
         raise Malformed("The connection ended before the whole body arrived.")
     last: bytes = message.get("body", b"")

@@ -1,6 +1,7 @@
 """Turns the provider's tokens into principals. A token seen before costs a hash and two look-ups."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
@@ -14,7 +15,6 @@ from skill_registry_server.core.errors import Unauthenticated
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.sign_in import IdentityRow
-from skill_registry_server.outbound.client import HttpClient
 
 _CACHE_SIZE = 20_000
 
@@ -29,38 +29,33 @@ class _Account(NamedTuple):
     principal: Principal
 
 
+@dataclass(eq=False)
 class SingleSignOn:
-    def __init__(
-        self,
-        settings: Settings,
-        db: Database,
-        outbound: HttpClient,
-        principals: Mapping[str, Principal],
-        wait_for_workers: Callable[[], Awaitable[object]],
-    ) -> None:
-        self.provider = Provider(settings, outbound, db.clock)
-        self._settings = settings
-        self._db = db
-        self._principals = principals
-        self._wait_for_workers = wait_for_workers
+    settings: Settings
+    db: Database
+    provider: Provider
+    principals: Mapping[str, Principal]
+    wait_for_workers: Callable[[], Awaitable[object]]
+
+    def __post_init__(self) -> None:
         self._verified: LRUCache[str, _VerifiedToken] = LRUCache(_CACHE_SIZE)
         self._accounts: LRUCache[str, _Account] = LRUCache(_CACHE_SIZE)
-        public_url = (settings.public_url or "").rstrip("/")
+        public_url = (self.settings.public_url or "").rstrip("/")
         resources = [public_url, f"{public_url}/", f"{public_url}/mcp"] if public_url else []
-        self._audiences = settings.oidc_audience or [settings.oidc_client_id or "", *resources]
+        self._audiences = self.settings.oidc_audience or [self.settings.oidc_client_id or "", *resources]
 
     async def authenticate(self, token: str) -> Principal:
-        now, digest = self._db.clock.time(), hash_token(token)
+        now, digest = self.db.clock.time(), hash_token(token)
         verified = self._verified.get(digest)
         if verified is None or verified.expires_at <= now:
             claims = await self.provider.verify(token, self._audiences)
             verified = self._verified[digest] = _VerifiedToken(
-                read_person(self._settings, claims, now), min(claims["exp"], now + KEY_CACHE_SECONDS)
+                read_person(self.settings, claims, now), min(claims["exp"], now + KEY_CACHE_SECONDS)
             )
         return await self._principal(verified.person)
 
     async def principal_for(self, claims: dict[str, Any]) -> Principal:
-        return await self._principal(read_person(self._settings, claims, self._db.clock.time()))
+        return await self._principal(read_person(self.settings, claims, self.db.clock.time()))
 
     async def _principal(self, person: Person) -> Principal:
         account = self._accounts.get(person.subject)
@@ -73,23 +68,23 @@ class SingleSignOn:
     def _is_outdated(self, account: _Account, person: Person) -> bool:
         identity, principal = account
         # Any change to a principal, its identities included, puts a new object in the directory.
-        if self._principals.get(principal.name) is not principal:
+        if self.principals.get(principal.name) is not principal:
             return True
         differs = person.roles != principal.roles or person.teams != principal.teams
         return differs and has_newer_groups(person, identity)
 
     async def _look_up(self, person: Person) -> _Account:
         """Find or enrol the person. Only a first sign-in, or a change of groups, acquires the change lock."""
-        identity = await find_identity(self._db, person)
+        identity = await find_identity(self.db, person)
         if identity is None and not person.roles:
             raise no_role_error(person)
-        principal = self._principals.get(identity.principal) if identity else None
+        principal = self.principals.get(identity.principal) if identity else None
         if not (identity and principal) or self._is_outdated(_Account(identity, principal), person):
-            name = await enrol(self._db, person)
-            await self._wait_for_workers()
-            principal = self._principals.get(name)
+            name = await enrol(self.db, person)
+            await self.wait_for_workers()
+            principal = self.principals.get(name)
         # Read again after the principal, so that any later unlinking makes that one outdated.
-        identity = await find_identity(self._db, person)
+        identity = await find_identity(self.db, person)
         if identity is None or principal is None or identity.principal != principal.name:
             raise Unauthenticated("This identity has just been unlinked.")
         return _Account(identity, principal)

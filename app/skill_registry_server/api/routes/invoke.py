@@ -102,7 +102,7 @@ async def invoke_skill(request: Request) -> Response:
 
 def http_response(registry: Registry, response: InvokeResponse) -> Response:
     """Encode a call's response, with the status and headers that it implies."""
-    status, headers = response.status, None
+    status, headers = response.code.status, None
     if status != 200 or response.deprecation:
         headers = status_headers(status) | _deprecation_headers(registry, response)
         if response.retry_after:

@@ -17,19 +17,7 @@ from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.database import Database
-from skill_registry_server.invoke.breakers.rules import (
-    WINDOW_SECONDS,
-    FailureStreak,
-    FailureWindow,
-    fails_every_caller,
-    opened,
-)
-from skill_registry_server.invoke.breakers.store import (
-    claim_probe,
-    recent_calls,
-    release_probe,
-    share_circuit,
-)
+from skill_registry_server.invoke.breakers import rules, store
 from skill_registry_server.invoke.call import ExecutorResult
 from skill_registry_server.invoke.errors import CallError
 
@@ -53,8 +41,8 @@ class _VersionFailures:
     """A version's recent failures on this worker, since its own breaker last changed."""
 
     circuit_changes: int
-    streak: FailureStreak | None = None
-    by_caller: dict[str, FailureWindow] = field(default_factory=dict)
+    streak: rules.FailureStreak | None = None
+    by_caller: dict[str, rules.FailureWindow] = field(default_factory=dict)
     checking_log: bool = False
 
 
@@ -103,7 +91,7 @@ class Breakers:
         self._next_claim[breaker], claimed = now + seconds, False
         try:
             async with self._db_lock:
-                claimed = await claim_probe(self._db, breaker, seconds)
+                claimed = await store.claim_probe(self._db, breaker, seconds)
         except Unavailable:
             claimed = True
         finally:
@@ -128,7 +116,7 @@ class Breakers:
         for breaker, circuit in admission.probes.items():
             self._next_claim.pop(breaker, None)
             if self._skills.circuit(breaker) == circuit:
-                self._in_background(partial(release_probe, self._db, breaker))
+                self._in_background(partial(store.release_probe, self._db, breaker))
 
     def _failures_of(self, release: Release) -> _VersionFailures:
         failures = self._failures.get(release)
@@ -148,7 +136,7 @@ class Breakers:
     def _count_failure(self, admission: Admission, error: CallError) -> None:
         release, caller, probes = admission.release, admission.caller, admission.probes
         failures, everyone, own = self._failures_of(release), Breaker(release), Breaker(release, caller)
-        streak = failures.streak = failures.streak or FailureStreak(release.manifest.breaker)
+        streak = failures.streak = failures.streak or rules.FailureStreak(release.manifest.breaker)
         # A caller that is known to fail says nothing new about the executor.
         if error.unreachable or own not in probes:
             streak.add(caller, error.unreachable)
@@ -170,7 +158,7 @@ class Breakers:
         self, admission: Admission, failures: _VersionFailures, error: CallError | None
     ) -> None:
         release, caller = admission.release, admission.caller
-        window = failures.by_caller.pop(caller, None) or FailureWindow(release.manifest.breaker)
+        window = failures.by_caller.pop(caller, None) or rules.FailureWindow(release.manifest.breaker)
         if self._skills.circuit(Breaker(release, caller)):
             return
         if window.count(error is not None, self._db.clock.time()):
@@ -185,25 +173,21 @@ class Breakers:
         release = admission.release
         failures.checking_log = False
         await self._calls.flush()
-        calls = await recent_calls(self._db, release, WINDOW_SECONDS + admission.timeout)
-        if (
-            fails_every_caller(calls)
-            and failures.streak
-            and failures.circuit_changes == release.circuit_changes
-        ):
+        calls = await store.recent_calls(self._db, release, rules.WINDOW_SECONDS + admission.timeout)
+        still_failing = failures.streak and failures.circuit_changes == release.circuit_changes
+        if still_failing and rules.fails_every_caller(calls):
             self._open(Breaker(release), error)
 
     def _open(self, breaker: Breaker, error: CallError | None, after: Circuit | None = None) -> None:
         """Opens a breaker. `after` is the circuit whose probe failed, and its cool-down is doubled."""
         cooldown = 2 * after.cooldown if after else breaker.release.manifest.breaker.cooldown_seconds
-        self._set_circuit(
-            breaker, opened(cooldown, self._db.clock.time(), error.retry_after if error else None)
-        )
+        retry_after = error.retry_after if error else None
+        self._set_circuit(breaker, rules.opened(cooldown, self._db.clock.time(), retry_after))
 
     def _set_circuit(self, breaker: Breaker, circuit: Circuit | None) -> None:
         was_closed = self._skills.circuit(breaker) is None
         self._skills.set_circuit(breaker, circuit)
-        self._in_background(partial(share_circuit, self._db, breaker, circuit, was_closed))
+        self._in_background(partial(store.share_circuit, self._db, breaker, circuit, was_closed))
 
     def _in_background(self, work: Callable[[], Awaitable[None]]) -> None:
         """Runs database work in the background, in the order in which it was queued."""

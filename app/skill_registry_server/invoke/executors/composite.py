@@ -1,7 +1,6 @@
 """The `composite` executor. Each step is a call of its own, under the composite's deadline and trace."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -171,9 +170,9 @@ class _CompositeRun:
             response = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.record(step, response, self._effect(target, response))
             self._payloads.append(([arguments, response.data], access.release.sensitive))
-            pause = (
-                max(pauses.pop(0), response.retry_after or 0) if response.retryable and pauses else math.inf
-            )
+            if not (response.retryable and pauses):
+                return response
+            pause = max(pauses.pop(0), response.retry_after or 0)
             if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._ctx.deadline:
                 return response
             await asyncio.sleep(pause)

@@ -28,7 +28,7 @@ class HttpBackend(RemoteBackend):
         to = self.destination(ctx, executor)
         declared = ctx.release.context
         context = dict.fromkeys(declared.accepted) | ctx.context if declared else None
-        reply = await self.send(ctx, to, *build_request(executor, to.url, ctx.arguments, context))
+        reply = await self.send(ctx, to, build_request(executor, to.url, ctx.arguments, context))
         self.raise_for_status(reply, to)
         if not reply.body or reply.body.isspace():
             return ExecutorResult(None, has_data=False)
@@ -56,11 +56,8 @@ def _read_body(ctx: CallContext, reply: Reply, output: Validator | None, max_dep
     except ValueError as error:
         if not (claims_json and reply.body.lstrip()[:1] in b'{["'):
             text = _read_text(ctx, reply, content_type)
-            if (
-                output is None
-                or output.is_valid(text)
-                or (ctx.release.manifest.output or {}).get("type") == "string"
-            ):
+            wants_text = (ctx.release.manifest.output or {}).get("type") == "string"
+            if output is None or wants_text or output.is_valid(text):
                 return text
         raise invalid_output(ctx, [FieldError("", f"the reply is not valid JSON ({error})")]) from None
     if claims_json:

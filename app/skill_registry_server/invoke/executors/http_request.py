@@ -4,6 +4,7 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
@@ -32,6 +33,7 @@ _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
 _ORIGIN = re.compile(r"([^/]*//[^/?#]*)([^?#]*)\??([^#]*)")
 
 Escape = Callable[[str], str]
+_escape: Escape = partial(quote, safe="")
 
 
 class HttpRequest(NamedTuple):
@@ -158,10 +160,6 @@ def _name_is_taken(*path: str) -> Invalid:
 def _form_field(argument: str, name: str, value: Any) -> _Parameter:
     """With no style named, OpenAPI sends an object in a form as JSON."""
     return _Parameter(argument, name, value, "json" if isinstance(value, dict) else "form", True)
-
-
-def _escape(text: str) -> str:
-    return quote(text, safe="")
 
 
 def _text(value: Any) -> str:

@@ -7,25 +7,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import AttemptError, CallError
+from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.mcp_wire import (
-    STATELESS_REVISION,
-    HandshakeRefused,
-    Message,
-    Session,
-    find_response,
-    mirrored_headers,
-    negotiate,
-)
+from skill_registry_server.invoke.executors.http_request import HttpRequest
 from skill_registry_server.invoke.executors.remote import RemoteBackend, rejection
 from skill_registry_server.manifest.executors.mcp import McpExecutor
-from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress, Reply
+from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
 
 MAX_SESSIONS = 4096
 _PROTOCOL_ERRORS = range(-32768, -31999)
@@ -35,13 +26,13 @@ _REJECTIONS = (-32602, -32002, -32021, -32042)
 
 @dataclass(slots=True)
 class _SessionSlot:
-    session: Session | None = None
+    session: wire.Session | None = None
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
+@dataclass
 class McpBackend(RemoteBackend):
-    def __init__(self, outbound: HttpClient, directory: Directory, clock: Clock, max_depth: int) -> None:
-        super().__init__(outbound, directory, clock, max_depth)
+    def __post_init__(self) -> None:
         # A session for each caller, since a server may keep state in one, such as an open browser.
         self._slot = lru_cache(MAX_SESSIONS)(lambda destination, caller: _SessionSlot())
 
@@ -56,7 +47,7 @@ class McpBackend(RemoteBackend):
             ctx.progress.connected = False
             request, reply = await self._call(ctx, to, slot, executor.tool)
 
-        response = to.redact(find_response(reply, request, self.max_depth))
+        response = to.redact(wire.find_response(reply, request, self.max_depth))
         if reply.status not in (400, 404) or not response:
             self.raise_for_status(reply, to)
         if isinstance(error := response.get("error"), dict):
@@ -70,28 +61,28 @@ class McpBackend(RemoteBackend):
 
     async def _call(
         self, ctx: CallContext, to: Destination, slot: _SessionSlot, tool: str
-    ) -> tuple[Message, Reply]:
+    ) -> tuple[wire.Message, Reply]:
         if (session := slot.session) is None:
             async with slot.opening:
                 session = slot.session = slot.session or await self._open_session(ctx, to)
         request = session.message("tools/call", {"name": tool, "arguments": ctx.arguments})
-        if session.revision == STATELESS_REVISION:
-            request.headers.update(mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))
+        if session.revision == wire.STATELESS_REVISION:
+            request.headers.update(wire.mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))
         reply = await self._send(ctx, to, request)
         if reply.status in (400, 404) and slot.session is session:
             slot.session = None  # The server may have restarted, or now speak another revision.
         return request, reply
 
-    async def _send(self, ctx: CallContext, to: Destination, request: Message) -> Reply:
-        return await self.send(ctx, to, "POST", to.url, request.headers, request.body)
+    async def _send(self, ctx: CallContext, to: Destination, request: wire.Message) -> Reply:
+        return await self.send(ctx, to, HttpRequest("POST", to.url, request.headers, request.body))
 
-    async def _open_session(self, ctx: CallContext, to: Destination) -> Session:
+    async def _open_session(self, ctx: CallContext, to: Destination) -> wire.Session:
         """Negotiates a session. However this fails, the call itself has not been sent."""
         handshake = replace(ctx, progress=Progress(), pool=ConnectionPool.FRESH, key_digest=None)
         try:
             try:
-                session, _ = await negotiate(partial(self._send, handshake, to), self.max_depth)
-            except HandshakeRefused as error:
+                session, _ = await wire.negotiate(partial(self._send, handshake, to), self.max_depth)
+            except wire.HandshakeRefused as error:
                 if error.status in (403, 429, 502, 503, 504):
                     self.raise_for_status(error.reply, to)
                 raise AttemptError(str(error)) from None
@@ -103,8 +94,8 @@ class McpBackend(RemoteBackend):
         return session
 
 
-def _session_is_unknown(request: Message, reply: Reply) -> bool:
-    """The protocol says 404. Many servers say 400, and name the session."""
+def _session_is_unknown(request: wire.Message, reply: Reply) -> bool:
+    """Whether the server has lost the session. The protocol says 404, but many say 400 and name the session."""
     names_session = reply.status == 400 and b"session" in reply.body.lower()
     return "Mcp-Session-Id" in request.headers and (reply.status == 404 or names_session)
 

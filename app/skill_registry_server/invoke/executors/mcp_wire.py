@@ -99,12 +99,8 @@ def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[s
         field = properties.get(name)
         if isinstance(value, dict):
             yield from mirrored_headers(field, value)
-        elif (
-            isinstance(field, dict)
-            and "x-mcp-header" in field
-            and isinstance(value, str | int | float | Decimal)
-        ):
-            header = field["x-mcp-header"]
+        elif isinstance(field, dict) and isinstance(value, str | int | float | Decimal):
+            header = field.get("x-mcp-header")
             if isinstance(header, str) and re.fullmatch(r"[A-Za-z0-9_.-]+", header):
                 text = value if isinstance(value, str) else jsontext.dumps(value)
                 yield f"Mcp-Param-{header}", _header_value(text)

@@ -1,5 +1,6 @@
 """The base of the backends that send HTTP: the headers that an executor gets, and what its status means."""
 
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -18,6 +19,7 @@ from skill_registry_server.invoke.errors import (
 )
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
+from skill_registry_server.invoke.executors.http_request import HttpRequest
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
     AddressRefused,
@@ -33,28 +35,21 @@ from skill_registry_server.outbound.signing import message_id
 _MESSAGE_CHARACTERS = 1000
 
 
+@dataclass
 class RemoteBackend(ExecutorBackend):
-    def __init__(self, outbound: HttpClient, directory: Directory, clock: Clock, max_depth: int) -> None:
-        self.max_depth = max_depth
-        self._outbound = outbound
-        self._directory = directory
-        self._clock = clock
+    outbound: HttpClient
+    directory: Directory
+    clock: Clock
+    max_depth: int
 
     def destination(self, ctx: CallContext, executor: RemoteExecutor) -> Destination:
         team = ctx.release.skill.owner
-        to = find_destination(self._directory, executor, team)
-        return signed_for_host(self._directory, to, team) if ctx.release.manifest.entry else to
+        to = find_destination(self.directory, executor, team)
+        return signed_for_host(self.directory, to, team) if ctx.release.manifest.entry else to
 
-    async def send(
-        self,
-        ctx: CallContext,
-        to: Destination,
-        method: str,
-        url: str,
-        headers: dict[str, str],
-        body: bytes | None,
-    ) -> Reply:
+    async def send(self, ctx: CallContext, to: Destination, request: HttpRequest) -> Reply:
         """Sends a request. The registry's headers are added last, so that no argument can stand in for one."""
+        method, url, headers, body = request
         release, call = ctx.release, ctx.call
         caller = call.caller.name if call.caller.name.isascii() else quote(call.caller.name)
         context = exact_json.dumps(ctx.context, separators=(",", ":")) if ctx.context else ""
@@ -73,9 +68,9 @@ class RemoteBackend(ExecutorBackend):
             signed_id = message_id(
                 ctx.id, release.skill.id, release.version, release.source_hash, caller, context
             )
-            headers |= to.credentials(signed_id, self._clock.now(), body or b"")
+            headers |= to.credentials(signed_id, self.clock.now(), body or b"")
         try:
-            return await self._outbound.send(method, url, headers, body, pool=ctx.pool, progress=ctx.progress)
+            return await self.outbound.send(method, url, headers, body, pool=ctx.pool, progress=ctx.progress)
         except AddressRefused as error:
             raise not_set_up(f"its address is refused, as {error}") from None
         except LocalError as error:
@@ -92,7 +87,7 @@ class RemoteBackend(ExecutorBackend):
         status = reply.status
         if 200 <= status < 300:
             return
-        retry_after = reply.retry_after(self._clock.time())
+        retry_after = reply.retry_after(self.clock.time())
         if status == 429:
             raise rate_limited(retry_after)
         if 400 <= status < 500 and status not in (401, 408):
