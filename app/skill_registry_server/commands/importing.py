@@ -1,7 +1,9 @@
 """`import openapi` and `import mcp`. They read the source from here; the registry contacts nothing."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
@@ -68,9 +70,7 @@ def openapi(
     from skill_registry_server.core import errors
     from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 
-    if base_url and (
-        service or not base_url.startswith(("http://", "https://")) or set("?#") & set(base_url)
-    ):
+    if base_url and (service or not re.fullmatch("https?://[^?#]*", base_url)):
         raise typer.BadParameter("give an http address with no query, or --service", param_hint="--base-url")
     try:
         document, document_url = read_document(source, _headers(header))
@@ -100,16 +100,13 @@ def mcp(
     publish: Publish = False,
 ) -> None:
     """Submit a skill for each tool. Importing again proposes versions for what changed."""
-    from urllib.parse import urlsplit
-
     from skill_registry_server.commands.upstream import list_tools
     from skill_registry_server.importers.mcp import import_tools
 
     name, url, tools = list_tools(address, _headers(header))
-    executor: dict[str, Any] = (
-        {"service": service, "path": urlsplit(url).path or "/"} if service else {"url": url}
-    )
-    if urlsplit(url).query and not service:
+    parts = urlsplit(url)
+    executor: dict[str, Any] = {"service": service, "path": parts.path or "/"} if service else {"url": url}
+    if parts.query and not service:
         terminal.warn("The address is stored with its query. If that holds a key, use --secret instead.")
     if secret:
         executor["auth"] = {"secret": secret}

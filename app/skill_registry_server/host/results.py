@@ -22,7 +22,7 @@ def read_decorated_result(result: Any, output: Schema | None) -> CallOutcome:
     if any(status in _FAILURES for status in _statuses(envelope)):
         return CallOutcome("failed", _reason(result))
     if len(envelope) == len(result):
-        code = _lower(result.get("code"))
+        code = str(result.get("code")).lower()
         if re.fullmatch("[45][0-9][0-9]", code) and any(result.get(key) for key in _REASON_KEYS):
             return CallOutcome("failed" if code.startswith("5") else "refused", _reason(result))
         if result.get("error") and not any(status in _SUCCESSES for status in _statuses(envelope)):
@@ -74,7 +74,7 @@ def _envelope_fields(result: dict[str, Any], declared: dict[str, Any]) -> dict[s
 
 
 def _statuses(envelope: dict[str, Any]) -> list[str]:
-    statuses = [_lower(envelope[key]) for key in _STATUS_KEYS if key in envelope]
+    statuses = [str(envelope[key]).lower() for key in _STATUS_KEYS if key in envelope]
     if isinstance(envelope.get("success"), bool):
         statuses.append("ok" if envelope["success"] else "failed")
     return statuses
@@ -85,11 +85,7 @@ def _reason(result: dict[str, Any]) -> str:
     return (reason if isinstance(reason, str) else jsontext.dumps(reason))[:2000]
 
 
-def _lower(value: Any) -> str:
-    return str(value).lower()
-
-
 def _declares_failure(result: dict[str, Any], declared: dict[str, Any]) -> bool:
-    status = result.get("status")
-    schema = declared.get("status")
-    return _lower(status) in _FAILURES and not (isinstance(schema, dict) and status in schema.get("enum", ()))
+    status, schema = result.get("status"), declared.get("status")
+    is_listed = isinstance(schema, dict) and status in schema.get("enum", ())
+    return str(status).lower() in _FAILURES and not is_listed

@@ -32,9 +32,8 @@ class McpRequestContext:
         headers = {
             name.decode("latin-1"): value.decode(errors="replace") for name, value in request.scope["headers"]
         }
-        ctx = cls(
-            registry_of(request), principal, headers, read_context(request, headers.get("skill-context"))
-        )
+        context = read_context(request, headers.get("skill-context"))
+        ctx = cls(registry_of(request), principal, headers, context)
         if request.scope["query_string"]:
             query = request.query_params
             if query.get("mode", "list") not in ("list", "search"):

@@ -11,14 +11,8 @@ from mcp_types import GetPromptRequestParams, ReadResourceRequestParams
 from skill_registry_server.bundles.export import export_header, export_name, export_skill_md
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.downloads.folders import (
-    SKILL_MD,
-    Folder,
-    describe_folders,
-    find_skill,
-    instruction_skills,
-    read_file,
-)
+from skill_registry_server.downloads import folders
+from skill_registry_server.downloads.folders import SKILL_MD, Folder, find_skill, instruction_skills
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.mcp.context import McpRequestContext
 
@@ -46,18 +40,15 @@ def split_uri(uri: str) -> tuple[str, str]:
 
 
 async def list_skills(ctx: McpRequestContext, _: object) -> Result:
-    return {
-        "skills": [
-            _skill_entry(folder) for folder in await describe_folders(ctx.registry.db, offered(ctx).values())
-        ]
-    }
+    described = await folders.describe_folders(ctx.registry.db, offered(ctx).values())
+    return {"skills": [_skill_entry(folder) for folder in described]}
 
 
 async def get_skill(ctx: McpRequestContext, params: GetSkillRequestParams) -> Result:
     release, path = _locate(ctx, params.uri)
     if path != SKILL_MD:
         raise _not_found(params.uri)
-    return {"skill": _skill_entry(*await describe_folders(ctx.registry.db, [release]))}
+    return {"skill": _skill_entry(*await folders.describe_folders(ctx.registry.db, [release]))}
 
 
 async def list_resources(ctx: McpRequestContext, _: object) -> Result:
@@ -70,7 +61,7 @@ async def list_templates(*_: object) -> Result:
 
 async def read_resource(ctx: McpRequestContext, params: ReadResourceRequestParams) -> Result:
     release, path = _locate(ctx, params.uri)
-    content = await read_file(ctx.registry.db, release, path)
+    content = await folders.read_file(ctx.registry.db, release, path)
     if content is None:
         raise _not_found(params.uri)
     try:

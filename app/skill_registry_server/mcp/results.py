@@ -15,9 +15,8 @@ def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
     fields = {name: getattr(response, name) for name in InvokeResponse.__slots__}
     if response.code != "ok":
         failure = {"code": response.code, "message": response.message, "retryable": response.retryable}
-        result = text_result(
-            failure | {name: fields[name] for name in _ERROR_FIELDS if fields[name]}, is_error=True
-        )
+        failure |= {name: fields[name] for name in _ERROR_FIELDS if fields[name]}
+        result = text_result(failure, is_error=True)
     elif response.data is None:
         result = _without_data(skills, response)
     else:

@@ -39,22 +39,15 @@ def build_server() -> Server[Any]:
         get_tool_input_schema=lambda name: tools.schema_with_headers(current_context.get(), name),
     )
     server.extensions[skill_types.EXTENSION_ID] = {"directoryRead": True}
-    server.add_request_handler("tools/call", types.CallToolRequestParams, _call_tool)
-    server.add_request_handler("subscriptions/listen", types.SubscriptionsListenRequestParams, _listen)
-    server.add_request_handler(
-        "prompts/get", types.GetPromptRequestParams, _sdk_handler(instructions.get_prompt, {})
-    )
-    server.add_request_handler(
-        "resources/read", types.ReadResourceRequestParams, _sdk_handler(instructions.read_resource)
-    )
-    lists: list[tuple[str, Handler]] = [
-        ("tools/list", _list_tools),
-        ("prompts/list", instructions.list_prompts),
-        ("resources/list", instructions.list_resources),
-        ("resources/templates/list", instructions.list_templates),
-    ]
-    for method, handler in lists:
-        server.add_request_handler(method, types.PaginatedRequestParams, _sdk_handler(handler))
+    add, page = server.add_request_handler, types.PaginatedRequestParams
+    add("tools/list", page, _sdk_handler(_list_tools))
+    add("tools/call", types.CallToolRequestParams, _call_tool)
+    add("prompts/list", page, _sdk_handler(instructions.list_prompts))
+    add("prompts/get", types.GetPromptRequestParams, _sdk_handler(instructions.get_prompt, {}))
+    add("resources/list", page, _sdk_handler(instructions.list_resources))
+    add("resources/templates/list", page, _sdk_handler(instructions.list_templates))
+    add("resources/read", types.ReadResourceRequestParams, _sdk_handler(instructions.read_resource))
+    add("subscriptions/listen", types.SubscriptionsListenRequestParams, _listen)
     server.add_method(skill_types.LIST_SKILLS, _sdk_handler(instructions.list_skills))
     server.add_method(skill_types.GET_SKILL, _sdk_handler(instructions.get_skill))
     server.add_method(skill_types.READ_RESOURCE_DIRECTORY, _sdk_handler(instructions.read_directory))

@@ -72,9 +72,8 @@ class Transport:
             try:
                 return await self._shortcut(ctx, message, version)
             except RegistryError as error:
-                return _rpc_response(
-                    message["id"], error=tools.protocol_error(error).error.model_dump(exclude_none=True)
-                )
+                failure = tools.protocol_error(error).error.model_dump(exclude_none=True)
+                return _rpc_response(message["id"], error=failure)
         request.scope["message"] = message
         method = message.get("method") if isinstance(message, dict) else None
         return self._through_sdk(ctx, jsontext.encode(message), method)
@@ -111,10 +110,8 @@ class Transport:
         if message["method"] == "tools/call":
             result = await tools.call(ctx, params["name"], params.get("arguments"), meta)
         else:
-            result = {
-                "tools": tools.tool_list(ctx.with_meta(meta)).encoded,
-                **(NOT_CACHEABLE if is_modern else {}),
-            }
+            hints = NOT_CACHEABLE if is_modern else {}
+            result = {"tools": tools.tool_list(ctx.with_meta(meta)).encoded, **hints}
         if is_modern:
             result |= {"resultType": "complete", "_meta": result.get("_meta", {}) | self._server_info}
         return _rpc_response(message["id"], result=result)
@@ -146,6 +143,5 @@ class Transport:
 
 
 def _rpc_response(request_id: int | str | None, status: int = 200, **outcome: Any) -> Response:
-    return Response(
-        jsontext.encode({"jsonrpc": "2.0", "id": request_id, **outcome}), status, media_type=_JSON
-    )
+    body = jsontext.encode({"jsonrpc": "2.0", "id": request_id, **outcome})
+    return Response(body, status, media_type=_JSON)

@@ -55,6 +55,5 @@ async def save(ctx: PageContext, holder: str, name: str) -> Response:
         await grants.remove_grant(*target, removed)
     else:
         await grants.add_grant(*target, _grant(ctx))
-    return await ctx.applied(
-        url("grants", holder, name), f"The grant is {'removed' if removed else 'added'}."
-    )
+    message = "The grant is removed." if removed else "The grant is added."
+    return await ctx.applied(url("grants", holder, name), message)

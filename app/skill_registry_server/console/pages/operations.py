@@ -25,7 +25,7 @@ RECENT_RELEASES = 8
 
 @pages.get("/operations")
 async def operations(ctx: PageContext) -> Response:
-    registry, actor = ctx.registry, ctx.actor
+    registry, db, actor = ctx.registry, ctx.db, ctx.actor
     if not actor.has(Role.OPS, Role.AUTHOR) and actor.has(Role.APPROVER):
         return ctx.redirect(url("approvals"))
     breakers = list_breakers(registry.catalog, registry.clock, actor).items
@@ -37,7 +37,7 @@ async def operations(ctx: PageContext) -> Response:
         # The canary may end while the page is built.
         with suppress(Conflict):
             reports.append(
-                await canary_report(registry.db, registry.follower, actor, release.skill.id, release.version)
+                await canary_report(db, registry.follower, actor, release.skill.id, release.version)
             )
     return await ctx.page(
         "operations/overview",
@@ -47,11 +47,9 @@ async def operations(ctx: PageContext) -> Response:
         ],
         canaries=reports,
         more_canaries=canaries[MAX_CANARIES:],
-        probes=(await list_probes(registry.db, skills, actor)).items,
+        probes=(await list_probes(db, skills, actor)).items,
         services=service_health(skills, actor).items,
-        approvals=await if_allowed(
-            waiting_approvals(registry.db, registry.catalog, registry.keys, actor, Paging())
-        ),
+        approvals=await if_allowed(waiting_approvals(db, registry.catalog, registry.keys, actor, Paging())),
         changes=await if_allowed(_recent_changes(ctx)),
     )
 

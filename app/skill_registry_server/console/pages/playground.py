@@ -5,13 +5,7 @@ from starlette.responses import Response
 from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
-from skill_registry_server.search.golden.cases import (
-    CaseFilter,
-    GoldenCase,
-    add_cases,
-    delete_case,
-    list_cases,
-)
+from skill_registry_server.search.golden import cases
 from skill_registry_server.search.golden.collisions import CollisionFilter, all_collisions
 from skill_registry_server.search.search import SearchRequest, SearchResults, run_search_as, search_visible
 
@@ -36,21 +30,21 @@ async def playground(ctx: PageContext) -> Response:
 
 @pages.post("/playground", on_error=playground)
 async def save_case(ctx: PageContext) -> Response:
-    case = ctx.form.parse(GoldenCase)
-    added = await add_cases(ctx.registry.search, ctx.registry.tasks, ctx.actor, [case])
+    case = ctx.form.parse(cases.GoldenCase)
+    added = await cases.add_cases(ctx.registry.search, ctx.registry.tasks, ctx.actor, [case])
     message = "It is saved as a golden case." if added.added else "That golden case was there already."
     return ctx.done(url("playground", **ctx.form.filled("query", "agent")), message)
 
 
 @pages.get("/cases")
-async def cases(ctx: PageContext, case_id: str = "") -> Response:
-    result = await list_cases(ctx.db, ctx.actor, ctx.query.parse(CaseFilter))
+async def case_list(ctx: PageContext, case_id: str = "") -> Response:
+    result = await cases.list_cases(ctx.db, ctx.actor, ctx.query.parse(cases.CaseFilter))
     return await ctx.page("insight/cases", result=result, filters=ctx.query.filled("skill", "owner"))
 
 
-@pages.post("/cases/{case_id}/delete", on_error=cases)
+@pages.post("/cases/{case_id}/delete", on_error=case_list)
 async def remove_case(ctx: PageContext, case_id: str) -> Response:
-    await delete_case(ctx.db, ctx.actor, case_id)
+    await cases.delete_case(ctx.db, ctx.actor, case_id)
     return ctx.done(url("cases"), "The case is deleted.")
 
 

@@ -37,19 +37,19 @@ async def create(ctx: PageContext) -> Response:
 
 @pages.get(PRINCIPAL)
 async def principal(ctx: PageContext, name: str, token_id: str = "") -> Response:
-    registry, actor = ctx.registry, ctx.actor
-    record = await principals.get_principal(registry.db, actor, name)
+    db, catalog, actor = ctx.db, ctx.registry.catalog, ctx.actor
+    record = await principals.get_principal(db, actor, name)
     is_current = record.revoked_at is None
     return await ctx.page(
         "access/principal",
         record=record,
         roles=list(Role),
-        tokens=await if_allowed(tokens.list_tokens(registry.db, actor, name)) if is_current else None,
-        preview=await if_allowed(preview_grants(registry.db, registry.catalog, actor, "principal", name))
+        tokens=await if_allowed(tokens.list_tokens(db, actor, name)) if is_current else None,
+        preview=await if_allowed(preview_grants(db, catalog, actor, "principal", name))
         if is_current
         else None,
-        identities=(await identities.list_identities(registry.db, actor, name)).items,
-        has_provider=bool(registry.settings.oidc_issuer),
+        identities=(await identities.list_identities(db, actor, name)).items,
+        has_provider=bool(ctx.registry.settings.oidc_issuer),
     )
 
 

@@ -30,16 +30,12 @@ PAGE_SIZE = 50
 
 @pages.get("/review")
 async def queue(ctx: PageContext) -> Response:
-    registry, actor = ctx.registry, ctx.actor
-    waiting = await if_allowed(
-        review_queue(registry.db, registry.settings, actor, ctx.query.parse(Paging, limit=PAGE_SIZE))
-    )
+    db, settings, actor = ctx.db, ctx.registry.settings, ctx.actor
+    waiting = await if_allowed(review_queue(db, settings, actor, ctx.query.parse(Paging, limit=PAGE_SIZE)))
     listed = {(record.id, record.version) for record in waiting.items} if waiting else set()
     others = {}
     for status in (Status.APPROVED, Status.IN_REVIEW, Status.REJECTED, Status.DRAFT):
-        result = await list_skills(
-            registry.db, registry.settings, actor, SkillFilter(status=status, limit=PAGE_SIZE)
-        )
+        result = await list_skills(db, settings, actor, SkillFilter(status=status, limit=PAGE_SIZE))
         versions = [
             (skill, each) for skill in result.items for each in skill.versions if each.status == status
         ]
@@ -97,11 +93,10 @@ async def publish_version(ctx: PageContext, id: str, version: str) -> Response:
     if "canary" in ctx.form and not request.is_canary:
         raise invalid([FieldError("/canary_percent", "give a share of agents, or name some")])
     record = await publish(ctx.registry, ctx.actor, id, version, request)
+    name = f"{record.id} {record.version}"
     if record.canary:
-        return await ctx.applied(
-            url("operations") + "#canaries", f"{record.id} {record.version} is live as a canary."
-        )
-    return await ctx.applied(url("skills", id), f"{record.id} {record.version} is published.")
+        return await ctx.applied(url("operations") + "#canaries", f"{name} is live as a canary.")
+    return await ctx.applied(url("skills", id), f"{name} is published.")
 
 
 @pages.post(VERSION + "/submit", on_error=sheet)

@@ -38,13 +38,11 @@ async def statistics(ctx: PageContext) -> Response:
 
 async def _needing_fixes(ctx: PageContext, query: AllStatsQuery) -> Page[SkillStatsSummary]:
     """A page of the skills whose diagnosis calls for a fix."""
-    db, flush = ctx.db, ctx.registry.flush_records
     items: list[SkillStatsSummary] = []
     cursor = query.cursor
     while True:
-        result = await all_stats(
-            db, flush, ctx.actor, query.model_copy(update={"cursor": cursor, "limit": 500})
-        )
+        batch = query.model_copy(update={"cursor": cursor, "limit": 500})
+        result = await all_stats(ctx.db, ctx.registry.flush_records, ctx.actor, batch)
         items += [each for each in result.items if each.diagnosis.code.startswith("mend")]
         if (cursor := result.next_cursor) is None or len(items) >= query.limit:
             return Page(items=items, next_cursor=cursor)
