@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from pydantic import Field
@@ -138,28 +139,25 @@ async def _prepare(
     async def as_result(record: Awaitable[VersionRecord]) -> RegisterResult:
         return RegisterResult(await record, False)
 
-    db, settings, catalog = registry.db, registry.settings, registry.catalog
     if batch.action == "register":
-        submission = await read_submission(settings, catalog.skills, actor, item, batch)
+        submission = await read_submission(registry, actor, item, batch)
         if batch.dry_run:
-            return await preview_submission(db, settings, catalog, session, actor, submission)
-        return _Prepared(
-            submission.manifest.id,
-            lambda change: store_submission(db, settings, catalog, change, actor, submission),
-        )
+            return await preview_submission(registry, session, actor, submission)
+        store = partial(store_submission, registry, actor=actor, submission=submission)
+        return _Prepared(submission.manifest.id, store)
     if batch.action == "review":
         review = parse_model(_ReviewItem, item)
         return _Prepared(
             review.id,
             lambda change: as_result(
-                store_review(settings, change, actor, review.id, review.version, review)
+                store_review(registry.settings, change, actor, review.id, review.version, review)
             ),
         )
     request = parse_model(_PublishItem, item)
     row = await owned_version(session, actor, request.id, request.version)
-    plan = await plan_publication(registry.search, registry.follower, session, actor, row, request)
+    plan = await plan_publication(registry, session, actor, row, request)
     return _Prepared(
         request.id,
-        lambda change: as_result(store_publication(settings, catalog, change, actor, plan)),
+        lambda change: as_result(store_publication(registry, change, actor, plan)),
         needs_own_transaction=plan.gate is not None and plan.gate.contends,
     )

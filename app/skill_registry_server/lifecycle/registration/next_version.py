@@ -7,7 +7,6 @@ from skill_registry_server.importers.result import origin_of
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
 
-FIRST_VERSION = "1.0.0"
 _CHANGES_LISTED = 20
 
 

@@ -10,12 +10,10 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.catalog.catalog import Catalog
-from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Conflict, FieldError, Forbidden, Invalid, TooLarge
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.settings import Settings
-from skill_registry_server.db.database import Change, Database
+from skill_registry_server.db.database import Change
 from skill_registry_server.db.files import store_files
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.domains import check_domain
@@ -81,25 +79,24 @@ class RegisterResult(NamedTuple):
 async def register(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> RegisterResult:
-    submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
+    submission = await read_submission(registry, actor, document, options)
     return await register_submission(registry, actor, submission)
 
 
 async def register_submission(registry: Registry, actor: Principal, submission: Submission) -> RegisterResult:
-    db, settings, catalog = registry.db, registry.settings, registry.catalog
     if submission.options.dry_run:
-        async with db.read() as session:
-            record, stored = await preview_submission(db, settings, catalog, session, actor, submission)
+        async with registry.db.read() as session:
+            record, stored = await preview_submission(registry, session, actor, submission)
     else:
-        async with db.change(actor.name) as change:
-            record, stored = await store_submission(db, settings, catalog, change, actor, submission)
+        async with registry.db.change(actor.name) as change:
+            record, stored = await store_submission(registry, change, actor, submission)
         record = await publish_if_asked(registry, record)
     record.findings.extend(await collision_findings(registry.search, actor, submission.manifest))
     return RegisterResult(record, stored)
 
 
 async def read_submission(
-    settings: Settings, skills: Skills, actor: Principal, document: Any, options: RegisterOptions
+    registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
         complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
@@ -109,57 +106,47 @@ async def read_submission(
         return Submission(manifest, parsed.owner, source_hash(manifest), findings + lint(manifest), options)
 
     actor.require(Role.AUTHOR)
-    size, limit = len(jsontext.encode(document)), settings.max_body_bytes
+    size, limit = len(jsontext.encode(document)), registry.settings.max_body_bytes
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
     submission = await asyncio.to_thread(read) if size > _MAX_INLINE_PARSE_BYTES else read()
-    await prepare_bump_check(skills, submission.manifest, submission.source_hash)
+    await prepare_bump_check(registry.catalog.skills, submission.manifest, submission.source_hash)
     return submission
 
 
 async def store_submission(
-    db: Database,
-    settings: Settings,
-    catalog: Catalog,
-    change: Change,
-    actor: Principal,
-    submission: Submission,
+    registry: Registry, change: Change, actor: Principal, submission: Submission
 ) -> RegisterResult:
-    skill, row = await _validate(catalog, change.session, actor, submission, change.now)
+    skill, row = await _validate(registry.catalog, change.session, actor, submission, change.now)
     stored = row is None or row.source_hash != submission.source_hash
     if row is None:
         add_skill(change.session, skill)
         row = _new_version(skill, submission, change.now)
         change.session.add(row)
     if stored:
-        await store_files(db, change.session, submission.files)
+        await store_files(registry.db, change.session, submission.files)
         _set_content(row, actor, submission)
         set_status(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval:
         ask_for_publication(change, row)
     if row.status == Status.DRAFT and submission.goes_to_review:
-        send_to_review(settings, change, row)
-    return RegisterResult(version_record(settings, row), stored)
+        send_to_review(registry.settings, change, row)
+    return RegisterResult(version_record(registry.settings, row), stored)
 
 
 async def preview_submission(
-    db: Database,
-    settings: Settings,
-    catalog: Catalog,
-    session: AsyncSession,
-    actor: Principal,
-    submission: Submission,
+    registry: Registry, session: AsyncSession, actor: Principal, submission: Submission
 ) -> RegisterResult:
     """The record that registering would give. The session is never flushed."""
-    now = db.clock.now()
-    skill, row = await _validate(catalog, session, actor, submission, now)
+    now = registry.clock.now()
+    skill, row = await _validate(registry.catalog, session, actor, submission, now)
     if row is None or row.source_hash != submission.source_hash:
         row = row or _new_version(skill, submission, now)
         _set_content(row, actor, submission)
         row.status = Status.DRAFT
     if row.status == Status.DRAFT and submission.goes_to_review:
-        row.status = submitted_status(settings, row)
-    return RegisterResult(version_record(settings, row), False)
+        row.status = submitted_status(registry.settings, row)
+    return RegisterResult(version_record(registry.settings, row), False)
 
 
 async def _validate(

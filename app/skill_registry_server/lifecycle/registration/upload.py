@@ -12,11 +12,7 @@ from skill_registry_server.core.errors import Conflict, TooLarge
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.importers.result import import_findings, origin_of
-from skill_registry_server.lifecycle.registration.next_version import (
-    FIRST_VERSION,
-    with_changelog,
-    with_next_version,
-)
+from skill_registry_server.lifecycle.registration.next_version import with_changelog, with_next_version
 from skill_registry_server.lifecycle.registration.register import (
     RegisterOptions,
     RegisterResult,
@@ -27,6 +23,8 @@ from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import find_skill
+
+FIRST_VERSION = "1.0.0"
 
 
 class UploadOptions(RegisterOptions):
@@ -48,7 +46,7 @@ async def upload(
     bundle = await asyncio.to_thread(_read_archive, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None
     document = bundle.document if has_version else {**bundle.document, "version": FIRST_VERSION}
-    submission = await read_submission(registry.settings, registry.catalog.skills, actor, document, options)
+    submission = await read_submission(registry, actor, document, options)
     manifest = submission.manifest
     if manifest.entry and manifest.entry.script not in bundle.files and submission.goes_to_review:
         raise bundle_error(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")

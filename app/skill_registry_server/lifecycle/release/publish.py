@@ -12,10 +12,8 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.catalog.entries import Canary
-from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.core.errors import Conflict, Forbidden, RegistryError
 from skill_registry_server.core.model import Model
-from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import SYSTEM, Change
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.invoke.executors.destination import find_destination
@@ -32,7 +30,6 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.storage import to_stored
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.gate import GateOutdated, GateResult, pass_gate, require_current_gate
-from skill_registry_server.search.service import SearchService
 from skill_registry_server.skills.lookup import owned_version
 from skill_registry_server.skills.quorum import reopen_reviews, require_approvals
 from skill_registry_server.skills.status import record_event, require_content, require_status, set_status
@@ -70,16 +67,14 @@ async def publish(
     registry: Registry, actor: Principal, skill_id: str, version: str, request: PublishRequest
 ) -> VersionRecord:
     """Publish a version. Starts over if a release or a golden case lands between the checks and the lock."""
-    db, settings, started = registry.db, registry.settings, time.monotonic()
+    started = time.monotonic()
     while True:
         try:
-            async with db.read() as session:
+            async with registry.db.read() as session:
                 row = await owned_version(session, actor, skill_id, version)
-                plan = await plan_publication(
-                    registry.search, registry.follower, session, actor, row, request
-                )
-            async with db.change(actor.name) as change:
-                return await store_publication(settings, registry.catalog, change, actor, plan)
+                plan = await plan_publication(registry, session, actor, row, request)
+            async with registry.db.change(actor.name) as change:
+                return await store_publication(registry, change, actor, plan)
         except GateOutdated:
             elapsed = time.monotonic() - started
             if elapsed > _RETRY_SECONDS:
@@ -106,12 +101,7 @@ def _is_promotion(row: VersionRow, request: PublishRequest) -> bool:
 
 
 async def plan_publication(
-    search: SearchService,
-    follower: Follower,
-    session: AsyncSession,
-    actor: Principal,
-    row: VersionRow,
-    request: PublishRequest,
+    registry: Registry, session: AsyncSession, actor: Principal, row: VersionRow, request: PublishRequest
 ) -> PublishPlan:
     """Run the slow checks, outside the lock."""
     _require_publishable_status(row, request)
@@ -120,17 +110,18 @@ async def plan_publication(
         if unsupported := row.manifest.unsupported:
             detail = f"{row.skill.id} {row.version} cannot be published: {unsupported.reason}."
             raise Conflict(detail, code="unsupported_version")
-        require_approvals(search.settings, row)
+        require_approvals(registry.settings, row)
         if not is_live:
             await check_bump(row.skill, row.manifest, row.source_hash)
-        gate = await pass_gate(search, follower, session, actor, row)
+        gate = await pass_gate(registry.search, registry.follower, session, actor, row)
     return PublishPlan(row.skill.id, row.version, row.source_hash, request, gate)
 
 
 async def store_publication(
-    settings: Settings, catalog: Catalog, change: Change, actor: Principal, plan: PublishPlan
+    registry: Registry, change: Change, actor: Principal, plan: PublishPlan
 ) -> VersionRecord:
     """Publish under the lock. Raises `GateOutdated` if the plan no longer holds."""
+    settings, catalog = registry.settings, registry.catalog
     row = await owned_version(change.session, actor, plan.skill_id, plan.version)
     request, is_live = plan.request, row.status in LIVE
     _require_publishable_status(row, request)
