@@ -10,16 +10,12 @@ from skill_registry_server.contracts.budget import Budget, Unprovable
 from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.arguments import ArgumentChecker
-from skill_registry_server.validation.dialects import rewrite_boolean_bounds
+from skill_registry_server.validation.dialects import LIMITS, rewrite_boolean_bounds
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema
 from skill_registry_server.validation.validator import fetch_nothing
 
-_FOR_ALL_DRAFTS = {
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
-    *("type", "enum", "pattern", "format", "required", "uniqueItems", "dependencies", "$ref"),
-    *("allOf", "anyOf", "oneOf", "not", "items", "properties", "patternProperties", "additionalProperties"),
-}
+_FOR_ALL_DRAFTS = LIMITS | {"allOf", "anyOf", "oneOf", "not", "dependencies", "$ref"}
+_FOR_ALL_DRAFTS |= {"items", "properties", "patternProperties", "additionalProperties"}
 _SINCE_6 = {"const", "contains", "propertyNames"}
 _SINCE_7 = _SINCE_6 | {"if", "then", "else"}
 _SINCE_2019 = _SINCE_7 | {"dependentRequired", "dependentSchemas", "minContains", "maxContains"}

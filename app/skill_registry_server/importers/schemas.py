@@ -8,16 +8,11 @@ from typing import Any, Literal
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.importers.references import resolved, target
-from skill_registry_server.validation.dialects import NOTES, or_null, rewrite_boolean_bounds
+from skill_registry_server.validation.dialects import NOTES, VALUE_KEYWORDS, or_null, rewrite_boolean_bounds
 from skill_registry_server.validation.schema_checks import inspect_schema
 from skill_registry_server.validation.schema_graph import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema, subschemas
 
-_VALUE_KEYWORDS = NOTES | {"type", "enum", "const", "format", "pattern", "required", "dependentRequired"}
-_VALUE_KEYWORDS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
-_VALUE_KEYWORDS |= {"x-mcp-header"}
-_VALUE_KEYWORDS |= {
-    end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
-}
+_COPIED = VALUE_KEYWORDS | {"x-mcp-header"}
 _MAX_INLINE_DEPTH = 10
 
 Use = Literal["parameter", "body", "reply"]
@@ -71,9 +66,9 @@ class SchemaConverter:
                 schema[key] = {name: self.convert(child, use, depth + 1) for name, child in visible.items()}
             elif key == "required" and isinstance(value, list):
                 schema[key] = [name for name in dict.fromkeys(map(str, value)) if name not in hidden]
-            elif key in _VALUE_KEYWORDS and _is_valid(key, value):
+            elif key in _COPIED and _is_valid(key, value):
                 schema[key] = value
-            elif key in _VALUE_KEYWORDS - NOTES - {"required"}:
+            elif key in _COPIED - NOTES - {"required"}:
                 self._warnings.append(f"`{key}: {value}` is not valid JSON Schema, and is not checked.")
         if isinstance(reference := node.get("$ref"), str):
             referred = self._referred(reference, use, depth, hidden, within)

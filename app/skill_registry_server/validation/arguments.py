@@ -102,10 +102,9 @@ class ArgumentChecker:
     def _find_defaults(self) -> dict[str, Any]:
         """The defaults of optional arguments that fit their own schema."""
         graph = self._validator.graph
-        parts = graph.reachable(graph.root, ALWAYS)
-        required = {name for part in parts for name in part.get("required", ())}
+        required = set(graph.required_names())
         defaults: dict[str, Any] = {}
-        for part in parts:
+        for part in graph.reachable(graph.root, ALWAYS):
             for name, field in part.get("properties", {}).items():
                 if isinstance(field, dict) and name not in required:
                     for source in graph.reachable(field, ALWAYS):

@@ -1,8 +1,13 @@
-"""Rewrites keywords from OpenAPI 3.0 and draft 4 in today's JSON Schema."""
+"""The keywords of JSON Schema's dialects, and rewrites from OpenAPI 3.0 and draft 4 to today's."""
 
 from skill_registry_server.validation.schema_graph import Schema
 
 NOTES = {"title", "description", "default", "examples", "deprecated"}
+# The keywords of every draft that limit a value without a subschema.
+LIMITS = {"type", "enum", "pattern", "format", "required", "uniqueItems", "multipleOf"}
+LIMITS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+LIMITS |= {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
+VALUE_KEYWORDS = NOTES | LIMITS | {"const", "dependentRequired", "minContains", "maxContains"}
 
 
 def or_null(schema: Schema) -> Schema:

@@ -104,11 +104,8 @@ class ErrorExplainer:
             case "pattern" if "pattern" in details:
                 return f"must match the pattern {clip(details['pattern'], 300)}"
             case "propertyNames":
-                return (
-                    "each field's name "
-                    + self._requirement(details["error"])
-                    + self._received(details["error"])
-                )
+                cause = details["error"]
+                return f"each field's name {self._requirement(cause)}{self._received(cause)}"
             case "anyOf" | "oneOf":
                 options = dict.fromkeys(
                     self._describe_branch(error, branch) for branch in alternatives(error)[:8]

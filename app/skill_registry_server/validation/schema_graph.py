@@ -82,6 +82,10 @@ class SchemaGraph:
                     reached.append(other)
         return reached
 
+    def required_names(self) -> list[str]:
+        """The fields that every valid object has."""
+        return [name for part in self.reachable(self.root, ALWAYS) for name in part.get("required", ())]
+
     def visits_at_most(self, value: Any, budget: int) -> bool:
         """Whether trying every alternative on `value` stays within `budget` visits."""
         pending = [(self.root, value)]

@@ -13,7 +13,7 @@ from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.parsing.references import undeclared_path_error
 from skill_registry_server.outbound.model_endpoints import Chat
-from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, SchemaGraph
+from skill_registry_server.validation.schema_graph import POSSIBLY, SchemaGraph
 
 _MIN_USE_SHARE = 0.1
 _MAX_DESCRIPTION_LENGTH = 600
@@ -62,7 +62,7 @@ class _CompositeBuilder:
 
     def step(self, release: Release, workflow: Workflow) -> dict[str, Any]:
         key, graph = release.skill.key, SchemaGraph(release.manifest.parameters)
-        required = {name for part in graph.reachable(graph.root, ALWAYS) for name in part.get("required", ())}
+        required = set(graph.required_names())
         calls = [call for calls in workflow.traces for call in calls if call.skill == key and call.arguments]
         uses = Counter(name for call in calls for name in call.values)
         arguments = {}

@@ -14,7 +14,7 @@ from skill_registry_server.lifecycle.dependencies.dependents import find_split
 from skill_registry_server.manifest.fields import Level, skill_key
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.skills.lookup import can_see_release
-from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
+from skill_registry_server.validation.schema_graph import POSSIBLY, Schema, SchemaGraph
 
 
 class MapFilter(Model):
@@ -133,7 +133,7 @@ def _fields(schema: Schema | None) -> list[MapField]:
     if not schema:
         return []
     graph = SchemaGraph(schema)
-    required = {name for part in graph.reachable(schema, ALWAYS) for name in part.get("required", ())}
+    required = set(graph.required_names())
     fields = {
         name: each
         for part in graph.reachable(schema, POSSIBLY)

@@ -11,7 +11,7 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.sensitive import is_sensitive, marked_names
 from skill_registry_server.validation.arguments import ArgumentChecker
 from skill_registry_server.validation.patterns import matcher
-from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
+from skill_registry_server.validation.schema_graph import POSSIBLY, Schema, SchemaGraph
 
 Called = Mapping[tuple[str, str], Manifest]
 """The manifest that each id and range resolves to. Those that resolve to none are left out."""
@@ -101,7 +101,7 @@ def undeclared_path_error(schema: Schema | None, path: Path, what: str) -> str |
 def _step_argument_errors(
     location: str, target: StepTarget, skill: Manifest, composite: Manifest
 ) -> Iterator[FieldError]:
-    parameters, graph = ArgumentChecker(skill.parameters), SchemaGraph(skill.parameters)
+    parameters = ArgumentChecker(skill.parameters)
     marked, marked_here = marked_names(skill), marked_names(composite)
     for name, expression in target.arguments.items():
         source = plain_path(expression) or ("",)
@@ -114,10 +114,9 @@ def _step_argument_errors(
         ):
             detail = f"is sensitive in {skill.id}; mark `{source[-1]}` with `sensitive: true` here too"
             yield FieldError(location + pointer([name]), detail)
-    for part in graph.reachable(graph.root, ALWAYS):
-        for name in part.get("required", ()):
-            if name not in target.arguments:
-                yield FieldError(location + pointer([name]), f"is required by {skill.id}; map it")
+    for name in SchemaGraph(skill.parameters).required_names():
+        if name not in target.arguments:
+            yield FieldError(location + pointer([name]), f"is required by {skill.id}; map it")
 
 
 def template_errors(manifest: Manifest, template: str) -> Iterator[FieldError]:

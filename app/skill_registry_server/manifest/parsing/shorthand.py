@@ -5,16 +5,13 @@ from typing import Any
 
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import kind_of, nearest, quote
-from skill_registry_server.validation.dialects import or_null
+from skill_registry_server.validation.dialects import VALUE_KEYWORDS, or_null
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, TYPES
 from skill_registry_server.validation.schema_graph import APPLICATORS, REFERENCES, Schema
 
 _KEYWORDS = frozenset(
-    {*APPLICATORS, *REFERENCES}
-    | {"type", "enum", "const", "required", "dependentRequired", "format", "pattern", "multipleOf"}
-    | {"title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly"}
-    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "uniqueItems", "nullable", "sensitive"}
-    | {end + size for end in ("min", "max") for size in ("Length", "Items", "Properties", "Contains")}
+    {*APPLICATORS, *REFERENCES, *VALUE_KEYWORDS}
+    | {"example", "readOnly", "writeOnly", "nullable", "sensitive"}
     | {"contentEncoding", "contentMediaType", "$schema", "$id", "$anchor", "$dynamicAnchor", "$comment"}
 )
 _AMBIGUOUS = (
