@@ -33,10 +33,9 @@ def read_bundle(
 ) -> Bundle:
     """Read `files`, which are keyed by clean path and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
     skill_files, folder = _unwrap(files, folder)
-    if large := [
-        path for path in skill_files if marks_a_skill(path) and len(skill_files[path]) > max_manifest_bytes
-    ]:
-        raise TooLarge(f"{large[0]} may have {max_manifest_bytes} bytes.")
+    for path, content in skill_files.items():
+        if marks_a_skill(path) and len(content) > max_manifest_bytes:
+            raise TooLarge(f"{path} may have {max_manifest_bytes} bytes.")
     manifests = [path for path in skill_files if path.lower() in MANIFEST_NAMES]
     if len(manifests) > 1:
         raise bundle_error(f"The folder has two manifests, {' and '.join(manifests)}. Keep one.")
@@ -45,8 +44,8 @@ def read_bundle(
         raise bundle_error(f"{manifests[0]} must be a mapping, with `id` and `description`.")
 
     findings: list[Finding] = []
-    if path := next((path for path in skill_files if path.lower() == INSTRUCTIONS_NAME), None):
-        document, findings = read_skill_md(skill_files.pop(path), folder, document)
+    if skill_md := next((path for path in skill_files if path.lower() == INSTRUCTIONS_NAME), None):
+        document, findings = read_skill_md(skill_files.pop(skill_md), folder, document)
     stored = {path: normalise(path, content) for path, content in skill_files.items()}
     document["files"] = {path: jsontext.digest_bytes(content) for path, content in stored.items()}
     entry = document.get("entry")

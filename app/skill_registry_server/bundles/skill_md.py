@@ -114,9 +114,9 @@ def _other_keys(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
         while name in metadata and metadata[name] != header[key]:
             name = f"top-level-{name}"
         metadata[name] = header[key]
-    return kept | (
-        {"metadata": {key: _as_string(value) for key, value in metadata.items()}} if metadata else {}
-    )
+    if metadata:
+        kept["metadata"] = {key: _as_string(value) for key, value in metadata.items()}
+    return kept
 
 
 def _version(given: str | None, warnings: _Warnings) -> str | None:

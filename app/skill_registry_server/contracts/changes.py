@@ -50,11 +50,6 @@ def smallest_after(version: Version, bump: VersionBump) -> Version:
     return Version(version.major, version.minor, version.patch + 1, True, ())
 
 
-def series(version: Version) -> tuple[int, ...]:
-    """The prefix that compatible versions share: the major, and below 1.0.0 also the minor."""
-    return version[:1] if version.major else version[:2]
-
-
 def change(
     bump: VersionBump, path: str, predicate: str, *, subject: str = "", **fields: Any
 ) -> ContractChange:

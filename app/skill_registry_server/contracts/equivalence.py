@@ -15,7 +15,7 @@ class Equivalence:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._results: dict[Pair, bool] = {}
-        self._keyword_results: dict[tuple[SchemaNode, SchemaNode, tuple[str, ...]], bool] = {}
+        self.keywords = cache(self._same_keywords)
         self._signature_of = cache(_signature)
 
     def nodes(self, one: SchemaNode, other: SchemaNode) -> bool:
@@ -25,13 +25,7 @@ class Equivalence:
             self._compare((one, other))
         return self._results[one, other]
 
-    def keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
-        """Whether the nodes are the same in these keywords."""
-        if (key := (one, other, keywords)) not in self._keyword_results:
-            self._keyword_results[key] = self._compare_keywords(*key)
-        return self._keyword_results[key]
-
-    def _compare_keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
+    def _same_keywords(self, one: SchemaNode, other: SchemaNode, keywords: tuple[str, ...]) -> bool:
         if any(one.has(keyword) != other.has(keyword) for keyword in keywords):
             return False
         label, children = _signature(one, keywords)

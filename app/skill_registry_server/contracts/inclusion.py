@@ -13,13 +13,7 @@ from skill_registry_server.contracts.equivalence import Equivalence
 from skill_registry_server.contracts.gaps import Gap, child_path, join_words, show
 from skill_registry_server.contracts.limits import NOUNS, limit_gaps, max_size
 from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
-from skill_registry_server.contracts.shapes import (
-    Shape,
-    Shapes,
-    kinds_of,
-    options_for_extras,
-    rules_for_field,
-)
+from skill_registry_server.contracts.shapes import Shape, Shapes, kinds_of, rules_for_field
 
 _STRINGS = SchemaNode({"type": ["string"]})
 
@@ -129,7 +123,7 @@ class Prover:
             if target is ANYTHING:
                 continue
             excluded = node.patterns if pattern is None else ()
-            for options in product(*(options_for_extras(part, pattern, excluded) for part in shape.parts)):
+            for options in product(*(_options_for_extras(part, pattern, excluded) for part in shape.parts)):
                 self._budget.consume(len(options))
                 if target is NOTHING and self._shapes.of(options):
                     yield Gap(path, "values", "fields that it does not declare")
@@ -205,6 +199,15 @@ class Prover:
         if shape.kind == "object" and shape.required:
             return f"objects with {join_words([f'`{name}`' for name in shape.required], 'and')}"
         return _name_kinds([shape])
+
+
+def _options_for_extras(node: SchemaNode, pattern: str | None, excluded: Iterable[str]) -> list[SchemaNode]:
+    """One of these holds for an undeclared field that matches `pattern` and none of `excluded`."""
+    if pattern in node.patterns:
+        return [node.patterns[pattern]]
+    if node.extras is ANYTHING:
+        return [ANYTHING]
+    return [node.extras, *(rule for each, rule in node.patterns.items() if each not in excluded)]
 
 
 def _name_kinds(shapes: list[Shape]) -> str:

@@ -3,13 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from skill_registry_server.contracts.changes import (
-    MAJOR,
-    ContractChange,
-    largest_bump,
-    series,
-    smallest_after,
-)
+from skill_registry_server.contracts.changes import MAJOR, ContractChange, largest_bump, smallest_after
 from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.core.errors import FieldError, Invalid
 from skill_registry_server.core.semver import Version
@@ -17,6 +11,11 @@ from skill_registry_server.manifest.model import Manifest
 
 MAX_CHANGES_IN_MESSAGE = 5
 MAX_CHANGES_LISTED = 100
+
+
+def _series(version: Version) -> tuple[int, ...]:
+    """The prefix that compatible versions share: the major, and below 1.0.0 also the minor."""
+    return version[:1] if version.major else version[:2]
 
 
 class VersionPolicy:
@@ -64,7 +63,7 @@ class VersionPolicy:
 
     def _broken_upgrade(self, version: Version) -> Version | None:
         """The next live release of the series, if moving up to it would break callers."""
-        above = (each for each in self._live if each[:3] > version[:3] and series(each) == series(version))
+        above = (each for each in self._live if each[:3] > version[:3] and _series(each) == _series(version))
         later = min(above, default=None)
         return later if later and largest_bump(self._changes_until(later)) is MAJOR else None
 

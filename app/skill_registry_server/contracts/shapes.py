@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 import jsonschema_rs
 
 from skill_registry_server.contracts.budget import Budget
-from skill_registry_server.contracts.nodes import ANYTHING, NOTHING, SchemaNode, reachable
+from skill_registry_server.contracts.nodes import NOTHING, SchemaNode, reachable
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.patterns import ENGINE, matcher
 
@@ -90,7 +90,7 @@ class Shapes:
         self._shapes: dict[tuple[SchemaNode, ...], list[Shape]] = {}
         self._tags: dict[tuple[SchemaNode, ...], dict[str, frozenset[bytes]]] = {}
         self.canonical_enum = cache(lambda node: set(map(jsontext.canonical, node.limits["enum"])))
-        self._indexes: dict[tuple[SchemaNode, ...], TagIndex] = {}
+        self._tag_index = cache(self._index_tags)
 
     def of(self, nodes: Iterable[SchemaNode]) -> list[Shape]:
         """The shapes of the values that meet all the nodes."""
@@ -110,24 +110,22 @@ class Shapes:
                 branches = [branches[position] for position in sorted(positions)]
         return [branch for branch in branches if self.may_overlap(shape, branch)]
 
-    def _tag_index(self, branches: tuple[SchemaNode, ...]) -> TagIndex:
+    def _index_tags(self, branches: tuple[SchemaNode, ...]) -> TagIndex:
         """For each tag that all the union's objects have, the positions of the branches that allow each value."""
-        if branches not in self._indexes:
-            objects = [
-                (position, self.tags(shape))
-                for position, branch in enumerate(branches)
-                for shape in self.of([branch])
-                if shape.kind == "object"
-            ]
-            counts = Counter(name for _, tags in objects for name in tags)
-            index: TagIndex = {name: {} for name, count in counts.items() if count == len(objects)}
-            for position, tags in objects:
-                self._budget.consume(1 + sum(map(len, tags.values())))
-                for name in index:
-                    for value in tags[name]:
-                        index[name].setdefault(value, set()).add(position)
-            self._indexes[branches] = index
-        return self._indexes[branches]
+        objects = [
+            (position, self.tags(shape))
+            for position, branch in enumerate(branches)
+            for shape in self.of([branch])
+            if shape.kind == "object"
+        ]
+        counts = Counter(name for _, tags in objects for name in tags)
+        index: TagIndex = {name: {} for name, count in counts.items() if count == len(objects)}
+        for position, tags in objects:
+            self._budget.consume(1 + sum(map(len, tags.values())))
+            for name in index:
+                for value in tags[name]:
+                    index[name].setdefault(value, set()).add(position)
+        return index
 
     def may_overlap(self, shape: Shape, node: SchemaNode) -> bool:
         """False only if no value of the shape meets the node."""
@@ -213,12 +211,3 @@ def _literal(value: list[Any] | dict[str, Any]) -> SchemaNode:
     return SchemaNode(
         {"required": list(value)}, {"additionalProperties": NOTHING}, named={"properties": fields}
     )
-
-
-def options_for_extras(node: SchemaNode, pattern: str | None, excluded: Iterable[str]) -> list[SchemaNode]:
-    """One of these holds for an undeclared field that matches `pattern` and none of `excluded`."""
-    if pattern in node.patterns:
-        return [node.patterns[pattern]]
-    if node.extras is ANYTHING:
-        return [ANYTHING]
-    return [node.extras, *(rule for each, rule in node.patterns.items() if each not in excluded)]

@@ -24,6 +24,8 @@ from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.insight.period import Period
 from skill_registry_server.manifest.fields import skill_key
 
+_UNREDACTED = ("at", "caller", "source", "code", "duration_ms", "trace_id", "decision_id", "parent_id")
+
 Flush = Callable[[], Awaitable[None]]
 """Writes the calls and searches that this worker has buffered, so that a query sees them."""
 
@@ -149,14 +151,7 @@ def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) 
     return CallDetails(
         invocation_id=row.id,
         skill=name,
-        at=row.at,
         version=version,
-        caller=row.caller,
-        source=row.source,
-        code=row.code,
-        duration_ms=row.duration_ms,
-        trace_id=row.trace_id,
-        decision_id=row.decision_id,
-        parent_id=row.parent_id,
+        **{column: getattr(row, column) for column in _UNREDACTED},
         **{name: value for name, value in details.items() if name in CallDetails.model_fields},
     )

@@ -1,5 +1,6 @@
 """Turns a rollup's counts into rates, percentiles and advice on what to fix."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, Literal
@@ -79,13 +80,11 @@ def _percentiles(histogram: dict[str, int]) -> dict[str, float | None]:
     buckets = sorted(histogram, key=int)
     running = list(accumulate(histogram[bucket] for bucket in buckets))
 
-    def at(percent: int) -> float | None:
-        for bucket, count in zip(buckets, running, strict=True):
-            if count * 100 >= running[-1] * percent:
-                return round(float(2 ** (int(bucket) / BUCKETS_PER_DOUBLING)), 2)
-        return None
+    def at(percent: int) -> float:
+        bucket = buckets[bisect_left(running, running[-1] * percent / 100)]
+        return round(float(2 ** (int(bucket) / BUCKETS_PER_DOUBLING)), 2)
 
-    return {f"p{percent}_ms": at(percent) for percent in (50, 95, 99)}
+    return {f"p{percent}_ms": at(percent) if buckets else None for percent in (50, 95, 99)}
 
 
 def _diagnose(fields: dict[str, Any]) -> Diagnosis:

@@ -75,28 +75,21 @@ class Embeddings:
         self._load_problem = None
         self.load_attempted.set()
 
-    async def embed(self, texts: list[str]) -> Vectors | None:
-        """Encode texts without using the database. None if the model is unavailable."""
-        if self.degraded_reason:
-            return None
-        readable = {text: self.calibration.readable(text) for text in texts}
-        try:
-            return self._by_text(readable, await self._encode_nonblank(set(readable.values()), QUERY_TIMEOUT))
-        except BadGateway:
-            return None
-
-    async def embed_and_store(self, texts: Iterable[str]) -> Vectors | None:
-        """Read stored vectors, and encode and store the rest. None if the model is unavailable."""
+    async def embed(self, texts: Iterable[str], *, store: bool = False) -> Vectors | None:
+        """Encode texts; None if the model is unavailable. With `store`, the database caches the vectors."""
         if self.degraded_reason:
             return None
         readable = {text: self.calibration.readable(text) for text in texts}
         vectors: dict[str, Floats] = {}
         try:
-            for batch in batched(list(set(readable.values())), _LOOKUP_BATCH):
-                vectors |= await self._load_or_encode(batch)
+            if store:
+                for batch in batched(list(set(readable.values())), _LOOKUP_BATCH):
+                    vectors |= await self._load_or_encode(batch)
+            else:
+                vectors = await self._encode_nonblank(set(readable.values()), QUERY_TIMEOUT)
         except BadGateway:
             return None
-        return self._by_text(readable, vectors)
+        return {text: vectors.get(read, self._zeros) for text, read in readable.items()}
 
     async def _load_or_encode(self, texts: Sequence[str]) -> dict[str, Floats]:
         prefix = f"{self._encoder.name} {len(self._zeros)}\n"
@@ -131,6 +124,3 @@ class Embeddings:
             log.warning("no vectors; search runs on keywords", cause=failure.detail)
             self._backoff_until = time.monotonic() + BACKOFF_SECONDS
             raise
-
-    def _by_text(self, readable: dict[str, str], vectors: dict[str, Floats]) -> Vectors:
-        return {text: vectors.get(read, self._zeros) for text, read in readable.items()}

@@ -89,14 +89,11 @@ class Indexer:
     async def rank(self, query: EncodedQuery, scope: SearchScope, k: int, explained: bool) -> list[Hit]:
         def work(index: SearchIndex) -> list[Hit]:
             candidates = scope.candidates or _apply_filters(scope, index)
-            return [
-                Hit(
-                    scope.skills[match.key],
-                    round(match.score, 4),
-                    explain(query, match) if explained else None,
-                )
-                for match in index.score([query], candidates)[0].top(k)
-            ]
+            hits = []
+            for match in index.score([query], candidates)[0].top(k):
+                explanation = explain(query, match) if explained else None
+                hits.append(Hit(scope.skills[match.key], round(match.score, 4), explanation))
+            return hits
 
         return await self.run(work)
 
@@ -109,9 +106,8 @@ class Indexer:
                 async with asyncio.timeout(seconds):
                     while self._unembedded and not self.embeddings.degraded_reason:
                         await self._progress.wait()
-        return self.embeddings.degraded_reason or (
-            "some skills still lack vectors" if self._unembedded else None
-        )
+        backlog = "some skills still lack vectors" if self._unembedded else None
+        return self.embeddings.degraded_reason or backlog
 
     async def wait_for_vectors(self) -> bool:
         """Wait longer than a search would, for a check's sake, and return whether vectors can be used."""
@@ -119,9 +115,8 @@ class Indexer:
         return not await self.degraded_reason(CHECK_TIMEOUT)
 
     async def embed_manifests(self, manifests: Iterable[Manifest]) -> Vectors | None:
-        return await self.embeddings.embed_and_store(
-            text for each in manifests for text in documents.texts(each)
-        )
+        texts = (text for each in manifests for text in documents.texts(each))
+        return await self.embeddings.embed(texts, store=True)
 
     async def load_model(self) -> None:
         await self.embeddings.load()

@@ -31,11 +31,6 @@ class ModelChoice:
     def missing(self) -> list[FieldError]:
         return [error for error in self.errors if is_missing(error)]
 
-    @property
-    def is_worth_retrying(self) -> bool:
-        """Whether some error is not a missing value, which a model would only invent if asked again."""
-        return len(self.errors) > len(self.missing)
-
 
 def is_missing(error: FieldError) -> bool:
     return MISSING in error.detail
@@ -55,7 +50,8 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
     if not calls:
         return ModelChoice(text=text.strip())
     choice = _validate(calls[0], by_name)
-    if not choice.is_worth_retrying:
+    # Asked again for a missing value, a model would only invent one.
+    if choice.errors == choice.missing:
         return choice
     calls = (await chat.complete([*messages, *_retry_messages(calls[0], choice)], tools=tools)).tool_calls
     return _validate(calls[0], by_name) if calls else choice

@@ -24,16 +24,17 @@ def _session_cache(session: AsyncSession) -> dict[str, SkillRow | None]:
     return cache
 
 
-async def load_skills(session: AsyncSession, skill_ids: Iterable[str]) -> None:
-    """Load skills into the session's cache with one query, so that `find_skill` needs none."""
-    if keys := [key for key in map(skill_key, skill_ids) if key not in _session_cache(session)]:
-        rows = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": keys})).unique()}
-        _session_cache(session).update({key: rows.get(key) for key in keys})
+async def load_skills(session: AsyncSession, skill_ids: Iterable[str]) -> dict[str, SkillRow | None]:
+    """Load skills by key, with one query at most. The session caches them, so `find_skill` then needs none."""
+    cache, keys = _session_cache(session), list(map(skill_key, skill_ids))
+    if uncached := [key for key in keys if key not in cache]:
+        rows = {row.key: row for row in (await session.scalars(_SKILLS, {"keys": uncached})).unique()}
+        cache.update({key: rows.get(key) for key in uncached})
+    return {key: cache[key] for key in keys}
 
 
 async def find_skill(session: AsyncSession, skill_id: str) -> SkillRow | None:
-    await load_skills(session, [skill_id])
-    return _session_cache(session)[skill_key(skill_id)]
+    return (await load_skills(session, [skill_id]))[skill_key(skill_id)]
 
 
 def add_skill(session: AsyncSession, skill: SkillRow) -> None:

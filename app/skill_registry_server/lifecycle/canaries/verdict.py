@@ -93,9 +93,8 @@ def judge(
         return None
     # The verdict must hold without any one caller's errors, unless the evidence shows that the canary caused them.
     completed = [call for call in calls if call.to_canary and call.code != "circuit_open"]
-    for suspect, _ in Counter(call.caller for call in completed if call.code in BAD).most_common(
-        MAX_SUSPECTS
-    ):
+    errors_by_caller = Counter(call.caller for call in completed if call.code in BAD)
+    for suspect, _ in errors_by_caller.most_common(MAX_SUSPECTS):
         others = [call.code for call in completed if call.caller != suspect]
         others_succeed = "ok" in others[-LATEST_CALLS:]
         rest = attribution.without_own_errors(calls, suspect, others_succeed)

@@ -34,9 +34,8 @@ async def explain(
     if isinstance(access, Denial):
         return VisibilityExplanation(visible=False, version=None, reason=access.reason)
     release = access.release
-    if cause := skills.dependency_state(release).unmet_dependency or unavailable(
-        skills, release, db.clock.time()
-    ):
+    unmet = skills.dependency_state(release).unmet_dependency
+    if cause := unmet or unavailable(skills, release, db.clock.time()):
         reason = f"It is granted, but unavailable: {cause}."
         return VisibilityExplanation(visible=False, version=release.version, reason=reason)
     granted = ", ".join(grant.skills for grant in access.grants)

@@ -12,7 +12,7 @@ from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.stored_manifest import load_manifest
-from skill_registry_server.skills.lookup import find_skill, load_skills, visible_versions
+from skill_registry_server.skills.lookup import load_skills, visible_versions
 
 Record = TypeVar("Record", bound=VersionRecord)
 _STEP_TEXTS = ("id", "skill", "when", "arguments", "fallback")
@@ -20,9 +20,7 @@ _STEP_TEXTS = ("id", "skill", "when", "arguments", "fallback")
 
 async def redactor_for(session: AsyncSession, actor: Principal, skill_ids: Iterable[str]) -> Redactor:
     """A redactor for those of these skills that exist and that the actor may not see."""
-    unique_ids = list(dict.fromkeys(skill_ids))
-    await load_skills(session, unique_ids)
-    skills = [await find_skill(session, skill_id) for skill_id in unique_ids]
+    skills = (await load_skills(session, dict.fromkeys(skill_ids))).values()
     return Redactor(skill.id for skill in skills if skill and not visible_versions(actor, skill))
 
 

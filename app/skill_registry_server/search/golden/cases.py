@@ -12,6 +12,7 @@ from skill_registry_server.access.principal import PEOPLE, Principal, Role
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import FieldError, Forbidden, Invalid, NotFound
+from skill_registry_server.core.messages import MAX_ERRORS, prefix_errors
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject, StoredObject
 from skill_registry_server.core.settings import Settings
@@ -23,16 +24,10 @@ from skill_registry_server.manifest.fields import SkillId, skill_key
 from skill_registry_server.search.model_choice import is_missing
 from skill_registry_server.search.search import Text
 from skill_registry_server.search.service import SearchService
-from skill_registry_server.skills.lookup import (
-    any_version_visible_to,
-    find_skill,
-    load_skills,
-    visible_versions,
-)
+from skill_registry_server.skills.lookup import any_version_visible_to, load_skills, visible_versions
 from skill_registry_server.validation.arguments import ArgumentChecker
 
 MAX_CASES = 10_000
-_MAX_ERRORS = 100
 _ENCODING_TIMEOUT = 30
 
 
@@ -128,7 +123,7 @@ async def add_cases(
 async def _validate(
     settings: Settings, session: AsyncSession, actor: Principal, cases: list[GoldenCase]
 ) -> None:
-    await load_skills(session, {case.key for case in cases})
+    skills = await load_skills(session, {case.key for case in cases})
     limit = settings.max_query_characters
     checkers: dict[str, ArgumentChecker] = {}
     errors: list[FieldError] = []
@@ -136,7 +131,7 @@ async def _validate(
         pointer = f"/cases/{number}"
         if len(case.query) > limit:
             errors.append(FieldError(f"{pointer}/query", f"may have {limit} characters"))
-        skill = await find_skill(session, case.key)
+        skill = skills[case.key]
         visible = visible_versions(actor, skill) if skill else []
         if skill is None or not visible:
             errors.append(FieldError(pointer, f"there is no skill {case.expected or case.forbidden}"))
@@ -146,9 +141,9 @@ async def _validate(
             checker = checkers.get(case.key) or ArgumentChecker(visible[0].manifest.parameters)
             checkers[case.key] = checker
             wrong = [error for error in checker.check(case.arguments).errors if not is_missing(error)]
-            errors += [FieldError(f"{pointer}/arguments{error.pointer}", error.detail) for error in wrong]
+            errors += prefix_errors(f"{pointer}/arguments", wrong)
     if errors:
-        raise Invalid(f"No case was added: there are {len(errors)} error(s).", errors=errors[:_MAX_ERRORS])
+        raise Invalid(f"No case was added: there are {len(errors)} error(s).", errors=errors[:MAX_ERRORS])
 
 
 async def _encode_ahead(search: SearchService, queries: list[str]) -> None:

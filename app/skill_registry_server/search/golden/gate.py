@@ -67,13 +67,8 @@ class OverrideGateRequest(ReasonRequest):
 class _ChangedCase(NamedTuple):
     case: CaseRow
     kind: str
-    before: str | None
-    after: str | None
-    runner_up: str | None
-
-    @property
-    def keys(self) -> list[str]:
-        return [key for key in (self.case.key, self.before, self.after, self.runner_up) if key]
+    keys: tuple[str | None, ...]
+    """The first skill without the version, then the first and the second with it."""
 
 
 class _Replay(NamedTuple):
@@ -184,9 +179,10 @@ async def _replay(search: SearchService, session: AsyncSession, actor: Principal
     changed = [each for n, rank in ranks.items() if (each := _classify(cases[n], rank, row.key))]
     broken = {each.case.id for each in changed if each.kind == "right_to_wrong"}
     override = await session.get(OverrideRow, (row.key, row.source_hash)) if broken else None
-    ids = await visible_ids(session, actor, (key for each in changed for key in each.keys))
+    named = (key for case, _, keys in changed for key in (case.key, *keys) if key)
+    ids = await visible_ids(session, actor, named)
     by_kind: dict[str, list[ReplayedCase]] = {"right_to_wrong": [], "wrong_to_right": [], "near_ties": []}
-    for case, kind, *keys in changed:
+    for case, kind, keys in changed:
         if case.key in ids:
             before, after, runner_up = (key and ids.get(key, HIDDEN) for key in keys)
             fields = case_fields(case, ids[case.key])
@@ -214,14 +210,13 @@ def _classify(case: CaseRow, rank: "RankChange", key: str) -> _ChangedCase | Non
     before = rank.before[0].key if rank.before else None
     after = rank.after[0].key if rank.after else None
     runner_up = rank.after[1].key if len(rank.after) > 1 else None
+    keys = (before, after, runner_up)
     was_right, is_right = _passes(case, before), _passes(case, after)
     if was_right != is_right:
-        return _ChangedCase(
-            case, "right_to_wrong" if was_right else "wrong_to_right", before, after, runner_up
-        )
+        return _ChangedCase(case, "right_to_wrong" if was_right else "wrong_to_right", keys)
     is_close = runner_up is not None and rank.after[1].score >= NEAR_TIE * rank.after[0].score
     if is_right and is_close and key in (after, runner_up) and not _passes(case, runner_up):
-        return _ChangedCase(case, "near_ties", before, after, runner_up)
+        return _ChangedCase(case, "near_ties", keys)
     return None
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.db.batching import batched
@@ -37,9 +38,7 @@ class CaseRunner:
                 encoded = await self.indexer.run(partial(_parse, texts))
                 if hybrid:
                     embeddings = self.indexer.embeddings
-                    vectors = await embeddings.embed_and_store(
-                        text for each in encoded for text in each.texts
-                    )
+                    vectors = await embeddings.embed(chain(*(each.texts for each in encoded)), store=True)
                     if vectors is None:
                         return None
                     encoded = [each.with_vectors(vectors, embeddings.calibration) for each in encoded]
