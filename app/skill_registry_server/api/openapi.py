@@ -6,9 +6,9 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from skill_registry_server.api.routing import DOCUMENTED_MODELS
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.traits import Alias, BareString, Text, Trait
 from skill_registry_server.validation.schema_graph import Schema
@@ -16,6 +16,9 @@ from skill_registry_server.web.problems import PROBLEM_CONTENT, Problem
 
 _REF = "#/components/schemas/{model}"
 MANIFEST_INPUT = {"$ref": _REF.format(model="ManifestInput")}
+NO_TOKEN: dict[str, list[object]] = {"security": []}
+_DOCUMENTED_MODELS: set[type[BaseModel]] = set()
+"""The models that `documented_body` has named, which FastAPI does not know of."""
 _ERROR_RESPONSES = {
     "4XX": {"description": "The request was rejected; `code` says why.", "content": PROBLEM_CONTENT},
     "5XX": {"description": "The registry cannot serve it now; `code` says why.", "content": PROBLEM_CONTENT},
@@ -26,6 +29,26 @@ _SCHEMA_NAMES = {
     "Level": "PermissionLevel",
     "Status": "VersionStatus",
 }
+
+
+def json_body(**media_type: Any) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": media_type}}}
+
+
+def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]:
+    """`openapi_extra` for a route that reads its own body."""
+    _DOCUMENTED_MODELS.add(model)
+    media_type.setdefault("schema", {"$ref": _REF.format(model=model.__name__)})
+    return json_body(**media_type)
+
+
+def documented_query(model: type[BaseModel]) -> dict[str, Any]:
+    """`openapi_extra` for a route that calls `read_query`."""
+    parameters = [
+        {"name": name, "in": "query", "description": schema.get("description"), "schema": schema}
+        for name, schema in model.model_json_schema()["properties"].items()
+    ]
+    return {"parameters": parameters}
 
 
 def _schema_name(generated: str) -> str:
@@ -47,9 +70,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
             field.pop("title", None)
             # Generators take a field that has a `default` to be required, even in a request.
             if (default := field.pop("default", None)) not in (None, ""):
-                field["description"] = (
-                    f"{field.get('description', '')} Default: {json.dumps(default)}.".strip()
-                )
+                description = field.get("description", "")
+                field["description"] = f"{description} Default: {json.dumps(default)}.".strip()
     return document
 
 
@@ -63,7 +85,7 @@ def _generate(app: FastAPI) -> dict[str, Any]:
         separate_input_output_schemas=False,
     )
     components = document["components"]
-    models = sorted(DOCUMENTED_MODELS | {Problem}, key=lambda model: model.__name__)
+    models = sorted(_DOCUMENTED_MODELS | {Problem}, key=lambda model: model.__name__)
     _, extra = models_json_schema([(model, "validation") for model in models], ref_template=_REF)
     components["schemas"] = extra["$defs"] | components["schemas"]
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]

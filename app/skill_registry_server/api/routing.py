@@ -1,35 +1,50 @@
-"""The routers that the API's routes are declared on."""
+"""The routers that the API's routes are declared on, and the parameters that their handlers take."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from skill_registry.exact_json import unmark_decimals
+from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.core.model_errors import parse_model
-from skill_registry_server.web.query import check_query
-from skill_registry_server.web.requests import authenticate, read_document
+from skill_registry_server.registry import Registry
+from skill_registry_server.web.requests import authenticate, check_query, read_document, registry_of
 
 SKILL = "/skills/{id}"
 VERSION = SKILL + "/versions/{version}"
 _SERVED_WHEN_STALE = {"/metrics"}
 """These accept the tokens that a stale worker last knew, since monitoring matters most in an outage."""
 
-DOCUMENTED_MODELS: set[type[BaseModel]] = set()
-"""The models that `documented_body` has named, which FastAPI does not know of."""
-
 fast_router = APIRouter(prefix="/v1")
 """For the busiest requests, which skip FastAPI's routing and middleware: those cost more than their own work.
 
 A handler takes only the `Request`, authenticates it and reads it itself. Its path can have no parameters.
 """
+
+
+# FastAPI would run a dependency that is not async in a thread.
+async def _registry(request: Request) -> Registry:
+    return registry_of(request)
+
+
+async def _actor(request: Request) -> Principal:
+    actor: Principal = request.scope["actor"]
+    return actor
+
+
+Reg = Annotated[Registry, Depends(_registry)]
+Actor = Annotated[Principal, Depends(_actor)]
+_QueryModel = TypeVar("_QueryModel")
+Params = Annotated[_QueryModel, Query()]
+"""`Params[SomeModel]` reads the model from the query string."""
 
 
 class _ReadRequest(Request):
@@ -93,21 +108,3 @@ def make_router(tag: str, prefix: str = "/v1") -> APIRouter:
 def json_response(body: Any, status: int = 200) -> Response:
     content = body.model_dump_json() if isinstance(body, BaseModel) else jsontext.encode(body)
     return Response(content, status, media_type="application/json")
-
-
-def documented_body(model: type[BaseModel], **media_type: Any) -> dict[str, Any]:
-    """`openapi_extra` for a route that reads its own body."""
-    DOCUMENTED_MODELS.add(model)
-    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
-    return {
-        "requestBody": {"required": True, "content": {"application/json": {"schema": schema, **media_type}}}
-    }
-
-
-def documented_query(model: type[BaseModel]) -> dict[str, Any]:
-    """`openapi_extra` for a route that calls `read_query`."""
-    parameters = [
-        {"name": name, "in": "query", "description": schema.get("description"), "schema": schema}
-        for name, schema in model.model_json_schema()["properties"].items()
-    ]
-    return {"parameters": parameters}

@@ -1,19 +1,25 @@
-"""Reading a request: who sent it, and its body, within the limits."""
+"""Reading a request: who sent it, its query, and its body within the limits."""
 
 import asyncio
-from typing import Annotated, Any, TypeVar
+from collections.abc import Collection
+from typing import Any, get_origin
+from urllib.parse import parse_qsl, urlencode
 
-from fastapi import Depends, Query, Request
+from starlette.requests import Request
+from starlette.types import Scope
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
-from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RegistryError, TooLarge
+from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RegistryError, TooLarge, pointer
+from skill_registry_server.core.messages import clip, comma_list, nearest
+from skill_registry_server.core.model_errors import ModelT, invalid_request, parse_model
 from skill_registry_server.registry import Registry
 
 STALL_SECONDS = 30
 """A body must arrive within this long, plus a second for each 64 KiB received."""
 _READ_IN_A_THREAD_BYTES = 32 * 1024
+_MIN_SIMILARITY = 0.75
 
 
 def registry_of(request: Request) -> Registry:
@@ -26,23 +32,6 @@ async def authenticate(request: Request, *, allow_stale: bool = False) -> Princi
         request.headers.get("authorization"), allow_stale=allow_stale
     )
     return actor
-
-
-# FastAPI would run a dependency that is not async in a thread.
-async def _registry(request: Request) -> Registry:
-    return registry_of(request)
-
-
-async def _actor(request: Request) -> Principal:
-    actor: Principal = request.scope["actor"]
-    return actor
-
-
-Reg = Annotated[Registry, Depends(_registry)]
-Actor = Annotated[Principal, Depends(_actor)]
-_QueryModel = TypeVar("_QueryModel")
-Params = Annotated[_QueryModel, Query()]
-"""`Params[SomeModel]` reads the model from the query string."""
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -108,3 +97,33 @@ def read_context(request: Request, text: str | None) -> dict[str, Any] | None:
             "`context` must be a JSON object.", errors=[FieldError("/context", "must be a JSON object")]
         )
     return context
+
+
+def check_query(scope: Scope, known: Collection[str]) -> None:
+    """Reject unknown parameters, or `?dry_run=true` would act where there is no dry run.
+
+    A GET rejects only those that look like a misspelt filter, and drops the others and any blank filter.
+    """
+    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+        raise Malformed("The address holds a NUL character.")
+    if not scope["query_string"]:
+        return
+    is_read = scope["method"] == "GET"
+    pairs = parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True)
+    for name in dict(pairs):
+        if name not in known and ((guess := nearest(name, known, _MIN_SIMILARITY)) or not is_read):
+            advice = f"did you mean `{guess}`?" if guess else f"this call takes {comma_list(known) or 'none'}"
+            raise invalid_request([FieldError(pointer([clip(name)]), f"unknown query parameter; {advice}")])
+    if is_read:
+        # A blank `ids` selects no skills.
+        kept = [(name, value) for name, value in pairs if name in known and (value or name == "ids")]
+        scope["query_string"] = urlencode(kept).encode()
+
+
+def read_query(request: Request, model: type[ModelT]) -> ModelT:
+    if not request.scope["query_string"]:
+        return model()
+    check_query(request.scope, fields := model.model_fields)
+    query = request.query_params
+    lists = {name: query.getlist(name) for name in query if get_origin(fields[name].annotation) is list}
+    return parse_model(model, {**query, **lists})

@@ -1,8 +1,7 @@
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.invoke.approvals import decisions as approvals
 from skill_registry_server.invoke.approvals.decisions import ApprovalDecision, ApprovalRecord
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Operations")
 

@@ -4,12 +4,12 @@ from fastapi import Request, Response
 
 from skill_registry_server.access.principal import Role
 from skill_registry_server.api.routes.skills import registered_response
-from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.api.routing import VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.bundles.files import as_text
 from skill_registry_server.lifecycle.reading import files
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
-from skill_registry_server.web.requests import Actor, Params, Reg, read_body
+from skill_registry_server.web.requests import read_body
 
 router = make_router("Bundles")
 # A file is someone else's content, which a browser must never run.

@@ -1,10 +1,9 @@
-from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.api.routing import VERSION, Actor, Reg, make_router
 from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.lifecycle.canaries.canary import WidenRequest, abort, widen
 from skill_registry_server.lifecycle.canaries.monitor import CanaryReport, canary_report
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.release.publish import promote
-from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Canaries")
 CANARY = VERSION + "/canary"

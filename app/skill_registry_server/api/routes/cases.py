@@ -1,8 +1,7 @@
-from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.api.routing import VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.search.golden import cases, collisions, gate
 from skill_registry_server.search.golden.evaluation import EvaluateRequest, Evaluation, evaluate
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Golden cases")
 

@@ -2,13 +2,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from skill_registry_server.api.routing import SKILL, VERSION, make_router
+from skill_registry_server.api.routing import SKILL, VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.reading.history import ContractDiff, HistoryEntry, diff_versions, history
 from skill_registry_server.lifecycle.release.callers import Callers, list_callers
 from skill_registry_server.lifecycle.reviews.comments import Comment, NewComment, comment, list_comments
 from skill_registry_server.lifecycle.reviews.review_sheet import ReviewSheet, review_sheet
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Changes")
 

@@ -1,10 +1,9 @@
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.search.decisions import records as decisions
 from skill_registry_server.search.decisions.records import DecisionFilter, Feedback, SearchDecision
 from skill_registry_server.search.golden.cases import AddCasesResponse
 from skill_registry_server.search.route import RouteRequest, RouteResponse, route
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Search")
 

@@ -4,13 +4,12 @@ from typing import Literal
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
-from skill_registry_server.api.routing import SKILL, json_response, make_router
+from skill_registry_server.api.routing import SKILL, Actor, Params, Reg, json_response, make_router
 from skill_registry_server.lifecycle.dependencies import step_teams
 from skill_registry_server.lifecycle.dependencies.dependents import Dependents, list_dependents
 from skill_registry_server.lifecycle.dependencies.mermaid import as_mermaid
 from skill_registry_server.lifecycle.dependencies.skill_map import MapFilter, SkillMap, skill_map
 from skill_registry_server.lifecycle.dependencies.step_teams import SetStepTeamsResponse, StepTeams
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Dependencies")
 

@@ -3,14 +3,14 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from skill_registry_server.api.routes.health import NO_TOKEN
+from skill_registry_server.api.openapi import NO_TOKEN
 from skill_registry_server.api.routes.lists import Context
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.downloads import folders, links
 from skill_registry_server.downloads.folders import find_skill, instruction_skills
 from skill_registry_server.downloads.links import IssuedLink, LinkRecord, NewLink, linked_skills
-from skill_registry_server.web.requests import Actor, Params, Reg, read_context
+from skill_registry_server.web.requests import read_context
 from skill_registry_server.web.site import site_url
 
 WELL_KNOWN = "/.well-known/agent-skills"

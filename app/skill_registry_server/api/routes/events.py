@@ -1,9 +1,8 @@
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.events import audit, delivery_queue, webhooks
 from skill_registry_server.events.delivery_queue import Delivery, ResendRequest, ResendResponse
 from skill_registry_server.events.webhooks import CreatedWebhook, NewWebhook, WebhookRecord
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Operations")
 

@@ -1,9 +1,8 @@
 from skill_registry_server.access import grants
 from skill_registry_server.access.grant import Grant
 from skill_registry_server.access.grants import Grants, Holder, NewGrants
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Reg, make_router
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Access")
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter
 
+from skill_registry_server.api.openapi import NO_TOKEN
+from skill_registry_server.api.routing import Reg
 from skill_registry_server.core.model import Model
-from skill_registry_server.web.requests import Reg
 
 router = APIRouter(tags=["Health"])
-NO_TOKEN: dict[str, list[object]] = {"security": []}
 
 
 class HealthResponse(Model):

@@ -1,12 +1,11 @@
 from fastapi import Response
 
-from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.api.routing import VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.insight import calls, idle, missing, replay, stats, traces
 from skill_registry_server.insight.mining import mine, proposals
 from skill_registry_server.insight.period import Period
 from skill_registry_server.insight.spreadsheet import all_skills_csv, skill_csv
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Insight")
 

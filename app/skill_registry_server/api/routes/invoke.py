@@ -5,20 +5,22 @@ from typing import Annotated, Any
 from fastapi import Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import documented_body, fast_router
+from skill_registry_server.api.openapi import documented_body, json_body
+from skill_registry_server.api.routing import Actor, Reg, fast_router, make_router
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.response import InvokeResponse, is_genuine
+from skill_registry_server.invoke.stored_results import fetch_data
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.web.problems import PROBLEM_CONTENT, status_headers
-from skill_registry_server.web.query import check_query
-from skill_registry_server.web.requests import authenticate, read_json, registry_of
+from skill_registry_server.web.requests import authenticate, check_query, read_json, registry_of
 
+router = make_router("Agents")
 Reference = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -34,7 +36,7 @@ class InvokeRequest(Model):
     summary_only: bool = Field(default=False, description="Leave out `data`, to be fetched later.")
 
 
-EXAMPLE_RESPONSE = {
+_EXAMPLE = {
     "code": "ok",
     "message": "Done.",
     "data": {"status": "shipped"},
@@ -50,7 +52,7 @@ CALL_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "model": InvokeResponse,
         "description": "The call succeeded.",
-        "content": {"application/json": {"example": EXAMPLE_RESPONSE}},
+        "content": {"application/json": {"example": _EXAMPLE}},
     },
     202: {"model": InvokeResponse, "description": "The call waits for approval."},
     "4XX": {
@@ -119,3 +121,23 @@ def _deprecation_headers(registry: Registry, response: InvokeResponse) -> dict[s
         sunset = max(deprecation.sunset, deprecation.since)  # RFC 9745 allows no earlier one.
         headers["Sunset"] = format_datetime(sunset.astimezone(UTC), usegmt=True)
     return headers
+
+
+class VerifyReceiptResponse(Model):
+    valid: bool
+
+
+@router.post("/receipts/verify", openapi_extra=json_body(schema={"type": "object"}, example=_EXAMPLE))
+async def verify_receipt(registry: Reg, request: Request) -> VerifyReceiptResponse:
+    """Checks that the registry gave exactly this invoke response, by its `receipt`."""
+    settings = registry.settings
+    # Room for a client that escapes every character, and for the response's own level of nesting.
+    response = await read_json(request, 3 * settings.max_reply_bytes + settings.max_body_bytes, extra_depth=1)
+    return VerifyReceiptResponse(valid=isinstance(response, dict) and is_genuine(registry.keys, response))
+
+
+@router.get("/invocations/{invocation_id}/data")
+async def get_invocation_data(registry: Reg, actor: Actor, invocation_id: str) -> Response:
+    """Returns the data of a call that you made with `summary_only`."""
+    data = await fetch_data(registry.db, registry.keys, actor, invocation_id)
+    return Response(data, media_type="application/json")

@@ -1,7 +1,7 @@
 from fastapi import Request, Response
 
 from skill_registry_server.api.routes.invoke import CALL_RESPONSES, KEY_HEADER, http_response
-from skill_registry_server.api.routing import SKILL, VERSION, make_router
+from skill_registry_server.api.routing import SKILL, VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.core.model import ReasonRequest
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
@@ -15,7 +15,6 @@ from skill_registry_server.lifecycle.reviews.review import ReviewRequest, review
 from skill_registry_server.lifecycle.reviews.submit import SubmitRequest, submit, withdraw
 from skill_registry_server.lifecycle.transfer import TransferRequest, transfer
 from skill_registry_server.web.problems import PROBLEM_CONTENT
-from skill_registry_server.web.requests import Actor, Params, Reg
 
 router = make_router("Lifecycle")
 _TRIAL_RESPONSES = CALL_RESPONSES | {"4XX": CALL_RESPONSES["4XX"] | {"content": PROBLEM_CONTENT}}

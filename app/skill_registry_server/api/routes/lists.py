@@ -4,21 +4,15 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import documented_query, fast_router, make_router
+from skill_registry_server.api.openapi import documented_query
+from skill_registry_server.api.routing import Actor, Params, Reg, fast_router, make_router
+from skill_registry_server.catalog import listing
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.listing import (
-    FormattedSkills,
-    ListBody,
-    ListedSkill,
-    ListFilter,
-    formatted_list,
-    skill_list,
-)
+from skill_registry_server.catalog.listing import FormattedSkills, ListBody, ListedSkill, ListFilter
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.reading.explain import VisibilityExplanation, explain, view_of
-from skill_registry_server.web.query import read_query
-from skill_registry_server.web.requests import Actor, Params, Reg, authenticate, read_context, registry_of
+from skill_registry_server.web.requests import authenticate, read_context, read_query, registry_of
 
 router = make_router("Agents")
 _CONTEXT = "A JSON object, for skills with `requires` rules."
@@ -48,10 +42,11 @@ class ListQuery(Model):
         return await registry.search.popularity.most_used() if self.order == "use" else ()
 
     def body(self, view: View, first: tuple[str, ...]) -> ListBody:
-        selection = ListFilter(
-            self.domain, self.tag, ListFilter.keys(self.ids), self.include_unavailable, first
-        )
-        return formatted_list(view, selection, self.format) if self.format else skill_list(view, selection)
+        ids = ListFilter.keys(self.ids)
+        selection = ListFilter(self.domain, self.tag, ids, self.include_unavailable, first)
+        if self.format:
+            return listing.formatted_list(view, selection, self.format)
+        return listing.skill_list(view, selection)
 
 
 class OwnListQuery(ListQuery):
@@ -95,9 +90,8 @@ async def list_principal_skills(
 ) -> Response:
     """Lists the skills that a principal may use. For ops."""
     view = view_of(registry.catalog, actor, name, read_context(request, query.context))
-    return Response(
-        query.body(view, await query.leading_keys(registry)).content, media_type="application/json"
-    )
+    body = query.body(view, await query.leading_keys(registry))
+    return Response(body.content, media_type="application/json")
 
 
 @router.get("/principals/{name}/skills/{id}")

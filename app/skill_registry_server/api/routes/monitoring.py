@@ -2,14 +2,13 @@ from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from skill_registry_server.api.routing import VERSION, make_router
+from skill_registry_server.api.routing import VERSION, Actor, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.health import status as health
 from skill_registry_server.health.metrics import scrape
 from skill_registry_server.health.status import ProbeRecord, ServiceHealth
 from skill_registry_server.invoke.breakers import operations as breakers
 from skill_registry_server.invoke.breakers.operations import BreakerAction, BreakerRecord
-from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Operations", prefix="")
 

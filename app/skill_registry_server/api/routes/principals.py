@@ -5,9 +5,8 @@ from skill_registry_server.access.identities import Identity, IdentityRecord
 from skill_registry_server.access.principals import CreatedPrincipal, NewPrincipal, PrincipalRecord
 from skill_registry_server.access.sessions import SignInLink, issue_link
 from skill_registry_server.access.tokens import IssuedToken, NewToken, RotateTokenRequest, TokenRecord
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Params, Reg, make_router
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.web.requests import Actor, Params, Reg
 from skill_registry_server.web.site import site_url
 
 router = make_router("Access")

@@ -4,8 +4,9 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
+from skill_registry_server.api.routing import Reg
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.web.requests import Reg, authenticate
+from skill_registry_server.web.requests import authenticate
 from skill_registry_server.web.site import METADATA_PATH, site_url
 
 router = APIRouter(include_in_schema=False)

@@ -4,13 +4,8 @@ import msgspec
 from fastapi import Request, Response
 from pydantic import Field
 
-from skill_registry_server.api.routing import (
-    documented_body,
-    documented_query,
-    fast_router,
-    json_response,
-    make_router,
-)
+from skill_registry_server.api.openapi import documented_body, documented_query
+from skill_registry_server.api.routing import Actor, Params, Reg, fast_router, json_response, make_router
 from skill_registry_server.catalog.formats import Format
 from skill_registry_server.catalog.listing import FormattedSkills, ListedSkill, formatted, listed_json
 from skill_registry_server.core import jsontext
@@ -18,8 +13,7 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
-from skill_registry_server.web.query import read_query
-from skill_registry_server.web.requests import Actor, Params, Reg, authenticate, read_document, registry_of
+from skill_registry_server.web.requests import authenticate, read_document, read_query, registry_of
 
 router = make_router("Search")
 

@@ -1,11 +1,10 @@
 from skill_registry_server.access import services
 from skill_registry_server.access.services import ServiceBinding, ServiceRecord
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.lifecycle import domains
 from skill_registry_server.lifecycle.domains import DomainRecord, DomainReservation
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Operations")
 

@@ -1,8 +1,8 @@
 from fastapi import Request, Response
 
 from skill_registry_server.access.principal import Role
-from skill_registry_server.api.openapi import MANIFEST_INPUT
-from skill_registry_server.api.routing import documented_body, json_response, make_router
+from skill_registry_server.api.openapi import MANIFEST_INPUT, documented_body
+from skill_registry_server.api.routing import Actor, Params, Reg, json_response, make_router
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import ChangeResponse, Model
 from skill_registry_server.core.model_errors import parse_model
@@ -13,7 +13,7 @@ from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.registration.register import RegisterOptions, RegisterResult, register
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.web.problems import Problem, problem_of
-from skill_registry_server.web.requests import Actor, Params, Reg, read_document
+from skill_registry_server.web.requests import read_document
 
 router = make_router("Skills")
 _EXAMPLE = {
@@ -56,9 +56,8 @@ async def register_skill(
 ) -> Response:
     """Registers a version, from a manifest in YAML or JSON."""
     actor.require(Role.AUTHOR)
-    registered = await register(
-        registry, actor, await read_document(request, code="invalid_manifest"), options
-    )
+    document = await read_document(request, code="invalid_manifest")
+    registered = await register(registry, actor, document, options)
     return await registered_response(registry, registered, options.dry_run)
 
 

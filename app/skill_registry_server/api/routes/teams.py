@@ -1,10 +1,9 @@
 from skill_registry_server.access import secrets, teams
 from skill_registry_server.access.secrets import NewSecret, SecretRecord
 from skill_registry_server.access.teams import TeamRecord, TeamUpdate
-from skill_registry_server.api.routing import make_router
+from skill_registry_server.api.routing import Actor, Reg, make_router
 from skill_registry_server.db.paging import Page
 from skill_registry_server.manifest.fields import Name
-from skill_registry_server.web.requests import Actor, Reg
 
 router = make_router("Access")
 
