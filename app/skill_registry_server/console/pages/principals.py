@@ -31,8 +31,8 @@ async def listing(ctx: PageContext) -> Response:
 async def create(ctx: PageContext) -> Response:
     request = ctx.form.parse(NewPrincipal, teams=ctx.form.names("teams"), roles=ctx.form.all("roles"))
     created = await principals.create_principal(ctx.db, ctx.actor, request)
-    await ctx.registry.follower.wait_for_workers()
-    return await ctx.page("access/token", name=created.name, token=created.token)
+    pending = await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=created.name, token=created.token, pending=pending)
 
 
 @pages.get(PRINCIPAL)
@@ -72,8 +72,8 @@ async def revoke(ctx: PageContext, name: str) -> Response:
 @pages.post(PRINCIPAL + "/tokens", on_error=principal)
 async def issue_token(ctx: PageContext, name: str) -> Response:
     issued = await tokens.issue_token(ctx.db, ctx.actor, name, ctx.form.parse(NewToken))
-    await ctx.registry.follower.wait_for_workers()
-    return await ctx.page("access/token", name=name, token=issued.token)
+    pending = await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=name, token=issued.token, pending=pending)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/rotate", on_error=principal)
@@ -81,8 +81,8 @@ async def rotate_token(ctx: PageContext, name: str, token_id: str) -> Response:
     # A session may have begun with a link, so it does not show that its holder has the token.
     actor = replace(ctx.actor, token_hash=None)
     issued = await tokens.rotate_token(ctx.db, actor, name, token_id, ctx.form.parse(RotateTokenRequest))
-    await ctx.registry.follower.wait_for_workers()
-    return await ctx.page("access/token", name=name, token=issued.token)
+    pending = await ctx.registry.follower.wait_for_workers()
+    return await ctx.page("access/token", name=name, token=issued.token, pending=pending)
 
 
 @pages.post(PRINCIPAL + "/tokens/{token_id}/revoke", on_error=principal)
