@@ -8,9 +8,9 @@ import sqlalchemy as sa
 import structlog
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
 
-from skill_registry_server.calls.record import COLUMNS, CallRecord
+from skill_registry_server.calls.record import COLUMNS, REAL_TRAFFIC, CallRecord
 from skill_registry_server.calls.totals import count_calls
-from skill_registry_server.calls.usage import REAL_TRAFFIC, usage_statement
+from skill_registry_server.calls.usage import usage_statement
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.batch_writer import BatchWriter

@@ -16,6 +16,8 @@ COLUMNS = [column.name for column in CallRow.__table__.columns]
 _other_columns = attrgetter(*COLUMNS[2:])
 EXECUTOR_FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 """The codes that count toward the breaker, and as failures in statistics."""
+REAL_TRAFFIC = frozenset({"agent", "step"})
+"""The sources of calls that count as use. Trials, probes and replays do not."""
 MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
 _MIN_ITEM_BYTES = 128

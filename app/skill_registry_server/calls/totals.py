@@ -10,8 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from skill_registry_server.calls.record import EXECUTOR_FAILURES, CallRecord
-from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, CallRecord
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.tables.insight import TallyRow

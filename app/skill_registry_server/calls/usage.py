@@ -5,9 +5,6 @@ import sqlalchemy as sa
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import CallRow, UsageRow
 
-REAL_TRAFFIC = frozenset({"agent", "step"})
-"""The sources of calls that count as use. Trials, probes and replays do not."""
-
 
 def usage_statement(db: Database) -> sa.Executable:
     """Counts the stored calls whose `ids` it is given. The database groups them, so a worker pays little."""

@@ -47,8 +47,7 @@ async def idle_skills(db: Database, actor: Principal, paging: Paging) -> Page[Id
     ).where(SkillRow.dormant_since.is_not(None), SkillRow.key > skill_key(paging.cursor or ""))
     if not actor.has(Role.OPS):
         query = query.where(SkillRow.owner.in_(actor.teams))
-    async with db.read() as session:
-        rows = await session.execute(query.order_by(SkillRow.key).limit(paging.limit + 1))
+    rows = await db.rows(query.order_by(SkillRow.key).limit(paging.limit + 1))
     return Page[IdleSkill].cut([IdleSkill(**row._asdict()) for row in rows], paging, lambda skill: skill.id)
 
 
@@ -80,9 +79,7 @@ async def wake_called_skills(db: Database, catalog: Catalog) -> None:
         called = sa.select(SkillRow.key).where(
             SkillRow.dormant_since < _LAST_CALL, SkillRow.dormant_since.is_not(None)
         )
-        async with db.read() as session:
-            keys = list(await session.scalars(called.filter_by(disabled_reason=None)))
-        await _wake(db, keys)
+        await _wake(db, list(await db.scalars(called.filter_by(disabled_reason=None))))
 
 
 async def _wake(db: Database, keys: list[str]) -> None:

@@ -50,8 +50,7 @@ async def missing_skills(
     if not actor.has(Role.OPS):
         query = query.where(DecisionRow.caller == actor.name)
     await search.decisions.flush()
-    async with search.db.read() as session:
-        rows = await session.execute(query.order_by(DecisionRow.id.desc()).limit(_MAX_SEARCHES))
+    rows = await search.db.rows(query.order_by(DecisionRow.id.desc()).limit(_MAX_SEARCHES))
     groups = await asyncio.to_thread(_cluster, [_Miss(*row) for row in rows])
     frequent = [group for group in groups if group.searches >= filters.min_searches]
     return Page[MissingSkill](items=frequent[: filters.limit])

@@ -10,8 +10,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.calls.record import OMITTED
-from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.calls.record import OMITTED, REAL_TRAFFIC
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, pointer

@@ -32,8 +32,7 @@ async def expire_records(db: Database, settings: Settings) -> None:
     oldest = now - timedelta(days=settings.record_days)
     expired = sa.select(CallRow.id).where(CallRow.id < first_id_at(oldest.timestamp())).order_by(CallRow.id)
     await _repeat(db, sa.delete(CallRow).where(CallRow.id.in_(expired.limit(_BATCH_SIZE))))
-    async with db.transaction() as session:
-        await session.execute(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
+    await db.write(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
     await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
 
 

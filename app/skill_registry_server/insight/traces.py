@@ -106,16 +106,14 @@ async def mark_trace(
     await call_log.flush()
     for pause in (0, _OTHER_WORKERS_SECONDS):
         await asyncio.sleep(pause)
-        async with db.read() as session:
-            if callers := list(await session.scalars(query)):
-                break
+        if callers := list(await db.scalars(query)):
+            break
     else:
         raise _not_found(trace_id)
     mark = {"successful": outcome.successful, "at": db.clock.now()}
     rows = [{"trace_id": trace_id, "caller": caller, **mark} for caller in callers]
     upsert = db.dialect.insert(OutcomeRow).values(rows)
-    async with db.transaction() as session:
-        await session.execute(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
+    await db.write(upsert.on_conflict_do_update(index_elements=["trace_id", "caller"], set_=mark))
     return MarkTraceResponse(trace_id=trace_id, callers=callers, successful=outcome.successful)
 
 

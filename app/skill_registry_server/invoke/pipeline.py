@@ -12,8 +12,7 @@ from msgspec.structs import astuple, replace
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.calls.record import EXECUTOR_FAILURES, abridged
-from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, abridged
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped

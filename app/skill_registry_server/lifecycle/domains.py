@@ -88,6 +88,5 @@ async def free_domain(db: Database, actor: Principal, name: str) -> DomainRecord
 
 async def list_domains(db: Database, actor: Principal) -> Page[DomainRecord]:
     actor.require(*PEOPLE)
-    async with db.read() as session:
-        rows = await session.scalars(sa.select(DomainRow).order_by(DomainRow.name))
-        return Page(items=[DomainRecord.model_validate(row) for row in rows])
+    rows = await db.scalars(sa.select(DomainRow).order_by(DomainRow.name))
+    return Page(items=[DomainRecord.model_validate(row) for row in rows])

@@ -108,22 +108,19 @@ def version_record(settings: Settings, row: VersionRow) -> VersionRecord:
     manifest = row.manifest
     needed = approvals_needed(settings, row)
     review_is_over = row.published_at and not (awaits_release(row) and len(row.approved_by) < needed)
-    columns = VersionRecord.model_fields.keys() & VersionRow.__table__.columns.keys()
-    return VersionRecord.model_validate(
-        {field: getattr(row, field) for field in columns}
-        | {
-            "id": row.skill.id,
-            "owner": row.skill.owner,
-            "disabled_reason": row.skill.disabled_reason,
-            "dependencies": manifest.dependencies,
-            "permission_level": row.level,
-            "findings": list(filter(None, (from_stored(Finding, each).value for each in row.findings))),
-            "unsupported": manifest.unsupported and manifest.unsupported.reason,
-            "risks": [] if review_is_over else content_risks(row),
-            "manifest": manifest.document(),
-            "next_step": _next_step(row, needed - len(row.approved_by)),
-            "approvals_needed": needed,
-        }
+    return VersionRecord.from_row(
+        row,
+        id=row.skill.id,
+        owner=row.skill.owner,
+        disabled_reason=row.skill.disabled_reason,
+        dependencies=manifest.dependencies,
+        permission_level=row.level,
+        findings=list(filter(None, (from_stored(Finding, each).value for each in row.findings))),
+        unsupported=manifest.unsupported and manifest.unsupported.reason,
+        risks=[] if review_is_over else content_risks(row),
+        manifest=manifest.document(),
+        next_step=_next_step(row, needed - len(row.approved_by)),
+        approvals_needed=needed,
     )
 
 

@@ -25,6 +25,5 @@ class Popularity:
         if (now := self._db.clock.time()) > self._read_at + CACHE_SECONDS:
             self._read_at = now
             with suppress(Unavailable):
-                async with self._db.read() as session:
-                    self._keys = tuple(await session.scalars(_MOST_USED))
+                self._keys = tuple(await self._db.scalars(_MOST_USED))
         return self._keys

@@ -1,3 +1,5 @@
+"""Webhooks, and the events that each has yet to accept."""
+
 from datetime import datetime
 
 from sqlalchemy import ForeignKey

@@ -104,8 +104,7 @@ async def _propose(
 
     stored = {"evidence": evidence.model_dump(), "mined_at": registry.clock.now()}
     upsert = registry.db.dialect.insert(ProposalRow).values(key=manifest["id"], **stored)
-    async with registry.db.transaction() as session:
-        await session.execute(upsert.on_conflict_do_update(index_elements=["key"], set_=stored))
+    await registry.db.write(upsert.on_conflict_do_update(index_elements=["key"], set_=stored))
     # Golden cases are open to all who see a skill, so only the steps' own examples are added automatically.
     if skill is None and evidence.examples_against:
         cases = [GoldenCase(query=query, forbidden=manifest["id"]) for query in evidence.examples_against]

@@ -4,8 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from skill_registry_server.calls.record import EXECUTOR_FAILURES
-from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC
 from skill_registry_server.catalog.entries import Breaker, Circuit, Release
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.db.database import SYSTEM, Change, Database

@@ -10,8 +10,7 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.calls.record import OMITTED
-from skill_registry_server.calls.usage import REAL_TRAFFIC
+from skill_registry_server.calls.record import OMITTED, REAL_TRAFFIC
 from skill_registry_server.catalog.entries import Canary, Release
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.skills import Skills
@@ -99,9 +98,8 @@ class CanaryMonitor:
         totals = sa.select(
             UsageRow.key, UsageRow.version, sa.func.sum(UsageRow.calls), sa.func.max(UsageRow.last_called_at)
         ).where(UsageRow.key.in_(canaries))
-        async with db.read() as session:
-            rows = await session.execute(totals.group_by(UsageRow.key, UsageRow.version))
-            usage = {(key, version): (calls, called_at) for key, version, calls, called_at in rows}
+        rows = await db.rows(totals.group_by(UsageRow.key, UsageRow.version))
+        usage = {(key, version): (calls, called_at) for key, version, calls, called_at in rows}
         judged = {}
         for release in chain.from_iterable(canaries.values()):
             key, canary, stable = release.skill.key, release.canary, _baseline(release)

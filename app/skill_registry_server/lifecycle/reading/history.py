@@ -54,8 +54,7 @@ async def history(db: Database, actor: Principal, skill_id: str, paging: Paging)
 
 
 def _entry(row: VersionRow, redactor: Redactor) -> HistoryEntry:
-    stored = {name: getattr(row, name) for name in HistoryEntry.model_fields if name != "changelog"}
-    return HistoryEntry(**stored, changelog=redactor.data(row.manifest.changelog))
+    return HistoryEntry.from_row(row, changelog=redactor.data(row.manifest.changelog))
 
 
 async def diff_versions(

@@ -90,8 +90,7 @@ async def read_decision(
     joined = sa.select(CallRow.id, CallRow.key, CallRow.version, CallRow.code).where(
         CallRow.decision_id == row.id, CallRow.caller == row.caller
     )
-    async with search.db.read() as session:
-        rows = await session.execute(joined.order_by(CallRow.id).limit(_MAX_CALLS))
+    rows = await search.db.rows(joined.order_by(CallRow.id).limit(_MAX_CALLS))
     calls = [
         DecisionCall(invocation_id=id, skill=_skill_id(search.catalog, key), version=version, code=code)
         for id, key, version, code in rows
@@ -113,8 +112,7 @@ async def list_decisions(
     if filters.cursor:
         query = query.where(DecisionRow.id < filters.cursor)
     await search.decisions.flush()
-    async with search.db.read() as session:
-        decisions = [decision_view(search.catalog, actor, row) for row in await session.scalars(query)]
+    decisions = [decision_view(search.catalog, actor, row) for row in await search.db.scalars(query)]
     return Page[SearchDecision].cut(decisions, filters, lambda decision: decision.id)
 
 
@@ -125,8 +123,7 @@ async def give_feedback(
     row = await _load_readable(search, actor, decision_id)
     comment = mask_text(feedback.comment or "") or None
     row.feedback = feedback.model_dump() | {"by": actor.name, "comment": comment}
-    async with search.db.transaction() as session:
-        await session.execute(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
+    await search.db.write(sa.update(DecisionRow).filter_by(id=row.id).values(feedback=row.feedback))
     return decision_view(search.catalog, actor, row)
 
 
