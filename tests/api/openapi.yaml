@@ -245,19 +245,6 @@ components:
       - results
       title: BatchResponse
       type: object
-    BreakerAction:
-      additionalProperties: false
-      properties:
-        reason:
-          anyOf:
-          - examples:
-            - Wrong totals.
-            maxLength: 2000
-            minLength: 1
-            type: string
-          - type: 'null'
-      title: BreakerAction
-      type: object
     BreakerRecord:
       additionalProperties: false
       properties:
@@ -1447,19 +1434,6 @@ components:
       required:
       - teams
       title: DomainReservation
-      type: object
-    EnableRequest:
-      additionalProperties: false
-      properties:
-        reason:
-          anyOf:
-          - examples:
-            - Wrong totals.
-            maxLength: 2000
-            minLength: 1
-            type: string
-          - type: 'null'
-      title: EnableRequest
       type: object
     EntryPoint:
       additionalProperties: false
@@ -3429,6 +3403,19 @@ components:
       required:
       - url
       title: NewWebhook
+      type: object
+    OptionalReasonRequest:
+      additionalProperties: false
+      properties:
+        reason:
+          anyOf:
+          - examples:
+            - Wrong totals.
+            maxLength: 2000
+            minLength: 1
+            type: string
+          - type: 'null'
+      title: OptionalReasonRequest
       type: object
     OverrideGateRequest:
       additionalProperties: false
@@ -9426,7 +9413,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/EnableRequest'
+              $ref: '#/components/schemas/OptionalReasonRequest'
         required: true
       responses:
         '200':
@@ -9903,7 +9890,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/BreakerAction'
+              $ref: '#/components/schemas/OptionalReasonRequest'
         required: true
       responses:
         '200':
@@ -9948,7 +9935,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/BreakerAction'
+              $ref: '#/components/schemas/OptionalReasonRequest'
         required: true
       responses:
         '200':

@@ -10,8 +10,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.calls.totals import ALL_TIME, SPANS
 from skill_registry_server.core import jsontext
-from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.paging import batched
 from skill_registry_server.db.tables.insight import TallyRow, TotalRow
 
 _MAX_WRONG_ARGUMENTS = 50

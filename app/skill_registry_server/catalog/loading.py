@@ -170,10 +170,8 @@ class Loader:
         skill.releases = sorted(known.values(), key=lambda release: release.semver, reverse=True)
         self._skills.invalidate([key])
         for release in skill.releases:
-            if release.is_live and (reason := release.unsupported):
-                log.warning(
-                    "a version is unavailable", skill=skill.id, version=release.version, reason=reason
-                )
+            if release.is_live and (why := release.unsupported):
+                log.warning("a version is unavailable", skill=skill.id, version=release.version, reason=why)
 
     async def _breakers(self, session: AsyncSession, subjects: Subjects) -> None:
         """A breaker's subject is `key@version`, and a caller's own `key@version/caller`."""

@@ -58,7 +58,7 @@ class _SharedView(View):
             was_offered, was_unavailable = self.offered.pop(key, None), self.unavailable.pop(key, None)
             self.with_rules.pop(key, None)
             access = decide(skills, principal, key, None, None)
-            if was_offered or was_unavailable or isinstance(access, Access):
+            if self.cache and (was_offered or was_unavailable or isinstance(access, Access)):
                 self.cache.clear()
             if isinstance(access, Access):
                 if reason := unavailable(skills, access.release, now):

@@ -172,10 +172,6 @@ class Invalid(RegistryError):
     code = ErrorCode.INVALID_REQUEST
 
 
-class BadGateway(RegistryError):
-    code = ErrorCode.UPSTREAM_FAILED
-
-
 class Unavailable(RegistryError):
     code = ErrorCode.UNAVAILABLE
 

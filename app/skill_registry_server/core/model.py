@@ -23,6 +23,10 @@ class Model(BaseModel):
         return cls(**given, **{name: getattr(row, name) for name in others if hasattr(row, name)})
 
 
+class OptionalReasonRequest(Model):
+    reason: Reason | None = None
+
+
 class ReasonRequest(Model):
     reason: Reason
 

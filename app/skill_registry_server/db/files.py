@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.paging import batched
 from skill_registry_server.db.tables.skills import FileRow
 
 _DIGESTS_IN_A_QUERY = 1000

@@ -1,6 +1,6 @@
-"""Listings that are read a page at a time."""
+"""Long lists in pieces: pages for clients, and batches for work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, Self, TypeVar
 
 from pydantic import Field
@@ -24,3 +24,8 @@ class Page(Model, Generic[Item]):
         """Make a page from the results of a query for `limit + 1` items."""
         shown = list(items[: paging.limit])
         return cls(items=shown, next_cursor=cursor(shown[-1]) if len(items) > paging.limit else None)
+
+
+def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """As `itertools.batched` does from Python 3.12 on."""
+    return (items[start : start + size] for start in range(0, len(items), size))

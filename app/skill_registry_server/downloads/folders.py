@@ -11,9 +11,9 @@ from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.files import read_files, read_paths
+from skill_registry_server.db.paging import batched
 from skill_registry_server.manifest.fields import skill_key
 
 SKILL_MD = "SKILL.md"

@@ -12,9 +12,8 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import SYSTEM, Database
-from skill_registry_server.db.paging import Page, Paging
+from skill_registry_server.db.paging import Page, Paging, batched
 from skill_registry_server.db.tables.calls import UsageRow
 from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.db.tables.insight import TotalRow

@@ -5,6 +5,8 @@ from typing import Any
 
 from skill_registry_server.core.errors import FieldError, RegistryError
 
+_MESSAGE_CHARACTERS = 1000
+
 
 class CallError(RegistryError):
     """An error that also says how far the call got. Its message tells the model what to do next."""
@@ -88,11 +90,14 @@ def not_set_up(cause: str) -> CallError:
 
 def out_of_resources(cause: str) -> CallError:
     """The registry itself lacks a resource, which counts against no skill."""
-    return CallError(
-        "overloaded", f"Nothing was sent: {cause}. Try again shortly.", retry_after=1, sent=False
-    )
+    message = f"Nothing was sent: {cause}. Try again shortly."
+    return CallError("overloaded", message, retry_after=1, sent=False)
 
 
 def rate_limited(retry_after: float | None) -> CallError:
     message = "The executor is getting too many calls, and did not run this one. Try again later."
     return CallError("rate_limited", message, retry_after=retry_after)
+
+
+def rejection(message: str) -> CallError:
+    return CallError("executor_rejected", f"The executor rejected the call: {message[:_MESSAGE_CHARACTERS]}")

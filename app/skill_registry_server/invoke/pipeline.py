@@ -16,7 +16,7 @@ from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, 
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
-from skill_registry_server.core.background import Tasks, log_failures
+from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
@@ -157,19 +157,16 @@ class Invoker:
             response = self._fail(bound, error, checked or CallInput(call.arguments), hold)
         if hold:
             # If this fails, the record and the key's response follow when the database is back.
-            with log_failures("call log"):
-                await self.calls.flush()
+            await self.calls.try_to_flush()
         return response
 
     async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
-        executor = ctx.release.manifest.executor
+        release, executor = ctx.release, ctx.release.manifest.executor
         backend = self.backends[executor.type if executor else None]
         try:
             if not self.tracing:
                 return check_result(ctx, await execute_with_retries(backend, ctx, budget))
-            with executor_span(
-                ctx.release.skill.id, ctx.release.version, ctx.id, ctx.traceparent
-            ) as traceparent:
+            with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent) as traceparent:
                 result = await execute_with_retries(backend, replace(ctx, traceparent=traceparent), budget)
             return check_result(ctx, result)
         except RegistryError as error:

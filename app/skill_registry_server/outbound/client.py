@@ -18,11 +18,15 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpProcessingError, StreamWriter
 from yarl import URL
 
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import in_utc
+from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.outbound.policy import AddressPolicy
 
 MAX_CONNECTION_SECONDS = 10
 """How long a connection, and a DNS answer, is reused, so that calls follow a name to its new address."""
+_MESSAGE_KEYS = ("message", "detail", "error")
+_MAX_ERROR_DEPTH = 64
 _MAX_RETRY_AFTER_SECONDS = 24 * 3600
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
 
@@ -40,6 +44,16 @@ class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    def error_message(self) -> str:
+        """The message in an error's body, or else the body. It may echo a secret."""
+        try:
+            data = jsontext.parse(self.body, _MAX_ERROR_DEPTH)
+        except (ValueError, TooLarge):
+            data = self.body.decode(errors="replace")
+        while isinstance(data, dict) and (key := next(filter(data.get, _MESSAGE_KEYS), None)):
+            data = data[key]
+        return data.strip() if isinstance(data, str) else jsontext.dumps(data)
 
     def retry_after(self, now: float) -> float | None:
         """The seconds that `Retry-After` asks for, as a number or a date, up to a day."""

@@ -10,7 +10,7 @@ import msgspec
 from pydantic import SecretStr
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import BadGateway, Unavailable
+from skill_registry_server.core.errors import RegistryError, Unavailable
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.outbound.client import HttpClient, LocalError, OutboundError, Reply, Unreachable
 
@@ -35,7 +35,7 @@ class Usage(msgspec.Struct):
     completion_tokens: int = 0
 
 
-class ModelError(BadGateway):
+class ModelError(RegistryError):
     """A request to a model failed. `kind` says how."""
 
     def __init__(self, endpoint: str, cause: str, kind: FailureKind) -> None:
@@ -85,7 +85,7 @@ class Endpoint(NamedTuple):
         """The error for a status. Only a rejection's body is quoted: others may hold a stack trace or the key."""
         cause = f"it answered {reply.status}"
         if reply.status in _REJECTED:
-            reason = self.sanitise(_error_message(reply.body))
+            reason = self.sanitise(reply.error_message())
             error = self.failure(f"{cause}: {reason}" if reason else cause, "rejected")
         else:
             error = self.failure(cause, "rate_limited" if reply.status == 429 else "failed")
@@ -99,19 +99,6 @@ class Endpoint(NamedTuple):
         for key in keys:
             text = text.replace(key, "[secret]").replace(quote(key, safe=""), "[secret]")
         return text[:_REASON_CHARACTERS].strip().rstrip(".")
-
-
-def _error_message(body: bytes) -> str:
-    """The message in an error's body, or else the body."""
-    try:
-        data = jsontext.decode(body)
-    except (ValueError, RecursionError):
-        return body.decode(errors="replace")
-    while isinstance(data, dict) and (
-        inner := data.get("message") or data.get("detail") or data.get("error")
-    ):
-        data = inner
-    return data if isinstance(data, str) else jsontext.dumps(data)
 
 
 class ChatFunction(msgspec.Struct):

@@ -10,12 +10,13 @@ import sqlalchemy as sa
 import structlog
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import BadGateway, Unavailable
+from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.core.settings import Settings
-from skill_registry_server.db.batching import batched
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.paging import batched
 from skill_registry_server.db.tables.search import VectorRow
 from skill_registry_server.outbound.client import HttpClient
+from skill_registry_server.outbound.model_endpoints import ModelError
 from skill_registry_server.search.encoders import Encoder, open_encoder
 from skill_registry_server.search.engine.calibration import SAMPLES, Calibration
 from skill_registry_server.search.engine.vectors import Floats, Vectors
@@ -87,7 +88,7 @@ class Embeddings:
                     vectors |= await self._load_or_encode(batch)
             else:
                 vectors = await self._encode_nonblank(set(readable.values()), QUERY_TIMEOUT)
-        except BadGateway:
+        except ModelError:
             return None
         return {text: vectors.get(read, self._zeros) for text, read in readable.items()}
 
@@ -120,7 +121,7 @@ class Embeddings:
         batches = batched(texts, self._encoder.batch_size)
         try:
             return np.concatenate([await self._encoder.encode(batch, timeout) for batch in batches])
-        except BadGateway as failure:
+        except ModelError as failure:
             log.warning("no vectors; search runs on keywords", cause=failure.detail)
             self._backoff_until = time.monotonic() + BACKOFF_SECONDS
             raise

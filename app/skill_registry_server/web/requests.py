@@ -1,8 +1,9 @@
 """Reading a request: who sent it, its query, and its body within the limits."""
 
 import asyncio
-from collections.abc import Collection
-from typing import Any, get_origin
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import Any, cast, get_origin
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.requests import Request
@@ -18,6 +19,7 @@ from skill_registry_server.registry import Registry
 
 STALL_SECONDS = 30
 """A body must arrive within this long, plus a second for each 64 KiB received."""
+_defaults: Callable[[Any], Any] = cache(lambda model: model())
 _READ_IN_A_THREAD_BYTES = 32 * 1024
 _MIN_SIMILARITY = 0.75
 
@@ -122,7 +124,7 @@ def check_query(scope: Scope, known: Collection[str]) -> None:
 
 def read_query(request: Request, model: type[ModelT]) -> ModelT:
     if not request.scope["query_string"]:
-        return model()
+        return cast(ModelT, _defaults(model))
     check_query(request.scope, fields := model.model_fields)
     query = request.query_params
     lists = {name: query.getlist(name) for name in query if get_origin(fields[name].annotation) is list}

@@ -2,11 +2,11 @@ from fastapi import Request, Response
 
 from skill_registry_server.api.routes.invoke import CALL_RESPONSES, KEY_HEADER, http_response
 from skill_registry_server.api.routing import SKILL, VERSION, Actor, Params, Reg, make_router
-from skill_registry_server.core.model import ReasonRequest
+from skill_registry_server.core.model import OptionalReasonRequest, ReasonRequest
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate
-from skill_registry_server.lifecycle.release.disable import DisableResponse, EnableRequest, set_disabled
+from skill_registry_server.lifecycle.release.disable import DisableResponse, set_disabled
 from skill_registry_server.lifecycle.release.publish import PublishRequest, publish
 from skill_registry_server.lifecycle.release.retire import RetireRequest, retire
 from skill_registry_server.lifecycle.release.rollback import RollbackRequest, rollback
@@ -112,7 +112,7 @@ async def disable_skill(registry: Reg, actor: Actor, id: str, body: ReasonReques
 
 
 @router.post(SKILL + "/enable")
-async def enable_skill(registry: Reg, actor: Actor, id: str, body: EnableRequest) -> DisableResponse:
+async def enable_skill(registry: Reg, actor: Actor, id: str, body: OptionalReasonRequest) -> DisableResponse:
     """Allows calls to a disabled skill again."""
     return await set_disabled(registry.db, registry.settings, registry.catalog, actor, id, False, body.reason)
 

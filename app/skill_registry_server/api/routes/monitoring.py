@@ -3,12 +3,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from skill_registry_server.api.routing import VERSION, Actor, Reg, make_router
+from skill_registry_server.core.model import OptionalReasonRequest
 from skill_registry_server.db.paging import Page
 from skill_registry_server.health import status as health
 from skill_registry_server.health.metrics import scrape
 from skill_registry_server.health.status import ProbeRecord, ServiceHealth
 from skill_registry_server.invoke.breakers import operations as breakers
-from skill_registry_server.invoke.breakers.operations import BreakerAction, BreakerRecord
+from skill_registry_server.invoke.breakers.operations import BreakerRecord
 
 router = make_router("Operations", prefix="")
 
@@ -39,7 +40,7 @@ async def list_breakers(registry: Reg, actor: Actor) -> Page[BreakerRecord]:
 
 @router.post(f"/v1{VERSION}/breaker/open")
 async def open_breaker(
-    registry: Reg, actor: Actor, id: str, version: str, body: BreakerAction
+    registry: Reg, actor: Actor, id: str, version: str, body: OptionalReasonRequest
 ) -> BreakerRecord:
     """Holds a version's breaker open until it is reset."""
     return await breakers.set_breaker(registry.db, registry.catalog, actor, id, version, True, body)
@@ -47,7 +48,7 @@ async def open_breaker(
 
 @router.post(f"/v1{VERSION}/breaker/reset")
 async def reset_breaker(
-    registry: Reg, actor: Actor, id: str, version: str, body: BreakerAction
+    registry: Reg, actor: Actor, id: str, version: str, body: OptionalReasonRequest
 ) -> BreakerRecord:
     """Closes a version's breaker."""
     return await breakers.set_breaker(registry.db, registry.catalog, actor, id, version, False, body)

@@ -8,14 +8,14 @@ from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.model import ReasonRequest
-from skill_registry_server.invoke.breakers.operations import BreakerAction, set_breaker
+from skill_registry_server.core.model import OptionalReasonRequest, ReasonRequest
+from skill_registry_server.invoke.breakers.operations import set_breaker
 from skill_registry_server.lifecycle.canaries import canary
 from skill_registry_server.lifecycle.reading.browse import get_version
 from skill_registry_server.lifecycle.release import impact
 from skill_registry_server.lifecycle.release.callers import list_callers
 from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate
-from skill_registry_server.lifecycle.release.disable import EnableRequest, set_disabled
+from skill_registry_server.lifecycle.release.disable import set_disabled
 from skill_registry_server.lifecycle.release.publish import promote
 from skill_registry_server.lifecycle.release.retire import RetireRequest, retire
 from skill_registry_server.lifecycle.release.rollback import RollbackRequest, rollback
@@ -94,11 +94,11 @@ async def _perform(ctx: PageContext, id: str, version: str, action: str) -> str:
             return f"{id} is disabled."
         case "enable":
             await set_disabled(
-                db, settings, registry.catalog, *skill, False, form.parse(EnableRequest).reason
+                db, settings, registry.catalog, *skill, False, form.parse(OptionalReasonRequest).reason
             )
             return f"{id} is enabled."
         case "open-breaker" | "reset-breaker":
-            is_open, request = action == "open-breaker", form.parse(BreakerAction)
+            is_open, request = action == "open-breaker", form.parse(OptionalReasonRequest)
             record = await set_breaker(db, registry.catalog, *skill, version, is_open, request)
             return f"The breaker of {id} {version} is {record.state.replace('_', ' ')}."
     raise NotFound("There is no such page.")

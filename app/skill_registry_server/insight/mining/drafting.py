@@ -5,14 +5,13 @@ from collections import Counter
 from typing import Any
 
 from skill_registry_server.catalog.entries import Release
-from skill_registry_server.core.errors import BadGateway
 from skill_registry_server.core.model import Model
 from skill_registry_server.insight.mining.flow import Link
 from skill_registry_server.insight.mining.sequences import Workflow
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.parsing.references import undeclared_path_error
-from skill_registry_server.outbound.model_endpoints import Chat
+from skill_registry_server.outbound.model_endpoints import Chat, ModelError
 from skill_registry_server.validation.schema_graph import POSSIBLY, SchemaGraph
 
 _MIN_USE_SHARE = 0.1
@@ -121,7 +120,7 @@ async def write_description(chat: Chat, releases: list[Release]) -> str | None:
     )
     try:
         text = (await chat.complete([{"role": "user", "content": prompt}], timeout=30)).text
-    except BadGateway:
+    except ModelError:
         return None
     text = " ".join(text.rpartition("</think>")[2].split())
     return text if text and text.isprintable() and len(text) <= _MAX_DESCRIPTION_LENGTH else None

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.db.batching import batched
+from skill_registry_server.db.paging import batched
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow
 from skill_registry_server.db.tables.search import DecisionRow

@@ -5,9 +5,8 @@ While the database is unavailable, a breaker acts for its worker alone.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 from skill_registry_server.calls.log import CallLog
@@ -116,7 +115,7 @@ class Breakers:
         for breaker, circuit in admission.probes.items():
             self._next_claim.pop(breaker, None)
             if self._skills.circuit(breaker) == circuit:
-                self._in_background(partial(store.release_probe, self._db, breaker))
+                self._in_background(store.release_probe(self._db, breaker))
 
     def _failures_of(self, release: Release) -> _VersionFailures:
         failures = self._failures.get(release)
@@ -152,7 +151,7 @@ class Breakers:
             self._open(everyone, error)
         elif not failures.checking_log and (streak.is_long or self._skills.has_caller_circuit(release)):
             failures.checking_log = True
-            self._in_background(partial(self._open_if_all_fail, admission, failures, error))
+            self._in_background(self._open_if_all_fail(admission, failures, error))
 
     def _count_for_caller(
         self, admission: Admission, failures: _VersionFailures, error: CallError | None
@@ -187,15 +186,15 @@ class Breakers:
     def _set_circuit(self, breaker: Breaker, circuit: Circuit | None) -> None:
         was_closed = self._skills.circuit(breaker) is None
         self._skills.set_circuit(breaker, circuit)
-        self._in_background(partial(store.share_circuit, self._db, breaker, circuit, was_closed))
+        self._in_background(store.share_circuit(self._db, breaker, circuit, was_closed))
 
-    def _in_background(self, work: Callable[[], Awaitable[None]]) -> None:
+    def _in_background(self, work: Awaitable[None]) -> None:
         """Runs database work in the background, in the order in which it was queued."""
 
         async def run() -> None:
             with log_failures("breaker"):
                 async with self._db_lock:
-                    await work()
+                    await work
 
         self._tasks.spawn(run())
 

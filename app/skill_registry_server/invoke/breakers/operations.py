@@ -11,15 +11,11 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Breaker, Circuit
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import NotFound
-from skill_registry_server.core.model import ChangeResponse, Model, Reason
+from skill_registry_server.core.model import ChangeResponse, OptionalReasonRequest
 from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.paging import Page
 from skill_registry_server.invoke.breakers.rules import MAX_COOLDOWN_SECONDS
 from skill_registry_server.invoke.breakers.store import store_circuit
-
-
-class BreakerAction(Model):
-    reason: Reason | None = None
 
 
 class BreakerRecord(ChangeResponse):
@@ -63,7 +59,7 @@ async def set_breaker(
     skill_id: str,
     version: str,
     hold_open: bool,
-    request: BreakerAction,
+    request: OptionalReasonRequest,
 ) -> BreakerRecord:
     """Holds a version's breaker open, with no half-open probes, or resets it along with each caller's."""
     actor.require(Role.OPS)

@@ -1,6 +1,6 @@
 """When a breaker opens. Pure: the time is passed in, and the state is shared elsewhere."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 
 from skill_registry_server.catalog.entries import Circuit
@@ -19,25 +19,19 @@ class FailureWindow:
     def __init__(self, settings: BreakerSettings) -> None:
         self._settings = settings
         self._in_a_row = 0
-        self._calls = self.failures = 0
-        self._seconds: deque[list[int]] = deque()
-        """[second, calls, failures], oldest first."""
+        self._calls: Counter[int] = Counter()
+        self.failures: Counter[int] = Counter()
+        """Like `_calls`, by second."""
 
     def count(self, failed: bool, now: float) -> bool:
         """Counts a call, and returns whether it opens the caller's breaker."""
-        second = int(now)
-        if not self._seconds or self._seconds[-1][0] != second:
-            self._seconds.append([second, 0, 0])
-            while self._seconds[0][0] <= second - WINDOW_SECONDS:
-                _, calls, failures = self._seconds.popleft()
-                self._calls -= calls
-                self.failures -= failures
-        self._seconds[-1][1] += 1
-        self._seconds[-1][2] += failed
-        self._calls += 1
-        self.failures += failed
+        self._calls[int(now)] += 1
+        if failed:
+            self.failures[int(now)] += 1
+        while (oldest := next(iter(self._calls))) <= int(now) - WINDOW_SECONDS:
+            del self._calls[oldest], self.failures[oldest]
         self._in_a_row = self._in_a_row + 1 if failed else 0
-        half_failed = self._calls >= MIN_CALLS_IN_WINDOW and self.failures * 2 >= self._calls
+        half_failed = MIN_CALLS_IN_WINDOW <= self._calls.total() <= 2 * self.failures.total()
         return half_failed or self._in_a_row >= self._settings.failures
 
 

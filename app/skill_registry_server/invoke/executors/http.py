@@ -8,9 +8,9 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.checks import invalid_output
-from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.errors import CallError, rejection
 from skill_registry_server.invoke.executors.http_request import build_request
-from skill_registry_server.invoke.executors.remote import RemoteBackend, rejection
+from skill_registry_server.invoke.executors.remote import RemoteBackend
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.outbound.client import Reply
 from skill_registry_server.validation.validator import Validator

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
-from skill_registry_server.invoke.errors import AttemptError, CallError
+from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.http_request import HttpRequest
-from skill_registry_server.invoke.executors.remote import RemoteBackend, rejection
+from skill_registry_server.invoke.executors.remote import RemoteBackend
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
 

@@ -1,22 +1,14 @@
 """The base of the backends that send HTTP: the headers that an executor gets, and what its status means."""
 
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
 
 from skill_registry import exact_json
 from skill_registry_server.catalog.directory import Directory
-from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import Clock
-from skill_registry_server.core.errors import TooLarge
+from skill_registry_server.invoke import errors
 from skill_registry_server.invoke.call import CallContext
-from skill_registry_server.invoke.errors import (
-    AttemptError,
-    CallError,
-    not_set_up,
-    out_of_resources,
-    rate_limited,
-)
+from skill_registry_server.invoke.errors import AttemptError
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
 from skill_registry_server.invoke.executors.http_request import HttpRequest
@@ -31,8 +23,6 @@ from skill_registry_server.outbound.client import (
     Unreachable,
 )
 from skill_registry_server.outbound.signing import message_id
-
-_MESSAGE_CHARACTERS = 1000
 
 
 @dataclass
@@ -72,9 +62,9 @@ class RemoteBackend(ExecutorBackend):
         try:
             return await self.outbound.send(method, url, headers, body, pool=ctx.pool, progress=ctx.progress)
         except AddressRefused as error:
-            raise not_set_up(f"its address is refused, as {error}") from None
+            raise errors.not_set_up(f"its address is refused, as {error}") from None
         except LocalError as error:
-            raise out_of_resources(str(error)) from None
+            raise errors.out_of_resources(str(error)) from None
         except Unreachable as error:
             raise AttemptError(str(error), sent=False, transient=True, unreachable=True) from None
         except ConnectionLost as error:
@@ -89,29 +79,12 @@ class RemoteBackend(ExecutorBackend):
             return
         retry_after = reply.retry_after(self.clock.time())
         if status == 429:
-            raise rate_limited(retry_after)
+            raise errors.rate_limited(retry_after)
         if 400 <= status < 500 and status not in (401, 408):
-            raise rejection(self._error_message(reply, to) or f"status {status}")
+            raise errors.rejection(to.redact(reply.error_message()) or f"status {status}")
         raise AttemptError(
             f"it answered with status {status}",
             in_doubt=status in (502, 504),
             transient=status in (408, 502, 503, 504),
             retry_after=retry_after,
         )
-
-    def _error_message(self, reply: Reply, to: Destination) -> str:
-        body: Any
-        try:
-            body = jsontext.parse(reply.body, self.max_depth)
-        except (ValueError, TooLarge):
-            body = reply.body.decode(errors="replace")
-        body = to.redact(body)
-        while isinstance(body, dict) and (
-            inner := body.get("message") or body.get("detail") or body.get("error")
-        ):
-            body = inner
-        return body.strip() if isinstance(body, str) else jsontext.dumps(body)
-
-
-def rejection(message: str) -> CallError:
-    return CallError("executor_rejected", f"The executor rejected the call: {message[:_MESSAGE_CHARACTERS]}")

@@ -2,16 +2,11 @@
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
-from skill_registry_server.core.model import Model, Reason
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.lifecycle.records import SkillRecord, skill_record
 from skill_registry_server.lifecycle.release.impact import AffectedCallers, affected_by
 from skill_registry_server.skills.lookup import owned_skill
-
-
-class EnableRequest(Model):
-    reason: Reason | None = None
 
 
 class DisableResponse(SkillRecord):

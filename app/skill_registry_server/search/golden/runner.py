@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 
 from skill_registry_server.catalog.entries import Release
-from skill_registry_server.db.batching import batched
+from skill_registry_server.db.paging import batched
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.engine import documents
 from skill_registry_server.search.engine.factors import IndexedVersion
