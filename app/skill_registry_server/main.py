@@ -1,7 +1,7 @@
 """The ASGI application, which every request goes through."""
 
 import gc
-import os
+import random
 import re
 import signal
 import threading
@@ -133,7 +133,7 @@ def _request_id(scope: Scope) -> bytes:
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _is_request_id(value):
             return bytes(value)
-    return os.urandom(8).hex().encode()
+    return b"%016x" % random.getrandbits(64)
 
 
 def _safe_path(scope: Scope) -> str:

@@ -102,6 +102,8 @@ class Views:
         if view.stale:
             view.refresh(self._skills, principal, now)
             self._views[signature] = view  # Weighs it again.
+        if not (view.with_rules or principal.name in self._skills.caller_circuits):
+            return view
         hidden = frozenset(key for key, access in view.with_rules.items() if access.unmet_rule(context))
         failing = frozenset(
             release.skill.key
