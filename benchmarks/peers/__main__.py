@@ -5,18 +5,20 @@ import gc
 import os
 import tempfile
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import uvloop
 
 from benchmarks.peers import scenarios
+from benchmarks.peers.calls import ROWS, TITLE, calls
 from benchmarks.peers.database import database
 from benchmarks.peers.load import Figures
 from benchmarks.peers.plot import plot
 from benchmarks.peers.servers import LOAD_CORE, Bench
 from tests.support.postgres import TemporaryPostgres
 
-USUAL = [scenarios.calls, scenarios.lists, scenarios.scale, scenarios.interference, database]
+USUAL = [calls, scenarios.lists, scenarios.scale, scenarios.interference, database]
 SCENARIOS = {scenario.__name__: scenario for scenario in [*USUAL, scenarios.contextforge]}
 
 
@@ -31,14 +33,15 @@ def show(title: str, contenders: dict[str, Figures] | dict[str, dict[str, float]
         print(f"| {name} | {row[columns[0]] / base:.2f} | {' | '.join(cells)} |", flush=True)
 
 
-async def run(names: list[str], seconds: float, picture: Path | None) -> None:
+async def run(options: argparse.Namespace) -> None:
+    chosen = SCENARIOS | {"calls": partial(calls, rows=options.rows, rounds=options.rounds)}
     with closing(TemporaryPostgres(durable=True)) as postgres:
-        for name in names:
+        for name in options.scenario or [scenario.__name__ for scenario in USUAL]:
             with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-                async for title, contenders in SCENARIOS[name](Bench(stack, Path(folder), postgres), seconds):
-                    show(title, contenders)
-                    if picture and name == "calls":
-                        picture.write_text(plot({name: figures.rate for name, figures in contenders.items()}))
+                async for title, rows in chosen[name](Bench(stack, Path(folder), postgres), options.seconds):
+                    show(title, rows)
+                    if options.plot and title == TITLE:
+                        options.plot.write_text(plot({name: row["rate"] for name, row in rows.items()}))
 
 
 def main() -> None:
@@ -47,6 +50,10 @@ def main() -> None:
         "scenario", nargs="*", help=f"any of {', '.join(SCENARIOS)}; by default all but the last"
     )
     parser.add_argument("--seconds", type=float, default=4, help="the length of one round")
+    parser.add_argument("--rounds", type=int, default=3, help="how many rounds of calls")
+    parser.add_argument(
+        "--rows", nargs="+", choices=ROWS, default=ROWS, help="the calls to measure beside the plain read"
+    )
     parser.add_argument("--plot", type=Path, help="write the rates of calls to this SVG file")
     options = parser.parse_args()
     if unknown := set(options.scenario) - SCENARIOS.keys():
@@ -55,8 +62,7 @@ def main() -> None:
     # The generator's own collections would show as the servers' latency.
     gc.freeze()
     gc.set_threshold(1_000_000)
-    names = options.scenario or [scenario.__name__ for scenario in USUAL]
-    uvloop.run(run(names, options.seconds, options.plot))
+    uvloop.run(run(options))
 
 
 main()

@@ -1,13 +1,12 @@
 """What one worker's traffic costs Postgres, from which follows how many workers one can carry."""
 
 import asyncio
-import itertools
 import os
 
 import psycopg
 
-from benchmarks.peers.load import Work, cpu_seconds, measure, process_status, request
-from benchmarks.peers.scenarios import ARGUMENTS, Results, invocations
+from benchmarks.peers.load import cpu_seconds, measure, process_status
+from benchmarks.peers.scenarios import Results, invocations, keyed_writes
 from benchmarks.peers.servers import Bench
 
 
@@ -15,11 +14,7 @@ async def database(bench: Bench, seconds: float) -> Results:
     url = bench.postgres.create_database()
     ours = bench.registry(url, embedding_model="none")
     ours.grow_to(100, 10)
-    ours.publish([ours.manifest("place_order", permission_level="write", requires_approval=False)])
-    writer = ours.principal("writer", "agent", {"skills": "*", "max_level": "write"})
-    call = {"skill": "place_order", "arguments": ARGUMENTS}
-    keyed = (request("/v1/invoke", writer, call, {"Idempotency-Key": str(n)}) for n in itertools.count())
-    writes = Work(ours.port, ours.pid, keyed, lambda body: b'"code":"ok"' in body)
+    writes = keyed_writes(ours)
 
     with psycopg.connect(url, autocommit=True) as connection:
 

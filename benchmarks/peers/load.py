@@ -129,11 +129,14 @@ async def measure(work: Work, seconds: float, connections: int = 32, rate: float
     )
 
 
-async def compare(works: dict[str, Work], seconds: float, connections: int = 32) -> dict[str, Figures]:
-    """Three rounds in turn, after a warm-up. Each contender's figures are those of its median round."""
+async def compare(
+    works: dict[str, Work], seconds: float, connections: int = 32, rounds: int = 3
+) -> dict[str, Figures]:
+    """Rounds in turn, after a warm-up. Each contender's figures are those of its median round."""
     for work in works.values():
         await measure(work, seconds / 3, connections)
-    rounds = [
-        {name: await measure(work, seconds, connections) for name, work in works.items()} for _ in range(3)
+    measured = [
+        {name: await measure(work, seconds, connections) for name, work in works.items()}
+        for _ in range(rounds)
     ]
-    return {name: sorted(each[name] for each in rounds)[1] for name in works}
+    return {name: sorted(each[name] for each in measured)[rounds // 2] for name in works}

@@ -40,6 +40,14 @@ def invocations(ours: Ours, skills: int = 1, agents: int = 1) -> Work:
     return Work.repeating(ours, requests, b'"data":{"status":"shipped"')
 
 
+def keyed_writes(ours: Ours) -> Work:
+    ours.publish([ours.manifest("place_order", permission_level="write", requires_approval=False)])
+    writer = ours.principal("writer", "agent", {"skills": "*", "max_level": "write"})
+    call = {"skill": "place_order", "arguments": ARGUMENTS}
+    keyed = (request("/v1/invoke", writer, call, {"Idempotency-Key": str(n)}) for n in itertools.count())
+    return Work(ours.port, ours.pid, keyed, lambda body: b'"code":"ok"' in body)
+
+
 def registrations(ours: Ours, overlapping: bool = False) -> Work:
     """Of skills about something of their own, or that overlap the published ones and so are encoded."""
     if overlapping:
@@ -55,19 +63,6 @@ def publications(ours: Ours, prefix: str, count: int) -> Work:
     paths = [f"/v1/skills/{name['id']}/versions/1.0.0/publish" for name in names]
     requests = (request(path, ours.author.token, {}) for path in paths)
     return Work(ours.port, ours.pid, requests, lambda body: b'"status":"published"' in body)
-
-
-async def calls(bench: Bench, seconds: float) -> Results:
-    ours, peer = bench.registry(), bench.fastmcp(100)
-    ours.grow_to(100, 1)
-    ours.await_vectors()
-    works = {f"FastMCP {revision}": mcp(peer, PEER_TOKEN, revision) for revision in REVISIONS}
-    works["registry /v1/invoke"] = invocations(ours)
-    works |= {f"registry MCP {revision}": mcp(ours, ours.agents[0], revision) for revision in REVISIONS}
-    works["nginx, a plain proxy"] = Work.repeating(
-        bench.nginx_proxy(), [request("/", "none", ARGUMENTS)], SHIPPED
-    )
-    yield "A call", _fastest_peer_first(await compare(works, seconds))
 
 
 async def lists(bench: Bench, seconds: float) -> Results:

@@ -1,6 +1,7 @@
 """Starts the contenders on one core. Load, executor and Postgres stay on the other."""
 
 import http.client
+import json
 import os
 import secrets
 import shutil
@@ -28,6 +29,14 @@ PARAMETERS = {
     "properties": {"order_id": {"type": "string"}, "limit": {"type": "integer", "default": 5}},
     "required": ["order_id"],
 }
+_LINE = {"sku": "string", "name": "string", "quantity": "integer", "price": "number", "in_stock": "boolean"}
+OUTPUT = {"status": {"type": "string"}, "total": {"type": "number"}}
+LARGE_OUTPUT = OUTPUT | {
+    "lines": {
+        "type": "array",
+        "items": {"type": "object", "properties": {name: {"type": kind} for name, kind in _LINE.items()}},
+    }
+}
 _PEER_PACKAGES = {
     "fastmcp": ["fastmcp~=4.2", "aiohttp"],
     "contextforge": ["mcp-contextforge-gateway~=1.1", "psycopg[binary]"],
@@ -37,6 +46,15 @@ _PEER_PACKAGES = {
 def topics(seed: str) -> str:
     """Distinct words, so that each skill has a vector and postings of its own."""
     return " ".join(f"topic{number}" for number in Random(seed).sample(range(20_000), 6))
+
+
+def large_reply() -> str:
+    """106 KB of JSON: an order of a thousand lines."""
+    values = (
+        (f"SKU-{n:05}", f"Walnut wall shelf, oiled, size {n:03}", n % 9, 19.5, True) for n in range(1000)
+    )
+    lines = [dict(zip(_LINE, each, strict=True)) for each in values]
+    return json.dumps({"status": "shipped", "total": 42.5, "lines": lines}, separators=(",", ":"))
 
 
 def peer_python(peer: str) -> Path:
@@ -89,6 +107,9 @@ class Bench:
     def __init__(self, stack: ExitStack, folder: Path, postgres: Postgres) -> None:
         self.stack, self.folder, self.postgres = stack, folder, postgres
         reply = """location / { default_type application/json; return 200 '{"status":"shipped","total":42.5}'; }"""
+        (folder / "large.json").write_text(large_reply())
+        # nginx answers a POST to a file with 405, which is turned into the file.
+        reply += f"location = /large.json {{ root {folder}; default_type application/json; error_page 405 =200 $uri; }}"
         self.executor = self._nginx("", reply, LOAD_CORE)
 
     def _nginx(self, upstream: str, location: str, core: int) -> Process:
@@ -153,8 +174,10 @@ class Bench:
         ]
         return process, token
 
-    def registry(self, database_url: str | None = None, **settings: Any) -> "Ours":
-        return Ours(self, database_url or self.postgres.create_database(), settings)
+    def registry(
+        self, database_url: str | None = None, env: dict[str, str] | None = None, **settings: Any
+    ) -> "Ours":
+        return Ours(self, database_url or self.postgres.create_database(), settings, env)
 
 
 _PASSWORD = secrets.token_urlsafe(40) + "aA1!"
@@ -163,10 +186,12 @@ _PASSWORD = secrets.token_urlsafe(40) + "aA1!"
 class Ours(Process):
     """Default settings, so every check is on and a second person reviews."""
 
-    def __init__(self, bench: Bench, database_url: str, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, bench: Bench, database_url: str, settings: dict[str, Any], env: dict[str, str] | None = None
+    ) -> None:
         port = free_port()
         data_dir = platformdirs.user_cache_path("skill-registry") / "benchmark-data"
-        env = environment(
+        env = (env or {}) | environment(
             **{"database_url": database_url, "data_dir": data_dir, "embedding_model": None} | settings
         )
         super().__init__(
@@ -197,7 +222,7 @@ class Ours(Process):
             "description": DESCRIPTION,
             "when_to_use": topics(skill),
             "parameters": PARAMETERS,
-            "output": {"status": {"type": "string"}, "total": {"type": "number"}},
+            "output": OUTPUT,
             "executor": {"type": "http", "url": self._executor_url},
         } | fields
 
