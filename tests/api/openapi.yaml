@@ -2344,6 +2344,11 @@ components:
           - type: 'null'
         code:
           $ref: '#/components/schemas/ErrorCode'
+        content:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
         data: {}
         deprecation:
           anyOf:
@@ -2357,6 +2362,10 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+        headers:
+          additionalProperties:
+            type: string
+          type: object
         invocation_id:
           type: string
         mended:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access
+from skill_registry_server.invoke.content import Block
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Secrets
 from skill_registry_server.outbound.client import ConnectionPool, Progress
@@ -47,6 +48,8 @@ class Call:
     secrets: Secrets | None = None
     """Shared by a composite and its steps."""
     plan: CompositePlan | None = None
+    verbatim: bool = False
+    """Keep an MCP server's text even where it only spells the data another way."""
 
 
 class ExecutorResult(NamedTuple):
@@ -57,6 +60,9 @@ class ExecutorResult(NamedTuple):
     message: str | None = None
     has_data: bool = True
     """False for an empty reply, which is a success whatever the output schema."""
+    content: list[Block] | None = None
+    """The reply's blocks, if they hold more than `data` does."""
+    headers: dict[str, str] | None = None
 
 
 class CallNotes(Struct):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from skill_registry_server.core.errors import FieldError, RegistryError
+from skill_registry_server.invoke.content import Block
 
 _MESSAGE_CHARACTERS = 1000
 
@@ -24,9 +25,11 @@ class CallError(RegistryError):
         sent: bool = True,
         unreachable: bool = False,
         reply: Any = None,
+        content: list[Block] | None = None,
+        headers: dict[str, str] | None = None,
     ) -> None:
         super().__init__(message, code=code, errors=errors)
-        self.data = data
+        self.data, self.content, self.headers = data, content, headers
         self.retryable = self.code.retryable if retryable is None else retryable
         self.retry_after = retry_after
         self.approval_id = approval_id
@@ -99,5 +102,6 @@ def rate_limited(retry_after: float | None) -> CallError:
     return CallError("rate_limited", message, retry_after=retry_after)
 
 
-def rejection(message: str) -> CallError:
-    return CallError("executor_rejected", f"The executor rejected the call: {message[:_MESSAGE_CHARACTERS]}")
+def rejection(reason: str, data: Any = None, content: list[Block] | None = None) -> CallError:
+    message = f"The executor rejected the call: {reason[:_MESSAGE_CHARACTERS]}"
+    return CallError("executor_rejected", message, data=data, content=content)

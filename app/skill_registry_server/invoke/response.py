@@ -1,16 +1,25 @@
 """The response to a call, which has one shape for success and failure, and its signed receipt."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
+
+from msgspec import UNSET, UnsetType
+from pydantic import GetPydanticSchema
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError
 from skill_registry_server.invoke.call import BoundCall, ExecutorResult, Invocation
+from skill_registry_server.invoke.content import Block, digests
 from skill_registry_server.invoke.errors import CallError
 
 DONE = "Done."
+ACCEPTED = "The executor accepted the work, but has not finished it. Do not repeat the call."
+
+# A field that is UNSET is left out of the JSON.
+_Content = Annotated[list[Block] | UnsetType, GetPydanticSchema(lambda _, schema: schema(list[Block]))]
+_Headers = Annotated[dict[str, str] | UnsetType, GetPydanticSchema(lambda _, schema: schema(dict[str, str]))]
 
 
 @dataclass(slots=True)
@@ -29,6 +38,8 @@ class InvokeResponse:
     deprecation: str | None = None
     approval_id: str | None = None
     retry_after: int | None = None
+    content: _Content = field(default_factory=lambda: UNSET)
+    headers: _Headers = field(default_factory=lambda: UNSET)
     receipt: str = ""
 
     @classmethod
@@ -41,8 +52,12 @@ class InvokeResponse:
 
     def signed(self, keys: Keys) -> "InvokeResponse":
         self.receipt = ""
-        self.receipt = keys.sign(b"receipt", jsontext.canonical(self))
+        self.receipt = keys.sign(b"receipt", jsontext.canonical(self.with_digests()))
         return self
+
+    def with_digests(self) -> "InvokeResponse":
+        """The response with a digest in place of each block. Its receipt verifies in either form."""
+        return replace(self, content=digests(self.content)) if self.content else self  # type: ignore[arg-type]
 
 
 def build_response(
@@ -57,6 +72,7 @@ def build_response(
     else:
         message, data, summary = outcome.message or DONE, outcome.data, outcome.summary
         response = InvokeResponse(ErrorCode.OK, message, data, summary, False, [], id, skill, None, coercions)
+    response.content, response.headers = outcome.content or UNSET, outcome.headers or UNSET
     if isinstance(invocation, BoundCall):
         release, deprecation = invocation.release, invocation.access.deprecation
         response.skill, response.version = release.skill.id, release.version
@@ -69,6 +85,8 @@ def build_response(
 def is_genuine(keys: Keys, response: dict[str, Any]) -> bool:
     """Whether the receipt is this registry's, over exactly the response's other fields."""
     receipt = response.get("receipt")
+    if isinstance(content := response.get("content"), list):
+        response = response | {"content": digests(content)}
     return isinstance(receipt, str) and keys.verify(
         b"receipt", jsontext.canonical({**response, "receipt": ""}), receipt
     )

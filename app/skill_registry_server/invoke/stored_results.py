@@ -10,6 +10,8 @@ from skill_registry_server.core.messages import clip
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.invoke.call import BoundCall, ExecutorResult
+from skill_registry_server.invoke.content import without_data
+from skill_registry_server.invoke.response import ACCEPTED
 
 KEPT_FOR = timedelta(hours=24)
 _PREVIEW_CHARACTERS = 300
@@ -30,7 +32,12 @@ async def store_result(db: Database, keys: Keys, bound: BoundCall, result: Execu
     except Unavailable:
         return result
     summary = result.summary or clip(data.decode(), _PREVIEW_CHARACTERS)
-    return ExecutorResult(None, summary, f"The data is at /v1/invocations/{bound.id}/data for a day.")
+    message = f"The data is at /v1/invocations/{bound.id}/data for a day."
+    if ACCEPTED in (result.message or ""):
+        message = f"{ACCEPTED} {message}"
+    # Text that the data repeats is left out with it.
+    content = result.content and without_data(result.content, result.data)
+    return result._replace(data=None, summary=summary, message=message, content=content)
 
 
 async def fetch_data(db: Database, keys: Keys, actor: Principal, invocation_id: str) -> bytes:

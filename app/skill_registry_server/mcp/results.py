@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from msgspec import UNSET
+
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core import jsontext
-from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.content import Block, shows_data, text_block
+from skill_registry_server.invoke.response import ACCEPTED, InvokeResponse
 from skill_registry_server.mcp.context import META
 
 _ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
@@ -12,7 +14,8 @@ _NO_DATA = "The call ran and succeeded, so do not repeat it. But it returned non
 
 
 def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
-    fields = {name: getattr(response, name) for name in InvokeResponse.__slots__}
+    answer = response.with_digests()
+    fields = {name: value for name in answer.__slots__ if (value := getattr(answer, name)) is not UNSET}
     if response.code != "ok":
         failure = {"code": response.code, "message": response.message, "retryable": response.retryable}
         failure |= {name: fields[name] for name in _ERROR_FIELDS if fields[name]}
@@ -21,15 +24,28 @@ def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
         result = _without_data(skills, response)
     else:
         result = text_result(response.data)
+    if response.content:
+        is_whole = not result["isError"] and shows_data(response.content, response.data)
+        result["content"] = response.content if is_whole else response.content + result["content"]
+    if response.headers or ACCEPTED in response.message:
+        result["content"] = result["content"] + _notes(response)
     # Data that is no object cannot be told apart from its text, and the receipt needs it exactly.
     if response.data is not None and result.get("structuredContent") is response.data:
         del fields["data"]
     return result | {"_meta": {META + "answer": fields}}
 
 
+def _notes(response: InvokeResponse) -> list[Block]:
+    """What came with the data, which a model would not see in `_meta`."""
+    notes = [text_block({"headers": response.headers})] if response.headers else []
+    shows_message = response.data is None and not (response.summary or response.content)
+    if response.code == "ok" and ACCEPTED in response.message and not shows_message:
+        notes.append(text_block(response.message))
+    return notes
+
+
 def text_result(value: Any, *, is_error: bool = False) -> dict[str, Any]:
-    text = value if isinstance(value, str) else jsontext.dumps(value)
-    result: dict[str, Any] = {"content": [{"type": "text", "text": text}], "isError": is_error}
+    result: dict[str, Any] = {"content": [text_block(value)], "isError": is_error}
     if isinstance(value, dict) and not is_error:
         result["structuredContent"] = value
     return result

@@ -1,0 +1,61 @@
+"""The parts of a reply that are not JSON data, as MCP content blocks."""
+
+import base64
+from typing import Any
+from urllib.parse import quote
+
+from skill_registry_server.core import jsontext
+
+Block = dict[str, Any]
+"""A block of the type `text`, `image`, `audio`, `resource` or `resource_link`."""
+
+
+def text_block(value: Any) -> Block:
+    """A string as it is, and any other value as JSON."""
+    return {"type": "text", "text": value if isinstance(value, str) else jsontext.dumps(value)}
+
+
+def file_block(body: bytes | str, media_type: str, name: str | None) -> Block:
+    """An image or audio block, with the file's name in `_meta`, or else a resource whose URI ends in the name."""
+    kind = media_type.partition("/")[0]
+    encoded = body if isinstance(body, str) else base64.b64encode(body).decode()
+    if kind in ("image", "audio") and isinstance(body, bytes):
+        block: Block = {"type": kind, "data": encoded, "mimeType": media_type}
+        return block | {"_meta": {"skill-registry/filename": name}} if name else block
+    resource = {"uri": f"attachment:///{quote(name or 'reply', safe='')}", "mimeType": media_type}
+    return {"type": "resource", "resource": resource | {"text" if isinstance(body, str) else "blob": encoded}}
+
+
+def text_of(block: Block) -> str | None:
+    """The text of a text block or of an embedded resource."""
+    text: str | None = (block["resource"] if block["type"] == "resource" else block).get("text")
+    return text
+
+
+def shows_data(content: list[Block], data: Any) -> bool:
+    """Whether a model that reads the blocks needs no copy of the data. Text blocks speak for the data."""
+    return data is None or any(block["type"] == "text" or text_of(block) == data for block in content)
+
+
+def joined_text(content: list[Block]) -> str:
+    return "\n".join(block["text"] for block in content if block["type"] == "text")
+
+
+def without_data(content: list[Block], data: Any) -> list[Block]:
+    """The blocks, less those whose text is the data."""
+    if joined_text(content) == data:
+        return [block for block in content if block["type"] != "text"]
+    return [block for block in content if not spells(text_of(block), data)]
+
+
+def spells(text: str | None, data: Any) -> bool:
+    """Whether the text is the data, as it is or as JSON."""
+    try:
+        return text is not None and (text == data or jsontext.decode(text) == data)
+    except (ValueError, RecursionError):
+        return False
+
+
+def digests(content: list[Any]) -> list[str]:
+    """Each block's digest, which is what a receipt signs. A digest stands for its block."""
+    return [block if isinstance(block, str) else jsontext.digest(block) for block in content]
