@@ -11,6 +11,7 @@ import uvicorn
 from skill_registry_server.access.bootstrap import ADMIN_TOKEN_FILE, bootstrap, load_keys
 from skill_registry_server.access.sessions import SignInLink, issue_admin_link
 from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.descriptors import LISTEN_BACKLOG, raise_descriptor_limit
 from skill_registry_server.core.errors import StartupError, Unavailable
 from skill_registry_server.core.settings import Settings, read_settings
 from skill_registry_server.db.database import open_database
@@ -61,6 +62,7 @@ def _welcome(settings: Settings, url: str, link: SignInLink | None) -> str:
 def serve(host: str, port: int, workers: int, sign_in_link: bool = False) -> None:
     os.environ["SKILL_REGISTRY_HOST"] = host
     settings = read_settings()
+    raise_descriptor_limit()
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     site = (settings.public_url or url).rstrip("/")
     link = asyncio.run(_set_up(settings, workers, site if sign_in_link else None))
@@ -74,6 +76,7 @@ def serve(host: str, port: int, workers: int, sign_in_link: bool = False) -> Non
             host=host,
             port=port,
             workers=workers,
+            backlog=LISTEN_BACKLOG,
             lifespan="on",
             http="skill_registry_server.web.connections:GuardedConnection",
             ws="none",

@@ -735,10 +735,11 @@ components:
       additionalProperties: false
       properties:
         max_concurrency:
-          description: 'Default: 100.'
-          maximum: 10000.0
-          minimum: 1.0
-          type: integer
+          anyOf:
+          - maximum: 10000.0
+            minimum: 1.0
+            type: integer
+          - type: 'null'
         result:
           anyOf:
           - maxLength: 2000
@@ -2150,10 +2151,11 @@ components:
             type: object
           - type: 'null'
         max_concurrency:
-          description: 'Default: 100.'
-          maximum: 10000.0
-          minimum: 1.0
-          type: integer
+          anyOf:
+          - maximum: 10000.0
+            minimum: 1.0
+            type: integer
+          - type: 'null'
         method:
           description: 'Default: "POST".'
           enum:
@@ -3121,10 +3123,11 @@ components:
           - $ref: '#/components/schemas/ExecutorAuth'
           - type: 'null'
         max_concurrency:
-          description: 'Default: 100.'
-          maximum: 10000.0
-          minimum: 1.0
-          type: integer
+          anyOf:
+          - maximum: 10000.0
+            minimum: 1.0
+            type: integer
+          - type: 'null'
         path:
           anyOf:
           - maxLength: 2000
@@ -3702,10 +3705,11 @@ components:
       additionalProperties: false
       properties:
         max_concurrency:
-          description: 'Default: 100.'
-          maximum: 10000.0
-          minimum: 1.0
-          type: integer
+          anyOf:
+          - maximum: 10000.0
+            minimum: 1.0
+            type: integer
+          - type: 'null'
         max_tokens:
           anyOf:
           - minimum: 1.0

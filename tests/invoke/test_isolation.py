@@ -1,6 +1,8 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
@@ -17,6 +19,22 @@ def test_a_hanging_executor_fills_only_its_own_slots(world):
         world.executor.released.set()
     assert [call.result().status_code for call in hanging] == [200, 200]
     ok(world.agent.invoke("get_report"))
+
+
+@pytest.mark.parametrize("revoked", [False, True])
+def test_another_caller_gets_the_next_slot_unless_it_has_lost_the_skill(world, revoked):
+    url = world.executor.on("/hangs", world.executor.hang)
+    world.publish("get_report", executor={"url": url, "max_concurrency": 1})
+    other = world.principal("other", grants=[{"skills": "*"}])
+    with ThreadPoolExecutor() as pool:
+        pool.submit(world.agent.invoke, "get_report")
+        eventually(lambda: world.executor.requests)
+        waiting = pool.submit(other.invoke, "get_report")
+        assert refusal(world.agent.invoke("get_report")) == (503, "overloaded")
+        if revoked:
+            world.grant("other")
+        world.executor.released.set()
+    assert (waiting.result().status_code, len(world.executor.requests)) == ((404, 1) if revoked else (200, 2))
 
 
 def test_a_rate_limit_is_exact_across_replicas(start):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from skill_registry_server.access.grant import Grant
 from skill_registry_server.catalog.entries import Canary, Deprecation
+from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
@@ -35,7 +36,7 @@ FILLED = {
     "files": {},
     "metadata": {},
 }
-LIMITS = {"timeout_seconds": 30, "max_concurrency": 100}
+LIMITS = {"timeout_seconds": 30}
 HTTP = {"type": "http", "url": "https://orders.test", "send": {"order_id": {"to": "query"}}}
 STEP = {"id": "first", "skill": "step", "on_failure": "fallback"}
 TARGET = {"version": "*", "arguments": {}}
@@ -75,6 +76,20 @@ def test_a_manifest_is_stored_as_the_first_release_stored_it(given, stored):
     manifest = parse_manifest(GIVEN | given).manifest
     assert manifest.document() == GIVEN | FILLED | stored
     assert load_manifest(manifest.document(), "order_status", "1.0.0") == manifest
+
+
+def test_the_old_default_caps_nothing_unless_it_was_written_and_changes_no_hash():
+    unset, written = (
+        parse_manifest(GIVEN | {"executor": HTTP | given}).manifest
+        for given in ({}, {"max_concurrency": 100})
+    )
+    by_first_release = unset.document()
+    by_first_release["executor"]["max_concurrency"] = 100
+    for document, cap in (unset.document(), None), (by_first_release, None), (written.document(), 100):
+        loaded = load_manifest(jsontext.dumps(document), "order_status", "1.0.0")
+        assert (loaded.executor.cap, source_hash(loaded)) == (cap, source_hash(unset))
+        assert jsontext.digest(loaded.document()) == jsontext.digest(document)
+        assert load_manifest(loaded.document(), "order_status", "1.0.0").executor.cap == cap
 
 
 def test_so_are_grants_canaries_and_deprecations():

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from skill_registry import terminal
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.descriptors import LISTEN_BACKLOG, raise_descriptor_limit
 from skill_registry_server.core.settings import MIB
 from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.pool import RunnerPool
@@ -51,9 +52,10 @@ async def serve(
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    raise_descriptor_limit()
     await runner.setup()
     try:
-        await web.SockSite(runner, listener).start()
+        await web.SockSite(runner, listener, backlog=LISTEN_BACKLOG).start()
         ready()
         await stopping.wait()
     finally:

@@ -16,13 +16,15 @@ from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, 
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
+from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.breakers import Breakers
-from skill_registry_server.invoke.bulkhead import ConcurrencyLimiter, RetryBudget
+from skill_registry_server.invoke.bulkhead import Capacity, ConcurrencyLimiter, RetryBudget
 from skill_registry_server.invoke.call import (
     BoundCall,
     Call,
@@ -70,7 +72,8 @@ class Invoker:
         )
         self._breakers = Breakers(self.db, self.catalog.skills, self.calls, self.tasks)
         self._ledger = Ledger(self.settings, self.db, self.keys, self.calls)
-        self._bulkhead = cache(lambda skill_key, size: (ConcurrencyLimiter(size), RetryBudget()))
+        self._capacity = Capacity(descriptor_limit())
+        self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
         """Runs a call, and returns errors as responses too. `access` fixes the version and skips the grants."""
@@ -118,8 +121,7 @@ class Invoker:
         # Each stays None unless the call gets past its stage.
         checked = admission = hold = outcome = None
         try:
-            if reason := stopped(self.catalog.skills, release):
-                raise CallError("skill_disabled", f"The skill cannot be used at present ({reason}).")
+            self._raise_if_stopped(bound)
             checked = check_input(bound, self.settings.max_depth, self.catalog)
             if checked.error:
                 raise checked.error
@@ -129,9 +131,15 @@ class Invoker:
             # Trials, probes and replays say nothing of real traffic, and must get through an open breaker.
             if uses_breakers := call.source in REAL_TRAFFIC:
                 self._breakers.raise_if_open(release, caller)
-            limiter, budget = self._bulkhead(release.skill.key, executor.max_concurrency)
-            await limiter.acquire()
+            limiter, budget = self._bulkhead(release.skill.key, executor.cap)
+            size, slot = len(jsontext.encode((checked.arguments, call.context))), None
+            self._capacity.acquire(release.skill.key, caller, size)
             try:
+                if limiter:
+                    waited = await limiter.acquire(caller, call.deadline)
+                    slot = limiter
+                    if waited:
+                        await self._check_again(bound)
                 if uses_breakers:
                     admission = await self._breakers.admit(release, caller, executor.timeout_seconds)
                 hold = await self._ledger.reserve(bound, checked.arguments) if with_database else None
@@ -140,7 +148,9 @@ class Invoker:
                 # The timeout starts only now, or waiting could leave a write no time for its reply.
                 outcome = await self._execute(_call_context(bound, checked, executor.timeout_seconds), budget)
             finally:
-                limiter.release()
+                self._capacity.release(release.skill.key, caller, size)
+                if slot:
+                    slot.release(caller)
                 if admission:
                     self._breakers.record(admission, outcome if _shows_health(call, outcome) else None)
             if isinstance(outcome, CallError):
@@ -159,6 +169,18 @@ class Invoker:
             # If this fails, the record and the key's response follow when the database is back.
             await self.calls.try_to_flush()
         return response
+
+    def _raise_if_stopped(self, bound: BoundCall) -> None:
+        if reason := stopped(self.catalog.skills, bound.release):
+            raise CallError("skill_disabled", f"The skill cannot be used at present ({reason}).")
+
+    async def _check_again(self, bound: BoundCall) -> None:
+        """Refuses a call whose skill was disabled, or whose caller lost it, while it waited for a slot."""
+        if bound.is_write:
+            await self.follower.catch_up()
+        self._raise_if_stopped(bound)
+        if (call := bound.call).source == "agent":
+            self._resolve(dataclasses.replace(call, caller=self.catalog.directory.current(call.caller)))
 
     async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
         release, executor = ctx.release, ctx.release.manifest.executor

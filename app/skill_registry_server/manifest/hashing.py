@@ -2,6 +2,7 @@
 
 from skill_registry_server.core.errors import pointer
 from skill_registry_server.core.jsontext import digest
+from skill_registry_server.manifest.executors.base import OLD_MAX_CONCURRENCY
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.validation.schema_graph import SchemaGraph
@@ -14,6 +15,8 @@ def source_hash(manifest: Manifest) -> str:
     content = manifest.model_dump(mode="json", exclude_defaults=True, exclude=_UNHASHED)
     if manifest.executor:
         content["executor"] = {**content.get("executor", {}), "type": manifest.executor.type}
+        if manifest.executor.max_concurrency == OLD_MAX_CONCURRENCY:
+            del content["executor"]["max_concurrency"]
     # The digest sorts keys, but the order of properties reaches the model.
     order = {
         pointer((field, *path)): list(node["properties"])

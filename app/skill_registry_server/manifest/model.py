@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.semver import Version, parse_version
 from skill_registry_server.manifest.executors import Executor
-from skill_registry_server.manifest.executors.base import Url, UrlPath
+from skill_registry_server.manifest.executors.base import OLD_MAX_CONCURRENCY, Url, UrlPath
 from skill_registry_server.manifest.executors.composite import CompositeExecutor
 from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH, Expression
 from skill_registry_server.manifest.fields import (
@@ -197,4 +197,8 @@ class Manifest(Model):
 
     def document(self) -> dict[str, Any]:
         """The manifest as it is stored and shown."""
-        return to_stored(self)
+        document = to_stored(self)
+        if self.executor and self.executor.cap == OLD_MAX_CONCURRENCY:
+            # Every release reads 100.0 as 100, and this one can tell it from the old default.
+            document["executor"]["max_concurrency"] = float(OLD_MAX_CONCURRENCY)
+        return document

@@ -5,6 +5,7 @@ from typing import Any
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.messages import clip
+from skill_registry_server.manifest.executors.base import OLD_MAX_CONCURRENCY
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.rules import parse_template
 from skill_registry_server.manifest.model import Manifest, UnsupportedReason
@@ -43,6 +44,9 @@ def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
         Manifest, document, id=skill_id, version=version, description="", **_STRICTEST
     )
     assert manifest, "every required field has a fallback"
+    if manifest.executor and repr(document["executor"].get("max_concurrency")) == repr(OLD_MAX_CONCURRENCY):
+        uncapped = manifest.executor.model_copy(update={"max_concurrency": OLD_MAX_CONCURRENCY})
+        manifest = manifest.model_copy(update={"executor": uncapped})
     if skipped:
         # An unknown top-level field could be a new kind of policy.
         harmless = Manifest.model_fields.keys() - _POLICIES.keys()

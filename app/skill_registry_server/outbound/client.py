@@ -20,6 +20,7 @@ from yarl import URL
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import in_utc
+from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.outbound.policy import AddressPolicy
 
@@ -179,10 +180,15 @@ class HttpClient:
             connection.release()
 
     def _is_reusable(self, protocol: ResponseHandler) -> bool:
-        if protocol.transport is None or protocol.transport.get_write_buffer_size():
+        transport = protocol.transport
+        if transport is None or transport.is_closing() or transport.get_write_buffer_size():
             return False
         now = time.monotonic()
-        return now < self._expiry.setdefault(protocol, now + MAX_CONNECTION_SECONDS)
+        if (expiry := self._expiry.get(protocol)) is None:
+            # Descriptors are numbered from the lowest free one, so a burst leaves at most a quarter of them idle.
+            is_spare = transport.get_extra_info("socket").fileno() < descriptor_limit() // 4
+            expiry = self._expiry[protocol] = now + MAX_CONNECTION_SECONDS if is_spare else now
+        return now < expiry
 
     async def _read(self, protocol: ResponseHandler) -> Reply:
         """Read a reply. The size limit applies after decompression, so a small one cannot fill memory."""

@@ -32,11 +32,22 @@ UrlPath = Annotated[str, Field(max_length=2000), AfterValidator(_check_path)]
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 
 
+class OldDefault(int):
+    """The `max_concurrency` that release 0.1.0 stored when a manifest set none. It is shown, and caps nothing."""
+
+
+OLD_MAX_CONCURRENCY = OldDefault(100)
+
+
 class BaseExecutor(Model):
-    always_stored: ClassVar[tuple[str, ...]] = ("type", "timeout_seconds", "max_concurrency")
+    always_stored: ClassVar[tuple[str, ...]] = ("type", "timeout_seconds")
 
     timeout_seconds: float = Field(default=30, gt=0, le=3600)
-    max_concurrency: int = Field(default=100, ge=1, le=10_000)
+    max_concurrency: int | None = Field(default=None, ge=1, le=10_000)
+
+    @property
+    def cap(self) -> int | None:
+        return None if isinstance(self.max_concurrency, OldDefault) else self.max_concurrency
 
 
 class ExecutorAuth(Model):
