@@ -50,6 +50,7 @@ class ErrorCode(StrEnum):
     METHOD_NOT_ALLOWED = "method_not_allowed", 405
     REQUEST_TIMEOUT = "request_timeout", 408, _CALL
     CALL_IN_PROGRESS = "call_in_progress", 409, _CALL, _RETRY
+    CANCELLED = "cancelled", 409, _CALL, _RETRY
     CONFLICT = "conflict", 409
     WRONG_STATUS = "wrong_status", 409
     VERSION_EXISTS = "version_exists", 409

@@ -8,6 +8,7 @@ from msgspec import Struct
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.permission import Access
+from skill_registry_server.invoke.channel import Channel, ProgressCallback
 from skill_registry_server.invoke.content import Block
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Secrets
@@ -44,10 +45,12 @@ class Call:
     source: Literal["agent", "step", "trial", "probe", "replay"] = "agent"
     parent_id: str | None = None
     deadline: float | None = None
-    """On the event loop's clock. The skill's own timeout applies as well."""
+    """On the channel's clock. The skill's own timeout applies as well."""
     secrets: Secrets | None = None
     """Shared by a composite and its steps."""
     plan: CompositePlan | None = None
+    channel: Channel = field(default_factory=Channel)
+    on_progress: ProgressCallback | None = None
     verbatim: bool = False
     """Keep an MCP server's text even where it only spells the data another way."""
 
@@ -109,3 +112,8 @@ class CallContext(BoundCall, frozen=True):
     pool: ConnectionPool
     progress: Progress
     """An executor sets `progress.connected` once its request may have left."""
+
+    def report_progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Tells the caller how far the work has got, if it listens."""
+        if self.call.on_progress:
+            self.call.on_progress(done, total, message)

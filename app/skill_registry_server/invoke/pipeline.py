@@ -210,7 +210,7 @@ class Invoker:
 
 def _call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallContext:
     call = bound.call
-    deadline = min(asyncio.get_running_loop().time() + timeout, call.deadline or math.inf)
+    deadline = min(call.channel.time() + timeout, call.deadline or math.inf)
     pool = ConnectionPool.WRITES if bound.is_write else ConnectionPool.READS
     attempt = (checked.arguments, checked.context, deadline, call.traceparent, pool, Progress())
     return CallContext(*(astuple(bound) + attempt))
@@ -220,7 +220,7 @@ def _shows_health(call: Call, outcome: ExecutorResult | CallError | None) -> boo
     """Whether the breaker should count it. A composite's shorter deadline is not held against its step."""
     if not isinstance(outcome, CallError):
         return outcome is not None
-    was_cut_short = call.deadline and asyncio.get_running_loop().time() + _TIMER_SLACK >= call.deadline
+    was_cut_short = call.deadline and call.channel.time() + _TIMER_SLACK >= call.deadline
     return outcome.code in _EXECUTOR_OUTCOMES and not was_cut_short
 
 

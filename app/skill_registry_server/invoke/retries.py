@@ -10,6 +10,7 @@ from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.invoke.bulkhead import RetryBudget
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.channel import cancelled
 from skill_registry_server.invoke.errors import AttemptError, CallError, outcome_unknown
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.outbound.client import ConnectionPool, Progress
@@ -24,11 +25,17 @@ MAX_PAUSE_SECONDS = 2
 async def execute_with_retries(
     backend: ExecutorBackend, ctx: CallContext, budget: RetryBudget
 ) -> ExecutorResult:
+    channel = ctx.call.channel
+    if ctx.is_write:
+        channel.is_cancellable = channel.is_cancelled = False
+    elif channel.is_cancelled:
+        raise cancelled()
     if backend.manages_deadline:
         return await backend.execute(ctx)
     budget.deposit()
+    timeout = channel.start_timeout(ctx.deadline)
     try:
-        async with asyncio.timeout_at(ctx.deadline):
+        async with timeout:
             retries = 0
             while True:
                 started = perf_counter()
@@ -43,6 +50,8 @@ async def execute_with_retries(
                         _note_attempt(ctx, "ok", started)
                     return result
     except TimeoutError:
+        if channel.is_cancelled:
+            raise cancelled() from None
         _note_attempt(ctx, "timed out", started)
         if ctx.is_write and ctx.progress.connected:
             raise outcome_unknown("no reply came in time") from None
@@ -57,6 +66,8 @@ async def execute_with_retries(
             error.retryable = False
             error.detail += " The call was sent, so check its effect before you repeat it."
         raise
+    finally:
+        channel.end_timeout(timeout)
 
 
 async def _next_attempt(
@@ -70,7 +81,7 @@ async def _next_attempt(
         ctx = replace(ctx, pool=ConnectionPool.FRESH)
     else:
         pause = max(_FIRST_PAUSE_SECONDS * 2**retries * random.uniform(0.5, 1.5), error.retry_after or 0)
-        time_left = ctx.deadline - asyncio.get_running_loop().time()
+        time_left = ctx.deadline - ctx.call.channel.time()
         if pause > MAX_PAUSE_SECONDS or pause >= time_left or not budget.withdraw():
             raise error
         await asyncio.sleep(pause)

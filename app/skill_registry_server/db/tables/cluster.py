@@ -42,3 +42,12 @@ class LeaseRow(Row):
     __tablename__ = "leases"
     job: Mapped[str] = mapped_column(primary_key=True)
     until: Mapped[float]
+
+
+class MailboxRow(Row):
+    """The latest message to or from a running call, for whichever worker listens."""
+
+    __tablename__ = "mailbox"
+    address: Mapped[str] = mapped_column(primary_key=True)
+    sealed_message: Mapped[bytes]
+    expires_at: Mapped[datetime]

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
 from typing import Any
 
 from skill_registry_server.catalog.entries import Policy
@@ -28,6 +30,8 @@ from skill_registry_server.masking.masker import Masker, Secrets
 
 Invoke = Callable[[Call, Access], Awaitable[InvokeResponse]]
 _RETRY_PAUSES = (0.1, 0.4)
+_QUICK_SECONDS = 1
+"""A step that ends sooner after the composite's start is not reported as progress."""
 
 
 @dataclass
@@ -90,6 +94,7 @@ class _CompositeRun:
         self._scope = {"input": ctx.arguments, "context": call.caller.context(call.context)}
         self._report = CompositeReport(executor.steps)
         self._stop: CompositeStopped | None = None
+        self._shares_done: dict[str, float] = {}
 
         ctx.notes.trace_id = call.trace_id or ctx.id
         self._secrets = ctx.notes.secrets = call.secrets or Secrets()
@@ -139,6 +144,15 @@ class _CompositeRun:
             self._data[step.id] = await self._step_data(step)
         except CompositeStopped as stop:
             self._stop = self._stop or stop
+            return
+        self._shares_done[step.id] = 1
+        if perf_counter() - self._ctx.started > _QUICK_SECONDS:
+            self._step_progress(step, 1, 1, None)
+
+    def _step_progress(self, step: Step, done: float, total: float | None, _message: str | None) -> None:
+        """Reports progress in steps. A step's own message, like its data, may not be meant for the caller."""
+        self._shares_done[step.id] = min(max(done / total, 0), 1) if total else 0
+        self._ctx.report_progress(sum(self._shares_done.values()), len(self._executor.steps), step.id)
 
     async def _step_data(self, step: Step) -> Any:
         # In JMESPath, unlike Python, zero is true.
@@ -162,18 +176,20 @@ class _CompositeRun:
     async def _call(self, step: Step, target: StepTarget) -> InvokeResponse:
         values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
         arguments = {name: value for name, value in values.items() if value is not None}
-        access, loop = self._plan.steps[target.skill, target.version], asyncio.get_running_loop()
+        access, channel = self._plan.steps[target.skill, target.version], self._ctx.call.channel
         pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
         while True:
-            if loop.time() >= self._ctx.deadline:
+            if channel.time() >= self._ctx.deadline:
                 raise CompositeStopped(step, "executor_timeout", "The composite's time ran out before it.")
             response = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.record(step, response, self._effect(target, response))
             self._payloads.append(([arguments, response.data], access.release.sensitive))
+            if response.code == "cancelled":
+                raise CompositeStopped(step, response.code, response.message, response)
             if not (response.retryable and pauses):
                 return response
             pause = max(pauses.pop(0), response.retry_after or 0)
-            if pause > MAX_PAUSE_SECONDS or loop.time() + pause >= self._ctx.deadline:
+            if pause > MAX_PAUSE_SECONDS or channel.time() + pause >= self._ctx.deadline:
                 return response
             await asyncio.sleep(pause)
 
@@ -196,6 +212,8 @@ class _CompositeRun:
             deadline=ctx.deadline,
             secrets=self._secrets,
             plan=self._plan,
+            channel=call.channel,
+            on_progress=call.on_progress and partial(self._step_progress, step),
         )
 
     def _effect(self, target: StepTarget, response: InvokeResponse) -> Effect:

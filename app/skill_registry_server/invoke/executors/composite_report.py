@@ -12,6 +12,7 @@ from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.executors.composite import Step
 
 _PASSED_ON = {
+    "cancelled",
     "circuit_open",
     "overloaded",
     "skill_disabled",
