@@ -1,8 +1,9 @@
 """Limits on a client's connection. Uvicorn has none on headers, on pipelining or on a response left unread."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from skill_registry_server.core import jsontext
@@ -13,6 +14,37 @@ MAX_PIPELINED = 100
 STALL_SECONDS = 30
 
 
+class _PairedWrites:
+    """A transport that sends two writes in one system call, since uvicorn writes a head and its body apart.
+
+    A write that no second one follows goes out on the event loop's next turn.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._held: bytes | None = None
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._held is None:
+            self._held = data
+            self._loop.call_soon(self._flush)
+        else:
+            self._flush(data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self, *more: bytes) -> None:
+        held, self._held = self._held, None
+        if held is not None and not self.is_closing():
+            self._transport.writelines((held, *more))
+
+
 class GuardedConnection(HttpToolsProtocol):
     """Enforces the limits. One slow timer finds stalls, so that a request pays for no timer of its own."""
 
@@ -20,7 +52,7 @@ class GuardedConnection(HttpToolsProtocol):
     _stalled_at: tuple[Any, int] | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, _PairedWrites(transport, self.loop)))
         self._check_stall()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -44,6 +76,11 @@ class GuardedConnection(HttpToolsProtocol):
         # What is counted from here on is trailers, or the next request's headers.
         self._head_bytes = 0
         super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        # Tells `read_body` that it needs no timer.
+        cast(Scope, self.scope)["body_has_arrived"] = True
+        super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
         self._reject(400, "malformed_request", "The request is not valid HTTP/1.1.")

@@ -7,7 +7,7 @@ from typing import Any, cast, get_origin
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.requests import Request
-from starlette.types import Scope
+from starlette.types import Message, Scope
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
@@ -37,29 +37,39 @@ async def authenticate(request: Request, *, allow_stale: bool = False) -> Princi
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(limit)
-    body: bytes = b""
-    try:
-        async with asyncio.timeout(STALL_SECONDS) as timeout:
-            message = await request.receive()
-            if message.get("more_body"):
-                parts, size, started = [], 0, timeout.when() or 0
-                while message.get("more_body") and size <= limit:
-                    parts.append(message["body"])
-                    size += len(parts[-1])
-                    timeout.reschedule(started + size / 65536)
-                    message = await request.receive()
-                body = b"".join(parts)
-    except TimeoutError:
-        raise RegistryError("The request's body arrived too slowly.", code="request_timeout") from None
-    if message["type"] != "http.request":
-        raise Malformed("The connection ended before the whole body arrived.")
-    last: bytes = message.get("body", b"")
-    body += last
+    if request.scope.get("body_has_arrived"):
+        body = _content(await request.receive())
+    else:
+        body = await _await_body(request, limit)
     if len(body) > limit:
         raise _too_large(limit)
     return body
+
+
+async def _await_body(request: Request, limit: int) -> bytes:
+    """Wait for a body that is still on its way, and stop reading once it is past the limit."""
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise _too_large(limit)
+    parts, size = [], 0
+    try:
+        async with asyncio.timeout(STALL_SECONDS) as timeout:
+            started = timeout.when() or 0
+            while True:
+                message = await request.receive()
+                parts.append(_content(message))
+                size += len(parts[-1])
+                if size > limit or not message.get("more_body"):
+                    return b"".join(parts)
+                timeout.reschedule(started + size / 65536)
+    except TimeoutError:
+        raise RegistryError("The request's body arrived too slowly.", code="request_timeout") from None
+
+
+def _content(message: Message) -> bytes:
+    if message["type"] != "http.request":
+        raise Malformed("The connection ended before the whole body arrived.")
+    content: bytes = message.get("body", b"")
+    return content
 
 
 def _too_large(limit: int) -> TooLarge:
