@@ -12,8 +12,7 @@ from time import perf_counter
 from types import FrameType
 
 import structlog
-from opentelemetry.trace import StatusCode
-from starlette.datastructures import Headers
+from opentelemetry.trace import Span, StatusCode
 from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -81,17 +80,13 @@ class Application:
         elif not self.registry.invoker.tracing:
             await self._serve(scope, receive, send)
         else:
-            await self._serve_traced(scope, receive, send)
-
-    async def _serve_traced(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with server_span(scope["method"], Headers(scope=scope)) as span:
-            status = await self._serve(scope, receive, send)
-            span.set_attributes({"url.path": _safe_path(scope), "http.response.status_code": status})
-            if route := scope.get("route"):
-                span.update_name(f"{scope['method']} {route.path}")
-                span.set_attribute("http.route", route.path)
-            if status >= 500:
-                span.set_status(StatusCode.ERROR)
+            with server_span(scope["method"], scope["headers"]) as span:
+                status = 500
+                try:
+                    status = await self._serve(scope, receive, send)
+                finally:
+                    if span.is_recording():
+                        _describe_request(span, scope, status)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> int:
         """Serve one request, and return its status."""
@@ -140,6 +135,20 @@ def _safe_path(scope: Scope) -> str:
     """The path for logs and spans. Outside the API it is cut short, since the rest may be a credential."""
     path: str = scope["path"][:300]
     return path if path.startswith("/v1/") else "/".join(path.split("/")[:2])
+
+
+def _describe_request(span: Span, scope: Scope, status: int) -> None:
+    attributes = {
+        "http.request.method": scope["method"],
+        "url.path": _safe_path(scope),
+        "http.response.status_code": status,
+    }
+    if route := scope.get("route"):
+        span.update_name(f"{scope['method']} {route.path}")
+        attributes["http.route"] = route.path
+    span.set_attributes(attributes)
+    if status >= 500:
+        span.set_status(StatusCode.ERROR)
 
 
 def _log_request(scope: Scope, status: int, seconds: float) -> None:

@@ -188,8 +188,8 @@ class Invoker:
         try:
             if not self.tracing:
                 return check_result(ctx, await execute_with_retries(backend, ctx, budget))
-            with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent) as traceparent:
-                result = await execute_with_retries(backend, replace(ctx, traceparent=traceparent), budget)
+            with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent):
+                result = await execute_with_retries(backend, ctx, budget)
             return check_result(ctx, result)
         except RegistryError as error:
             return CallError.of(error, sent=True)

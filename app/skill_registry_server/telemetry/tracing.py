@@ -2,17 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
-from opentelemetry import propagate, trace
+from opentelemetry import context, propagate, trace
+from opentelemetry.propagators.textmap import Getter
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
 
+RawHeaders = list[tuple[bytes, bytes]]
+
 is_traceparent = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}").fullmatch
 _tracer = trace.get_tracer("skill-registry")
+_QUEUE_SIZE = 16_384
+"""About two seconds of spans at full speed. With the SDK's 2,048, one slow export would drop some."""
+_EMPTY = context.Context()
+_NO_SPAN = nullcontext()
 
 
 def start_tracing() -> "TracerProvider | None":
@@ -25,36 +31,68 @@ def start_tracing() -> "TracerProvider | None":
 
     name = os.environ.get("OTEL_SERVICE_NAME", "skill-registry")
     provider = TracerProvider(resource=Resource.create({"service.name": name}))
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    queue_size = None if os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") else _QUEUE_SIZE
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), max_queue_size=queue_size))
     trace.set_tracer_provider(provider)
     return provider
 
 
-def _span(name: str, kind: trace.SpanKind, **options: Any) -> AbstractContextManager[trace.Span]:
-    # An exception's message may quote a request or a reply, so none is recorded.
-    return _tracer.start_as_current_span(
-        name, kind=kind, record_exception=False, set_status_on_exception=False, **options
-    )
+class _CurrentSpan:
+    """Makes a span current, and then ends it.
+
+    It stands in for `start_as_current_span`, which costs more than an unsampled span does, and would record
+    an exception's message, which may quote a request or a reply. Baggage is left out of the context.
+    """
+
+    def __init__(self, span: trace.Span) -> None:
+        self._span = span
+
+    def __enter__(self) -> trace.Span:
+        self._token = context.attach(trace.set_span_in_context(self._span, _EMPTY))
+        return self._span
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, Exception):
+            self._span.set_status(trace.StatusCode.ERROR, getattr(error, "code", type(error).__name__))
+        context.detach(self._token)
+        self._span.end()
 
 
-def server_span(method: str, headers: Mapping[str, str]) -> AbstractContextManager[trace.Span]:
+class _HeaderGetter(Getter[RawHeaders]):
+    def get(self, carrier: RawHeaders, key: str) -> list[str] | None:
+        wanted = key.lower().encode()
+        return [value.decode("latin-1") for name, value in carrier if name == wanted] or None
+
+    def keys(self, carrier: RawHeaders) -> list[str]:
+        return [name.decode("latin-1") for name, _ in carrier]
+
+
+_HEADER_GETTER = _HeaderGetter()
+
+
+def server_span(method: str, headers: RawHeaders) -> AbstractContextManager[trace.Span]:
     """The span of a request, in its caller's trace."""
-    context, attributes = propagate.extract(headers), {"http.request.method": method}
-    return _span(method, trace.SpanKind.SERVER, context=context, attributes=attributes)
+    parent = propagate.extract(headers, _EMPTY, _HEADER_GETTER)
+    return _CurrentSpan(_tracer.start_span(method, parent, trace.SpanKind.SERVER))
 
 
-@contextmanager
-def executor_span(skill: str, version: str, invocation_id: str, parent: str | None) -> Iterator[str | None]:
-    """The span of all of a call's attempts. Yields the `traceparent` to send on."""
+def executor_span(
+    skill: str, version: str, invocation_id: str, traceparent: str | None
+) -> AbstractContextManager[object]:
+    """The span of all of a call's attempts. An unsampled request gets none, and its own span stays current."""
+    parent, current = None, trace.get_current_span().get_span_context()
+    if traceparent and trace.format_trace_id(current.trace_id) not in traceparent:
+        # An MCP call can name its trace in the body, which the request's span knows nothing of.
+        parent = propagate.extract({"traceparent": traceparent}, context.get_current())
+    elif current.is_valid and not current.trace_flags.sampled:
+        return _NO_SPAN
     attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
-    # An MCP call can name its trace in the body, which the request's span knows nothing of.
-    trace_id = trace.format_trace_id(trace.get_current_span().get_span_context().trace_id)
-    context = propagate.extract({"traceparent": parent}) if parent and trace_id not in parent else None
-    with _span(f"execute {skill}", trace.SpanKind.CLIENT, context=context, attributes=attributes) as span:
-        carrier: dict[str, str] = {}
-        propagate.inject(carrier)
-        try:
-            yield carrier.get("traceparent")
-        except Exception as error:
-            span.set_status(trace.StatusCode.ERROR, getattr(error, "code", type(error).__name__))
-            raise
+    return _CurrentSpan(_tracer.start_span(f"execute {skill}", parent, trace.SpanKind.CLIENT, attributes))
+
+
+def add_trace_headers(headers: dict[str, str], traceparent: str | None) -> None:
+    """Pass on the current span's context. With tracing off, the caller's `traceparent` goes as it came."""
+    if traceparent:
+        headers["traceparent"] = traceparent
+    if trace.get_current_span() is not trace.INVALID_SPAN:
+        propagate.inject(headers)

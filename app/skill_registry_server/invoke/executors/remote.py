@@ -23,6 +23,7 @@ from skill_registry_server.outbound.client import (
     Unreachable,
 )
 from skill_registry_server.outbound.signing import message_id
+from skill_registry_server.telemetry.tracing import add_trace_headers
 
 
 @dataclass
@@ -52,8 +53,7 @@ class RemoteBackend(ExecutorBackend):
             headers["Skill-Context"] = context
         if ctx.key_digest:
             headers["Idempotency-Key"] = ctx.key_digest
-        if ctx.traceparent:
-            headers["traceparent"] = ctx.traceparent
+        add_trace_headers(headers, ctx.traceparent)
         if to.auth:
             signed_id = message_id(
                 ctx.id, release.skill.id, release.version, release.source_hash, caller, context
