@@ -117,3 +117,10 @@ def test_too_much_is_refused(text):
 
 def test_nesting_at_the_limit_is_read():
     assert load("- " * 64 + "1") == load("[" * 64 + "1" + "]" * 64)
+
+
+@pytest.mark.parametrize("text", ['[1, "a,[{", 3, 4]', "- 1\n- a,[{\n- 3\n- 4"])
+def test_values_are_counted_but_not_punctuation_in_text(text):
+    assert load_document(text.encode(), 64, max_values=4) == [1, "a,[{", 3, 4]
+    with pytest.raises(TooLarge, match="more than 3 values"):
+        load_document(text.encode(), 64, max_values=3)

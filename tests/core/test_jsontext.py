@@ -1,9 +1,14 @@
+import json
 from decimal import Decimal
+from unittest.mock import patch
 
+import msgspec
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import TooLarge
 
 
 @settings(derandomize=True, deadline=None)
@@ -38,3 +43,39 @@ def test_ordinary_numbers_have_the_canonical_form_of_the_first_release():
 
 def test_large_integers_keep_their_digits():
     assert jsontext.digest(10**30) != jsontext.digest(10**30 + 1)
+
+
+TRICKY_TEXT = st.lists(st.sampled_from(['"', "\\", "[", "]", "{", "}", ",", "1.0", "-0", "é"])).map("".join)
+VALUES = st.recursive(
+    TRICKY_TEXT | st.sampled_from([None, 7, 1.0, -0.0, -10.0, 2.5, 1e16, 1e-7]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TRICKY_TEXT, inner, max_size=4),
+)
+
+
+def depth(value):
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(VALUES)
+def test_the_canonical_form_is_that_of_release_0_1_0(value):
+    whole = json.loads(json.dumps(value), parse_float=lambda n: int(f) if (f := float(n)).is_integer() else f)
+    assert jsontext.canonical(value) == msgspec.json.encode(whole, order="sorted")
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(VALUES, st.sampled_from([2, 3, 7, 1000]))
+def test_a_value_and_its_depth_are_the_same_wherever_its_text_is_cut(value, part_bytes):
+    text = f" {json.dumps([[value]], indent=1)} ".encode()
+    with patch.object(jsontext, "_PART_BYTES", part_bytes):
+        assert jsontext.encode(jsontext.parse(text, depth(value) + 2)) == jsontext.encode([[value]])
+        with pytest.raises(TooLarge):
+            jsontext.parse(text, depth(value) + 1)
+
+
+@pytest.mark.parametrize("ending", [b"1,]", b"1] x", b'"\xff"]', b'"\\ud800"]', b"1e9999]", b"1"])
+def test_a_large_text_that_is_broken_at_its_end_is_refused(ending):
+    with pytest.raises(ValueError):
+        jsontext.parse(b'["' + b"a" * 300_000 + b'",' + ending, 64)

@@ -10,28 +10,41 @@ from typing import Any
 
 from skill_registry.exact_json import parse_number
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
-from skill_registry_server.core.jsontext import check_depth, too_deep
+from skill_registry_server.core.jsontext import check_depth, punctuation, too_deep, too_many_values
 from skill_registry_server.core.messages import MAX_ERRORS, quote, summarise
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
 _STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
+_OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*+[\[{]").match
 _PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 
 
 def load_document(
-    content: bytes, max_depth: int, *, code: str = "invalid_manifest", exact: bool = False
+    content: bytes,
+    max_depth: int,
+    *,
+    code: str = "invalid_manifest",
+    exact: bool = False,
+    max_values: float = math.inf,
 ) -> Any:
     """Parse JSON or YAML. An empty document is None. Raises Invalid with `code`, or TooLarge.
 
     Fractions become floats, on which source hashes depend. `exact` rounds none, and is for all but manifests.
     """
+    # Counted before they are built, since an empty object takes 25 times as much memory as text.
+    if (
+        len(content) > max_values
+        and _OPENS_AS_JSON(content)
+        and len(punctuation(content, b"[{,")) > max_values
+    ):
+        raise too_many_values(max_values)
     try:
         text = content.decode("utf-8-sig")
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             raise ValueError(f"line {line} holds a NUL character; remove it, and save the file as UTF-8")
-        document = _parse(text, max_depth, parse_number if exact else finite_number)
+        document = _parse(text, max_depth, max_values, parse_number if exact else finite_number)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         errors = [FieldError("", f"line {line} is not UTF-8 text; save the file as UTF-8")]
@@ -67,7 +80,7 @@ def _unstorable(value: Any, path: tuple[str | int, ...]) -> Iterator[FieldError]
         yield FieldError(pointer(path), "NaN and infinity are not JSON; write a finite number")
 
 
-def _parse(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
+def _parse(text: str, max_depth: int, max_values: float, parse_float: Callable[[str], Any]) -> Any:
     try:
         document = json.JSONDecoder(
             object_pairs_hook=unique_keys, parse_float=parse_float, parse_constant=finite_number
@@ -78,7 +91,7 @@ def _parse(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
         from skill_registry_server.core.yaml_reader import read_yaml  # Most processes only ever see JSON.
 
         if not re.match(r'\s*(?:\[\s*)*\{\s*"', text):
-            return read_yaml(text, max_depth, parse_float)
+            return read_yaml(text, max_depth, max_values, parse_float)
         # YAML would accept much broken JSON, and read `"limit": 5 0` as text.
         raise ValueError(f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
     except _DuplicateKey as error:

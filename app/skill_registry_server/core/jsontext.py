@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from decimal import Context, Decimal
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -13,6 +14,9 @@ from skill_registry_server.core.errors import TooLarge
 
 _ALL_DIGITS = Context(prec=MAX_DIGITS)
 _LARGEST_FLOAT_EXPONENT = 308
+_PART_BYTES = 256 * 1024
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_BACKSLASH = ord("\\")
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 _decode_float = msgspec.json.Decoder(float).decode
@@ -34,6 +38,9 @@ def decoder(type: Any = Any) -> Callable[[bytes | bytearray | memoryview | str],
 
 
 decode = decoder()
+_decode_raw = msgspec.json.Decoder(msgspec.Raw).decode
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def _shortest_decimal(number: Decimal) -> int | msgspec.Raw:
@@ -50,7 +57,7 @@ def _shortest_number(text: str) -> int | float | Decimal:
 _encode_sorted = msgspec.json.Encoder(order="sorted", decimal_format=_shortest_decimal).encode
 _decode_whole_floats = msgspec.json.Decoder(float_hook=_shortest_number).decode
 # Two patterns, since each can then scan for its first character.
-_ends_in_zero = re.compile(rb"\.0(?:[,\]}]|$)").search
+_split_at_zero_fractions = re.compile(rb"\.0(?=[,\]}]|$)").split
 _has_exponent = re.compile(rb"e[+0-9][0-9]{1,3}(?:[,\]}]|$)").search
 
 
@@ -61,7 +68,14 @@ def dumps(value: Any) -> str:
 def canonical(value: Any) -> bytes:
     """Bytes that are equal for equal JSON values: keys are sorted, and 1.0 is 1."""
     text = _encode_sorted(value)
-    return encode(_decode_whole_floats(text)) if _ends_in_zero(text) or _has_exponent(text) else text
+    if _has_exponent(text):
+        return encode(_decode_whole_floats(text))
+    if len(parts := _split_at_zero_fractions(text)) == 1:
+        return text
+    if any(part.endswith(b"-0") or _without_escapes(part).count(b'"') % 2 for part in parts):
+        # One of them ends a negative zero, or is inside a string.
+        return encode(_decode_whole_floats(text))
+    return b"".join(parts)
 
 
 def digest(value: Any) -> str:
@@ -74,13 +88,54 @@ def digest_bytes(content: bytes) -> str:
 
 def parse(text: bytes, max_depth: int) -> Any:
     """Parse untrusted JSON. Raises ValueError if it is broken, and TooLarge if it nests too deep."""
+    text = text.removeprefix(b"\xef\xbb\xbf")
     try:
-        value = decode(text.removeprefix(b"\xef\xbb\xbf"))
+        value = decode(text) if len(text) <= _PART_BYTES else _decode_in_parts(_decode_raw(text))
     except RecursionError:
         raise too_deep(max_depth) from None
-    if text.count(b"{") + text.count(b"[") > max_depth:
-        check_depth(value, max_depth)
+    if len(text) > 2 * max_depth:
+        brackets = punctuation(text, b"[]{}").translate(_SQUARE)
+        for _ in range(max_depth):
+            # Each pass removes the innermost level.
+            if not (brackets := brackets.replace(b"[]", b"")):
+                return value
+        raise too_deep(max_depth)
     return value
+
+
+def _decode_in_parts(raw: msgspec.Raw, levels: int = 8) -> Any:
+    """Decode a large value member by member, since no other thread runs during one call to the decoder."""
+    if len(raw) > _PART_BYTES and levels:
+        if memoryview(raw)[0] == ord("{"):
+            return {name: _decode_in_parts(each, levels - 1) for name, each in _decode_members(raw).items()}
+        if memoryview(raw)[0] == ord("["):
+            items: list[Any] = _decode_items(raw)
+            for index, item in enumerate(items):
+                items[index] = _decode_in_parts(item, levels - 1)
+            return items
+    return decode(memoryview(raw))
+
+
+def punctuation(text: bytes, wanted: bytes) -> bytes:
+    """The `wanted` characters of JSON text that are outside its strings."""
+    found, start, in_string = [], 0, 0
+    while part := text[start : start + _PART_BYTES]:
+        part = _without_escapes(part)
+        start += _PART_BYTES + part.endswith(b"\\")
+        pieces = part.translate(None, _all_but(wanted + b'"')).replace(b'""', b"").split(b'"')
+        found.append(b"".join(pieces[in_string::2]))
+        in_string = (in_string + len(pieces) - 1) % 2
+    return b"".join(found)
+
+
+def _without_escapes(text: bytes) -> bytes:
+    """Remove escaped backslashes and quotes, so that each quote that is left opens or closes a string."""
+    return text.replace(b"\\\\", b"").replace(b'\\"', b"") if _BACKSLASH in text else text
+
+
+@cache
+def _all_but(kept: bytes) -> bytes:
+    return bytes(range(256)).translate(None, kept)
 
 
 def check_depth(value: Any, max_depth: int) -> None:
@@ -96,6 +151,10 @@ def check_depth(value: Any, max_depth: int) -> None:
         ]
     if level:
         raise too_deep(max_depth)
+
+
+def too_many_values(max_values: float) -> TooLarge:
+    return TooLarge(f"The document has more than {max_values} values. Send it in several parts.")
 
 
 def too_deep(max_depth: int) -> TooLarge:

@@ -12,6 +12,7 @@ from skill_registry_server.core.messages import comma_list, kind_of, nearest, qu
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 _MAX_REQUEST_ERRORS = 50
+_MAX_EXPLAINED = 200
 _EXPECTED = {
     "string": "text",
     "list": "a list",
@@ -39,7 +40,11 @@ def parse_model(
 
 
 def model_errors(error: ValidationError, model: type[BaseModel], document: Any) -> Iterator[FieldError]:
-    for details in error.errors(include_url=False):
+    if error.error_count() <= _MAX_EXPLAINED:
+        found = error.errors(include_url=False)
+    elif not (found := _first_errors(model, document)):
+        yield FieldError("", f"has {error.error_count()} errors, too many to list")
+    for details in found:
         path = _document_path(details, document)
         if details["type"] == "extra_forbidden":
             yield FieldError(pointer(path), _unknown_field(model, details["loc"]))
@@ -47,6 +52,25 @@ def model_errors(error: ValidationError, model: type[BaseModel], document: Any) 
             yield FieldError(pointer([*path, "type"]), f"must be one of {details['ctx']['expected_tags']}")
         else:
             yield FieldError(pointer(path), _detail(details))
+
+
+def _first_errors(model: type[BaseModel], document: Any) -> list[ErrorDetails]:
+    """The errors in the start of a document. Pydantic would describe them all at once, however many."""
+    room = iter(range(_MAX_EXPLAINED))
+
+    def start_of(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: start_of(item) for (name, item), _ in zip(value.items(), room, strict=False)}
+        return (
+            [start_of(item) for item, _ in zip(value, room, strict=False)] if type(value) is list else value
+        )
+
+    try:
+        model.model_validate(start_of(document))
+    except ValidationError as error:
+        # What is missing may only have been cut off.
+        return [each for each in error.errors(include_url=False) if each["type"] != "missing"]
+    return []
 
 
 def _document_path(details: ErrorDetails, value: Any) -> list[str | int]:

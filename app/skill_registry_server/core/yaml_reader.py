@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from skill_registry_server.core.errors import TooLarge
-from skill_registry_server.core.jsontext import too_deep
+from skill_registry_server.core.jsontext import too_deep, too_many_values
 from skill_registry_server.core.messages import quote
 
 MAX_ALIASED_CHARACTERS = 1024 * 1024
@@ -58,7 +58,7 @@ class _OpenCollection:
     merged: list[dict[str, Any]] | None = None
 
 
-def read_yaml(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> Any:
+def read_yaml(text: str, max_depth: int, max_values: float, parse_float: Callable[[str], Any]) -> Any:
     """Parse one document. Raises ValueError, naming the line, or TooLarge."""
     has_old_breaks = any(character in text for character in _OLD_BREAKS)
     if has_old_breaks:
@@ -70,6 +70,8 @@ def read_yaml(text: str, max_depth: int, parse_float: Callable[[str], Any]) -> A
             if has_old_breaks and isinstance(event, yaml.ScalarEvent):
                 event.value = event.value.translate(str.maketrans(_PLACEHOLDERS, _OLD_BREAKS))
             builder.feed(event)
+            if builder.values > max_values:
+                raise too_many_values(max_values)
     except ValueError as error:
         raise ValueError(f"line {event.start_mark.line + 1}: {error}") from None
     except yaml.MarkedYAMLError as error:
@@ -100,6 +102,7 @@ class _Builder:
     def __init__(self, max_depth: int, parse_float: Callable[[str], Any]) -> None:
         self._parse_float = parse_float
         self.document: Any = None
+        self.values = 0
         self._max_depth = max_depth
         self._open: list[_OpenCollection] = []
         self._anchors: dict[str, _Anchored] = {}
@@ -174,12 +177,14 @@ class _Builder:
             parent.height = height + 1
         if type(parent.value) is list:
             parent.value.append(value)
+            self.values += 1
         elif parent.key is None:
             if type(value) is not str:
                 raise ValueError("a key must be text; put text that starts with { or [ in quotes")
             if value in parent.value or (parent.merging and parent.merged is not None):
                 raise ValueError(f"duplicate key {quote(value)}; keep one of them")
             parent.key = value
+            self.values += 1
         elif parent.merging:
             parent.merged = value if type(value) is list else [value]
             if not all(type(source) is dict for source in parent.merged):

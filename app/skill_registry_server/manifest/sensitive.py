@@ -33,7 +33,8 @@ _ABOUT_TOKENS = re.compile(
     r"(?:max|min|num|total|prompt|completion|input|output)_(?:\w+_)?tokens$"
     r"|tokens?_(?:count|limit|type|used|amount|symbol|price|balance)$|tokeniz|secretar"
 )
-_UP_TO_ITS_VALUE = r"""[^":=]{0,200}?["'\\]{0,2}\s?(?=:|=|：)"""
+_UP_TO_ITS_VALUE = r"""[^":=]{0,203}+["'\\]{0,2}\s?(?=[:=])"""
+_MAX_NAMES_CHECKED = 200
 # Every secret name holds one of these. A search for fixed text is many times faster than one for any of several.
 _HINTS, _CHINESE_HINTS = (
     {hint: re.compile((hint + _UP_TO_ITS_VALUE).encode()) for hint in hints.split()}
@@ -69,6 +70,8 @@ def is_sensitive(name: str, marked: frozenset[str]) -> bool:
 def secret_members(value: dict[str, Any], marked: frozenset[str]) -> set[str]:
     """The names of an object's secret members, including `value` in a pair such as `{name: API_KEY, value: …}`."""
     names = {name for name in value if is_sensitive(name, marked)}
+    if "value" not in value and "Value" not in value:
+        return names
     labels = [inner for name, inner in value.items() if name.lower() in ("name", "key")]
     if any(
         isinstance(each, str) and _PAIR_NAME.fullmatch(each) and is_sensitive(each, marked) for each in labels
@@ -79,20 +82,18 @@ def secret_members(value: dict[str, Any], marked: frozenset[str]) -> set[str]:
 
 def may_name_a_secret(text: bytes) -> bool:
     """A fast pre-check on JSON text. False means that its values need not be searched for secrets."""
+    text = text if text.isascii() else text.replace("：".encode(), b":")
     lower = text.lower()
     # `in` costs less on a string than on bytes.
     decoded = lower.decode()
     hints = _HINTS if decoded.isascii() else _HINTS | _CHINESE_HINTS
+    names = set()
     for hint in [hint for hint in hints if hint in decoded]:
-        spans = (match.span() for match in hints[hint].finditer(lower))
-        names = {
-            text[max(0, start - 24) : start].rpartition(b'"')[2] + text[start:end] for start, end in spans
-        }
-        if any(map(_ends_in_secret_name, names)):
-            return True
-    if '"value":' in decoded and any(map(_is_secret_name, _PAIR_NAME_IN_JSON.findall(text.decode()))):
-        return True
-    return "bearer " in decoded
+        for start, end in map(re.Match.span, hints[hint].finditer(lower)):
+            names.add(text[max(0, start - 24) : start].rpartition(b'"')[2] + text[start:end])
+    if '"value":' in decoded:
+        names.update(map(str.encode, _PAIR_NAME_IN_JSON.findall(text.decode())))
+    return "bearer " in decoded or len(names) > _MAX_NAMES_CHECKED or any(map(_ends_in_secret_name, names))
 
 
 def marked_names(manifest: Manifest) -> frozenset[str]:

@@ -26,6 +26,8 @@ _MIN_SEARCH_LENGTH = 4
 _MAX_KNOWN_SECRETS = 200
 _CLIPPED_LENGTH = 79
 """What is left of a long value that an error quotes."""
+_MAX_RESPELT_LENGTH = 64 * 1024
+"""No record has room for more of a secret."""
 AUTH_SCHEME = r"(?i:bearer |basic |token |apikey )?"
 # A short lower-case word after `bearer` is prose.
 _BEARER = re.compile(r"(?<=(?i:bearer ))(?![a-z]{1,15}+(?![\w~+/=-]|\.\w))[\w.~+/=-]{8,}")
@@ -102,8 +104,9 @@ class Secrets:
 
     def collect(self, value: Any, marked: frozenset[str]) -> None:
         for secret in _secrets_in(value, marked, EVERYTHING in marked):
-            escaped = json.dumps(secret, ensure_ascii=False)[1:-1]
-            self.values |= {secret, escaped, escaped[:_CLIPPED_LENGTH], quote(secret, "", errors="replace")}
+            escaped = json.dumps(secret[:_MAX_RESPELT_LENGTH], ensure_ascii=False)[1:-1]
+            quoted = quote(secret[:_MAX_RESPELT_LENGTH], "", errors="replace")
+            self.values |= {secret, escaped, escaped[:_CLIPPED_LENGTH], quoted}
             if len(self.values) > 10 * _MAX_KNOWN_SECRETS:
                 return
 

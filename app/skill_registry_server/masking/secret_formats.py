@@ -50,6 +50,8 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(
     r"""://[^\s/?#:"\\\[]{0,200}+:(?!\d*+[?#]|\d++[/,])([^\s/"\\]{1,200}|[^\s@"\\]{1,200}+)@"""
 )
+_LONGEST_URL_PASSWORD = 405
+_PART_LENGTH = 16 * 1024
 # A token in place of the user, or in the path of a Slack webhook.
 _URL_TOKEN = re.compile(
     r"://(?:(?=[\w-]{20,200}+@)|hooks\.slack\.com/services/\w++/\w++/)([\w-]{20,200})", re.ASCII
@@ -82,8 +84,12 @@ def find_secrets(text: str) -> list[SecretSpan]:
     return sorted([*spans, *_cards(text)], key=lambda span: span.start)
 
 
-def url_passwords(text: str) -> list[str]:
-    return _URL_PASSWORD.findall(text)
+def url_passwords(text: str) -> Iterator[str]:
+    """A long text is searched a part at a time, since no other thread runs during one search."""
+    for start in range(0, len(text), _PART_LENGTH):
+        for match in _URL_PASSWORD.finditer(text, start, start + _PART_LENGTH + _LONGEST_URL_PASSWORD):
+            if match.start() < start + _PART_LENGTH:
+                yield match[1]
 
 
 def _cards(text: str) -> Iterator[SecretSpan]:

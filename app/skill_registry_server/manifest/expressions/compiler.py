@@ -30,7 +30,6 @@ def compile_expression(text: str) -> ParsedResult:
         raise ValueError(f"not a JMESPath expression: {error}") from None
     try:
         _check_nodes([compiled.parsed])
-        # It runs on the event loop and cannot be stopped, so its cost must be in proportion to its data.
         if _copies(compiled.parsed) > MAX_COPIES:
             raise ValueError(f"it could go over its data more than {MAX_COPIES} times; make it simpler")
     except UnicodeEncodeError:
@@ -38,6 +37,12 @@ def compile_expression(text: str) -> ParsedResult:
     except RecursionError:
         raise ValueError("it nests too deep") from None
     return compiled
+
+
+@lru_cache(maxsize=4096)
+def copies(text: str) -> int:
+    """At most how many times over an expression reads or repeats its data."""
+    return _copies(compile_expression(text).parsed)
 
 
 def _check_nodes(nodes: list[Any]) -> None:

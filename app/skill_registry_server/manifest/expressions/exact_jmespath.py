@@ -1,8 +1,12 @@
-"""JMESPath that rounds no number. The library knows only ints and floats; this adds decimals."""
+"""JMESPath that rounds no number, and runs within a budget. The library knows only ints and floats."""
 
+import io
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal, localcontext
+from itertools import chain
+from sys import getsizeof
 from typing import Any
 
 from jmespath import ast
@@ -15,14 +19,49 @@ from skill_registry import exact_json
 _LITERAL = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
 _OVER_NUMBERS = frozenset({"sum", "avg", "min", "max", "sort"})
 _FLOAT_DIGITS = 17
+_MAX_STEPS = 20_000_000
+_MAX_BYTES = 64 * 1024 * 1024
+_ITEM_BYTES = 8
+_BUILDERS = frozenset(
+    {"multi_select_list", "multi_select_dict", "projection", "filter_projection", "value_projection", "slice"}
+)
+_PICKERS = frozenset({"not_null", "to_array", "max", "min", "max_by", "min_by"})
+"""The functions that return a value that exists already."""
+
+
+class Budget:
+    """The steps and the memory that expressions may still use. Raises ValueError once either is spent."""
+
+    def __init__(self) -> None:
+        self.steps, self._bytes = _MAX_STEPS, _MAX_BYTES
+
+    def allocate(self, size: int) -> None:
+        self._bytes -= size
+        if self._bytes < 0:
+            raise ValueError(f"it builds more than {_MAX_BYTES} bytes of values")
+
+    def allocate_copy(self, value: Any) -> None:
+        """Charge for writing a value out, which may hold the same large part many times."""
+        self.allocate(len(value) + 2 if isinstance(value, str | list | dict) else 1)
+        if isinstance(value, list | dict):
+            for item in chain(value, value.values()) if isinstance(value, dict) else value:
+                self.allocate_copy(item)
 
 
 def parse(expression: str) -> ParsedResult:
     return _Parser(expression).parse(expression)
 
 
-def search(compiled: ParsedResult, data: Any) -> Any:
-    return _Interpreter(_OPTIONS).visit(compiled.parsed, data)
+def search(compiled: ParsedResult, data: Any, budget: Budget) -> Any:
+    return _Interpreter(budget).visit(compiled.parsed, data)
+
+
+def json_parts(value: Any, *, ensure_ascii: bool) -> Iterator[str]:
+    """Compact JSON text, a little at a time, for a reader that may stop early."""
+    encoder = json.JSONEncoder(
+        ensure_ascii=ensure_ascii, separators=(",", ":"), default=exact_json.mark_decimals
+    )
+    return map(exact_json.unmark_decimals, encoder.iterencode(value))
 
 
 class _Parser(Parser):
@@ -60,17 +99,49 @@ def _exactly(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 class _Interpreter(TreeInterpreter):
     COMPARATOR_FUNC = {name: _exactly(each) for name, each in TreeInterpreter.COMPARATOR_FUNC.items()}  # noqa: RUF012
 
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(Options(custom_functions=_Functions(budget)))
+        self._budget = budget
+
+    def visit(self, node: Any, *arguments: Any, **options: Any) -> Any:
+        self._budget.steps -= 1
+        if self._budget.steps < 0:
+            raise ValueError(f"it takes more than {_MAX_STEPS} steps")
+        result = getattr(self, "visit_" + node["type"])(node, *arguments)
+        if node["type"] in _BUILDERS:
+            self._budget.allocate(getsizeof(result))
+        return result
+
+    def visit_flatten(self, node: Any, value: Any) -> Any:
+        if not isinstance(items := self.visit(node["children"][0], value), list):
+            return None
+        self._budget.allocate(_ITEM_BYTES * sum(len(item) if isinstance(item, list) else 1 for item in items))
+        return [each for item in items for each in (item if isinstance(item, list) else [item])]
+
 
 _Library: Any = Functions
 """Untyped, since its stubs leave out the methods that are overridden here."""
 
 
 class _Functions(_Library):  # type: ignore[misc]
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+
     def call_function(self, name: str, arguments: list[Any]) -> Any:
+        result = self._call(name, arguments)
+        if name not in _PICKERS and result is not arguments[0] and isinstance(result, str | list | dict):
+            self._budget.allocate(getsizeof(result))
+        return result
+
+    def _call(self, name: str, arguments: list[Any]) -> Any:
         first = arguments[0]
         match name, first:
             case "to_string", Decimal() | list() | dict():
-                return exact_json.dumps(first, separators=(",", ":"))
+                return self._to_string(first)
+            case "join", str() if isinstance(arguments[1], list):
+                self._budget.allocate(
+                    sum(len(first) + len(each) for each in arguments[1] if type(each) is str)
+                )
             case "to_number", Decimal():
                 return first
             case "type", Decimal():
@@ -83,6 +154,12 @@ class _Functions(_Library):  # type: ignore[misc]
         if name == "to_number" and isinstance(first, str) and isinstance(result, float):
             return exact_json.parse_number(first)
         return result
+
+    def _to_string(self, value: Any) -> str:
+        text = io.StringIO()
+        for part in json_parts(value, ensure_ascii=True):
+            self._budget.allocate(text.write(part))
+        return text.getvalue()
 
     def _over_decimals(self, name: str, numbers: list[Any]) -> Any:
         with localcontext(prec=4 * exact_json.MAX_DIGITS) as context:
@@ -106,6 +183,3 @@ class _Functions(_Library):  # type: ignore[misc]
 
 def _with_decimal(type_names: list[str]) -> list[str]:
     return [*type_names, "Decimal"] if "float" in type_names else type_names
-
-
-_OPTIONS = Options(custom_functions=_Functions())

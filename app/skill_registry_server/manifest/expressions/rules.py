@@ -1,15 +1,16 @@
 """Runs a manifest's JMESPath: its `requires` and `postconditions` rules, and its `summary` template."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from skill_registry_server.core.jsontext import dumps
 from skill_registry_server.core.messages import clip
+from skill_registry_server.core.offload import PYTHON_COST
 from skill_registry_server.manifest.expressions import exact_jmespath
-from skill_registry_server.manifest.expressions.compiler import compile_expression
-from skill_registry_server.manifest.expressions.paths import paths_read
+from skill_registry_server.manifest.expressions.compiler import compile_expression, copies
+from skill_registry_server.manifest.expressions.exact_jmespath import Budget, json_parts
+from skill_registry_server.manifest.expressions.paths import paths_read, plain_path
 from skill_registry_server.manifest.model import Rule
 
 MAX_SUMMARY_LENGTH = 4000
@@ -20,7 +21,7 @@ _TEMPLATE_TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 def broken_rules(rules: Iterable[Rule], data: Any) -> list[Rule]:
     """The rules that are not truthy over `data`. A rule that cannot be evaluated is broken."""
-    return [rule for rule in rules if not is_truthy(_evaluate_or_none(rule.check, data))]
+    return [rule for rule in rules if not is_truthy(_evaluate_or_none(rule.check, data, Budget()))]
 
 
 def context_data(context: dict[str, Any]) -> dict[str, Any]:
@@ -30,12 +31,28 @@ def context_data(context: dict[str, Any]) -> dict[str, Any]:
 
 def render_summary(template: str, arguments: dict[str, Any], data: Any) -> str:
     """Fill in a summary. A placeholder that finds nothing, or cannot be evaluated, is left empty."""
-    scope = {"arguments": arguments, "result": data}
-    parts = parse_template(template)
-    text = "".join(
-        _as_text(_evaluate_or_none(part, scope)) if index % 2 else part for index, part in enumerate(parts)
-    )
+    text = ""
+    for part in _summary_parts(template, {"arguments": arguments, "result": data}):
+        text += part[: MAX_SUMMARY_LENGTH + 1]
+        if len(text) > MAX_SUMMARY_LENGTH:
+            break
     return clip(text, MAX_SUMMARY_LENGTH)
+
+
+def _summary_parts(template: str, scope: dict[str, Any]) -> Iterator[str]:
+    budget = Budget()
+    for index, part in enumerate(parse_template(template)):
+        value = _evaluate_or_none(part, scope, budget) if index % 2 else part
+        if isinstance(value, str):
+            yield value
+        elif value is not None:
+            yield from json_parts(value, ensure_ascii=False)
+
+
+@lru_cache(maxsize=4096)
+def cost_per_byte(*expressions: str) -> int:
+    """What running them may cost for each byte of their data, as `offload` counts. A plain path is free."""
+    return PYTHON_COST * sum(copies(each) for each in expressions if plain_path(each) is None)
 
 
 @lru_cache(maxsize=4096)
@@ -66,12 +83,16 @@ def check_scope(expression: str) -> None:
 
 def evaluate(expression: str, data: Any) -> Any:
     """Run an expression over `data`. Raises one of EVALUATION_ERRORS."""
-    return exact_jmespath.search(compile_expression(expression), data)
+    budget = Budget()
+    value = exact_jmespath.search(compile_expression(expression), data, budget)
+    if copies(expression) > 1:
+        budget.allocate_copy(value)
+    return value
 
 
-def _evaluate_or_none(expression: str, data: Any) -> Any:
+def _evaluate_or_none(expression: str, data: Any, budget: Budget) -> Any:
     try:
-        return evaluate(expression, data)
+        return exact_jmespath.search(compile_expression(expression), data, budget)
     except EVALUATION_ERRORS:
         return None
 
@@ -79,9 +100,3 @@ def _evaluate_or_none(expression: str, data: Any) -> Any:
 def is_truthy(value: Any) -> bool:
     # In JMESPath, unlike Python, zero is true.
     return bool(value) or type(value) in (int, float)
-
-
-def _as_text(value: Any) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else dumps(value)

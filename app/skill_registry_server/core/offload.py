@@ -1,0 +1,112 @@
+"""Runs work that grows with its input, so that it holds up neither the event loop nor other callers."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import lru_cache
+from time import perf_counter
+from typing import TypeVar, TypeVarTuple
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+INLINE_COST = 4 * 1024
+THREAD_COST = 128 * 1024
+PYTHON_COST = 16
+"""What a byte costs when Python code goes over it, as in masking or reading YAML."""
+_BRIEF_SECONDS = 0.002
+_MAX_PAUSE_SECONDS = 0.03
+_MAX_TURN_SECONDS = 0.25
+
+_numbers = itertools.count()
+_request = ContextVar("request", default=("", 0))
+
+
+def charge_to(caller: str) -> None:
+    """Name the caller whose turns the current request uses."""
+    _request.set((caller, next(_numbers)))
+
+
+class Turns:
+    """A lock that goes round the callers. Each caller's oldest request goes first, so that few are half done."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, list[tuple[int, int, asyncio.Future[None]]]] = {}
+        self._running: set[str] = set()
+        self._holder: str | None = None
+
+    async def __aenter__(self) -> None:
+        await self.acquire()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.release(_request.get()[0])
+
+    async def acquire(self) -> str:
+        """Wait for a turn, and return the caller that now has it."""
+        caller, age = _request.get()
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting.setdefault(caller, []), (age, next(_numbers), turn))
+        self._start_next()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.release(caller)
+            raise
+        return caller
+
+    def release(self, caller: str) -> None:
+        self._running.remove(caller)
+        if caller in self._waiting:
+            self._waiting[caller] = self._waiting.pop(caller)
+        self.let_others_start(caller)
+
+    def let_others_start(self, caller: str) -> None:
+        """Pass the turn on. The caller's own work still waits for `release`."""
+        if self._holder == caller:
+            self._holder = None
+        self._start_next()
+
+    def _start_next(self) -> None:
+        while self._holder is None:
+            caller = next((each for each in self._waiting if each not in self._running), None)
+            if caller is None:
+                return
+            *_, turn = heapq.heappop(self._waiting[caller])
+            if not self._waiting[caller]:
+                del self._waiting[caller]
+            if not turn.cancelled():
+                turn.set_result(None)
+                self._running.add(caller)
+                self._holder = caller
+
+
+@lru_cache(maxsize=32)
+def _turns(loop: asyncio.AbstractEventLoop, in_thread: bool) -> Turns:
+    return Turns()
+
+
+async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Run `work`: at once if it is small, or else in its caller's turn, and in a thread if it is large.
+
+    `cost` is the number of bytes of JSON that would take as long to decode.
+    """
+    if cost <= INLINE_COST:
+        return work(*arguments)
+    loop, in_thread = asyncio.get_running_loop(), cost > THREAD_COST
+    turns = _turns(loop, in_thread)
+    caller = await turns.acquire()
+    overdue = loop.call_later(_MAX_TURN_SECONDS, turns.let_others_start, caller) if in_thread else None
+    started = perf_counter()
+    try:
+        return await asyncio.to_thread(work, *arguments) if in_thread else work(*arguments)
+    finally:
+        if overdue:
+            overdue.cancel()
+        # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
+        spent = perf_counter() - started
+        loop.call_later(
+            min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0, turns.release, caller
+        )

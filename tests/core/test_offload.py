@@ -1,0 +1,66 @@
+import asyncio
+import threading
+
+import pytest
+
+from skill_registry_server.core.offload import INLINE_COST, THREAD_COST, Turns, charge_to, offload
+
+pytestmark = pytest.mark.anyio
+MEDIUM, LARGE = INLINE_COST + 1, THREAD_COST + 1
+
+
+def request(caller, *steps, cost=MEDIUM):
+    async def run():
+        charge_to(caller)
+        for step in steps:
+            await offload(cost, step)
+
+    return asyncio.create_task(run())
+
+
+async def test_only_large_work_leaves_the_loops_thread():
+    threads = [await offload(cost, threading.get_ident) for cost in (1, MEDIUM, LARGE)]
+    assert [thread == threading.get_ident() for thread in threads] == [True, True, False]
+
+
+@pytest.mark.parametrize("cost", [MEDIUM, LARGE])
+async def test_a_caller_waits_for_one_step_of_another_however_many_are_queued(cost):
+    order = []
+    busy = [request("busy", lambda: order.append("busy"), cost=cost) for _ in range(20)]
+    await asyncio.gather(*busy, request("other", lambda: order.append("other"), cost=cost))
+    assert order == ["busy", "other", *["busy"] * 19]
+
+
+async def test_the_loop_runs_between_steps_and_the_oldest_request_finishes_first():
+    order, loop = [], asyncio.get_running_loop()
+
+    def step(name):
+        return lambda: (order.append(name), loop.call_soon(order.append, "-"))
+
+    await asyncio.gather(*(request("busy", step(name), step(name)) for name in "abc"))
+    assert "".join(order) == "a-a-b-b-c-c-"
+
+
+async def test_long_work_holds_up_only_its_own_caller():
+    done, order = threading.Event(), []
+    slow = request("busy", lambda: done.wait(20), cost=LARGE)
+    behind = request("busy", lambda: order.append("busy"), cost=LARGE)
+    await request("other", lambda: order.append("other"), cost=LARGE)
+    assert not slow.done()
+    done.set()
+    await asyncio.gather(slow, behind)
+    assert order == ["other", "busy"]
+
+
+async def test_a_turn_is_passed_on_after_an_error_or_a_cancellation():
+    with pytest.raises(ZeroDivisionError):
+        await offload(MEDIUM, divmod, 1, 0)
+    assert await offload(MEDIUM, divmod, 7, 2) == (3, 1)
+
+    turns = Turns()
+    async with turns:
+        waiting, granted, last = (asyncio.create_task(turns.acquire()) for _ in range(3))
+        await asyncio.sleep(0)
+        waiting.cancel()
+    granted.cancel()
+    await asyncio.wait_for(last, 5)
