@@ -12,6 +12,8 @@ from skill_registry_server.web.problems import MEDIA_TYPE, problem
 MAX_HEAD_BYTES = 64 * 1024
 MAX_PIPELINED = 100
 STALL_SECONDS = 30
+ON_DISCONNECT = "on_disconnect"
+"""A key of the scope, for a function to call if the client leaves before its response. ASGI's way takes a task."""
 
 
 class _PairedWrites:
@@ -57,6 +59,9 @@ class GuardedConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stall_timer.cancel()
+        scope: Any = self.cycle.scope if self.cycle and not self.cycle.response_complete else {}
+        if on_disconnect := scope.get(ON_DISCONNECT):
+            on_disconnect()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:

@@ -17,6 +17,7 @@ from skill_registry_server.invoke.stored_results import fetch_data
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent
+from skill_registry_server.web.connections import ON_DISCONNECT
 from skill_registry_server.web.problems import PROBLEM_CONTENT, status_headers
 from skill_registry_server.web.requests import authenticate, check_query, read_json, registry_of
 
@@ -99,6 +100,7 @@ async def invoke_skill(request: Request) -> Response:
         summary_only=body.summary_only,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
     )
+    request.scope[ON_DISCONNECT] = call.channel.cancel
     return http_response(registry, await registry.invoker.invoke(call))
 
 
