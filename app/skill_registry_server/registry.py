@@ -10,6 +10,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
+from skill_registry_server.catalog.watchers import Watchers
 from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.errors import Unauthenticated, Unavailable
@@ -39,6 +40,7 @@ class Registry:
 
         self.catalog = Catalog(clock)
         self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
+        self.watchers = Watchers(self.catalog, lambda: self.draining or self.follower.is_stale)
         self.calls = CallLog(self.db, settle_holds)
 
         policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
@@ -74,6 +76,7 @@ class Registry:
             on_exit.push_async_callback(self.tasks.close)
             await self.follower.start(self.tasks)
             self.tasks.spawn_daemon(self.calls.run())
+            self.tasks.spawn_daemon(self.watchers.run())
             self.search.start()
             yield
 

@@ -95,22 +95,22 @@ class GrantSet:
     def __init__(self, grants: Iterable[Grant] = ()) -> None:
         self.grants = tuple({grant.id: grant for grant in grants}.values())
         self.signature = jsontext.digest(sorted(grant.id for grant in self.grants))
-        self._exact: dict[str, list[Grant]] = {}
-        self._patterns: list[tuple[re.Pattern[str], Grant]] = []
+        self.exact: dict[str, list[Grant]] = {}
+        self.patterns: list[tuple[re.Pattern[str], Grant]] = []
         for grant in self.grants:
             key = skill_key(grant.skills)
             if "*" in key or "?" in key:
-                self._patterns.append((re.compile(translate(key)), grant))
+                self.patterns.append((re.compile(translate(key)), grant))
             else:
-                self._exact.setdefault(key, []).append(grant)
+                self.exact.setdefault(key, []).append(grant)
 
     def naming(self, key: str) -> list[Grant]:
         """The grants whose `skills` pattern matches this key."""
-        return [grant for pattern, grant in self._patterns if pattern.match(key)] + self._exact.get(key, [])
+        return [grant for pattern, grant in self.patterns if pattern.match(key)] + self.exact.get(key, [])
 
     def named_among(self, keys: Iterable[str]) -> Iterable[str]:
         """A superset of the keys that some grant matches, found without testing each grant."""
-        if not self._patterns:
-            return self._exact
-        any_pattern = re.compile("|".join(pattern.pattern for pattern, _ in self._patterns))
-        return [key for key in keys if key in self._exact or any_pattern.match(key)]
+        if not self.patterns:
+            return self.exact
+        any_pattern = re.compile("|".join(pattern.pattern for pattern, _ in self.patterns))
+        return [key for key in keys if key in self.exact or any_pattern.match(key)]

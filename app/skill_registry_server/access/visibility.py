@@ -52,9 +52,14 @@ def can_browse(actor: Principal, owner: str, team_only: bool, status: str = Stat
 def team_only_grants(principal: Principal, key: str, owner: str) -> list[Grant]:
     """The grants that can reach a team-only skill: outside its team, only those that name it or its owner."""
     grants = principal.grants.naming(key)
-    if owner in principal.teams:
-        return grants
-    return [grant for grant in grants if grant.owner == owner or skill_key(grant.skills) == key]
+    return [
+        grant for grant in grants if opens_team(principal, grant, owner) or skill_key(grant.skills) == key
+    ]
+
+
+def opens_team(principal: Principal, grant: Grant, owner: str) -> bool:
+    """Whether a grant reaches a team's team-only skills without naming each."""
+    return owner in principal.teams or grant.owner == owner
 
 
 class Redactor:

@@ -10,6 +10,7 @@ from skill_registry_server.catalog.permission import Access, Denial, decide
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.catalog.views import View, Views
 from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.turns import Turns
 from skill_registry_server.manifest.fields import skill_key
 
 
@@ -18,8 +19,11 @@ class Catalog:
         self.skills = Skills()
         self.directory = Directory(clock)
         self.revision = 0
-        self._clock = clock
-        self._views = Views(self.skills)
+        self.changes = 0
+        """Grows whenever a view may have changed."""
+        self.clock = clock
+        self.turns = Turns()
+        self.views = Views(self.skills, clock, self.turns)
         self._changed = asyncio.Event()
         self.skills.listeners.append(lambda _: self.notify_changed())
 
@@ -35,7 +39,12 @@ class Catalog:
 
     def view(self, principal: Principal, context: dict[str, Any] | None = None) -> View:
         """What `access` decides, for all skills at once."""
-        return self._views.get(principal, principal.context(context), self._clock.time())
+        return self.views.get(principal, principal.context(context))
+
+    async def view_in_turn(self, principal: Principal, context: dict[str, Any] | None = None) -> View:
+        """As `view`, for requests that come in crowds: other callers are served while it is worked out."""
+        await self.views.prepare(principal)
+        return self.view(principal, context)
 
     def users(self, key: str) -> dict[str, Access]:
         """Everyone whose grants give them a version of this skill, in some context."""
@@ -46,6 +55,7 @@ class Catalog:
         return {name: decision for name, decision in decisions.items() if isinstance(decision, Access)}
 
     def notify_changed(self) -> None:
+        self.changes += 1
         self._changed.set()
         self._changed = asyncio.Event()
 

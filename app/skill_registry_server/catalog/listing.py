@@ -1,13 +1,15 @@
 """An agent's list of skills, in our own shape or a provider's format. It never shows an executor."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from pydantic import Field
 
 from skill_registry_server.catalog.formats import Format, assemble, tool
+from skill_registry_server.catalog.list_body import GAP, Encoder, Entries, ListBody
+from skill_registry_server.catalog.offers import Offer
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
@@ -17,6 +19,7 @@ from skill_registry_server.manifest.model import Example
 from skill_registry_server.validation.schema_graph import Schema
 
 NO_PARAMETERS: Schema = {"type": "object", "properties": {}}
+_BYTES_PER_NAME = 100
 
 
 class ListedDeprecation(Model):
@@ -61,45 +64,23 @@ class ListFilter(NamedTuple):
         """The skill keys for an `ids` parameter. Each of its values may be a comma-separated list."""
         return frozenset(skill_key(part.strip()) for value in ids for part in value.split(",")) or None
 
-    def admits(self, access: Access) -> bool:
-        manifest = access.release.manifest
-        return (
-            (self.domain is None or self.domain == manifest.domain)
-            and (self.tag is None or self.tag in manifest.tags)
-            and (self.ids is None or access.release.skill.key in self.ids)
-        )
+    def admitted(self, view: View) -> View:
+        table = view.table
+        named = -1 if self.ids is None else table.of_skills(self.ids)
+        return view.only(table.meeting("domain", self.domain) & table.meeting("tag", self.tag) & named)
 
-    def offered(self, view: View) -> list[Access]:
-        """The skills to list: core skills first, then by id."""
-        entries = list(view.offered.values())
-        if self.include_unavailable:
-            entries += [access for access, _ in view.unavailable.values()]
-        if self.domain is not None or self.tag is not None or self.ids is not None:
-            entries = list(filter(self.admits, entries))
-        ranks = {key: rank for rank, key in enumerate(self.first)}
+    def listed(self, view: View) -> View:
+        return self.admitted(view if self.include_unavailable else view.offered)
 
-        def order(access: Access) -> tuple[bool, int, str]:
-            key = access.release.skill.key
-            return access.release.manifest.tier != "core", ranks.get(key, len(ranks)), key
-
-        return sorted(entries, key=order)
-
-    def unavailable(self, view: View) -> list[dict[str, str]]:
-        return [
-            {"id": access.release.skill.id, "reason": reason}
-            for _, (access, reason) in sorted(view.unavailable.items())
-            if self.admits(access)
-        ]
-
-
-class ListBody(NamedTuple):
-    content: bytes
-    etag: str
-
-    @classmethod
-    def of(cls, document: Any) -> "ListBody":
-        content = jsontext.encode(document)
-        return cls(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+    async def cached(self, view: View, name: Hashable, build: Callable[[], Awaitable[ListBody]]) -> ListBody:
+        """The list that `build` makes of a view under this filter."""
+        body: ListBody | None = view.recall((name, self))
+        if body is None:
+            await view.table.turns.take()
+            body = await build()
+            names = len(self.ids or ()) + len(self.first)
+            view.remember((name, self), body, body.memory + _BYTES_PER_NAME * names)
+        return body
 
 
 def _listed_skill(access: Access) -> ListedSkill:
@@ -128,20 +109,11 @@ def _listed_skill(access: Access) -> ListedSkill:
 
 def listed_json(access: Access) -> msgspec.Raw:
     """A `ListedSkill` as JSON, encoded once for all the lists that hold it."""
-    cache = access.release.cache
-    key = ("listed", access.policy.level, access.needs_approval, access.deprecation)
-    if key not in cache:
-        cache[key] = msgspec.Raw(_listed_skill(access).model_dump_json().encode())
-    encoded: msgspec.Raw = cache[key]
+    release, key = access.release, ("listed", access.policy.level, access.needs_approval, access.deprecation)
+    if key not in release.cache:
+        release.cache[key] = msgspec.Raw(_listed_skill(access).model_dump_json().encode())
+    encoded: msgspec.Raw = release.cache[key]
     return encoded
-
-
-def skill_list(view: View, selection: ListFilter) -> ListBody:
-    def build() -> ListBody:
-        skills = [listed_json(access) for access in selection.offered(view)]
-        return ListBody.of({"skills": skills, "unavailable": selection.unavailable(view)})
-
-    return view.cached(("list", selection), build)
 
 
 class FormattedSkills(Model):
@@ -171,10 +143,43 @@ def formatted(format: Format, skills: Sequence[Access]) -> dict[str, Any]:
     return assemble(format, [formatted_skill(format, access) for access in skills]) | {"versions": versions}
 
 
-def formatted_list(view: View, selection: ListFilter, format: Format) -> ListBody:
-    def build() -> ListBody:
-        return ListBody.of(
-            formatted(format, selection.offered(view)) | {"unavailable": selection.unavailable(view)}
-        )
+@cache
+def encoder(format: Format | None) -> Encoder:
+    """Writes a skill as an entry of a list: in our own shape, a provider's, or as part of a JSON string."""
+    if format is None:
+        return lambda offer: listed_json(offer.access)
 
-    return view.cached((format, selection), build)
+    def encode(offer: Offer) -> bytes | msgspec.Raw:
+        entry = formatted_skill(format, offer.access)
+        return jsontext.encode(entry)[1:-1] if isinstance(entry, str) else entry
+
+    return encode
+
+
+def _version_entry(offer: Offer) -> bytes:
+    return jsontext.encode({offer.access.release.skill.id: offer.access.release.version})[1:-1]
+
+
+def _unavailable_entry(offer: Offer) -> bytes:
+    return jsontext.encode({"id": offer.access.release.skill.id, "reason": offer.unavailable})
+
+
+async def skill_list(view: View, selection: ListFilter, format: Format | None = None) -> ListBody:
+    async def build() -> ListBody:
+        skills = Entries(selection.listed(view), encoder(format), first=selection.first)
+        unavailable = Entries(selection.admitted(view.unavailable), _unavailable_entry, by_tier=False)
+        document: dict[str, Any]
+        if format is None:
+            document, fillings = {"skills": [GAP]}, [skills]
+        elif not skills.view.mask:
+            document, fillings = formatted(format, []), []
+        else:
+            document = assemble(format, ["\0" if format == "prompt" else GAP])
+            document["versions"] = msgspec.Raw(b"{%b}" % GAP)
+            separator = rb"\n\n" if format == "prompt" else b","
+            fillings = [skills._replace(separator=separator), skills._replace(encode=_version_entry)]
+        # The gap in a prompt lies inside a string, where it was escaped.
+        template = jsontext.encode(document | {"unavailable": [GAP]}).replace(rb"\u0000", GAP)
+        return await ListBody.of(view, template, *fillings, unavailable)
+
+    return await selection.cached(view, format, build)

@@ -1,6 +1,7 @@
 """Decides whether a principal may use a skill, and which version. Lists, search and calls all ask here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
+from operator import contains, eq
 from typing import Any, NamedTuple
 
 from skill_registry_server.access.grant import Grant
@@ -10,6 +11,48 @@ from skill_registry_server.catalog.entries import Deprecation, Policy, Release, 
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.semver import satisfies, satisfies_as_release
 from skill_registry_server.manifest.expressions.rules import broken_rules, context_data
+from skill_registry_server.manifest.model import Rule
+
+Trait = Callable[[Release, Policy], Hashable]
+"""Reads one property of a release."""
+
+
+class Condition(NamedTuple):
+    """What one field of a grant, if it is set, asks of a release."""
+
+    field: str
+    trait: Trait
+    holds: Callable[[Any, Any], bool]
+    """Takes the release's trait and the field's value."""
+    mismatch: str
+
+
+def _conditions(in_range: Callable[[Any, str], bool]) -> tuple[Condition, ...]:
+    return (
+        Condition(
+            "max_level",
+            lambda _, policy: policy.level,
+            lambda level, limit: level is limit or level.rank <= limit.rank,
+            "needs the level {0}, and the grant's max_level is {1}",
+        ),
+        Condition(
+            "versions", lambda release, _: release.semver, in_range, "is outside the grant's versions, {1}"
+        ),
+        Condition(
+            "owner", lambda release, _: release.skill.owner, eq, "is not owned by {1}, as the grant asks"
+        ),
+        Condition(
+            "domain", lambda release, _: release.manifest.domain, eq, "is not in the grant's domain, {1}"
+        ),
+        Condition(
+            "tag", lambda release, _: tuple(release.manifest.tags), contains, "lacks the grant's tag, {1}"
+        ),
+    )
+
+
+# A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
+CONDITIONS, _CONDITIONS_WITH_RANGE = _conditions(satisfies), _conditions(satisfies_as_release)
+_WAIVER = (Grant(skills="*", waive_approval=True),)
 
 
 class Access(NamedTuple):
@@ -23,11 +66,23 @@ class Access(NamedTuple):
 
     @property
     def needs_approval(self) -> bool:
-        return self.policy.requires_approval and not any(grant.waive_approval for grant in self.grants)
+        return self.policy.requires_approval and not self.is_waived
+
+    @property
+    def is_waived(self) -> bool:
+        return self.policy.requires_approval and any(grant.waive_approval for grant in self.grants)
+
+    def anonymous(self) -> "Access":
+        """As a list shows it, which is equal for all callers with the same terms. Not for calls."""
+        return self._replace(grants=_WAIVER if self.is_waived else ())
 
     def unmet_rule(self, context: dict[str, Any]) -> str | None:
-        broken = broken_rules(self.policy.requires, context_data(context))
-        return (broken[0].message or broken[0].check) if broken else None
+        return unmet_rule(self.policy.requires, context)
+
+
+def unmet_rule(rules: Iterable[Rule], context: dict[str, Any]) -> str | None:
+    broken = broken_rules(rules, context_data(context))
+    return (broken[0].message or broken[0].check) if broken else None
 
 
 class Denial(NamedTuple):
@@ -87,6 +142,27 @@ def decide(
     return Denial(("; ".join(reasons[:10]) or f"No version satisfies {versions}") + ".", withdrawn)
 
 
+def choices(skills: Skills, key: str) -> list[Access] | None:
+    """What `decide` can give a caller that names no range. It picks the first that one of the grants covers.
+
+    None if that also depends on who asks, so that only `decide` can tell.
+    """
+    found = []
+    for release in skill.releases if (skill := skills.get(key)) else ():
+        if release.is_live:
+            successor = release.deprecation and skills.find(release.deprecation.successor or "")
+            if release.canary or (successor and successor.team_only):
+                return None
+            access = Access(release, skills.policy(release), (), release.deprecation)
+            found += [access._replace(grants=_WAIVER), access] if access.needs_approval else [access]
+    return found
+
+
+def private_to(release: Release, _: Policy) -> str | None:
+    """The team that a team-only release is kept for."""
+    return release.skill.owner if release.team_only else None
+
+
 def browsing(skills: Skills, actor: Principal, release: Release) -> Access:
     """A release as it would be listed to a person, who needs no grant to look at it."""
     return Access(release, skills.policy(release), deprecation=deprecation_for(skills, actor, release))
@@ -98,10 +174,7 @@ def _is_out_of_reach(principal: Principal, skill: Skill) -> bool:
 
 
 def deprecation_for(skills: Skills, principal: Principal, release: Release) -> Deprecation | None:
-    """A release's deprecation, without a replacement that the caller cannot reach.
-
-    Callers with equal grants and teams share their lists, so roles do not count here.
-    """
+    """A release's deprecation, without a replacement that the caller cannot reach. Roles do not count."""
     deprecation = release.deprecation
     if deprecation is None:
         return None
@@ -123,17 +196,9 @@ def hidden_among(skills: Skills, principal: Principal, skill_ids: Iterable[str])
 def _mismatch(grant: Grant, release: Release, policy: Policy, versions: str | None) -> str | None:
     if not grant.is_supported:
         return "is named by a grant that this replica cannot read"
-    if policy.level is not grant.max_level and policy.level.rank > grant.max_level.rank:
-        return f"needs the level {policy.level}, and the grant's max_level is {grant.max_level}"
-    # A pre-release is chosen only by a range that names one: the caller's, or else the grant's.
-    if not (satisfies if versions is None else satisfies_as_release)(release.semver, grant.versions):
-        return f"is outside the grant's versions, {grant.versions}"
-    if grant.owner and grant.owner != release.skill.owner:
-        return f"is not owned by {grant.owner}, as the grant asks"
-    if grant.domain and grant.domain != release.manifest.domain:
-        return f"is not in the grant's domain, {grant.domain}"
-    if grant.tag and grant.tag not in release.manifest.tags:
-        return f"lacks the grant's tag, {grant.tag}"
+    for field, trait, holds, mismatch in CONDITIONS if versions is None else _CONDITIONS_WITH_RANGE:
+        if (wanted := getattr(grant, field)) is not None and not holds(trait(release, policy), wanted):
+            return mismatch.format(trait(release, policy), wanted)
     return None
 
 

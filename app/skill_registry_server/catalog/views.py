@@ -1,117 +1,180 @@
-"""What a caller may use right now. Callers with equal grants share a view, which is refreshed skill by skill."""
+"""What a caller may use right now: one bit for each row of the table of offers."""
 
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
-from cachetools import Cache, LRUCache
-
+from skill_registry_server.access.grant import Grant
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.catalog.permission import Access, decide, unavailable
+from skill_registry_server.access.visibility import opens_team
+from skill_registry_server.catalog import permission
+from skill_registry_server.catalog.masks import mask_of, rows_in
+from skill_registry_server.catalog.offers import RULES, Offer, OfferTable
+from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.turns import Turns
+from skill_registry_server.manifest.fields import skill_key
 
 Value = TypeVar("Value")
-MAX_ENTRIES = 150_000
-"""Across all views. The ones least recently used go first."""
-_MAX_CACHED = 16
+_FEW = 100
+"""How many skills are decided or tabled in one step."""
+_SPARE_ROWS = 1000
+_FAILING = "circuit_open: your calls to it have been failing"
 
 
-class View:
-    """The skills that a caller may use. It changes in place, so do not iterate over one across an `await`."""
+class View(NamedTuple):
+    """At most one offer of each skill. It never changes, and callers with equal views share what is cached."""
 
-    def __init__(self) -> None:
-        self.offered: dict[str, Access] = {}
-        self.unavailable: dict[str, tuple[Access, str]] = {}
-        self.cache: LRUCache[Hashable, Any] = LRUCache(_MAX_CACHED)
-        """For what is derived from this view. Emptied whenever it changes."""
+    table: OfferTable
+    mask: int
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        try:
-            value: Value = self.cache[key]
-        except KeyError:
-            value = self.cache[key] = make()
+    def only(self, mask: int) -> "View":
+        return View(self.table, self.mask & mask)
+
+    @property
+    def offered(self) -> "View":
+        return self.only(~self.table.unavailable)
+
+    @property
+    def unavailable(self) -> "View":
+        return self.only(self.table.unavailable)
+
+    @property
+    def size(self) -> int:
+        return self.mask.bit_count()
+
+    def filter(self, test: Callable[[Access], bool]) -> "View":
+        """Like `only`, but it looks at every skill."""
+        return self.only(mask_of(row for row in rows_in(self.mask) if test(self.table.offers[row].access)))
+
+    def by_key(self) -> dict[str, Access]:
+        """The skills, sorted by key."""
+        rows = sorted(rows_in(self.mask), key=self.table.keys.__getitem__)
+        return {self.table.keys[row]: self.table.offers[row].access for row in rows}
+
+    def get(self, key: str) -> Access | None:
+        rows = reversed(self.table.rows.get(key, ()))
+        return next((self.table.offers[row].access for row in rows if self.mask >> row & 1), None)
+
+    def recall(self, key: Hashable) -> Any:
+        return self.table.derived.get((self.mask, key))
+
+    def remember(self, key: Hashable, value: Value, size: int) -> Value:
+        """Cache something that is derived from this view, and takes about `size` bytes."""
+        self.table.derived.put((self.mask, key), value, size + self.mask.bit_length() // 7)
         return value
 
-    def without(self, hidden: frozenset[str], failing: frozenset[str]) -> "View":
-        """One caller's copy, less the skills that its context hides, and those that its own breakers reject."""
-        view = View()
-        view.offered = {key: entry for key, entry in self.offered.items() if key not in hidden}
-        view.unavailable = {key: entry for key, entry in self.unavailable.items() if key not in hidden}
-        for key in failing - hidden:
-            view.unavailable[key] = view.offered.pop(key), "circuit_open: your calls to it have been failing"
-        return view
-
-
-class _SharedView(View):
-    """Holds the skills that have `requires` rules too; each caller's context then hides some."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.with_rules: dict[str, Access] = {}
-        self.stale: set[str] = set()
-
-    def weight(self) -> int:
-        """Its share of `MAX_ENTRIES`, capped so that the cache can hold any one view."""
-        return min(20 + len(self.offered) + len(self.unavailable), MAX_ENTRIES)
-
-    def refresh(self, skills: Skills, principal: Principal, now: float) -> None:
-        for key in self.stale:
-            was_offered, was_unavailable = self.offered.pop(key, None), self.unavailable.pop(key, None)
-            self.with_rules.pop(key, None)
-            access = decide(skills, principal, key, None, None)
-            if self.cache and (was_offered or was_unavailable or isinstance(access, Access)):
-                self.cache.clear()
-            if isinstance(access, Access):
-                if reason := unavailable(skills, access.release, now):
-                    self.unavailable[key] = (access, reason)
-                else:
-                    self.offered[key] = access
-                if access.policy.requires:
-                    self.with_rules[key] = access
-        self.stale = set()
+    def cached(self, key: Hashable, make: Callable[[], Value], bytes_per_skill: int) -> Value:
+        value: Value | None = self.recall(key)
+        return self.remember(key, make(), bytes_per_skill * self.size) if value is None else value
 
 
 class Views:
-    """The cache of shared views."""
+    """Keeps the table of offers in step with the skills, and finds each caller's rows in it."""
 
-    def __init__(self, skills: Skills) -> None:
-        self._skills = skills
-        self._views: LRUCache[Hashable, _SharedView] = LRUCache(MAX_ENTRIES, _SharedView.weight)
+    def __init__(self, skills: Skills, clock: Clock, turns: Turns) -> None:
+        self._skills, self._clock = skills, clock
+        self._table = OfferTable(turns)
+        self._stale = set(skills)
+        self._backlog: list[str] = []
+        """Stale skills in falling order. Tabling them in order makes lists quick to sort."""
         skills.listeners.append(self._mark_stale)
 
     def _mark_stale(self, keys: set[str]) -> None:
-        for signature in list(self._views):
-            view = Cache.__getitem__(self._views, signature)  # Does not count as a use.
-            view.stale |= keys
-            # Nobody has asked for it in a long time, and building it anew would cost as much.
-            if len(view.stale) > 1000:
-                del self._views[signature]
+        self._stale |= keys
+        if self._table.outdated > len(self._table.offers) // 2 + _SPARE_ROWS:
+            self._table, self._stale = OfferTable(self._table.turns), set(self._skills)
 
-    def get(self, principal: Principal, context: dict[str, Any], now: float) -> View:
+    def get(self, principal: Principal, context: dict[str, Any]) -> View:
+        table = self._refresh()
+        view = View(table, self._granted(principal))
+        if view.mask & table.with_rules:
+            name = jsontext.digest_bytes(jsontext.encode(context))
+            view = view.only(~table.where(RULES, name, lambda rules: permission.unmet_rule(rules, context)))
+        return (
+            self._with_breakers(view, principal) if principal.name in self._skills.caller_circuits else view
+        )
+
+    async def prepare(self, principal: Principal) -> None:
+        """If `get` has work to do, wait for a turn, and do all but its last step."""
+        if self._stale or self._backlog or self._last_granted(principal)[1] != len(self._table.changes):
+            await self._table.turns.take()
+            while len(self._stale) + len(self._backlog) > _FEW:
+                self._refresh(_FEW)
+                await self._table.turns.take()
+
+    def of(self, accesses: Iterable[Access]) -> View:
+        """A view that offers these, whatever the grants and the skills' health."""
+        table = self._refresh()
+        return View(table, mask_of(table.row_of(Offer(access, None)) for access in accesses))
+
+    def _refresh(self, limit: int = 0) -> OfferTable:
+        """Bring the table up to date, or given a limit, only that many of its skills."""
+        now = self._clock.time()
         self._skills.expire_cooldowns(now)
-        cohorts = frozenset(
-            release
-            for key, releases in self._skills.canaries.items()
-            for release in releases
-            if release.canary and release.canary.includes(principal.name, key)
+        if self._stale:
+            self._backlog, self._stale = sorted(self._stale.union(self._backlog), reverse=True), set()
+        if self._backlog:
+            self._table.update(self._skills, reversed(self._backlog[-limit:]), now)
+            del self._backlog[-limit:]
+        return self._table
+
+    def _last_granted(self, principal: Principal) -> tuple[int, int | None]:
+        """The principal's rows as last found, and how many of the table's changes they include."""
+        return self._table.masks.get(_identity(principal)) or (0, None)
+
+    def _granted(self, principal: Principal) -> int:
+        """The rows that `decide` picks, before the context is known."""
+        table = self._table
+        mask, known = self._last_granted(principal)
+        if known == len(table.changes):
+            return mask
+        if known is not None and len(table.changes) - known <= _FEW:
+            undecided = set(table.changes[known:])
+            mask &= table.current
+        else:
+            undecided = table.personal | principal.grants.exact.keys()
+            mask = self._granted_by_patterns(principal) & ~table.of_skills(undecided)
+        decisions = (permission.decide(self._skills, principal, key, None, None) for key in undecided)
+        mask |= mask_of(self._row(each) for each in decisions if isinstance(each, Access))
+        table.masks.put(_identity(principal), (mask, len(table.changes)), mask.bit_length() // 7)
+        return mask
+
+    def _granted_by_patterns(self, principal: Principal) -> int:
+        table, covered = self._table, 0
+        for pattern, grant in principal.grants.patterns:
+            if grant.is_supported and (rows := table.named(skill_key(grant.skills), pattern)):
+                for condition in permission.CONDITIONS:
+                    rows &= table.meeting(condition.field, getattr(grant, condition.field))
+                rows &= ~self._closed(principal, grant)
+                covered |= rows if grant.waive_approval else rows & ~table.waived
+        return table.preferred(covered & table.current)
+
+    def _closed(self, principal: Principal, grant: Grant) -> int:
+        """The team-only rows that a grant with a pattern does not reach."""
+        name = principal.teams, grant.owner
+        return self._table.where(
+            permission.private_to, name, lambda team: team and not opens_team(principal, grant, team)
         )
-        signature = (principal.grants.signature, cohorts, principal.teams & self._skills.team_only_owners)
-        view = self._views.get(signature)
-        if view is None:
-            view = self._views[signature] = _SharedView()
-            view.stale.update(principal.grants.named_among(self._skills))
-        if view.stale:
-            view.refresh(self._skills, principal, now)
-            self._views[signature] = view  # Weighs it again.
-        if not (view.with_rules or principal.name in self._skills.caller_circuits):
-            return view
-        hidden = frozenset(key for key, access in view.with_rules.items() if access.unmet_rule(context))
-        failing = frozenset(
-            release.skill.key
-            for release, circuit in self._skills.caller_circuits.get(principal.name, {}).items()
+
+    def _row(self, access: Access, reason: str | None = None) -> int:
+        reason = reason or permission.unavailable(self._skills, access.release, self._clock.time())
+        return self._table.row_of(Offer(access.anonymous(), reason))
+
+    def _with_breakers(self, view: View, principal: Principal) -> View:
+        """Mark as unavailable what the caller's own breakers reject."""
+        offered, now = view.offered, self._clock.time()
+        failing = {
+            release.skill.key: self._row(access, _FAILING)
+            for release, circuit in self._skills.caller_circuits[principal.name].items()
             if circuit.is_open(now)
-            and (access := view.offered.get(release.skill.key))
+            and (access := offered.get(release.skill.key))
             and access.release is release
-        )
-        if hidden or failing:
-            return view.cached((hidden, failing), lambda: view.without(hidden, failing))
-        return view
+        }
+        return View(view.table, view.mask & ~view.table.of_skills(failing) | mask_of(failing.values()))
+
+
+def _identity(principal: Principal) -> Hashable:
+    """All that `decide` reads of a principal."""
+    return principal.name, principal.teams, principal.grants.signature

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from skill_registry.bundles.archives import pack
 from skill_registry_server.bundles.export import export_folder, export_header, export_name, export_skill_md
 from skill_registry_server.catalog.entries import Release
+from skill_registry_server.catalog.offers import IS_CALLABLE
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound
@@ -39,12 +40,12 @@ _cache: WeakKeyDictionary[Release, Folder] = WeakKeyDictionary()
 
 def instruction_skills(view: View) -> dict[str, Release]:
     """The caller's instruction skills, sorted by key."""
+    skills = offered_instructions(view)
+    return skills.cached("releases", lambda: {key: each.release for key, each in skills.by_key().items()}, 50)
 
-    def select() -> dict[str, Release]:
-        releases = {key: access.release for key, access in view.offered.items()}
-        return {key: releases[key] for key in sorted(releases) if not releases[key].manifest.is_callable}
 
-    return view.cached("instructions", select)
+def offered_instructions(view: View) -> View:
+    return view.offered.only(~view.table.having(IS_CALLABLE))
 
 
 def find_skill(skills: Mapping[str, Release], name: str) -> Release:

@@ -11,13 +11,15 @@ from mcp.server import subscriptions
 from mcp.server.context import ServerRequestContext
 from mcp_types import SubscriptionsListenRequestParams, SubscriptionsListenResult
 
+from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
+from skill_registry_server.catalog.offers import Offer
+from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.downloads.folders import offered_instructions
 from skill_registry_server.mcp import instructions, tools
 from skill_registry_server.mcp.context import McpRequestContext
 
-# Time alone can change a list or end a token, and nothing announces that the worker is stopping.
-POLL_SECONDS = 1
 PING_SECONDS = 15
 
 
@@ -28,45 +30,58 @@ class ListDigests(NamedTuple):
     instructions: str
 
     @classmethod
-    def of(cls, ctx: McpRequestContext) -> Self:
-        def digest() -> str:
-            return jsontext.digest([release.source_hash for release in instructions.offered(ctx).values()])
-
-        of_instructions = ctx.view().cached(("instructions digest", ctx.selection), digest)
-        return cls(tools.tool_list(ctx).digest[-16:], of_instructions[-16:])
+    async def of(cls, ctx: McpRequestContext, view: View) -> Self:
+        sources = await ListBody.of(view, bytes(GAP), Entries(_instructions(ctx, view), _source_hash))
+        return cls((await tools.tool_list(ctx, view)).digest[-16:], sources.digest[-16:])
 
 
-def session_id(ctx: McpRequestContext) -> str:
+def _instructions(ctx: McpRequestContext, view: View) -> View:
+    return offered_instructions(ctx.selection.admitted(view))
+
+
+def _source_hash(offer: Offer) -> bytes:
+    return offer.access.release.source_hash.encode()
+
+
+async def session_id(ctx: McpRequestContext) -> str:
     """Make a session id, since some older clients listen only if they are given one.
 
     It names no state here. It holds the lists as they were, so that any replica can tell what a client has missed.
     """
-    return ".".join([secrets.token_hex(16), *ListDigests.of(ctx)])
+    return ".".join([secrets.token_hex(16), *await ListDigests.of(ctx, await ctx.view_in_turn())])
 
 
-async def _poll(ctx: McpRequestContext) -> AsyncIterator[McpRequestContext]:
-    """Yield whenever something may have changed, until the token ends or the worker stops."""
+async def _watch(
+    ctx: McpRequestContext, seconds: float | None = None
+) -> AsyncIterator[tuple[View, ListDigests]]:
+    """Yield now, on each change of the view and every `seconds`, until the token ends or the worker stops."""
+    seen = None
     with suppress(RegistryError):
         while not ctx.registry.draining:
-            yield ctx.refreshed()
-            await ctx.registry.catalog.next_change(POLL_SECONDS)
+            await ctx.registry.catalog.turns.take()
+            ctx = ctx.refreshed()
+            view = await ctx.view_in_turn()
+            if not seen or seen[0] != view:
+                seen = view, await ListDigests.of(ctx, view)
+            yield seen
+            await ctx.registry.watchers.wait(ctx.principal, ctx.context, view, seconds)
 
 
 async def events(ctx: McpRequestContext) -> AsyncIterator[bytes]:
     """The GET stream of the revisions before 2026-07-28."""
     _, *digests = ctx.headers.get("mcp-session-id", "").split(".")
-    notified = ListDigests(*digests) if len(digests) == len(ListDigests._fields) else ListDigests.of(ctx)
+    notified = ListDigests(*digests) if len(digests) == len(ListDigests._fields) else None
     next_ping = 0.0
-    async for current in _poll(ctx):
-        now = ListDigests.of(current)
+    async for _, now in _watch(ctx, PING_SECONDS):
+        notified = notified or now
         kinds = ["tools"] if now.tools != notified.tools else []
         kinds += ["resources", "prompts"] if now.instructions != notified.instructions else []
         notified = now
         for kind in kinds:
             notification = {"jsonrpc": "2.0", "method": f"notifications/{kind}/list_changed"}
             yield b"event: message\ndata: " + jsontext.encode(notification) + b"\n\n"
-        if time.monotonic() > next_ping:
-            next_ping = time.monotonic() + PING_SECONDS
+        if time.monotonic() >= next_ping:
+            next_ping = time.monotonic() + PING_SECONDS / 2
             yield b": ping\n\n"
 
 
@@ -80,20 +95,25 @@ async def listen(
     handler = subscriptions.ListenHandler(bus)
     uris = {uri: instructions.split_uri(uri)[0] for uri in params.notifications.resource_subscriptions or ()}
 
-    async def publish(notified: ListDigests, releases: dict[str, Any]) -> None:
-        async for current in _poll(ctx):
-            before, notified = notified, ListDigests.of(current)
-            if notified.tools != before.tools:
+    def release(view: View, key: str) -> object:
+        access = _instructions(ctx, view).get(key)
+        return access and access.release
+
+    async def publish(old: View, notified: ListDigests) -> None:
+        async for view, now in _watch(ctx):
+            if now.tools != notified.tools:
                 await bus.publish(subscriptions.ToolsListChanged())
-            if notified.instructions != before.instructions:
-                old, releases = releases, instructions.offered(current)
+            if now.instructions != notified.instructions:
                 await bus.publish(subscriptions.ResourcesListChanged())
                 await bus.publish(subscriptions.PromptsListChanged())
                 for uri, key in uris.items():
-                    if old.get(key) is not releases.get(key):
+                    if release(old, key) is not release(view, key):
                         await bus.publish(subscriptions.ResourceUpdated(uri))
+            old, notified = view, now
 
-    publishing = asyncio.create_task(publish(ListDigests.of(ctx), instructions.offered(ctx)))
+    view = await ctx.view_in_turn()
+    publishing = asyncio.create_task(publish(view, await ListDigests.of(ctx, view)))
+    del view  # It would keep an outdated table alive.
     publishing.add_done_callback(lambda _: handler.close())
     try:
         return await handler(context, params)

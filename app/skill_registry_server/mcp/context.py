@@ -59,6 +59,9 @@ class McpRequestContext:
     def view(self) -> View:
         return self.registry.catalog.view(self.principal, self.context)
 
+    async def view_in_turn(self) -> View:
+        return await self.registry.catalog.view_in_turn(self.principal, self.context)
+
     def refreshed(self) -> Self:
         """A copy with the principal's latest state, for a stream. Raises once the token has ended."""
         self.registry.require_fresh()

@@ -24,13 +24,7 @@ _MEDIA_TYPES = {**mimetypes.MimeTypes().types_map[True], ".md": "text/markdown"}
 
 def offered(ctx: McpRequestContext) -> dict[str, Release]:
     """The instruction skills that the caller lists, by key."""
-    view = ctx.view()
-
-    def select() -> dict[str, Release]:
-        skills = instruction_skills(view)
-        return {key: release for key, release in skills.items() if ctx.selection.admits(view.offered[key])}
-
-    return view.cached(("instructions", ctx.selection), select)
+    return instruction_skills(ctx.selection.admitted(ctx.view()))
 
 
 def split_uri(uri: str) -> tuple[str, str]:

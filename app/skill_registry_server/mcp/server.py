@@ -85,7 +85,8 @@ def _for_revision(context: Context, result: dict[str, Any], hints: dict[str, Any
 
 
 async def _list_tools(ctx: McpRequestContext, _: object) -> dict[str, Any]:
-    return {"tools": jsontext.decode(tools.tool_list(ctx).encoded)}
+    listed = await tools.tool_list(ctx, await ctx.view_in_turn())
+    return {"tools": jsontext.decode(await listed.text())}
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Callable skills as tools."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
-from skill_registry_server.catalog.listing import formatted_skill
+from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
+from skill_registry_server.catalog.listing import encoder
+from skill_registry_server.catalog.offers import IS_CALLABLE, IS_CORE
 from skill_registry_server.catalog.permission import Access
+from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Invalid, RegistryError
 from skill_registry_server.core.semver import check_range
@@ -20,23 +22,18 @@ from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.validation.schema_graph import Schema
 
 
-class ToolList(NamedTuple):
-    encoded: msgspec.Raw
-    digest: str
+async def tool_list(ctx: McpRequestContext, view: View) -> ListBody:
+    """The JSON array of the caller's tools."""
 
-
-def tool_list(ctx: McpRequestContext) -> ToolList:
-    view = ctx.view()
-
-    def build() -> ToolList:
-        skills = [access for access in ctx.selection.offered(view) if access.release.manifest.is_callable]
+    async def build() -> ListBody:
+        skills = ctx.selection.listed(view).only(view.table.having(IS_CALLABLE))
         if ctx.is_search_mode:
-            skills = list(filter(search_mode.is_listed, skills))
-        tools = [formatted_skill("mcp", access) for access in skills]
-        encoded = jsontext.encode([*tools, *search_mode.TOOLS] if ctx.is_search_mode else tools)
-        return ToolList(msgspec.Raw(encoded), jsontext.digest_bytes(encoded))
+            skills = skills.only(view.table.having(IS_CORE)).filter(search_mode.is_listed)
+        fillings = [Entries(skills, encoder("mcp"))] if skills.mask else []
+        built_in = search_mode.TOOLS if ctx.is_search_mode else []
+        return await ListBody.of(view, jsontext.encode([GAP] * len(fillings) + built_in), *fillings)
 
-    return view.cached(("tools/list", ctx.selection, ctx.is_search_mode), build)
+    return await ctx.selection.cached(view, ("tools/list", ctx.is_search_mode), build)
 
 
 def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:

@@ -20,12 +20,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skill_registry.exact_json import unmark_decimals
+from skill_registry_server.catalog.list_body import GAP
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.mcp import changes, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
 from skill_registry_server.mcp.server import NOT_CACHEABLE, build_server
 from skill_registry_server.registry import Registry
+from skill_registry_server.web.lists import list_response
 
 _JSON = "application/json"
 
@@ -110,16 +112,22 @@ class Transport:
         if message["method"] == "tools/call":
             result = await tools.call(ctx, params["name"], params.get("arguments"), meta)
         else:
-            hints = NOT_CACHEABLE if is_modern else {}
-            result = {"tools": tools.tool_list(ctx.with_meta(meta)).encoded, **hints}
+            listed = await tools.tool_list(ctx, await ctx.with_meta(meta).view_in_turn())
+            result = {"tools": GAP, **(NOT_CACHEABLE if is_modern else {})}
         if is_modern:
             result |= {"resultType": "complete", "_meta": result.get("_meta", {}) | self._server_info}
+        if message["method"] == "tools/list":
+            return await list_response(
+                listed, inside={"jsonrpc": "2.0", "id": message["id"], "result": result}
+            )
         return _rpc_response(message["id"], result=result)
 
     def _through_sdk(self, ctx: McpRequestContext, body: bytes, method: object = None) -> ASGIApp:
-        session_id = changes.session_id(ctx) if method == "initialize" else None
-
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+            session_id = await changes.session_id(ctx) if method == "initialize" else None
+            if method != "tools/call":
+                # Agents connect in crowds, as after a restart.
+                await self._registry.catalog.turns.take()
             unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:

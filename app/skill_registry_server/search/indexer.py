@@ -7,13 +7,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
+import numpy as np
+
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release, Skill
+from skill_registry_server.catalog.masks import rows_in, to_bytes
+from skill_registry_server.catalog.views import View
 from skill_registry_server.core.background import log_failures
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
-from skill_registry_server.search.engine.candidates import CandidateSet
+from skill_registry_server.search.engine.candidates import Candidate, CandidateSet
 from skill_registry_server.search.engine.factors import IndexedVersion
 from skill_registry_server.search.engine.ranking import EncodedQuery, explain
 from skill_registry_server.search.engine.search_index import SearchIndex, SkillVersions, release_gil
@@ -42,20 +46,36 @@ def _versions(skill: Skill | None) -> SkillVersions:
     return SkillVersions(manifests, indexed_version(current) if current else None)
 
 
-def _apply_filters(scope: SearchScope, index: SearchIndex) -> CandidateSet:
-    """Fill in a scope's skills and candidates. It runs once for each scope."""
-    candidates = CandidateSet()
-    for number, (key, access) in enumerate(scope.unfiltered.items(), 1):
-        if scope.filters.admits(access):
-            scope.skills[key] = access
-            candidates.put(key, index.candidate(indexed_version(access.release)))
-            if access.release.manifest.tier == "core":
-                scope.core.append(access)
-        if number % 100 == 0:
-            release_gil()
-    scope.core.sort(key=lambda access: access.release.skill.key)
-    scope.candidates, scope.unfiltered = candidates, {}
-    return candidates
+class _OfferCandidates:
+    """The candidate of each row in the table of offers, found when a search first needs it."""
+
+    def __init__(self) -> None:
+        self._known = 0
+        self._by_index_row: dict[int, Candidate] = {}
+        self._index_rows = np.zeros(0, np.intp)
+        self._multipliers = np.zeros(0, np.float32)
+
+    def of(self, view: View, index: SearchIndex) -> CandidateSet:
+        if unknown := view.mask & ~self._known:
+            self._find(view.only(unknown), index)
+        bits = np.unpackbits(np.frombuffer(to_bytes(view.mask), np.uint8), bitorder="little")
+        rows = np.flatnonzero(bits.view(bool))
+        # The last place takes the offers that the index lacks.
+        multipliers = np.zeros(index.versions.size + 1, np.float32)
+        multipliers[self._index_rows[rows]] = self._multipliers[rows]
+        return CandidateSet.among(self._by_index_row, multipliers)
+
+    def _find(self, view: View, index: SearchIndex) -> None:
+        if (missing := view.mask.bit_length() - len(self._index_rows)) > 0:
+            self._index_rows = np.pad(self._index_rows, (0, missing), constant_values=-1)
+            self._multipliers = np.pad(self._multipliers, (0, missing))
+        for number, row in enumerate(rows_in(view.mask), 1):
+            if candidate := index.candidate(indexed_version(view.table.offers[row].access.release)):
+                self._by_index_row[candidate.entry.row] = candidate
+                self._index_rows[row], self._multipliers[row] = candidate.entry.row, candidate.multiplier
+            if number % 100 == 0:
+                release_gil()
+        self._known |= view.mask
 
 
 class Indexer:
@@ -88,11 +108,15 @@ class Indexer:
 
     async def rank(self, query: EncodedQuery, scope: SearchScope, k: int, explained: bool) -> list[Hit]:
         def work(index: SearchIndex) -> list[Hit]:
-            candidates = scope.candidates or _apply_filters(scope, index)
+            if scope.candidates is None:
+                shared = scope.skills.table.columns.setdefault(_OfferCandidates, _OfferCandidates())
+                scope.candidates = shared.of(scope.skills, index)
             hits = []
-            for match in index.score([query], candidates)[0].top(k):
+            for match in index.score([query], scope.candidates)[0].top(k):
                 explanation = explain(query, match) if explained else None
-                hits.append(Hit(scope.skills[match.key], round(match.score, 4), explanation))
+                access = scope.skills.get(match.key)
+                assert access, "every candidate is in the scope"
+                hits.append(Hit(access, round(match.score, 4), explanation))
             return hits
 
         return await self.run(work)

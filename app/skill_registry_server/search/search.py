@@ -113,7 +113,7 @@ async def search_visible(search: SearchService, actor: Principal, request: Searc
     skills = search.catalog.skills
     current = (skill.current for skill in skills.values() if skill.current)
     visible = [release for release in current if can_see_release(actor, release)]
-    scope = SearchScope({each.skill.key: browsing(skills, actor, each) for each in visible}, ListFilter())
+    scope = SearchScope(search.catalog.views.of(browsing(skills, actor, each) for each in visible))
     return SearchResults(await indexer.rank(encoded, scope, request.k, True), scope.core, degraded_reason)
 
 
@@ -130,13 +130,14 @@ async def find(
     encoded, degraded_reason = await indexer.encode_query(request.intent or request.query)
     keys = None if request.ids is None else ListFilter.keys(request.ids) or frozenset()
     filters = ListFilter(request.domain, request.tag, keys)
-    view = search.catalog.view(caller, request.context)
-    scope = view.cached(("search", filters), lambda: SearchScope(view.offered, filters))
+    scope = SearchScope.of(await search.catalog.view_in_turn(caller, request.context), filters)
     hits = await indexer.rank(encoded, scope, request.k, explain)
     outcome = SearchResults(hits, scope.core, degraded_reason)
-    if request.auto and len(scope.skills) <= MAX_WHOLE_LIST:
+    if request.auto and scope.skills.size <= MAX_WHOLE_LIST:
         ranked = {hit.key for hit in outcome.results}
-        outcome.results += [Hit(scope.skills[key], 0.0) for key in sorted(scope.skills.keys() - ranked)]
+        outcome.results += [
+            Hit(each, 0.0) for key, each in scope.skills.by_key().items() if key not in ranked
+        ]
         outcome.whole_list = True
     if max_tokens is not None:
         _trim(outcome, max_tokens)

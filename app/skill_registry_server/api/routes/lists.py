@@ -6,12 +6,11 @@ from pydantic import Field
 
 from skill_registry_server.api.openapi import documented_query
 from skill_registry_server.api.routing import Actor, Params, Reg, fast_router, make_router
-from skill_registry_server.catalog import listing
 from skill_registry_server.catalog.formats import Format
-from skill_registry_server.catalog.listing import FormattedSkills, ListBody, ListedSkill, ListFilter
-from skill_registry_server.catalog.views import View
+from skill_registry_server.catalog.listing import FormattedSkills, ListedSkill, ListFilter, skill_list
 from skill_registry_server.core.model import Model
 from skill_registry_server.lifecycle.reading.explain import VisibilityExplanation, explain, view_of
+from skill_registry_server.web.lists import list_response
 from skill_registry_server.web.requests import authenticate, read_context, read_query, registry_of
 
 router = make_router("Agents")
@@ -38,15 +37,9 @@ class ListQuery(Model):
     format: Format | None = Field(default=None, description="A provider's shape, in place of `skills`.")
     order: Literal["id", "use"] = Field(default="id", description="Either way, core skills come first.")
 
-    async def leading_keys(self, registry: Reg) -> tuple[str, ...]:
-        return await registry.search.popularity.most_used() if self.order == "use" else ()
-
-    def body(self, view: View, first: tuple[str, ...]) -> ListBody:
-        ids = ListFilter.keys(self.ids)
-        selection = ListFilter(self.domain, self.tag, ids, self.include_unavailable, first)
-        if self.format:
-            return listing.formatted_list(view, selection, self.format)
-        return listing.skill_list(view, selection)
+    async def selection(self, registry: Reg) -> ListFilter:
+        first = await registry.search.popularity.most_used() if self.order == "use" else ()
+        return ListFilter(self.domain, self.tag, ListFilter.keys(self.ids), self.include_unavailable, first)
 
 
 class OwnListQuery(ListQuery):
@@ -70,16 +63,17 @@ async def list_available_skills(request: Request) -> Response:
     tags = ",".join(request.headers.getlist("if-none-match")).split(",")
     client_etags = {tag.strip().removeprefix("W/") for tag in tags}
     deadline = time.monotonic() + query.wait
-    first = await query.leading_keys(registry)
+    selection = await query.selection(registry)
     while True:
-        body = query.body(registry.catalog.view(actor, context), first)
+        view = await registry.catalog.view_in_turn(actor, context)
+        body = await skill_list(view, selection, query.format)
         headers = {"ETag": body.etag, "Cache-Control": "private, no-cache"}
         if client_etags.isdisjoint((body.etag, "*")):
-            return Response(body.content, headers=headers, media_type="application/json")
+            return await list_response(body, headers)
         if (remaining := deadline - time.monotonic()) <= 0 or registry.draining:
             return Response(status_code=304, headers=headers)
-        # Time alone can change a list, when a breaker's half-open probe falls due.
-        await registry.catalog.next_change(min(remaining, 0.5))
+        del body  # So that the cache may drop its text meanwhile.
+        await registry.watchers.wait(actor, context, view, remaining)
         registry.require_fresh()
         actor = registry.catalog.directory.current(actor)
 
@@ -90,8 +84,7 @@ async def list_principal_skills(
 ) -> Response:
     """Lists the skills that a principal may use. For ops."""
     view = view_of(registry.catalog, actor, name, read_context(request, query.context))
-    body = query.body(view, await query.leading_keys(registry))
-    return Response(body.content, media_type="application/json")
+    return await list_response(await skill_list(view, await query.selection(registry), query.format))
 
 
 @router.get("/principals/{name}/skills/{id}")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,12 +16,23 @@ class Candidate(NamedTuple):
     entry: IndexEntry
     factors: tuple[Factor, ...]
 
+    @property
+    def multiplier(self) -> float:
+        return math.prod(value for _, value in self.factors)
+
 
 class CandidateSet:
     def __init__(self) -> None:
         self.by_key: dict[str, Candidate] = {}
         self.by_row: dict[int, Candidate] = {}
         self._multipliers: Floats = np.zeros(0, np.float32)
+
+    @classmethod
+    def among(cls, by_row: dict[int, Candidate], multipliers: Floats) -> Self:
+        """Those of some shared candidates whose multiplier is not 0. It is only for scoring."""
+        candidates = cls()
+        candidates.by_row, candidates._multipliers = by_row, multipliers
+        return candidates
 
     def multipliers(self, size: int) -> Floats:
         """The product of each row's ranking factors; 0 for the rows that are not candidates."""
@@ -37,7 +48,7 @@ class CandidateSet:
         if candidate:
             row = candidate.entry.row
             self.by_key[key] = self.by_row[row] = candidate
-            self.multipliers(row + 1)[row] = math.prod(value for _, value in candidate.factors)
+            self.multipliers(row + 1)[row] = candidate.multiplier
 
     @contextmanager
     def preview(self, key: str, candidate: Candidate | None) -> Iterator[None]:
