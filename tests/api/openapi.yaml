@@ -734,6 +734,18 @@ components:
     CompositeExecutor:
       additionalProperties: false
       properties:
+        content:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+          description: The content blocks to return.
+        headers:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+          description: The headers to return, as an object.
         max_concurrency:
           anyOf:
           - maximum: 10000.0
@@ -1480,6 +1492,7 @@ components:
       - method_not_allowed
       - request_timeout
       - call_in_progress
+      - cancelled
       - conflict
       - wrong_status
       - version_exists
@@ -2172,6 +2185,15 @@ components:
           - maxLength: 2000
             type: string
           - type: 'null'
+        reply_headers:
+          anyOf:
+          - items:
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          description: Headers to return, besides `Location` and `Link`.
         send:
           anyOf:
           - additionalProperties:

@@ -10,6 +10,20 @@ Block = dict[str, Any]
 """A block of the type `text`, `image`, `audio`, `resource` or `resource_link`."""
 
 
+def is_block(value: Any) -> bool:
+    """Whether it has the fields that MCP requires of its type."""
+    match value:
+        case (
+            {"type": "text", "text": str()}
+            | {"type": "image" | "audio", "data": str(), "mimeType": str()}
+            | {"type": "resource_link", "uri": str(), "name": str()}
+        ):
+            return True
+        case {"type": "resource", "resource": {"uri": str(), "text": str()} | {"uri": str(), "blob": str()}}:
+            return True
+    return False
+
+
 def text_block(value: Any) -> Block:
     """A string as it is, and any other value as JSON."""
     return {"type": "text", "text": value if isinstance(value, str) else jsontext.dumps(value)}
@@ -28,13 +42,33 @@ def file_block(body: bytes | str, media_type: str, name: str | None) -> Block:
 
 def text_of(block: Block) -> str | None:
     """The text of a text block or of an embedded resource."""
-    text: str | None = (block["resource"] if block["type"] == "resource" else block).get("text")
-    return text
+    text = (block["resource"] if block["type"] == "resource" else block).get("text")
+    return text if isinstance(text, str) else None
+
+
+def base64_of(block: Block) -> str | None:
+    """The bytes of an image, audio or an embedded resource."""
+    encoded = block["resource"].get("blob") if block["type"] == "resource" else block.get("data")
+    return encoded if isinstance(encoded, str) else None
 
 
 def shows_data(content: list[Block], data: Any) -> bool:
     """Whether a model that reads the blocks needs no copy of the data. Text blocks speak for the data."""
-    return data is None or any(block["type"] == "text" or text_of(block) == data for block in content)
+    if data is None or any(block["type"] == "text" or text_of(block) == data for block in content):
+        return True
+    # Some servers repeat a file in their data, and base64 is of no use to a model.
+    text = jsontext.dumps(data)
+    return any(encoded[:200] in text for encoded in map(base64_of, content) if encoded)
+
+
+def described(block: Block) -> dict[str, Any]:
+    """A block's type, name and size, for the call's record."""
+    fields = block["resource"] if block["type"] == "resource" else block
+    description = {name: str(fields[name])[:200] for name in ("mimeType", "uri") if name in fields}
+    if encoded := base64_of(block):
+        return {"type": block["type"], **description, "bytes": len(encoded.rstrip("=")) * 3 // 4}
+    size = {"characters": len(text)} if (text := text_of(block)) else {}
+    return {"type": block["type"], **description, **size}
 
 
 def joined_text(content: list[Block]) -> str:

@@ -97,9 +97,9 @@ def out_of_resources(cause: str) -> CallError:
     return CallError("overloaded", message, retry_after=1, sent=False)
 
 
-def rate_limited(retry_after: float | None) -> CallError:
+def rate_limited(retry_after: float | None, data: Any = None) -> CallError:
     message = "The executor is getting too many calls, and did not run this one. Try again later."
-    return CallError("rate_limited", message, retry_after=retry_after)
+    return CallError("rate_limited", message, data=data, retry_after=retry_after)
 
 
 def rejection(reason: str, data: Any = None, content: list[Block] | None = None) -> CallError:

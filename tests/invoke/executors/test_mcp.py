@@ -97,7 +97,7 @@ def test_results_and_errors_are_read(world, upstream):
         (text("ignored", structuredContent={"n": 10**20}), "ok", {"n": 10**20}),
         (text('{"n": 1}'), "ok", {"n": 1}),
         (text("007"), "ok", "007"),
-        ({"result": {"content": [image]}}, "ok", {"content": [image]}),
+        ({"result": {"content": [image]}}, "ok", None),
         ({"result": {"content": []}}, "ok", None),
         (text("No such book", isError=True), "executor_rejected", None),
         ({"result": {"resultType": "input_required"}}, "executor_rejected", None),

@@ -13,6 +13,7 @@ from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.invoke.call import Call, CallContext, CompositePlan, Effect, ExecutorResult
 from skill_registry_server.invoke.checks import check_result, invalid_output
+from skill_registry_server.invoke.content import Block, is_block, text_block
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.composite_report import (
@@ -20,7 +21,7 @@ from skill_registry_server.invoke.executors.composite_report import (
     CompositeStopped,
     effect_of,
 )
-from skill_registry_server.invoke.response import DONE, InvokeResponse
+from skill_registry_server.invoke.response import ACCEPTED, DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.expressions.paths import paths_read
@@ -30,6 +31,8 @@ from skill_registry_server.masking.masker import Masker, Secrets
 
 Invoke = Callable[[Call, Access], Awaitable[InvokeResponse]]
 _RETRY_PAUSES = (0.1, 0.4)
+_BY_STEP = ("steps", "content", "headers")
+"""The names under which expressions find each step's data, blocks and headers."""
 _QUICK_SECONDS = 1
 """A step that ends sooner after the composite's start is not reported as progress."""
 
@@ -89,6 +92,8 @@ class _CompositeRun:
     ) -> None:
         self._ctx, self._executor, self._plan, self._invoke = ctx, executor, plan, invoke
         self._data: dict[str, Any] = {}
+        self._content: dict[str, list[Block]] = {}
+        self._headers: dict[str, dict[str, str]] = {}
         self._payloads: list[tuple[Any, frozenset[str]]] = []
         call = ctx.call
         self._scope = {"input": ctx.arguments, "context": call.caller.context(call.context)}
@@ -118,22 +123,39 @@ class _CompositeRun:
             # A step's message may quote a secret that an earlier step handed it.
             for payloads, sensitive in self._payloads:
                 self._secrets.collect(payloads, sensitive)
-            stop.message = Masker(self._secrets, frozenset()).data(stop.message)
+            stop.message, stop.reply = Masker(self._secrets, frozenset()).data([stop.message, stop.reply])
             raise self._report.error(stop)
         try:
             # The pipeline checks it too, but could not say which steps took effect.
-            return check_result(self._ctx, ExecutorResult(self._result_data(), message=self._report.remarks))
+            return check_result(self._ctx, self._reply())
         except CallError as error:
             stop = CompositeStopped(None, error.code, error.detail, errors=error.errors)
             raise self._report.error(stop) from None
 
-    def _result_data(self) -> Any:
-        if not self._executor.result:
-            return {step.id: self._data[step.id] for step in self._executor.steps}
+    def _reply(self) -> ExecutorResult:
+        """What `result`, `content` and `headers` select. With no `result`, every step's reply is returned."""
+        ids = [] if self._executor.result else [step.id for step in self._executor.steps]
+        data = self._selected("result", {id: self._data[id] for id in ids})
+        files = [block for id in ids for block in self._content.get(id, ()) if block["type"] != "text"]
+        blocks = self._selected("content", files) or []
+        headers = {name: value for id in ids for name, value in self._headers.get(id, {}).items()}
+        headers = self._selected("headers", headers) or {}
+        content = [block for block in (blocks if isinstance(blocks, list) else [blocks]) if block is not None]
+        if not all(map(is_block, content)):
+            raise invalid_output(self._ctx, [FieldError("", "`content` must give content blocks")])
+        if not (isinstance(headers, dict) and all(isinstance(each, str | None) for each in headers.values())):
+            raise invalid_output(self._ctx, [FieldError("", "`headers` must give an object of strings")])
+        if data is not None and any(block["type"] == "text" for block in content):
+            content.insert(0, text_block(data))  # Or a model would read the steps' text in place of the data.
+        headers = {name.lower(): value for name, value in headers.items() if value is not None}
+        return ExecutorResult(data, message=self._report.remarks, content=content, headers=headers)
+
+    def _selected(self, field: str, default: Any) -> Any:
+        expression = getattr(self._executor, field)
         try:
-            return self._evaluate(self._executor.result)
+            return self._evaluate(expression) if expression else default
         except EVALUATION_ERRORS:
-            raise invalid_output(self._ctx, [FieldError("", "`result` cannot be evaluated")]) from None
+            raise invalid_output(self._ctx, [FieldError("", f"`{field}` cannot be evaluated")]) from None
 
     async def _run_step(self, step: Step, after: list[asyncio.Task[None]]) -> None:
         if after:
@@ -162,16 +184,22 @@ class _CompositeRun:
         for target in step.targets:
             response = await self._call(step, target)
             if response.code == "ok":
-                if response.invocation_id in self._plan.effects and response.message != DONE:
+                has_remarks = response.invocation_id in self._plan.effects and response.message != DONE
+                if has_remarks or ACCEPTED in response.message:
                     self._report.remark(step, f"says: {response.message}")
+                self._content[step.id], self._headers[step.id] = (
+                    response.content or [],
+                    response.headers or {},
+                )
                 return response.data
-            if self._is_write(target) and _must_stop(response):
+            if self._is_write(target) and _must_stop(response, self._is_composite(target)):
                 raise CompositeStopped(step, response.code, response.message)
             if target is step:
                 self._report.continue_after(step, response)
         if step.on_failure == "continue":
             return step.default
-        raise CompositeStopped(step, response.code, response.message, response)
+        reply = (response.data or {}).get("reply") if self._is_composite(target) else response.data
+        raise CompositeStopped(step, response.code, response.message, response, reply=reply)
 
     async def _call(self, step: Step, target: StepTarget) -> InvokeResponse:
         values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
@@ -219,13 +247,19 @@ class _CompositeRun:
     def _effect(self, target: StepTarget, response: InvokeResponse) -> Effect:
         if not self._is_write(target):
             return "no"
-        return self._plan.effects.get(response.invocation_id) or effect_of(response)
+        return self._plan.effects.get(response.invocation_id) or effect_of(
+            response, self._is_composite(target)
+        )
+
+    def _is_composite(self, target: StepTarget) -> bool:
+        return bool(self._plan.steps[target.skill, target.version].release.manifest.steps)
 
     def _is_write(self, target: StepTarget) -> bool:
         return self._plan.steps[target.skill, target.version].policy.level is not Level.READ
 
     def _evaluate(self, expression: str) -> Any:
-        return evaluate(expression, {**self._scope, "steps": dict(self._data)})
+        replies = {"steps": dict(self._data), "content": dict(self._content), "headers": dict(self._headers)}
+        return evaluate(expression, self._scope | replies)
 
     def _value(self, step: Step, expression: str) -> Any:
         try:
@@ -236,14 +270,14 @@ class _CompositeRun:
             raise CompositeStopped(step, "executor_rejected", detail) from None
 
 
-def _must_stop(response: InvokeResponse) -> bool:
+def _must_stop(response: InvokeResponse, is_composite: bool) -> bool:
     """Whether a failed write ran or may still be running, so that no fallback may follow it."""
-    return response.code == "outcome_unknown" or effect_of(response) == "yes"
+    return response.code == "outcome_unknown" or effect_of(response, is_composite) == "yes"
 
 
 def _steps_read(step: Step) -> set[str] | None:
-    """The ids of the steps whose data it reads, or None if it reads `steps` as a whole."""
+    """The ids of the steps whose replies it reads, or None if it reads them all."""
     paths = [path for expression in step.expressions for path in paths_read(expression)]
-    if () in paths or ("steps",) in paths:
+    if () in paths or any((name,) in paths for name in _BY_STEP):
         return None
-    return {path[1] for path in paths if path[0] == "steps"}
+    return {path[1] for path in paths if path[0] in _BY_STEP}

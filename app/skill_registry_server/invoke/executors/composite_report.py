@@ -33,6 +33,8 @@ class CompositeStopped(Exception):
     response: InvokeResponse | None = None
     """The step's response, if its advice on retrying holds for the whole composite."""
     errors: Sequence[FieldError] = ()
+    reply: Any = None
+    """The body with which the step's executor rejected the call."""
 
 
 def _overall(done: list[str], unsure: list[str]) -> Effect:
@@ -41,9 +43,9 @@ def _overall(done: list[str], unsure: list[str]) -> Effect:
     return "maybe" if unsure else "no"
 
 
-def effect_of(response: InvokeResponse) -> Effect:
+def effect_of(response: InvokeResponse, is_composite: bool) -> Effect:
     """Whether a write took effect. A step that is a composite itself reports its own steps when it fails."""
-    if response.code != "ok" and response.data:
+    if is_composite and response.code != "ok" and response.data:
         return _overall(response.data["took_effect"], response.data["may_have_taken_effect"])
     if response.code in ("ok", "invalid_output"):
         return "yes"
@@ -112,6 +114,7 @@ class CompositeReport:
                 "took_effect": done,
                 "may_have_taken_effect": unsure,
                 "steps": self.steps,
+                **({"reply": stop.reply} if stop.reply else {}),
             },
             retryable=harmless and keeps_code and retryable,
             sent=not (harmless and stop.code in _MAY_BE_UNSENT),

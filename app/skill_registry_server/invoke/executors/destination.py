@@ -2,6 +2,7 @@
 
 import base64
 import json
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,12 +10,15 @@ from urllib.parse import quote, quote_plus
 
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
+from skill_registry_server.invoke.content import Block, base64_of
 from skill_registry_server.invoke.errors import not_set_up
 from skill_registry_server.manifest.executors.base import ExecutorAuth, RemoteExecutor
 from skill_registry_server.outbound.policy import host_matches
 from skill_registry_server.outbound.signing import HOST_SECRET, signature_headers
 
 _HIDDEN = "[secret]"
+_MIN_SECRET_IN_FILE = 8
+"""A shorter secret would match by chance, and spoil the file."""
 _HOST_AUTH = ExecutorAuth(secret=HOST_SECRET, scheme="signature")
 
 
@@ -43,6 +47,23 @@ class Destination(NamedTuple):
         text = jsontext.encode(value)
         echoed = [form for form, in_json in _spellings(self.secret, self.auth.scheme) if in_json in text]
         return _replace_secrets(value, echoed) if echoed else value
+
+    def redact_file(self, body: bytes) -> bytes:
+        for form, _ in _spellings(self.secret, self.auth.scheme) if self.auth else ():
+            if len(form) >= _MIN_SECRET_IN_FILE:
+                body = body.replace(form.encode(), _HIDDEN.encode())
+        return body
+
+    def redact_block(self, block: Block) -> Block:
+        """Redacts a block's text, and its file as bytes, so that the base64 stays valid."""
+        if self.auth is None or not (encoded := base64_of(block)):
+            return dict(self.redact(block))
+        with suppress(ValueError):
+            encoded = base64.b64encode(self.redact_file(base64.b64decode(encoded + "=="))).decode()
+        if block["type"] != "resource":
+            return {**self.redact(block | {"data": ""}), "data": encoded}
+        redacted = self.redact(block | {"resource": block["resource"] | {"blob": ""}})
+        return {**redacted, "resource": redacted["resource"] | {"blob": encoded}}
 
 
 def _base64(secret: str) -> str:

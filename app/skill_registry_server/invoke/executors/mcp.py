@@ -3,18 +3,18 @@
 import asyncio
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any
 
 from msgspec.structs import replace
 
+from skill_registry_server.calls.record import abridged
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.http_request import HttpRequest
-from skill_registry_server.invoke.executors.remote import RemoteBackend
+from skill_registry_server.invoke.executors.mcp_result import read_result
+from skill_registry_server.invoke.executors.remote import RemoteBackend, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
 
@@ -47,17 +47,20 @@ class McpBackend(RemoteBackend):
             ctx.progress.connected = False
             request, reply = await self._call(ctx, to, slot, executor.tool)
 
-        response = to.redact(wire.find_response(reply, request, self.max_depth))
+        response = wire.find_response(reply, request, self.max_depth)
         if reply.status not in (400, 404) or not response:
-            self.raise_for_status(reply, to)
-        if isinstance(error := response.get("error"), dict):
+            self.raise_for_status(ctx, reply, to)
+        if isinstance(error := to.redact(response.get("error")), dict):
             code = error.get("code")
             if code not in _REJECTIONS and code in _PROTOCOL_ERRORS:
+                note_failure(ctx, jsontext.dumps(error))
                 raise AttemptError(f"it answered with the JSON-RPC error {code}")
-            raise rejection(str(error.get("message")))
+            raise rejection(str(error.get("message")), abridged(error.get("data")))
         if not response:
             raise AttemptError("its reply holds no readable MCP result", in_doubt=True)
-        return _read_result(response["result"], self.max_depth)
+        if response["result"].get("resultType", "complete") != "complete":
+            raise rejection("the tool asks its client for more input, which the registry cannot give")
+        return read_result(ctx, response["result"], to, self.max_depth)
 
     async def _call(
         self, ctx: CallContext, to: Destination, slot: _SessionSlot, tool: str
@@ -84,7 +87,7 @@ class McpBackend(RemoteBackend):
                 session, _ = await wire.negotiate(partial(self._send, handshake, to), self.max_depth)
             except wire.HandshakeRefused as error:
                 if error.status in (403, 429, 502, 503, 504):
-                    self.raise_for_status(error.reply, to)
+                    self.raise_for_status(ctx, error.reply, to)
                 raise AttemptError(str(error)) from None
         except CallError as failure:
             failure.sent = False
@@ -98,24 +101,3 @@ def _session_is_unknown(request: wire.Message, reply: Reply) -> bool:
     """Whether the server has lost the session. The protocol says 404, but many say 400 and name the session."""
     names_session = reply.status == 400 and b"session" in reply.body.lower()
     return "Mcp-Session-Id" in request.headers and (reply.status == 404 or names_session)
-
-
-def _read_result(result: dict[str, Any], max_depth: int) -> ExecutorResult:
-    content = result.get("content")
-    blocks = content if isinstance(content, list) else []
-    texts = [str(b.get("text")) for b in blocks if isinstance(b, dict) and b.get("type") == "text"]
-    text = "\n".join(texts)
-    if result.get("isError"):
-        raise rejection(text or "the tool failed, and did not say why")
-    if result.get("resultType", "complete") != "complete":
-        raise rejection("the tool asks its client for more input, which the registry cannot give")
-    if result.get("structuredContent") is not None:
-        return ExecutorResult(result["structuredContent"])
-    if len(texts) < len(blocks):
-        return ExecutorResult({"content": blocks})
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return ExecutorResult(jsontext.parse(text.encode(), max_depth))
-        except (ValueError, TooLarge):
-            pass
-    return ExecutorResult(text) if blocks else ExecutorResult(None, has_data=False)

@@ -1,16 +1,20 @@
 """The base of the backends that send HTTP: the headers that an executor gets, and what its status means."""
 
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote
 
 from skill_registry import exact_json
+from skill_registry_server.calls.record import MAX_PAYLOAD_BYTES, abridged
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core.clock import Clock
+from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke import errors
 from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.errors import AttemptError
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
+from skill_registry_server.invoke.executors.http_reply import as_json, as_text, body_type
 from skill_registry_server.invoke.executors.http_request import HttpRequest
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
@@ -72,19 +76,36 @@ class RemoteBackend(ExecutorBackend):
         except ReplyTooLarge as error:
             raise AttemptError(str(error), in_doubt=True) from None
 
-    def raise_for_status(self, reply: Reply, to: Destination) -> None:
-        """Raises unless the status is 2xx. Only a rejection's text is relayed: a 5xx may hold a stack trace."""
+    def raise_for_status(self, ctx: CallContext, reply: Reply, to: Destination) -> None:
+        """Raises unless the status is 2xx. Only the owner sees a 5xx's body, which may hold a stack trace."""
         status = reply.status
         if 200 <= status < 300:
             return
         retry_after = reply.retry_after(self.clock.time())
         if status == 429:
-            raise errors.rate_limited(retry_after)
+            raise errors.rate_limited(retry_after, self._json_body(reply, to))
+        in_utf8 = reply._replace(body=(as_text(reply, body_type(reply).charset) or "").encode() or reply.body)
         if 400 <= status < 500 and status not in (401, 408):
-            raise errors.rejection(to.redact(reply.error_message()) or f"status {status}")
+            reason = to.redact(in_utf8.error_message()) or f"status {status}"
+            raise errors.rejection(reason, self._json_body(reply, to))
+        note_failure(ctx, to.redact(in_utf8.body.decode(errors="replace")))
         raise AttemptError(
             f"it answered with status {status}",
             in_doubt=status in (502, 504),
             transient=status in (408, 502, 503, 504),
             retry_after=retry_after,
         )
+
+    def _json_body(self, reply: Reply, to: Destination) -> Any:
+        """A rejection's body, if it is a JSON object or array."""
+        try:
+            data = as_json(reply, body_type(reply).charset, self.max_depth)
+        except (ValueError, TooLarge):
+            return None
+        return abridged(to.redact(data)) if isinstance(data, dict | list) else None
+
+
+def note_failure(ctx: CallContext, reason: str) -> None:
+    """Adds the executor's own account of its failure to the record, where only the skill's owner sees it."""
+    if reason := reason.strip():
+        ctx.notes.details["executor_error"] = reason[:MAX_PAYLOAD_BYTES]

@@ -68,5 +68,5 @@ def _redacted_document(redactor: Redactor, document: dict[str, Any]) -> dict[str
     match document:
         case {"executor": {"type": "composite", "steps": list(steps)} as executor}:
             steps = [redacted(step, *_STEP_TEXTS) for step in steps]
-            document["executor"] = redacted(executor, "result") | {"steps": steps}
+            document["executor"] = redacted(executor, "result", "content", "headers") | {"steps": steps}
     return document

@@ -53,3 +53,5 @@ class CompositeExecutor(BaseExecutor):
     type: Literal["composite"] = "composite"
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     result: Expression | None = None
+    content: Expression | None = Field(default=None, description="The content blocks to return.")
+    headers: Expression | None = Field(default=None, description="The headers to return, as an object.")

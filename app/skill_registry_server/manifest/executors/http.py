@@ -41,6 +41,10 @@ def is_reserved_header(name: str) -> bool:
     return bool(_RESERVED_HEADER.fullmatch(name.lower().replace("_", "-")))
 
 
+def is_credential_header(name: str) -> bool:
+    return name.lower() in ("set-cookie", "cookie", "authorization", "proxy-authorization")
+
+
 class ArgumentPlacement(Model):
     """Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it."""
 
@@ -71,6 +75,9 @@ class HttpExecutor(RemoteExecutor):
     content_type: HeaderValue | None = None
     headers: dict[HeaderName, HeaderValue] | None = None
     send: dict[str, ArgumentPlacement] | None = None
+    reply_headers: list[HeaderName] | None = Field(
+        default=None, max_length=32, description="Headers to return, besides `Location` and `Link`."
+    )
 
     @property
     def body_kind(self) -> BodyKind:
@@ -101,6 +108,8 @@ class HttpExecutor(RemoteExecutor):
             raise ValueError("with `body: text`, send one argument `to: body`")
         for header in self.headers or {}:
             _check_header(header)
+        if secret := next(filter(is_credential_header, self.reply_headers or ()), None):
+            raise ValueError(f"the header {secret} holds credentials, so `reply_headers` may not name it")
         for argument, placement in send.items():
             name = placement.name or argument
             if placement.to == "path" and name not in self.placeholders:

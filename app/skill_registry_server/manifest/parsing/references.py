@@ -37,8 +37,9 @@ def reference_errors(manifest: Manifest, executor: CompositeExecutor, called: Ca
         skill = called.get((step.skill, step.version))
         has_one_shape = step.fallback is None and step.default is None
         outputs[step.id] = skill.output if skill and has_one_shape else None
-    if executor.result:
-        yield from _expression_errors("/executor/result", executor.result, manifest, outputs)
+    for name in ("result", "content", "headers"):
+        if expression := getattr(executor, name):
+            yield from _expression_errors(f"/executor/{name}", expression, manifest, outputs)
 
 
 def _expression_errors(
@@ -46,7 +47,7 @@ def _expression_errors(
 ) -> Iterator[FieldError]:
     for path in paths_read(expression):
         match path:
-            case () | ("input",) | ("steps",):
+            case () | ("input" | "steps" | "content" | "headers",):
                 detail = None
             case ("context", *rest):
                 detail = undeclared_path_error(manifest.context, tuple(rest), "the composite's context")
@@ -57,7 +58,11 @@ def _expression_errors(
                 )
             case ("steps", step, *rest) if step in outputs:
                 detail = undeclared_path_error(outputs[step], tuple(rest), f"the output of the step {step}")
-            case ("steps", step, *_):
+            case ("headers", step, name, *_) if step in outputs and name != name.lower():
+                detail = f"headers go by their lower-case names; write `{clip(name.lower())}`"
+            case ("content" | "headers", step, *_) if step in outputs:
+                detail = None
+            case ("steps" | "content" | "headers", step, *_):
                 detail = f"no earlier step has the id `{clip(step)}`; {_hint(step, list(outputs))}"
             case ("true" | "false" | "null" as literal,):
                 detail = f"in JMESPath a bare {literal} names a field; write it in backticks, `{literal}`"

@@ -1,0 +1,127 @@
+"""Reads an HTTP reply as what it is: JSON, text or a file."""
+
+import codecs
+import re
+from email.message import EmailMessage
+from typing import Any, NamedTuple
+
+from skill_registry_server.core import jsontext
+from skill_registry_server.core.errors import FieldError, TooLarge
+from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.checks import invalid_output
+from skill_registry_server.invoke.content import file_block
+from skill_registry_server.invoke.executors.destination import Destination
+from skill_registry_server.outbound.client import Reply
+from skill_registry_server.validation.validator import Validator
+
+_BINARY = re.compile(r"(image|audio|video|font)/(?!svg).*|application/(pdf|zip|gzip)").fullmatch
+_UNTYPED = "application/octet-stream"
+_NO_CHARSETS = frozenset({"utf-7", "punycode", "idna", "unicode-escape", "raw-unicode-escape"})
+"""Codecs of Python's that can give half a character, or take quadratic time."""
+_MAX_HEADER_CHARACTERS = 1000
+
+
+class BodyType(NamedTuple):
+    media_type: str
+    charset: str = "utf-8"
+    filename: str | None = None
+
+
+_JSON = BodyType("application/json")
+_PLAIN_JSON = {"application/json", "application/json; charset=utf-8", "application/json;charset=utf-8"}
+
+
+def body_type(reply: Reply) -> BodyType:
+    """What `Content-Type` and `Content-Disposition` declare."""
+    content_type = reply.headers.get("Content-Type", "text/plain")
+    if content_type.lower() in _PLAIN_JSON:
+        return _JSON
+    message = EmailMessage()
+    message.set_raw("Content-Type", content_type[:_MAX_HEADER_CHARACTERS])
+    if disposition := reply.headers.get("Content-Disposition"):
+        # `filename*` wins over `filename` (RFC 6266), but the parser takes whichever comes first.
+        exact = re.search(r"filename\*=[^;]+", disposition := disposition[:_MAX_HEADER_CHARACTERS], re.I)
+        message.set_raw("Content-Disposition", f"attachment; {exact[0]}" if exact else disposition)
+    try:
+        charset = codecs.lookup(message.get_content_charset("utf-8")).name
+    except (ValueError, LookupError):
+        charset = "utf-8"
+    # Only the last part of a path, since a program may save the file under this name.
+    name = re.split(r"[/\\]", message.get_filename(""))[-1]
+    filename = name if name.strip(".") and name.isprintable() else None
+    return BodyType(message.get_content_type(), "utf-8" if charset in _NO_CHARSETS else charset, filename)
+
+
+def as_text(reply: Reply, charset: str) -> str | None:
+    try:
+        return reply.body.decode(charset)
+    except (ValueError, LookupError):
+        return None
+
+
+def as_json(reply: Reply, charset: str, max_depth: int) -> Any:
+    text = None if charset == "utf-8" else as_text(reply, charset)
+    return jsontext.parse(reply.body if text is None else text.encode(), max_depth)
+
+
+def read_body(
+    ctx: CallContext, reply: Reply, to: Destination, output: Validator | None, max_depth: int
+) -> ExecutorResult:
+    """Reads JSON, text or a file, by the content type. An object or array is data under any type of text.
+
+    `output` settles a reply that could be either, as when it asks for a number and `12` comes as text.
+    """
+    declared = body_type(reply)
+    claims_json = declared.media_type.endswith("json")
+    if not claims_json and _BINARY(declared.media_type):
+        return _file(ctx, reply, to, declared)
+    try:
+        data = as_json(reply, declared.charset, max_depth)
+    except TooLarge as error:
+        raise invalid_output(ctx, [FieldError("", error.detail)]) from None
+    except ValueError as error:
+        broken = [FieldError("", f"the reply is not valid JSON ({error})")]
+        if claims_json and reply.body.lstrip()[:1] in b'{["':
+            raise invalid_output(ctx, broken) from None
+        data = text = as_text(reply, declared.charset)
+        if text is None or ("\0" in text and not declared.media_type.startswith("text/")):
+            return _file(ctx, reply, to, declared)
+        if output and not (_wants_text(ctx) or output.is_valid(text)):
+            raise invalid_output(ctx, broken) from None
+    else:
+        if not (claims_json or (isinstance(data, dict | list) and (output is None or output.is_valid(data)))):
+            text = as_text(reply, declared.charset)
+            data = text if output is None or output.is_valid(text) else data
+    data, name = to.redact(data), declared.filename and to.redact(declared.filename)
+    if claims_json or not (name or (declared.media_type == _UNTYPED and isinstance(data, str))):
+        return ExecutorResult(data)
+    # A text file is data as well, which `output`, summaries and composites read.
+    is_text = isinstance(data, str) and declared.media_type != _UNTYPED
+    body = data if is_text else to.redact_file(reply.body)
+    return ExecutorResult(data, content=[file_block(body, declared.media_type, name)])
+
+
+def _wants_text(ctx: CallContext) -> bool:
+    return (ctx.release.manifest.output or {}).get("type") == "string"
+
+
+def _file(ctx: CallContext, reply: Reply, to: Destination, declared: BodyType) -> ExecutorResult:
+    # OpenAPI describes a file as a string.
+    if (output := ctx.release.output) and not (_wants_text(ctx) or output.is_valid(None)):
+        detail = f"the reply is a file ({declared.media_type}), not the data that `output` describes"
+        raise invalid_output(ctx, [FieldError("", detail)])
+    block = file_block(to.redact_file(reply.body), declared.media_type, to.redact(declared.filename))
+    return ExecutorResult(None, has_data=False, content=[block])
+
+
+def passed_headers(reply: Reply, declared: list[str] | None, to: Destination) -> dict[str, str] | None:
+    """`Location`, `Link` and the declared headers, by lower-case name. Repeated ones are joined."""
+    if not (declared or "Location" in reply.headers or "Link" in reply.headers):
+        return None
+    wanted = {"location", "link", *map(str.lower, declared or ())}
+    found: dict[str, list[str]] = {}
+    for name, value in reply.headers.items():
+        if name.lower() in wanted:
+            text = value.encode(errors="surrogateescape").decode(errors="replace")
+            found.setdefault(name.lower(), []).append(to.redact(text))
+    return {name: ", ".join(values) for name, values in found.items()}
