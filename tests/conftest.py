@@ -4,6 +4,8 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
+# Hypothesis fails if it starts while the thread of a server is half-way through this import.
+import numpy  # noqa: F401
 import pytest
 
 from skill_registry_server.core.clock import Clock
