@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import ParamSpec
 
+from skill_registry_server.db.indexes import build_indexes
 from skill_registry_server.db.leases import run_periodically
 from skill_registry_server.events.deliveries import deliver_webhooks
 from skill_registry_server.health.probes import run_probes
@@ -29,6 +30,7 @@ def start_jobs(registry: Registry) -> None:
 
     db, settings, catalog = registry.db, registry.settings, registry.catalog
     registry.tasks.spawn_daemon(CanaryMonitor(db, catalog.skills, registry.follower).run())
+    every(30, build_indexes, db)
     every(60, clear_expired, db, settings)
     every(60, close_idle_breakers, db, catalog)
     every(3600, expire_decisions, db, settings)

@@ -10,6 +10,7 @@ from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import PayloadObject
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.lookup import Indexed, distinct_values, find_ids
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.cluster import EventRow
 from skill_registry_server.manifest.fields import skill_key
@@ -43,17 +44,24 @@ def of_type(type_or_topic: str) -> sa.ColumnElement[bool]:
 
 async def list_events(db: Database, actor: Principal, filters: EventFilter) -> Page[Event]:
     actor.require(Role.OPS)
-    query = sa.select(EventRow).where(EventRow.revision > filters.after).limit(filters.limit + 1)
-    newest = filters.order == "newest"
+    bounds, newest = [EventRow.revision > filters.after], filters.order == "newest"
     if filters.cursor:
         last = int(filters.cursor)
-        query = query.where(EventRow.revision < last if newest else EventRow.revision > last)
-    if filters.type:
-        query = query.where(of_type(filters.type))
+        bounds.append(EventRow.revision < last if newest else EventRow.revision > last)
+    indexed = []
     if filters.subject:
-        query = query.where(EventRow.subject.in_({filters.subject, skill_key(filters.subject)}))
+        indexed.append(Indexed(EventRow.subject, {filters.subject, skill_key(filters.subject)}))
     if filters.actor:
-        query = query.where(EventRow.actor == filters.actor)
+        indexed.append(Indexed(EventRow.actor, [filters.actor]))
+    if filters.type:
+        types = await distinct_values(db, EventRow.type)
+        indexed.append(
+            Indexed(EventRow.type, [each for each in types if f"{each}.".startswith(f"{filters.type}.")])
+        )
+    page = await find_ids(
+        db, EventRow.revision, indexed, limit=filters.limit + 1, bounds=bounds, newest_first=newest
+    )
+    query = sa.select(EventRow).where(EventRow.revision.in_(page))
     query = query.order_by(EventRow.revision.desc() if newest else EventRow.revision)
     events = [Event.model_validate(row) for row in await db.scalars(query)]
     return Page.cut(events, filters, lambda event: str(event.revision))

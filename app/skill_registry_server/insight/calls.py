@@ -1,6 +1,6 @@
 """Reading the call log. A record is for its caller, the team that owns the skill, and ops."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import datetime
 from typing import Any, Literal
 
@@ -18,8 +18,9 @@ from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import Payload
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.lookup import Indexed, distinct_values, find_ids
 from skill_registry_server.db.paging import Page, Paging
-from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.db.tables.calls import NOT_FROM_AGENT, NOT_OK, CallRow
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.insight.period import Period
 from skill_registry_server.manifest.fields import skill_key
@@ -78,7 +79,11 @@ def overseen_by(actor: Principal) -> sa.ColumnElement[bool]:
         return sa.true()
     if not actor.has(*PEOPLE):
         return sa.false()
-    return CallRow.key.in_(sa.select(SkillRow.key).where(SkillRow.owner.in_(actor.teams)))
+    return CallRow.key.in_(_owned_keys(actor))
+
+
+def _owned_keys(actor: Principal) -> sa.Select[str]:
+    return sa.select(SkillRow.key).where(SkillRow.owner.in_(actor.teams))
 
 
 def readable_calls(actor: Principal) -> sa.Select[CallRow, bool]:
@@ -96,25 +101,47 @@ async def list_calls(
     db: Database, catalog: Catalog, call_log: CallLog, actor: Principal, filters: CallFilter
 ) -> Page[CallDetails]:
     """List the calls that the actor may read, newest first."""
-    equal_to = {
-        "key": filters.skill and skill_key(filters.skill),
-        "caller": filters.agent,
-        **filters.model_dump(include={"version", "trace_id", "code", "source"}),
-    }
-    query = readable_calls(actor).where(
-        *within(filters), *(getattr(CallRow, name) == value for name, value in equal_to.items() if value)
-    )
-    if not filters.source:
-        query = query.where(CallRow.source != "probe")
-    if filters.skill and hidden_among(catalog.skills, actor, [filters.skill]):
-        query = query.where(CallRow.parent_id.is_(None))
-    if filters.cursor:
-        query = query.where(CallRow.id < filters.cursor)
     await call_log.flush()
-    async with db.read() as session:
-        rows = await session.execute(query.order_by(CallRow.id.desc()).limit(filters.limit + 1))
+    bounds = [*within(filters), CallRow.id < filters.cursor] if filters.cursor else within(filters)
+    others = [CallRow.source == filters.source if filters.source else CallRow.source != "probe"]
+    others += [CallRow.code == filters.code] if filters.code else []
+    others += [CallRow.version == filters.version] if filters.version else []
+    if filters.skill and hidden_among(catalog.skills, actor, [filters.skill]):
+        others.append(CallRow.parent_id.is_(None))
+    ids: set[str] = set()
+    for indexed in await _ways_to_read(db, actor, filters):
+        ids.update(
+            await find_ids(db, CallRow.id, indexed, limit=filters.limit + 1, bounds=bounds, others=others)
+        )
+    page = sorted(ids, reverse=True)[: filters.limit + 1]
+    rows = await db.rows(readable_calls(actor).where(CallRow.id.in_(page)).order_by(CallRow.id.desc()))
     calls = [call_view(catalog, actor, row, overseen) for row, overseen in rows]
     return Page[CallDetails].cut(calls, filters, lambda call: call.invocation_id)
+
+
+async def _ways_to_read(db: Database, actor: Principal, filters: CallFilter) -> list[list[Indexed]]:
+    """The indexed filters for the actor's own calls, and for the calls that the actor oversees."""
+    common = [Indexed(CallRow.trace_id, [filters.trace_id])] if filters.trace_id else []
+    if filters.code and filters.code != "ok":
+        common.append(Indexed(CallRow.code, [filters.code], [sa.text(NOT_OK)]))
+    if filters.source and filters.source != "agent":
+        common.append(Indexed(CallRow.source, [filters.source], [sa.text(NOT_FROM_AGENT)]))
+    of_version = [CallRow.version == filters.version] if filters.version else []
+    keys: Collection[str] | None = [skill_key(filters.skill)] if filters.skill else None
+    if keys is None and of_version:
+        keys = await distinct_values(db, CallRow.key, *of_version)
+
+    def way(caller: str | None, keys: Collection[str] | None) -> list[Indexed]:
+        by_caller = [Indexed(CallRow.caller, [caller])] if caller else []
+        return common + by_caller + ([] if keys is None else [Indexed(CallRow.key, keys, of_version)])
+
+    if actor.has(Role.OPS):
+        return [way(filters.agent, keys)]
+    ways = [way(actor.name, keys)] if (filters.agent or actor.name) == actor.name else []
+    if actor.has(*PEOPLE):
+        owned = set(await db.scalars(_owned_keys(actor)))
+        ways.append(way(filters.agent, owned if keys is None else owned.intersection(keys)))
+    return ways
 
 
 async def get_call(

@@ -1,8 +1,10 @@
 """Expires the payloads of calls and searches, and later their records. Totals are kept."""
 
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from skill_registry_server.calls.record import CallRecord, outline
 from skill_registry_server.calls.rollup import roll_up_tallies
@@ -17,7 +19,7 @@ from skill_registry_server.db.tables.search import DecisionRow
 
 _LONGEST_CALL = timedelta(seconds=3600 + 300)
 _BATCH_SIZE = 2000
-_SWEEP = "call payloads"
+_Log = type[CallRow] | type[DecisionRow]
 _STORE_DETAILS = sa.update(CallRow).where(CallRow.id == sa.bindparam("row_id"))
 
 
@@ -30,23 +32,15 @@ async def expire_records(db: Database, settings: Settings) -> None:
     now = db.clock.now()
     await _close_abandoned_writes(db)
     oldest = now - timedelta(days=settings.record_days)
-    expired = sa.select(CallRow.id).where(CallRow.id < first_id_at(oldest.timestamp())).order_by(CallRow.id)
-    await _repeat(db, sa.delete(CallRow).where(CallRow.id.in_(expired.limit(_BATCH_SIZE))))
+    await _delete_before(db, CallRow, oldest.timestamp())
     await db.write(sa.delete(OutcomeRow).where(OutcomeRow.at < oldest))
-    await _clear_payloads(db, (now - timedelta(days=settings.payload_days)).timestamp())
+    await _sweep(db, "call payloads", now.timestamp() - settings.payload_days * DAY, CallRow, _clear_payloads)
 
 
 async def expire_decisions(db: Database, settings: Settings) -> None:
     """Clear decisions' text after `payload_days`, and delete them after `record_days`."""
-
-    def older_than(days: float) -> sa.Select[str]:
-        cutoff = first_id_at(db.clock.time() - days * DAY)
-        return sa.select(DecisionRow.id).where(DecisionRow.id < cutoff).limit(_BATCH_SIZE)
-
-    await _repeat(db, sa.delete(DecisionRow).where(DecisionRow.id.in_(older_than(settings.record_days))))
-    with_text = older_than(settings.payload_days).where(DecisionRow.query.is_not(None))
-    cleared = sa.update(DecisionRow).values(query=None, intent=None)
-    await _repeat(db, cleared.where(DecisionRow.id.in_(with_text)))
+    await _delete_before(db, DecisionRow, db.clock.time() - settings.record_days * DAY)
+    await _sweep(db, "search texts", db.clock.time() - settings.payload_days * DAY, DecisionRow, _clear_texts)
 
 
 async def _close_abandoned_writes(db: Database) -> None:
@@ -63,37 +57,50 @@ async def _close_abandoned_writes(db: Database) -> None:
         await count_calls(session, [CallRecord(**row._asdict() | {"at": row.at.timestamp()}) for row in rows])
 
 
-async def _repeat(db: Database, statement: sa.Delete | sa.Update) -> None:
-    """Repeat a statement that changes at most `_BATCH_SIZE` rows, so that no transaction is long."""
-    while True:
-        async with db.transaction() as session:
-            changed = await (await session.connection()).execute(statement)
-        if changed.rowcount < _BATCH_SIZE:
-            return
+async def _delete_before(db: Database, log: _Log, before: float) -> None:
+    """Delete in batches, so that no transaction is long."""
+    expired = sa.select(log.id).where(log.id < first_id_at(before)).order_by(log.id).limit(_BATCH_SIZE)
+    while ids := await db.scalars(expired):
+        await db.write(sa.delete(log).where(log.id <= ids[-1]))
 
 
-async def _clear_payloads(db: Database, before: float) -> None:
-    """Clear payloads from where the last sweep ended. Recent records, which may arrive late, are swept again."""
+async def _sweep(
+    db: Database,
+    name: str,
+    before: float,
+    log: _Log,
+    clear: Callable[[AsyncConnection, str, str], Awaitable[None]],
+) -> None:
+    """Clear batches from where the last sweep ended. Recent records, which may arrive late, are swept again."""
     async with db.read() as session:
-        position = await session.scalar(sa.select(SweepRow.up_to).filter_by(name=_SWEEP)) or ""
+        position = await session.scalar(sa.select(SweepRow.up_to).filter_by(name=name)) or ""
     end, settled = first_id_at(before), first_id_at((db.clock.now() - 2 * _LONGEST_CALL).timestamp())
-    has_payload = CallRow.arguments.is_not(None) | CallRow.details.is_not(None)
-    unswept = sa.select(CallRow.id, CallRow.details).where(CallRow.id < end, has_payload)
+    batch_end = sa.select(log.id).where(log.id < end).order_by(log.id).offset(_BATCH_SIZE).limit(1)
     while position < end:
         async with db.transaction() as session:
             connection = await session.connection()
-            query = unswept.where(CallRow.id > position).order_by(CallRow.id).limit(_BATCH_SIZE)
-            rows = (await connection.execute(query)).all()
-            if rows:
-                cleared = sa.update(CallRow).values(arguments=None, result=None, context=None)
-                await connection.execute(cleared.where(CallRow.id.in_([row.id for row in rows])))
-            if outlines := [
-                {"row_id": id, "details": jsontext.dumps(outline(jsontext.decode(details)))}
-                for id, details in rows
-                if details
-            ]:
-                await connection.execute(_STORE_DETAILS, outlines)
-            position = rows[-1].id if len(rows) == _BATCH_SIZE else end
+            start, position = position, await connection.scalar(batch_end.where(log.id > position)) or end
+            await clear(connection, start, position)
             mark = {"up_to": min(position, settled)}
-            upsert = db.dialect.insert(SweepRow).values(name=_SWEEP, **mark)
+            upsert = db.dialect.insert(SweepRow).values(name=name, **mark)
             await connection.execute(upsert.on_conflict_do_update(index_elements=["name"], set_=mark))
+
+
+async def _clear_texts(connection: AsyncConnection, after: str, last: str) -> None:
+    with_text = (DecisionRow.id > after, DecisionRow.id <= last, DecisionRow.query.is_not(None))
+    await connection.execute(sa.update(DecisionRow).where(*with_text).values(query=None, intent=None))
+
+
+async def _clear_payloads(connection: AsyncConnection, after: str, last: str) -> None:
+    has_payload = CallRow.arguments.is_not(None) | CallRow.details.is_not(None)
+    cleared = (
+        sa.update(CallRow)
+        .where(CallRow.id > after, CallRow.id <= last, has_payload)
+        .values(arguments=None, result=None, context=None)
+    )
+    if outlines := [
+        {"row_id": id, "details": jsontext.dumps(outline(jsontext.decode(details)))}
+        for id, details in await connection.execute(cleared.returning(CallRow.id, CallRow.details))
+        if details
+    ]:
+        await connection.execute(_STORE_DETAILS, outlines)

@@ -5,7 +5,7 @@ import pkgutil
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, MetaData, Text, TypeDecorator
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, Index, MetaData, Text, TypeDecorator, text
 from sqlalchemy.orm import DeclarativeBase
 
 
@@ -41,6 +41,10 @@ class Row(DeclarativeBase):
         dict[str, Any]: JSON(none_as_null=True),
         list[dict[str, Any]]: JSON(none_as_null=True),
     }
+
+
+def partial_index(*columns: str, where: str, name: str | None = None) -> Index:
+    return Index(name, *columns, postgresql_where=text(where), sqlite_where=text(where))
 
 
 def all_tables() -> MetaData:

@@ -2,16 +2,15 @@
 
 from datetime import datetime
 
-from sqlalchemy import Index, text
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skill_registry_server.db.tables import Row
+from skill_registry_server.db.tables import Row, partial_index
 
 IN_PROGRESS = "in_progress"
-
-
-def _partial_index(column: str, where: str) -> Index:
-    return Index(None, column, postgresql_where=text(where), sqlite_where=text(where))
+# The conditions of partial indexes, which the usual call does not pay for.
+NOT_OK = "code <> 'ok'"
+NOT_FROM_AGENT = "source <> 'agent'"
 
 
 class CallRow(Row):
@@ -19,9 +18,12 @@ class CallRow(Row):
     __table_args__ = (
         Index(None, "key", "id"),
         Index(None, "caller", "id"),
-        _partial_index("trace_id", "trace_id IS NOT NULL"),
-        _partial_index("decision_id", "decision_id IS NOT NULL"),
-        _partial_index("at", "duration_ms IS NULL"),
+        Index(None, "version", "key", "id"),
+        partial_index("trace_id", where="trace_id IS NOT NULL"),
+        partial_index("decision_id", where="decision_id IS NOT NULL"),
+        partial_index("at", where="duration_ms IS NULL"),
+        partial_index("code", "id", where=NOT_OK),
+        partial_index("source", "id", where=NOT_FROM_AGENT),
     )
     # Ids sort by time, so the primary key also serves queries by time.
     id: Mapped[str] = mapped_column(primary_key=True)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from skill_registry_server.db.tables import Row
@@ -21,6 +22,7 @@ class EventRow(Row):
     """The audit log, the change feed and the webhook outbox. It holds no token hash or secret."""
 
     __tablename__ = "events"
+    __table_args__ = (Index(None, "type", "revision"), Index(None, "actor", "revision"))
     revision: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     at: Mapped[datetime]
     actor: Mapped[str]

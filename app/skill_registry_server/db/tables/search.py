@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from skill_registry_server.db.tables import Row
+from skill_registry_server.db.tables import Row, partial_index
 
 
 class VectorRow(Row):
@@ -20,7 +20,12 @@ class VectorRow(Row):
 
 class DecisionRow(Row):
     __tablename__ = "decisions"
-    __table_args__ = (Index(None, "caller", "id"), Index(None, "trace_id"))
+    __table_args__ = (
+        Index(None, "caller", "id"),
+        Index(None, "trace_id"),
+        partial_index("id", where="choice IS NULL", name="decisions_unmatched_idx"),
+        partial_index("caller", "id", where="choice IS NULL", name="decisions_unmatched_caller_idx"),
+    )
     # Ids sort by time.
     id: Mapped[str] = mapped_column(primary_key=True)
     at: Mapped[datetime]

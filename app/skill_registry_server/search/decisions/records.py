@@ -17,6 +17,7 @@ from skill_registry_server.core.errors import Conflict, Invalid, NotFound
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model, Reason
 from skill_registry_server.core.model_errors import parse_model
+from skill_registry_server.db.lookup import Indexed, find_ids
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.search import DecisionRow
@@ -103,15 +104,20 @@ async def list_decisions(
     search: SearchService, actor: Principal, filters: DecisionFilter
 ) -> Page[SearchDecision]:
     """List decisions, newest first. Ops see everyone's, and others their own."""
-    query = sa.select(DecisionRow).order_by(DecisionRow.id.desc()).limit(filters.limit + 1)
-    if not actor.has(Role.OPS):
-        query = query.filter_by(caller=actor.name)
-    query = query.filter_by(**filters.model_dump(include={"caller", "trace_id"}, exclude_none=True))
-    if filters.unmatched:
-        query = query.filter_by(choice=None)
-    if filters.cursor:
-        query = query.where(DecisionRow.id < filters.cursor)
+    callers = {filters.caller, None if actor.has(Role.OPS) else actor.name}
+    indexed = [Indexed(DecisionRow.caller, [caller]) for caller in callers if caller is not None]
+    if filters.trace_id is not None:
+        indexed.append(Indexed(DecisionRow.trace_id, [filters.trace_id]))
     await search.decisions.flush()
+    page = await find_ids(
+        search.db,
+        DecisionRow.id,
+        indexed,
+        limit=filters.limit + 1,
+        bounds=[DecisionRow.id < filters.cursor] if filters.cursor else [],
+        others=[DecisionRow.choice.is_(None)] if filters.unmatched else [],
+    )
+    query = sa.select(DecisionRow).where(DecisionRow.id.in_(page)).order_by(DecisionRow.id.desc())
     decisions = [decision_view(search.catalog, actor, row) for row in await search.db.scalars(query)]
     return Page[SearchDecision].cut(decisions, filters, lambda decision: decision.id)
 
