@@ -4,6 +4,7 @@ import gc
 import random
 import re
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -57,6 +58,8 @@ class Application:
         # Objects loaded by now live for good, and the collector's scans of them show in tail latency.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
+        # Beside a busy thread, the event loop waits this long for the GIL after each system call.
+        sys.setswitchinterval(0.0005)
         for number in (signal.SIGTERM, signal.SIGINT):
             if callable(stop_server := signal.getsignal(number)):
                 signal.signal(number, partial(self._drain, stop_server))

@@ -15,6 +15,7 @@ from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.core.model_errors import parse_model
+from skill_registry_server.core.offload import INLINE_COST, offload
 from skill_registry_server.registry import Registry
 from skill_registry_server.web.requests import authenticate, check_query, read_document, registry_of
 
@@ -84,7 +85,11 @@ class GuardedRoute(APIRoute):
             await authenticate(request, allow_stale=self.path in _SERVED_WHEN_STALE)
             check_query(request.scope, known)
             if body_model:
-                request = _ReadRequest(request, await read_document(request, exact=True))
+                document = await read_document(request, exact=True)
+                request = _ReadRequest(request, document)
+                if (size := len(jsontext.encode(document))) > INLINE_COST:
+                    # FastAPI would describe every error, however many, on the event loop.
+                    await offload(size, parse_model, body_model, document)
             try:
                 response = await handle(request)
             except RequestValidationError:

@@ -14,6 +14,7 @@ from skill_registry_server.console.cookies import NOTICE, SESSION, Cookies
 from skill_registry_server.console.forms import Form
 from skill_registry_server.console.rendering import count, render
 from skill_registry_server.core.errors import Forbidden, RegistryError, Unauthenticated
+from skill_registry_server.core.offload import charge_to
 from skill_registry_server.web.requests import registry_of
 
 Value = TypeVar("Value")
@@ -41,6 +42,7 @@ class PageContext:
         self.registry.require_fresh()
         holder = await session_holder(self.db, secret)
         self.actor = self.request.scope["actor"] = self.registry.catalog.directory.current(holder)
+        charge_to(self.actor.name)
 
     @property
     def csrf(self) -> str:

@@ -10,10 +10,9 @@ from starlette.formparsers import MultiPartException
 from starlette.requests import Request
 from starlette.types import Message
 
-from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed
 from skill_registry_server.core.model_errors import ModelT, parse_model
-from skill_registry_server.web.requests import read_body
+from skill_registry_server.web.requests import parse_document, read_body
 
 
 class Form:
@@ -56,10 +55,10 @@ class Form:
         """Split a field into names, at commas and line breaks."""
         return [part.strip() for part in re.split("[,，、\n]", self.get(name)) if part.strip()]
 
-    def mapping(self, name: str, max_depth: int) -> dict[str, Any] | None:
+    async def mapping(self, name: str, max_depth: int) -> dict[str, Any] | None:
         """Parse a field as a mapping in JSON or YAML."""
         try:
-            value = load_document(self.get(name).encode(), max_depth, exact=True)
+            value = await parse_document(self.get(name).encode(), max_depth, "invalid_request", exact=True)
         except Invalid as error:
             raise invalid([FieldError(f"/{name}", each.detail) for each in error.errors]) from None
         if not isinstance(value, dict | None):

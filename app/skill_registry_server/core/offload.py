@@ -14,6 +14,8 @@ Arguments = TypeVarTuple("Arguments")
 
 INLINE_COST = 4 * 1024
 THREAD_COST = 128 * 1024
+LARGE_COST = THREAD_COST + 1
+"""For work whose size is not known beforehand."""
 PYTHON_COST = 16
 """What a byte costs when Python code goes over it, as in masking or reading YAML."""
 _BRIEF_SECONDS = 0.002

@@ -9,6 +9,7 @@ from skill_registry_server.catalog.listing import formatted_skill
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, TooLarge
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.outbound.model_endpoints import Chat, ChatToolCall, Message
 from skill_registry_server.validation.schema_errors import MISSING
 
@@ -46,15 +47,19 @@ async def choose(chat: Chat, request: str, skills: list[Access], today: date) ->
         {"role": "system", "content": _INSTRUCTIONS.format(today=today)},
         {"role": "user", "content": request},
     ]
+
+    async def validate(call: ChatToolCall) -> ModelChoice:
+        return await offload(len(_arguments_text(call)) * PYTHON_COST, _validate, call, by_name)
+
     text, calls, _ = await chat.complete(messages, tools=tools)
     if not calls:
         return ModelChoice(text=text.strip())
-    choice = _validate(calls[0], by_name)
+    choice = await validate(calls[0])
     # Asked again for a missing value, a model would only invent one.
     if choice.errors == choice.missing:
         return choice
     calls = (await chat.complete([*messages, *_retry_messages(calls[0], choice)], tools=tools)).tool_calls
-    return _validate(calls[0], by_name) if calls else choice
+    return await validate(calls[0]) if calls else choice
 
 
 def _tool(access: Access) -> dict[str, Any]:

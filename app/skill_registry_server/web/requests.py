@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast, get_origin
 from urllib.parse import parse_qsl, urlencode
 
@@ -15,12 +15,13 @@ from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RegistryError, TooLarge, pointer
 from skill_registry_server.core.messages import clip, comma_list, nearest
 from skill_registry_server.core.model_errors import ModelT, invalid_request, parse_model
+from skill_registry_server.core.offload import PYTHON_COST, charge_to, offload
 from skill_registry_server.registry import Registry
 
 STALL_SECONDS = 30
 """A body must arrive within this long, plus a second for each 64 KiB received."""
 _defaults: Callable[[Any], Any] = cache(lambda model: model())
-_READ_IN_A_THREAD_BYTES = 32 * 1024
+MAX_VALUES = 1_000_000
 _MIN_SIMILARITY = 0.75
 
 
@@ -33,6 +34,7 @@ async def authenticate(request: Request, *, allow_stale: bool = False) -> Princi
     actor = request.scope["actor"] = await registry_of(request).authenticate(
         request.headers.get("authorization"), allow_stale=allow_stale
     )
+    charge_to(actor.name)
     return actor
 
 
@@ -82,16 +84,20 @@ async def read_document(
     """The body as JSON or YAML, whatever its content type says."""
     settings = registry_of(request).settings
     body = await read_body(request, limit or settings.max_body_bytes)
-    if len(body) > _READ_IN_A_THREAD_BYTES:
-        return await asyncio.to_thread(load_document, body, settings.max_depth, code=code, exact=exact)
-    return load_document(body, settings.max_depth, code=code, exact=exact)
+    return await parse_document(body, settings.max_depth, code, exact=exact)
+
+
+async def parse_document(content: bytes, max_depth: int, code: str, *, exact: bool = False) -> Any:
+    load = partial(load_document, code=code, exact=exact, max_values=MAX_VALUES)
+    return await offload(len(content) * PYTHON_COST, load, content, max_depth)
 
 
 async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
     """The body as JSON only. For calls and their responses, whose text may hold what a stored document may not."""
     body = await read_body(request, limit)
+    max_depth = registry_of(request).settings.max_depth + extra_depth
     try:
-        return jsontext.parse(body, registry_of(request).settings.max_depth + extra_depth)
+        return await offload(len(body), jsontext.parse, body, max_depth)
     except ValueError as error:
         raise Invalid(f"The body is not JSON: {error if body else 'it is empty'}.") from None
 

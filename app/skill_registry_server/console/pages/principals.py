@@ -57,7 +57,7 @@ async def principal(ctx: PageContext, name: str, token_id: str = "") -> Response
 async def update(ctx: PageContext, name: str) -> Response:
     form = ctx.form
     membership = {"teams": form.names("teams"), "roles": form.all("roles")} if "teams" in form else {}
-    attributes = form.mapping("attributes", ctx.registry.settings.max_depth) or {}
+    attributes = await form.mapping("attributes", ctx.registry.settings.max_depth) or {}
     request = form.parse(PrincipalUpdate, attributes=attributes, **membership)
     await principals.update_principal(ctx.db, ctx.actor, name, request)
     return await ctx.applied(url("principals", name), "The changes are saved.")

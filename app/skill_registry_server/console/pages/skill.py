@@ -81,8 +81,10 @@ async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
     record = await browse.get_version(registry.db, registry.settings, actor, id, version)
     max_depth = registry.settings.max_depth
     fields = form_fields(record.manifest.get("parameters"))
-    arguments = read_arguments(form, fields, max_depth) if fields else form.mapping("arguments", max_depth)
-    context = form.mapping("context", max_depth)
+    arguments = (
+        read_arguments(form, fields, max_depth) if fields else await form.mapping("arguments", max_depth)
+    )
+    context = await form.mapping("context", max_depth)
     # With the key, reloading the page repeats no write.
     key = form.get("call_key") or None
     if record.status == Status.APPROVED:

@@ -11,11 +11,11 @@ from skill_registry_server.console.forms import invalid
 from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.source_lines import annotate_lines
-from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.lifecycle.records import VersionRecord
 from skill_registry_server.lifecycle.registration.register import RegisterResult, register
 from skill_registry_server.lifecycle.registration.upload import UploadOptions, max_archive_bytes, upload
+from skill_registry_server.web.requests import parse_document
 
 pages = Pages("review")
 
@@ -63,5 +63,5 @@ async def _register(ctx: PageContext, name: str, content: bytes, options: Upload
         raise invalid([FieldError("/manifest", "paste one, or choose a file")])
     if len(content) > settings.max_body_bytes:
         raise TooLarge(f"A manifest may have {settings.max_body_bytes} bytes.")
-    document = await asyncio.to_thread(load_document, content, settings.max_depth)
+    document = await parse_document(content, settings.max_depth, "invalid_manifest")
     return await register(registry, ctx.actor, document, options)

@@ -1,7 +1,7 @@
 """Lists and decides the calls that wait for approval."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -13,6 +13,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Conflict, Forbidden, NotFound
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.core.payloads import PayloadObject
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.paging import Page, Paging
@@ -50,16 +51,23 @@ class ApprovalRecord(Model):
     expires_at: datetime
 
 
-def _record(catalog: Catalog, db: Database, keys: Keys, joined: _Joined) -> ApprovalRecord:
+async def _record(catalog: Catalog, db: Database, keys: Keys, joined: _Joined) -> ApprovalRecord:
     row, skill_id, owner, version = joined
-    is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
-    call = jsontext.decode(keys.open(row.sealed_call, seal_label(row.id)))
     skill = catalog.skills.get(row.key)
     sensitive_now = skill.current.sensitive if skill and skill.current else frozenset()
     masker = ApprovalMasker(version.manifest, sensitive_now)
-    masked = {part: masker.mask(values) for part, values in call.items()}
-    status = ApprovalStatus.EXPIRED if is_open and row.expires_at <= db.clock.now() else row.status
-    return ApprovalRecord.from_row(row, status=status, skill=skill_id, owner=owner, **masked)
+
+    def mask() -> dict[str, Any]:
+        call = jsontext.decode(keys.open(row.sealed_call, seal_label(row.id)))
+        return {part: masker.mask(values) for part, values in call.items()}
+
+    masked = await offload(len(row.sealed_call) * PYTHON_COST, mask)
+    return ApprovalRecord.from_row(row, status=_status(db, row), skill=skill_id, owner=owner, **masked)
+
+
+def _status(db: Database, row: ApprovalRow) -> str:
+    is_open = row.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
+    return ApprovalStatus.EXPIRED if is_open and row.expires_at <= db.clock.now() else row.status
 
 
 async def _find(session: AsyncSession, approval_id: str) -> _Joined:
@@ -80,7 +88,7 @@ async def get_approval(
         row, _, owner, _ = joined = await _find(session, approval_id)
     if not (actor.name == row.caller or _may_decide(actor, owner) or actor.has(Role.OPS)):
         raise NotFound(f"There is no approval {approval_id}.")
-    return _record(catalog, db, keys, joined)
+    return await _record(catalog, db, keys, joined)
 
 
 async def waiting_approvals(
@@ -95,7 +103,7 @@ async def waiting_approvals(
         sa.true() if actor.has(Role.OPS) else SkillRow.owner.in_(actor.teams),
     )
     rows = await db.rows(query.order_by(ApprovalRow.id).limit(paging.limit + 1))
-    return Page.cut([_record(catalog, db, keys, row) for row in rows], paging, lambda each: each.id)
+    return Page.cut([await _record(catalog, db, keys, row) for row in rows], paging, lambda each: each.id)
 
 
 async def decide_call(
@@ -108,7 +116,7 @@ async def decide_call(
             raise Forbidden("This needs an approver in the team that owns the skill.")
         if actor.name == row.caller:
             raise Forbidden("Someone other than the caller must decide on a call.", code="self_approval")
-        status = _record(catalog, db, keys, joined).status
+        status = ApprovalStatus(_status(db, row))
         decided = ApprovalStatus.APPROVED if request.decision == "approve" else ApprovalStatus.REJECTED
         if status is ApprovalStatus.PENDING:
             row.status, row.decided_by, row.comment = decided, actor.name, request.comment
@@ -117,4 +125,4 @@ async def decide_call(
             )
         elif status is not decided:
             raise Conflict(f"This approval is {status}.", code="wrong_status")
-        return _record(catalog, db, keys, joined)
+    return await _record(catalog, db, keys, joined)

@@ -1,6 +1,5 @@
 """Registering a version. It is parsed and linted outside the lock, and stored under it."""
 
-import asyncio
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Conflict, FieldError, Forbidden, Invalid, TooLarge
 from skill_registry_server.core.model import Model
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.db.database import Change
 from skill_registry_server.db.files import store_files
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
@@ -40,8 +40,6 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.collisions import collision_findings
 from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
 from skill_registry_server.skills.status import set_status
-
-_MAX_INLINE_PARSE_BYTES = 16 * 1024
 
 
 class RegisterOptions(Model):
@@ -109,7 +107,7 @@ async def read_submission(
     size, limit = len(jsontext.encode(document)), registry.settings.max_body_bytes
     if size > limit:
         raise TooLarge(f"A manifest may have {limit} bytes.")
-    submission = await asyncio.to_thread(read) if size > _MAX_INLINE_PARSE_BYTES else read()
+    submission = await offload(size * PYTHON_COST, read)
     await prepare_bump_check(registry.catalog.skills, submission.manifest, submission.source_hash)
     return submission
 

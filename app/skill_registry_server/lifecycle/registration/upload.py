@@ -9,6 +9,7 @@ from skill_registry.bundles.paths import BundleError, BundleTooLarge
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.bundles.reading import Bundle, bundle_error, read_bundle
 from skill_registry_server.core.errors import Conflict, TooLarge
+from skill_registry_server.core.offload import LARGE_COST, offload
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.tables.skills import SkillRow
 from skill_registry_server.importers.result import import_findings, origin_of
@@ -43,7 +44,8 @@ async def upload(
     registry: Registry, actor: Principal, archive: bytes, options: UploadOptions
 ) -> RegisterResult:
     actor.require(Role.AUTHOR)
-    bundle = await asyncio.to_thread(_read_archive, registry.settings, archive, options.folder)
+    # A small archive may unpack to the limit.
+    bundle = await offload(LARGE_COST, _read_archive, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None
     document = bundle.document if has_version else {**bundle.document, "version": FIRST_VERSION}
     submission = await read_submission(registry, actor, document, options)
