@@ -18,7 +18,7 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import open_database
 from skill_registry_server.db.failures import disk_full
 from skill_registry_server.db.migrate import migrate
-from skill_registry_server.invoke.ledger import settle_holds
+from skill_registry_server.invoke.holds import settlement
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.policy import AddressPolicy, is_loopback
@@ -41,7 +41,7 @@ class Registry:
         self.catalog = Catalog(clock)
         self.follower = Follower(self.db, self.catalog, self.keys, settings.max_stale_seconds)
         self.watchers = Watchers(self.catalog, lambda: self.draining or self.follower.is_stale)
-        self.calls = CallLog(self.db, settle_holds)
+        self.calls = CallLog(self.db, self.tasks, settlement(self.db))
 
         policy = AddressPolicy(settings.executor_allow_list, loopback=is_loopback(settings.host))
         self.outbound = HttpClient(policy, settings.max_reply_bytes)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from skill_registry_server.calls.record import COLUMNS, CallRecord
+from skill_registry_server.calls.record import CallRecord
 from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import DAY, HOUR
 from skill_registry_server.core.ids import new_id
@@ -39,9 +39,8 @@ def test_statistics_equal_a_recount_though_two_replicas_write_and_roll_up_at_onc
             await asyncio.gather(roll_up_tallies(registry.db), roll_up_tallies(registry.db))
 
     async def abandoned_write(db):
-        row = record(now - 2 * DAY, code="in_progress", duration=None).row()
-        async with db.transaction() as session:
-            await db.dialect.copy(session, CallRow, COLUMNS, [row])
+        row = record(now - 2 * DAY, code="in_progress", duration=None)
+        await db.execute(world.server.registry.calls.insert([row]))
 
     async def on_both():
         other = asyncio.to_thread(replica.server.run, traffic(replica.server.registry, random.Random(1)))

@@ -1,7 +1,6 @@
 """A call's record as it waits to be written, and the masking and shortening of its payloads."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.masking.masker import MASK, Masker, Secrets, mask_text, may_hold_secret
 
 COLUMNS = [column.name for column in CallRow.__table__.columns]
-_other_columns = attrgetter(*COLUMNS[2:])
+_values = attrgetter(*COLUMNS)
 EXECUTOR_FAILURES = frozenset({"executor_failed", "invalid_output", "outcome_unknown", "executor_timeout"})
 """The codes that count toward the breaker, and as failures in statistics."""
 REAL_TRAFFIC = frozenset({"agent", "step"})
@@ -50,13 +49,12 @@ class CallRecord:
     context: str | None = None
 
     hold: Any = None
-    """What the call reserved before it was sent. `invoke/ledger.py` sets and settles it."""
+    """What the call reserved before it was sent. See `invoke/holds.py`."""
     sealed_response: bytes | None = None
     """What its idempotency key returns from now on."""
 
-    def row(self) -> tuple[Any, ...]:
-        """In the order of `COLUMNS`."""
-        return (self.id, datetime.fromtimestamp(self.at, UTC), *_other_columns(self))
+    def row(self) -> dict[str, Any]:
+        return dict(zip(COLUMNS, _values(self), strict=True))
 
     @property
     def size(self) -> int:

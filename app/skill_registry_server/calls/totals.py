@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, CallRecord
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
+from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.insight import TallyRow
 from skill_registry_server.manifest.fields import skill_key
 
@@ -33,7 +34,7 @@ def _hour(at: float) -> int:
     return int(at // HOUR) * HOUR
 
 
-async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> None:
+def tally_calls(records: Iterable[CallRecord]) -> Query | None:
     tally: Tally = defaultdict(partial(defaultdict, int))
     for record in records:
         if not (record.version and record.source in REAL_TRAFFIC):
@@ -46,7 +47,13 @@ async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> N
             counts["chosen"] += 1
         if record.details:
             _count_details(counts, record.code, jsontext.decode(record.details))
-    await _append(session, tally)
+    return _append(tally)
+
+
+async def count_calls(session: AsyncSession, records: Iterable[CallRecord]) -> None:
+    """Tallies records that are stored by other means than the call log."""
+    if query := tally_calls(records):
+        await (await session.connection()).execute(*query)
 
 
 def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, Any]) -> None:
@@ -58,22 +65,22 @@ def _count_details(counts: defaultdict[str, int], code: str, details: dict[str, 
             counts[f"wrong:{name}"] += 1
 
 
-async def count_decisions(session: AsyncSession, decisions: Iterable[Mapping[str, Any]]) -> None:
+def tally_decisions(decisions: Iterable[Mapping[str, Any]]) -> Query | None:
     """Tallies rows of the table `decisions`."""
     tally: Tally = defaultdict(partial(defaultdict, int))
     for decision in decisions:
-        hour = _hour(decision["at"].timestamp())
+        hour = _hour(decision["at"])
         for candidate in decision["candidates"]:
             key = skill_key(candidate["id"])
             counts = tally[key, candidate["version"], hour]
             counts["offered"] += 1
             if key == decision["choice"]:
                 counts["recommended"] += 1
-    await _append(session, tally)
+    return _append(tally)
 
 
-async def _append(session: AsyncSession, tally: Tally) -> None:
-    if tally:
-        entries = [(*group, counts) for group, counts in tally.items()]
-        row = {"id": new_id(entries[0][2]), "entries": jsontext.dumps(entries)}
-        await (await session.connection()).execute(_APPEND, row)
+def _append(tally: Tally) -> Query | None:
+    if not tally:
+        return None
+    entries = [(*group, counts) for group, counts in tally.items()]
+    return Query(_APPEND, {"id": new_id(entries[0][2]), "entries": jsontext.dumps(entries)})

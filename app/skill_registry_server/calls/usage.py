@@ -7,11 +7,11 @@ from skill_registry_server.db.tables.calls import CallRow, UsageRow
 
 
 def usage_statement(db: Database) -> sa.Executable:
-    """Counts the stored calls whose `ids` it is given. The database groups them, so a worker pays little."""
+    """Counts the stored calls whose ids are its `rows`. The database groups them, so a worker pays little."""
     group = (CallRow.key, CallRow.version, CallRow.caller)
     counted = (
         sa.select(*group, sa.func.count(), sa.func.max(CallRow.at))
-        .where(db.dialect.is_among(CallRow.id, "ids"))
+        .where(db.dialect.is_among(CallRow.id, "rows"))
         .group_by(*group)
         # In one order, so that two workers cannot deadlock.
         .order_by(*group)

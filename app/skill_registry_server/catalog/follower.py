@@ -20,6 +20,7 @@ from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.cluster import EventRow, RegistryRow, WorkerRow
 
 CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
@@ -103,33 +104,34 @@ class Follower:
         async with self._catching_up:
             while self._caught_up_at < called_at:
                 started_at = time.monotonic()
-                async with self._db.read() as session:
-                    await self._apply_events(session)
+                await self._apply_events()
                 self._caught_up_at = started_at
         return self._catalog
 
-    async def _apply_events(self, session: AsyncSession) -> None:
+    async def _apply_events(self) -> None:
         """Load what new events name, or everything if the log no longer holds the events already seen.
 
         That happens after a failover or a restore, whose database uses the lost revisions again.
         """
-        connection = await session.connection()
-        rows = await self._db.execute_and_sync_clock(
-            connection, self._events_from, revision=self._catalog.revision
-        )
-        events = [_Event(*row) for row in rows]
+        started = time.monotonic()
+        rows = await self._db.fetch(Query(self._events_from, {"revision": self._catalog.revision}))
+        if rows:
+            self._db.clock.sync(rows[-1][-1], time.monotonic() - started)
+        events = [_Event(*row[:-1]) for row in rows]
         is_complete = len(events) < _MAX_EVENTS
         if is_complete and self._newest_seen in events:
             changed: dict[str, set[str]] = defaultdict(set)
             for event in events[1:]:
                 changed[event.type.partition(".")[0]].add(event.subject)
             if changed:
-                await self._load(session, changed, events[-1])
+                async with self._db.read() as session:
+                    await self._load(session, changed, events[-1])
             return
         if is_complete and self._newest_seen:
             log.error("the database has lost changes; reloading", revision=self._newest_seen.revision)
             self._history_changed_at = time.monotonic()
-        await self._load(session, dict.fromkeys(CATALOG_TOPICS), await _newest_event(session))
+        async with self._db.read() as session:
+            await self._load(session, dict.fromkeys(CATALOG_TOPICS), await _newest_event(session))
 
     async def _load(self, session: AsyncSession, changed: Mapping[str, Subjects], up_to: _Event) -> None:
         if changed.keys() & CATALOG_TOPICS:

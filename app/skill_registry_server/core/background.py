@@ -25,6 +25,16 @@ def log_failures(task: str) -> Iterator[None]:
         log.exception("background task failed", task=task)
 
 
+async def finish(cleanup: Coroutine[Any, Any, None]) -> None:
+    """Run a clean-up to its end, even if this task is cancelled meanwhile."""
+    task = asyncio.create_task(cleanup)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
 class Tasks:
     """Holds the process's background tasks, and ends them at shutdown."""
 

@@ -16,11 +16,13 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, async_sessionmaker
 
+from skill_registry_server.core.background import finish
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.dialects import dialect_for
 from skill_registry_server.db.failures import FailureLog
+from skill_registry_server.db.statements import Execute, Query, Rows
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.db.tables.cluster import EventRow, RegistryRow
 
@@ -58,16 +60,6 @@ class Change:
             }
         )
         return self.revision
-
-
-async def _close(session: AsyncSession) -> None:
-    """Close a session even if the task is cancelled meanwhile, since shutdown closes the pool next."""
-    closing = asyncio.create_task(session.close())
-    try:
-        await asyncio.shield(closing)
-    except asyncio.CancelledError:
-        await asyncio.wait([closing])
-        raise
 
 
 class Database:
@@ -108,7 +100,8 @@ class Database:
                 await session.invalidate()
                 raise
             finally:
-                await _close(session)
+                # Shutdown cancels tasks, and closes the pool next.
+                await finish(session.close())
         except self._outages as error:
             raise self.failures.record(error) from error
 
@@ -137,6 +130,30 @@ class Database:
         async with self.dialect.write_lock, self._session(self._transactions) as session:
             yield session
             await session.commit()
+
+    @asynccontextmanager
+    async def pipeline(self, *, writes: bool = True, lock_timeout: bool = False) -> AsyncIterator[Execute]:
+        """A transaction with no session, for the statements that calls wait for. It costs a fraction as much.
+
+        With `lock_timeout`, it raises `LockTimeout` rather than wait long for another transaction.
+        """
+        try:
+            async with self.dialect.pipeline(writes=writes, lock_timeout=lock_timeout) as execute:
+                yield execute
+        except self._outages as error:
+            raise self.failures.record(error) from error
+
+    async def execute(self, *queries: Query | None, lock_timeout: bool = False) -> None:
+        """Run and commit queries in a `pipeline` of their own."""
+        async with self.pipeline(lock_timeout=lock_timeout) as execute:
+            await execute(*queries)
+
+    async def fetch(self, query: Query | None) -> Rows:
+        """Run a query that only reads in a `pipeline` of its own."""
+        if query is None:
+            return []
+        async with self.pipeline(writes=False) as execute:
+            return (await execute(query))[0]
 
     @asynccontextmanager
     async def change(self, actor: str) -> AsyncIterator[Change]:

@@ -2,17 +2,24 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
-from contextlib import nullcontext
+from abc import ABC, abstractmethod
+from base64 import b64decode
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.util import greenlet_spawn
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.background import finish
 from skill_registry_server.core.errors import StartupError
-from skill_registry_server.db.tables import Row
+from skill_registry_server.db.statements import Execute, Query, Rows
+from skill_registry_server.db.tables import Instant, Row
 
 CHANNEL = "skill_registry"
 
@@ -32,7 +39,37 @@ def _engine(url: sa.URL, **options: Any) -> AsyncEngine:
     )
 
 
-class Postgres:
+def _json_type(column: Any) -> sa.types.TypeEngine[Any]:
+    """A column's type within JSON, where a time is in seconds since 1970 and bytes are base64."""
+    if isinstance(column.type, Instant):
+        return sa.Double()
+    return sa.Text() if isinstance(column.type, sa.LargeBinary) else column.type
+
+
+def _from_json(value: sa.ColumnElement[Any], column: Any) -> sa.Label[Any]:
+    if isinstance(column.type, Instant):
+        value = sa.func.to_timestamp(value)
+    elif isinstance(column.type, sa.LargeBinary):
+        value = sa.func.decode(value, "base64")
+    return value.label(column.name)
+
+
+class _Dialect(ABC):
+    insert: Callable[[Any], postgresql.Insert | sqlite.Insert]
+
+    @abstractmethod
+    def json_rows(self, *columns: Any) -> sa.Subquery:
+        """A table of these columns, read from the parameter `rows`: a JSON array of objects."""
+
+    def insert_rows(self, table: type[Row]) -> postgresql.Insert | sqlite.Insert:
+        """Inserts the `json_rows`, in their order. One statement serves any number of them."""
+        columns = list(table.__table__.columns)
+        # SQLite cannot parse an upsert from a SELECT without WHERE.
+        rows = sa.select(self.json_rows(*columns)).where(sa.true())
+        return self.insert(table).from_select(columns, rows)
+
+
+class Postgres(_Dialect):
     is_shared = True
     """Whether several workers can use the database."""
     epoch_seconds = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
@@ -48,6 +85,8 @@ class Postgres:
         timeouts = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
         self._url = url.set(drivername="postgresql", query={**timeouts, **url.query})
         self.outage_errors: tuple[type[Exception], ...] = (psycopg.OperationalError, psycopg.InterfaceError)
+        self.row_errors: tuple[type[Exception], ...] = (psycopg.DataError, psycopg.IntegrityError)
+        """What a `pipeline` raises for a row that cannot be stored."""
         # Prepared statements do not survive a pooler in transaction mode.
         self.engine = _engine(
             self._url.set(drivername="postgresql+psycopg"),
@@ -75,15 +114,31 @@ class Postgres:
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
-    async def copy(
-        self, session: AsyncSession, table: type[Row], columns: Sequence[str], rows: Sequence[Sequence[Any]]
-    ) -> None:
-        pooled = await (await session.connection()).get_raw_connection()
+    def json_rows(self, *columns: Any) -> sa.Subquery:
+        rows = (
+            sa.func.json_to_recordset(sa.cast(sa.bindparam("rows", type_=sa.Text), sa.JSON))
+            .table_valued(*(sa.column(column.name, _json_type(column)) for column in columns))
+            .render_derived(with_types=True)
+        )
+        return sa.select(*(_from_json(rows.c[column.name], column) for column in columns)).subquery()
+
+    @asynccontextmanager
+    async def pipeline(self, *, writes: bool, lock_timeout: bool) -> AsyncIterator[Execute]:
+        from skill_registry_server.db.libpq import execute
+
+        pooled = await self.engine.raw_connection()
         connection: Any = pooled.driver_connection
-        statement = f"COPY {table.__tablename__} ({', '.join(columns)}) FROM STDIN"
-        async with connection.cursor() as cursor, cursor.copy(statement) as stream:
-            for row in rows:
-                await stream.write_row(row)
+        try:
+            yield partial(execute, connection, lock_timeout)
+        except BaseException as error:
+            if connection.broken:
+                # As SQLAlchemy does: the server has probably dropped the pool's other connections too.
+                await greenlet_spawn(self.engine.pool._invalidate, pooled, error)
+            elif connection.closed or connection.pgconn.pipeline_status:
+                await greenlet_spawn(pooled.invalidate)
+            raise
+        finally:
+            await greenlet_spawn(pooled.close)
 
     async def notifications(self) -> AsyncIterator[str]:
         import psycopg
@@ -95,13 +150,14 @@ class Postgres:
                 yield notification.payload
 
 
-class Sqlite:
+class Sqlite(_Dialect):
     is_shared = False
     epoch_seconds = sa.cast((sa.func.julianday("now") - 2440587.5) * 86400, sa.Double)
     insert = staticmethod(sqlite.insert)
 
     def __init__(self, url: sa.URL, serving: bool) -> None:
         self.outage_errors: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
+        self.row_errors: tuple[type[Exception], ...] = (sa.exc.DataError, sa.exc.IntegrityError)
         self.engine = _engine(url.set(drivername="sqlite+aiosqlite"), connect_args={"timeout": 15})
         # The driver begins no transaction for a query. Switching it to autocommit would leak if cancelled.
         self.query_engine = self.engine
@@ -112,6 +168,11 @@ class Sqlite:
     def _configure(connection: Any, _: Any) -> None:
         for pragma in ("journal_mode = WAL", "foreign_keys = ON"):
             connection.cursor().execute(f"PRAGMA {pragma}")
+        # The Postgres functions that `json_rows` uses. A time is stored in SQLAlchemy's format.
+        connection.create_function("decode", 2, lambda text, _: text if text is None else b64decode(text))
+        connection.create_function(
+            "to_timestamp", 1, lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S.%f}"
+        )
 
     def is_among(self, column: sa.SQLColumnExpression[str], name: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.func.json_each(sa.bindparam(name)).table_valued("value")))
@@ -125,11 +186,26 @@ class Sqlite:
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    async def copy(
-        self, session: AsyncSession, table: type[Row], columns: Sequence[str], rows: Sequence[Sequence[Any]]
-    ) -> None:
-        connection = await session.connection()
-        await connection.execute(sa.insert(table), [dict(zip(columns, row, strict=True)) for row in rows])
+    def json_rows(self, *columns: Any) -> sa.Subquery:
+        row = sa.func.json_each(sa.bindparam("rows")).table_valued("value").c.value
+        values = (_from_json(sa.func.json_extract(row, f"$.{column.name}"), column) for column in columns)
+        return sa.select(*values).subquery()
+
+    @asynccontextmanager
+    async def pipeline(self, *, writes: bool, lock_timeout: bool) -> AsyncIterator[Execute]:
+        async def execute(*queries: Query | None, commit: bool = True) -> list[Rows]:
+            results = [query and await connection.execute(*query) for query in queries]
+            rows: list[Rows] = [result.all() if result and result.returns_rows else [] for result in results]
+            if commit and writes:
+                await connection.commit()
+            return rows
+
+        async with self.write_lock if writes else nullcontext():
+            connection = await self.engine.connect()
+            try:
+                yield execute
+            finally:
+                await finish(connection.close())
 
     async def notifications(self) -> AsyncIterator[str]:
         """Never yields, since the only worker makes every change itself."""

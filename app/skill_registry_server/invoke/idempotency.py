@@ -1,18 +1,21 @@
 """`Idempotency-Key`: for a day, a repeat with the same key gets the first call's response."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from skill_registry_server.access.keys import Keys
+from skill_registry_server.calls.log import Settle
+from skill_registry_server.calls.record import CallRecord
 from skill_registry_server.catalog.follower import SILENT_SECONDS
 from skill_registry_server.core import jsontext
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.calls import IdempotencyRow
 from skill_registry_server.db.tables.cluster import WorkerRow
-from skill_registry_server.invoke.call import BoundCall, Call, Invocation
+from skill_registry_server.invoke.call import BoundCall, Call
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import skill_key
@@ -20,12 +23,6 @@ from skill_registry_server.manifest.fields import skill_key
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
 _decode_response: Callable[[bytes], InvokeResponse] = jsontext.decoder(InvokeResponse)
-# A call whose commit was in doubt may never have had its key, and a repeat may hold it by now.
-_OWN_KEY = (IdempotencyRow.digest == sa.bindparam("key")) & (
-    IdempotencyRow.invocation_id == sa.bindparam("call")
-)
-_STORE_RESPONSE = sa.update(IdempotencyRow).where(_OWN_KEY).values(sealed_answer=sa.bindparam("response"))
-_RELEASE = sa.delete(IdempotencyRow).where(_OWN_KEY)
 
 
 def key_digest(call: Call, key: str) -> str:
@@ -40,7 +37,7 @@ def _request_digest(call: Call) -> str:
     return jsontext.digest([skill_key(call.skill), call.version, arguments, call.context or {}])
 
 
-def _in_progress() -> CallError:
+def in_progress() -> CallError:
     message = "The first call with this key is still running. Repeat it shortly to get its response."
     return CallError("call_in_progress", message, retry_after=1)
 
@@ -53,58 +50,98 @@ class Idempotency:
             WorkerRow.id == IdempotencyRow.worker,
             db.dialect.epoch_seconds - WorkerRow.heartbeat <= SILENT_SECONDS,
         )
-        self._find = sa.select(IdempotencyRow.__table__, worker_is_alive.label("running")).where(
-            IdempotencyRow.digest == sa.bindparam("digest"), IdempotencyRow.expires_at > sa.bindparam("now")
-        )
-        insert = db.dialect.insert(IdempotencyRow)
+        has_expired = IdempotencyRow.expires_at <= sa.bindparam("now")
+        self._find = sa.select(
+            IdempotencyRow.digest,
+            IdempotencyRow.request_digest,
+            IdempotencyRow.invocation_id,
+            IdempotencyRow.version,
+            IdempotencyRow.sealed_answer,
+            worker_is_alive,
+        ).where(db.dialect.is_among(IdempotencyRow.digest, "rows"), ~has_expired)
+        insert = db.dialect.insert_rows(IdempotencyRow)
         self._acquire = insert.on_conflict_do_update(
             index_elements=["digest"],
             set_={column.name: column for column in insert.excluded if column.name != "digest"},
-            where=IdempotencyRow.expires_at <= sa.bindparam("now"),
-        ).returning(IdempotencyRow.digest)
+            where=has_expired,
+        ).returning(IdempotencyRow.invocation_id)
+        self._release = _release_statement(db)
 
-    async def stored_response(self, invocation: Invocation) -> InvokeResponse | None:
-        """The first response to this call's key, or None if the key is free."""
-        call, values = invocation.call, {"digest": invocation.key_digest, "now": self._db.clock.now()}
-        if len(call.idempotency_key or "") > MAX_KEY_LENGTH:
-            raise CallError("invalid_request", f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters.")
-        async with self._db.read() as session:
-            row = (await (await session.connection()).execute(self._find, values)).first()
-        if row is None:
-            return None
-        if row.request_digest != _request_digest(call):
+    async def find(self, digests: list[str]) -> dict[str, Sequence[Any]]:
+        """The rows of the keys that are in use, for `stored_response`."""
+        rows = await self._db.fetch(for_rows(self._find, digests, now=self._db.clock.now()))
+        return {row[0]: row for row in rows}
+
+    def stored_response(self, call: Call, row: Sequence[Any]) -> InvokeResponse:
+        """The first response to a key that is in use."""
+        digest, request_digest, invocation_id, version, sealed_response, is_running = row
+        if request_digest != _request_digest(call):
             message = "This Idempotency-Key was used for a different request. Use a new key for a new call."
             raise CallError("idempotency_key_reused", message)
-        if row.sealed_answer:
-            return _decode_response(self._keys.open(row.sealed_answer, f"answer/{row.digest}"))
-        if row.running:
-            raise _in_progress()
+        if sealed_response:
+            return _decode_response(self._keys.open(sealed_response, f"answer/{digest}"))
+        if is_running:
+            raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")
-        return InvokeResponse.of_error(lost, row.invocation_id, call.skill, row.version).signed(self._keys)
+        return InvokeResponse.of_error(lost, invocation_id, call.skill, version).signed(self._keys)
 
-    async def acquire(self, connection: AsyncConnection, bound: BoundCall) -> None:
-        """Acquires the call's key. Concurrent repeats wait for this transaction, and then raise."""
+    def acquire(self, calls: list[BoundCall]) -> Query | None:
+        """Acquires each free key for the first call that has it, and returns the ids of those calls."""
         now = self._db.clock.now()
-        values = {
-            "digest": bound.key_digest,
-            "request_digest": _request_digest(bound.call),
-            "invocation_id": bound.id,
-            "version": bound.release.version,
-            "worker": self._db.name,
-            "sealed_answer": None,
-            "expires_at": now + KEPT_FOR,
-        }
-        if (await connection.execute(self._acquire, {**values, "now": now})).first() is None:
-            raise _in_progress()
+        first = {bound.key_digest: bound for bound in reversed(calls) if bound.key_digest}
+        rows = [
+            {
+                "digest": digest,
+                "request_digest": _request_digest(bound.call),
+                "invocation_id": bound.id,
+                "version": bound.release.version,
+                "worker": self._db.name,
+                "expires_at": bound.at + KEPT_FOR.total_seconds(),
+            }
+            # In one order, so that workers do not deadlock.
+            for digest, bound in sorted(first.items())
+        ]
+        return for_rows(self._acquire, rows, now=now)
+
+    def release(self, calls: list[BoundCall]) -> Query | None:
+        return _releasing(self._release, {bound.id: bound.key_digest for bound in calls if bound.key_digest})
 
     def seal(self, digest: str, response: InvokeResponse) -> bytes:
         return self._keys.seal(jsontext.encode(response), f"answer/{digest}")
 
 
-async def settle_keys(connection: AsyncConnection, keys: list[tuple[str, str, bytes | None]]) -> None:
-    """Takes (digest, invocation id, sealed response). Stores each response, and releases the keys without one."""
-    rows = [{"key": digest, "call": call, "response": response} for digest, call, response in keys]
-    if completed := [row for row in rows if row["response"]]:
-        await connection.execute(_STORE_RESPONSE, completed)
-    if released := [row for row in rows if not row["response"]]:
-        await connection.execute(_RELEASE, released)
+def key_settlement(db: Database) -> Settle:
+    """Stores each keyed call's response, or releases its key if it has none."""
+    new = db.dialect.json_rows(IdempotencyRow.invocation_id, IdempotencyRow.sealed_answer)
+    store = (
+        sa.update(IdempotencyRow)
+        .where(db.dialect.is_among(IdempotencyRow.digest, "digests"))
+        .where(IdempotencyRow.invocation_id == new.c.invocation_id)
+        .values(sealed_answer=new.c.sealed_answer)
+    )
+    release = _release_statement(db)
+
+    def settle(records: list[CallRecord]) -> list[Query | None]:
+        keyed = [record for record in records if record.hold.key_digest]
+        completed = [record for record in keyed if record.sealed_response]
+        rows = [{"invocation_id": each.id, "sealed_answer": each.sealed_response} for each in completed]
+        return [
+            for_rows(store, rows, digests=jsontext.dumps([each.hold.key_digest for each in completed])),
+            _releasing(
+                release, {each.id: each.hold.key_digest for each in keyed if not each.sealed_response}
+            ),
+        ]
+
+    return settle
+
+
+def _release_statement(db: Database) -> sa.Delete:
+    # A call whose commit was in doubt may never have had its key, and a repeat may hold it by now.
+    return sa.delete(IdempotencyRow).where(
+        db.dialect.is_among(IdempotencyRow.digest, "digests"),
+        db.dialect.is_among(IdempotencyRow.invocation_id, "rows"),
+    )
+
+
+def _releasing(release: sa.Delete, digests_by_call: dict[str, str]) -> Query | None:
+    return for_rows(release, list(digests_by_call), digests=jsontext.dumps(list(digests_by_call.values())))

@@ -1,95 +1,90 @@
 """What a call reserves in the database before it is sent, and how that is settled with its record."""
 
+from collections.abc import Sequence
+from functools import partial
 from time import perf_counter
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection
+from typing import Any
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.calls.record import COLUMNS, CallRecord, Payloads
+from skill_registry_server.calls.record import CallRecord, Payloads
+from skill_registry_server.catalog.follower import Follower
+from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.tables.calls import IN_PROGRESS, CallRow
-from skill_registry_server.invoke.approvals.requests import release_approvals, request_approval, use_approval
-from skill_registry_server.invoke.call import BoundCall, Invocation
+from skill_registry_server.db.group_commit import GroupCommit
+from skill_registry_server.db.tables.calls import IN_PROGRESS
+from skill_registry_server.invoke.approvals.requests import request_approval
+from skill_registry_server.invoke.call import BoundCall, Call, Invocation
 from skill_registry_server.invoke.checks import declared_context
-from skill_registry_server.invoke.idempotency import Idempotency, settle_keys
-from skill_registry_server.invoke.rate_limits import count_toward_limits
+from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.holds import Hold
+from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency
+from skill_registry_server.invoke.rate_limits import RateLimits
+from skill_registry_server.invoke.reservations import NotApproved, Reservation, Reservations
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.telemetry import metrics
 
-_INSERT_CALL = sa.insert(CallRow)
+
+def needs_hold(bound: BoundCall) -> bool:
+    """Whether it reserves something that must be settled. A rate limit is only counted."""
+    return bound.is_write or bound.key_digest is not None or bound.access.needs_approval
 
 
-class Hold(NamedTuple):
-    """What a call holds until its record is written."""
-
-    has_row: bool
-    """It has an `in_progress` row, which its record replaces."""
-    key_digest: str | None
-    approval_id: str | None
-    commit_error: Exception | None = None
-    """If set, the call must not be sent. It is still settled, since only the commit's reply may have been lost."""
-    release: bool = False
-    """The call had no effect, so its key and approval can be used again."""
-
-
-class _NotApproved(Exception):
-    pass
-
-
-def needs_database(bound: BoundCall) -> bool:
-    return (
-        bound.is_write
-        or bound.key_digest is not None
-        or bound.access.needs_approval
-        or any(grant.rate_limit for grant in bound.access.grants)
-    )
+def is_limited(bound: BoundCall) -> bool:
+    return any(grant.rate_limit for grant in bound.access.grants)
 
 
 class Ledger:
-    def __init__(self, settings: Settings, db: Database, keys: Keys, calls: CallLog) -> None:
-        self.idempotency = Idempotency(db, keys)
+    """A call's steps in the database: `catch_up`, `reserve`, then `close` and `settle`.
+
+    Concurrent calls share each step's round trip and commit.
+    """
+
+    def __init__(
+        self, settings: Settings, db: Database, keys: Keys, follower: Follower, calls: CallLog, tasks: Tasks
+    ) -> None:
+        self.limits = RateLimits(db)
+        self._idempotency = Idempotency(db, keys)
         self._db = db
         self._keys = keys
+        self._follower = follower
         self._calls = calls
         self._settings = settings
+        self._lookups = GroupCommit(self._look_up, tasks)
+        self._reservations = GroupCommit(Reservations(db, self._idempotency, self.limits, calls).run, tasks)
+
+    async def catch_up(self, invocation: Invocation) -> InvokeResponse | None:
+        """Catches up with the event log, and returns the first response to the call's key, if there is one."""
+        call = invocation.call
+        if len(call.idempotency_key or "") > MAX_KEY_LENGTH:
+            raise CallError("invalid_request", f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters.")
+        row = await self._lookups.submit(invocation.key_digest, call.caller.name)
+        return self._idempotency.stored_response(call, row) if row else None
+
+    async def _look_up(self, digests: list[str | None]) -> list[Sequence[Any] | None]:
+        rows = await self._idempotency.find([digest for digest in digests if digest])
+        await self._follower.catch_up()
+        return [rows.get(digest) if digest else None for digest in digests]
 
     async def reserve(self, bound: BoundCall, arguments: Any) -> Hold | None:
-        """Acquires the key, rate limit and approval in one transaction, so a rejected call uses up none."""
-        hold = approval_id = None
+        """Commits the call's key, rate limits, approval and `in_progress` row: all of them, or none."""
+        # The row also shows later whether the transaction, and so this call, used the approval.
+        has_row = bound.is_write or bound.access.needs_approval
+        record = partial(self._record, bound, IN_PROGRESS, None, arguments, None) if has_row else None
         try:
-            async with self._db.transaction() as session:
-                connection = await session.connection()
-                if bound.key_digest:
-                    await self.idempotency.acquire(connection, bound)
-                await count_toward_limits(self._db, connection, bound)
-                if bound.access.needs_approval:
-                    if not (approval_id := await use_approval(self._db, connection, bound, arguments)):
-                        raise _NotApproved
-                    bound.notes.details["approval_id"] = approval_id
-                # The row also shows later whether this transaction, and so this call, used the approval.
-                if has_row := bound.is_write or approval_id is not None:
-                    row = self._record(bound, IN_PROGRESS, None, arguments, None).row()
-                    await connection.execute(_INSERT_CALL, dict(zip(COLUMNS, row, strict=True)))
-                if has_row or bound.key_digest:
-                    hold = Hold(has_row, bound.key_digest, approval_id)
-        except _NotApproved:
+            return await self._reservations.submit(
+                Reservation(bound, arguments, record), bound.call.caller.name
+            )
+        except NotApproved:
             seconds = self._settings.call_approval_seconds
             raise await request_approval(self._db, self._keys, bound, arguments, seconds) from None
-        except Exception as error:
-            if hold is None:
-                raise
-            return hold._replace(commit_error=error)
-        return hold
 
     def close(
         self, invocation: Invocation, response: InvokeResponse, arguments: Any, data: Any, hold: Hold | None
     ) -> None:
-        """Queues the call's record, and with it the settlement of its hold."""
+        """Makes the call's record, and queues it unless the call has a hold. `settle` must follow."""
         seconds, code = perf_counter() - invocation.started, response.code
         skill_id = invocation.release.skill.id if isinstance(invocation, BoundCall) else ""
         metrics.count_call(skill_id, code, seconds)
@@ -100,10 +95,24 @@ class Ledger:
         if response.mended:
             invocation.notes.details["mended"] = response.mended
         record = self._record(invocation, code, round(seconds * 1000, 3), arguments, data)
-        record.hold = hold
-        if hold and hold.key_digest and not hold.release:
-            record.sealed_response = self.idempotency.seal(hold.key_digest, response)
-        self._calls.add(record)
+        if not hold:
+            self._calls.add(record)
+            return
+        if hold.key_digest and not hold.release:
+            record.sealed_response = self._idempotency.seal(hold.key_digest, response)
+        hold.record = record
+
+    async def settle(self, call: Call, hold: Hold | None) -> None:
+        """Waits until the call may return.
+
+        With a hold, that is when its record, key and approval are committed, or have been left for when the
+        database is back. Other calls wait only while the call log is behind, and a composite for its steps.
+        """
+        if hold and (record := hold.record):
+            record.hold, hold.record = hold, None
+            await self._calls.write(record)
+        elif self._calls.is_behind and call.parent_id is None:
+            await self._calls.backpressure()
 
     def _record(
         self, invocation: Invocation, code: str, duration_ms: float | None, arguments: Any, data: Any
@@ -130,23 +139,11 @@ class Ledger:
             return record
         release, sensitive = bound.release, bound.release.sensitive
         context = declared_context(call, release.context) if release.context else None
-        if sensitive and code == "invalid_arguments" and isinstance(arguments, dict):
+        if sensitive and code not in ("ok", IN_PROGRESS) and isinstance(arguments, dict):
             # An undeclared argument may be a sensitive one, misspelt.
             sensitive |= arguments.keys() - release.parameters.accepted
         record.attach(Payloads(arguments, data, context), notes.details, sensitive, notes.secrets)
         return record
-
-
-async def settle_holds(connection: AsyncConnection, records: list[CallRecord]) -> None:
-    """Settles keys and approvals. The call log runs this in the transaction that stores the records."""
-    if replaced := {record.id: record.hold for record in records if record.hold.has_row}:
-        delete = sa.delete(CallRow).where(CallRow.id.in_(replaced)).returning(CallRow.id)
-        # A call whose row was never committed did not use its approval, and a repeat may have by now.
-        committed: list[Hold] = [replaced[id] for id in await connection.scalars(delete)]
-        if unused := [hold.approval_id for hold in committed if hold.approval_id and hold.release]:
-            await release_approvals(connection, unused)
-    keys = [(each.hold.key_digest, each.id, each.sealed_response) for each in records if each.hold.key_digest]
-    await settle_keys(connection, keys)
 
 
 def _storable(text: str) -> str:

@@ -36,8 +36,9 @@ from skill_registry_server.invoke.call import (
 from skill_registry_server.invoke.checks import CallInput, check_input, check_result
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.executors.backends import build_backends
+from skill_registry_server.invoke.holds import Hold
 from skill_registry_server.invoke.idempotency import key_digest
-from skill_registry_server.invoke.ledger import Hold, Ledger, needs_database
+from skill_registry_server.invoke.ledger import Ledger, is_limited, needs_hold
 from skill_registry_server.invoke.response import InvokeResponse, build_response
 from skill_registry_server.invoke.retries import execute_with_retries
 from skill_registry_server.invoke.stored_results import store_result
@@ -71,7 +72,7 @@ class Invoker:
             self.catalog, self.db.clock, self.http, self.chat, self.invoke, self.settings.max_depth
         )
         self._breakers = Breakers(self.db, self.catalog.skills, self.calls, self.tasks)
-        self._ledger = Ledger(self.settings, self.db, self.keys, self.calls)
+        self._ledger = Ledger(self.settings, self.db, self.keys, self.follower, self.calls, self.tasks)
         self._capacity = Capacity(descriptor_limit())
         self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
 
@@ -82,19 +83,26 @@ class Invoker:
         notes = CallNotes({}, call.trace_id, call.secrets)
         invocation = Invocation(call, new_id(at), at, perf_counter(), digest, notes)
         try:
-            if digest and (stored := await self._ledger.idempotency.stored_response(invocation)):
+            if digest and (stored := await self._ledger.catch_up(invocation)):
                 return stored
             invocation = invocation.bind(access or self._resolve(call))
-            if not needs_database(invocation):
-                return await self._complete(invocation, with_database=False)
+            if limited := is_limited(invocation):
+                self._ledger.limits.raise_if_used_up(invocation)
+            if not needs_hold(invocation):
+                return await self._complete(invocation, with_database=limited)
             if invocation.is_write or invocation.access.needs_approval:
-                # A worker that missed a revocation must not run the write.
-                await self.follower.catch_up()
+                # A worker that missed a revocation must not run the write. A keyed call has caught up.
+                if not digest:
+                    await self._ledger.catch_up(invocation)
                 if access is None:
                     call = dataclasses.replace(call, caller=self.catalog.directory.current(call.caller))
                     invocation = replace(invocation, call=call).bind(self._resolve(call))
         except RegistryError as error:
-            return self._fail(invocation, CallError.of(error, sent=False), CallInput(call.arguments), None)
+            response = self._fail(
+                invocation, CallError.of(error, sent=False), CallInput(call.arguments), None
+            )
+            await self._ledger.settle(call, None)
+            return response
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self.tasks.spawn(self._complete(invocation, with_database=True)))
 
@@ -165,9 +173,7 @@ class Invoker:
             known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
             error = CallError.of(known, sent=outcome is not None)
             response = self._fail(bound, error, checked or CallInput(call.arguments), hold)
-        if hold:
-            # If this fails, the record and the key's response follow when the database is back.
-            await self.calls.try_to_flush()
+        await self._ledger.settle(call, hold)
         return response
 
     def _raise_if_stopped(self, bound: BoundCall) -> None:
@@ -203,7 +209,8 @@ class Invoker:
         # A read can be repeated, and its record would show the caller the result that was withheld.
         keeps_reply = isinstance(invocation, BoundCall) and invocation.is_write and error.reply is not None
         data = abridged(error.reply) if keeps_reply else error.data
-        hold = hold and hold._replace(release=error.had_no_effect)
+        if hold:
+            hold.release = error.had_no_effect
         self._ledger.close(invocation, response, checked.arguments, data, hold)
         return response
 

@@ -51,7 +51,7 @@ async def route(search: SearchService, caller: Principal, request: RouteRequest)
     picked = next((hit for hit in hits if hit.access.release is choice.release), None)
     status = _status(choice)
     return RouteResponse(
-        decision_id=record_decision(search, caller, request, outcome, "route", picked),
+        decision_id=await record_decision(search, caller, request, outcome, "route", picked),
         mode=outcome.mode,
         status=status,
         skill=choice.release.skill.id if choice.release else None,

@@ -90,7 +90,7 @@ class SearchResults:
 async def run_search(search: SearchService, caller: Principal, request: SearchRequest) -> SearchResults:
     """Search as the caller, and record the decision."""
     outcome = await find(search, caller, request, request.explain, request.max_tokens)
-    outcome.decision_id = record_decision(search, caller, request, outcome, "search", outcome.best)
+    outcome.decision_id = await record_decision(search, caller, request, outcome, "search", outcome.best)
     return outcome
 
 
@@ -144,7 +144,7 @@ async def find(
     return outcome
 
 
-def record_decision(
+async def record_decision(
     search: SearchService,
     caller: Principal,
     request: BaseSearchRequest,
@@ -152,6 +152,7 @@ def record_decision(
     kind: str,
     choice: Hit | None,
 ) -> str:
+    await search.decisions.backpressure()
     return search.decisions.add(
         caller=caller.name,
         kind=kind,

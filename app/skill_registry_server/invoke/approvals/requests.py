@@ -5,12 +5,13 @@ from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.calls import ApprovalRow
 from skill_registry_server.invoke.call import BoundCall
 from skill_registry_server.invoke.errors import CallError
@@ -38,28 +39,28 @@ def _call_digest(bound: BoundCall, arguments: Any) -> str:
     return jsontext.digest([call.caller.name, release.source_hash, release.skill.owner, context, arguments])
 
 
-def _unexpired(db: Database, digest: str) -> sa.ColumnElement[bool]:
-    return (ApprovalRow.call_digest == digest) & (ApprovalRow.expires_at > db.clock.now())
+_SAME_CALL = (ApprovalRow.call_digest == sa.bindparam("call")) & (
+    ApprovalRow.expires_at > sa.bindparam("now")
+)
+_REJECTED = sa.select(ApprovalRow.id).where(_SAME_CALL, ApprovalRow.status == ApprovalStatus.REJECTED)
+_USE = (
+    sa.update(ApprovalRow)
+    .where(_SAME_CALL, ApprovalRow.status == ApprovalStatus.APPROVED, ~_REJECTED.correlate(None).exists())
+    .values(status=ApprovalStatus.USED)
+    .returning(ApprovalRow.id)
+)
+RELEASE_APPROVAL = sa.update(ApprovalRow).values(status=ApprovalStatus.APPROVED)
+"""Makes approvals usable again, after calls that had no effect."""
+_RELEASE_ONE = RELEASE_APPROVAL.where(ApprovalRow.id == sa.bindparam("approval"))
 
 
-async def use_approval(
-    db: Database, connection: AsyncConnection, bound: BoundCall, arguments: Any
-) -> str | None:
+def use_approval(db: Database, bound: BoundCall, arguments: Any) -> Query:
     """Uses up the call's approval and returns its id, unless another request for the same call was rejected."""
-    same_call = _unexpired(db, _call_digest(bound, arguments))
-    rejected = sa.select(ApprovalRow.id).where(same_call, ApprovalRow.status == ApprovalStatus.REJECTED)
-    use = (
-        sa.update(ApprovalRow)
-        .where(same_call, ApprovalRow.status == ApprovalStatus.APPROVED, ~rejected.correlate(None).exists())
-        .values(status=ApprovalStatus.USED)
-    )
-    return await connection.scalar(use.returning(ApprovalRow.id))
+    return Query(_USE, {"call": _call_digest(bound, arguments), "now": db.clock.now()})
 
 
-async def release_approvals(connection: AsyncConnection, ids: list[str]) -> None:
-    """Makes approvals usable again, after calls that had no effect."""
-    release = sa.update(ApprovalRow).where(ApprovalRow.id.in_(ids)).values(status=ApprovalStatus.APPROVED)
-    await connection.execute(release)
+def release_approval(approval_id: str) -> Query:
+    return Query(_RELEASE_ONE, {"approval": approval_id})
 
 
 async def request_approval(
@@ -80,10 +81,9 @@ async def request_approval(
 
 
 async def _find_request(db: Database, session: AsyncSession, digest: str) -> ApprovalRow | None:
-    query = sa.select(ApprovalRow).where(_unexpired(db, digest), ApprovalRow.status != ApprovalStatus.USED)
-    return max(
-        await session.scalars(query), key=lambda row: row.status == ApprovalStatus.REJECTED, default=None
-    )
+    query = sa.select(ApprovalRow).where(_SAME_CALL, ApprovalRow.status != ApprovalStatus.USED)
+    rows = await session.scalars(query, {"call": digest, "now": db.clock.now()})
+    return max(rows, key=lambda row: row.status == ApprovalStatus.REJECTED, default=None)
 
 
 async def _create_request(

@@ -4,45 +4,49 @@ from typing import Any
 
 import sqlalchemy as sa
 import structlog
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from skill_registry_server.calls.totals import count_decisions
+from skill_registry_server.calls.totals import tally_decisions
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.db.batch_writer import BatchWriter
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.masking.masker import mask_text
 
 FLUSH_SECONDS = 0.2
-MAX_WAITING = 5_000
+MAX_BUFFER_BYTES = 16 * 1024 * 1024
+"""What may wait for a database that is failing."""
 
 log = structlog.get_logger()
 
 
 class DecisionLog(BatchWriter[dict[str, Any]]):
     def __init__(self, db: Database, *, keep_text: bool) -> None:
-        super().__init__(db, "decision log", batch_size=200, interval_seconds=FLUSH_SECONDS)
+        super().__init__(db, "decision log", sa.select(DecisionRow.id))
+        self._insert = db.dialect.insert_rows(DecisionRow)
         self._keep_text = keep_text
         self._dropped = 0
 
     def add(self, *, query: str, intent: str | None, **columns: Any) -> str:
-        """Queues a decision and returns its id. It is dropped if `MAX_WAITING` are queued already."""
-        at = self._db.clock.now()
-        row = {"id": new_id(at.timestamp()), "at": at, "query": None, "intent": None, **columns}
+        """Queues a decision and returns its id. It is dropped if an outage has filled the buffer."""
+        at = self._db.clock.time()
+        row = {"id": new_id(at), "at": at, "query": None, "intent": None, **columns}
         if self._keep_text:
             row |= {"query": mask_text(query), "intent": intent and mask_text(intent)}
-        if len(self._queue) < MAX_WAITING:
-            self._queue.append(row)
-        else:
+        if self._is_failing and self._bytes >= MAX_BUFFER_BYTES:
             self._dropped += 1
+        else:
+            self._enqueue(row)
         return str(row["id"])
 
-    async def _store(self, session: AsyncSession, batch: list[dict[str, Any]]) -> None:
-        await (await session.connection()).execute(sa.insert(DecisionRow), batch)
-        await count_decisions(session, batch)
-        if self._dropped:
-            log.warning("decisions were not recorded: the database was behind", decisions=self._dropped)
-            self._dropped = 0
+    def _id(self, item: dict[str, Any]) -> str:
+        return str(item["id"])
 
-    async def _is_stored(self, session: AsyncSession, item: dict[str, Any]) -> bool:
-        return await session.get(DecisionRow, item["id"]) is not None
+    def _size(self, item: dict[str, Any]) -> int:
+        return 1000 + 250 * len(item["candidates"]) + len(item["query"] or "") + len(item["intent"] or "")
+
+    def _queries(self, items: list[dict[str, Any]]) -> list[Query | None]:
+        if self._dropped and not self._is_failing:
+            log.warning("decisions were not recorded: the database was unavailable", decisions=self._dropped)
+            self._dropped = 0
+        return [for_rows(self._insert, items), tally_decisions(items)]
