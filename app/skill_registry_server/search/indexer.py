@@ -14,6 +14,7 @@ from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.masks import rows_in, to_bytes
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.background import log_failures
+from skill_registry_server.core.offload import PYTHON_COST, Turns, offload
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
@@ -84,6 +85,7 @@ class Indexer:
         self._skills = catalog.skills
         self._index = SearchIndex()
         self._thread = ThreadPoolExecutor(1, "search")
+        self._turns = Turns()
         self._stale = set(catalog.skills)
         self._updated: Future[None] | None = None
         self._unembedded: deque[IndexEntry] = deque()
@@ -99,7 +101,7 @@ class Indexer:
 
     async def encode_query(self, text: str) -> tuple[EncodedQuery, str | None]:
         """Prepare a query for ranking, and say why only keywords can be used, if so."""
-        query = EncodedQuery.parse(text)
+        query = await offload(len(text) * PYTHON_COST, EncodedQuery.parse, text)
         degraded_reason = await self.degraded_reason()
         if degraded_reason or not self.embeddings.calibration.coverage(text):
             return query, degraded_reason
@@ -119,7 +121,8 @@ class Indexer:
                 hits.append(Hit(access, round(match.score, 4), explanation))
             return hits
 
-        return await self.run(work)
+        async with self._turns:
+            return await self.run(work)
 
     async def degraded_reason(self, seconds: float = SEARCH_TIMEOUT) -> str | None:
         """Why only keywords can be used, if so. It first waits for vectors that are nearly ready."""
