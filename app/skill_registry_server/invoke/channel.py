@@ -28,6 +28,8 @@ class Channel:
     """The kinds of input that the client can give, from `mcp_input.CAPABILITIES`."""
     session = ""
     """Tells one caller's clients apart, where the protocol can."""
+    url_error: dict[str, Any] | None = None
+    """The MCP error with which the executor asked that the user visit a page first."""
     is_cancelled = False
     is_cancellable = True
     """False once a write has started, which is never abandoned."""

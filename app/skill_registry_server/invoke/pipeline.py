@@ -69,7 +69,13 @@ class Invoker:
 
     def __post_init__(self) -> None:
         self.backends = build_backends(
-            self.catalog, self.db.clock, self.http, self.chat, self.invoke, self.settings.max_depth
+            self.catalog,
+            self.db.clock,
+            self.http,
+            self.chat,
+            self.invoke,
+            self.tasks,
+            self.settings.max_depth,
         )
         self._breakers = Breakers(self.db, self.catalog.skills, self.calls, self.tasks)
         self._ledger = Ledger(self.settings, self.db, self.keys, self.follower, self.calls, self.tasks)

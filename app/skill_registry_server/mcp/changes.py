@@ -14,11 +14,12 @@ from mcp_types import SubscriptionsListenRequestParams, SubscriptionsListenResul
 from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
 from skill_registry_server.catalog.offers import Offer
 from skill_registry_server.catalog.views import View
-from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.downloads.folders import offered_instructions
+from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES
 from skill_registry_server.mcp import instructions, tools
 from skill_registry_server.mcp.context import McpRequestContext
+from skill_registry_server.mcp.response_stream import event
 
 PING_SECONDS = 15
 
@@ -43,12 +44,19 @@ def _source_hash(offer: Offer) -> bytes:
     return offer.access.release.source_hash.encode()
 
 
-async def session_id(ctx: McpRequestContext) -> str:
+async def session_id(ctx: McpRequestContext, capabilities: frozenset[str]) -> str:
     """Make a session id, since some older clients listen only if they are given one.
 
-    It names no state here. It holds the lists as they were, so that any replica can tell what a client has missed.
+    It names no state here. It holds the client's capabilities, as bits, and the lists as they were, so that any
+    replica can tell what the client can answer and what it has missed.
     """
-    return ".".join([secrets.token_hex(16), *await ListDigests.of(ctx, await ctx.view_in_turn())])
+    bits = "".join("01"[name in capabilities] for name in CAPABILITIES)
+    return ".".join([f"{secrets.token_hex(16)}-{bits}", *await ListDigests.of(ctx, await ctx.view_in_turn())])
+
+
+def session_capabilities(session_id: str) -> frozenset[str]:
+    bits = session_id.partition(".")[0].partition("-")[2]
+    return frozenset(name for name, bit in zip(CAPABILITIES, bits, strict=False) if bit == "1")
 
 
 async def _watch(
@@ -78,8 +86,7 @@ async def events(ctx: McpRequestContext) -> AsyncIterator[bytes]:
         kinds += ["resources", "prompts"] if now.instructions != notified.instructions else []
         notified = now
         for kind in kinds:
-            notification = {"jsonrpc": "2.0", "method": f"notifications/{kind}/list_changed"}
-            yield b"event: message\ndata: " + jsontext.encode(notification) + b"\n\n"
+            yield event({"method": f"notifications/{kind}/list_changed"})
         if time.monotonic() >= next_ping:
             next_ping = time.monotonic() + PING_SECONDS / 2
             yield b": ping\n\n"

@@ -12,7 +12,6 @@ from mcp.server.lowlevel.server import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from skill_registry.exact_json import mark_decimals
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.mcp import changes, instructions, tools
@@ -23,6 +22,8 @@ Handler = Callable[[McpRequestContext, Any], Awaitable[dict[str, Any]]]
 
 NOT_CACHEABLE = {"ttlMs": 0, "cacheScope": "private"}
 """A list differs from caller to caller, and a revocation holds at once."""
+_NAME, _VERSION = "skill-registry", version("skill-registry")
+_SERVER_INFO = {types.SERVER_INFO_META_KEY: {"name": _NAME, "version": _VERSION}}
 
 
 class _Server(Server[Any]):
@@ -34,14 +35,14 @@ class _Server(Server[Any]):
 
 def build_server() -> Server[Any]:
     server = _Server(
-        "skill-registry",
-        version=version("skill-registry"),
+        _NAME,
+        version=_VERSION,
         get_tool_input_schema=lambda name: tools.schema_with_headers(current_context.get(), name),
     )
     server.extensions[skill_types.EXTENSION_ID] = {"directoryRead": True}
     add, page = server.add_request_handler, types.PaginatedRequestParams
     add("tools/list", page, _sdk_handler(_list_tools))
-    add("tools/call", types.CallToolRequestParams, _call_tool)
+    add("tools/call", types.CallToolRequestParams, _accept_call)
     add("prompts/list", page, _sdk_handler(instructions.list_prompts))
     add("prompts/get", types.GetPromptRequestParams, _sdk_handler(instructions.get_prompt, {}))
     add("resources/list", page, _sdk_handler(instructions.list_resources))
@@ -89,12 +90,16 @@ async def _list_tools(ctx: McpRequestContext, _: object) -> dict[str, Any]:
     return {"tools": jsontext.decode(await listed.text())}
 
 
-async def _call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
-    """Call a tool with the arguments as the transport read them, since the SDK rounds numbers."""
+async def _accept_call(context: Context, _: object) -> dict[str, Any]:
+    """Note that the SDK has accepted a call. The transport serves it: the SDK would round numbers, and not stream."""
     assert context.request is not None
-    ctx, sent = _request_context(context), context.request.scope["message"]["params"]
-    result = await tools.call(ctx, params.name, sent.get("arguments"), sent.get("_meta"))
-    return _for_revision(context, mark_decimals(jsontext.decode(jsontext.encode(result))), {})
+    context.request.scope["call_is_valid"] = True
+    return _for_revision(context, {"content": []}, {})
+
+
+def complete(result: dict[str, Any]) -> dict[str, Any]:
+    """A final result as 2026-07-28 has it, for those that the SDK does not send."""
+    return result | {"resultType": "complete", "_meta": result.get("_meta", {}) | _SERVER_INFO}
 
 
 async def _listen(context: Context, params: types.SubscriptionsListenRequestParams) -> types.Result:

@@ -15,6 +15,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Invalid, RegistryError
 from skill_registry_server.core.semver import check_range
 from skill_registry_server.invoke.call import Call
+from skill_registry_server.invoke.channel import Channel, ProgressCallback
 from skill_registry_server.mcp import search_mode
 from skill_registry_server.mcp.context import META, McpRequestContext
 from skill_registry_server.mcp.results import tool_result
@@ -50,7 +51,12 @@ def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
 
 
 async def call(
-    ctx: McpRequestContext, name: str, arguments: Any, meta: Mapping[str, Any] | None
+    ctx: McpRequestContext,
+    name: str,
+    arguments: Any,
+    meta: Mapping[str, Any] | None,
+    channel: Channel,
+    on_progress: ProgressCallback | None,
 ) -> dict[str, Any]:
     """Serve `tools/call`. Every failure is a result, so that the model gets to read it."""
     registry, meta = ctx.registry, meta or {}
@@ -70,6 +76,8 @@ async def call(
             _meta_version(meta),
             ctx.context,
             decision_id=decision_id,
+            channel=channel,
+            on_progress=on_progress,
             idempotency_key=_meta_text(meta, "idempotency-key") or ctx.headers.get("idempotency-key"),
             traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
         )

@@ -1,11 +1,12 @@
 """Streamable HTTP, through the SDK's session manager in its stateless mode.
 
 The two requests that carry the load take a shortcut once the SDK's own checks have passed them: its
-transport would copy each result five times over. Anything irregular goes through the SDK, so the errors are its
+transport would copy each result five times over. Anything irregular is checked by the SDK, so the errors are its
 own, and a test holds both ways to the same responses.
 """
 
 import asyncio
+from functools import partial
 from typing import Any, Self
 
 import mcp_types as types
@@ -19,14 +20,19 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skill_registry.exact_json import unmark_decimals
 from skill_registry_server.catalog.list_body import GAP
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.invoke.executors.mcp_input import read_capabilities
+from skill_registry_server.invoke.mailbox import Mailbox
 from skill_registry_server.mcp import changes, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
-from skill_registry_server.mcp.server import NOT_CACHEABLE, build_server
+from skill_registry_server.mcp.response_stream import STREAM_HEADERS, ResponseStream, rpc_response
+from skill_registry_server.mcp.rounds import FirstRound, LaterRound
+from skill_registry_server.mcp.server import NOT_CACHEABLE, build_server, complete
+from skill_registry_server.mcp.tool_call import HandshakeCall, ToolCall, forward_to_call
 from skill_registry_server.registry import Registry
+from skill_registry_server.web.connections import ON_DISCONNECT
 from skill_registry_server.web.lists import list_response
 
 _JSON = "application/json"
@@ -36,7 +42,7 @@ class Transport:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         server = build_server()
-        self._server_info = {types.SERVER_INFO_META_KEY: server.server_info_stamp}
+        self._mailbox = Mailbox(registry.db, registry.keys)
         # The adapter has applied the real limit; encoding again may have added a little.
         limit = 8 * registry.settings.max_body_bytes
         self._manager = StreamableHTTPSessionManager(
@@ -53,6 +59,7 @@ class Transport:
                 await asyncio.Future()
 
         registry.tasks.spawn_daemon(run())
+        registry.tasks.spawn_daemon(transport._mailbox.run())
         await started.wait()
         return transport
 
@@ -61,24 +68,25 @@ class Transport:
         if request.method != "POST":
             wants_events = request.method == "GET" and "text/event-stream" in ctx.headers.get("accept", "")
             if wants_events and version in HANDSHAKE_PROTOCOL_VERSIONS:
-                headers = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
-                return StreamingResponse(changes.events(ctx), headers=headers, media_type="text/event-stream")
-            return self._through_sdk(ctx, b"")
+                return StreamingResponse(
+                    changes.events(ctx), headers=STREAM_HEADERS, media_type="text/event-stream"
+                )
+            return self._through_sdk(ctx, None, version)
         try:
             # Arguments lie one level deeper here than in a REST call.
             message = jsontext.parse(body, self._registry.settings.max_depth + 1)
         except ValueError as error:
             failure = {"code": types.PARSE_ERROR, "message": f"The body is not JSON: {error}."}
-            return _rpc_response(None, 400, error=failure)
+            return rpc_response(None, 400, error=failure)
         if self._is_regular(ctx, request, message, version):
             try:
                 return await self._shortcut(ctx, message, version)
             except RegistryError as error:
                 failure = tools.protocol_error(error).error.model_dump(exclude_none=True)
-                return _rpc_response(message["id"], error=failure)
-        request.scope["message"] = message
-        method = message.get("method") if isinstance(message, dict) else None
-        return self._through_sdk(ctx, jsontext.encode(message), method)
+                return rpc_response(message["id"], error=failure)
+        if version in HANDSHAKE_PROTOCOL_VERSIONS and await forward_to_call(ctx, self._mailbox, message):
+            return Response(status_code=202)
+        return self._through_sdk(ctx, message, version)
 
     def _is_regular(self, ctx: McpRequestContext, request: Request, message: Any, version: str) -> bool:
         headers = ctx.headers
@@ -105,51 +113,62 @@ class Transport:
             return False
         return True
 
-    async def _shortcut(self, ctx: McpRequestContext, message: dict[str, Any], version: str) -> Response:
-        params = message.get("params", {})
-        meta = params.get("_meta")
-        is_modern = version not in HANDSHAKE_PROTOCOL_VERSIONS
+    async def _shortcut(self, ctx: McpRequestContext, message: dict[str, Any], version: str) -> ASGIApp:
         if message["method"] == "tools/call":
-            result = await tools.call(ctx, params["name"], params.get("arguments"), meta)
-        else:
-            listed = await tools.tool_list(ctx, await ctx.with_meta(meta).view_in_turn())
-            result = {"tools": GAP, **(NOT_CACHEABLE if is_modern else {})}
-        if is_modern:
-            result |= {"resultType": "complete", "_meta": result.get("_meta", {}) | self._server_info}
-        if message["method"] == "tools/list":
-            return await list_response(
-                listed, inside={"jsonrpc": "2.0", "id": message["id"], "result": result}
-            )
-        return _rpc_response(message["id"], result=result)
+            return partial(self._call_tool, ctx, message, version)
+        meta = message.get("params", {}).get("_meta")
+        listed = await tools.tool_list(ctx, await ctx.with_meta(meta).view_in_turn())
+        result: dict[str, Any] = {"tools": GAP}
+        if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+            result = complete(result | NOT_CACHEABLE)
+        return await list_response(listed, inside={"jsonrpc": "2.0", "id": message["id"], "result": result})
 
-    def _through_sdk(self, ctx: McpRequestContext, body: bytes, method: object = None) -> ASGIApp:
+    async def _call_tool(
+        self,
+        ctx: McpRequestContext,
+        message: dict[str, Any],
+        version: str,
+        scope: Scope,
+        _: Receive,
+        send: Send,
+    ) -> None:
+        params = message["params"]
+        token = (params.get("_meta") or {}).get("progressToken")
+        stream = ResponseStream(
+            send, message["id"], token, "text/event-stream" in ctx.headers.get("accept", "")
+        )
+        kind: type[ToolCall] = HandshakeCall
+        if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+            kind = LaterRound if params.get("requestState") else FirstRound
+        call = kind(ctx, self._mailbox, message, stream)
+        scope[ON_DISCONNECT] = call.cancel
+        await call.serve()
+
+    def _through_sdk(self, ctx: McpRequestContext, message: Any, version: str) -> ASGIApp:
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-            session_id = await changes.session_id(ctx) if method == "initialize" else None
-            if method != "tools/call":
+            session_id = None
+            match message:
+                case {"method": "initialize", "params": {"capabilities": declared}}:
+                    session_id = await changes.session_id(ctx, read_capabilities(declared))
+            if not (isinstance(message, dict) and message.get("method") == "tools/call"):
                 # Agents connect in crowds, as after a restart.
                 await self._registry.catalog.turns.take()
+            body = jsontext.encode(message) if scope["method"] == "POST" else b""
             unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
                 return unread.pop() if unread else await receive()
 
-            async def send_adjusted(message: Message) -> None:
-                if session_id and message.get("status") == 200:
-                    message["headers"] = [*message["headers"], (b"mcp-session-id", session_id.encode())]
-                elif method == "tools/call" and message["type"] == "http.response.start":
-                    # Restoring the decimals that the handler marked changes the length, so it is chunked.
-                    message["headers"] = [each for each in message["headers"] if each[0] != b"content-length"]
-                elif method == "tools/call":
-                    message["body"] = unmark_decimals(message.get("body", b""))
-                await send(message)
+            async def send_adjusted(part: Message) -> None:
+                if session_id and part.get("status") == 200:
+                    part["headers"] = [*part["headers"], (b"mcp-session-id", session_id.encode())]
+                if "call_is_valid" not in scope:
+                    await send(part)
 
             scope["mcp_context"] = ctx
             current_context.set(ctx)
             await self._manager.handle_request(scope, replay, send_adjusted)
+            if "call_is_valid" in scope:
+                await self._call_tool(ctx, message, version, scope, receive, send)
 
         return serve
-
-
-def _rpc_response(request_id: int | str | None, status: int = 200, **outcome: Any) -> Response:
-    body = jsontext.encode({"jsonrpc": "2.0", "id": request_id, **outcome})
-    return Response(body, status, media_type=_JSON)

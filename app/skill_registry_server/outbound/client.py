@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -30,6 +30,10 @@ _MESSAGE_KEYS = ("message", "detail", "error")
 _MAX_ERROR_DEPTH = 64
 _MAX_RETRY_AFTER_SECONDS = 24 * 3600
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
+_LINGER_SECONDS = 1
+
+ChunkHandler = Callable[[bytes], bool]
+"""Gets an empty chunk when an event stream opens, and then each as it arrives. True stops the reading."""
 
 
 class ConnectionPool(Enum):
@@ -45,6 +49,12 @@ class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    @property
+    def is_event_stream(self) -> bool:
+        return self.status == 200 and self.headers.get("Content-Type", "").lower().startswith(
+            "text/event-stream"
+        )
 
     def error_message(self) -> str:
         """The message in an error's body, or else the body. It may echo a secret."""
@@ -140,6 +150,7 @@ class HttpClient:
         *,
         pool: ConnectionPool = ConnectionPool.WRITES,
         progress: Progress | None = None,
+        on_chunk: ChunkHandler | None = None,
     ) -> Reply:
         progress = progress or Progress()
         _progress.set(progress)
@@ -159,7 +170,7 @@ class HttpClient:
         fields.update(headers or {})
         if body is not None or method not in ("GET", "HEAD"):
             fields["Content-Length"] = str(len(body or b""))
-        protocol, reusable = connection.protocol, False
+        protocol, content = connection.protocol, None
         assert protocol is not None
         try:
             protocol.set_response_params(skip_payload=method == "HEAD", read_until_eof=True)
@@ -168,16 +179,21 @@ class HttpClient:
             progress.connected = True
             # Not drained, since a server may answer before it has read everything.
             await writer.write(body or b"", drain=False)
-            reply = await self._read(protocol)
-            reusable = self._is_reusable(protocol)
+            reply, content = await self._read(protocol, on_chunk)
             return reply
         except (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError):
             raise ConnectionLost("the connection ended before a whole reply arrived") from None
         finally:
-            if not reusable:
+            if content is None or not self._is_reusable(protocol):
                 protocol.force_close()
                 protocol.abort()
-            connection.release()
+                connection.release()
+            elif content.is_eof():
+                connection.release()
+            else:
+                # A stream that was left early mostly ends a moment later, and its connection is worth keeping.
+                content.on_eof(endpoint.loop.call_later(_LINGER_SECONDS, connection.close).cancel)
+                content.on_eof(connection.release)
 
     def _is_reusable(self, protocol: ResponseHandler) -> bool:
         transport = protocol.transport
@@ -190,11 +206,17 @@ class HttpClient:
             expiry = self._expiry[protocol] = now + MAX_CONNECTION_SECONDS if is_spare else now
         return now < expiry
 
-    async def _read(self, protocol: ResponseHandler) -> Reply:
+    async def _read(
+        self, protocol: ResponseHandler, on_chunk: ChunkHandler | None
+    ) -> tuple[Reply, aiohttp.StreamReader]:
         """Read a reply. The size limit applies after decompression, so a small one cannot fill memory."""
         head, content = await protocol.read()
         while 100 <= head.code < 200 and head.code != 101:
             head, content = await protocol.read()
+        if on_chunk and Reply(head.code, head.headers, b"").is_event_stream:
+            on_chunk(b"")
+        else:
+            on_chunk = None
         chunks: list[bytes] = []
         size = 0
         while chunk := await content.readany():
@@ -202,7 +224,11 @@ class HttpClient:
             size += len(chunk)
             if size > self._max_reply_bytes:
                 raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
-        return Reply(head.code, head.headers, b"".join(chunks))
+            if on_chunk:
+                if on_chunk(chunk):
+                    break
+                await asyncio.sleep(0)  # A flood of events must not hold up other calls.
+        return Reply(head.code, head.headers, b"".join(chunks)), content
 
     def _open_pool(self, pool: ConnectionPool) -> aiohttp.TCPConnector:
         connector = aiohttp.TCPConnector(

@@ -1,6 +1,7 @@
 """The backend for each `executor.type`. A new type also needs a model in `manifest/executors/`."""
 
 from skill_registry_server.catalog.catalog import Catalog
+from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.clock import Clock
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.executors.base import ExecutorBackend
@@ -13,11 +14,11 @@ from skill_registry_server.outbound.model_endpoints import Chat
 
 
 def build_backends(
-    catalog: Catalog, clock: Clock, http: HttpClient, chat: Chat, invoke: Invoke, max_depth: int
+    catalog: Catalog, clock: Clock, http: HttpClient, chat: Chat, invoke: Invoke, tasks: Tasks, max_depth: int
 ) -> dict[str | None, ExecutorBackend]:
     return {
         "http": HttpBackend(http, catalog.directory, clock, max_depth),
-        "mcp": McpBackend(http, catalog.directory, clock, max_depth),
+        "mcp": McpBackend(http, catalog.directory, clock, max_depth, tasks),
         "prompt": PromptBackend(chat, max_depth),
         "composite": CompositeBackend(catalog.skills, invoke),
         None: InstructionsBackend(),

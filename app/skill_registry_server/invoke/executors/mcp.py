@@ -2,89 +2,144 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import Any
 
 from msgspec.structs import replace
 
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.background import Tasks
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http_request import HttpRequest
+from skill_registry_server.invoke.executors.mcp_client import McpClient, SessionStream, aside
+from skill_registry_server.invoke.executors.mcp_input import ask_client, not_declared, read_capabilities
 from skill_registry_server.invoke.executors.mcp_result import read_result
 from skill_registry_server.invoke.executors.remote import RemoteBackend, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
-from skill_registry_server.outbound.client import ConnectionPool, Progress, Reply
+from skill_registry_server.outbound.client import Reply
 
 MAX_SESSIONS = 4096
 _PROTOCOL_ERRORS = range(-32768, -31999)
-# Invalid parameters, a resource not found, a client capability that is missing, and a URL elicitation.
-_REJECTIONS = (-32602, -32002, -32021, -32042)
+_REJECTIONS = (-32602, -32002)
+"""Invalid parameters, and a resource not found."""
+_MISSING_CAPABILITY, _URL_ELICITATION = -32021, -32042
+_ROUND_PAUSE_SECONDS = 0.1
+_NO_INPUT = "the tool asked its client for input, and got none"
+_MAY_BE_HIDDEN = (
+    " It may be offered only to MCP clients that can answer a request for input, such as elicitation."
+)
 
 
 @dataclass(slots=True)
 class _SessionSlot:
     session: wire.Session | None = None
+    stream: SessionStream = field(default_factory=SessionStream)
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass
 class McpBackend(RemoteBackend):
+    tasks: Tasks
+
     def __post_init__(self) -> None:
-        # A session for each caller, since a server may keep state in one, such as an open browser.
-        self._slot = lru_cache(MAX_SESSIONS)(lambda destination, caller: _SessionSlot())
+        # A session for each caller, since a server may keep state in one, such as an open browser. A client that
+        # can give input has its own, since a server also keeps what it was told, such as the roots.
+        self._slot = lru_cache(MAX_SESSIONS)(lambda destination, caller, capabilities, client: _SessionSlot())
 
     async def execute(self, ctx: CallContext) -> ExecutorResult:
-        executor = ctx.release.manifest.executor
+        executor, channel = ctx.release.manifest.executor, ctx.call.channel
         assert isinstance(executor, McpExecutor)
         to = self.destination(ctx, executor)
-        slot = self._slot(to, ctx.call.caller.name)
-        request, reply = await self._call(ctx, to, slot, executor.tool)
-        if _session_is_unknown(request, reply):
-            # The server rejected the request before any tool saw it, so even a write may go again.
-            ctx.progress.connected = False
-            request, reply = await self._call(ctx, to, slot, executor.tool)
+        slot = self._slot(
+            to, ctx.call.caller.name, channel.capabilities, channel.capabilities and channel.session
+        )
+        params: dict[str, Any] = {"name": executor.tool, "arguments": ctx.arguments}
+        if ctx.call.on_progress:
+            params["_meta"] = {"progressToken": ctx.id}
+        result, rounds = await self._round(ctx, to, slot, params), 0
+        while result.get("resultType") == "input_required":
+            try:
+                answers = await _answers(ctx, to, result)
+            except NoInput as reason:
+                raise (rejection if rounds else _unprocessed)(f"{_NO_INPUT}: {reason}") from None
+            rounds += 1
+            # Each round has another body, so it cannot have the same key.
+            next_round = replace(ctx, key_digest=ctx.key_digest and f"{ctx.key_digest}-{rounds}")
+            try:
+                result = await self._round(next_round, to, slot, params | answers)
+            except AttemptError as error:
+                error.sent = True  # A write must not start over.
+                raise
+        if result.get("resultType", "complete") != "complete":
+            raise AttemptError("its result is of an unknown type", in_doubt=True)
+        return read_result(ctx, result, to, self.max_depth)
 
-        response = wire.find_response(reply, request, self.max_depth)
+    async def _round(
+        self, ctx: CallContext, to: Destination, slot: _SessionSlot, params: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Sends `tools/call`, and returns its result."""
+        client = McpClient(self.send, self.tasks, ctx, to, self.max_depth)
+        try:
+            reply, response = await self._call(client, slot, params)
+            if _session_is_unknown(client.session, reply):
+                # The server rejected the request before any tool saw it, so even a write may go again.
+                ctx.progress.connected = False
+                reply, response = await self._call(client, slot, params)
+        finally:
+            client.close()
+
         if reply.status not in (400, 404) or not response:
             self.raise_for_status(ctx, reply, to)
-        if isinstance(error := to.redact(response.get("error")), dict):
-            code = error.get("code")
-            if code not in _REJECTIONS and code in _PROTOCOL_ERRORS:
-                note_failure(ctx, jsontext.dumps(error))
-                raise AttemptError(f"it answered with the JSON-RPC error {code}")
-            raise rejection(str(error.get("message")), abridged(error.get("data")))
         if not response:
             raise AttemptError("its reply holds no readable MCP result", in_doubt=True)
-        if response["result"].get("resultType", "complete") != "complete":
-            raise rejection("the tool asks its client for more input, which the registry cannot give")
-        return read_result(ctx, response["result"], to, self.max_depth)
+        error = to.redact(response.get("error"))
+        if isinstance(error, dict) or response["result"].get("isError"):
+            if client.no_input:
+                raise rejection(f"{_NO_INPUT}: {client.no_input}")
+            if (unknown := f"Tool {params['name']} not found") in jsontext.dumps(response):
+                raise rejection(f"{unknown}.{_MAY_BE_HIDDEN}")
+        if isinstance(error, dict):
+            raise _call_error(ctx, error)
+        return dict(response["result"])
 
     async def _call(
-        self, ctx: CallContext, to: Destination, slot: _SessionSlot, tool: str
-    ) -> tuple[wire.Message, Reply]:
+        self, client: McpClient, slot: _SessionSlot, params: dict[str, Any]
+    ) -> tuple[Reply, dict[str, Any]]:
+        ctx = client.ctx
         if (session := slot.session) is None:
             async with slot.opening:
-                session = slot.session = slot.session or await self._open_session(ctx, to)
-        request = session.message("tools/call", {"name": tool, "arguments": ctx.arguments})
+                if (session := slot.session) is None:
+                    session = slot.session = await self._open_session(ctx, client.to)
+                    slot.stream = SessionStream()
+        client.session, stream = session, slot.stream
+        request = session.message("tools/call", params)
         if session.revision == wire.STATELESS_REVISION:
             request.headers.update(wire.mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))
-        reply = await self._send(ctx, to, request)
+        stream.calls.append(client)
+        try:
+            if session.id:
+                await stream.open(client)
+            reply, response = await client.request(request)
+        finally:
+            stream.calls.remove(client)
         if reply.status in (400, 404) and slot.session is session:
             slot.session = None  # The server may have restarted, or now speak another revision.
-        return request, reply
-
-    async def _send(self, ctx: CallContext, to: Destination, request: wire.Message) -> Reply:
-        return await self.send(ctx, to, HttpRequest("POST", to.url, request.headers, request.body))
+        return reply, response
 
     async def _open_session(self, ctx: CallContext, to: Destination) -> wire.Session:
         """Negotiates a session. However this fails, the call itself has not been sent."""
-        handshake = replace(ctx, progress=Progress(), pool=ConnectionPool.FRESH, key_digest=None)
+        client = McpClient(self.send, self.tasks, aside(ctx), to, self.max_depth)
+
+        async def send(request: wire.Message) -> Reply:
+            return (await client.request(request))[0]
+
         try:
             try:
-                session, _ = await wire.negotiate(partial(self._send, handshake, to), self.max_depth)
+                session, _ = await wire.negotiate(send, self.max_depth, ctx.call.channel.capabilities)
             except wire.HandshakeRefused as error:
                 if error.status in (403, 429, 502, 503, 504):
                     self.raise_for_status(ctx, error.reply, to)
@@ -94,10 +149,48 @@ class McpBackend(RemoteBackend):
             if isinstance(failure, AttemptError):
                 failure.in_doubt = failure.dropped = False
             raise
+        finally:
+            client.close()
         return session
 
 
-def _session_is_unknown(request: wire.Message, reply: Reply) -> bool:
+async def _answers(ctx: CallContext, to: Destination, result: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that answer an `input_required` result."""
+    requests, state = result.get("inputRequests"), result.get("requestState")
+    answers = {"requestState": state} if isinstance(state, str) else {}
+    if isinstance(requests, dict) and requests:
+        return answers | {"inputResponses": await ask_client(ctx.call.channel, to.redact(requests))}
+    if not answers:
+        raise NoInput("it did not say what it needs.")
+    await asyncio.sleep(_ROUND_PAUSE_SECONDS)  # State alone means "not yet".
+    return answers
+
+
+def _call_error(ctx: CallContext, error: dict[str, Any]) -> CallError:
+    code, message, data = error.get("code"), str(error.get("message")), error.get("data")
+    details = data if isinstance(data, dict) else {}
+    if code == _MISSING_CAPABILITY:
+        needed = ", ".join(sorted(read_capabilities(details.get("requiredCapabilities"))))
+        return _unprocessed(f"{_NO_INPUT}: {not_declared(needed or 'a capability')}")
+    if code == _URL_ELICITATION:
+        if ctx.call.parent_id is None:
+            ctx.call.channel.url_error = error
+        pages = jsontext.dumps(details.get("elicitations"))
+        return _unprocessed(f"the user must visit a page first, and then the call can be repeated: {pages}")
+    if code not in _REJECTIONS and code in _PROTOCOL_ERRORS:
+        note_failure(ctx, jsontext.dumps(error))
+        return AttemptError(f"it answered with the JSON-RPC error {code}")
+    return rejection(message, abridged(data))
+
+
+def _unprocessed(reason: str) -> CallError:
+    """The server expects the request again, so the call's key and approval stay free."""
+    error = rejection(reason)
+    error.sent = False
+    return error
+
+
+def _session_is_unknown(session: wire.Session, reply: Reply) -> bool:
     """Whether the server has lost the session. The protocol says 404, but many say 400 and name the session."""
     names_session = reply.status == 400 and b"session" in reply.body.lower()
-    return "Mcp-Session-Id" in request.headers and (reply.status == 404 or names_session)
+    return session.id is not None and (reply.status == 404 or names_session)

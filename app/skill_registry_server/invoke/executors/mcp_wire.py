@@ -5,6 +5,7 @@ rejects a whole list of tools if one is invalid.
 """
 
 import base64
+import codecs
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from decimal import Decimal
@@ -13,19 +14,22 @@ from typing import Any, NamedTuple
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
+from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
 from skill_registry_server.outbound.client import Reply
 
 STATELESS_REVISION = "2026-07-28"
 HANDSHAKE_REVISION = "2025-11-25"
 CLIENT = {"name": "skill-registry", "version": "1"}
+END_OF_EVENT = b"\n\n"
+"""Some servers leave it out after their last event."""
 
 _META = {
     "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
     "io.modelcontextprotocol/clientInfo": CLIENT,
-    "io.modelcontextprotocol/clientCapabilities": {},
 }
 _SAFE_IN_HEADER = re.compile(r"(?!=\?base64\?)(?:[!-~](?:[ -~]*[!-~])?)?").fullmatch
-_LAST_EVENTS = 1000
+_RETRY_SECONDS = 0.1
+_MAX_RETRY_MS = 60_000
 _ids = count(1)
 
 
@@ -40,15 +44,25 @@ class Session(NamedTuple):
 
     revision: str | None = None
     id: str | None = None
+    capabilities: frozenset[str] = frozenset()
 
-    def message(self, method: str, params: dict[str, Any]) -> Message:
+    @property
+    def has_handshake(self) -> bool:
+        return self.revision not in (None, STATELESS_REVISION)
+
+    def headers(self) -> dict[str, str]:
         headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
         if self.revision:
             headers["MCP-Protocol-Version"] = self.revision
         if self.id:
             headers["Mcp-Session-Id"] = self.id
+        return headers
+
+    def message(self, method: str, params: dict[str, Any]) -> Message:
+        headers = self.headers()
         if self.revision == STATELESS_REVISION:
-            params = {**params, "_meta": _META}
+            declared = {"io.modelcontextprotocol/clientCapabilities": declare_capabilities(self.capabilities)}
+            params = {**params, "_meta": params.get("_meta", {}) | _META | declared}
             headers["Mcp-Method"] = method
             if "name" in params:
                 headers["Mcp-Name"] = _header_value(params["name"])
@@ -56,6 +70,9 @@ class Session(NamedTuple):
         if not method.startswith("notifications/"):
             body["id"] = next(_ids)
         return Message(body.get("id"), headers, jsontext.encode(body))
+
+    def response(self, request_id: int | str, outcome: dict[str, Any]) -> Message:
+        return Message(None, self.headers(), jsontext.encode({"jsonrpc": "2.0", "id": request_id, **outcome}))
 
 
 class HandshakeRefused(Exception):
@@ -65,8 +82,15 @@ class HandshakeRefused(Exception):
         self.status = reply.status
 
 
-async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int) -> tuple[Session, Any]:
-    """Agrees on a protocol revision, and returns the session and the server's info."""
+async def negotiate(
+    send: Callable[[Message], Awaitable[Reply]],
+    max_depth: int,
+    capabilities: frozenset[str] = frozenset(CAPABILITIES),
+) -> tuple[Session, Any]:
+    """Agrees on a protocol revision, and returns the session and the server's info.
+
+    To list tools, declare every capability: a server may hide those that need one.
+    """
 
     async def call(session: Session, method: str, params: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
         request = session.message(method, params)
@@ -74,7 +98,7 @@ async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int)
         result = find_response(reply, request, max_depth).get("result")
         return reply, result if isinstance(result, dict) else {}
 
-    stateless = Session(STATELESS_REVISION)
+    stateless = Session(STATELESS_REVISION, None, capabilities)
     reply, discovered = await call(stateless, "server/discover", {})
     if reply.status in (429, 503):
         raise HandshakeRefused(reply)
@@ -82,12 +106,16 @@ async def negotiate(send: Callable[[Message], Awaitable[Reply]], max_depth: int)
         meta = discovered["_meta"] if isinstance(discovered.get("_meta"), dict) else {}
         return stateless, meta.get("io.modelcontextprotocol/serverInfo") or discovered.get("serverInfo")
 
-    hello = {"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": CLIENT}
+    hello = {
+        "protocolVersion": HANDSHAKE_REVISION,
+        "capabilities": declare_capabilities(capabilities),
+        "clientInfo": CLIENT,
+    }
     reply, agreed = await call(Session(), "initialize", hello)
     revision = str(agreed.get("protocolVersion"))
     if not re.fullmatch(r"[0-9-]{10}", revision):
         raise HandshakeRefused(reply)
-    session = Session(revision, reply.headers.get("Mcp-Session-Id"))
+    session = Session(revision, reply.headers.get("Mcp-Session-Id"), capabilities)
     await call(session, "notifications/initialized", {})
     return session, agreed.get("serverInfo")
 
@@ -110,24 +138,52 @@ def _header_value(text: str) -> str:
     return text if _SAFE_IN_HEADER(text) else f"=?base64?{base64.b64encode(text.encode()).decode()}?="
 
 
+def is_response(message: dict[str, Any], request: Message) -> bool:
+    has_outcome = isinstance(message.get("result"), dict) or isinstance(message.get("error"), dict)
+    return has_outcome and message.get("id") == request.id
+
+
 def find_response(reply: Reply, request: Message, max_depth: int) -> dict[str, Any]:
-    """The response to `request`, from JSON or from among a stream's events. Empty if there is none."""
-    is_stream = reply.headers.get("Content-Type", "").lower().startswith("text/event-stream")
-    for text in _events(reply.body) if is_stream else [reply.body]:
-        try:
-            # The envelope around the data takes two levels of its own.
-            response = jsontext.parse(text, max_depth + 2)
-        except (ValueError, TooLarge):
-            continue
-        is_ours = isinstance(response, dict) and response.get("id") == request.id
-        if is_ours and any(isinstance(response.get(part), dict) for part in ("result", "error")):
-            return dict(response)
-    return {}
+    """The response to `request` in a whole reply, of JSON or events. Empty if there is none."""
+    if reply.is_event_stream:
+        messages = EventReader(max_depth).feed(reply.body + END_OF_EVENT)
+    else:
+        messages = _messages(reply.body, max_depth)
+    return next((message for message in messages if is_response(message, request)), {})
 
 
-def _events(stream: bytes) -> Iterator[bytes]:
-    """Yields each event's data, last first, since the response comes last."""
-    stream = stream.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    for event in reversed(stream.rsplit(b"\n\n", _LAST_EVENTS)[-_LAST_EVENTS:]):
-        if lines := re.findall(rb"\ndata:(.*)", b"\n" + event):
-            yield b"\n".join(lines)
+def _messages(text: bytes, max_depth: int) -> Iterator[dict[str, Any]]:
+    """The message in some JSON, if there is one."""
+    try:
+        # The envelope around the data takes two levels of its own.
+        message = jsontext.parse(text, max_depth + 2)
+    except (ValueError, TooLarge):
+        return
+    if isinstance(message, dict):
+        yield message
+
+
+class EventReader:
+    """Turns the chunks of an event stream into messages, and remembers how to resume it."""
+
+    def __init__(self, max_depth: int) -> None:
+        self._max_depth = max_depth
+        self.last_id = ""
+        self.retry_seconds = _RETRY_SECONDS
+        self.restart()
+
+    def restart(self) -> None:
+        """Drops an unfinished event, before a new connection."""
+        # Imported late, to keep start-up quick.
+        from httpx2._sse import _SSEParser
+
+        self._parser = _SSEParser()
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+
+    def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        for event in self._parser.decode(self._decoder.decode(chunk)):
+            if event.id and event.id.isprintable():
+                self.last_id = event.id
+            if event.retry is not None:
+                self.retry_seconds = max(min(event.retry, _MAX_RETRY_MS) / 1000, _RETRY_SECONDS)
+            yield from _messages(event.data.encode(), self._max_depth)

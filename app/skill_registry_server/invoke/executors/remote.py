@@ -19,6 +19,7 @@ from skill_registry_server.invoke.executors.http_request import HttpRequest
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
     AddressRefused,
+    ChunkHandler,
     ConnectionLost,
     HttpClient,
     LocalError,
@@ -42,7 +43,9 @@ class RemoteBackend(ExecutorBackend):
         to = find_destination(self.directory, executor, team)
         return signed_for_host(self.directory, to, team) if ctx.release.manifest.entry else to
 
-    async def send(self, ctx: CallContext, to: Destination, request: HttpRequest) -> Reply:
+    async def send(
+        self, ctx: CallContext, to: Destination, request: HttpRequest, on_chunk: ChunkHandler | None = None
+    ) -> Reply:
         """Sends a request. The registry's headers are added last, so that no argument can stand in for one."""
         method, url, headers, body = request
         release, call = ctx.release, ctx.call
@@ -64,7 +67,9 @@ class RemoteBackend(ExecutorBackend):
             )
             headers |= to.credentials(signed_id, self.clock.now(), body or b"")
         try:
-            return await self.outbound.send(method, url, headers, body, pool=ctx.pool, progress=ctx.progress)
+            return await self.outbound.send(
+                method, url, headers, body, pool=ctx.pool, progress=ctx.progress, on_chunk=on_chunk
+            )
         except AddressRefused as error:
             raise errors.not_set_up(f"its address is refused, as {error}") from None
         except LocalError as error:
