@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from skill_registry_server.core.offload import INLINE_COST, THREAD_COST, Turns, charge_to, offload
+from skill_registry_server.core.offload import INLINE_COST, THREAD_COST, FairLock, charge_to, offload
 
 pytestmark = pytest.mark.anyio
 MEDIUM, LARGE = INLINE_COST + 1, THREAD_COST + 1
@@ -57,9 +57,9 @@ async def test_a_turn_is_passed_on_after_an_error_or_a_cancellation():
         await offload(MEDIUM, divmod, 1, 0)
     assert await offload(MEDIUM, divmod, 7, 2) == (3, 1)
 
-    turns = Turns()
-    async with turns:
-        waiting, granted, last = (asyncio.create_task(turns.acquire()) for _ in range(3))
+    lock = FairLock()
+    async with lock:
+        waiting, granted, last = (asyncio.create_task(lock.acquire()) for _ in range(3))
         await asyncio.sleep(0)
         waiting.cancel()
     granted.cancel()

@@ -31,7 +31,7 @@ def charge_to(caller: str) -> None:
     _request.set((caller, next(_numbers)))
 
 
-class Turns:
+class FairLock:
     """A lock that goes round the callers. Each caller's oldest request goes first, so that few are half done."""
 
     def __init__(self) -> None:
@@ -86,8 +86,8 @@ class Turns:
 
 
 @lru_cache(maxsize=32)
-def _turns(loop: asyncio.AbstractEventLoop, in_thread: bool) -> Turns:
-    return Turns()
+def _lock(loop: asyncio.AbstractEventLoop, in_thread: bool) -> FairLock:
+    return FairLock()
 
 
 async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
@@ -98,9 +98,9 @@ async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *
     if cost <= INLINE_COST:
         return work(*arguments)
     loop, in_thread = asyncio.get_running_loop(), cost > THREAD_COST
-    turns = _turns(loop, in_thread)
-    caller = await turns.acquire()
-    overdue = loop.call_later(_MAX_TURN_SECONDS, turns.let_others_start, caller) if in_thread else None
+    lock = _lock(loop, in_thread)
+    caller = await lock.acquire()
+    overdue = loop.call_later(_MAX_TURN_SECONDS, lock.let_others_start, caller) if in_thread else None
     started = perf_counter()
     try:
         return await asyncio.to_thread(work, *arguments) if in_thread else work(*arguments)
@@ -109,6 +109,4 @@ async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *
             overdue.cancel()
         # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
         spent = perf_counter() - started
-        loop.call_later(
-            min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0, turns.release, caller
-        )
+        loop.call_later(min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0, lock.release, caller)

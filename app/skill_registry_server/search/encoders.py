@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import msgspec
 import numpy as np
 
-from skill_registry_server.core.offload import Turns
+from skill_registry_server.core.offload import FairLock
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.model_endpoints import Endpoint
@@ -35,10 +35,10 @@ class LocalEncoder:
         self.name = model.fingerprint
         self._model = model
         self._thread = ThreadPoolExecutor(1, "encoder")
-        self._turns = Turns()
+        self._lock = FairLock()
 
     async def encode(self, texts: Sequence[str], timeout: float) -> Floats:
-        async with self._turns:
+        async with self._lock:
             return await asyncio.get_running_loop().run_in_executor(self._thread, self._model.encode, texts)
 
 

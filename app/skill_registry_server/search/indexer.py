@@ -14,7 +14,7 @@ from skill_registry_server.catalog.entries import Release, Skill
 from skill_registry_server.catalog.masks import rows_in, to_bytes
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.background import log_failures
-from skill_registry_server.core.offload import PYTHON_COST, Turns, offload
+from skill_registry_server.core.offload import PYTHON_COST, FairLock, offload
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.search.embeddings import Embeddings
 from skill_registry_server.search.engine import documents
@@ -85,7 +85,7 @@ class Indexer:
         self._skills = catalog.skills
         self._index = SearchIndex()
         self._thread = ThreadPoolExecutor(1, "search")
-        self._turns = Turns()
+        self._lock = FairLock()
         self._stale = set(catalog.skills)
         self._updated: Future[None] | None = None
         self._unembedded: deque[IndexEntry] = deque()
@@ -121,7 +121,7 @@ class Indexer:
                 hits.append(Hit(access, round(match.score, 4), explanation))
             return hits
 
-        async with self._turns:
+        async with self._lock:
             return await self.run(work)
 
     async def degraded_reason(self, seconds: float = SEARCH_TIMEOUT) -> str | None:
