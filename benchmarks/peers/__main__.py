@@ -65,4 +65,5 @@ def main() -> None:
     uvloop.run(run(options))
 
 
-main()
+if __name__ == "__main__":
+    main()
