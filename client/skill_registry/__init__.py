@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skill_registry.authoring import SkillError, skill
+from skill_registry.authoring import File, SkillError, skill
 from skill_registry.errors import Problem, RegistryError, Unreachable
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ __all__ = [
     "Answer",
     "AsyncClient",
     "Client",
+    "File",
     "Found",
     "Problem",
     "RegistryError",

@@ -67,7 +67,7 @@ def test_each_way_to_fail_is_named_and_the_next_call_works(evaluator):
         "os.abort()": ("crashed", "Abort"),
         "result = float('nan')": ("bad_result", "NaN"),
         "result = object()": ("exception", "Unable to serialize"),
-        "result = 'x' * 9_000_000": ("bad_result", "8 MiB"),
+        "result = 'x' * 17_000_000": ("bad_result", "16 MiB"),
     }
     if sys.platform == "linux":
         failures["bytearray(200 << 20)"] = ("memory_limit", "out of memory")

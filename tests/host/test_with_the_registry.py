@@ -146,3 +146,29 @@ def test_a_second_host_takes_over_the_secret_only_when_asked(world, team, start_
     assert greeting(world.agent) == "Hello you"
     start_host("--replace-secret", **other)
     assert refusal(world.agent.invoke("greet", {"name": "you"})) == (502, "executor_failed")
+
+
+DRAWER = '''
+from pydantic import BaseModel
+from skill_registry import File, skill
+
+class Report(BaseModel):
+    title: str
+    pages: list[File]
+
+@skill(permission_level="read")
+def draw(title: str) -> Report:
+    """Draws a report."""
+    return Report(title=title, pages=[File(b"PNG\\xff", "chart.png"), File(b"%PDF", "all", "application/pdf")])
+'''
+
+
+def test_a_function_returns_files(world, team):
+    folder = team.write("greet.py", DRAWER)
+    done = team.command("register", folder, "--executor", team.url, "--json", **team.variables)
+    ok(world.author.post(f"{version_path(world.approve(json.loads(done.stdout)[0]))}/publish", json={}))
+    answer = ok(world.agent.invoke("draw", {"title": "May"}))
+    image, pdf = answer["content"]
+    assert answer["data"]["pages"][0] == {"name": "chart.png", "media_type": "image/png", "size": 4}
+    assert (image["type"], image["data"]) == ("image", "UE5H/w==")
+    assert pdf["resource"] == {"uri": "attachment:///all", "mimeType": "application/pdf", "blob": "JVBERg=="}

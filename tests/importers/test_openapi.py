@@ -204,3 +204,10 @@ def test_a_number_as_text_is_sent_though_the_reply_is_described_elsewhere():
 def test_choices_that_lack_their_quotes_are_still_strings():
     [result] = convert(taking({"properties": {"level": {"type": "string", "enum": [1, True, "max"]}}}))
     assert manifest_of(result).parameters["properties"]["level"]["enum"] == ["1", "true", "max"]
+
+
+def test_the_headers_of_successful_replies_are_declared():
+    names = ["X-Total-Count", "Location", "Set-Cookie", "X-Auth-Token", "no header"]
+    replies = {"200": {"headers": dict.fromkeys(names, TEXT)}, "429": {"headers": {"Retry-After": TEXT}}}
+    manifest = manifest_of(*convert({"/pets": {"get": {"responses": replies}}}))
+    assert manifest.executor.reply_headers == ["X-Total-Count"]

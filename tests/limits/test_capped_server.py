@@ -77,7 +77,7 @@ def test_just_below_and_just_past_each_limit(world):
     world.executor.on("/echo", nested(65))
     assert refusal(world.agent.invoke("echo")) == (502, "invalid_output")
 
-    for size, status in ((8 * MIB, 200), (8 * MIB + 1, 502)):
+    for size, status in ((16 * MIB, 200), (16 * MIB + 1, 502)):
         body = b"{}".ljust(size)
         for reply in (Reply(body), Reply(gzip.compress(body, 1), headers={"Content-Encoding": "gzip"})):
             world.executor.on("/echo", reply)

@@ -85,7 +85,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: int = Field(default=MIB, gt=0)
     max_batch_bytes: int = Field(default=16 * MIB, gt=0)
-    max_reply_bytes: int = Field(default=8 * MIB, gt=0)
+    max_reply_bytes: int = Field(default=16 * MIB, gt=0)
     max_depth: int = Field(default=64, gt=0, le=128)
     max_bundle_files: int = Field(default=512, gt=0)
     max_bundle_bytes: int = Field(default=16 * MIB, gt=0)

@@ -1,7 +1,9 @@
 """How a call ended, and the envelope that tells the registry so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from skill_registry_server.invoke.content import Block
 
 # Any other outcome travels as 200: the registry then reads its envelope, and relays the message.
 _STATUSES = {
@@ -22,6 +24,7 @@ class CallOutcome:
     message: str = ""
     data: Any = None
     summary: str | None = None
+    content: list[Block] = field(default_factory=list)
     detail: str = ""
     """For the skill's authors only: an exception's text may hold a query or a password."""
 
@@ -31,7 +34,8 @@ class CallOutcome:
 
     def envelope(self) -> dict[str, Any]:
         if self.code == "ok":
-            return {"code": "ok", "message": self.message or None, "data": self.data, "summary": self.summary}
+            fields = {"message": self.message or None, "data": self.data, "summary": self.summary}
+            return {"code": "ok", **fields, **({"content": self.content} if self.content else {})}
         return {"status": "failed", "code": self.code, "message": self.message}
 
     def __str__(self) -> str:

@@ -1,6 +1,7 @@
 """One version's code, kept warm in a fork server, and the host's side of each call to it."""
 
 import asyncio
+import base64
 import shutil
 import signal
 import socket
@@ -9,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ from skill_registry_server.host.functions import IMPORT_SECONDS
 from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.results import read_decorated_result, read_result
 from skill_registry_server.host.worker.frames import LENGTH, framed
+from skill_registry_server.invoke.content import file_block
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.validation.arguments import ArgumentChecker
 
-MAX_RESULT_BYTES = 8 * MIB
+MAX_RESULT_BYTES = 16 * MIB
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Runner:
         try:
             async with asyncio.timeout(self.code.seconds - waited):
                 server = await self.start()
-                result = await server.call(b"[%b,%b]" % (arguments, context))
+                reply = await server.call(b"[%b,%b]" % (arguments, context))
         except TimeoutError:
             message = f"The skill was stopped at its limit of {self.code.seconds:g} s."
             return CallOutcome("time_limit", message)
@@ -58,7 +60,10 @@ class Runner:
         finally:
             self.calls -= 1
         read = read_decorated_result if server.is_decorated else read_result
-        return read(result, self.code.manifest.output)
+        content = [
+            file_block(base64.b64decode(body), *type_and_name) for body, *type_and_name in reply["files"]
+        ]
+        return replace(read(reply["result"], self.code.manifest.output), content=content)
 
     async def start(self) -> "_ForkServerProcess":
         """Start the fork server, or restart it if it has died. Calls share one start."""
@@ -114,7 +119,7 @@ class _ForkServerProcess:
     def is_alive(self) -> bool:
         return self.process.poll() is None
 
-    async def call(self, request: bytes) -> Any:
+    async def call(self, request: bytes) -> dict[str, Any]:
         (channel, their_channel), (lifeline, their_lifeline) = _socket_pair(), _socket_pair()
         with channel, lifeline:
             try:
@@ -124,7 +129,7 @@ class _ForkServerProcess:
                 message = "The skill's worker is busy or restarting. Nothing ran."
                 raise CallFailed("unavailable", message) from None
             try:
-                return (await _exchange(channel, request))["result"]
+                return await _exchange(channel, request)
             except (EOFError, ConnectionError):
                 code = int(await asyncio.get_running_loop().sock_recv(lifeline, 16) or 0)
                 cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"

@@ -1,6 +1,7 @@
 """Fits a call's JSON arguments to whatever signature the function has."""
 
 import asyncio
+import base64
 import inspect
 import json
 import math
@@ -12,7 +13,7 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from skill_registry.authoring import SkillError
+from skill_registry.authoring import File, SkillError
 from skill_registry.exact_json import mark_decimals, parse_number, unmark_decimals
 from skill_registry_server.host.worker.loading import EntryFunction
 
@@ -36,8 +37,9 @@ class FunctionCaller:
         self.inputs_parameter = self._find_inputs_parameter(declared)
 
     def call_json(self, request: bytes) -> bytes:
-        """Call the function with `[arguments, context]`, and return `{"result": …}`, both in JSON."""
+        """Call the function with `[arguments, context]`, and return `{"result": …, "files": […]}`, both in JSON."""
         has_decimals = False
+        files: list[list[str]] = []
 
         def read_number(text: str) -> float | Decimal:
             nonlocal has_decimals
@@ -46,10 +48,19 @@ class FunctionCaller:
             has_decimals = True
             return _DecimalArgument(number)
 
-        reply = {"result": self(*json.loads(request, parse_float=read_number))}
+        def set_file_aside(value: Any) -> dict[str, Any]:
+            if not isinstance(value, File):
+                raise TypeError(
+                    f"the result holds a {type(value).__name__}, which is neither JSON nor a File"
+                )
+            files.append([base64.b64encode(value.content).decode(), value.media_type, value.name])
+            return value.described()
+
+        result = self(*json.loads(request, parse_float=read_number))
         if has_decimals:
-            return unmark_decimals(to_json(mark_decimals(reply, _DecimalArgument), by_alias=True))
-        return to_json(reply, by_alias=True)
+            result = mark_decimals(result, _DecimalArgument)
+        text = to_json(result, by_alias=True, fallback=set_file_aside)
+        return b'{"result":%b,"files":%b}' % (unmark_decimals(text) if has_decimals else text, to_json(files))
 
     def __call__(self, arguments: dict[str, Any], context: dict[str, Any]) -> Any:
         values: dict[str, Any] = {self.inputs_parameter: arguments} if self.inputs_parameter else arguments

@@ -13,7 +13,12 @@ from skill_registry_server.importers.openapi.inputs import (
     read_body,
     read_parameters,
 )
-from skill_registry_server.importers.openapi.replies import media_to_accept, output_schema, successful_replies
+from skill_registry_server.importers.openapi.replies import (
+    declared_headers,
+    media_to_accept,
+    output_schema,
+    successful_replies,
+)
 from skill_registry_server.importers.references import resolved
 from skill_registry_server.importers.result import CannotImport, ImportResult, imported, prefix_for, text_of
 from skill_registry_server.importers.schemas import SchemaConverter
@@ -119,8 +124,10 @@ def _manifest(
         executor["send"] = send
 
     replies = successful_replies(document, fields, warnings)
-    if accept := media_to_accept(replies, warnings):
+    if accept := media_to_accept(replies):
         executor["headers"] = {"Accept": accept}
+    if headers := declared_headers(document, fields):
+        executor["reply_headers"] = headers
 
     manifest = {
         "description": _description(operation, warnings),

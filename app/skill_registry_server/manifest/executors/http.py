@@ -14,6 +14,7 @@ Place = Literal["path", "query", "header", "cookie", "field", "body"]
 Style = Literal["simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject", "json"]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1000}$")]
 
+MAX_REPLY_HEADERS = 32
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
@@ -76,7 +77,9 @@ class HttpExecutor(RemoteExecutor):
     headers: dict[HeaderName, HeaderValue] | None = None
     send: dict[str, ArgumentPlacement] | None = None
     reply_headers: list[HeaderName] | None = Field(
-        default=None, max_length=32, description="Headers to return, besides `Location` and `Link`."
+        default=None,
+        max_length=MAX_REPLY_HEADERS,
+        description="Headers to return, besides `Location` and `Link`.",
     )
 
     @property
