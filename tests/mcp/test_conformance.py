@@ -10,21 +10,38 @@ from itertools import count
 import pytest
 
 from tests.support.agents import publish_folder, run_node_tool
+from tests.support.conformance_server import long_call_app, publish_long_calls
 from tests.support.executor import Reply
+from tests.support.upstream import serving
 
 EVERY_REVISION = [
     *("tools-list", "tools-call-simple-text", "tools-call-error", "json-schema-2020-12"),
     *("resources-list", "prompts-list", "dns-rebinding-protection", "server-sse-multiple-streams"),
+    "tools-call-with-progress",
+]
+INPUT_REQUIRED = [
+    *("basic-elicitation", "basic-sampling", "basic-list-roots", "request-state", "multiple-input-requests"),
+    *("multi-round", "missing-input-response", "result-type", "unsupported-methods", "tampered-state"),
+    *("capability-check", "ignore-extra-params", "validate-input"),
 ]
 SCENARIOS = {
-    "2025-11-25": [*EVERY_REVISION, "server-initialize", "server-session-lifecycle", "ping"],
+    "2025-11-25": [
+        *(*EVERY_REVISION, "server-initialize", "server-session-lifecycle", "ping"),
+        *(
+            "tools-call-elicitation",
+            "tools-call-sampling",
+            "elicitation-sep1034-defaults",
+            "elicitation-sep1330-enums",
+        ),
+    ],
     "2026-07-28": [
         *(*EVERY_REVISION, "server-stateless", "caching", "sep-2164-resource-not-found"),
         *("http-header-validation", "http-custom-header-server-validation"),
         *("sep-2640-skills-enumeration", "sep-2640-skills-manifest", "sep-2640-skills-directory"),
+        *(f"input-required-result-{name}" for name in INPUT_REQUIRED),
     ],
 }
-# These two checks of server-stateless need a tool that asks the client for sampling.
+# These two checks of server-stateless want a protocol error, where the registry gives a result that a model can read.
 NOT_APPLICABLE = {"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"}
 TEXT = {"type": "string"}
 RICH_SCHEMA = {
@@ -67,7 +84,15 @@ def add_token(world, monkeypatch):
     monkeypatch.setattr(world.server.app, "_mcp", with_token)
 
 
+@pytest.fixture
+def long_calls(world):
+    with serving(long_call_app()) as url:
+        publish_long_calls(world, url)
+        yield
+
+
 @pytest.mark.external
+@pytest.mark.usefixtures("long_calls")
 @pytest.mark.parametrize("revision", SCENARIOS)
 def test_the_scenarios_that_apply_pass(world, monkeypatch, tmp_path, revision):
     publish_what_the_suite_calls(world)

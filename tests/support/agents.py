@@ -9,6 +9,7 @@ from tests.support.skipping import missing
 from tests.support.world import ok, version_path
 
 NODE_TOOLS = Path(__file__).parents[2] / ".node"
+NODE_PATH = os.pathsep.join([str(NODE_TOOLS / "runtime" / "bin"), os.environ["PATH"]])
 FILES = {
     "references/退货 #1 100%.md": "七天内可退。\n".encode(),
     "scripts/check.sh": b"#!/bin/sh\n",
@@ -37,6 +38,5 @@ def run_node_tool(name, *arguments, cwd):
 
 
 def run_node(*arguments, cwd):
-    path = os.pathsep.join([str(NODE_TOOLS / "runtime" / "bin"), os.environ["PATH"]])
-    environment = {"PATH": path, "HOME": str(cwd), "DISABLE_TELEMETRY": "1"}
+    environment = {"PATH": NODE_PATH, "HOME": str(cwd), "DISABLE_TELEMETRY": "1"}
     return subprocess.run(["node", *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
