@@ -3,9 +3,11 @@
 import os
 import re
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from opentelemetry import context, propagate, trace
+from opentelemetry import propagate, trace
+from opentelemetry.context import Context
 from opentelemetry.propagators.textmap import Getter
 
 if TYPE_CHECKING:
@@ -14,14 +16,16 @@ if TYPE_CHECKING:
 RawHeaders = list[tuple[bytes, bytes]]
 
 is_traceparent = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}").fullmatch
-_tracer = trace.get_tracer("skill-registry")
+_tracer: trace.Tracer = trace.NoOpTracer()
+_current: ContextVar[trace.Span] = ContextVar("span", default=trace.INVALID_SPAN)
 _QUEUE_SIZE = 16_384
 """About two seconds of spans at full speed. With the SDK's 2,048, one slow export would drop some."""
-_EMPTY = context.Context()
+_EMPTY = Context()
 _NO_SPAN = nullcontext()
 
 
 def start_tracing() -> "TracerProvider | None":
+    global _tracer
     if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")):
         return None
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -29,11 +33,16 @@ def start_tracing() -> "TracerProvider | None":
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+    class OnlyResource(Resource):
+        # The exporter hashes each span's resource, which the SDK does by writing it as JSON.
+        __hash__ = object.__hash__
+
     name = os.environ.get("OTEL_SERVICE_NAME", "skill-registry")
-    provider = TracerProvider(resource=Resource.create({"service.name": name}))
+    resource = Resource.create({"service.name": name})
+    provider = TracerProvider(resource=OnlyResource(resource.attributes, resource.schema_url))
     queue_size = None if os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") else _QUEUE_SIZE
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), max_queue_size=queue_size))
-    trace.set_tracer_provider(provider)
+    _tracer = provider.get_tracer("skill-registry")
     return provider
 
 
@@ -41,20 +50,20 @@ class _CurrentSpan:
     """Makes a span current, and then ends it.
 
     It stands in for `start_as_current_span`, which costs more than an unsampled span does, and would record
-    an exception's message, which may quote a request or a reply. Baggage is left out of the context.
+    an exception's message, which may quote a request or a reply.
     """
 
     def __init__(self, span: trace.Span) -> None:
         self._span = span
 
     def __enter__(self) -> trace.Span:
-        self._token = context.attach(trace.set_span_in_context(self._span, _EMPTY))
+        self._token = _current.set(self._span)
         return self._span
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, Exception):
             self._span.set_status(trace.StatusCode.ERROR, getattr(error, "code", type(error).__name__))
-        context.detach(self._token)
+        _current.reset(self._token)
         self._span.end()
 
 
@@ -80,12 +89,15 @@ def executor_span(
     skill: str, version: str, invocation_id: str, traceparent: str | None
 ) -> AbstractContextManager[object]:
     """The span of all of a call's attempts. An unsampled request gets none, and its own span stays current."""
-    parent, current = None, trace.get_current_span().get_span_context()
-    if traceparent and trace.format_trace_id(current.trace_id) not in traceparent:
-        # An MCP call can name its trace in the body, which the request's span knows nothing of.
-        parent = propagate.extract({"traceparent": traceparent}, context.get_current())
-    elif current.is_valid and not current.trace_flags.sampled:
+    span = _current.get()
+    current = span.get_span_context()
+    # An MCP call can name its trace in the body, which the request's span knows nothing of.
+    is_elsewhere = traceparent and trace.format_trace_id(current.trace_id) not in traceparent
+    if not is_elsewhere and current.is_valid and not current.trace_flags.sampled:
         return _NO_SPAN
+    parent = trace.set_span_in_context(span, _EMPTY)
+    if is_elsewhere:
+        parent = propagate.extract({"traceparent": traceparent or ""}, parent)
     attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
     return _CurrentSpan(_tracer.start_span(f"execute {skill}", parent, trace.SpanKind.CLIENT, attributes))
 
@@ -94,5 +106,5 @@ def add_trace_headers(headers: dict[str, str], traceparent: str | None) -> None:
     """Pass on the current span's context. With tracing off, the caller's `traceparent` goes as it came."""
     if traceparent:
         headers["traceparent"] = traceparent
-    if trace.get_current_span() is not trace.INVALID_SPAN:
-        propagate.inject(headers)
+    if (span := _current.get()) is not trace.INVALID_SPAN:
+        propagate.inject(headers, trace.set_span_in_context(span, _EMPTY))
