@@ -3,6 +3,7 @@ from copy import deepcopy
 import pytest
 
 from skill_registry_server.validation.arguments import ArgumentChecker
+from tests.support.world import ok, refusal
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 
@@ -22,6 +23,16 @@ def places(errors):
     ("field", "sent", "meant"),
     [
         (INTEGER, "3", 3),
+        (STRING, 7, "7"),
+        (STRING, -100123, "-100123"),
+        (STRING, 12345678901234567891, "12345678901234567891"),
+        (STRING | {"examples": ["02134"]}, 94103, "94103"),
+        ({"enum": ["1", "2"]}, 2, "2"),
+        ({"anyOf": [STRING, {"type": "null"}]}, 7, "7"),
+        ({"items": {"properties": {"ids": {"items": STRING}}}}, [{"ids": [1, "2"]}], [{"ids": ["1", "2"]}]),
+        ({"enum": ["none", "all"]}, "None", "none"),
+        ({"type": ["integer", "null"]}, "null", None),
+        ({"items": {"properties": {"n": INTEGER, "s": STRING}}}, [{"n": "N/A", "s": ""}], [{"s": ""}]),
         (INTEGER, "12345678901234567890", 12345678901234567890),
         ({"type": "number"}, "2.50", 2.5),
         ({"type": "boolean"}, "False", False),
@@ -51,7 +62,23 @@ def test_lossless_coercions_are_made_and_reported(field, sent, meant):
         (INTEGER, "3.5"),
         (INTEGER, "true"),
         (INTEGER, "٣"),
-        (STRING, 7),
+        (STRING, 7.0),
+        (STRING, 1.1),
+        (STRING, True),
+        (STRING, 12345678901234567000),
+        (STRING | {"examples": ["02134"]}, 2134),
+        ({"enum": ["007", "7"]}, 7),
+        ({"anyOf": [INTEGER | {"minimum": 10}, STRING]}, 7),
+        ({"enum": ["US", "FR"]}, "NA"),
+        ({"enum": ["none", "all"]}, "N/A"),
+        ({"enum": ["none", "NONE"]}, "None"),
+        (STRING | {"maxLength": 3}, "None"),
+        ({"type": "array", "minItems": 1}, []),
+        ({"type": "array"}, {}),
+        ({"type": "boolean"}, 0),
+        ({"items": INTEGER}, [""]),
+        ({"additionalProperties": INTEGER}, {"key": "N/A"}),
+        ({"properties": {"n": INTEGER}, "required": ["n"]}, {"n": ""}),
         ({"type": "number"}, "1e9999"),
         ({"type": "boolean"}, "1"),
         ({"enum": ["mb", "MB"]}, "Mb"),
@@ -85,6 +112,41 @@ def test_null_leaves_out_an_optional_field_but_not_a_required_one():
         ["/b"],
         ["/a: must be of type string; got null"],
     )
+
+
+@pytest.mark.parametrize("sent", ["", " ", "null", "None", "N/A", "undefined", [], {}])
+@pytest.mark.parametrize(
+    "field",
+    [
+        INTEGER,
+        {"type": "boolean"},
+        STRING | {"format": "date"},
+        STRING | {"enum": ["low", "high"]},
+        STRING | {"pattern": "^A[0-9]+$"},
+        {"anyOf": [STRING | {"format": "date"}, INTEGER]},
+    ],
+)
+def test_a_placeholder_leaves_out_an_optional_field_but_not_a_required_one(field, sent):
+    checked = check({"properties": {"a": field}}, {"a": sent})
+    assert (checked.arguments, places(checked.mended), checked.errors) == ({}, ["/a"], [])
+    refused = check({"properties": {"a": field}, "required": ["a"]}, {"a": sent})
+    assert (refused.arguments, refused.mended, set(places(refused.errors))) == ({"a": sent}, [], {"/a"})
+
+
+def test_a_number_that_lost_its_leading_zero_is_refused():
+    assert check({"properties": {"zip": STRING | {"pattern": "^[0-9]{5}$"}}}, {"zip": 2134}).errors
+
+
+def test_a_placeholder_gives_way_to_a_default_only_in_a_read(world):
+    fields = {"notify": {"enum": ["all", "owner"], "default": "all"}, "due": STRING | {"format": "date"}}
+    parameters = {"type": "object", "properties": fields | {"id": STRING}}
+    world.publish("preview", parameters=parameters)
+    world.publish("send", parameters=parameters, permission_level="write", requires_approval=False)
+    assert ok(world.agent.invoke("preview", {"notify": "none"}))["data"] == {"echo": {"notify": "all"}}
+    assert refusal(world.agent.invoke("send", {"notify": "none"})) == (422, "invalid_arguments")
+    sent = ok(world.agent.invoke("send", {"id": 7, "due": ""}))
+    assert sent["data"] == {"echo": {"notify": "all", "id": "7"}}
+    assert {each["pointer"] for each in sent["mended"]} == {"/id", "/due"}
 
 
 def test_an_undeclared_argument_is_refused_beside_the_other_errors():

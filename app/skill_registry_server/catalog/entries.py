@@ -177,7 +177,9 @@ class Release:
 
     @cached_property
     def parameters(self) -> ArgumentChecker:
-        return ArgumentChecker(self.manifest.parameters)
+        return ArgumentChecker(
+            self.manifest.parameters, writes=self.manifest.permission_level is not Level.READ
+        )
 
     @cached_property
     def context(self) -> ArgumentChecker | None:

@@ -13,7 +13,7 @@ from skill_registry_server.host.local import LocalSkill, Unreadable, read_local
 from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.pool import RunnerPool
 from skill_registry_server.host.runner import Code
-from skill_registry_server.manifest.fields import skill_key
+from skill_registry_server.manifest.fields import Level, skill_key
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.validation.arguments import ArgumentChecker
 
@@ -34,7 +34,10 @@ class DevelopmentHost:
         skill = await self._find(request.headers.get("Skill-Id") or request.path.strip("/"))
         context = request.headers.get("Skill-Context", "{}").encode(errors="replace")
         json_object(context, "Skill-Context")
-        checked = ArgumentChecker(skill.manifest.parameters).check(json_object(body or b"{}", "The body"))
+        writes = skill.manifest.permission_level is not Level.READ
+        checked = ArgumentChecker(skill.manifest.parameters, writes=writes).check(
+            json_object(body or b"{}", "The body")
+        )
         if checked.errors:
             raise CallFailed("bad_request", "; ".join(map(str, checked.errors)))
         code = Code(skill.manifest, skill.files)

@@ -24,9 +24,13 @@ class ArgumentChecker:
     """Validates arguments against one version's schema. No schema means no arguments.
 
     A top-level name passes if it is in `accepted`, matches one of `patterns`, or the schema `allows_extras`.
+    If the skill `writes`, a placeholder such as "none" is not coerced where a default would take its place.
     """
 
-    def __init__(self, schema: Schema | None, validator: Validator | None = None) -> None:
+    def __init__(
+        self, schema: Schema | None, validator: Validator | None = None, *, writes: bool = False
+    ) -> None:
+        self._writes = writes
         self._validator = validator or Validator(schema or {"type": "object"})
         self._is_valid = self._validator.is_valid
         graph = self._validator.graph
@@ -50,12 +54,12 @@ class ArgumentChecker:
             if self._is_valid(filled):
                 return CheckedArguments(filled, [], [])
         known, unknown = self._split(arguments)
-        coerced, notes = coerce(self._validator, known)
+        coerced, notes = coerce(self._validator, known, writes=self._writes)
         filled = self._with_defaults(coerced, defaults)
         errors = self._all_errors(filled, unknown)
-        # A null in a required field must not be dropped: keep it, so that the error names it.
+        # A null or placeholder in a required field must not be dropped: keep it, so that the error names it.
         if required := {e.pointer for e in errors if e.detail == MISSING} & {n.pointer for n in notes}:
-            coerced, notes = coerce(self._validator, known, keep=required)
+            coerced, notes = coerce(self._validator, known, keep=required, writes=self._writes)
             filled = self._with_defaults(coerced, defaults)
             errors = self._all_errors(filled, unknown)
         if len(notes) > MAX_VALUE_ERRORS:
