@@ -59,6 +59,8 @@ class SchemaGraph:
         self.unresolved: list[tuple[Path, str]] = []
         self.has_references = False
         self._id_keyword = "id" if "draft-04" in str(self.root.get("$schema")) else "$id"
+        # Up to draft 7, nothing beside a `$ref` counts.
+        self._ref_hides_id = "draft-0" in str(self.root.get("$schema"))
         self._seen: set[int] = set()
         self._named: dict[str, tuple[Path, Schema]] = {"": ((), self.root)}
         self._dynamic: dict[str, list[Schema]] = {}
@@ -108,7 +110,8 @@ class SchemaGraph:
     def _index(self, path: Path, node: Schema, base: str) -> None:
         self._seen.add(id(node))
         self.nodes.append((path, node))
-        if isinstance(identifier := node.get(self._id_keyword), str):
+        identifier = None if self._ref_hides_id and "$ref" in node and path else node.get(self._id_keyword)
+        if isinstance(identifier, str):
             base, fragment = _split_reference(base, identifier)
             self._named.setdefault(f"{base}#{fragment}" if fragment else base, (path, node))
         for keyword in ("$anchor", "$dynamicAnchor"):

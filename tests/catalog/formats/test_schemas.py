@@ -16,7 +16,7 @@ CHOICE = {
 }
 
 
-@pytest.mark.parametrize("adapt", [for_openai, for_anthropic, for_gemini])
+@pytest.mark.parametrize("adapt", [for_openai, for_anthropic, for_gemini, for_mcp])
 def test_a_choice_at_the_root_becomes_one_object_that_takes_every_branch(adapt):
     original = copy.deepcopy(CHOICE)
     schema = adapt(original)
@@ -29,8 +29,15 @@ def test_a_choice_at_the_root_becomes_one_object_that_takes_every_branch(adapt):
     assert not jsonschema_rs.is_valid(schema, {"by": "phone"})
 
 
-def test_mcp_keeps_a_choice_and_spells_out_boolean_schemas():
-    assert for_mcp(CHOICE) == CHOICE | {"type": "object"}
+def test_modern_mcp_keeps_only_a_root_rule_that_adds_no_field():
+    either = {"properties": {"a": TEXT}, "allOf": [{"anyOf": [{"required": ["a"]}, {"maxProperties": 0}]}]}
+    assert for_mcp(either, modern=True) == either | {"type": "object"}
+    assert "allOf" not in for_mcp(either)
+    assert "allOf" not in for_mcp({"allOf": [{"properties": {"a": TEXT}}]}, modern=True)
+    assert for_mcp(CHOICE, modern=True) == for_mcp(CHOICE)
+
+
+def test_mcp_spells_out_boolean_schemas():
     assert for_mcp({"properties": {"any": True}})["properties"] == {"any": {}}
     assert for_mcp(None) == {"type": "object", "properties": {}}
 

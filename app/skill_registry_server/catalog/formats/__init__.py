@@ -1,6 +1,7 @@
 """Skills in the shapes that model providers take. Pure."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from skill_registry_server.catalog.formats import schemas
@@ -10,10 +11,22 @@ from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.model import Manifest
 
 Format = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp", "prompt"]
+Shape = Format | Literal["mcp-modern"]
+"""A format, or MCP's tools as revision 2026-07-28 lists them."""
 Tool = dict[str, Any]
 
+# Anthropic states no limit. OpenAI's one stated limit stands for Responses too, and for an MCP host, which may
+# pass its tools to any provider.
+_CHAT_LIMIT = (128, "OpenAI's Chat Completions API")
+_TOOL_LIMITS = {
+    "openai": _CHAT_LIMIT,
+    "openai-responses": _CHAT_LIMIT,
+    "mcp": _CHAT_LIMIT,
+    "gemini": (512, "Gemini"),
+}
 
-def tool(format: Format, manifest: Manifest, deprecation: str | None = None) -> Any:
+
+def tool(format: Shape, manifest: Manifest, deprecation: str | None = None) -> Any:
     """One skill as a provider's tool, or as a section of a prompt."""
     return _SHAPES[format](manifest, describe(manifest, deprecation))
 
@@ -22,9 +35,21 @@ def assemble(format: Format, tools: list[Any]) -> dict[str, Any]:
     """Join formatted skills into `tools`, as a provider's request takes them, or `prompt`."""
     if format == "prompt":
         return {"prompt": "\n\n".join(["# Skills", *tools]) if tools else ""}
-    if format == "gemini" and tools:
-        return {"tools": [{"functionDeclarations": tools}]}
-    return {"tools": tools}
+    joined = {"tools": [{"functionDeclarations": tools}] if format == "gemini" and tools else tools}
+    warning = limit_warning(format, len(tools))
+    return {**joined, "warning": warning} if warning else joined
+
+
+def limit_warning(format: Format, count: int) -> str | None:
+    """What to tell a caller whose list has more tools than the provider takes."""
+    limit, provider = _TOOL_LIMITS.get(format, (count, ""))
+    if count <= limit:
+        return None
+    search = "connect to /mcp?mode=search" if format == "mcp" else f"use POST /v1/search?format={format}"
+    return (
+        f"This list has {count} tools, and {provider} refuses a request with more than {limit}. "
+        f"To search for the few that a request needs, {search}. Or narrow the list by domain, tag or ids."
+    )
 
 
 def _function(manifest: Manifest, description: str) -> Tool:
@@ -53,12 +78,12 @@ def _gemini(manifest: Manifest, description: str) -> Tool:
     return {"name": name, "description": description, "parametersJsonSchema": parameters}
 
 
-def _mcp(manifest: Manifest, description: str) -> Tool:
+def _mcp(manifest: Manifest, description: str, *, modern: bool = False) -> Tool:
     level = manifest.permission_level
     shape = {
         "name": manifest.id,
         "description": description,
-        "inputSchema": schemas.for_mcp(manifest.parameters),
+        "inputSchema": schemas.for_mcp(manifest.parameters, modern=modern),
         "annotations": {
             "readOnlyHint": level is Level.READ,
             "destructiveHint": level is Level.ADMIN,
@@ -67,7 +92,7 @@ def _mcp(manifest: Manifest, description: str) -> Tool:
     }
     # Before 2026-07-28 a structured result can only be an object, and one list serves every revision.
     if manifest.output and manifest.output.get("type") == "object":
-        shape["outputSchema"] = schemas.for_mcp(manifest.output)
+        shape["outputSchema"] = schemas.for_mcp_output(manifest.output)
     return shape
 
 
@@ -78,11 +103,12 @@ def _prompt(manifest: Manifest, description: str) -> str:
     return f"{section}\n\nArguments, as JSON Schema: {jsontext.dumps(manifest.parameters)}"
 
 
-_SHAPES: dict[Format, Callable[[Manifest, str], Any]] = {
+_SHAPES: dict[Shape, Callable[[Manifest, str], Any]] = {
     "openai": _openai,
     "openai-responses": _openai_responses,
     "anthropic": _anthropic,
     "gemini": _gemini,
     "mcp": _mcp,
+    "mcp-modern": partial(_mcp, modern=True),
     "prompt": _prompt,
 }

@@ -5,61 +5,91 @@ against the original.
 """
 
 import re
-from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
+from skill_registry_server.catalog.formats.portable import portable, quote_rules, rewritten
 from skill_registry_server.core import jsontext
-from skill_registry_server.validation.dialects import rewrite_boolean_bounds
-from skill_registry_server.validation.schema_graph import ALWAYS, Schema, SchemaGraph
+from skill_registry_server.validation.schema_checks import LATEST_DRAFT
+from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
 
-_REJECTED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref")
+_REJECTED_AT_ROOT = frozenset({"allOf", "anyOf", "oneOf", "not", "enum", "const"})
 _ANTHROPIC_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+_HEADER = "x-mcp-header"
 
 
-def for_mcp(schema: Schema | None) -> Schema:
+def for_mcp(schema: Schema | None, *, modern: bool = False) -> Schema:
+    """An `inputSchema`, which a host passes on to any provider as it is.
+
+    The `modern` revision's conformance suite wants a root `allOf` back, so there it stays if it adds no field.
+    """
+    root = portable(schema or {})
+    stays = modern and "allOf" in root and not _declares_fields(root, root["allOf"])
+    kept = {"allOf": root.pop("allOf")} if stays else {}
+    root = rewritten(_with_anthropic_names(_with_plain_root(root)) | kept, _add_items)
+    if _HEADER.encode() in jsontext.encode(root):
+        _drop_invalid_headers(root)
+    return {"$schema": LATEST_DRAFT, **root} if schema and schema.get("$schema") == LATEST_DRAFT else root
+
+
+def for_mcp_output(schema: Schema) -> Schema:
+    """An `outputSchema`. A client throws away a result that it finds not to fit."""
+    return _as_object_root(portable(schema, enforced=True))
+
+
+def for_openai(schema: Schema | None) -> Schema:
+    return rewritten(_with_plain_root(portable(schema or {})), _add_items)
+
+
+def for_anthropic(schema: Schema | None) -> Schema:
+    return _with_anthropic_names(_with_plain_root(portable(schema or {})))
+
+
+def for_gemini(schema: Schema | None) -> Schema:
+    return rewritten(for_openai(schema), _const_to_enum, _isolate_ref)
+
+
+def _as_object_root(schema: Schema) -> Schema:
     """An object at the root, whose properties are objects too, never `true` or `false`."""
-    root = {**(schema or {}), "type": "object"}
+    root = {**schema, "type": "object"}
     root["properties"] = {name: _as_object(each) for name, each in _mapping(root, "properties").items()}
     return root
 
 
-def for_openai(schema: Schema | None) -> Schema:
-    return _rewritten(_with_plain_root(schema), _add_items)
-
-
-def for_anthropic(schema: Schema | None) -> Schema:
-    root = _with_plain_root(schema)
-    # A name that Anthropic does not take as a property can still be stated as a pattern.
+def _with_anthropic_names(root: Schema) -> Schema:
+    """State as a pattern each name that Anthropic does not take as a property."""
     for name in [name for name in root["properties"] if not _ANTHROPIC_NAME.fullmatch(name)]:
         pattern = "^" + re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) + "$"
-        root["patternProperties"] = {
-            **_mapping(root, "patternProperties"),
-            pattern: root["properties"].pop(name),
-        }
+        root.setdefault("patternProperties", {})[pattern] = root["properties"].pop(name)
     return root
 
 
-def for_gemini(schema: Schema | None) -> Schema:
-    return _rewritten(_with_plain_root(schema), _add_items, _const_to_enum, _isolate_ref)
-
-
-def _with_plain_root(schema: Schema | None) -> Schema:
-    """A copy in draft 2020-12. A choice at the root has its fields merged, and its rule quoted."""
-    root = _rewritten(jsontext.decode(jsontext.encode(schema or {})), _upgrade_to_2020)
-    rule = {keyword: root[keyword] for keyword in _REJECTED_AT_ROOT if keyword in root}
-    if not rule:
-        return for_mcp(root)
+def _with_plain_root(root: Schema) -> Schema:
+    """Merge the fields of a choice or reference at the root, and quote its rule."""
+    if root.keys().isdisjoint({"$ref", *_REJECTED_AT_ROOT}):
+        return _as_object_root(root)
     choices, required = _fields(root, SchemaGraph(root), {})
     properties = {
         name: {"anyOf": list(forms.values())} if len(forms) > 1 else next(iter(forms.values()))
         for name, forms in choices.items()
     }
-    plain = {key: value for key, value in root.items() if key not in rule}
-    plain |= {"properties": properties, "required": required}
-    if rule.keys() != {"$ref"}:
-        quoted = f"The arguments must also fit this JSON Schema: {jsontext.dumps(rule)}"
-        plain["description"] = f"{root.get('description', '')}\n{quoted}".lstrip()
-    return for_mcp(plain)
+    if not root.keys().isdisjoint(_REJECTED_AT_ROOT):
+        quote_rules(root, {"$ref", "unevaluatedProperties", *_REJECTED_AT_ROOT}, "The arguments")
+    root.pop("$ref", None)
+    return _as_object_root(root | {"properties": deepcopy(properties), "required": required})
+
+
+def _declares_fields(root: Schema, branches: list[Any]) -> bool:
+    graph = SchemaGraph(root)
+    return any("properties" in part for part in graph.reachable({"allOf": branches}, POSSIBLY))
+
+
+def _drop_invalid_headers(root: Schema) -> None:
+    """A client must leave out a tool that asks for a header in the wrong place, or of the wrong type."""
+    from mcp.shared.inbound import find_invalid_x_mcp_header
+
+    if find_invalid_x_mcp_header(root):
+        rewritten(root, lambda node: node.pop(_HEADER, None))
 
 
 _Fields = tuple[dict[str, dict[bytes, Any]], list[str]]
@@ -92,22 +122,6 @@ def _union(branches: list[_Fields]) -> _Fields:
         for name, forms in declared.items():
             choices.setdefault(name, {}).update(forms)
     return choices, [name for name in branches[0][1] if all(name in names for _, names in branches)]
-
-
-def _rewritten(schema: Schema, *changes: Callable[[Schema], None]) -> Schema:
-    for _, node in SchemaGraph(schema).nodes:
-        for change in changes:
-            change(node)
-    return schema
-
-
-def _upgrade_to_2020(node: Schema) -> None:
-    node.pop("$schema", None)
-    if isinstance(node.get("items"), list):
-        node["prefixItems"] = node.pop("items")
-        if "additionalItems" in node:
-            node["items"] = node.pop("additionalItems")
-    rewrite_boolean_bounds(node)
 
 
 def _add_items(node: Schema) -> None:
