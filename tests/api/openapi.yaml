@@ -4591,6 +4591,9 @@ components:
             type: string
           description: With `format`, each skill's version.
           type: object
+        warning:
+          description: Present if there are more tools than the provider takes.
+          type: string
         whole_list:
           type: boolean
       required:
@@ -4891,6 +4894,9 @@ components:
             type: string
           description: With `format`, each skill's version.
           type: object
+        warning:
+          description: Present if there are more tools than the provider takes.
+          type: string
       required:
       - unavailable
       title: SkillList

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from pydantic import Field
 
-from skill_registry_server.catalog.formats import Format, assemble, tool
+from skill_registry_server.catalog.formats import Format, Shape, assemble, limit_warning, tool
 from skill_registry_server.catalog.list_body import GAP, Encoder, Entries, ListBody
 from skill_registry_server.catalog.offers import Offer
 from skill_registry_server.catalog.permission import Access
@@ -122,9 +122,10 @@ class FormattedSkills(Model):
     tools: list[dict[str, Any]] = Field(default_factory=list, description="Ready for a provider's request.")
     prompt: str = Field(default="", description="In place of `tools`, for the format `prompt`.")
     versions: dict[str, str] = Field(default_factory=dict, description="With `format`, each skill's version.")
+    warning: str = Field(default="", description="Present if there are more tools than the provider takes.")
 
 
-def formatted_skill(format: Format, access: Access) -> msgspec.Raw | str:
+def formatted_skill(format: Shape, access: Access) -> msgspec.Raw | str:
     """One skill in a provider's format, encoded once for all the lists that hold it."""
     release, level = access.release, access.policy.level
     key = (format, level, access.deprecation)
@@ -140,11 +141,16 @@ def formatted_skill(format: Format, access: Access) -> msgspec.Raw | str:
 def formatted(format: Format, skills: Sequence[Access]) -> dict[str, Any]:
     """The `tools` or `prompt` of these skills, and their `versions`."""
     versions = {access.release.skill.id: access.release.version for access in skills}
-    return assemble(format, [formatted_skill(format, access) for access in skills]) | {"versions": versions}
+    document = assemble(format, [formatted_skill(format, access) for access in skills])
+    return document | {"versions": versions} | _warning(format, len(skills))
+
+
+def _warning(format: Format, count: int) -> dict[str, str]:
+    return {"warning": warning} if (warning := limit_warning(format, count)) else {}
 
 
 @cache
-def encoder(format: Format | None) -> Encoder:
+def encoder(format: Shape | None) -> Encoder:
     """Writes a skill as an entry of a list: in our own shape, a provider's, or as part of a JSON string."""
     if format is None:
         return lambda offer: listed_json(offer.access)
@@ -174,7 +180,9 @@ async def skill_list(view: View, selection: ListFilter, format: Format | None = 
         elif not skills.view.mask:
             document, fillings = formatted(format, []), []
         else:
-            document = assemble(format, ["\0" if format == "prompt" else GAP])
+            document = assemble(format, ["\0" if format == "prompt" else GAP]) | _warning(
+                format, skills.view.size
+            )
             document["versions"] = msgspec.Raw(b"{%b}" % GAP)
             separator = rb"\n\n" if format == "prompt" else b","
             fillings = [skills._replace(separator=separator), skills._replace(encode=_version_entry)]

@@ -65,11 +65,11 @@ def parse_call(arguments: Any) -> CallSkillArguments:
     return parse_model(CallSkillArguments, arguments or {}, _invalid)
 
 
-async def search_skills(ctx: McpRequestContext, arguments: Any) -> dict[str, Any]:
+async def search_skills(ctx: McpRequestContext, arguments: Any, trace_id: str | None) -> dict[str, Any]:
     search, selection = parse_model(SearchSkillsArguments, arguments or {}, _invalid), ctx.selection
     ids = None if selection.ids is None else sorted(selection.ids)
     fields = dict(search, context=ctx.context, domain=selection.domain, tag=selection.tag, ids=ids)
-    request = parse_model(SearchRequest, fields, _invalid)
+    request = parse_model(SearchRequest, fields | {"trace_id": trace_id}, _invalid)
     ranking = await run_search(ctx.registry.search, ctx.principal, request)
     skills = [formatted_skill("mcp", hit.access) for hit in ranking.results]
     advice = {} if skills else {"message": ranking.message}

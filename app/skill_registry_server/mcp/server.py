@@ -86,8 +86,9 @@ def _for_revision(context: Context, result: dict[str, Any], hints: dict[str, Any
 
 
 async def _list_tools(ctx: McpRequestContext, _: object) -> dict[str, Any]:
-    listed = await tools.tool_list(ctx, await ctx.view_in_turn())
-    return {"tools": jsontext.decode(await listed.text())}
+    view = await ctx.view_in_turn()
+    listed = await tools.tool_list(ctx, view)
+    return {"tools": jsontext.decode(await listed.text()), **tools.list_warning(ctx, view)}
 
 
 async def _accept_call(context: Context, _: object) -> dict[str, Any]:

@@ -5,7 +5,10 @@ from typing import Any
 
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from skill_registry_server.catalog.formats import Shape, limit_warning
+from skill_registry_server.catalog.formats.schemas import for_mcp
 from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
 from skill_registry_server.catalog.listing import encoder
 from skill_registry_server.catalog.offers import IS_CALLABLE, IS_CORE
@@ -19,22 +22,37 @@ from skill_registry_server.invoke.channel import Channel, ProgressCallback
 from skill_registry_server.mcp import search_mode
 from skill_registry_server.mcp.context import META, McpRequestContext
 from skill_registry_server.mcp.results import tool_result
+from skill_registry_server.telemetry.traceparent import trace_id_of
 from skill_registry_server.telemetry.tracing import is_traceparent
 from skill_registry_server.validation.schema_graph import Schema
 
 
 async def tool_list(ctx: McpRequestContext, view: View) -> ListBody:
     """The JSON array of the caller's tools."""
+    is_modern = ctx.headers.get("mcp-protocol-version") in MODERN_PROTOCOL_VERSIONS
+    shape: Shape = "mcp-modern" if is_modern else "mcp"
 
     async def build() -> ListBody:
-        skills = ctx.selection.listed(view).only(view.table.having(IS_CALLABLE))
-        if ctx.is_search_mode:
-            skills = skills.only(view.table.having(IS_CORE)).filter(search_mode.is_listed)
-        fillings = [Entries(skills, encoder("mcp"))] if skills.mask else []
-        built_in = search_mode.TOOLS if ctx.is_search_mode else []
+        skills, built_in = _listed(ctx, view)
+        fillings = [Entries(skills, encoder(shape))] if skills.mask else []
         return await ListBody.of(view, jsontext.encode([GAP] * len(fillings) + built_in), *fillings)
 
-    return await ctx.selection.cached(view, ("tools/list", ctx.is_search_mode), build)
+    return await ctx.selection.cached(view, ("tools/list", shape, ctx.is_search_mode), build)
+
+
+def list_warning(ctx: McpRequestContext, view: View) -> dict[str, Any]:
+    """The `_meta` of a list that is too long for a host to pass on."""
+    skills, built_in = _listed(ctx, view)
+    warning = limit_warning("mcp", skills.size + len(built_in))
+    return {"_meta": {META + "warning": warning}} if warning else {}
+
+
+def _listed(ctx: McpRequestContext, view: View) -> tuple[View, list[Any]]:
+    """The skills to list, and the registry's own tools."""
+    skills = ctx.selection.listed(view).only(view.table.having(IS_CALLABLE))
+    if ctx.is_search_mode:
+        return skills.only(view.table.having(IS_CORE)).filter(search_mode.is_listed), search_mode.TOOLS
+    return skills, []
 
 
 def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
@@ -46,8 +64,10 @@ def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
         return None
     release = access.release
     if "x-mcp-header" not in release.cache:
-        release.cache["x-mcp-header"] = b'"x-mcp-header"' in jsontext.encode(release.manifest.parameters)
-    return release.manifest.parameters if release.cache["x-mcp-header"] else None
+        listed = for_mcp(release.manifest.parameters, modern=True)
+        release.cache["x-mcp-header"] = listed if b'"x-mcp-header"' in jsontext.encode(listed) else None
+    schema: Schema | None = release.cache["x-mcp-header"]
+    return schema
 
 
 async def call(
@@ -63,34 +83,43 @@ async def call(
     try:
         ctx = ctx.with_meta(meta)
         decision_id = _meta_text(meta, "decision-id")
+        traceparent = _traceparent(ctx, meta)
+        trace_id = _meta_text(meta, "trace-id", 200) or trace_id_of(traceparent)
         if ctx.is_search_mode and name == search_mode.SEARCH:
-            return await search_mode.search_skills(ctx, arguments)
+            return await search_mode.search_skills(ctx, arguments, trace_id)
         if ctx.is_search_mode and name == search_mode.INVOKE:
             chosen = search_mode.parse_call(arguments)
             name, arguments, decision_id = chosen.skill, chosen.arguments, decision_id or chosen.decision_id
-        traceparent = meta.get("traceparent") or ctx.headers.get("traceparent")
         invocation = Call(
             ctx.principal,
             name,
             arguments,
             _meta_version(meta),
             ctx.context,
+            trace_id=trace_id,
             decision_id=decision_id,
             channel=channel,
             on_progress=on_progress,
             idempotency_key=_meta_text(meta, "idempotency-key") or ctx.headers.get("idempotency-key"),
-            traceparent=traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
+            traceparent=traceparent,
         )
     except RegistryError as error:
         return tool_result(registry.catalog.skills, registry.invoker.reject(error))
     return tool_result(registry.catalog.skills, await registry.invoker.invoke(invocation))
 
 
-def _meta_text(meta: Mapping[str, Any], name: str) -> str | None:
+def _traceparent(ctx: McpRequestContext, meta: Mapping[str, Any]) -> str | None:
+    for value in (meta.get("traceparent"), ctx.headers.get("traceparent")):
+        if isinstance(value, str) and is_traceparent(value):
+            return value
+    return None
+
+
+def _meta_text(meta: Mapping[str, Any], name: str, max_length: int = 255) -> str | None:
     value = meta.get(META + name)
-    if value is None or (isinstance(value, str) and len(value) <= 255):
+    if value is None or (isinstance(value, str) and len(value) <= max_length):
         return value
-    raise Invalid(f"`{META}{name}` must be a string of 255 characters at most.")
+    raise Invalid(f"`{META}{name}` must be a string of {max_length} characters at most.")
 
 
 def _meta_version(meta: Mapping[str, Any]) -> str | None:

@@ -120,6 +120,8 @@ class SkillListCache:
             cached.checked_at = time.monotonic()
             return cached
         listing = CachedList(decode(response), response.headers.get("ETag", ""), time.monotonic())
+        if warning := listing.body.get("warning"):
+            logger.warning("%s", warning)
         self._cache[key] = listing
         self._listed |= listing.by_key
         if len(self._cache) > MAX_CACHED_LISTS:

@@ -4,7 +4,7 @@ import jsonschema_rs
 import pytest
 from pydantic import TypeAdapter
 
-from skill_registry_server.catalog.formats import assemble, tool
+from skill_registry_server.catalog.formats import assemble, limit_warning, tool
 from skill_registry_server.catalog.formats.description import describe
 from skill_registry_server.manifest.model import Manifest
 
@@ -110,3 +110,10 @@ def test_a_prompt_names_each_skill_with_its_arguments():
     prompt = render("prompt", [manifest()])["prompt"]
     assert prompt.startswith("# Skills\n\n## get_order\n\nGets an order.\n\nArguments")
     assert '"required":["order_id"]' in prompt
+
+
+@pytest.mark.parametrize(("format", "limit"), [("openai", 128), ("mcp", 128), ("gemini", 512)])
+def test_a_list_past_the_providers_limit_says_so(format, limit):
+    assert limit_warning(format, limit) is None
+    warning = limit_warning(format, limit + 1)
+    assert f"has {limit + 1} tools" in warning and f"more than {limit}" in warning and "search" in warning

@@ -13,6 +13,7 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
+from skill_registry_server.telemetry.traceparent import trace_id_of
 from skill_registry_server.web.requests import authenticate, read_document, read_query, registry_of
 
 router = make_router("Search")
@@ -58,6 +59,8 @@ async def search_skills(request: Request) -> Response:
     caller = await authenticate(request)
     query = read_query(request, SearchQuery)
     body = parse_model(SearchRequest, await read_document(request, exact=True))
+    if not body.trace_id and (trace_id := trace_id_of(request.headers.get("traceparent"))):
+        body = body.model_copy(update={"trace_id": trace_id})
     return _search_response(await run_search(registry_of(request).search, caller, body), query.format)
 
 

@@ -35,9 +35,9 @@ def assemble(format: Format, tools: list[Any]) -> dict[str, Any]:
     """Join formatted skills into `tools`, as a provider's request takes them, or `prompt`."""
     if format == "prompt":
         return {"prompt": "\n\n".join(["# Skills", *tools]) if tools else ""}
-    joined = {"tools": [{"functionDeclarations": tools}] if format == "gemini" and tools else tools}
-    warning = limit_warning(format, len(tools))
-    return {**joined, "warning": warning} if warning else joined
+    if format == "gemini" and tools:
+        return {"tools": [{"functionDeclarations": tools}]}
+    return {"tools": tools}
 
 
 def limit_warning(format: Format, count: int) -> str | None:

@@ -103,7 +103,8 @@ class _Copier:
         self._uncopied: list[str] = []
 
     def document(self) -> Schema:
-        root, anchors = self._copy(self._graph.root), set()
+        root: Schema = self._copy(self._graph.root)
+        anchors = set()
         for name in self._uncopied:  # Grows, as a target may refer to others.
             target = self._targets[name]
             copy = root.setdefault("$defs", {})[name] = self._copy(target)
