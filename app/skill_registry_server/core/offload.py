@@ -2,11 +2,12 @@
 
 import asyncio
 import heapq
+import io
 import itertools
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import TypeVar, TypeVarTuple
 
 Result = TypeVar("Result")
@@ -101,12 +102,22 @@ async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *
     lock = _lock(loop, in_thread)
     caller = await lock.acquire()
     overdue = loop.call_later(_MAX_TURN_SECONDS, lock.let_others_start, caller) if in_thread else None
-    started = perf_counter()
+    clock = perf_counter if in_thread else thread_time
+    started = clock()
     try:
         return await asyncio.to_thread(work, *arguments) if in_thread else work(*arguments)
     finally:
         if overdue:
             overdue.cancel()
         # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
-        spent = perf_counter() - started
+        spent = clock() - started
         loop.call_later(min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0, lock.release, caller)
+
+
+async def append(body: io.BytesIO, chunk: bytes) -> int:
+    """Add a chunk to a body that is arriving, and return its size. Large bodies take turns to grow."""
+    if body.tell() > THREAD_COST:
+        await offload(THREAD_COST, body.write, chunk)
+    else:
+        body.write(chunk)
+    return body.tell()

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import io
 import socket
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -22,6 +23,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import in_utc
 from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import TooLarge
+from skill_registry_server.core.offload import append
 from skill_registry_server.outbound.policy import AddressPolicy
 
 MAX_CONNECTION_SECONDS = 10
@@ -217,18 +219,15 @@ class HttpClient:
             on_chunk(b"")
         else:
             on_chunk = None
-        chunks: list[bytes] = []
-        size = 0
+        body = io.BytesIO()
         while chunk := await content.readany():
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > self._max_reply_bytes:
+            if await append(body, chunk) > self._max_reply_bytes:
                 raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
             if on_chunk:
                 if on_chunk(chunk):
                     break
                 await asyncio.sleep(0)  # A flood of events must not hold up other calls.
-        return Reply(head.code, head.headers, b"".join(chunks)), content
+        return Reply(head.code, head.headers, body.getvalue()), content
 
     def _open_pool(self, pool: ConnectionPool) -> aiohttp.TCPConnector:
         connector = aiohttp.TCPConnector(

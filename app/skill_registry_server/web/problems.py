@@ -63,5 +63,7 @@ def error_response(error: Exception) -> Response:
         structlog.get_logger().error("a request failed unexpectedly", exc_info=error)
         detail = "The registry failed. Its log has the cause, under this request's X-Request-Id."
         body = problem_of(RegistryError(detail))
+    # Its frames refer back to it, and would keep the request's body until the next garbage collection.
+    error.__traceback__ = None
     content = unmark_decimals(jsontext.encode(body))
     return Response(content, body["status"], {**status_headers(body["status"]), **headers}, MEDIA_TYPE)

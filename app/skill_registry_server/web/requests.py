@@ -1,6 +1,7 @@
 """Reading a request: who sent it, its query, and its body within the limits."""
 
 import asyncio
+import io
 from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import Any, cast, get_origin
@@ -15,7 +16,7 @@ from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed, RegistryError, TooLarge, pointer
 from skill_registry_server.core.messages import clip, comma_list, nearest
 from skill_registry_server.core.model_errors import ModelT, invalid_request, parse_model
-from skill_registry_server.core.offload import PYTHON_COST, charge_to, offload
+from skill_registry_server.core.offload import PYTHON_COST, append, charge_to, offload
 from skill_registry_server.registry import Registry
 
 STALL_SECONDS = 30
@@ -52,16 +53,15 @@ async def _await_body(request: Request, limit: int) -> bytes:
     """Wait for a body that is still on its way, and stop reading once it is past the limit."""
     if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large(limit)
-    parts, size = [], 0
+    body = io.BytesIO()
     try:
         async with asyncio.timeout(STALL_SECONDS) as timeout:
             started = timeout.when() or 0
             while True:
                 message = await request.receive()
-                parts.append(_content(message))
-                size += len(parts[-1])
+                size = await append(body, _content(message))
                 if size > limit or not message.get("more_body"):
-                    return b"".join(parts)
+                    return body.getvalue()
                 timeout.reschedule(started + size / 65536)
     except TimeoutError:
         raise RegistryError("The request's body arrived too slowly.", code="request_timeout") from None
