@@ -179,6 +179,9 @@ async def events(pool: ProcessPoolExecutor, crowd: Crowd) -> dict[str, dict[str,
     spare = {"skills": "spare"}
     happenings = {
         "nothing": asyncio.sleep(0),
+        "the first MCP request, which loads the SDK": asyncio.to_thread(
+            ours.admin.get, "/mcp", headers={"Accept": "application/json"}
+        ),
         "all connect at once": crowd.connect(),
         "a publication for none": publish("spare", 0),
         "a publication for one": publish("own_0_new", 1),

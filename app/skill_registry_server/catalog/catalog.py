@@ -10,7 +10,7 @@ from skill_registry_server.catalog.permission import Access, Denial, decide
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.catalog.views import View, Views
 from skill_registry_server.core.clock import Clock
-from skill_registry_server.core.turns import Turns
+from skill_registry_server.core.time_slices import TimeSlices
 from skill_registry_server.manifest.fields import skill_key
 
 
@@ -22,7 +22,7 @@ class Catalog:
         self.changes = 0
         """Grows whenever a view may have changed."""
         self.clock = clock
-        self.turns = Turns()
+        self.turns = TimeSlices()
         self.views = Views(self.skills, clock, self.turns)
         self._changed = asyncio.Event()
         self.skills.listeners.append(lambda _: self.notify_changed())

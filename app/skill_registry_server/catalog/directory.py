@@ -74,7 +74,8 @@ class Directory:
             self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
 
     def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
+        """Its members have the grants once each is put again."""
         self.team_grants[name] = [load_grant(grant) for grant in grants]
-        for row, tokens in list(self._rows.values()):
-            if name in row.teams:
-                self.put_principal(row, tokens)
+
+    def members(self, teams: set[str]) -> list[tuple[PrincipalRow, list[TokenRow]]]:
+        return [(row, tokens) for row, tokens in self._rows.values() if not teams.isdisjoint(row.teams)]

@@ -11,7 +11,7 @@ from skill_registry_server.catalog.masks import rows_in, to_bytes
 from skill_registry_server.catalog.offers import IS_CORE, Offer
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.turns import Turns
+from skill_registry_server.core.time_slices import TimeSlices
 
 Encoder = Callable[[Offer], bytes | msgspec.Raw]
 """Writes one entry. It identifies a cache, so it must live as long as the worker."""
@@ -93,7 +93,7 @@ class Entries(NamedTuple):
 
 
 class ListBody:
-    def __init__(self, parts: list[tuple[bytes | Entries, int]], digest: str, turns: Turns) -> None:
+    def __init__(self, parts: list[tuple[bytes | Entries, int]], digest: str, turns: TimeSlices) -> None:
         self._parts, self._turns = parts, turns
         """Each part comes with its size."""
         self._text = b""

@@ -71,6 +71,12 @@ def _skip_on_error(what: str, drop: Callable[[], None] | None = None) -> Iterato
             drop()
 
 
+async def _pause(rows_loaded: int) -> None:
+    """Let calls through while a large batch is loaded."""
+    if rows_loaded % 25 == 0:
+        await asyncio.sleep(0)
+
+
 class _State(Model):
     status: Status = Status.PUBLISHED
     canary: Canary | None = None
@@ -110,9 +116,11 @@ class Loader:
     async def _teams(self, session: AsyncSession, names: Subjects) -> None:
         rows = await session.scalars(_where_subject(sa.select(TeamRow), TeamRow.name, names))
         grants = {row.name: row.grants for row in rows}
-        for name in grants.keys() | _deleted(self._directory.team_grants, names, grants):
+        changed = grants.keys() | _deleted(self._directory.team_grants, names, grants)
+        for name in changed:
             with _skip_on_error(f"team {name}", partial(self._directory.put_team, name, [])):
                 self._directory.put_team(name, grants.get(name, []))
+        await self._put_principals(self._directory.members(changed))
 
     async def _principals(self, session: AsyncSession, names: Subjects) -> None:
         live_token = (TokenRow.principal == PrincipalRow.name) & TokenRow.revoked_at.is_(None)
@@ -122,9 +130,13 @@ class Loader:
             tokens[row] += [token] if token else []
         for name in _deleted(self._directory.principals, names, (row.name for row in tokens)):
             self._directory.remove_principal(name)
-        for row, its_tokens in tokens.items():
+        await self._put_principals(tokens.items())
+
+    async def _put_principals(self, rows: Iterable[tuple[PrincipalRow, list[TokenRow]]]) -> None:
+        for count, (row, tokens) in enumerate(rows, 1):
             with _skip_on_error(f"principal {row.name}", partial(self._directory.remove_principal, row.name)):
-                self._directory.put_principal(row, its_tokens)
+                self._directory.put_principal(row, tokens)
+            await _pause(count)
 
     async def _secrets(self, session: AsyncSession, teams: Subjects) -> None:
         secrets: dict[str, dict[str, Secret]] = {team: {} for team in teams or ()}
@@ -147,9 +159,7 @@ class Loader:
         for count, (key, versions) in enumerate(rows.items(), 1):
             with _skip_on_error(f"skill {key}", partial(self._skills.remove, key)):
                 self._put_skill(key, versions)
-            if count % 25 == 0:
-                # Lets calls through while a large batch is loaded.
-                await asyncio.sleep(0)
+            await _pause(count)
 
     def _put_skill(self, key: str, rows: Sequence[Any]) -> None:
         first = rows[0]

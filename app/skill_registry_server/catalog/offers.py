@@ -13,7 +13,7 @@ from skill_registry_server.catalog import permission
 from skill_registry_server.catalog.masks import first_of_each_run, mask_of
 from skill_registry_server.catalog.permission import Access, Trait
 from skill_registry_server.catalog.skills import Skills
-from skill_registry_server.core.turns import Turns
+from skill_registry_server.core.time_slices import TimeSlices
 
 MASK_CACHE_BYTES = 64 << 20
 DERIVED_CACHE_BYTES = 96 << 20
@@ -57,7 +57,7 @@ class SizedCache:
 class OfferTable:
     """Rows are only added: a skill that changes gets new ones. So what is derived from a mask never goes stale."""
 
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: TimeSlices) -> None:
         self.turns = turns
         self.offers: list[Offer] = []
         self.keys: list[str] = []
@@ -151,8 +151,15 @@ class OfferTable:
     def where(self, trait: Trait, name: Hashable, test: Callable[[Any], object]) -> int:
         """The rows whose trait passes a test, which runs once for each value. `name` identifies the test."""
 
-        def everywhere() -> Iterable[int]:
-            return chain.from_iterable(rows for value, rows in self._indexes[trait].items() if test(value))
+        def everywhere() -> int:
+            passing: list[list[int]] = []
+            failing: list[list[int]] = []
+            for value, rows in self._indexes[trait].items():
+                (passing if test(value) else failing).append(rows)
+            # The smaller side is the quicker to set.
+            if 2 * sum(map(len, passing)) < len(self.offers):
+                return mask_of(chain.from_iterable(passing))
+            return mask_of(chain.from_iterable(failing)) ^ ((1 << len(self.offers)) - 1)
 
         def holds(row: int) -> object:
             access = self.offers[row].access
@@ -173,21 +180,19 @@ class OfferTable:
     def named(self, glob: str, pattern: re.Pattern[str]) -> int:
         """The rows of the skills that a grant's pattern matches. Only keys with its prefix are tried."""
 
-        def everywhere() -> Iterable[int]:
+        def everywhere() -> int:
             keys, prefix = self._sorted_keys, re.split(r"[*?]", glob)[0]
             near = keys[bisect_left(keys, prefix) : bisect_left(keys, prefix + "~")]
-            return chain.from_iterable(map(self.rows.__getitem__, filter(pattern.match, near)))
+            return self.of_skills(filter(pattern.match, near))
 
         return self._selected(glob, everywhere, lambda row: pattern.match(self.keys[row]))
 
-    def _selected(
-        self, name: Hashable, everywhere: Callable[[], Iterable[int]], holds: Callable[[int], object]
-    ) -> int:
+    def _selected(self, name: Hashable, everywhere: Callable[[], int], holds: Callable[[int], object]) -> int:
         """A cached mask. If a few rows were added since, only those are tested."""
         mask: int
         mask, known = self.masks.get(name) or (0, 0)
         if known < (size := len(self.offers)):
             is_recent = known and size - known < 100
-            mask |= mask_of(filter(holds, range(known, size)) if is_recent else everywhere())
+            mask |= mask_of(filter(holds, range(known, size))) if is_recent else everywhere()
             self.masks.put(name, (mask, size), size // 7)
         return mask

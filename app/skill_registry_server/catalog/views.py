@@ -13,7 +13,7 @@ from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.clock import Clock
-from skill_registry_server.core.turns import Turns
+from skill_registry_server.core.time_slices import TimeSlices
 from skill_registry_server.manifest.fields import skill_key
 
 Value = TypeVar("Value")
@@ -73,7 +73,7 @@ class View(NamedTuple):
 class Views:
     """Keeps the table of offers in step with the skills, and finds each caller's rows in it."""
 
-    def __init__(self, skills: Skills, clock: Clock, turns: Turns) -> None:
+    def __init__(self, skills: Skills, clock: Clock, turns: TimeSlices) -> None:
         self._skills, self._clock = skills, clock
         self._table = OfferTable(turns)
         self._stale = set(skills)

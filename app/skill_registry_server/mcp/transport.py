@@ -68,6 +68,7 @@ class Transport:
         if request.method != "POST":
             wants_events = request.method == "GET" and "text/event-stream" in ctx.headers.get("accept", "")
             if wants_events and version in HANDSHAKE_PROTOCOL_VERSIONS:
+                await self._registry.catalog.turns.take()
                 return StreamingResponse(
                     changes.events(ctx), headers=STREAM_HEADERS, media_type="text/event-stream"
                 )

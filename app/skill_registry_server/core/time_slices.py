@@ -7,7 +7,7 @@ _SLICE_SECONDS = 0.001
 _SLICES_PER_ITERATION = 4
 
 
-class Turns:
+class TimeSlices:
     """However many tasks take turns, together they add a few milliseconds to an iteration of the loop."""
 
     def __init__(self) -> None:
