@@ -2,9 +2,11 @@
 
 import json
 import threading
+from contextlib import suppress
 
 import pytest
 
+from skill_registry_server.invoke.executors import mcp_session_stream
 from tests.invoke.executors.test_mcp import WRITE, publish, text
 from tests.support.executor import HANG_UP, Reply
 from tests.support.servers import eventually
@@ -105,3 +107,23 @@ def test_a_stream_that_ends_after_its_response_keeps_its_connection(world):
         answered.release()
         ended.acquire()
     assert len(ports) == 1
+
+
+def test_only_so_many_sessions_keep_their_own_stream_open(world, monkeypatch):
+    monkeypatch.setattr(mcp_session_stream, "MAX_IDLE_STREAMS", 1)
+    upstream, closed = SessionServer(), []
+
+    def serve(request):
+        if request.method != "GET":
+            return upstream(request)
+        request.handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+        with suppress(ConnectionError):
+            request.handler.rfile.read()
+        closed.append(request.headers["Mcp-Session-Id"])
+        return HANG_UP
+
+    publish(world, serve)
+    for agent in (world.agent, world.agent, world.principal("other", grants=[{"skills": "*"}])):
+        ok(agent.invoke("find"))
+    assert eventually(lambda: closed) == ["s0"]
+    assert [each.method for each in world.executor.requests].count("GET") == 2

@@ -15,9 +15,10 @@ from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.mcp_client import McpClient, SessionStream, aside
+from skill_registry_server.invoke.executors.mcp_client import McpClient, aside
 from skill_registry_server.invoke.executors.mcp_input import ask_client, not_declared, read_capabilities
 from skill_registry_server.invoke.executors.mcp_result import read_result
+from skill_registry_server.invoke.executors.mcp_session_stream import IdleStreams, SessionStream
 from skill_registry_server.invoke.executors.remote import RemoteBackend, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.outbound.client import Reply
@@ -36,8 +37,8 @@ _MAY_BE_HIDDEN = (
 
 @dataclass(slots=True)
 class _SessionSlot:
+    stream: SessionStream
     session: wire.Session | None = None
-    stream: SessionStream = field(default_factory=SessionStream)
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -46,17 +47,23 @@ class McpBackend(RemoteBackend):
     tasks: Tasks
 
     def __post_init__(self) -> None:
-        # A session for each caller, since a server may keep state in one, such as an open browser. A client that
-        # can give input has its own, since a server also keeps what it was told, such as the roots.
-        self._slot = lru_cache(MAX_SESSIONS)(lambda destination, caller, capabilities, client: _SessionSlot())
+        self._idle_streams: IdleStreams = {}
+        # A session for each caller, since a server may keep state in one, such as an open browser.
+        self._caller_slot = lru_cache(MAX_SESSIONS)(self._new_slot)
+        # A client that can give input has its own, since a server also keeps what it was told, such as the roots.
+        self._client_slot = lru_cache(MAX_SESSIONS)(self._new_slot)
+
+    def _new_slot(self, *_key: object) -> _SessionSlot:
+        return _SessionSlot(SessionStream(self._idle_streams))
 
     async def execute(self, ctx: CallContext) -> ExecutorResult:
         executor, channel = ctx.release.manifest.executor, ctx.call.channel
         assert isinstance(executor, McpExecutor)
         to = self.destination(ctx, executor)
-        slot = self._slot(
-            to, ctx.call.caller.name, channel.capabilities, channel.capabilities and channel.session
-        )
+        if channel.capabilities:
+            slot = self._client_slot(to, ctx.call.caller.name, channel.capabilities, channel.session)
+        else:
+            slot = self._caller_slot(to, ctx.call.caller.name)
         params: dict[str, Any] = {"name": executor.tool, "arguments": ctx.arguments}
         if ctx.call.on_progress:
             params["_meta"] = {"progressToken": ctx.id}
@@ -114,18 +121,16 @@ class McpBackend(RemoteBackend):
             async with slot.opening:
                 if (session := slot.session) is None:
                     session = slot.session = await self._open_session(ctx, client.to)
-                    slot.stream = SessionStream()
+                    slot.stream = SessionStream(self._idle_streams)
         client.session, stream = session, slot.stream
         request = session.message("tools/call", params)
         if session.revision == wire.STATELESS_REVISION:
             request.headers.update(wire.mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))
-        stream.calls.append(client)
         try:
-            if session.id:
-                await stream.open(client)
+            await stream.join(client)
             reply, response = await client.request(request)
         finally:
-            stream.calls.remove(client)
+            stream.leave(client)
         if reply.status in (400, 404) and slot.session is session:
             slot.session = None  # The server may have restarted, or now speak another revision.
         return reply, response

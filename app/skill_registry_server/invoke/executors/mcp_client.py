@@ -1,7 +1,6 @@
 """The client's side of a session with an MCP server: reading its streams as they arrive, and answering it."""
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from skill_registry_server.core.background import Tasks
 from skill_registry_server.invoke.call import CallContext
-from skill_registry_server.invoke.channel import Channel, NoInput
+from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
@@ -23,9 +22,6 @@ from skill_registry_server.outbound.client import ChunkHandler, ConnectionPool, 
 Send = Callable[[CallContext, Destination, HttpRequest, ChunkHandler | None], Awaitable[Reply]]
 MAX_OPEN_REQUESTS = 32
 """Of a server's requests during one call. More are ignored."""
-LISTEN_SECONDS = 300
-"""How long a session's own stream stays open after its last call."""
-_OPENING_SECONDS = 0.25
 _NOTIFY_SECONDS = 5
 _MAX_FAILED_RESUMES = 3
 _INVALID_REQUEST = -32600
@@ -150,61 +146,3 @@ def aside(ctx: CallContext) -> CallContext:
 
 def _number(value: Any) -> float | None:
     return float(value) if isinstance(value, int | float | Decimal) and -1e300 < value < 1e300 else None
-
-
-class SessionStream:
-    """A session's own stream, on which many servers send their pings and requests for input."""
-
-    def __init__(self) -> None:
-        self.calls: list[McpClient] = []
-        """Those under way."""
-        self._opened: asyncio.Event | None = None
-        self._idle: asyncio.Timeout | None = None
-
-    async def open(self, client: McpClient) -> None:
-        """Opens the stream, or keeps it open. A server drops what it sends while nobody listens."""
-        if self._opened is None:
-            self._opened = asyncio.Event()
-            client.tasks.spawn_daemon(self._listen(client, self._opened))
-        elif self._idle and not self._idle.expired():
-            self._idle.reschedule(client.ctx.deadline + LISTEN_SECONDS)
-        if not (opened := self._opened).is_set():
-            # Some servers send no headers before their first event.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(opened.wait(), _OPENING_SECONDS)
-            opened.set()
-
-    async def _listen(self, first: McpClient, opened: asyncio.Event) -> None:
-        ctx = replace(
-            first.ctx, call=dataclasses.replace(first.ctx.call, channel=Channel(), on_progress=None)
-        )
-        nobody = McpClient(first.send, first.tasks, ctx, first.to, first.max_depth, first.session)
-        events = wire.EventReader(first.max_depth)
-
-        def on_chunk(chunk: bytes) -> bool:
-            opened.set()
-            for message in events.feed(chunk):
-                for client in self._recipients(message, nobody):
-                    client.receive(message)
-            return False
-
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(ctx.deadline + LISTEN_SECONDS) as self._idle:
-                while self.calls:
-                    with suppress(CallError):
-                        if not (await nobody.open_stream(on_chunk)).is_event_stream:
-                            self._idle = None  # The server has no such stream, so it is not asked again.
-                            opened.set()
-                            return
-                    opened.set()
-                    events.restart()
-                    await asyncio.sleep(1)
-        self._opened = self._idle = None
-
-    def _recipients(self, message: dict[str, Any], nobody: McpClient) -> list[McpClient]:
-        """A request here names no call. It goes to a client only if every call under way is that client's."""
-        if "id" not in message:
-            return self.calls
-        channels = [client.ctx.call.channel for client in self.calls]
-        is_one_client = len({channel.session or id(channel) for channel in channels}) == 1
-        return [self.calls[-1] if is_one_client and message.get("method") != "ping" else nobody]
