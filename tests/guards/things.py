@@ -3,6 +3,7 @@
 import itertools
 
 from skill_registry.bundles.archives import pack
+from tests.support.upstream import SessionServer
 from tests.support.world import ok
 
 PRIVATE = "confidential"
@@ -121,6 +122,18 @@ class Things(dict):
     def call(self):
         self.trace()
         return self["call"]
+
+    def resource(self):
+        """The URI of a link that the agent was given."""
+        url = self.world.executor.on(
+            f"/{self.name()}", SessionServer().with_link(uri := f"demo://{self.name()}")
+        )
+        ok(
+            self.world.agent.invoke(
+                self._publish(self.name(), executor={"type": "mcp", "url": url, "tool": "t"})
+            )
+        )
+        return uri
 
     def decision(self):
         query = {"query": f"{PRIVATE} {self['live']}", "ids": [self["live"]]}

@@ -35,6 +35,17 @@ class SessionServer:
         self.forgotten, self.unknown_status = set(), 404
         self.answer = lambda call: {"result": {"content": [{"type": "text", "text": call["name"]}]}}
 
+    def with_link(self, uri):
+        """Makes each tool give a link. Any resource reads as the session that asks for it."""
+
+        def answer(call):
+            if "uri" in call:
+                return {"result": {"contents": [{"uri": call["uri"], "text": self.calls[-1]["session"]}]}}
+            return {"result": {"content": [{"type": "resource_link", "uri": uri, "name": "Report"}]}}
+
+        self.answer = answer
+        return self
+
     def __call__(self, request):
         if request.method != "POST":
             return Reply(b"", 405)

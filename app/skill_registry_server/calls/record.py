@@ -21,6 +21,8 @@ MAX_PAYLOAD_BYTES = 64 * 1024
 OMITTED = "$omitted_bytes"
 _MIN_ITEM_BYTES = 128
 _ERROR_LISTS = ("errors", "mended")
+_MAY_QUOTE = ("message", "executor_error", "content", "headers")
+_MAX_ERROR_CHARACTERS = 4000
 
 
 class Payloads(NamedTuple):
@@ -101,13 +103,18 @@ def outline(details: dict[str, Any]) -> dict[str, Any]:
         for name in _ERROR_LISTS
         if name in details
     }
-    return {name: value for name, value in details.items() if name != "message"} | errors
+    return {name: value for name, value in details.items() if name not in _MAY_QUOTE} | errors
 
 
 def _masked_details(details: dict[str, Any], masker: Masker, has_secrets: bool) -> str:
     masked = msgspec.to_builtins(details)
     if "message" in masked:
         masked["message"] = masker.message(masked["message"])
+    masked |= {name: masker.data(masked[name]) for name in ("content", "headers") if name in masked}
+    if "executor_error" in masked:
+        # Cut only after masking, and in the middle: a stack trace may have its cause at either end.
+        text, half = masker.message(masked["executor_error"]), _MAX_ERROR_CHARACTERS // 2
+        masked["executor_error"] = text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"
     for error in masked.get("errors", ()):
         error.update(pointer=masker.data(error["pointer"]), detail=masker.message(error["detail"]))
     for note in masked.get("mended", ()):

@@ -18,6 +18,16 @@ Effect = Literal["no", "maybe", "yes"]
 """Whether a write took effect."""
 
 
+class LinkSource(NamedTuple):
+    """Where a resource link leads: the skill whose MCP server gave it, and the session in which it did."""
+
+    skill: str
+    version: str
+    uri: str
+    revision: str | None
+    session_id: str | None
+
+
 @dataclass(slots=True)
 class CompositePlan:
     """What a composite shares with the composites among its steps, at any depth."""
@@ -26,6 +36,8 @@ class CompositePlan:
     """By id and version range."""
     effects: dict[str, Effect] = field(default_factory=dict)
     """Of each composite that has run, and each step that was never sent, by invocation id."""
+    links: dict[str, LinkSource] = field(default_factory=dict)
+    """Those that the steps gave, by URI."""
 
 
 @dataclass(slots=True)
@@ -69,11 +81,13 @@ class ExecutorResult(NamedTuple):
 
 
 class CallNotes(Struct):
-    """What the stages and the executor add to the call's record. Nothing in it steers the pipeline."""
+    """What the stages and the executor note for storing. Nothing in it steers the pipeline."""
 
     details: dict[str, Any]
     trace_id: str | None
     secrets: Secrets | None
+    links: dict[str, LinkSource] | None = None
+    """By URI, as the caller sees it."""
 
 
 class Invocation(Struct, frozen=True):

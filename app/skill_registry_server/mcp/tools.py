@@ -98,6 +98,7 @@ async def call(
             ctx.context,
             trace_id=trace_id,
             decision_id=decision_id,
+            verbatim=True,
             channel=channel,
             on_progress=on_progress,
             idempotency_key=_meta_text(meta, "idempotency-key") or ctx.headers.get("idempotency-key"),

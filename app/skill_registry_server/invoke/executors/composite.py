@@ -101,7 +101,7 @@ class _CompositeRun:
         self._stop: CompositeStopped | None = None
         self._shares_done: dict[str, float] = {}
 
-        ctx.notes.trace_id = call.trace_id or ctx.id
+        ctx.notes.trace_id, ctx.notes.links = call.trace_id or ctx.id, plan.links
         self._secrets = ctx.notes.secrets = call.secrets or Secrets()
         self._secrets.collect([ctx.arguments, self._scope["context"]], ctx.release.sensitive)
         self._secrets.store_payloads &= ctx.access.policy.store_payloads

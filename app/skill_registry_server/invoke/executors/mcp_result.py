@@ -5,19 +5,19 @@ from typing import Any
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource
 from skill_registry_server.invoke.content import Block, is_block, joined_text, spells, text_block
-from skill_registry_server.invoke.errors import rejection
+from skill_registry_server.invoke.errors import AttemptError, rejection
 from skill_registry_server.invoke.executors.destination import Destination
+from skill_registry_server.invoke.executors.mcp_wire import Session
 
 
 def read_result(ctx: CallContext, result: dict[str, Any], to: Destination, max_depth: int) -> ExecutorResult:
     """The data is `structuredContent`, or else the text, as JSON if it is an object or an array."""
-    sent = result.get("content")
     # A client would discard the whole result for one block that it cannot read.
     blocks = [
         to.redact_block(block) if is_block(block) else text_block(to.redact(block))
-        for block in (sent if isinstance(sent, list) else ())
+        for block in _listed(result, "content")
     ]
     data, text = to.redact(result.get("structuredContent")), joined_text(blocks)
     is_one_text = blocks == [text_block(text)]
@@ -34,6 +34,29 @@ def read_result(ctx: CallContext, result: dict[str, Any], to: Destination, max_d
     # A reply that has blocks but no data does not meet an `output`.
     has_data = data is not None or bool(blocks)
     return ExecutorResult(data, has_data=has_data, content=None if is_only_data else blocks)
+
+
+def link_sources(
+    ctx: CallContext, result: dict[str, Any], to: Destination, session: Session
+) -> dict[str, LinkSource]:
+    skill, version = ctx.release.skill.id, ctx.release.version
+    return {
+        to.redact(block["uri"]): LinkSource(skill, version, block["uri"], session.revision, session.id)
+        for block in _listed(result, "content")
+        if is_block(block) and block["type"] == "resource_link"
+    }
+
+
+def read_contents(result: dict[str, Any], to: Destination) -> list[dict[str, Any]]:
+    """The parts of a resource, from the result of `resources/read`."""
+    blocks = [{"type": "resource", "resource": part} for part in _listed(result, "contents")]
+    if "contents" not in result or not all(map(is_block, blocks)):
+        raise AttemptError("its reply holds no readable resource")
+    return [to.redact_block(block)["resource"] for block in blocks]
+
+
+def _listed(result: dict[str, Any], name: str) -> list[Any]:
+    return items if isinstance(items := result.get(name), list) else []
 
 
 def _error_content(blocks: list[Block], text: str) -> list[Block] | None:

@@ -34,7 +34,7 @@ _ids = count(1)
 
 
 class Message(NamedTuple):
-    id: int | None
+    id: int | str | None
     headers: dict[str, str]
     body: bytes
 
@@ -58,17 +58,17 @@ class Session(NamedTuple):
             headers["Mcp-Session-Id"] = self.id
         return headers
 
-    def message(self, method: str, params: dict[str, Any]) -> Message:
+    def message(self, method: str, params: dict[str, Any], id: str | None = None) -> Message:
         headers = self.headers()
         if self.revision == STATELESS_REVISION:
             declared = {"io.modelcontextprotocol/clientCapabilities": declare_capabilities(self.capabilities)}
             params = {**params, "_meta": params.get("_meta", {}) | _META | declared}
             headers["Mcp-Method"] = method
-            if "name" in params:
-                headers["Mcp-Name"] = _header_value(params["name"])
+            if name := params.get("name") or params.get("uri"):
+                headers["Mcp-Name"] = _header_value(name)
         body: dict[str, Any] = {"jsonrpc": "2.0", "method": method, "params": params}
         if not method.startswith("notifications/"):
-            body["id"] = next(_ids)
+            body["id"] = id or next(_ids)
         return Message(body.get("id"), headers, jsontext.encode(body))
 
     def response(self, request_id: int | str, outcome: dict[str, Any]) -> Message:
