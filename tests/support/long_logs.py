@@ -113,7 +113,10 @@ class LongLogs:
                 everyone[who].get(path)
             )
             for who, path in paths
-        } | {"expiry, with nothing to expire": self.expire}
+        } | {"expiry, with nothing to expire": self.expire, "replay": self._replay}
+
+    def _replay(self):
+        ok(self.teams["busy"].post("/v1/skills/busy_skill/versions/1.0.0/replay", json={}))
 
 
 def _rows_read(plan):

@@ -11,11 +11,14 @@ from pydantic import Field
 
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.calls.record import OMITTED, REAL_TRAFFIC
+from skill_registry_server.calls.totals import DAY
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, pointer
+from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.payloads import Payload
+from skill_registry_server.db.lookup import Indexed, find_ids
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.skills import LIVE, Status, VersionRow
 from skill_registry_server.insight.calls import within
@@ -76,16 +79,24 @@ async def replay(
         require_status(target, "replay calls against it", [Status.APPROVED, *LIVE])
         if target.status not in LIVE:
             require_approvals(registry.settings, target)
-        from_version = request.from_version
-        query = sa.select(CallRow).where(
-            CallRow.key == target.key,
-            CallRow.code == "ok",
-            CallRow.arguments.is_not(None),
-            CallRow.version == from_version if from_version else CallRow.version != target.version,
-            CallRow.source.in_(REAL_TRAFFIC),
-            *within(request),
+        others = (
+            sa.select(VersionRow.version)
+            .filter_by(key=target.key)
+            .where(VersionRow.version != target.version)
         )
-        rows = list(await session.scalars(query.order_by(CallRow.id.desc()).limit(request.limit)))
+        versions = [request.from_version] if request.from_version else list(await session.scalars(others))
+    has_payload = CallRow.id >= first_id_at(registry.db.clock.time() - registry.settings.payload_days * DAY)
+    ids = await find_ids(
+        registry.db,
+        CallRow.id,
+        [Indexed(CallRow.version, versions, [CallRow.key == target.key])],
+        limit=request.limit,
+        bounds=[has_payload, *within(request)],
+        others=[CallRow.code == "ok", CallRow.arguments.is_not(None), CallRow.source.in_(REAL_TRAFFIC)],
+    )
+    rows = await registry.db.scalars(
+        sa.select(CallRow).where(CallRow.id.in_(ids)).order_by(CallRow.id.desc())
+    )
     access = unlisted_access(registry.catalog.skills, target)
     replayer = _Replayer(registry.invoker, actor, target, access, request.context)
     calls = await asyncio.gather(*map(replayer.replay, rows))

@@ -178,8 +178,9 @@ async def _recent_calls(
     )
     newest_first = await (await session.connection()).execute(
         sa.select(CallRow.version, CallRow.code, CallRow.source, CallRow.caller, *payloads)
-        .where(CallRow.key == release.skill.key, period)
-        .order_by(CallRow.id.desc())
+        # Given a plain `=`, Postgres may walk the whole log in order of id.
+        .where(CallRow.key.in_([release.skill.key] * 2), period)
+        .order_by(CallRow.key.desc(), CallRow.id.desc())
         .limit(RECENT_CALLS)
     )
     is_canary = {release.version: True} | ({stable.version: False} if stable else {})
