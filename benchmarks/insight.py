@@ -1,9 +1,10 @@
-"""Statistics and a trace lookup through the API, with 20,000 records and with 2 million.
+"""Reading and expiring the logs through the API, with 20,000 records and with 500,000.
 
-Run it as `python -m benchmarks.insight`. It uses the tests' temporary Postgres, and needs about 2 GB of disk.
+Run it as `python -m benchmarks.insight [RECORDS]`. It uses the tests' temporary Postgres.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -16,16 +17,18 @@ import sqlalchemy as sa
 from skill_registry_server.calls.record import CallRecord
 from skill_registry_server.calls.rollup import roll_up_tallies
 from skill_registry_server.calls.totals import count_calls
+from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import CallRow
+from skill_registry_server.insight.retention import expire_decisions
 from skill_registry_server.telemetry.logs import configure_logs
 from tests.support.executor import Executor
 from tests.support.postgres import TemporaryPostgres
 from tests.support.servers import Server
 from tests.support.world import World, ok
 
-SIZES = (20_000, 2_000_000)
+SIZES = (20_000, int(sys.argv[1]) if sys.argv[1:] else 500_000)
 SKILLS = 100
-ROUNDS = 100
+ROUNDS = 30
 _CHUNK = 20_000
 # Spread over 29 days, four calls to a trace, with ids made as the registry makes them.
 _GENERATE = sa.text("""
@@ -38,6 +41,10 @@ _GENERATE = sa.text("""
         LATERAL (SELECT :now - 29 * 86400 * (1 - n::float / :size) AS at) AS times
     RETURNING *
 """).columns(*CallRow.__table__.columns)
+_SEARCHES = sa.text("""
+    INSERT INTO decisions (id, at, caller, kind, mode, query, candidates, choice)
+    SELECT id, at, caller, 'search', 'hybrid', 'Where is it?', '[]', key FROM calls
+""")
 
 
 async def fill(registry, size, first):
@@ -49,15 +56,20 @@ async def fill(registry, size, first):
     await roll_up_tallies(registry.db)
 
 
-async def vacuum(registry):
-    async with registry.db.read() as session:
+async def add_searches(registry):
+    """A search for each call, as the hourly job and autovacuum would leave them."""
+    with_no_timeout = Database(registry.db.dialect.engine.url, registry.clock)
+    await with_no_timeout.write(_SEARCHES)
+    await expire_decisions(with_no_timeout, registry.settings)
+    async with with_no_timeout.read() as session:
         await session.execute(sa.text("VACUUM ANALYZE"))
+    await with_no_timeout.close()
 
 
-def requests(world, size, round):
+def requests(world, quiet, size, round):
     week = {"since": (world.server.clock.now() - timedelta(days=7)).isoformat()}
     skill = f"skill_{round % SKILLS}"
-    return {
+    paths = {
         "a skill's statistics": (f"/v1/skills/{skill}/stats", {}),
         "the same, for 7 days": (f"/v1/skills/{skill}/stats", week),
         "the same, day by day": (f"/v1/skills/{skill}/stats", {"by": "day"}),
@@ -65,6 +77,19 @@ def requests(world, size, round):
         "all skills', for 7 days": ("/v1/stats", week),
         "a trace": (f"/v1/traces/trace-{size // 4 * round // ROUNDS}", {}),
         "a skill's last 100 calls": ("/v1/calls", {"skill": skill}),
+        "a busy team's calls": ("/v1/calls", {}),
+        "calls with a rare code": ("/v1/calls", {"code": "outcome_unknown"}),
+        "calls of a rare version": ("/v1/calls", {"version": "2.0.0"}),
+    }
+    registry = world.server.registry
+
+    def get(reader, path, query):
+        return lambda: ok(reader.get(path, params=query))
+
+    return {name: get(world.author, *request) for name, request in paths.items()} | {
+        "a quiet team's calls": get(quiet, "/v1/calls", {}),
+        "unmatched searches": get(world.ops, "/v1/decisions", {"unmatched": True}),
+        "expiry of search texts": lambda: world.server.run(expire_decisions(registry.db, registry.settings)),
     }
 
 
@@ -81,16 +106,21 @@ def main():
                 world.publish(f"skill_{number}")
             for first in range(0, size, _CHUNK):
                 server.run(fill(server.registry, size, first))
-            server.run(vacuum(server.registry))
+            server.run(add_searches(server.registry))
             assert sum(each["calls"] for each in ok(world.author.get("/v1/stats"))["items"]) == size
+
+        quiet = {size: world.principal("quiet", ["author"], ["quiet"]) for size, world in worlds.items()}
+        for size, world in worlds.items():
+            world.publish("seldom", by=quiet[size])
+            ok(world.agent.invoke("seldom"))
 
         times = defaultdict(lambda: defaultdict(list))
         # The two sizes take turns, so that whatever else the machine does slows both alike.
         for round in range(ROUNDS):
             for size, world in worlds.items():
-                for name, (path, query) in requests(world, size, round).items():
+                for name, request in requests(world, quiet[size], size, round).items():
                     started = time.perf_counter()
-                    world.author.get(path, params=query).raise_for_status()
+                    request()
                     times[name][size].append((time.perf_counter() - started) * 1000)
 
     print(f"{'median ms':26}{SIZES[0]:>10,}{SIZES[1]:>12,}   ratio")
