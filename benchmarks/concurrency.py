@@ -47,10 +47,12 @@ async def burst(name, call, other):
         started = time.perf_counter()
         return Counter(await asyncio.gather(*calls)), (time.perf_counter() - started) / SECONDS
 
-    many = asyncio.create_task(timed(call() for _ in range(CALLS)))
-    await asyncio.sleep(SECONDS / 2)
-    single, single_ratio = await timed([other()])
-    codes, ratio = await many
+    async def meanwhile():
+        await asyncio.sleep(SECONDS / 2)
+        return await timed([other()])
+
+    many = timed(call() for _ in range(CALLS))
+    (codes, ratio), (single, single_ratio) = await asyncio.gather(many, meanwhile())
     print(f"{name:16}{codes['ok'] / CALLS:10.2f}{ratio:12.2f}{single['ok']:16}{single_ratio:10.2f}")
 
 
