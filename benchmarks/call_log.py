@@ -54,7 +54,7 @@ async def case(bench: Bench, size: int, seconds: float) -> dict[str, float]:
         answered[response.invocation_id] = time.monotonic()
         return response.code == "ok"
 
-    call = request("/v1/invoke", ours.agents[0], {"skill": "order_0", "arguments": {"order_id": "x" * size}})
+    call = request("/v1/invoke", ours.agents[0], {"skill": "order_0", "arguments": {"order_id": ("lorem ipsum " * size)[:size]}})
     reads = Work(ours.port, ours.pid, itertools.repeat(call), note)
     async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
         alone = await measure(writes, 1, connections=1, rate=20)

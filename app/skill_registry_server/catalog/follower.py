@@ -20,7 +20,7 @@ from skill_registry_server.core.background import Tasks, log_failures
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.core.model import ChangeResponse
 from skill_registry_server.db.database import Database
-from skill_registry_server.db.statements import Query
+from skill_registry_server.db.statements import Query, Rows
 from skill_registry_server.db.tables.cluster import EventRow, RegistryRow, WorkerRow
 
 CATALOG_TOPICS = frozenset({"skill", "breaker", "principal", "team", "secret", "service"})
@@ -108,16 +108,28 @@ class Follower:
                 self._caught_up_at = started_at
         return self._catalog
 
+    async def catch_up_and_fetch(self, query: Query | None) -> Rows:
+        """`catch_up`, and run a query of the caller's. With no new events, that is one round trip."""
+        events, rows = await self._read_events(query)
+        if not events == [self._applied] == [self._newest_seen]:
+            await self.catch_up()
+        return rows
+
+    async def _read_events(self, also: Query | None = None) -> tuple[list[_Event], Rows]:
+        """The events from the catalog's revision on, and the rows of `also`. It syncs the clock."""
+        async with self._db.pipeline(writes=False) as execute:
+            started = time.monotonic()
+            rows, events = await execute(also, Query(self._events_from, {"revision": self._catalog.revision}))
+            if events:
+                self._db.clock.sync(events[-1][-1], time.monotonic() - started)
+        return [_Event(*event[:-1]) for event in events], rows
+
     async def _apply_events(self) -> None:
         """Load what new events name, or everything if the log no longer holds the events already seen.
 
         That happens after a failover or a restore, whose database uses the lost revisions again.
         """
-        started = time.monotonic()
-        rows = await self._db.fetch(Query(self._events_from, {"revision": self._catalog.revision}))
-        if rows:
-            self._db.clock.sync(rows[-1][-1], time.monotonic() - started)
-        events = [_Event(*row[:-1]) for row in rows]
+        events, _ = await self._read_events()
         is_complete = len(events) < _MAX_EVENTS
         if is_complete and self._newest_seen in events:
             changed: dict[str, set[str]] = defaultdict(set)

@@ -81,11 +81,11 @@ class BatchWriter(ABC, Generic[Item]):
         batches, size = self._batches, self._size(item)
         if not batches or batches[-1].in_doubt or batches[-1].size >= BATCH_BYTES:
             batches.append(_Batch([]))
-            if len(batches) > 1 and not self._is_failing:
-                self._wake.set()
         batches[-1].items.append(item)
         batches[-1].size += size
         self._bytes += size
+        if batches[-1].size >= BATCH_BYTES and not self._is_failing:
+            self._wake.set()
 
     def _retry_first(self, items: list[Item]) -> None:
         """Queues, ahead of the rest, items that may be stored already."""

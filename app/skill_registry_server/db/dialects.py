@@ -126,8 +126,8 @@ class Postgres(_Dialect):
     async def pipeline(self, *, writes: bool, lock_timeout: bool) -> AsyncIterator[Execute]:
         from skill_registry_server.db.libpq import execute
 
-        pooled = await self.engine.raw_connection()
-        connection: Any = pooled.driver_connection
+        pooled: Any = await self.engine.raw_connection()
+        connection = pooled.driver_connection
         try:
             yield partial(execute, connection, lock_timeout)
         except BaseException as error:
@@ -138,7 +138,11 @@ class Postgres(_Dialect):
                 await greenlet_spawn(pooled.invalidate)
             raise
         finally:
-            await greenlet_spawn(pooled.close)
+            if connection.pgconn.transaction_status:
+                await greenlet_spawn(pooled.close)
+            else:
+                # An idle connection needs no rollback, which would cost a turn of the event loop.
+                pooled._close_special(transaction_reset=True)
 
     async def notifications(self) -> AsyncIterator[str]:
         import psycopg

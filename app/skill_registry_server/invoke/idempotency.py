@@ -67,10 +67,9 @@ class Idempotency:
         ).returning(IdempotencyRow.invocation_id)
         self._release = _release_statement(db)
 
-    async def find(self, digests: list[str]) -> dict[str, Sequence[Any]]:
-        """The rows of the keys that are in use, for `stored_response`."""
-        rows = await self._db.fetch(for_rows(self._find, digests, now=self._db.clock.now()))
-        return {row[0]: row for row in rows}
+    def find(self, digests: list[str]) -> Query | None:
+        """The row of each key that is in use, for `stored_response`. It starts with the digest."""
+        return for_rows(self._find, digests, now=self._db.clock.now())
 
     def stored_response(self, call: Call, row: Sequence[Any]) -> InvokeResponse:
         """The first response to a key that is in use."""

@@ -64,9 +64,9 @@ class Ledger:
         return self._idempotency.stored_response(call, row) if row else None
 
     async def _look_up(self, digests: list[str | None]) -> list[Sequence[Any] | None]:
-        rows = await self._idempotency.find([digest for digest in digests if digest])
-        await self._follower.catch_up()
-        return [rows.get(digest) if digest else None for digest in digests]
+        find = self._idempotency.find([digest for digest in digests if digest])
+        rows = {row[0]: row for row in await self._follower.catch_up_and_fetch(find)}
+        return [rows.get(digest) for digest in digests]
 
     async def reserve(self, bound: BoundCall, arguments: Any) -> Hold | None:
         """Commits the call's key, rate limits, approval and `in_progress` row: all of them, or none."""

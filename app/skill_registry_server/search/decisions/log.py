@@ -13,7 +13,6 @@ from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.masking.masker import mask_text
 
-FLUSH_SECONDS = 0.2
 MAX_BUFFER_BYTES = 16 * 1024 * 1024
 """What may wait for a database that is failing."""
 

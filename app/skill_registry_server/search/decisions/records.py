@@ -23,7 +23,6 @@ from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.db.tables.search import DecisionRow
 from skill_registry_server.manifest.fields import SkillId
 from skill_registry_server.masking.masker import mask_text
-from skill_registry_server.search.decisions.log import FLUSH_SECONDS
 from skill_registry_server.search.golden.cases import AddCasesResponse, GoldenCase, add_cases
 from skill_registry_server.search.route import RankedSkill
 from skill_registry_server.search.search import Mode
@@ -161,7 +160,7 @@ async def _load_readable(search: SearchService, actor: Principal, decision_id: s
         # One that another worker has just made may not be stored yet.
         if row or not first_id_at(now - 2) <= decision_id <= first_id_at(now + 2):
             break
-        await asyncio.sleep(FLUSH_SECONDS)
+        await asyncio.sleep(0.2)
     if row is None or not may_read(search.catalog, actor, row):
         raise NotFound(f"There is no decision {decision_id}.", code="decision_not_found")
     return row
