@@ -54,7 +54,8 @@ async def case(bench: Bench, size: int, seconds: float) -> dict[str, float]:
         answered[response.invocation_id] = time.monotonic()
         return response.code == "ok"
 
-    call = request("/v1/invoke", ours.agents[0], {"skill": "order_0", "arguments": {"order_id": ("lorem ipsum " * size)[:size]}})
+    arguments = {"order_id": ("lorem ipsum " * size)[:size]}
+    call = request("/v1/invoke", ours.agents[0], {"skill": "order_0", "arguments": arguments})
     reads = Work(ours.port, ours.pid, itertools.repeat(call), note)
     async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
         alone = await measure(writes, 1, connections=1, rate=20)
@@ -87,10 +88,10 @@ async def case(bench: Bench, size: int, seconds: float) -> dict[str, float]:
 
 
 async def main(seconds: float) -> None:
-    with closing(TemporaryPostgres(durable=True)) as postgres, tempfile.TemporaryDirectory() as folder:
-        with ExitStack() as stack:
-            bench = Bench(stack, Path(folder), postgres)
-            cases = {name: await case(bench, size, seconds) for name, size in PAYLOADS.items()}
+    with ExitStack() as stack:
+        postgres = stack.enter_context(closing(TemporaryPostgres(durable=True)))
+        bench = Bench(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())), postgres)
+        cases = {name: await case(bench, size, seconds) for name, size in PAYLOADS.items()}
     print(f"| arguments | {' | '.join(cases)} |\n|---|{'---|' * len(cases)}")
     for figure in cases["small"]:
         print(f"| {figure} | {' | '.join(f'{round(each[figure], 2):,}' for each in cases.values())} |")
