@@ -361,6 +361,12 @@ components:
           type: string
         code:
           type: string
+        content:
+          description: Each block's type and size.
+          items:
+            additionalProperties: true
+            type: object
+          type: array
         context: {}
         decision_id:
           anyOf:
@@ -375,6 +381,16 @@ components:
           items:
             $ref: '#/components/schemas/FieldError'
           type: array
+        executor_error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: What a failing executor answered. Only for the skill's team and ops.
+        headers:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
         invocation_id:
           type: string
         kind:
@@ -4082,6 +4098,18 @@ components:
       required:
       - queued
       title: ResendResponse
+      type: object
+    ResourceContents:
+      additionalProperties: false
+      properties:
+        contents:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+      required:
+      - contents
+      title: ResourceContents
       type: object
     ResultDifference:
       additionalProperties: false
@@ -8795,6 +8823,57 @@ paths:
                 $ref: '#/components/schemas/Problem'
           description: The registry cannot serve it now; `code` says why.
       summary: Verify Receipt
+      tags:
+      - Agents
+  /v1/resources:
+    get:
+      description: Reads the `resource_link` that a call gave you. Each part has a `uri`, and `text` or a base64 `blob`.
+      operationId: read_resource
+      parameters:
+      - in: query
+        name: uri
+        required: true
+        schema:
+          title: Uri
+          type: string
+      - description: Needed only if several gave you this URI.
+        in: query
+        name: skill
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Needed only if several gave you this URI.
+          title: Skill
+      - in: header
+        name: skill-context
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Skill-Context
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ResourceContents'
+          description: Successful Response
+        4XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The request was rejected; `code` says why.
+        5XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The registry cannot serve it now; `code` says why.
+      summary: Read Resource
       tags:
       - Agents
   /v1/reviews:

@@ -66,7 +66,12 @@ class CallDetails(Model):
     context: Payload = None
     attempts: list[CallAttempt] = Field(default_factory=list, description="Given if there was trouble.")
     result: Payload = None
+    content: list[dict[str, Any]] = Field(default_factory=list, description="Each block's type and size.")
+    headers: dict[str, Any] | None = None
     message: str | None = None
+    executor_error: str | None = Field(
+        default=None, description="What a failing executor answered. Only for the skill's team and ops."
+    )
     errors: list[FieldError] = Field(default_factory=list)
     mended: list[FieldError] = Field(default_factory=list)
     steps: list[dict[str, Any]] = Field(default_factory=list)
@@ -158,6 +163,8 @@ async def get_call(
 def call_view(catalog: Catalog, actor: Principal, row: CallRow, overseen: bool) -> CallDetails:
     """Build the record that the actor sees. A composite's caller gets its steps' outcomes, not their data."""
     details = jsontext.decode(row.details) if row.details else {}
+    if not overseen:
+        details.pop("executor_error", None)
     if row.parent_id and not overseen:
         details = outline(details)
     else:

@@ -8,6 +8,8 @@ from skill_registry_server.core import jsontext
 
 Block = dict[str, Any]
 """A block of the type `text`, `image`, `audio`, `resource` or `resource_link`."""
+MAX_DESCRIBED = 100
+"""How many of a reply's blocks its record describes."""
 
 
 def is_block(value: Any) -> bool:

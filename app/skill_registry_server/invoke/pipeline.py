@@ -34,11 +34,14 @@ from skill_registry_server.invoke.call import (
     Invocation,
 )
 from skill_registry_server.invoke.checks import CallInput, check_input, check_result
+from skill_registry_server.invoke.content import MAX_DESCRIBED, described
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.executors.backends import build_backends
+from skill_registry_server.invoke.executors.mcp import McpBackend
 from skill_registry_server.invoke.holds import Hold
 from skill_registry_server.invoke.idempotency import key_digest
 from skill_registry_server.invoke.ledger import Ledger, is_limited, needs_hold
+from skill_registry_server.invoke.resource_links import ResourceLinks
 from skill_registry_server.invoke.response import InvokeResponse, build_response
 from skill_registry_server.invoke.retries import execute_with_retries
 from skill_registry_server.invoke.stored_results import store_result
@@ -80,6 +83,9 @@ class Invoker:
         self._breakers = Breakers(self.db, self.catalog.skills, self.calls, self.tasks)
         self._ledger = Ledger(self.settings, self.db, self.keys, self.follower, self.calls, self.tasks)
         self._capacity = Capacity(descriptor_limit())
+        mcp = self.backends["mcp"]
+        assert isinstance(mcp, McpBackend)
+        self.links = ResourceLinks(self.db, self.keys, self.catalog, self._capacity, mcp)
         self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
@@ -167,6 +173,11 @@ class Invoker:
                     slot.release(caller)
                 if admission:
                     self._breakers.record(admission, outcome if _shows_health(call, outcome) else None)
+            if outcome.headers:
+                bound.notes.details["headers"] = outcome.headers
+            if outcome.content:
+                bound.notes.details["content"] = list(map(described, outcome.content[:MAX_DESCRIBED]))
+                await self.links.remember(bound, outcome.content)
             if isinstance(outcome, CallError):
                 raise outcome
 

@@ -14,7 +14,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
-from skill_registry_server.mcp import changes, instructions, tools
+from skill_registry_server.mcp import changes, instructions, resources, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
 
 Context = ServerRequestContext[Any, Any]
@@ -47,7 +47,7 @@ def build_server() -> Server[Any]:
     add("prompts/get", types.GetPromptRequestParams, _sdk_handler(instructions.get_prompt, {}))
     add("resources/list", page, _sdk_handler(instructions.list_resources))
     add("resources/templates/list", page, _sdk_handler(instructions.list_templates))
-    add("resources/read", types.ReadResourceRequestParams, _sdk_handler(instructions.read_resource))
+    add("resources/read", types.ReadResourceRequestParams, _sdk_handler(resources.read_resource))
     add("subscriptions/listen", types.SubscriptionsListenRequestParams, _listen)
     server.add_method(skill_types.LIST_SKILLS, _sdk_handler(instructions.list_skills))
     server.add_method(skill_types.GET_SKILL, _sdk_handler(instructions.get_skill))

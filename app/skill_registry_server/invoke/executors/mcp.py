@@ -4,20 +4,21 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 from msgspec.structs import replace
 
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.mcp_client import McpClient, aside
 from skill_registry_server.invoke.executors.mcp_input import ask_client, not_declared, read_capabilities
-from skill_registry_server.invoke.executors.mcp_result import read_result
+from skill_registry_server.invoke.executors.mcp_result import link_sources, read_contents, read_result
 from skill_registry_server.invoke.executors.mcp_session_stream import IdleStreams, SessionStream
 from skill_registry_server.invoke.executors.remote import RemoteBackend, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
@@ -99,10 +100,7 @@ class McpBackend(RemoteBackend):
         finally:
             client.close()
 
-        if reply.status not in (400, 404) or not response:
-            self.raise_for_status(ctx, reply, to)
-        if not response:
-            raise AttemptError("its reply holds no readable MCP result", in_doubt=True)
+        self._raise_if_unanswered(ctx, to, reply, response)
         error = to.redact(response.get("error"))
         if isinstance(error, dict) or response["result"].get("isError"):
             if client.no_input:
@@ -111,17 +109,56 @@ class McpBackend(RemoteBackend):
                 raise rejection(f"{unknown}.{_MAY_BE_HIDDEN}")
         if isinstance(error, dict):
             raise _call_error(ctx, error)
+        ctx.notes.links = link_sources(ctx, response["result"], to, client.session)
         return dict(response["result"])
+
+    async def read_resource(self, ctx: CallContext, link: LinkSource) -> list[dict[str, Any]]:
+        """Reads a link in the session that gave it, or in the caller's own if the server has lost that one."""
+        executor = ctx.release.manifest.executor
+        assert isinstance(executor, McpExecutor)
+        to = self.destination(ctx, executor)
+        client = McpClient(self.send, self.tasks, ctx, to, self.max_depth)
+
+        async def read(session: wire.Session) -> tuple[Reply, dict[str, Any]]:
+            client.session = session
+            # Another worker may number its own requests in this session.
+            return await client.request(session.message("resources/read", {"uri": link.uri}, uuid4().hex))
+
+        try:
+            reply, response = await read(wire.Session(link.revision, link.session_id))
+            slot = self._caller_slot(to, ctx.call.caller.name)
+            for _ in range(2):  # The caller's own may be lost as well.
+                if _session_is_unknown(client.session, reply):
+                    if slot.session and slot.session.id == client.session.id:
+                        slot.session = None
+                    reply, response = await read(await self._session(ctx, to, slot))
+        finally:
+            client.close()
+        self._raise_if_unanswered(ctx, to, reply, response)
+        if isinstance(error := to.redact(response.get("error")), dict):
+            raise _call_error(ctx, error)
+        return read_contents(response["result"], to)
+
+    def _raise_if_unanswered(
+        self, ctx: CallContext, to: Destination, reply: Reply, response: dict[str, Any]
+    ) -> None:
+        if reply.status not in (400, 404) or not response:
+            self.raise_for_status(ctx, reply, to)
+        if not response:
+            raise AttemptError("its reply holds no readable MCP result", in_doubt=True)
+
+    async def _session(self, ctx: CallContext, to: Destination, slot: _SessionSlot) -> wire.Session:
+        async with slot.opening:
+            if (session := slot.session) is None:
+                session = slot.session = await self._open_session(ctx, to)
+                slot.stream = SessionStream(self._idle_streams)
+            return session
 
     async def _call(
         self, client: McpClient, slot: _SessionSlot, params: dict[str, Any]
     ) -> tuple[Reply, dict[str, Any]]:
         ctx = client.ctx
-        if (session := slot.session) is None:
-            async with slot.opening:
-                if (session := slot.session) is None:
-                    session = slot.session = await self._open_session(ctx, client.to)
-                    slot.stream = SessionStream(self._idle_streams)
+        session = slot.session or await self._session(ctx, client.to, slot)
         client.session, stream = session, slot.stream
         request = session.message("tools/call", params)
         if session.revision == wire.STATELESS_REVISION:
