@@ -22,8 +22,7 @@ from skill_registry_server.invoke.channel import Channel, ProgressCallback
 from skill_registry_server.mcp import search_mode
 from skill_registry_server.mcp.context import META, McpRequestContext
 from skill_registry_server.mcp.results import tool_result
-from skill_registry_server.telemetry.traceparent import trace_id_of
-from skill_registry_server.telemetry.tracing import is_traceparent
+from skill_registry_server.telemetry.tracing import is_traceparent, trace_id_of
 from skill_registry_server.validation.schema_graph import Schema
 
 

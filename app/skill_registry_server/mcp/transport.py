@@ -118,8 +118,9 @@ class Transport:
         if message["method"] == "tools/call":
             return partial(self._call_tool, ctx, message, version)
         meta = message.get("params", {}).get("_meta")
-        listed = await tools.tool_list(ctx, await ctx.with_meta(meta).view_in_turn())
-        result: dict[str, Any] = {"tools": GAP}
+        view = await ctx.with_meta(meta).view_in_turn()
+        listed = await tools.tool_list(ctx, view)
+        result: dict[str, Any] = {"tools": GAP, **tools.list_warning(ctx, view)}
         if version not in HANDSHAKE_PROTOCOL_VERSIONS:
             result = complete(result | NOT_CACHEABLE)
         return await list_response(listed, inside={"jsonrpc": "2.0", "id": message["id"], "result": result})

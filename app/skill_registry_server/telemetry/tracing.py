@@ -108,3 +108,9 @@ def add_trace_headers(headers: dict[str, str], traceparent: str | None) -> None:
         headers["traceparent"] = traceparent
     if (span := _current.get()) is not trace.INVALID_SPAN:
         propagate.inject(headers, trace.set_span_in_context(span, _EMPTY))
+
+
+def trace_id_of(traceparent: str | None) -> str | None:
+    """The trace id in a `traceparent`, if it is valid."""
+    trace_id = traceparent[3:35] if traceparent and is_traceparent(traceparent) else ""
+    return trace_id if trace_id.strip("0") else None

@@ -16,8 +16,7 @@ from skill_registry_server.invoke.response import InvokeResponse, is_genuine
 from skill_registry_server.invoke.stored_results import fetch_data
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
-from skill_registry_server.telemetry.traceparent import trace_id_of
-from skill_registry_server.telemetry.tracing import is_traceparent
+from skill_registry_server.telemetry.tracing import is_traceparent, trace_id_of
 from skill_registry_server.web.connections import ON_DISCONNECT
 from skill_registry_server.web.problems import PROBLEM_CONTENT, status_headers
 from skill_registry_server.web.requests import authenticate, check_query, read_json, registry_of

@@ -13,7 +13,7 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.search.scope import Hit
 from skill_registry_server.search.search import Mode, SearchRequest, SearchResults, run_search, run_search_as
-from skill_registry_server.telemetry.traceparent import trace_id_of
+from skill_registry_server.telemetry.tracing import trace_id_of
 from skill_registry_server.web.requests import authenticate, read_document, read_query, registry_of
 
 router = make_router("Search")
