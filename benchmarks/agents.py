@@ -139,7 +139,7 @@ def call_for_a_second(port: int, pid: int, token: str) -> Figures:
     """It runs in a process of its own, so that reading the crowd's responses does not count as latency."""
     call = request("/v1/invoke", token, {"skill": "order_0", "arguments": ARGUMENTS})
     work = Work.repeating(SimpleNamespace(port=port, pid=pid), [call], SHIPPED)
-    return uvloop.run(measure(work, 1, 8, rate=200))
+    return uvloop.run(measure(work, 1, rate=200))
 
 
 async def beside_calls(pool: ProcessPoolExecutor, crowd: Crowd, event: Awaitable[None]) -> dict[str, float]:
