@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -131,7 +132,7 @@ FORMATS = [
 def logged(arguments):
     """The arguments as a call's record keeps them."""
     record = CallRecord("id", 0, "skill", None, None, "agent", "agent", "ok", None, None, None, None)
-    record.attach(Payloads(arguments, None, None), {}, frozenset(), None)
+    asyncio.run(record.attach(Payloads(arguments, None, None), {}, frozenset(), None))
     return json.loads(record.arguments)
 
 

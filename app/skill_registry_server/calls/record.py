@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.masking.masker import MASK, Masker, Secrets, mask_text, may_hold_secret
 
@@ -67,16 +68,31 @@ class CallRecord:
     def drop_payloads(self) -> None:
         self.arguments = self.result = self.context = None
 
-    def attach(
-        self, payloads: Payloads, details: dict[str, Any], marked: frozenset[str], shared: Secrets | None
+    async def attach(
+        self,
+        payloads: Payloads,
+        details: dict[str, Any],
+        marked: frozenset[str],
+        shared: Secrets | None,
+        encoded_result: bytes = b"",
     ) -> None:
         """Stores payloads and details masked, and as JSON text, which Postgres accepts whatever the values."""
-        texts = [b"" if value is None else jsontext.encode(value) for value in payloads]
-        # A result that is too large to keep matters only if later steps may pass parts of it on.
+        texts = [
+            b"" if value is None else encoded or jsontext.encode(value)
+            for value, encoded in zip(payloads, (b"", encoded_result, b""), strict=True)
+        ]
+        # What is too large to keep is neither scanned nor masked, but its secrets may be echoed in the rest.
+        # For a result that is so only if later steps may pass parts of it on.
         if len(texts[1]) > MAX_PAYLOAD_BYTES and not shared:
             payloads, texts[1] = payloads._replace(result=None), _omitted(texts[1])
-        suspect = bool(marked) or may_hold_secret(b",".join(texts))
-        if suspect or details or (shared and shared.values):
+        size = sum(map(len, texts))
+        suspect = (
+            bool(marked)
+            or (size > MAX_PAYLOAD_BYTES and max(map(len, texts)) > MAX_PAYLOAD_BYTES)
+            or await offload(size, may_hold_secret, b",".join(texts))
+        )
+
+        def mask() -> None:
             secrets = shared or Secrets()
             if suspect:
                 secrets.collect(list(payloads), marked)
@@ -85,6 +101,9 @@ class CallRecord:
                 if value is not None and len(texts[index]) <= MAX_PAYLOAD_BYTES:
                     texts[index] = jsontext.encode(masker.data(value))
             self.details = _masked_details(details, masker, bool(secrets.values)) if details else None
+
+        if suspect or details or (shared and shared.values):
+            await offload((size + len(jsontext.encode(details))) * PYTHON_COST, mask)
         arguments, result, context = [
             text if len(text) <= MAX_PAYLOAD_BYTES else _omitted(text) for text in texts
         ]

@@ -1,5 +1,6 @@
 """The values that the pipeline hands from stage to stage: Call, Invocation, BoundCall, then CallContext."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -78,6 +79,15 @@ class ExecutorResult(NamedTuple):
     content: list[Block] | None = None
     """The reply's blocks, if they hold more than `data` does."""
     headers: dict[str, str] | None = None
+    encoded: bytes = b""
+    """The data as JSON, once it has been checked."""
+
+
+class UnreadReply(NamedTuple):
+    """A large reply that came in time. The pipeline reads it in its turn, which the timeout does not cover."""
+
+    size: int
+    read: Callable[[], ExecutorResult]
 
 
 class CallNotes(Struct):

@@ -55,7 +55,7 @@ class Channel:
         return timeout
 
     def end_timeout(self, timeout: asyncio.Timeout) -> None:
-        del self._deadlines[timeout]
+        self._deadlines.pop(timeout, None)
 
     async def ask(self, requests: dict[str, Any]) -> dict[str, Any]:
         """Puts MCP requests to the client, and returns its results under the same keys. Raises NoInput."""

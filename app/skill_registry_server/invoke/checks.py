@@ -1,6 +1,7 @@
 """Validates a call's arguments and context before it is sent, and its result afterwards."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,10 +11,16 @@ from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Denial
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.invoke.call import BoundCall, Call, CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.manifest.expressions.rules import broken_rules, render_summary
+from skill_registry_server.manifest.expressions.rules import (
+    broken_rules,
+    cost_per_byte,
+    parse_template,
+    render_summary,
+)
 from skill_registry_server.validation.arguments import ArgumentChecker
 
 _MAX_WITHDRAWN_TRIED = 3
@@ -28,18 +35,19 @@ class CallInput(Struct, frozen=True):
     error: CallError | None = None
 
 
-def check_input(bound: BoundCall, max_depth: int, catalog: Catalog) -> CallInput:
+async def check_input(bound: BoundCall, size: int, max_depth: int, catalog: Catalog) -> CallInput:
+    """`size` is that of the arguments and the context, as JSON."""
     given, coercions = bound.call.arguments, []
     arguments = {} if given is None else given
     if isinstance(arguments, str):
         with suppress(ValueError):
-            arguments = jsontext.parse(arguments.encode(), max_depth)
+            arguments = await offload(size, jsontext.parse, arguments.encode(), max_depth)
             coercions = [FieldError("", "read the JSON in this string as the arguments")]
     if isinstance(arguments, dict):
-        checked = bound.release.parameters.check(arguments)
+        checked = await bound.release.parameters.check_in_turn(arguments, size)
         if not checked.errors:
-            return _with_context(bound, checked.arguments, [*coercions, *checked.mended])
-        errors, advice = checked.errors, _stale_list_advice(catalog, bound, arguments)
+            return await _with_context(bound, size, checked.arguments, [*coercions, *checked.mended])
+        errors, advice = checked.errors, await _stale_list_advice(catalog, bound, arguments, size)
     else:
         detail = "the arguments must be an object, with a field for each parameter"
         errors, advice = [FieldError("", detail)], None
@@ -47,16 +55,20 @@ def check_input(bound: BoundCall, max_depth: int, catalog: Catalog) -> CallInput
     return CallInput(given, coercions, error=CallError("invalid_arguments", message, errors=errors))
 
 
-def _with_context(bound: BoundCall, arguments: dict[str, Any], coercions: list[FieldError]) -> CallInput:
+async def _with_context(
+    bound: BoundCall, size: int, arguments: dict[str, Any], coercions: list[FieldError]
+) -> CallInput:
     if not (checker := bound.release.context):
         return CallInput(arguments, coercions)
-    checked = checker.check(declared_context(bound.call, checker))
+    checked = await checker.check_in_turn(declared_context(bound.call, checker), size)
     if checked.errors:
         return CallInput(arguments, coercions, error=invalid_context(checked.errors))
     return CallInput(arguments, coercions, checked.arguments)
 
 
-def _stale_list_advice(catalog: Catalog, bound: BoundCall, arguments: dict[str, Any]) -> str | None:
+async def _stale_list_advice(
+    catalog: Catalog, bound: BoundCall, arguments: dict[str, Any], size: int
+) -> str | None:
     """Says so if invalid arguments fit a withdrawn version, but only one that the caller could have used."""
     call, live = bound.call, bound.release
     withdrawn = (
@@ -64,9 +76,13 @@ def _stale_list_advice(catalog: Catalog, bound: BoundCall, arguments: dict[str, 
         for release in live.skill.releases
         if not release.is_live and (call.version is None or satisfies(release.semver, call.version))
     )
-    for release in islice(withdrawn, _MAX_WITHDRAWN_TRIED):
+    for release in list(islice(withdrawn, _MAX_WITHDRAWN_TRIED)):
         access = catalog.access(call.caller, call.skill, release.version, call.context)
-        if isinstance(access, Denial) and access.withdrawn and not release.parameters.check(arguments).errors:
+        if (
+            isinstance(access, Denial)
+            and access.withdrawn
+            and not (await release.parameters.check_in_turn(arguments, size)).errors
+        ):
             return (
                 f"These arguments fit {live.skill.id} {release.version}, which has been withdrawn. "
                 f"Refresh your list of skills, and call {live.version} as it describes:"
@@ -86,17 +102,26 @@ def invalid_context(errors: list[FieldError]) -> CallError:
     return CallError("invalid_context", message, errors=errors, sent=False)
 
 
-def check_result(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
+async def check_result(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
+    """Checks the result against the skill's contract, and adds its summary and its JSON."""
     manifest, output = ctx.release.manifest, ctx.release.output
-    errors: list[FieldError] = []
-    if output and result.has_data and not output.is_valid(result.data):
-        errors = output.errors(result.data, quote_values=False)
-    elif manifest.postconditions:
-        broken = broken_rules(manifest.postconditions, {"arguments": ctx.arguments, "result": result.data})
+    size = len(encoded := jsontext.encode(result.data))
+    if output and result.has_data and not await offload(size, output.is_valid, result.data):
+        explain = partial(output.errors, result.data, quote_values=False)
+        raise invalid_output(ctx, await offload(size * PYTHON_COST, explain), result.data)
+    if manifest.postconditions or manifest.summary:
+        expressions = [rule.check for rule in manifest.postconditions]
+        cost = cost_per_byte(*expressions, *parse_template(manifest.summary or "")[1::2])
+        result = await offload(cost * (size + len(jsontext.encode(ctx.arguments))), _apply_rules, ctx, result)
+    return result._replace(encoded=encoded)
+
+
+def _apply_rules(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
+    manifest = ctx.release.manifest
+    if broken := broken_rules(manifest.postconditions, {"arguments": ctx.arguments, "result": result.data}):
         errors = [
             FieldError("", rule.message or f"the result breaks the rule {rule.check}") for rule in broken
         ]
-    if errors:
         raise invalid_output(ctx, errors, result.data)
     if manifest.summary and result.summary is None:
         return result._replace(summary=render_summary(manifest.summary, ctx.arguments, result.data))

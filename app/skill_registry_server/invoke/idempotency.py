@@ -106,7 +106,7 @@ class Idempotency:
         return _releasing(self._release, {bound.id: bound.key_digest for bound in calls if bound.key_digest})
 
     def seal(self, digest: str, response: InvokeResponse) -> bytes:
-        return self._keys.seal(jsontext.encode(response), f"answer/{digest}")
+        return self._keys.seal(response.encode(), f"answer/{digest}")
 
 
 def key_settlement(db: Database) -> Settle:

@@ -1,7 +1,6 @@
 """What a call reserves in the database before it is sent, and how that is settled with its record."""
 
 from collections.abc import Sequence
-from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -72,7 +71,7 @@ class Ledger:
         """Commits the call's key, rate limits, approval and `in_progress` row: all of them, or none."""
         # The row also shows later whether the transaction, and so this call, used the approval.
         has_row = bound.is_write or bound.access.needs_approval
-        record = partial(self._record, bound, IN_PROGRESS, None, arguments, None) if has_row else None
+        record = await self._record(bound, IN_PROGRESS, None, arguments, None) if has_row else None
         try:
             return await self._reservations.submit(
                 Reservation(bound, arguments, record), bound.call.caller.name
@@ -81,7 +80,7 @@ class Ledger:
             seconds = self._settings.call_approval_seconds
             raise await request_approval(self._db, self._keys, bound, arguments, seconds) from None
 
-    def close(
+    async def close(
         self, invocation: Invocation, response: InvokeResponse, arguments: Any, data: Any, hold: Hold | None
     ) -> None:
         """Makes the call's record, and queues it unless the call has a hold. `settle` must follow."""
@@ -94,7 +93,8 @@ class Ledger:
             invocation.notes.details.update(message=response.message, errors=response.errors)
         if response.mended:
             invocation.notes.details["mended"] = response.mended
-        record = self._record(invocation, code, round(seconds * 1000, 3), arguments, data)
+        encoded = response.encoded_data if data is response.data else b""
+        record = await self._record(invocation, code, round(seconds * 1000, 3), arguments, data, encoded)
         if not hold:
             self._calls.add(record)
             return
@@ -114,8 +114,14 @@ class Ledger:
         elif self._calls.is_behind and call.parent_id is None:
             await self._calls.backpressure()
 
-    def _record(
-        self, invocation: Invocation, code: str, duration_ms: float | None, arguments: Any, data: Any
+    async def _record(
+        self,
+        invocation: Invocation,
+        code: str,
+        duration_ms: float | None,
+        arguments: Any,
+        data: Any,
+        encoded: bytes = b"",
     ) -> CallRecord:
         call, notes = invocation.call, invocation.notes
         bound = invocation if isinstance(invocation, BoundCall) else None
@@ -142,7 +148,9 @@ class Ledger:
         if sensitive and code not in ("ok", IN_PROGRESS) and isinstance(arguments, dict):
             # An undeclared argument may be a sensitive one, misspelt.
             sensitive |= arguments.keys() - release.parameters.accepted
-        record.attach(Payloads(arguments, data, context), notes.details, sensitive, notes.secrets)
+        await record.attach(
+            Payloads(arguments, data, context), notes.details, sensitive, notes.secrets, encoded
+        )
         return record
 
 

@@ -21,6 +21,7 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
+from skill_registry_server.core.offload import offload
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.breakers.breakers import Breakers
@@ -110,7 +111,7 @@ class Invoker:
                     call = dataclasses.replace(call, caller=self.catalog.directory.current(call.caller))
                     invocation = replace(invocation, call=call).bind(self._resolve(call))
         except RegistryError as error:
-            response = self._fail(
+            response = await self._fail(
                 invocation, CallError.of(error, sent=False), CallInput(call.arguments), None
             )
             await self._ledger.settle(call, None)
@@ -142,7 +143,8 @@ class Invoker:
         checked = admission = hold = outcome = None
         try:
             self._raise_if_stopped(bound)
-            checked = check_input(bound, self.settings.max_depth, self.catalog)
+            size = len(jsontext.encode((call.arguments, call.context)))
+            checked = await check_input(bound, size, self.settings.max_depth, self.catalog)
             if checked.error:
                 raise checked.error
 
@@ -152,7 +154,7 @@ class Invoker:
             if uses_breakers := call.source in REAL_TRAFFIC:
                 self._breakers.raise_if_open(release, caller)
             limiter, budget = self._bulkhead(release.skill.key, executor.cap)
-            size, slot = len(jsontext.encode((checked.arguments, call.context))), None
+            slot = None
             self._capacity.acquire(release.skill.key, caller, size)
             try:
                 if limiter:
@@ -184,12 +186,16 @@ class Invoker:
             data = outcome.data
             if call.summary_only:
                 outcome = await store_result(self.db, self.keys, bound, outcome)
-            response = build_response(bound, outcome, checked.coercions).signed(self.keys)
-            self._ledger.close(bound, response, checked.arguments, data, hold)
+            response = build_response(bound, outcome, checked.coercions)
+            cost = len(outcome.encoded) + (len(jsontext.encode(outcome.content)) if outcome.content else 0)
+            await offload(cost, response.signed, self.keys)
+            await self._ledger.close(bound, response, checked.arguments, data, hold)
         except Exception as raised:
             known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
             error = CallError.of(known, sent=outcome is not None)
-            response = self._fail(bound, error, checked or CallInput(call.arguments), hold)
+            # Its frames refer back to it, and would keep the call's values until the next garbage collection.
+            raised.__traceback__ = None
+            response = await self._fail(bound, error, checked or CallInput(call.arguments), hold)
         await self._ledger.settle(call, hold)
         return response
 
@@ -210,14 +216,14 @@ class Invoker:
         backend = self.backends[executor.type if executor else None]
         try:
             if not self.tracing:
-                return check_result(ctx, await execute_with_retries(backend, ctx, budget))
+                return await check_result(ctx, await execute_with_retries(backend, ctx, budget))
             with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent):
                 result = await execute_with_retries(backend, ctx, budget)
-            return check_result(ctx, result)
+            return await check_result(ctx, result)
         except RegistryError as error:
             return CallError.of(error, sent=True)
 
-    def _fail(
+    async def _fail(
         self, invocation: Invocation, error: CallError, checked: CallInput, hold: Hold | None
     ) -> InvokeResponse:
         response = build_response(invocation, error, checked.coercions).signed(self.keys)
@@ -225,10 +231,14 @@ class Invoker:
             invocation.call.plan.effects.setdefault(invocation.id, "no")
         # A read can be repeated, and its record would show the caller the result that was withheld.
         keeps_reply = isinstance(invocation, BoundCall) and invocation.is_write and error.reply is not None
-        data = abridged(error.reply) if keeps_reply else error.data
+        data = (
+            await offload(len(jsontext.encode(error.reply)), abridged, error.reply)
+            if keeps_reply
+            else error.data
+        )
         if hold:
             hold.release = error.had_no_effect
-        self._ledger.close(invocation, response, checked.arguments, data, hold)
+        await self._ledger.close(invocation, response, checked.arguments, data, hold)
         return response
 
 

@@ -1,6 +1,6 @@
 """Reserves, in one transaction, what a batch of calls needs before they are sent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,7 +26,7 @@ class NotApproved(Exception):
 class Reservation:
     bound: BoundCall
     arguments: Any
-    make_record: Callable[[], CallRecord] | None
+    record: CallRecord | None
     """Of its `in_progress` row, if it gets one."""
     windows: list[Window] = field(default_factory=list)
     approval_id: str | None = None
@@ -49,7 +49,7 @@ class Reservations:
         for each in batch:
             each.windows = self.limits.request(each.bound, windows, now)
         # A read under one limit has nothing to release: a count past the limit does no harm.
-        only_counts = not any(each.make_record or each.bound.key_digest or each.windows[1:] for each in batch)
+        only_counts = not any(each.record or each.bound.key_digest or each.windows[1:] for each in batch)
         approving = [each for each in batch if each.bound.access.needs_approval]
         outcomes: dict[Reservation, Outcome] = {}
         try:
@@ -86,7 +86,7 @@ class Reservations:
         return [
             self.idempotency.release([each.bound for each in rejected]),
             *(release_approval(each.approval_id) for each in rejected if each.approval_id),
-            self.calls.insert([each.make_record() for each in holding if each.make_record]),
+            self.calls.insert([each.record for each in holding if each.record]),
         ]
 
 
@@ -104,5 +104,5 @@ def _admit(reservation: Reservation, with_key: set[str], now: float) -> Outcome:
         window.admitted += 1
     if approval_id:
         bound.notes.details["approval_id"] = approval_id
-    has_row = reservation.make_record is not None
+    has_row = reservation.record is not None
     return Hold(has_row, bound.key_digest, approval_id) if has_row or bound.key_digest else None

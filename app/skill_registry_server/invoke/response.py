@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, Raw, UnsetType
 from pydantic import GetPydanticSchema
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError
+from skill_registry_server.core.offload import INLINE_COST
 from skill_registry_server.invoke.call import BoundCall, ExecutorResult, Invocation
 from skill_registry_server.invoke.content import Block, digests
 from skill_registry_server.invoke.errors import CallError
@@ -22,8 +23,18 @@ _Content = Annotated[list[Block] | UnsetType, GetPydanticSchema(lambda _, schema
 _Headers = Annotated[dict[str, str] | UnsetType, GetPydanticSchema(lambda _, schema: schema(dict[str, str]))]
 
 
+class _EncodedData:
+    """Holds a response's data as JSON, outside its fields, so that the data is encoded only once."""
+
+    __slots__ = ("encoded_data",)
+    encoded_data: bytes
+
+    def __post_init__(self) -> None:
+        self.encoded_data = b""
+
+
 @dataclass(slots=True)
-class InvokeResponse:
+class InvokeResponse(_EncodedData):
     code: ErrorCode
     message: str
     data: Any
@@ -55,6 +66,10 @@ class InvokeResponse:
         self.receipt = keys.sign(b"receipt", jsontext.canonical(self.with_digests()))
         return self
 
+    def encode(self) -> bytes:
+        is_large = len(self.encoded_data) > INLINE_COST
+        return jsontext.encode(replace(self, data=Raw(self.encoded_data)) if is_large else self)
+
     def with_digests(self) -> "InvokeResponse":
         """The response with a digest in place of each block. Its receipt verifies in either form."""
         return replace(self, content=digests(self.content)) if self.content else self  # type: ignore[arg-type]
@@ -72,6 +87,7 @@ def build_response(
     else:
         message, data, summary = outcome.message or DONE, outcome.data, outcome.summary
         response = InvokeResponse(ErrorCode.OK, message, data, summary, False, [], id, skill, None, coercions)
+        response.encoded_data = outcome.encoded  # type: ignore[misc]
     response.content, response.headers = outcome.content or UNSET, outcome.headers or UNSET
     if isinstance(invocation, BoundCall):
         release, deprecation = invocation.release, invocation.access.deprecation

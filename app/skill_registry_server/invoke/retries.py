@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from skill_registry_server.calls.record import EXECUTOR_FAILURES
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.bulkhead import RetryBudget
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, UnreadReply
 from skill_registry_server.invoke.channel import cancelled
 from skill_registry_server.invoke.errors import AttemptError, CallError, outcome_unknown
 from skill_registry_server.invoke.executors.base import ExecutorBackend
@@ -31,7 +32,7 @@ async def execute_with_retries(
     elif channel.is_cancelled:
         raise cancelled()
     if backend.manages_deadline:
-        return await backend.execute(ctx)
+        return await _read(await backend.execute(ctx))
     budget.deposit()
     timeout = channel.start_timeout(ctx.deadline)
     try:
@@ -48,7 +49,9 @@ async def execute_with_retries(
                 else:
                     if retries:
                         _note_attempt(ctx, "ok", started)
-                    return result
+                    break
+        channel.end_timeout(timeout)
+        return await _read(result)
     except TimeoutError:
         if channel.is_cancelled:
             raise cancelled() from None
@@ -68,6 +71,10 @@ async def execute_with_retries(
         raise
     finally:
         channel.end_timeout(timeout)
+
+
+async def _read(result: ExecutorResult | UnreadReply) -> ExecutorResult:
+    return await offload(result.size, result.read) if isinstance(result, UnreadReply) else result
 
 
 async def _next_attempt(

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound, Unavailable
 from skill_registry_server.core.messages import clip
 from skill_registry_server.db.database import Database
@@ -19,7 +18,7 @@ _PREVIEW_CHARACTERS = 300
 
 async def store_result(db: Database, keys: Keys, bound: BoundCall, result: ExecutorResult) -> ExecutorResult:
     """Stores the data and returns a summary. Without the database it returns the data, so that none is lost."""
-    data = jsontext.encode(result.data)
+    data = result.encoded
     row = ResultRow(
         invocation_id=bound.id,
         caller=bound.call.caller.name,
@@ -37,7 +36,7 @@ async def store_result(db: Database, keys: Keys, bound: BoundCall, result: Execu
         message = f"{ACCEPTED} {message}"
     # Text that the data repeats is left out with it.
     content = result.content and without_data(result.content, result.data)
-    return result._replace(data=None, summary=summary, message=message, content=content)
+    return result._replace(data=None, encoded=b"", summary=summary, message=message, content=content)
 
 
 async def fetch_data(db: Database, keys: Keys, actor: Principal, invocation_id: str) -> bytes:

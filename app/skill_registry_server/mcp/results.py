@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Raw
 
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.invoke.content import Block, shows_data, text_block
@@ -23,15 +23,17 @@ def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
     elif response.data is None:
         result = _without_data(skills, response)
     else:
-        result = text_result(response.data)
+        result = text_result(response.data, encoded=response.encoded_data)
     if response.content:
         is_whole = not result["isError"] and shows_data(response.content, response.data)
         result["content"] = response.content if is_whole else response.content + result["content"]
     if response.headers or ACCEPTED in response.message:
         result["content"] = result["content"] + _notes(response)
     # Data that is no object cannot be told apart from its text, and the receipt needs it exactly.
-    if response.data is not None and result.get("structuredContent") is response.data:
+    if response.code == "ok" and isinstance(response.data, dict):
         del fields["data"]
+    elif response.encoded_data:
+        fields["data"] = Raw(response.encoded_data)
     return result | {"_meta": {META + "answer": fields}}
 
 
@@ -44,10 +46,11 @@ def _notes(response: InvokeResponse) -> list[Block]:
     return notes
 
 
-def text_result(value: Any, *, is_error: bool = False) -> dict[str, Any]:
-    result: dict[str, Any] = {"content": [text_block(value)], "isError": is_error}
+def text_result(value: Any, *, is_error: bool = False, encoded: bytes = b"") -> dict[str, Any]:
+    text = encoded.decode() if encoded and not isinstance(value, str) else value
+    result: dict[str, Any] = {"content": [text_block(text)], "isError": is_error}
     if isinstance(value, dict) and not is_error:
-        result["structuredContent"] = value
+        result["structuredContent"] = Raw(encoded) if encoded else value
     return result
 
 

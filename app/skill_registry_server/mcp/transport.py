@@ -23,6 +23,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from skill_registry_server.catalog.list_body import GAP
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.executors.mcp_input import read_capabilities
 from skill_registry_server.invoke.mailbox import Mailbox
 from skill_registry_server.mcp import changes, tools
@@ -75,7 +76,7 @@ class Transport:
             return self._through_sdk(ctx, None, version)
         try:
             # Arguments lie one level deeper here than in a REST call.
-            message = jsontext.parse(body, self._registry.settings.max_depth + 1)
+            message = await offload(len(body), jsontext.parse, body, self._registry.settings.max_depth + 1)
         except ValueError as error:
             failure = {"code": types.PARSE_ERROR, "message": f"The body is not JSON: {error}."}
             return rpc_response(None, 400, error=failure)

@@ -34,7 +34,7 @@ _MAX_RETRY_AFTER_SECONDS = 24 * 3600
 _OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL})
 _LINGER_SECONDS = 1
 
-ChunkHandler = Callable[[bytes], bool]
+ChunkHandler = Callable[[bytes], Awaitable[bool]]
 """Gets an empty chunk when an event stream opens, and then each as it arrives. True stops the reading."""
 
 
@@ -216,7 +216,7 @@ class HttpClient:
         while 100 <= head.code < 200 and head.code != 101:
             head, content = await protocol.read()
         if on_chunk and Reply(head.code, head.headers, b"").is_event_stream:
-            on_chunk(b"")
+            await on_chunk(b"")
         else:
             on_chunk = None
         body = io.BytesIO()
@@ -224,7 +224,7 @@ class HttpClient:
             if await append(body, chunk) > self._max_reply_bytes:
                 raise ReplyTooLarge(f"the reply is larger than {self._max_reply_bytes} bytes")
             if on_chunk:
-                if on_chunk(chunk):
+                if await on_chunk(chunk):
                     break
                 await asyncio.sleep(0)  # A flood of events must not hold up other calls.
         return Reply(head.code, head.headers, body.getvalue()), content

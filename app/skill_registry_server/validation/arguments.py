@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import cap_errors, comma_list, nearest
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.validation.coercion import coerce
 from skill_registry_server.validation.patterns import matcher
 from skill_registry_server.validation.schema_errors import MISSING
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema
 from skill_registry_server.validation.validator import MAX_VALUE_ERRORS, Validator
+
+_COERCION_COST = 4 * PYTHON_COST
 
 
 class CheckedArguments(NamedTuple):
@@ -48,11 +51,25 @@ class ArgumentChecker:
 
     def check(self, arguments: dict[str, Any]) -> CheckedArguments:
         """Coerce, fill in defaults and validate. Never changes `arguments`."""
-        defaults = deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
+        return self._if_valid(arguments) or self._coerce(arguments)
+
+    async def check_in_turn(self, arguments: dict[str, Any], size: int) -> CheckedArguments:
+        """`check`, for a caller's arguments of `size` bytes."""
+        valid = await offload(size, self._if_valid, arguments)
+        return valid or await offload(size * _COERCION_COST, self._coerce, arguments)
+
+    def _fresh_defaults(self) -> dict[str, Any]:
+        return deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
+
+    def _if_valid(self, arguments: dict[str, Any]) -> CheckedArguments | None:
         if self.allows_extras or self._declared.issuperset(arguments):
-            filled = {**defaults, **arguments}
+            filled = {**self._fresh_defaults(), **arguments}
             if self._is_valid(filled):
                 return CheckedArguments(filled, [], [])
+        return None
+
+    def _coerce(self, arguments: dict[str, Any]) -> CheckedArguments:
+        defaults = self._fresh_defaults()
         known, unknown = self._split(arguments)
         coerced, notes = coerce(self._validator, known, writes=self._writes)
         filled = self._with_defaults(coerced, defaults)

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from skill_registry_server.api.openapi import documented_body, json_body
 from skill_registry_server.api.routing import Actor, Reg, fast_router, make_router
-from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
@@ -111,7 +110,7 @@ def http_response(registry: Registry, response: InvokeResponse) -> Response:
         headers = status_headers(status) | _deprecation_headers(registry, response)
         if response.retry_after:
             headers["Retry-After"] = str(response.retry_after)
-    return Response(jsontext.encode(response), status, headers, "application/json")
+    return Response(response.encode(), status, headers, "application/json")
 
 
 def _deprecation_headers(registry: Registry, response: InvokeResponse) -> dict[str, str]:

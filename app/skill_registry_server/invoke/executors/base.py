@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, UnreadReply
 
 
 class ExecutorBackend(ABC):
@@ -10,7 +10,7 @@ class ExecutorBackend(ABC):
     """If true, `execute` must keep to `ctx.deadline` itself, and is neither cancelled nor retried."""
 
     @abstractmethod
-    async def execute(self, ctx: CallContext) -> ExecutorResult:
+    async def execute(self, ctx: CallContext) -> ExecutorResult | UnreadReply:
         """Makes one attempt at a call whose arguments are valid. The pipeline checks the result.
 
         Raise AttemptError if the executor could not be reached or failed: the pipeline retries where that is

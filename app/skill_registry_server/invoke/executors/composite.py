@@ -10,7 +10,9 @@ from typing import Any
 from skill_registry_server.catalog.entries import Policy
 from skill_registry_server.catalog.permission import Access, hidden_among
 from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError
+from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.invoke.call import Call, CallContext, CompositePlan, Effect, ExecutorResult
 from skill_registry_server.invoke.checks import check_result, invalid_output
 from skill_registry_server.invoke.content import Block, is_block, text_block
@@ -25,7 +27,12 @@ from skill_registry_server.invoke.response import ACCEPTED, DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.expressions.paths import paths_read
-from skill_registry_server.manifest.expressions.rules import EVALUATION_ERRORS, evaluate, is_truthy
+from skill_registry_server.manifest.expressions.rules import (
+    EVALUATION_ERRORS,
+    cost_per_byte,
+    evaluate,
+    is_truthy,
+)
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Masker, Secrets
 
@@ -103,10 +110,11 @@ class _CompositeRun:
 
         ctx.notes.trace_id, ctx.notes.links = call.trace_id or ctx.id, plan.links
         self._secrets = ctx.notes.secrets = call.secrets or Secrets()
-        self._secrets.collect([ctx.arguments, self._scope["context"]], ctx.release.sensitive)
+        self._size = len(jsontext.encode(self._scope))
         self._secrets.store_payloads &= ctx.access.policy.store_payloads
 
     async def result(self) -> ExecutorResult:
+        await self._collect_secrets(list(self._scope.values()), self._ctx.release.sensitive)
         tasks: dict[str, asyncio.Task[None]] = {}
         writes: set[str] = set()
         async with asyncio.TaskGroup() as group:
@@ -122,15 +130,23 @@ class _CompositeRun:
         if stop := self._stop:
             # A step's message may quote a secret that an earlier step handed it.
             for payloads, sensitive in self._payloads:
-                self._secrets.collect(payloads, sensitive)
+                await self._collect_secrets(payloads, sensitive)
             stop.message, stop.reply = Masker(self._secrets, frozenset()).data([stop.message, stop.reply])
             raise self._report.error(stop)
         try:
+            cost = self._cost(self._executor.result, self._executor.content, self._executor.headers)
             # The pipeline checks it too, but could not say which steps took effect.
-            return check_result(self._ctx, self._reply())
+            return await check_result(self._ctx, await offload(cost, self._reply))
         except CallError as error:
             stop = CompositeStopped(None, error.code, error.detail, errors=error.errors)
             raise self._report.error(stop) from None
+
+    async def _collect_secrets(self, value: Any, marked: frozenset[str]) -> None:
+        await offload(self._size * PYTHON_COST, self._secrets.collect, value, marked)
+
+    def _cost(self, *expressions: str | None) -> int:
+        """What evaluating them over the input and the replies so far may cost."""
+        return self._size * cost_per_byte(*filter(None, expressions))
 
     def _reply(self) -> ExecutorResult:
         """What `result`, `content` and `headers` select. With no `result`, every step's reply is returned."""
@@ -178,7 +194,7 @@ class _CompositeRun:
 
     async def _step_data(self, step: Step) -> Any:
         # In JMESPath, unlike Python, zero is true.
-        if step.when and not is_truthy(self._value(step, step.when)):
+        if step.when and not is_truthy(await self._value(step, step.when)):
             self._report.skip(step)
             return step.default
         for target in step.targets:
@@ -202,7 +218,7 @@ class _CompositeRun:
         raise CompositeStopped(step, response.code, response.message, response, reply=reply)
 
     async def _call(self, step: Step, target: StepTarget) -> InvokeResponse:
-        values = {name: self._value(step, expression) for name, expression in target.arguments.items()}
+        values = {name: await self._value(step, expression) for name, expression in target.arguments.items()}
         arguments = {name: value for name, value in values.items() if value is not None}
         access, channel = self._plan.steps[target.skill, target.version], self._ctx.call.channel
         pauses = list(_RETRY_PAUSES) if step.on_failure == "retry" and not self._is_write(target) else []
@@ -211,6 +227,7 @@ class _CompositeRun:
                 raise CompositeStopped(step, "executor_timeout", "The composite's time ran out before it.")
             response = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.record(step, response, self._effect(target, response))
+            self._size += len(response.encoded_data)
             self._payloads.append(([arguments, response.data], access.release.sensitive))
             if response.code == "cancelled":
                 raise CompositeStopped(step, response.code, response.message, response)
@@ -261,9 +278,9 @@ class _CompositeRun:
         replies = {"steps": dict(self._data), "content": dict(self._content), "headers": dict(self._headers)}
         return evaluate(expression, self._scope | replies)
 
-    def _value(self, step: Step, expression: str) -> Any:
+    async def _value(self, step: Step, expression: str) -> Any:
         try:
-            return self._evaluate(expression)
+            return await offload(self._cost(expression), self._evaluate, expression)
         except EVALUATION_ERRORS:
             # The error's own message would quote an earlier step's data, which the caller may not be meant to see.
             detail = "An expression of the composite cannot be evaluated on these values."

@@ -1,16 +1,18 @@
 """The `http` executor."""
 
+from functools import partial
 from typing import Any
 
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core.errors import FieldError
-from skill_registry_server.invoke.call import CallContext, ExecutorResult
+from skill_registry_server.core.offload import INLINE_COST, offload
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, UnreadReply
 from skill_registry_server.invoke.checks import invalid_output
 from skill_registry_server.invoke.content import is_block
 from skill_registry_server.invoke.errors import CallError, rejection
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.http_reply import passed_headers, read_body
-from skill_registry_server.invoke.executors.http_request import build_request
+from skill_registry_server.invoke.executors.http_request import build_request, request_cost
 from skill_registry_server.invoke.executors.remote import RemoteBackend
 from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.executors.http import HttpExecutor
@@ -21,14 +23,19 @@ _FAILURE = frozenset({"failed", "failure", "error", "timeout"})
 
 
 class HttpBackend(RemoteBackend):
-    async def execute(self, ctx: CallContext) -> ExecutorResult:
+    async def execute(self, ctx: CallContext) -> ExecutorResult | UnreadReply:
         executor = ctx.release.manifest.executor
         assert isinstance(executor, HttpExecutor)
         to = self.destination(ctx, executor)
         declared = ctx.release.context
         context = dict.fromkeys(declared.accepted) | ctx.context if declared else None
-        reply = await self.send(ctx, to, build_request(executor, to.url, ctx.arguments, context))
-        return self.read_reply(ctx, executor, to, reply)
+        cost = request_cost(executor, to.url, ctx.arguments)
+        request = await offload(cost, build_request, executor, to.url, ctx.arguments, context)
+        reply = await self.send(ctx, to, request)
+        read = partial(self.read_reply, ctx, executor, to, reply)
+        if len(reply.body) > INLINE_COST and reply.status < 300:
+            return UnreadReply(len(reply.body), read)
+        return await offload(len(reply.body), read)
 
     def read_reply(
         self, ctx: CallContext, executor: HttpExecutor, to: Destination, reply: Reply

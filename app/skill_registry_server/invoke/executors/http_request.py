@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
+from skill_registry_server.core.offload import PYTHON_COST
 from skill_registry_server.invoke.checks import invalid_context
 from skill_registry_server.manifest.executors.http import (
     PLACEHOLDER,
@@ -51,6 +52,16 @@ class _Parameter(NamedTuple):
     explode: bool
 
 
+def _is_plain(executor: HttpExecutor, url: str) -> bool:
+    unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
+    return unmapped and executor.method == "POST" and bool(_PLAIN_URL(url))
+
+
+def request_cost(executor: HttpExecutor, url: str, arguments: dict[str, Any]) -> int:
+    """What `build_request` may cost, as `offload` counts."""
+    return 0 if _is_plain(executor, url) else PYTHON_COST * len(jsontext.encode(arguments))
+
+
 def build_request(
     executor: HttpExecutor, url: str, arguments: dict[str, Any], context: dict[str, Any] | None = None
 ) -> HttpRequest:
@@ -59,8 +70,7 @@ def build_request(
     An argument that `send` leaves out fills its placeholder, or else goes in the body or the query.
     `context` has each declared context value, None if absent. Only those that the executor maps are sent.
     """
-    unmapped = not (executor.send or executor.body or executor.content_type or executor.headers)
-    if unmapped and executor.method == "POST" and _PLAIN_URL(url):
+    if _is_plain(executor, url):
         return HttpRequest("POST", url, {"Content-Type": "application/json"}, jsontext.encode(arguments))
 
     mapped = {name: value for name, value in (context or {}).items() if executor.maps(name)}

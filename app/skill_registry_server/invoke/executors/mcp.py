@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from uuid import uuid4
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
-from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource, UnreadReply
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
@@ -57,7 +57,7 @@ class McpBackend(RemoteBackend):
     def _new_slot(self, *_key: object) -> _SessionSlot:
         return _SessionSlot(SessionStream(self._idle_streams))
 
-    async def execute(self, ctx: CallContext) -> ExecutorResult:
+    async def execute(self, ctx: CallContext) -> ExecutorResult | UnreadReply:
         executor, channel = ctx.release.manifest.executor, ctx.call.channel
         assert isinstance(executor, McpExecutor)
         to = self.destination(ctx, executor)
@@ -84,7 +84,9 @@ class McpBackend(RemoteBackend):
                 raise
         if result.get("resultType", "complete") != "complete":
             raise AttemptError("its result is of an unknown type", in_doubt=True)
-        return read_result(ctx, result, to, self.max_depth)
+        return UnreadReply(
+            len(jsontext.encode(result)), partial(read_result, ctx, result, to, self.max_depth)
+        )
 
     async def _round(
         self, ctx: CallContext, to: Destination, slot: _SessionSlot, params: dict[str, Any]

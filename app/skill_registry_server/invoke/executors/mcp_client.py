@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skill_registry_server.core.background import Tasks
+from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError
@@ -46,8 +47,8 @@ class McpClient:
         events = wire.EventReader(self.max_depth)
         response: dict[str, Any] = {}
 
-        def on_chunk(chunk: bytes) -> bool:
-            for message in events.feed(chunk):
+        async def on_chunk(chunk: bytes) -> bool:
+            for message in await events.feed_in_turn(chunk):
                 if wire.is_response(message, request):
                     response.update(message)
                     return True
@@ -63,8 +64,10 @@ class McpClient:
                     raise
             else:
                 if not reply.is_event_stream:
-                    return reply, wire.find_response(reply, request, self.max_depth)
-                if response or on_chunk(wire.END_OF_EVENT) or not self._can_resume(events):
+                    return reply, await offload(
+                        len(reply.body), wire.find_response, reply, request, self.max_depth
+                    )
+                if response or await on_chunk(wire.END_OF_EVENT) or not self._can_resume(events):
                     return reply, response
             return await self._resume(events, on_chunk, response), response
         except asyncio.CancelledError:

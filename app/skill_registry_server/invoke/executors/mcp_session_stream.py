@@ -64,9 +64,9 @@ class SessionStream:
     async def _listen(self, nobody: McpClient) -> None:
         events = EventReader(nobody.max_depth)
 
-        def on_chunk(chunk: bytes) -> bool:
+        async def on_chunk(chunk: bytes) -> bool:
             self._opened.set()
-            for message in events.feed(chunk):
+            for message in await events.feed_in_turn(chunk):
                 for client in self._recipients(message, nobody):
                     client.receive(message)
             return False

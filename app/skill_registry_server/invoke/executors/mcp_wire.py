@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
+from skill_registry_server.core.offload import THREAD_COST, offload
 from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
 from skill_registry_server.outbound.client import Reply
 
@@ -148,7 +149,7 @@ def find_response(reply: Reply, request: Message, max_depth: int) -> dict[str, A
     if reply.is_event_stream:
         messages = EventReader(max_depth).feed(reply.body + END_OF_EVENT)
     else:
-        messages = _messages(reply.body, max_depth)
+        messages = list(_messages(reply.body, max_depth))
     return next((message for message in messages if is_response(message, request)), {})
 
 
@@ -180,10 +181,21 @@ class EventReader:
         self._parser = _SSEParser()
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
 
-    def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+    def feed(self, chunk: bytes) -> list[dict[str, Any]]:
+        return self._read(list(self._events(chunk)))
+
+    async def feed_in_turn(self, chunk: bytes) -> list[dict[str, Any]]:
+        """`feed`, for a chunk that may end a large event."""
+        texts = await offload(min(len(chunk), THREAD_COST), lambda: list(self._events(chunk)))
+        return await offload(sum(map(len, texts)), self._read, texts)
+
+    def _read(self, texts: list[str]) -> list[dict[str, Any]]:
+        return [message for text in texts for message in _messages(text.encode(), self._max_depth)]
+
+    def _events(self, chunk: bytes) -> Iterator[str]:
         for event in self._parser.decode(self._decoder.decode(chunk)):
             if event.id and event.id.isprintable():
                 self.last_id = event.id
             if event.retry is not None:
                 self.retry_seconds = max(min(event.retry, _MAX_RETRY_MS) / 1000, _RETRY_SECONDS)
-            yield from _messages(event.data.encode(), self._max_depth)
+            yield event.data
