@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skill_registry.authoring import File, SkillError, skill
+from skill_registry.authoring import SkillError, skill
 from skill_registry.errors import Problem, RegistryError, Unreachable
+from skill_registry.files import File
 
 if TYPE_CHECKING:
     from skill_registry.agent.clients import AsyncClient, Client

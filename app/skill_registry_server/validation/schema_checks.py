@@ -84,7 +84,9 @@ def _shallow(keyword: str, value: Any) -> Any:
 
 def _explain(error: ValidationError) -> Iterator[FieldError]:
     location, value = pointer(error.instance_path), error.instance
-    if location == "/type":
+    if (location, value) == ("/type", "file"):
+        yield FieldError(location, "only a parameter, or the `items` of one, can be a file")
+    elif location == "/type":
         yield FieldError(
             location,
             f"{quote(value)} is not a JSON Schema type; use one of {comma_list(list(map(quote, TYPES)))}",

@@ -13,8 +13,9 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from skill_registry.authoring import File, SkillError
+from skill_registry.authoring import SkillError
 from skill_registry.exact_json import mark_decimals, parse_number, unmark_decimals
+from skill_registry.files import File
 from skill_registry_server.host.worker.loading import EntryFunction
 
 CONTEXT_NAMES = ("context", "ctx")

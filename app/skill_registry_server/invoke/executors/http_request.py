@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
+from skill_registry.files import File
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
 from skill_registry_server.core.offload import PYTHON_COST
@@ -31,6 +32,7 @@ _PLAIN_URL = re.compile(r"[!$-;=?-\[\]_a-z~]*").fullmatch
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # Some servers decode %2F and %5C, or drop a `;parameter`, before they resolve dots.
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
+_NOT_PLAIN_IN_NAME = re.compile(r'[^ -~]|["%;]')
 _ORIGIN = re.compile(r"([^/]*//[^/?#]*)([^?#]*)\??([^#]*)")
 
 Escape = Callable[[str], str]
@@ -84,6 +86,8 @@ def build_request(
         raise invalid_context(in_context)
     if errors:
         raise Invalid("Some arguments cannot be sent as they are.", code="invalid_arguments", errors=errors)
+    if executor.body_kind == "binary":
+        return HttpRequest(executor.method, address, *_binary(executor, headers, placed["body"]))
     body, content_type = _body(executor, placed["field"], placed["body"])
     if body is not None:
         headers["Content-Type"] = content_type
@@ -286,14 +290,48 @@ def _body(
     return content, executor.content_type or _CONTENT_TYPES[kind]
 
 
+def _binary(
+    executor: HttpExecutor, headers: dict[str, str], whole: list[_Parameter]
+) -> tuple[dict[str, str], bytes | None]:
+    """The headers and body that send one file. Its name is percent-encoded, as RFC 6266 says."""
+    if not whole or whole[0].value is None:
+        return headers, None
+    file = File.from_json(whole[0].value)
+    headers["Content-Type"] = executor.content_type or file.media_type
+    if "content-disposition" not in map(str.lower, headers):
+        plain = _NOT_PLAIN_IN_NAME.sub("_", file.name)
+        exact = "" if plain == file.name else f"; filename*=UTF-8''{_escape(file.name)}"
+        headers["Content-Disposition"] = f'attachment; filename="{plain}"{exact}'
+    return headers, file.content
+
+
 def _multipart(fields: list[_Parameter]) -> tuple[bytes, str]:
     boundary = secrets.token_hex(16)
-    parts = []
+    chunks: list[bytes] = []
     for param in fields:
-        as_json = param.style == "json" or isinstance(param.value, dict)
-        content_type = "Content-Type: application/json\r\n" if as_json else ""
-        for name, text in _pairs([param._replace(style="json") if as_json else param], str):
-            quoted = name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A")
-            head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quoted}"\r\n{content_type}'
-            parts.append(f"{head}\r\n{text}\r\n")
-    return "".join([*parts, f"--{boundary}--\r\n"]).encode(), f"multipart/form-data; boundary={boundary}"
+        for head, content in _parts(param):
+            chunks += (
+                f"--{boundary}\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode(),
+                content,
+                b"\r\n",
+            )
+    return b"".join([*chunks, f"--{boundary}--\r\n".encode()]), f"multipart/form-data; boundary={boundary}"
+
+
+def _parts(param: _Parameter) -> Iterator[tuple[str, bytes]]:
+    """Each part of one field: the rest of its headers, and its content."""
+    if param.style == "file":
+        values = param.value if isinstance(param.value, list) else [param.value]
+        for file in map(File.from_json, filter(None, values)):
+            names = f"name={_quoted(param.name)}; filename={_quoted(file.name)}"
+            yield f"{names}\r\nContent-Type: {file.media_type}", file.content
+        return
+    as_json = param.style == "json" or isinstance(param.value, dict)
+    content_type = "\r\nContent-Type: application/json" if as_json else ""
+    for name, text in _pairs([param._replace(style="json") if as_json else param], str):
+        yield f"name={_quoted(name)}{content_type}", text.encode()
+
+
+def _quoted(name: str) -> str:
+    """Quotes a part's name as browsers do."""
+    return '"' + name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A") + '"'

@@ -9,9 +9,11 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.manifest.executors.base import HeaderName, RemoteExecutor
 
 Method = Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
-BodyKind = Literal["json", "form", "multipart", "text", "none"]
+BodyKind = Literal["json", "form", "multipart", "text", "binary", "none"]
 Place = Literal["path", "query", "header", "cookie", "field", "body"]
-Style = Literal["simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject", "json"]
+Style = Literal[
+    "simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject", "json", "file"
+]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1000}$")]
 
 MAX_REPLY_HEADERS = 32
@@ -25,7 +27,7 @@ STYLES: dict[Place, tuple[Style, ...]] = {
     "query": _QUERY_STYLES,
     "header": ("simple", "json"),
     "cookie": ("form", "json"),
-    "field": _QUERY_STYLES,
+    "field": (*_QUERY_STYLES, "file"),
     "body": ("json",),
 }
 
@@ -107,8 +109,8 @@ class HttpExecutor(RemoteExecutor):
             raise ValueError("an argument is sent in the body, but the request has none; set `body`")
         if "body" in places and places.count("body") + places.count("field") > 1:
             raise ValueError("an argument sent as the whole body leaves no room for another in it")
-        if self.body_kind == "text" and "body" not in places:
-            raise ValueError("with `body: text`, send one argument `to: body`")
+        if self.body_kind in ("text", "binary") and "body" not in places:
+            raise ValueError(f"with `body: {self.body_kind}`, send one argument `to: body`")
         for header in self.headers or {}:
             _check_header(header)
         if secret := next(filter(is_credential_header, self.reply_headers or ()), None):

@@ -12,7 +12,7 @@ from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_L
 from skill_registry_server.manifest.expressions.rules import check_scope, parse_template
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.normalising import NormalForm
-from skill_registry_server.manifest.parsing.references import argument_errors, request_errors
+from skill_registry_server.manifest.parsing.references import argument_errors, file_errors, request_errors
 from skill_registry_server.manifest.traits import Trait
 from skill_registry_server.manifest.typos import is_typo
 from skill_registry_server.validation.arguments import ArgumentChecker
@@ -133,6 +133,7 @@ class ConsistencyChecker:
         parameters, context = self._checker("parameters"), self._checker("context")
         if parameters and context:
             yield from request_errors(executor, parameters, context.accepted)
+            yield from file_errors(executor, self._fields.get("parameters") or {})
 
     def _mappings(self, name: str) -> list[tuple[int, dict[str, Any]]]:
         """The items of a list field that are mappings, with their indexes."""

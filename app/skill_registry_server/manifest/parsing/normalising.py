@@ -12,6 +12,7 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.shorthand import expand
 from skill_registry_server.manifest.traits import Alias, BareString, Text, Trait
 from skill_registry_server.validation.dialects import rewrite_boolean_bounds
+from skill_registry_server.validation.files import expand_files, file_parameters
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
 ALIASES = {alias.name: name for name, alias in Manifest.traits(Alias)}
@@ -37,6 +38,7 @@ class NormalForm:
         self._normalise_text()
         self._expand_bare_strings()
         self._expand_schemas()
+        self._place_files()
 
     def as_written(self, location: str) -> str:
         """Translate a pointer from the normal form to the document as written."""
@@ -118,10 +120,27 @@ class NormalForm:
             self.fields[name] = expanded.schema
             if expanded.schema is not None and name != "output" and "type" not in expanded.schema:
                 self.fields[name] = {"type": "object", **expanded.schema}
+            if expanded.schema is not None and name == "parameters":
+                self.fields[name] = expand_files(self.fields[name])
             self.errors += prefix_errors(written, expanded.errors)
             self._origins.update({f"/{name}{new}": written + old for new, old in expanded.origins.items()})
             if _FLAGGED_BOUND.search(encode(self.fields[name])):
                 self.fields[name] = self._with_numeric_bounds(name, deepcopy(self.fields[name]))
+
+    def _place_files(self) -> None:
+        """Say in the executor how each file is sent, so that a release which cannot send one refuses the call."""
+        executor = self.fields.get("executor")
+        if not (isinstance(executor, dict) and isinstance(send := executor.get("send") or {}, dict)):
+            return
+        for name in file_parameters(self.fields.get("parameters")):
+            placement = send.get(name, {"to": "field"})
+            match placement, executor.get("body"):
+                case {"to": "field"}, "multipart":
+                    send = executor["send"] = send | {name: {"style": "file", **placement}}
+                case {"to": "body"}, None:
+                    executor["body"] = "binary"
+                case _, "binary" if name not in send:
+                    send = executor["send"] = send | {name: {"to": "body"}}
 
     def _with_numeric_bounds(self, name: str, schema: Schema) -> Schema:
         """Generators still write draft 4's `exclusiveMinimum: true` in later drafts. It has one meaning."""

@@ -10,6 +10,7 @@ from skill_registry_server.manifest.expressions.paths import Path, paths_read, p
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.sensitive import is_sensitive, marked_names
 from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.files import file_parameters, is_file
 from skill_registry_server.validation.patterns import matcher
 from skill_registry_server.validation.schema_graph import POSSIBLY, Schema, SchemaGraph
 
@@ -172,3 +173,24 @@ def request_errors(
             yield FieldError(
                 location, f"is sent under the same name as `{clip(other)}`; give each its own `name`"
             )
+
+
+def file_errors(executor: HttpExecutor, parameters: Schema) -> Iterator[FieldError]:
+    """Check that each file goes where a file can, and that nothing else is sent as one."""
+    files, send, kind = file_parameters(parameters), executor.send or {}, executor.body_kind
+    for name in dict.fromkeys([*files, *send]):
+        to, style = (send[name].to, send[name].style) if name in send else ("field", None)
+        location = pointer(["executor", "send", name]) if name in send else "/executor/body"
+        is_part, is_body = style == "file", (to, kind) == ("body", "binary")
+        if name not in files:
+            if is_part or is_body:
+                yield FieldError(location, f"`{clip(name)}` is sent as a file, so give it `type: file`")
+        elif is_body and not is_file(parameters["properties"][name]):
+            yield FieldError(location, "a binary body holds one file; for several, use `body: multipart`")
+        elif not (
+            is_body or (kind == "multipart" if is_part else kind == "json" and to in ("field", "body"))
+        ):
+            detail = (
+                f"the file `{clip(name)}` must go in the body, with `body: multipart`, `binary` or `json`"
+            )
+            yield FieldError(location, detail)
