@@ -96,7 +96,7 @@ class ResourceLinks:
         invocation = Invocation(call, new_id(at), at, perf_counter(), None, CallNotes({}, None, None))
         bound = invocation.bind(Access(release, access.policy))
         context = declared_context(call, release.context) if release.context else {}
-        attempt = ({}, context, deadline, None, ConnectionPool.FRESH, Progress())
+        attempt: tuple[Any, ...] = ({}, context, deadline, None, ConnectionPool.FRESH, Progress())
         self.capacity.acquire(release.skill.key, call.caller.name, 0)
         try:
             async with asyncio.timeout_at(deadline):
