@@ -1,9 +1,9 @@
 """The official conformance suite, on the scenarios that a server of tools and skills can meet.
 
-The others need fixtures that no skill can be: images, audio, progress, sampling, elicitation, tasks, and
-resources and prompts with fixed names.
+The others need fixtures that no skill can be: tasks, and resources and prompts with fixed names.
 """
 
+import base64
 import json
 from itertools import count
 
@@ -12,12 +12,13 @@ import pytest
 from tests.support.agents import publish_folder, run_node_tool
 from tests.support.conformance_server import long_call_app, publish_long_calls
 from tests.support.executor import Reply
-from tests.support.upstream import serving
+from tests.support.upstream import SessionServer, serving
 
 EVERY_REVISION = [
     *("tools-list", "tools-call-simple-text", "tools-call-error", "json-schema-2020-12"),
     *("resources-list", "prompts-list", "dns-rebinding-protection", "server-sse-multiple-streams"),
-    "tools-call-with-progress",
+    *("tools-call-with-progress", "tools-call-image", "tools-call-audio"),
+    *("tools-call-embedded-resource", "tools-call-mixed-content"),
 ]
 INPUT_REQUIRED = [
     *("basic-elicitation", "basic-sampling", "basic-list-roots", "request-state", "multiple-input-requests"),
@@ -72,6 +73,30 @@ def publish_what_the_suite_calls(world):
     routed = {"type": "object", "properties": {"region": TEXT | {"x-mcp-header": "Region"}}}
     world.publish("test_custom_headers", parameters=routed)
     publish_folder(world)
+    publish_content(world)
+
+
+def publish_content(world):
+    """Files from HTTP executors, and blocks from an MCP server."""
+    png = b"\x89PNG\r\n\x1a\n"
+    for name, body, media_type in (("image", png, "image/png"), ("audio", b"RIFF\0\0\0\0WAVE", "audio/wav")):
+        world.publish(f"test_{name}_content")
+        world.executor.on(f"/test_{name}_content", Reply(body, headers={"Content-Type": media_type}))
+    resource = {
+        "type": "resource",
+        "resource": {"uri": "test://note", "mimeType": "text/plain", "text": "A note"},
+    }
+    image = {"type": "image", "data": base64.b64encode(png).decode(), "mimeType": "image/png"}
+    tools = {
+        "test_embedded_resource": [resource],
+        "test_multiple_content_types": [{"type": "text", "text": "Both:"}, image, resource],
+    }
+    upstream = SessionServer()
+    upstream.answer = lambda call: {"result": {"content": tools[call["name"]]}}
+    for name in tools:
+        world.publish(
+            name, executor={"type": "mcp", "url": world.executor.on("/mcp", upstream), "tool": name}
+        )
 
 
 def add_token(world, monkeypatch):

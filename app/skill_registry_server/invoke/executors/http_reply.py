@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from email.message import EmailMessage
+from email.message import Message
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skill_registry_server.core import jsontext
@@ -27,29 +28,40 @@ class BodyType(NamedTuple):
     filename: str | None = None
 
 
-_JSON = BodyType("application/json")
-_PLAIN_JSON = {"application/json", "application/json; charset=utf-8", "application/json;charset=utf-8"}
-
-
 def body_type(reply: Reply) -> BodyType:
     """What `Content-Type` and `Content-Disposition` declare."""
     content_type = reply.headers.get("Content-Type", "text/plain")
-    if content_type.lower() in _PLAIN_JSON:
-        return _JSON
-    message = EmailMessage()
-    message.set_raw("Content-Type", content_type[:_MAX_HEADER_CHARACTERS])
-    if disposition := reply.headers.get("Content-Disposition"):
-        # `filename*` wins over `filename` (RFC 6266), but the parser takes whichever comes first.
-        exact = re.search(r"filename\*=[^;]+", disposition := disposition[:_MAX_HEADER_CHARACTERS], re.I)
-        message.set_raw("Content-Disposition", f"attachment; {exact[0]}" if exact else disposition)
+    disposition = reply.headers.get("Content-Disposition", "")
+    return _parse_body_type(content_type[:_MAX_HEADER_CHARACTERS], disposition[:_MAX_HEADER_CHARACTERS])
+
+
+@lru_cache(maxsize=256)
+def _parse_body_type(content_type: str, disposition: str) -> BodyType:
+    message = Message()
+    message["Content-Type"] = _as_unicode(content_type)
     try:
         charset = codecs.lookup(message.get_content_charset("utf-8")).name
-    except (ValueError, LookupError):
+    except (ValueError, LookupError, TypeError):
         charset = "utf-8"
     # Only the last part of a path, since a program may save the file under this name.
-    name = re.split(r"[/\\]", message.get_filename(""))[-1]
+    name = re.split(r"[/\\]", _filename(_as_unicode(disposition)))[-1]
     filename = name if name.strip(".") and name.isprintable() else None
     return BodyType(message.get_content_type(), "utf-8" if charset in _NO_CHARSETS else charset, filename)
+
+
+def _filename(disposition: str) -> str:
+    # `filename*` wins over `filename` (RFC 6266), but the parser prefers the plain one.
+    exact = re.search(r"filename\*=[^;]+", disposition, re.IGNORECASE)
+    message = Message()
+    message["Content-Disposition"] = f"attachment; {exact[0]}" if exact else disposition
+    try:
+        return message.get_filename("")
+    except (ValueError, TypeError):
+        return ""
+
+
+def _as_unicode(header: str) -> str:
+    return header.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def as_text(reply: Reply, charset: str) -> str | None:
@@ -122,6 +134,5 @@ def passed_headers(reply: Reply, declared: list[str] | None, to: Destination) ->
     found: dict[str, list[str]] = {}
     for name, value in reply.headers.items():
         if name.lower() in wanted:
-            text = value.encode(errors="surrogateescape").decode(errors="replace")
-            found.setdefault(name.lower(), []).append(to.redact(text))
+            found.setdefault(name.lower(), []).append(to.redact(_as_unicode(value)))
     return {name: ", ".join(values) for name, values in found.items()}

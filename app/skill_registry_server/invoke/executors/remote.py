@@ -112,5 +112,8 @@ class RemoteBackend(ExecutorBackend):
 
 def note_failure(ctx: CallContext, reason: str) -> None:
     """Adds the executor's own account of its failure to the record, where only the skill's owner sees it."""
+    if len(reason) > MAX_PAYLOAD_BYTES:
+        # Between words, since half of a secret would not be masked.
+        reason = reason[:MAX_PAYLOAD_BYTES].rpartition(" ")[0]
     if reason := reason.strip():
-        ctx.notes.details["executor_error"] = reason[:MAX_PAYLOAD_BYTES]
+        ctx.notes.details["executor_error"] = reason
