@@ -20,6 +20,7 @@ from aiohttp.http import HttpProcessingError, StreamWriter
 from yarl import URL
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.buffered_transport import buffered
 from skill_registry_server.core.clock import in_utc
 from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import TooLarge
@@ -176,6 +177,7 @@ class HttpClient:
         assert protocol is not None
         try:
             protocol.set_response_params(skip_payload=method == "HEAD", read_until_eof=True)
+            protocol.transport = protocol.transport and buffered(protocol.transport)
             writer = StreamWriter(protocol, endpoint.loop)
             await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
             progress.connected = True

@@ -7,45 +7,14 @@ from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.buffered_transport import buffered
 from skill_registry_server.web.problems import MEDIA_TYPE, problem
 
 MAX_HEAD_BYTES = 64 * 1024
 MAX_PIPELINED = 100
 STALL_SECONDS = 30
-_MAX_BUFFERED_BYTES = 16 * 1024
 ON_DISCONNECT = "on_disconnect"
 """A key of the scope, for a function to call if the client leaves before its response. ASGI's way takes a task."""
-
-
-class _BufferedTransport:
-    """Holds small writes until the event loop's next turn, and then sends them in one system call.
-
-    Uvicorn writes a response's head and its body apart.
-    """
-
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._loop = transport, loop
-        self._unsent = b""
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if not self._unsent:
-            self._loop.call_soon(self._flush)
-        self._unsent += data
-        if len(self._unsent) > _MAX_BUFFERED_BYTES:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
-
-    def _flush(self) -> None:
-        unsent, self._unsent = self._unsent, b""
-        if not self.is_closing():
-            self._transport.write(unsent)
 
 
 class GuardedConnection(HttpToolsProtocol):
@@ -55,7 +24,7 @@ class GuardedConnection(HttpToolsProtocol):
     _stalled_at: tuple[Any, int] | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast(asyncio.Transport, _BufferedTransport(transport, self.loop)))
+        super().connection_made(buffered(transport))
         self._check_stall()
 
     def connection_lost(self, exc: Exception | None) -> None:
