@@ -13,7 +13,6 @@ from time import perf_counter
 from types import FrameType
 
 import structlog
-from opentelemetry.trace import Span, StatusCode
 from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -25,7 +24,7 @@ from skill_registry_server.mcp.adapter import McpAdapter
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.logs import configure_logs, request_id
 from skill_registry_server.telemetry.metrics import count_request
-from skill_registry_server.telemetry.tracing import server_span, start_tracing
+from skill_registry_server.telemetry.tracing import Span, server_span, start_tracing
 from skill_registry_server.web.problems import error_response
 from skill_registry_server.web.site import point_to_metadata
 
@@ -89,7 +88,7 @@ class Application:
                 try:
                     status = await self._serve(scope, receive, send)
                 finally:
-                    if span.is_recording():
+                    if span.is_sampled:
                         _describe_request(span, scope, status)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> int:
@@ -142,17 +141,16 @@ def _safe_path(scope: Scope) -> str:
 
 
 def _describe_request(span: Span, scope: Scope, status: int) -> None:
-    attributes = {
+    span.attributes = {
         "http.request.method": scope["method"],
         "url.path": _safe_path(scope),
         "http.response.status_code": status,
     }
     if route := scope.get("route"):
-        span.update_name(f"{scope['method']} {route.path}")
-        attributes["http.route"] = route.path
-    span.set_attributes(attributes)
+        span.name = f"{scope['method']} {route.path}"
+        span.attributes["http.route"] = route.path
     if status >= 500:
-        span.set_status(StatusCode.ERROR)
+        span.fail()
 
 
 def _log_request(scope: Scope, status: int, seconds: float) -> None:

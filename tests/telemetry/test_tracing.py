@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from tests.support.executor import Reply
 from tests.support.servers import ServerProcess
@@ -56,6 +57,19 @@ def test_a_callers_sampling_decision_and_state_reach_the_executor(tmp_path, exec
     assert (new_trace != TRACE, int(flags, 16) & 1, untraced["tracestate"]) == (True, 0, None)
     assert in_the_body["traceparent"] == f"00-{OTHER_TRACE}-{execute_for_mcp.span_id.hex()}-01"
     assert executor.got("/v1/traces")[0].headers["x-team"] == "shop"
+
+
+def test_a_failure_is_marked_by_its_code_and_attributes_keep_to_their_limit(tmp_path, executor):
+    executor.on("/v1/traces", Reply(b""))
+    with traced(tmp_path, executor, OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT="5") as world:
+        world.publish()
+        executor.on("/order_status", Reply(b"a stack trace", 500))
+        world.agent.invoke("order_status")
+    execute, request = exported(executor)[-2:]
+    assert (execute.status.code, execute.status.message) == (Status.STATUS_CODE_ERROR, "executor_failed")
+    assert (request.status.code, request.parent_span_id) == (Status.STATUS_CODE_ERROR, b"")
+    assert {each.key: each.value.string_value for each in execute.attributes}["skill.id"] == "order"
+    assert request.start_time_unix_nano < execute.start_time_unix_nano < execute.end_time_unix_nano
 
 
 def test_no_span_is_dropped_while_the_collector_stalls(tmp_path, executor):

@@ -4,67 +4,69 @@ import os
 import re
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from time import time_ns
+from typing import TYPE_CHECKING, Self
 
 from opentelemetry import propagate, trace
 from opentelemetry.context import Context
 from opentelemetry.propagators.textmap import Getter
 
 if TYPE_CHECKING:
-    from opentelemetry.sdk.trace import TracerProvider
+    from skill_registry_server.telemetry.tracer import Tracer
 
 RawHeaders = list[tuple[bytes, bytes]]
 
 is_traceparent = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}").fullmatch
-_tracer: trace.Tracer = trace.NoOpTracer()
-_current: ContextVar[trace.Span] = ContextVar("span", default=trace.INVALID_SPAN)
-_QUEUE_SIZE = 16_384
-"""About two seconds of spans at full speed. With the SDK's 2,048, one slow export would drop some."""
+_tracer: "Tracer"
+_current: ContextVar["Span | None"] = ContextVar("span", default=None)
 _EMPTY = Context()
 _NO_SPAN = nullcontext()
+_NO_STATUS = trace.Status()
 
 
-def start_tracing() -> "TracerProvider | None":
+def start_tracing() -> "Tracer | None":
     global _tracer
-    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")):
+    has_endpoint = any(
+        os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")
+    )
+    if not has_endpoint or os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return None
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.resources import Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from skill_registry_server.telemetry.tracer import Tracer
 
-    class OnlyResource(Resource):
-        # The exporter hashes each span's resource, which the SDK does by writing it as JSON.
-        __hash__ = object.__hash__
-
-    name = os.environ.get("OTEL_SERVICE_NAME", "skill-registry")
-    resource = Resource.create({"service.name": name})
-    provider = TracerProvider(resource=OnlyResource(resource.attributes, resource.schema_url))
-    queue_size = None if os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") else _QUEUE_SIZE
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), max_queue_size=queue_size))
-    _tracer = provider.get_tracer("skill-registry")
-    return provider
+    _tracer = Tracer()
+    return _tracer
 
 
-class _CurrentSpan:
-    """Makes a span current, and then ends it.
+class Span:
+    """The current span within its `with` block, at whose end it is exported if it was sampled."""
 
-    It stands in for `start_as_current_span`, which costs more than an unsampled span does, and would record
-    an exception's message, which may quote a request or a reply.
-    """
+    def __init__(self, name: str, kind: trace.SpanKind, parent: Context) -> None:
+        self.name, self._kind = name, kind
+        self._parent = trace.get_current_span(parent).get_span_context()
+        self.ids = _tracer.sample(name, kind, self._parent, parent)
+        self.is_sampled = self.ids.trace_flags.sampled
+        self.attributes: dict[str, str | int] = {}
+        self._status = _NO_STATUS
 
-    def __init__(self, span: trace.Span) -> None:
-        self._span = span
+    def as_parent(self) -> Context:
+        return trace.set_span_in_context(trace.NonRecordingSpan(self.ids), _EMPTY)
 
-    def __enter__(self) -> trace.Span:
-        self._token = _current.set(self._span)
-        return self._span
+    def fail(self, code: str | None = None) -> None:
+        self._status = trace.Status(trace.StatusCode.ERROR, code)
+
+    def __enter__(self) -> Self:
+        self._token, self._started = _current.set(self), time_ns()
+        return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, Exception):
-            self._span.set_status(trace.StatusCode.ERROR, getattr(error, "code", type(error).__name__))
         _current.reset(self._token)
-        self._span.end()
+        if isinstance(error, Exception):
+            # An exception's message may quote a request or a reply, so it is not recorded.
+            self.fail(getattr(error, "code", type(error).__name__))
+        if self.is_sampled:
+            _tracer.export(
+                self.name, self._kind, self.ids, self._parent, self.attributes, self._status, self._started
+            )
 
 
 class _HeaderGetter(Getter[RawHeaders]):
@@ -79,35 +81,35 @@ class _HeaderGetter(Getter[RawHeaders]):
 _HEADER_GETTER = _HeaderGetter()
 
 
-def server_span(method: str, headers: RawHeaders) -> AbstractContextManager[trace.Span]:
+def server_span(method: str, headers: RawHeaders) -> Span:
     """The span of a request, in its caller's trace."""
-    parent = propagate.extract(headers, _EMPTY, _HEADER_GETTER)
-    return _CurrentSpan(_tracer.start_span(method, parent, trace.SpanKind.SERVER))
+    return Span(method, trace.SpanKind.SERVER, propagate.extract(headers, _EMPTY, _HEADER_GETTER))
 
 
 def executor_span(
     skill: str, version: str, invocation_id: str, traceparent: str | None
 ) -> AbstractContextManager[object]:
     """The span of all of a call's attempts. An unsampled request gets none, and its own span stays current."""
-    span = _current.get()
-    current = span.get_span_context()
+    current = _current.get()
     # An MCP call can name its trace in the body, which the request's span knows nothing of.
-    is_elsewhere = traceparent and trace.format_trace_id(current.trace_id) not in traceparent
-    if not is_elsewhere and current.is_valid and not current.trace_flags.sampled:
+    if current and traceparent and trace.format_trace_id(current.ids.trace_id) in traceparent:
+        traceparent = None
+    if current and not current.is_sampled and not traceparent:
         return _NO_SPAN
-    parent = trace.set_span_in_context(span, _EMPTY)
-    if is_elsewhere:
-        parent = propagate.extract({"traceparent": traceparent or ""}, parent)
-    attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
-    return _CurrentSpan(_tracer.start_span(f"execute {skill}", parent, trace.SpanKind.CLIENT, attributes))
+    parent = current.as_parent() if current else _EMPTY
+    if traceparent:
+        parent = propagate.extract({"traceparent": traceparent}, parent)
+    span = Span(f"execute {skill}", trace.SpanKind.CLIENT, parent)
+    span.attributes = {"skill.id": skill, "skill.version": version, "skill.invocation_id": invocation_id}
+    return span
 
 
 def add_trace_headers(headers: dict[str, str], traceparent: str | None) -> None:
     """Pass on the current span's context. With tracing off, the caller's `traceparent` goes as it came."""
     if traceparent:
         headers["traceparent"] = traceparent
-    if (span := _current.get()) is not trace.INVALID_SPAN:
-        propagate.inject(headers, trace.set_span_in_context(span, _EMPTY))
+    if span := _current.get():
+        propagate.inject(headers, span.as_parent())
 
 
 def trace_id_of(traceparent: str | None) -> str | None:
