@@ -221,6 +221,13 @@ def test_a_202_says_that_the_work_was_accepted(world, body):
     assert json.dumps(over_mcp(world)["content"]).count("accepted the work") == 1
 
 
+def test_a_202_that_is_not_the_promised_result_still_says_where_the_work_is(world):
+    output = {"type": "object", "required": ["report"]}
+    publish_http(world, Reply({"job": 7}, 202, {"Location": "/jobs/7"}), output=output, **WRITE)
+    answer = ok(world.agent.invoke("fetch"), 502)
+    assert "accepted the work" in answer["message"] and answer["headers"] == {"location": "/jobs/7"}
+
+
 def test_a_rejections_body_reaches_programs_and_the_model(world):
     body = {"message": "Invalid", "errors": [{"field": "title", "code": "missing"}], "sent": SECRET}
     publish_http(world, Reply(body, 409, {"Location": "/tickets/T1"}), executor=with_secret(world))

@@ -15,6 +15,7 @@ from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.core.semver import satisfies
 from skill_registry_server.invoke.call import BoundCall, Call, CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.expressions.rules import (
     broken_rules,
     cost_per_byte,
@@ -108,7 +109,7 @@ async def check_result(ctx: CallContext, result: ExecutorResult) -> ExecutorResu
     size = len(encoded := jsontext.encode(result.data))
     if output and result.has_data and not await offload(size, output.is_valid, result.data):
         explain = partial(output.errors, result.data, quote_values=False)
-        raise invalid_output(ctx, await offload(size * PYTHON_COST, explain), result.data)
+        raise _withheld(ctx, await offload(size * PYTHON_COST, explain), result)
     if manifest.postconditions or manifest.summary:
         expressions = [rule.check for rule in manifest.postconditions]
         cost = cost_per_byte(*expressions, *parse_template(manifest.summary or "")[1::2])
@@ -122,10 +123,19 @@ def _apply_rules(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
         errors = [
             FieldError("", rule.message or f"the result breaks the rule {rule.check}") for rule in broken
         ]
-        raise invalid_output(ctx, errors, result.data)
+        raise _withheld(ctx, errors, result)
     if manifest.summary and result.summary is None:
         return result._replace(summary=render_summary(manifest.summary, ctx.arguments, result.data))
     return result
+
+
+def _withheld(ctx: CallContext, errors: list[FieldError], result: ExecutorResult) -> CallError:
+    """The error for an invalid result. It keeps the headers and a 202's meaning, which say where the work is."""
+    error = invalid_output(ctx, errors, result.data)
+    error.headers = result.headers
+    if ACCEPTED in (result.message or ""):
+        error.detail = f"{ACCEPTED} Its reply is not the result that the skill promises: {_joined(errors)}"
+    return error
 
 
 def invalid_output(ctx: CallContext, errors: list[FieldError], reply: Any = None) -> CallError:
