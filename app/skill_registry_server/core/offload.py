@@ -20,7 +20,7 @@ LARGE_COST = THREAD_COST + 1
 PYTHON_COST = 16
 """What a byte costs when Python code goes over it, as in masking or reading YAML."""
 _BRIEF_SECONDS = 0.002
-_MAX_PAUSE_SECONDS = 0.03
+_MAX_PAUSE_SECONDS = 0.05
 _MAX_TURN_SECONDS = 0.25
 
 _numbers = itertools.count()

@@ -106,7 +106,7 @@ def invalid_context(errors: list[FieldError]) -> CallError:
 async def check_result(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
     """Checks the result against the skill's contract, and adds its summary and its JSON."""
     manifest, output = ctx.release.manifest, ctx.release.output
-    size = len(encoded := jsontext.encode(result.data))
+    size = len(encoded := result.encoded or jsontext.encode(result.data))
     if output and result.has_data and not await offload(size, output.is_valid, result.data):
         explain = partial(output.errors, result.data, quote_values=False)
         raise _withheld(ctx, await offload(size * PYTHON_COST, explain), result)

@@ -7,6 +7,7 @@ from time import perf_counter
 from msgspec.structs import replace
 
 from skill_registry_server.calls.record import EXECUTOR_FAILURES
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.bulkhead import RetryBudget
@@ -74,7 +75,10 @@ async def execute_with_retries(
 
 
 async def _read(result: ExecutorResult | UnreadReply) -> ExecutorResult:
-    return await offload(result.size, result.read) if isinstance(result, UnreadReply) else result
+    if not isinstance(result, UnreadReply):
+        return result
+    read = await offload(result.size, result.read)
+    return read._replace(encoded=await offload(result.size, jsontext.encode, read.data))
 
 
 async def _next_attempt(
