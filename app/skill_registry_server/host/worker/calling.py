@@ -51,9 +51,7 @@ class FunctionCaller:
 
         def set_file_aside(value: Any) -> dict[str, Any]:
             if not isinstance(value, File):
-                raise TypeError(
-                    f"the result holds a {type(value).__name__}, which is neither JSON nor a File"
-                )
+                raise TypeError(f"Unable to serialize unknown type: {type(value)}")
             files.append([base64.b64encode(value.content).decode(), value.media_type, value.name])
             return value.described()
 
