@@ -163,6 +163,7 @@ components:
             - pipeDelimited
             - deepObject
             - json
+            - file
             type: string
           - type: 'null'
         to:
@@ -2160,6 +2161,7 @@ components:
             - form
             - multipart
             - text
+            - binary
             - none
             type: string
           - type: 'null'
@@ -2356,6 +2358,9 @@ components:
             minLength: 1
             type: string
           - type: 'null'
+        for_model:
+          description: 'Add an `excerpt` if the result is too long for a model. Default: false.'
+          type: boolean
         skill:
           type: string
         summary_only:
@@ -2397,6 +2402,10 @@ components:
         errors:
           items:
             $ref: '#/components/schemas/FieldError'
+          type: array
+        excerpt:
+          items:
+            type: string
           type: array
         fallback:
           anyOf:
@@ -2737,6 +2746,11 @@ components:
           items:
             type: string
           type: array
+        max_result_tokens:
+          description: 'Default: 25000.'
+          maximum: 1000000.0
+          minimum: 1000.0
+          type: integer
         metadata:
           additionalProperties: true
           type: object
@@ -2913,6 +2927,11 @@ components:
               type: string
             type: array
           - type: string
+        max_result_tokens:
+          description: 'Default: 25000.'
+          maximum: 1000000.0
+          minimum: 1000.0
+          type: integer
         metadata:
           additionalProperties: true
           type: object
@@ -4604,6 +4623,13 @@ components:
         prompt:
           description: In place of `tools`, for the format `prompt`.
           type: string
+        result_tool:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: string
+          - type: 'null'
+          description: The tool that reads large results. Add it if you call with `for_model`.
         results:
           items:
             $ref: '#/components/schemas/SearchResult'
@@ -4902,6 +4928,13 @@ components:
         prompt:
           description: In place of `tools`, for the format `prompt`.
           type: string
+        result_tool:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: string
+          - type: 'null'
+          description: The tool that reads large results. Add it if you call with `for_model`.
         skills:
           description: Absent if `format` is given.
           items:

@@ -104,4 +104,4 @@ def test_a_long_list_is_sent_in_pieces_and_reads_the_same(start, monkeypatch):
     monkeypatch.setattr(list_body, "_CHUNK_BYTES", 1)
     monkeypatch.delattr(list_body.ListBody, "text")
     assert lists(other.url) == whole
-    assert len(whole[1][0]["result"]["tools"]) == 3
+    assert len(whole[1][0]["result"]["tools"]) == 4

@@ -12,6 +12,7 @@ const ajv = new AjvJsonSchemaValidator();
 const results = {};
 for (const { name, inputSchema } of (await client.listTools()).tools) {
   ajv.getValidator(inputSchema);
+  if (name === "readResult") continue;
   results[name] = await client.callTool({ name, arguments: calls[name] }).then(
     (result) => result.structuredContent ?? result.content,
     (error) => error.message,

@@ -15,7 +15,7 @@ def said(result):
 
 
 async def names(client):
-    return [tool.name for tool in (await client.list_tools()).tools]
+    return [tool.name for tool in (await client.list_tools()).tools if tool.name != "readResult"]
 
 
 async def test_a_client_lists_what_is_granted_and_calls_it(world, connect):
@@ -25,7 +25,7 @@ async def test_a_client_lists_what_is_granted_and_calls_it(world, connect):
     reader = world.principal("reader", grants=[{"skills": "*"}])
     async with connect(reader) as client:
         listed = await client.list_tools()
-        (tool,) = listed.tools
+        tool, _ = listed.tools
         assert (tool.name, tool.output_schema, listed.next_cursor) == ("order_status", PROMISE, None)
         assert tool.annotations.read_only_hint and "Do not use when:\n- refunds" in tool.description
 
@@ -103,7 +103,7 @@ async def test_an_older_version_is_shown_with_the_level_that_a_call_must_meet(wo
     ok(world.ops.post(f"{version_path(old)}/deprecate", json={"reason": "Too slow"}))
     pinned = world.principal("pinned", grants=[{"skills": "*", "versions": "1.x", "max_level": "write"}])
     async with connect(pinned) as client:
-        (tool,) = (await client.list_tools()).tools
+        tool, _ = (await client.list_tools()).tools
         assert tool.description.startswith("Deprecated: Too slow.") and not tool.annotations.read_only_hint
     async with connect() as client:
         result = await client.call_tool("order_status", meta={"skill-registry/version": "1.x"})

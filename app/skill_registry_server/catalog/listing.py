@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from pydantic import Field
 
-from skill_registry_server.catalog.formats import Format, Shape, assemble, limit_warning, tool
+from skill_registry_server.catalog.formats import Format, Shape, assemble, limit_warning, result_tool, tool
 from skill_registry_server.catalog.list_body import GAP, Encoder, Entries, ListBody
 from skill_registry_server.catalog.offers import Offer
 from skill_registry_server.catalog.permission import Access
@@ -122,6 +122,9 @@ class FormattedSkills(Model):
     tools: list[dict[str, Any]] = Field(default_factory=list, description="Ready for a provider's request.")
     prompt: str = Field(default="", description="In place of `tools`, for the format `prompt`.")
     versions: dict[str, str] = Field(default_factory=dict, description="With `format`, each skill's version.")
+    result_tool: dict[str, Any] | str | None = Field(
+        default=None, description="The tool that reads large results. Add it if you call with `for_model`."
+    )
     warning: str = Field(default="", description="Present if there are more tools than the provider takes.")
 
 
@@ -142,11 +145,12 @@ def formatted(format: Format, skills: Sequence[Access]) -> dict[str, Any]:
     """The `tools` or `prompt` of these skills, and their `versions`."""
     versions = {access.release.skill.id: access.release.version for access in skills}
     document = assemble(format, [formatted_skill(format, access) for access in skills])
-    return document | {"versions": versions} | _warning(format, len(skills))
+    return document | {"versions": versions} | _extras(format, len(skills))
 
 
-def _warning(format: Format, count: int) -> dict[str, str]:
-    return {"warning": warning} if (warning := limit_warning(format, count)) else {}
+def _extras(format: Format, count: int) -> dict[str, Any]:
+    fields = {"result_tool": result_tool(format, count), "warning": limit_warning(format, count)}
+    return {name: value for name, value in fields.items() if value}
 
 
 @cache
@@ -180,7 +184,7 @@ async def skill_list(view: View, selection: ListFilter, format: Format | None = 
         elif not skills.view.mask:
             document, fillings = formatted(format, []), []
         else:
-            document = assemble(format, ["\0" if format == "prompt" else GAP]) | _warning(
+            document = assemble(format, ["\0" if format == "prompt" else GAP]) | _extras(
                 format, skills.view.size
             )
             document["versions"] = msgspec.Raw(b"{%b}" % GAP)

@@ -66,6 +66,8 @@ class Call:
     on_progress: ProgressCallback | None = None
     verbatim: bool = False
     """Keep an MCP server's text even where it only spells the data another way."""
+    for_model: bool = False
+    """A model reads the response, so a large one gets an `excerpt`."""
 
 
 class ExecutorResult(NamedTuple):

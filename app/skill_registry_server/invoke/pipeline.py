@@ -15,6 +15,7 @@ from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, abridged
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
+from skill_registry_server.catalog.formats.result_tool import READ_RESULT
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
@@ -41,6 +42,7 @@ from skill_registry_server.invoke.executors.backends import build_backends
 from skill_registry_server.invoke.executors.mcp import McpBackend
 from skill_registry_server.invoke.holds import Hold
 from skill_registry_server.invoke.idempotency import key_digest
+from skill_registry_server.invoke.large_results import LargeResults
 from skill_registry_server.invoke.ledger import Ledger, is_limited, needs_hold
 from skill_registry_server.invoke.resource_links import ResourceLinks
 from skill_registry_server.invoke.response import InvokeResponse, build_response
@@ -87,10 +89,17 @@ class Invoker:
         mcp = self.backends["mcp"]
         assert isinstance(mcp, McpBackend)
         self.links = ResourceLinks(self.db, self.keys, self.catalog, self._capacity, mcp)
+        self.results = LargeResults(self.db, self.keys, self.catalog, self.settings.payload_days > 0)
         self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
         """Runs a call, and returns errors as responses too. `access` fixes the version and skips the grants."""
+        if call.skill == READ_RESULT:
+            return await self.results.read(call)
+        response = await self._invoke(call, access)
+        return await self.results.fit(call.caller, response) if call.for_model else response
+
+    async def _invoke(self, call: Call, access: Access | None) -> InvokeResponse:
         at = self.db.clock.time()
         digest = key_digest(call, call.idempotency_key) if call.idempotency_key else None
         notes = CallNotes({}, call.trace_id, call.secrets)

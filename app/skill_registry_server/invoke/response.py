@@ -21,6 +21,8 @@ ACCEPTED = "The executor accepted the work, but has not finished it. Do not repe
 # A field that is UNSET is left out of the JSON.
 _Content = Annotated[list[Block] | UnsetType, GetPydanticSchema(lambda _, schema: schema(list[Block]))]
 _Headers = Annotated[dict[str, str] | UnsetType, GetPydanticSchema(lambda _, schema: schema(dict[str, str]))]
+_Texts = Annotated[list[str] | UnsetType, GetPydanticSchema(lambda _, schema: schema(list[str]))]
+_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
 
 
 class _EncodedData:
@@ -51,6 +53,7 @@ class InvokeResponse(_EncodedData):
     retry_after: int | None = None
     content: _Content = field(default_factory=lambda: UNSET)
     headers: _Headers = field(default_factory=lambda: UNSET)
+    excerpt: _Texts = field(default_factory=lambda: UNSET)
     receipt: str = ""
 
     @classmethod
@@ -65,6 +68,11 @@ class InvokeResponse(_EncodedData):
         self.receipt = ""
         self.receipt = keys.sign(b"receipt", jsontext.canonical(self.with_digests()))
         return self
+
+    def failure(self) -> dict[str, Any]:
+        """What a model is told of an error."""
+        details = {name: value for name in _ERROR_FIELDS if (value := getattr(self, name))}
+        return {"code": self.code, "message": self.message, "retryable": self.retryable} | details
 
     def encode(self) -> bytes:
         is_large = len(self.encoded_data) > INLINE_COST

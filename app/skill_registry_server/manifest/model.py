@@ -27,6 +27,7 @@ from skill_registry_server.manifest.traits import Alias, BareString, Diff, Restr
 from skill_registry_server.validation.schema_graph import Schema
 
 T = TypeVar("T")
+MIN_RESULT_TOKENS, DEFAULT_RESULT_TOKENS = 1000, 25_000
 
 
 class Example(Model):
@@ -125,6 +126,9 @@ class Manifest(Model):
     requires: Annotated[Rules, Restriction()] = Field(default_factory=list)
     postconditions: Annotated[Rules, Trait.IMPLEMENTATION] = Field(default_factory=list)
     summary: Annotated[str | None, Diff.SETTING, Text.TRIMMED, Field(max_length=MAX_EXPRESSION_LENGTH)] = None
+    max_result_tokens: Annotated[int, Diff.SETTING, Field(ge=MIN_RESULT_TOKENS, le=1_000_000)] = (
+        DEFAULT_RESULT_TOKENS
+    )
 
     owner: Annotated[Name | None, Diff.IGNORED, Trait.UNHASHED] = None
     permission_level: Annotated[Level, Diff.CUSTOM, Restriction(strictest=Level.ADMIN)]

@@ -5,21 +5,22 @@ from typing import Any
 from msgspec import UNSET, Raw
 
 from skill_registry_server.catalog.skills import Skills
+from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.content import Block, shows_data, text_block
+from skill_registry_server.invoke.excerpts import is_file
 from skill_registry_server.invoke.response import ACCEPTED, InvokeResponse
 from skill_registry_server.mcp.context import META
+from skill_registry_server.validation.validator import Validator
 
-_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
 _NO_DATA = "The call ran and succeeded, so do not repeat it. But it returned none of the data that the tool promises."
 
 
 def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
-    answer = response.with_digests()
-    fields = {name: value for name in answer.__slots__ if (value := getattr(answer, name)) is not UNSET}
+    if response.excerpt:
+        return _excerpt_result(skills, response, response.excerpt)
+    fields = _fields(response.with_digests())
     if response.code != "ok":
-        failure = {"code": response.code, "message": response.message, "retryable": response.retryable}
-        failure |= {name: fields[name] for name in _ERROR_FIELDS if fields[name]}
-        result = text_result(failure, is_error=True)
+        result = text_result(response.failure(), is_error=True)
     elif response.data is None:
         result = _without_data(skills, response)
     else:
@@ -34,6 +35,32 @@ def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
         del fields["data"]
     elif response.encoded_data:
         fields["data"] = Raw(response.encoded_data)
+    return result | {"_meta": {META + "answer": fields}}
+
+
+def _fields(answer: InvokeResponse) -> dict[str, Any]:
+    return {name: value for name in answer.__slots__ if (value := getattr(answer, name)) is not UNSET}
+
+
+def _excerpt_result(skills: Skills, response: InvokeResponse, excerpt: list[str]) -> dict[str, Any]:
+    """The excerpt and the files, with all the rest in `_meta`.
+
+    Many hosts show `structuredContent` to the model, so it is there only where `outputSchema` demands it.
+    """
+    fields, content = _fields(response), response.content or []
+    blocks = [*filter(is_file, content), *map(text_block, excerpt)]
+    result: dict[str, Any] = {"content": blocks, "isError": response.code != "ok"}
+    if content:
+        fields["content"] = [jsontext.digest(block) if is_file(block) else block for block in content]
+    if response.encoded_data:
+        fields["data"] = Raw(response.encoded_data)
+    if response.code == "ok" and (output := _object_output(skills, response)):
+        if response.data is not None:
+            result["structuredContent"] = fields.pop("data")
+        elif output.errors({}):
+            result = {"content": [*blocks, text_block(_NO_DATA)], "isError": True}
+        else:
+            result["structuredContent"] = {}
     return result | {"_meta": {META + "answer": fields}}
 
 
@@ -56,9 +83,14 @@ def text_result(value: Any, *, is_error: bool = False, encoded: bytes = b"") -> 
 
 def _without_data(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
     """The result of a success with no data. A client would discard one that fails the tool's `outputSchema`."""
-    release = skills.release(response.skill or "", response.version or "")
-    if release and release.output and (release.manifest.output or {}).get("type") == "object":
-        if release.output.errors({}):
+    if output := _object_output(skills, response):
+        if output.errors({}):
             return text_result(_NO_DATA, is_error=True)
         return text_result(response.summary or response.message) | {"structuredContent": {}}
     return text_result(response.summary or response.message)
+
+
+def _object_output(skills: Skills, response: InvokeResponse) -> Validator | None:
+    """The skill's `output`, if its tool lists it as `outputSchema`."""
+    release = skills.release(response.skill or "", response.version or "")
+    return release.output if release and (release.manifest.output or {}).get("type") == "object" else None

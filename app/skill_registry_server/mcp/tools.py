@@ -7,7 +7,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from skill_registry_server.catalog.formats import Shape, limit_warning
+from skill_registry_server.catalog.formats import Shape, limit_warning, result_tool
 from skill_registry_server.catalog.formats.schemas import for_mcp
 from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
 from skill_registry_server.catalog.listing import encoder
@@ -49,9 +49,14 @@ def list_warning(ctx: McpRequestContext, view: View) -> dict[str, Any]:
 def _listed(ctx: McpRequestContext, view: View) -> tuple[View, list[Any]]:
     """The skills to list, and the registry's own tools."""
     skills = ctx.selection.listed(view).only(view.table.having(IS_CALLABLE))
+    built_in: list[Any] = []
     if ctx.is_search_mode:
-        return skills.only(view.table.having(IS_CORE)).filter(search_mode.is_listed), search_mode.TOOLS
-    return skills, []
+        skills = skills.only(view.table.having(IS_CORE)).filter(search_mode.is_listed)
+        built_in += search_mode.TOOLS
+    # It is listed before any result needs it, since a host may never list again.
+    if reader := result_tool("mcp", skills.size + len(built_in)):
+        built_in.append(reader)
+    return skills, built_in
 
 
 def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
@@ -98,6 +103,7 @@ async def call(
             trace_id=trace_id,
             decision_id=decision_id,
             verbatim=True,
+            for_model=meta.get(META + "for-model") is not False,
             channel=channel,
             on_progress=on_progress,
             idempotency_key=_meta_text(meta, "idempotency-key") or ctx.headers.get("idempotency-key"),

@@ -34,6 +34,9 @@ class InvokeRequest(Model):
     trace_id: Reference | None = None
     decision_id: Reference | None = None
     summary_only: bool = Field(default=False, description="Leave out `data`, to be fetched later.")
+    for_model: bool = Field(
+        default=False, description="Add an `excerpt` if the result is too long for a model."
+    )
 
 
 _EXAMPLE = {
@@ -97,6 +100,7 @@ async def invoke_skill(request: Request) -> Response:
         body.decision_id,
         idempotency_key=request.headers.get("idempotency-key"),
         summary_only=body.summary_only,
+        for_model=body.for_model,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
     )
     request.scope[ON_DISCONNECT] = call.channel.cancel

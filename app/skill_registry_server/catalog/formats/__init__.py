@@ -1,11 +1,12 @@
 """Skills in the shapes that model providers take. Pure."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal
 
 from skill_registry_server.catalog.formats import schemas
 from skill_registry_server.catalog.formats.description import describe
+from skill_registry_server.catalog.formats.result_tool import RESULT_TOOL
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.model import Manifest
@@ -38,6 +39,17 @@ def assemble(format: Format, tools: list[Any]) -> dict[str, Any]:
     if format == "gemini" and tools:
         return {"tools": [{"functionDeclarations": tools}]}
     return {"tools": tools}
+
+
+def result_tool(format: Format, count: int) -> Any:
+    """The tool that reads large results, to go with `count` others. None if it alone would break the limit."""
+    limit, _ = _TOOL_LIMITS.get(format, (None, ""))
+    return None if count in (0, limit) else _result_tool(format)
+
+
+@cache
+def _result_tool(format: Format) -> Any:
+    return tool(format, RESULT_TOOL)
 
 
 def limit_warning(format: Format, count: int) -> str | None:
