@@ -5,11 +5,13 @@ import itertools
 import mimetypes
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
+
+from skill_registry.errors import RegistryError
 
 UNTYPED = "application/octet-stream"
 FILENAME = "skill-registry/filename"
@@ -47,7 +49,9 @@ class File:
         """Reads `{name, media_type, base64 or text}`. Raises ValueError if the base64 is broken."""
         name, media_type = value.get("name") or "file", value.get("media_type")
         if value.get("base64") or "text" not in value:
-            return cls(base64.b64decode(value["base64"], validate=True), name, media_type)
+            # The `base64` command, among others, breaks lines.
+            encoded = value["base64"].replace("\n", "").replace("\r", "")
+            return cls(base64.b64decode(encoded, validate=True), name, media_type)
         return cls(value["text"].encode(), name, media_type or guess_media_type(name) or "text/plain")
 
     def to_json(self) -> dict[str, str]:
@@ -88,6 +92,37 @@ class File:
             return {"type": "file"}
         fields = {"name": {"type": "string"}, "media_type": {"type": "string"}, "size": {"type": "integer"}}
         return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+def with_files_encoded(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with each `File`, bytes, path and open file as JSON. A file may be an array's item."""
+
+    def encoded(value: Any) -> Any:
+        if isinstance(value, File | bytes | os.PathLike) or hasattr(value, "read"):
+            return (value if isinstance(value, File) else File.read(value)).to_json()
+        return value
+
+    return {
+        name: list(map(encoded, value)) if isinstance(value, list | tuple) else encoded(value)
+        for name, value in arguments.items()
+    }
+
+
+def decoded_size(encoded: str) -> int:
+    return (len(encoded) - encoded[-2:].count("=")) * 3 // 4
+
+
+def files_in(content: Iterable[Any]) -> list[File]:
+    """The files that content blocks hold."""
+    try:
+        return [File.from_json(file) for file in map(file_in, content) if file]
+    except ValueError:
+        raise RegistryError("The call ran, but a file that it returned is not valid base64.") from None
+
+
+def resource_files(read: Mapping[str, Any]) -> list[File]:
+    """The files in the response to `GET /v1/resources`."""
+    return files_in({"type": "resource", "resource": part} for part in read["contents"])
 
 
 def guess_media_type(name: str) -> str | None:

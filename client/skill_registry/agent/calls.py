@@ -13,6 +13,7 @@ from skill_registry.agent.models import Answer, Json
 from skill_registry.agent.tool_calls import read_tool_call
 from skill_registry.connection import route
 from skill_registry.errors import Problem, RegistryError, Unreachable
+from skill_registry.files import with_files_encoded
 from skill_registry.transport import Operation, RegistryTransport, is_outage
 
 MAX_SKILL_SECONDS = 3600
@@ -32,6 +33,8 @@ class CallOptions(TypedDict, total=False):
     """Seconds to wait for a decision, if the call needs one. By default `approval_required` is the answer."""
     decision_id: str | None
     trace_id: str | None
+    media: bool
+    """For `run_tool_call`: false for a model that takes no images or PDFs in a tool result."""
 
 
 class SkillCaller:
@@ -53,6 +56,7 @@ class SkillCaller:
             "decision_id": options.get("decision_id"),
             "trace_id": options.get("trace_id"),
         }
+        arguments = with_files_encoded(arguments) if isinstance(arguments, dict) else arguments
         body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
         deadline = time.monotonic() + options.get("wait_for_approval", 0)
         answer = yield from self._send_with_retries(body, key)
@@ -61,7 +65,7 @@ class SkillCaller:
         return answer
 
     def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Operation[Json]:
-        tool_call = read_tool_call(call)
+        tool_call = read_tool_call(call, options.get("media", True))
         try:
             arguments = tool_call.parsed_arguments()
         except (ValueError, RecursionError) as error:

@@ -6,11 +6,13 @@ from typing import Any, Generic, Literal, Self, TypeVar, Unpack
 
 import httpx
 
+from skill_registry import exact_json
 from skill_registry.address import locate
-from skill_registry.agent.calls import CallOptions, SkillCaller
+from skill_registry.agent.calls import MAX_SKILL_SECONDS, CallOptions, SkillCaller
 from skill_registry.agent.lists import CachedList, SkillListCache
 from skill_registry.agent.models import Answer, Found, Json, Skill, ToolFormat
 from skill_registry.agent.pull import Pulled, pull
+from skill_registry.files import File, resource_files
 from skill_registry.transport import AsyncTransport, Operation, SyncTransport
 
 TransportT = TypeVar("TransportT", SyncTransport, AsyncTransport)
@@ -60,6 +62,15 @@ class _BaseClient(Generic[TransportT]):
         )
         self._lists.record_shown(found.core + found.results)
         return found
+
+    def _read_resource(self, uri: str, skill: str | None, context: Json | None) -> Operation[list[File]]:
+        headers = {"Skill-Context": exact_json.dumps(self._context | (context or {}))}
+        options: Json = {
+            "params": {"uri": uri, "skill": skill},
+            "headers": headers,
+            "extra_seconds": MAX_SKILL_SECONDS,
+        }
+        return resource_files((yield from self._transport.json("GET", "/v1/resources", **options)))
 
     def _verify(self, answer: Answer | Json) -> Operation[bool]:
         body = answer.body if isinstance(answer, Answer) else answer
@@ -118,6 +129,10 @@ class Client(_BaseClient[SyncTransport]):
         """Takes a tool call of OpenAI, Anthropic or Gemini, and gives the tool result to send back."""
         return self._transport.run(self._calls.run_tool_call(call, **options))
 
+    def read_resource(self, uri: str, *, skill: str | None = None, context: Json | None = None) -> list[File]:
+        """Reads a `resource_link` that a call returned. `skill` is needed only if several gave that URI."""
+        return self._transport.run(self._read_resource(uri, skill, context))
+
     def verify(self, answer: Answer | Json) -> bool:
         """Checks by its receipt that the registry gave exactly this answer."""
         return self._transport.run(self._verify(answer))
@@ -172,6 +187,11 @@ class AsyncClient(_BaseClient[AsyncTransport]):
 
     async def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Any:
         return await self._transport.run(self._calls.run_tool_call(call, **options))
+
+    async def read_resource(
+        self, uri: str, *, skill: str | None = None, context: Json | None = None
+    ) -> list[File]:
+        return await self._transport.run(self._read_resource(uri, skill, context))
 
     async def verify(self, answer: Answer | Json) -> bool:
         return await self._transport.run(self._verify(answer))

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
-from skill_registry import exact_json
+from skill_registry.agent.content import ACCEPTED, as_text, texts_beside, without_files
 from skill_registry.errors import Problem
+from skill_registry.files import File, files_in
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
 Json = dict[str, Any]
-_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after", "data")
+_ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after")
 
 
 def _known_fields(model: Any, body: Mapping[str, Any]) -> Json:
@@ -88,6 +89,9 @@ class Answer:
     receipt: str | None = None
     idempotency_key: str | None = None
     """The key that was sent. Repeating the call with it cannot write twice."""
+    content: list[Json] = field(default_factory=list, repr=False)
+    """The parts of the reply that are not data, as MCP content blocks."""
+    headers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, status: int, body: Json, idempotency_key: str | None = None) -> Self:
@@ -100,17 +104,33 @@ class Answer:
         return self.code == "ok"
 
     @property
-    def text(self) -> str:
-        """What to show the model: the data, or else what went wrong and how to go on."""
-        shown = self.data
+    def files(self) -> list[File]:
+        """The images, audio and other files in `content`."""
+        return files_in(self.content)
+
+    @property
+    def for_model(self) -> Json:
+        """What the model needs to know, by name: `output` and what came with it, or the fields of a failure."""
+        data, content = without_files(self.data, self.content), texts_beside(self.data, self.content)
         if not self.ok:
             shown = {"code": self.code, "message": self.message, "retryable": self.retryable}
-            shown |= {name: value for name in _ERROR_FIELDS if (value := getattr(self, name))}
-        elif shown is None:
-            shown = self.summary or "ok"
-        if isinstance(shown, str):
-            return shown
-        return exact_json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+            more = {name: getattr(self, name) for name in _ERROR_FIELDS} | {"data": data}
+        else:
+            shown = {"output": data}
+            more = {"message": self.message if ACCEPTED in self.message else None}
+        more |= {"content": content, "headers": self.headers}
+        return shown | {name: value for name, value in more.items() if value}
+
+    @property
+    def text(self) -> str:
+        """What to show the model: the data and what came with it, or else what went wrong and how to go on."""
+        shown = self.for_model
+        if not self.ok:
+            return as_text(shown)
+        output = self.summary if self.data is None else shown["output"]
+        parts = [output, *shown.get("content", ()), shown.get("message")]
+        lines = [as_text(part) for part in parts if part is not None] or ["ok"]
+        return "\n".join([*lines, as_text({"headers": self.headers})] if self.headers else lines)
 
     def unwrap(self) -> Any:
         """The data. Raises Problem if the call failed."""

@@ -1,12 +1,15 @@
 """Listing an agent's skills, invoking them by hand, and verifying receipts."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from skill_registry import exact_json, terminal
-from skill_registry.connection import route
-from skill_registry.errors import RegistryError
+from skill_registry.agent.content import ACCEPTED, texts_beside, without_files
+from skill_registry.connection import Connection, route
+from skill_registry.errors import Problem, RegistryError
+from skill_registry.files import File, file_in, files_in, resource_files, with_files_encoded
 from skill_registry.inputs import OBJECT_HELP, Context, given, read_file, read_object
 from skill_registry.references import Reference, SkillId, split, version_route
 
@@ -15,6 +18,20 @@ commands = typer.Typer(rich_help_panel="Agents")
 WAITS_FOR_APPROVAL = 4  # an exit code: the call has neither run nor failed
 Arguments = Annotated[list[str] | None, typer.Argument(help=OBJECT_HELP)]
 Key = Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")]
+Files = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--file", metavar="NAME=PATH", help="Send a file. For an array, write NAME[]=PATH for each."
+    ),
+]
+Save = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FOLDER",
+        file_okay=False,
+        help="Where to save returned files. By default the current folder, unless with --json.",
+    ),
+]
 
 
 @commands.command()
@@ -64,35 +81,65 @@ def invoke(
     summary_only: Annotated[
         bool, typer.Option("--summary-only", help="Print only the summary. The data is kept a day.")
     ] = False,
+    files: Files = None,
+    save: Save = None,
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
     body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only)
-    body |= _call_body(arguments, context)
-    _show(terminal.connect().request("POST", route("invoke"), json=body, headers=_headers(key)), summary_only)
+    body |= _call_body(arguments, context, files)
+    _show(_call(terminal.connect(), route("invoke"), body, key), save, summary_only)
 
 
 @commands.command("try", rich_help_panel="Teams")
 def try_version(
-    reference: Reference, arguments: Arguments = None, context: Context = None, key: Key = None
+    reference: Reference,
+    arguments: Arguments = None,
+    context: Context = None,
+    key: Key = None,
+    files: Files = None,
+    save: Save = None,
 ) -> None:
     """Call an approved version before it is published. The call is real."""
     api = terminal.connect()
     path = version_route(api, reference, "approved") + "/try"
-    _show(api.request("POST", path, json=_call_body(arguments, context), headers=_headers(key)))
+    _show(_call(api, path, _call_body(arguments, context, files), key), save)
 
 
-def _headers(key: str | None) -> dict[str, bytes]:
-    return {} if key is None else {"Idempotency-Key": key.encode()}
+def _call(api: Connection, path: str, body: dict[str, Any], key: str | None) -> Any:
+    try:
+        return api.request(
+            "POST", path, json=body, headers={} if key is None else {"Idempotency-Key": key.encode()}
+        )
+    except Problem as problem:
+        if not terminal.options.json:
+            _show_extras(problem.body)
+            if data := problem.body.get("data"):
+                terminal.warn(exact_json.dumps(data, indent=2, ensure_ascii=False))
+        raise
 
 
-def _call_body(arguments: list[str] | None, context: list[str] | None) -> dict[str, Any]:
-    return {"arguments": read_object(arguments), "context": read_object(context) or None}
+def _call_body(
+    arguments: list[str] | None, context: list[str] | None, files: list[str] | None
+) -> dict[str, Any]:
+    paths: dict[str, list[Path]] = {}
+    for item in files or ():
+        name, _, path = item.partition("=")
+        if not (name and path) or (name in paths and not name.endswith("[]")):
+            raise typer.BadParameter(
+                f"Write --file NAME=PATH once, or NAME[]=PATH for each of several: {item!r}"
+            )
+        paths.setdefault(name, []).append(Path(path))
+    sent = {name.removesuffix("[]"): each if name.endswith("[]") else each[0] for name, each in paths.items()}
+    return {
+        "arguments": read_object(arguments) | with_files_encoded(sent),
+        "context": read_object(context) or None,
+    }
 
 
-def _show(result: dict[str, Any], summary_only: bool = False) -> None:
+def _show(result: dict[str, Any], save: Path | None, summary_only: bool = False) -> None:
     """Print a call's response. The data is alone on standard output, so that it can be piped."""
-    waits = result["code"] == "approval_required"
+    waits, content = result["code"] == "approval_required", result.get("content", [])
     if terminal.options.json:
         terminal.print_json(result)
     elif waits:
@@ -104,11 +151,48 @@ def _show(result: dict[str, Any], summary_only: bool = False) -> None:
         coerced = [f"Coerced {each['pointer']}: {each['detail']}" for each in result["mended"]]
         data_withheld = summary_only and result["data"] is None
         remark = result["message" if data_withheld else "summary"]
-        for note in filter(None, [result["deprecation"], *coerced, remark]):
+        accepted = result["message"] if ACCEPTED in result["message"] and not data_withheld else None
+        for note in filter(None, [result["deprecation"], *coerced, remark, accepted]):
             terminal.warn(note)
-        terminal.print_json(result["summary" if data_withheld else "data"])
+        _show_extras(result)
+        terminal.print_json(result["summary"] if data_withheld else without_files(result["data"], content))
+    if save or not terminal.options.json:
+        _save(files_in(content), save)
     if waits:
         raise typer.Exit(WAITS_FOR_APPROVAL)
+
+
+def _show_extras(result: dict[str, Any]) -> None:
+    """Print the headers, and the blocks that hold no file, to standard error."""
+    for name, value in result.get("headers", {}).items():
+        terminal.warn(f"{name}: {value}")
+    for text in texts_beside(
+        result.get("data"), [each for each in result.get("content", ()) if not file_in(each)]
+    ):
+        terminal.warn(text)
+
+
+def _save(files: list[File], folder: Path | None) -> None:
+    for file in files:
+        terminal.warn(f"Saved {file.save(folder or '.')} ({file.media_type}, {len(file.content)} bytes).")
+
+
+@commands.command()
+def resource(
+    uri: Annotated[str, typer.Argument(help="That of a `resource_link` which a call gave you.")],
+    skill: Annotated[str | None, typer.Option(help="Needed only if several gave you this URI.")] = None,
+    context: Context = None,
+    save: Save = None,
+) -> None:
+    """Read a resource link, and save its content."""
+    headers = given(**{"Skill-Context": _as_param(context)})
+    read = terminal.connect().request(
+        "GET", route("resources"), params={"uri": uri, "skill": skill}, headers=headers
+    )
+    if terminal.options.json:
+        terminal.print_json(read)
+    if save or not terminal.options.json:
+        _save(resource_files(read), save)
 
 
 @commands.command()
