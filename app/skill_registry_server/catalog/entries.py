@@ -13,6 +13,7 @@ from skill_registry_server.manifest.fields import Level, highest, skill_key
 from skill_registry_server.manifest.model import Manifest, Rule
 from skill_registry_server.manifest.sensitive import marked_names
 from skill_registry_server.validation.arguments import ArgumentChecker
+from skill_registry_server.validation.files import file_parameters
 from skill_registry_server.validation.validator import Validator
 
 
@@ -180,6 +181,11 @@ class Release:
         return ArgumentChecker(
             self.manifest.parameters, writes=self.manifest.permission_level is not Level.READ
         )
+
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """The parameters that take files."""
+        return file_parameters(self.manifest.parameters)
 
     @cached_property
     def context(self) -> ArgumentChecker | None:

@@ -84,12 +84,18 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_body_bytes: int = Field(default=MIB, gt=0)
+    max_file_bytes: int = Field(default=16 * MIB, gt=0)
     max_batch_bytes: int = Field(default=16 * MIB, gt=0)
     max_reply_bytes: int = Field(default=16 * MIB, gt=0)
     max_depth: int = Field(default=64, gt=0, le=128)
     max_bundle_files: int = Field(default=512, gt=0)
     max_bundle_bytes: int = Field(default=16 * MIB, gt=0)
     max_query_characters: int = Field(default=4000, gt=0)
+
+    @property
+    def max_upload_bytes(self) -> int:
+        """The largest body of a call: its files take more room as base64 or escaped text."""
+        return self.max_body_bytes + 2 * self.max_file_bytes
 
     @field_validator("oidc_client_id")
     @classmethod

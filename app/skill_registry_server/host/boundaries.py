@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from skill_registry.files import File
+from skill_registry_server.validation.files import is_file
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
 _MAX_DEPTH = 6
@@ -17,6 +19,7 @@ _FORMATS = {
     "uri": ("https://example.invalid/",),
     "uuid": ("00000000-0000-4000-8000-000000000000",),
 }
+_FILES = (File(b"text", "sample.txt"), File(b"", "empty"), File(bytes(range(256)), "中文 é.bin"))
 
 Case = tuple[str, Any]
 
@@ -62,6 +65,9 @@ class _CaseGenerator:
         if branches := schema.get("anyOf") or schema.get("oneOf"):
             for branch in branches:
                 yield from self.cases(branch, sample, depth + 1)
+            return
+        if is_file(schema):
+            yield from ((repr(file), file.to_json()) for file in _FILES)
             return
         kinds = schema.get("type", "object" if "properties" in schema else "string")
         for kind in [kinds] if isinstance(kinds, str) else kinds:

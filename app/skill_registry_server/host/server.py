@@ -14,7 +14,7 @@ from skill_registry_server.core.settings import MIB
 from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.pool import RunnerPool
 
-MAX_BODY_BYTES = 16 * MIB
+MAX_BODY_BYTES = 32 * MIB
 _DRAIN_SECONDS = 30
 
 Handler = Callable[[web.BaseRequest, bytes], Awaitable[CallOutcome]]

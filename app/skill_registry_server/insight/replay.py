@@ -129,8 +129,10 @@ class _Replayer:
         release = self._access.release
         arguments = jsontext.decode(row.arguments or "{}")
         context = jsontext.decode(row.context or "{}") | self._context
-        if OMITTED in arguments or MASK in jsontext.dumps([arguments, context]):
-            return "skipped", {"message": "Its arguments or context were masked, or too large to store."}
+        if OMITTED in (row.arguments or "") or MASK in jsontext.dumps([arguments, context]):
+            return "skipped", {
+                "message": "Its arguments or context were masked, held a file, or were too large to store."
+            }
         if errors := release.parameters.check(arguments).errors:
             return "invalid", {"errors": errors, "message": "; ".join(map(str, errors))}
         if row.version not in self._read_only:

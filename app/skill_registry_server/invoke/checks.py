@@ -10,11 +10,13 @@ from msgspec import Struct
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.permission import Denial
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import FieldError
+from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.core.semver import satisfies
+from skill_registry_server.core.settings import Settings
 from skill_registry_server.invoke.call import BoundCall, Call, CallContext, ExecutorResult
 from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.files import describe_files, read_files
 from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.expressions.rules import (
     broken_rules,
@@ -36,16 +38,24 @@ class CallInput(Struct, frozen=True):
     error: CallError | None = None
 
 
-async def check_input(bound: BoundCall, size: int, max_depth: int, catalog: Catalog) -> CallInput:
+async def check_input(bound: BoundCall, size: int, settings: Settings, catalog: Catalog) -> CallInput:
     """`size` is that of the arguments and the context, as JSON."""
-    given, coercions = bound.call.arguments, []
+    given, coercions, files = bound.call.arguments, [], bound.release.files
+    if size > settings.max_body_bytes and bound.call.parent_id is None:
+        # The request was let past the usual limit for what looked like files.
+        rest = await offload(size, describe_files, given, files)
+        if len(jsontext.encode(rest)) > settings.max_body_bytes:
+            raise TooLarge(f"The arguments may have {settings.max_body_bytes} bytes, besides files.")
     arguments = {} if given is None else given
     if isinstance(arguments, str):
         with suppress(ValueError):
-            arguments = await offload(size, jsontext.parse, arguments.encode(), max_depth)
+            arguments = await offload(size, jsontext.parse, arguments.encode(), settings.max_depth)
             coercions = [FieldError("", "read the JSON in this string as the arguments")]
     if isinstance(arguments, dict):
         checked = await bound.release.parameters.check_in_turn(arguments, size)
+        if files and not checked.errors:
+            read, errors = await offload(size, read_files, checked.arguments, files, settings.max_file_bytes)
+            checked = checked._replace(arguments=read, errors=errors)
         if not checked.errors:
             return await _with_context(bound, size, checked.arguments, [*coercions, *checked.mended])
         errors, advice = checked.errors, await _stale_list_advice(catalog, bound, arguments, size)

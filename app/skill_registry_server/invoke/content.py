@@ -4,6 +4,7 @@ import base64
 from typing import Any
 from urllib.parse import quote
 
+from skill_registry.files import FILENAME, decoded_size
 from skill_registry_server.core import jsontext
 
 Block = dict[str, Any]
@@ -37,7 +38,7 @@ def file_block(body: bytes | str, media_type: str, name: str | None) -> Block:
     encoded = body if isinstance(body, str) else base64.b64encode(body).decode()
     if kind in ("image", "audio") and isinstance(body, bytes):
         block: Block = {"type": kind, "data": encoded, "mimeType": media_type}
-        return block | {"_meta": {"skill-registry/filename": name}} if name else block
+        return block | {"_meta": {FILENAME: name}} if name else block
     resource = {"uri": f"attachment:///{quote(name or 'reply', safe='')}", "mimeType": media_type}
     return {"type": "resource", "resource": resource | {"text" if isinstance(body, str) else "blob": encoded}}
 
@@ -68,7 +69,7 @@ def described(block: Block) -> dict[str, Any]:
     fields = block["resource"] if block["type"] == "resource" else block
     description = {name: str(fields[name])[:200] for name in ("mimeType", "uri") if name in fields}
     if encoded := base64_of(block):
-        return {"type": block["type"], **description, "bytes": len(encoded.rstrip("=")) * 3 // 4}
+        return {"type": block["type"], **description, "bytes": decoded_size(encoded)}
     size = {"characters": len(text)} if (text := text_of(block)) else {}
     return {"type": block["type"], **description, **size}
 

@@ -1,14 +1,15 @@
-"""A call's file arguments: reading the forms that callers send, and describing them for records."""
+"""A call's file arguments: checking their content, and describing them for records."""
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from skill_registry.files import File, file_in
+from skill_registry.files import File, decoded_size, file_in
 from skill_registry_server.calls.record import OMITTED
 from skill_registry_server.core.errors import FieldError, TooLarge, pointer
 from skill_registry_server.core.messages import cap_errors
+from skill_registry_server.validation.files import map_files
 from skill_registry_server.validation.schema_graph import Path
 
 MAX_FILES = 100
@@ -18,47 +19,17 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
 _ABOUT = ("name", "media_type", "sha256")
 
 
-def _map_files(arguments: Any, names: Sequence[str], change: Callable[[Any, Path], Any]) -> Any:
-    """A copy of the arguments, with each file changed."""
-    if not (names and isinstance(arguments, dict)):
-        return arguments
-    changed = dict(arguments)
-    for name in names:
-        if isinstance(value := arguments.get(name), list):
-            changed[name] = [change(each, (name, index)) for index, each in enumerate(value)]
-        elif value is not None:
-            changed[name] = change(value, (name,))
-    return changed
-
-
-def unwrap_files(arguments: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """Puts content blocks, and files that a composite passes on, in the form that the schema describes."""
-
-    def unwrap(value: Any, _: Path) -> Any:
-        match value:
-            case {"type": "text", "text": str(text)}:
-                return {"text": text}
-            case {"sha256": _, "base64": _, **about}:
-                return about | {"base64": value["base64"]}
-        return file_in(value) or value
-
-    if sum(len(value) for name in names if isinstance(value := arguments.get(name), list)) > MAX_FILES:
-        raise TooLarge(f"A call may send {MAX_FILES} files.")
-    unwrapped: dict[str, Any] = _map_files(arguments, names, unwrap)
-    return unwrapped
-
-
 def read_files(
     arguments: dict[str, Any], names: Sequence[str], max_bytes: int
 ) -> tuple[dict[str, Any], list[FieldError]]:
     """Brings files that fit the schema to the one form that executors get: `{name, media_type, base64, sha256}`."""
     errors: list[FieldError] = []
-    total = 0
+    total = count = 0
 
     def read(value: Any, path: Path) -> Any:
-        nonlocal total
-        if not isinstance(value, dict):
-            return value
+        nonlocal total, count
+        if (count := count + 1) > MAX_FILES:
+            raise TooLarge(f"A call may send {MAX_FILES} files.")
         try:
             file = _checked(value)
         except ValueError as error:
@@ -68,14 +39,12 @@ def read_files(
             raise TooLarge(f"The files of one call may have {max_bytes} bytes in all.")
         return file.to_json() | {"sha256": hashlib.sha256(file.content).hexdigest()}
 
-    return _map_files(arguments, names, read), cap_errors(errors)
+    return map_files(arguments, names, read), cap_errors(errors)
 
 
 def _checked(value: dict[str, str]) -> File:
     if not value.keys() & {"base64", "text"} or (value.get("base64") and value.get("text")):
         raise ValueError("give the file's content as either `text` or `base64`")
-    if "\n" in value.get("base64", ""):  # As the `base64` command writes it.
-        value = value | {"base64": value["base64"].replace("\n", "").replace("\r", "")}
     try:
         file = File.from_json(value)
     except ValueError:
@@ -97,7 +66,7 @@ def describe_files(arguments: Any, names: Sequence[str]) -> Any:
     def describe(value: Any, _: Path) -> Any:
         fields = (file_in(value) or value) if isinstance(value, dict) else {"text": value}
         encoded, text = str(fields.get("base64") or ""), str(fields.get("text") or "")
-        size = (len(encoded) - encoded[-2:].count("=")) * 3 // 4 or len(text)
+        size = decoded_size(encoded) or len(text)
         return {name: fields[name] for name in _ABOUT if name in fields} | {OMITTED: size}
 
-    return _map_files(arguments, names, describe)
+    return map_files(arguments, names, describe)

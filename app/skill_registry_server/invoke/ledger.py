@@ -17,6 +17,7 @@ from skill_registry_server.invoke.approvals.requests import request_approval
 from skill_registry_server.invoke.call import BoundCall, Call, Invocation
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.errors import CallError
+from skill_registry_server.invoke.files import describe_files
 from skill_registry_server.invoke.holds import Hold
 from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency
 from skill_registry_server.invoke.rate_limits import RateLimits
@@ -72,6 +73,8 @@ class Ledger:
         # The row also shows later whether the transaction, and so this call, used the approval.
         has_row = bound.is_write or bound.access.needs_approval
         record = await self._record(bound, IN_PROGRESS, None, arguments, None) if has_row else None
+        # An approval holds for the files' digests, and so for their exact bytes.
+        arguments = describe_files(arguments, bound.release.files)
         try:
             return await self._reservations.submit(
                 Reservation(bound, arguments, record), bound.call.caller.name
@@ -144,6 +147,7 @@ class Ledger:
             record.attach_outline(notes.details)
             return record
         release, sensitive = bound.release, bound.release.sensitive
+        arguments = describe_files(arguments, release.files)
         context = declared_context(call, release.context) if release.context else None
         if sensitive and code not in ("ok", IN_PROGRESS) and isinstance(arguments, dict):
             # An undeclared argument may be a sensitive one, misspelt.

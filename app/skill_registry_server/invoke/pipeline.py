@@ -153,7 +153,7 @@ class Invoker:
         try:
             self._raise_if_stopped(bound)
             size = len(jsontext.encode((call.arguments, call.context)))
-            checked = await check_input(bound, size, self.settings.max_depth, self.catalog)
+            checked = await check_input(bound, size, self.settings, self.catalog)
             if checked.error:
                 raise checked.error
 

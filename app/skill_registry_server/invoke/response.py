@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Raw, UnsetType
 from pydantic import GetPydanticSchema
 
+from skill_registry.agent.content import ACCEPTED as ACCEPTED
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError
@@ -16,7 +17,6 @@ from skill_registry_server.invoke.content import Block, digests
 from skill_registry_server.invoke.errors import CallError
 
 DONE = "Done."
-ACCEPTED = "The executor accepted the work, but has not finished it. Do not repeat the call."
 
 # A field that is UNSET is left out of the JSON.
 _Content = Annotated[list[Block] | UnsetType, GetPydanticSchema(lambda _, schema: schema(list[Block]))]

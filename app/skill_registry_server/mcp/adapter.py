@@ -13,7 +13,8 @@ from skill_registry_server.core.errors import Forbidden
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.outbound.policy import is_loopback
 from skill_registry_server.registry import Registry
-from skill_registry_server.web.requests import authenticate, read_body
+from skill_registry_server.web.requests import authenticate
+from skill_registry_server.web.uploads import read_call_body
 
 if TYPE_CHECKING:
     from skill_registry_server.mcp.transport import Transport
@@ -30,7 +31,7 @@ class McpAdapter:
         ctx = McpRequestContext.of(request, await authenticate(request))
         if origin := ctx.headers.get("origin"):
             self._check_origin(origin)
-        body = await read_body(request, self._registry.settings.max_body_bytes)
+        body = await read_call_body(request)
         response = await (self._transport or await self._load()).respond(ctx, request, body)
         await response(scope, receive, send)
 

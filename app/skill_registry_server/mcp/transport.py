@@ -45,7 +45,7 @@ class Transport:
         server = build_server()
         self._mailbox = Mailbox(registry.db, registry.keys)
         # The adapter has applied the real limit; encoding again may have added a little.
-        limit = 8 * registry.settings.max_body_bytes
+        limit = 8 * registry.settings.max_upload_bytes
         self._manager = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=limit
         )

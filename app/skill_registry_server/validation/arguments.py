@@ -9,6 +9,7 @@ from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import cap_errors, comma_list, nearest
 from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.validation.coercion import coerce
+from skill_registry_server.validation.files import file_parameters, unwrap_files
 from skill_registry_server.validation.patterns import matcher
 from skill_registry_server.validation.schema_errors import MISSING
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema
@@ -46,6 +47,7 @@ class ArgumentChecker:
             for part in parts
             for keyword in ("additionalProperties", "unevaluatedProperties")
         )
+        self._files = file_parameters(schema)
         self._defaults = self._find_defaults()
         self._defaults_are_mutable = any(isinstance(v, dict | list) for v in self._defaults.values())
 
@@ -62,6 +64,8 @@ class ArgumentChecker:
         return deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
 
     def _if_valid(self, arguments: dict[str, Any]) -> CheckedArguments | None:
+        if self._files:
+            arguments = unwrap_files(arguments, self._files)
         if self.allows_extras or self._declared.issuperset(arguments):
             filled = {**self._fresh_defaults(), **arguments}
             if self._is_valid(filled):
@@ -70,7 +74,7 @@ class ArgumentChecker:
 
     def _coerce(self, arguments: dict[str, Any]) -> CheckedArguments:
         defaults = self._fresh_defaults()
-        known, unknown = self._split(arguments)
+        known, unknown = self._split(unwrap_files(arguments, self._files))
         coerced, notes = coerce(self._validator, known, writes=self._writes)
         filled = self._with_defaults(coerced, defaults)
         errors = self._all_errors(filled, unknown)

@@ -94,7 +94,10 @@ async def parse_document(content: bytes, max_depth: int, code: str, *, exact: bo
 
 async def read_json(request: Request, limit: int, extra_depth: int = 0) -> Any:
     """The body as JSON only. For calls and their responses, whose text may hold what a stored document may not."""
-    body = await read_body(request, limit)
+    return await parse_json(request, await read_body(request, limit), extra_depth)
+
+
+async def parse_json(request: Request, body: bytes, extra_depth: int = 0) -> Any:
     max_depth = registry_of(request).settings.max_depth + extra_depth
     try:
         return await offload(len(body), jsontext.parse, body, max_depth)

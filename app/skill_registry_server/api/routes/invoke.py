@@ -18,7 +18,8 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent, trace_id_of
 from skill_registry_server.web.connections import ON_DISCONNECT
 from skill_registry_server.web.problems import PROBLEM_CONTENT, status_headers
-from skill_registry_server.web.requests import authenticate, check_query, read_json, registry_of
+from skill_registry_server.web.requests import authenticate, check_query, parse_json, read_json, registry_of
+from skill_registry_server.web.uploads import read_call_body
 
 router = make_router("Agents")
 Reference = Annotated[str, Field(min_length=1, max_length=200)]
@@ -85,7 +86,7 @@ async def invoke_skill(request: Request) -> Response:
     try:
         caller = await authenticate(request)
         check_query(request.scope, ())
-        body = parse_model(InvokeRequest, await read_json(request, registry.settings.max_body_bytes))
+        body = parse_model(InvokeRequest, await parse_json(request, await read_call_body(request)))
     except RegistryError as error:
         # Even a missing token gets the shape of a call's response, not a problem document.
         return http_response(registry, registry.invoker.reject(error))

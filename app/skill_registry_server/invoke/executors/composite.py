@@ -23,6 +23,7 @@ from skill_registry_server.invoke.executors.composite_report import (
     CompositeStopped,
     effect_of,
 )
+from skill_registry_server.invoke.files import describe_files
 from skill_registry_server.invoke.response import ACCEPTED, DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
@@ -110,11 +111,12 @@ class _CompositeRun:
 
         ctx.notes.trace_id, ctx.notes.links = call.trace_id or ctx.id, plan.links
         self._secrets = ctx.notes.secrets = call.secrets or Secrets()
+        self._described = self._scope | {"input": describe_files(ctx.arguments, ctx.release.files)}
         self._size = len(jsontext.encode(self._scope))
         self._secrets.store_payloads &= ctx.access.policy.store_payloads
 
     async def result(self) -> ExecutorResult:
-        await self._collect_secrets(list(self._scope.values()), self._ctx.release.sensitive)
+        await self._collect_secrets(list(self._described.values()), self._ctx.release.sensitive)
         tasks: dict[str, asyncio.Task[None]] = {}
         writes: set[str] = set()
         async with asyncio.TaskGroup() as group:
@@ -228,7 +230,8 @@ class _CompositeRun:
             response = await self._invoke(self._step_call(step, target, arguments), access)
             self._report.record(step, response, self._effect(target, response))
             self._size += len(response.encoded_data)
-            self._payloads.append(([arguments, response.data], access.release.sensitive))
+            described = describe_files(arguments, access.release.files)
+            self._payloads.append(([described, response.data], access.release.sensitive))
             if response.code == "cancelled":
                 raise CompositeStopped(step, response.code, response.message, response)
             if not (response.retryable and pauses):

@@ -208,4 +208,4 @@ def _accepts(stable: Release, canary: Release, arguments: str | None) -> bool | 
     value = jsontext.decode(arguments)
     if not isinstance(value, dict):
         return False
-    return None if OMITTED in value else not stable.parameters.check(value).errors
+    return None if OMITTED in arguments else not stable.parameters.check(value).errors
