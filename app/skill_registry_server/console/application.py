@@ -19,7 +19,7 @@ from skill_registry_server.core.errors import NotFound
 
 # No page has a script, so none is allowed.
 _POLICY = (
-    "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "default-src 'none'; style-src 'self'; img-src 'self' data:; media-src data:; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 _HEADERS = {

@@ -10,15 +10,17 @@ from starlette.formparsers import MultiPartException
 from starlette.requests import Request
 from starlette.types import Message
 
+from skill_registry.files import File
 from skill_registry_server.core.errors import FieldError, Invalid, Malformed
 from skill_registry_server.core.model_errors import ModelT, parse_model
+from skill_registry_server.invoke.files import MAX_FILES
 from skill_registry_server.web.requests import parse_document, read_body
 
 
 class Form:
     def __init__(self, fields: Iterable[tuple[str, str]] = ()) -> None:
-        self.files: dict[str, tuple[str, bytes]] = {}
-        """The name and content of each file that was chosen."""
+        self.files: dict[str, list[File]] = {}
+        """The files that were chosen, by field."""
         self._fields: dict[str, list[str]] = {}
         for name, value in fields:
             self._fields.setdefault(name, []).append(value.replace("\r\n", "\n"))
@@ -31,16 +33,21 @@ class Form:
             return {"type": "http.request", "body": body}
 
         try:
-            async with Request(request.scope, receive).form(max_files=1, max_part_size=limit) as sent:
+            async with Request(request.scope, receive).form(max_files=MAX_FILES, max_part_size=limit) as sent:
                 form = cls((name, value) for name, value in sent.multi_items() if isinstance(value, str))
-                for name, value in sent.items():
+                for name, value in sent.multi_items():
                     if isinstance(value, UploadFile) and value.filename:
-                        form.files[name] = (value.filename, await value.read())
+                        file = File(await value.read(), value.filename, value.content_type)
+                        form.files.setdefault(name, []).append(file)
         except (HTTPException, MultiPartException, ValueError):
             raise Malformed("The form cannot be read.") from None
         if any("\0" in value for values in form._fields.values() for value in values):
             raise Malformed("The form holds a NUL character.")
         return form
+
+    @property
+    def text_length(self) -> int:
+        return sum(len(value) for values in self._fields.values() for value in values)
 
     def __contains__(self, name: str) -> bool:
         return name in self._fields

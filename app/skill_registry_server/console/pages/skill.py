@@ -5,16 +5,20 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
+from skill_registry.agent.content import without_files
 from skill_registry_server.access.sessions import new_secret
 from skill_registry_server.bundles.files import as_text
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.console.context import PageContext, if_allowed
+from skill_registry_server.console.forms import Form
 from skill_registry_server.console.routing import Pages
+from skill_registry_server.console.views.content import shown_block
 from skill_registry_server.console.views.health import health_of
 from skill_registry_server.console.views.model_text import model_text
 from skill_registry_server.console.views.plots import WINDOWS, traffic_plots, window_named
 from skill_registry_server.console.views.schemas import form_fields, read_arguments, schema_rows
-from skill_registry_server.core.errors import Invalid
+from skill_registry_server.core.errors import Invalid, TooLarge
+from skill_registry_server.core.offload import LARGE_COST, offload
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.insight.stats import skill_stats
@@ -44,6 +48,7 @@ async def skill(
     released = await history(registry.db, actor, id, Paging(limit=500))
     window, now = window_named(ctx.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry.db, registry.flush_records, actor, id, window.query(now)))
+    data, content = (response.data, response.content or []) if response else (None, [])
     return await ctx.page(
         "skill/page",
         stats=stats,
@@ -66,6 +71,8 @@ async def skill(
         fields=form_fields(manifest.parameters),
         call_key=new_secret(),
         response=response,
+        data=without_files(data, content),
+        blocks=[shown_block(block, data) for block in content],
     )
 
 
@@ -75,14 +82,19 @@ def _is_granted(ctx: PageContext, id: str, version: str) -> bool:
     return isinstance(decide(catalog.skills, ctx.actor, skill_key(id), version, None), Access)
 
 
-@pages.post(VERSION + "/try", on_error=skill)
+@pages.post(VERSION + "/try", on_error=skill, limit=lambda settings: settings.max_upload_bytes)
 async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
     registry, actor, form = ctx.registry, ctx.actor, ctx.form
     record = await browse.get_version(registry.db, registry.settings, actor, id, version)
+    if form.text_length > (limit := registry.settings.max_body_bytes):
+        ctx.form = Form()
+        raise TooLarge(f"The arguments may have {limit} bytes, besides files.")
     max_depth = registry.settings.max_depth
     fields = form_fields(record.manifest.get("parameters"))
     arguments = (
-        read_arguments(form, fields, max_depth) if fields else await form.mapping("arguments", max_depth)
+        await offload(LARGE_COST, read_arguments, form, fields, max_depth)
+        if fields
+        else await form.mapping("arguments", max_depth)
     )
     context = await form.mapping("context", max_depth)
     # With the key, reloading the page repeats no write.

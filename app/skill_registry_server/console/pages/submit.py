@@ -22,7 +22,8 @@ pages = Pages("review")
 
 def _submitted(ctx: PageContext) -> tuple[str, bytes]:
     """The uploaded file's name and content, or else the pasted manifest."""
-    return ctx.form.files.get("file") or ("", ctx.form.get("manifest").encode())
+    files = ctx.form.files.get("file")
+    return (files[0].name, files[0].content) if files else ("", ctx.form.get("manifest").encode())
 
 
 def _is_bundle(name: str, content: bytes) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from skill_registry_server.console.forms import Form, invalid
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, pointer
+from skill_registry_server.validation.files import is_file, takes_files
 from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
 
 MAX_ROWS = 300
@@ -36,11 +37,14 @@ class SchemaField:
     description: str
     choices: list[Any]
     limits: list[str]
+    takes_files: bool
 
     @property
     def control(self) -> str:
-        """`choice`, `text` for a string as it is typed, or else `number` or `json`."""
+        """`file`, `choice`, `text` for a string as it is typed, or else `number` or `json`."""
         types = set(self.types) - {"null"}
+        if self.takes_files:
+            return "file"
         if self.options:
             return "choice"
         if types == {"string"}:
@@ -85,7 +89,7 @@ def _members(
         if member is not False:
             member = member if isinstance(member, dict) else {}
             yield _field(graph, name, member, depth, name in required)
-            if depth < max_depth:
+            if depth < max_depth and not takes_files(member):
                 yield from _members(graph, member, depth + 1, max_depth, seen | set(map(id, parts)))
 
 
@@ -110,19 +114,25 @@ def _field(graph: SchemaGraph, name: str, node: Schema, depth: int, required: bo
         name=name,
         depth=depth,
         required=required,
-        types=list(dict.fromkeys(each for part in parts for each in _as_list(part, "type"))),
+        types=["file"]
+        if is_file(node)
+        else list(dict.fromkeys(each for part in parts for each in _as_list(part, "type"))),
         description=next((str(part["description"]) for part in parts if part.get("description")), ""),
         choices=[] if is_open else choices,
         limits=limits,
+        takes_files=takes_files(node),
     )
 
 
 def read_arguments(form: Form, fields: list[SchemaField], max_depth: int) -> dict[str, Any]:
     """Read a call's arguments from the form, without the empty fields. The call itself validates them."""
-    arguments, errors = {}, []
+    arguments: dict[str, Any] = {}
+    errors = []
     for field in fields:
         text = form.get(field.input_name)
-        if field.control == "text" and text:
+        if field.takes_files and (files := [file.to_json() for file in form.files.get(field.input_name, ())]):
+            arguments[field.name] = files if "array" in field.types else files[0]
+        elif field.control == "text" and text:
             arguments[field.name] = text
         elif text.strip():
             try:
