@@ -9,7 +9,7 @@ from tests.support.executor import Reply
 from tests.support.uploads import PARAMETERS, PNG, b64, last_parts
 
 SCRIPT = "<script>document.title = 'ran'</script>"
-SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="40">{SCRIPT}<rect width="90" height="40" fill="teal"/></svg>'
+SVG = f'<svg xmlns="http://www.w3.org/2000/svg" width="90" height="40">{SCRIPT}</svg>'
 
 
 def silence():
