@@ -26,7 +26,7 @@ def mcp(server: Process, token: str, revision: str, tools: int | None = None) ->
         params["_meta"] = {f"{prefix}protocolVersion": revision, f"{prefix}clientCapabilities": {}}
         headers |= {"Mcp-Method": method} | ({} if tools else {"Mcp-Name": "order_0"})
     message = request("/mcp", token, {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, headers)
-    marker = b'"inputSchema"' if tools else b'"structuredContent":{"status":"shipped"'
+    marker = b'"name":"order_' if tools else b'"structuredContent":{"status":"shipped"'
     return Work.repeating(server, [message], marker, tools or 1)
 
 

@@ -4,14 +4,17 @@ import base64
 import json
 import os
 import re
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
+from skill_registry_server.db import timeouts as patience
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.invoke import stored_results
 from tests.invoke.test_content import IMAGE, WRITE, publish_http, publish_mcp, resource, text, verifies
 from tests.support.executor import Reply
+from tests.support.relay import Relay
 from tests.support.world import ok
 
 ROWS = {"rows": [{"id": n, "city": "北京", "open": n % 1000 == 7} for n in range(4000)], "total": 4000}
@@ -188,3 +191,19 @@ def test_the_tool_is_listed_from_the_start_in_both_modes(world):
     assert rpc(world, "tools/list", "?mode=search")["tools"][-1]["name"] == "readResult"
     result = rpc(world, "tools/call", "?mode=search", name="invoke_skill", arguments={"skill": "fetch"})
     assert joined(follow(world, texts(result))) == compact(ROWS)
+
+
+def test_another_replica_serves_the_pages_and_the_budget_holds_without_the_database(
+    world, start, database_url, monkeypatch
+):
+    publish_http(world, Reply(ROWS))
+    answer = ok(world.agent.invoke("fetch", for_model=True))
+    with closing(Relay(database_url)) as relay:
+        agent = world.client(token=world.agent.token, url=start(database_url=relay.url).url)
+        assert ok(read(agent, answer))["data"]["text"] == answer["excerpt"][-1]
+        monkeypatch.setattr(patience, "REPLY_SECONDS", 0.3)
+        relay.flowing.clear()
+        alone = ok(agent.invoke("fetch", for_model=True))
+        relay.flowing.set()
+    assert alone["data"] == ROWS and alone["excerpt"][-1] == answer["excerpt"][-1]
+    assert "could not be stored" in alone["excerpt"][-2]
