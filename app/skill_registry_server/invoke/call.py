@@ -64,6 +64,8 @@ class Call:
     plan: CompositePlan | None = None
     channel: Channel = field(default_factory=Channel)
     on_progress: ProgressCallback | None = None
+    request_digest: str | None = None
+    """Of what its idempotency key stands for, once that has been computed."""
     verbatim: bool = False
     """Keep an MCP server's text even where it only spells the data another way."""
     for_model: bool = False

@@ -11,6 +11,7 @@ from skill_registry_server.calls.log import Settle
 from skill_registry_server.calls.record import CallRecord
 from skill_registry_server.catalog.follower import SILENT_SECONDS
 from skill_registry_server.core import jsontext
+from skill_registry_server.core.offload import offload
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.calls import IdempotencyRow
@@ -33,8 +34,17 @@ def key_digest(call: Call, key: str) -> str:
 
 
 def _request_digest(call: Call) -> str:
-    arguments = {} if call.arguments is None else call.arguments
-    return jsontext.digest([skill_key(call.skill), call.version, arguments, call.context or {}])
+    if call.request_digest is None:
+        arguments = {} if call.arguments is None else call.arguments
+        call.request_digest = jsontext.digest(
+            [skill_key(call.skill), call.version, arguments, call.context or {}]
+        )
+    return call.request_digest
+
+
+async def digest_request(call: Call) -> None:
+    """Computes the digest in the caller's turn, or a large call would hold up those that share its commit."""
+    await offload(len(jsontext.encode(call.arguments)), _request_digest, call)
 
 
 def in_progress() -> CallError:

@@ -19,7 +19,7 @@ from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.files import describe_files
 from skill_registry_server.invoke.holds import Hold
-from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency
+from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency, digest_request
 from skill_registry_server.invoke.rate_limits import RateLimits
 from skill_registry_server.invoke.reservations import NotApproved, Reservation, Reservations
 from skill_registry_server.invoke.response import InvokeResponse
@@ -60,6 +60,8 @@ class Ledger:
         call = invocation.call
         if len(call.idempotency_key or "") > MAX_KEY_LENGTH:
             raise CallError("invalid_request", f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters.")
+        if invocation.key_digest:
+            await digest_request(call)
         row = await self._lookups.submit(invocation.key_digest, call.caller.name)
         return self._idempotency.stored_response(call, row) if row else None
 
