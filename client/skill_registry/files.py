@@ -6,7 +6,6 @@ import mimetypes
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -20,17 +19,16 @@ _UNSAFE_IN_NAME = re.compile(r'[<>:"|?*]|^[-.]|[. ]$|^(?=(?:con|prn|aux|nul|com\
 _MAX_STEM_BYTES = 200
 
 
-@dataclass(init=False)
+# No dataclass, or pydantic would serialize its bytes in a hosted function's result.
 class File:
     """A file's bytes, name and media type. The type is guessed from the name unless it is given."""
-
-    content: bytes
-    name: str
-    media_type: str
 
     def __init__(self, content: bytes, name: str, media_type: str | None = None) -> None:
         self.content, self.name = content, name
         self.media_type = media_type or guess_media_type(name) or UNTYPED
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, File) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
         return f"File({self.name!r}, {self.media_type}, {len(self.content)} bytes)"

@@ -172,3 +172,23 @@ def test_a_function_returns_files(world, team):
     assert answer["data"]["pages"][0] == {"name": "chart.png", "media_type": "image/png", "size": 4}
     assert (image["type"], image["data"]) == ("image", "UE5H/w==")
     assert pdf["resource"] == {"uri": "attachment:///all", "mimeType": "application/pdf", "blob": "JVBERg=="}
+
+
+READER = '''
+from skill_registry import File, skill
+
+@skill(permission_level="read")
+def measure(scan: File, more: list[File] | None = None) -> list[str]:
+    """Measures files."""
+    return [f"{each.name} {each.media_type} {len(each.content)}" for each in [scan, *(more or ())]]
+'''
+
+
+def test_a_function_takes_files(world, team):
+    folder = team.write("greet.py", READER)
+    assert team.command("test", folder).returncode == 0
+    done = team.command("register", folder, "--executor", team.url, "--json", **team.variables)
+    ok(world.author.post(f"{version_path(world.approve(json.loads(done.stdout)[0]))}/publish", json={}))
+    arguments = {"scan": {"name": "a.pdf", "base64": "AAAA" * 5 * 2**20}, "more": [{"text": "é"}]}
+    answer = ok(world.agent.invoke("measure", arguments))
+    assert answer["data"] == [f"a.pdf application/pdf {15 * 2**20}", "file text/plain 2"]
