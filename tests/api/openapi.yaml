@@ -1521,6 +1521,7 @@ components:
       - unsupported_version
       - owner_mismatch
       - other_source
+      - merge_conflict
       - dependency_unmet
       - dependency_cycle
       - dependency_chain_too_long

@@ -62,6 +62,7 @@ class ErrorCode(StrEnum):
     UNSUPPORTED_VERSION = "unsupported_version", 409
     OWNER_MISMATCH = "owner_mismatch", 409
     OTHER_SOURCE = "other_source", 409
+    MERGE_CONFLICT = "merge_conflict", 409
     DEPENDENCY_UNMET = "dependency_unmet", 409
     DEPENDENCY_CYCLE = "dependency_cycle", 409
     DEPENDENCY_CHAIN_TOO_LONG = "dependency_chain_too_long", 409
