@@ -115,14 +115,13 @@ def test_the_list_is_loaded_at_once_and_refreshed_by_etag(world, connect, networ
     client = connect()
     assert (ids(client), client.refresh()) == (["order_status"], False)
     assert [status for _, status in network.seen] == [200, 304]
-    assert len(client.tools("openai")) == 1
+    assert len(client.tools("openai")) == 2
 
     with ThreadPoolExecutor() as meanwhile:
         meanwhile.submit(world.publish, "stock_check")
         assert client.refresh(wait=30)
-    assert (
-        ids(client) == [tool["name"] for tool in client.tools("anthropic")] == ["order_status", "stock_check"]
-    )
+    assert ids(client) == ["order_status", "stock_check"]
+    assert [tool["name"] for tool in client.tools("anthropic")] == [*ids(client), "readResult"]
     assert "## stock_check" in client.prompt()
 
 

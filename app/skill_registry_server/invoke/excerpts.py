@@ -3,11 +3,18 @@
 from itertools import islice
 from typing import Any, NamedTuple
 
-from skill_registry_server.catalog.formats.result_tool import READ_RESULT
+from skill_registry.agent.content import READ_RESULT, without_files
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.core.messages import clip
-from skill_registry_server.invoke.content import Block, base64_of, shows_data, text_block, text_of
+from skill_registry_server.invoke.content import (
+    Block,
+    base64_of,
+    shows_data,
+    text_block,
+    text_of,
+    without_data,
+)
 from skill_registry_server.invoke.response import DONE, InvokeResponse
 from skill_registry_server.invoke.tokens import clip_tokens, count_tokens, paginate
 
@@ -30,17 +37,19 @@ def is_file(block: Block) -> bool:
     return base64_of(block) is not None
 
 
-def cut(response: InvokeResponse, budget: int) -> Excerpt | None:
+def cut(response: InvokeResponse, budget: int, verbatim: bool) -> Excerpt | None:
     """None if all the response's text fits the budget."""
-    texts, value = _texts(response)
+    texts, value, repeat = _texts(response, verbatim)
     headers = [jsontext.dumps({"headers": response.headers})] if response.headers else []
     texts = headers + texts
-    if len(list(islice(paginate("\n".join(texts), budget), 2))) == 1:
+    if len(list(islice(paginate("\n".join([*texts, repeat]), budget), 2))) == 1:
         return None
     intro = [clip_tokens(line, budget / 10) for line in _outcome(response)]
     # Short texts at the start stay whole, such as the headers or a caption.
     room, kept = budget / 5, 0
-    while len(texts[kept]) <= budget and (room := room - count_tokens(texts[kept]) - 2) >= 0:
+    for text in texts[:-1]:
+        if len(text) > budget or (room := room - count_tokens(text) - 2) < 0:
+            break
         kept += 1
     whole, select_from = "\n".join(texts[kept:]), 0
     if isinstance(value, dict | list):
@@ -92,22 +101,20 @@ def _outcome(response: InvokeResponse) -> list[str]:
     return message + ([f"Summary: {response.summary}"] if response.summary else [])
 
 
-def _texts(response: InvokeResponse) -> tuple[list[str], Any]:
-    """The texts that a model would read, and the value that the last one spells, if it is known."""
-    content, data = response.content or [], response.data
-    texts = [_text(block) for block in content if not is_file(block)]
-    value = response.failure() if response.code != "ok" else data
+def _texts(response: InvokeResponse, verbatim: bool) -> tuple[list[str], Any, str]:
+    """The texts to page, the value that the last one spells if that is known, and text that only repeats them."""
+    content = response.content or []
+    blocks = [block for block in content if not is_file(block)]
+    texts = list(map(_text, blocks))
+    value = without_files(response.data, content) if response.code == "ok" else response.failure()
     if value is None:
-        texts = texts or [response.summary or response.message]
-    else:
-        text = text_block(value)["text"]
-        # A host may show the data beside the blocks, unless they are about as long, and so stand for it.
-        is_repeat = response.code == "ok" and (
-            shows_data(list(filter(is_file, content)), data)
-            or (shows_data(content, data) and 2 * sum(map(len, texts)) >= len(text))
-        )
-        texts, value = (texts, None) if is_repeat else ([*texts, text], value)
-    return texts, value
+        return texts or [response.summary or response.message], None, ""
+    text = text_block(value)["text"]
+    # A host may show the data beside the blocks, unless they are about as long, and so stand for it.
+    if response.code != "ok" or not shows_data(blocks, value) or 2 * sum(map(len, texts)) < len(text):
+        return [*texts, text], value, ""
+    is_shown_twice = not verbatim and len(without_data(blocks, value)) == len(blocks)
+    return texts, None, text if is_shown_twice else ""
 
 
 def _text(block: Block) -> str:

@@ -6,10 +6,11 @@ from datetime import timedelta
 from typing import Any
 from weakref import WeakValueDictionary
 
+from skill_registry.agent.content import READ_RESULT
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.catalog.catalog import Catalog
-from skill_registry_server.catalog.formats.result_tool import READ_RESULT, RESULT_TOOL
+from skill_registry_server.catalog.formats.result_tool import RESULT_TOOL
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import ErrorCode, FieldError, RegistryError, Unavailable
@@ -48,8 +49,10 @@ class LargeResults:
     def __post_init__(self) -> None:
         self._checker = ArgumentChecker(RESULT_TOOL.parameters or {})
 
-    async def fit(self, caller: Principal, response: InvokeResponse) -> InvokeResponse:
-        """The response, with an `excerpt` if its text is over the skill's budget."""
+    async def fit(
+        self, caller: Principal, response: InvokeResponse, verbatim: bool = False
+    ) -> InvokeResponse:
+        """The response, with an `excerpt` if its text is over the skill's budget. `verbatim` is the call's."""
         size = len(response.encoded_data)
         if not size or response.content or response.headers or response.data is None:
             size = len(response.encode())
@@ -57,7 +60,7 @@ class LargeResults:
             return response
         release = self.catalog.skills.release(response.skill or "", response.version or "")
         budget = release.manifest.max_result_tokens if release else DEFAULT_RESULT_TOKENS
-        if size <= budget or not (excerpt := await offload(2 * size, cut, response, budget)):
+        if size <= budget or not (excerpt := await offload(2 * size, cut, response, budget, verbatim)):
             return response
         is_private = not (self.stores_payloads and release and self._may_store(caller, response))
         index = PageIndex(len(excerpt.pages), budget, excerpt.select_from)

@@ -10,12 +10,12 @@ from time import perf_counter
 import structlog
 from msgspec.structs import astuple, replace
 
+from skill_registry.agent.content import READ_RESULT
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, abridged
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
-from skill_registry_server.catalog.formats.result_tool import READ_RESULT
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
@@ -97,7 +97,7 @@ class Invoker:
         if call.skill == READ_RESULT:
             return await self.results.read(call)
         response = await self._invoke(call, access)
-        return await self.results.fit(call.caller, response) if call.for_model else response
+        return await self.results.fit(call.caller, response, call.verbatim) if call.for_model else response
 
     async def _invoke(self, call: Call, access: Access | None) -> InvokeResponse:
         at = self.db.clock.time()

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 import httpx
 
 from skill_registry import exact_json
+from skill_registry.agent.content import READ_RESULT
 from skill_registry.agent.lists import SkillListCache
 from skill_registry.agent.models import Answer, Json
 from skill_registry.agent.tool_calls import read_tool_call
@@ -33,6 +34,8 @@ class CallOptions(TypedDict, total=False):
     """Seconds to wait for a decision, if the call needs one. By default `approval_required` is the answer."""
     decision_id: str | None
     trace_id: str | None
+    for_model: bool
+    """Keep `answer.text` within the skill's token budget. By default, once tools or a prompt were fetched."""
     media: bool
     """For `run_tool_call`: false for a model that takes no images or PDFs in a tool result."""
 
@@ -42,19 +45,22 @@ class SkillCaller:
         self._transport = transport
         self._lists = lists
         self._context = context
+        self.has_model = False
+        """Whether the program has fetched skills in a form that is meant for a model."""
 
     def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Operation[Answer]:
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
         version = options.get("version") or self._lists.range_for(skill)
         listed = self._lists.find(skill, version)
-        reads = listed is not None and listed.permission_level == "read"
+        reads = skill == READ_RESULT or (listed is not None and listed.permission_level == "read")
         key = options.get("idempotency_key") or (None if reads else str(uuid.uuid4()))
         extras = {
             "version": version,
             "context": self._context | (options.get("context") or {}),
             "decision_id": options.get("decision_id"),
             "trace_id": options.get("trace_id"),
+            "for_model": options.get("for_model", self.has_model),
         }
         arguments = with_files_encoded(arguments) if isinstance(arguments, dict) else arguments
         body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
@@ -71,6 +77,7 @@ class SkillCaller:
         except (ValueError, RecursionError) as error:
             message = f"The arguments are not valid JSON: {error}. Nothing was run. Send them again."
             return tool_call.result(_error("invalid_arguments", message))
+        options.setdefault("for_model", True)
         return tool_call.result((yield from self.invoke(tool_call.name, arguments, **options)))
 
     def _send_with_retries(self, body: Json, key: str | None) -> Operation[Answer]:

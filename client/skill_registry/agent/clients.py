@@ -10,7 +10,7 @@ from skill_registry import exact_json
 from skill_registry.address import locate
 from skill_registry.agent.calls import MAX_SKILL_SECONDS, CallOptions, SkillCaller
 from skill_registry.agent.lists import CachedList, SkillListCache
-from skill_registry.agent.models import Answer, Found, Json, Skill, ToolFormat
+from skill_registry.agent.models import Answer, Found, Json, Skill, ToolFormat, prompt_in, tools_in
 from skill_registry.agent.pull import Pulled, pull
 from skill_registry.files import File, resource_files
 from skill_registry.transport import AsyncTransport, Operation, SyncTransport
@@ -48,6 +48,7 @@ class _BaseClient(Generic[TransportT]):
     def _list(self, format: str | None, context: Json | None) -> Operation[CachedList]:
         context = self._context | (context or {})
         if format:
+            self._calls.has_model = True
             # Calls need each skill's level and timeout, which only the plain list has.
             yield from self._lists.get(None, context)
         return (yield from self._lists.show(format, context))
@@ -57,6 +58,7 @@ class _BaseClient(Generic[TransportT]):
     ) -> Operation[Found]:
         body = {"query": query, "k": k, "context": self._context | (context or {}), **more}
         params = {"format": format} if format else {}
+        self._calls.has_model |= bool(format)
         found = Found.from_json(
             (yield from self._transport.json("POST", "/v1/search", json=body, params=params))
         )
@@ -105,11 +107,11 @@ class Client(_BaseClient[SyncTransport]):
 
     def tools(self, format: ToolFormat, *, context: Json | None = None) -> list[Any]:
         """The same skills, as the `tools` of a provider's request."""
-        return list(self._transport.run(self._list(format, context)).body["tools"])
+        return tools_in(self._transport.run(self._list(format, context)).body)
 
     def prompt(self, *, context: Json | None = None) -> str:
         """The same skills, as text for a system prompt."""
-        return str(self._transport.run(self._list("prompt", context)).body["prompt"])
+        return prompt_in(self._transport.run(self._list("prompt", context)).body)
 
     def refresh(self, wait: float = 0) -> bool:
         """Checks the list now, waiting up to `wait` seconds for a change. True if it changed."""
@@ -167,10 +169,10 @@ class AsyncClient(_BaseClient[AsyncTransport]):
         return list((await self._transport.run(self._list(None, context))).skills)
 
     async def tools(self, format: ToolFormat, *, context: Json | None = None) -> list[Any]:
-        return list((await self._transport.run(self._list(format, context))).body["tools"])
+        return tools_in((await self._transport.run(self._list(format, context))).body)
 
     async def prompt(self, *, context: Json | None = None) -> str:
-        return str((await self._transport.run(self._list("prompt", context))).body["prompt"])
+        return prompt_in((await self._transport.run(self._list("prompt", context))).body)
 
     async def refresh(self, wait: float = 0) -> bool:
         return await self._transport.run(self._lists.refresh(self._context, wait))

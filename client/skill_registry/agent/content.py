@@ -7,6 +7,8 @@ from skill_registry import exact_json
 from skill_registry.files import UNTYPED, decoded_size, file_in
 
 Block = dict[str, Any]
+READ_RESULT = "readResult"
+"""The tool that reads a large result. No skill's id has a capital letter, so none can clash with it."""
 ACCEPTED = "The executor accepted the work, but has not finished it. Do not repeat the call."
 _LINK_FIELDS = ("uri", "name", "description", "mimeType", "size")
 

@@ -10,12 +10,32 @@ from skill_registry.files import File, files_in
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp"]
 Json = dict[str, Any]
+_MAX_FILES_NAMED = 20
 _ERROR_FIELDS = ("errors", "fallback", "approval_id", "retry_after")
+
+
+def _is_binary(block: Json) -> bool:
+    return block["type"] in ("image", "audio") or "blob" in block.get("resource", ())
 
 
 def _known_fields(model: Any, body: Mapping[str, Any]) -> Json:
     """The fields of the body that the model has. A newer registry may send more."""
     return {each.name: body[each.name] for each in fields(model) if body.get(each.name) is not None}
+
+
+def tools_in(body: Mapping[str, Any]) -> list[Any]:
+    """The tools of a formatted list or search, with the one that reads large results."""
+    match body.get("tools"), body.get("result_tool"):
+        case [{"functionDeclarations": functions}], dict(reader):
+            return [{"functionDeclarations": [*functions, reader]}]
+        case list(tools), reader:
+            return [*tools, reader] if reader else list(tools)
+    return []
+
+
+def prompt_in(body: Mapping[str, Any]) -> str:
+    """The same, for the format `prompt`."""
+    return "\n\n".join(filter(None, (body["prompt"], body.get("result_tool")))) if "prompt" in body else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +79,7 @@ class Found:
     def from_json(cls, body: Mapping[str, Any]) -> Self:
         results = [Skill.from_json(each) for each in body.get("results", [])]
         core = [Skill.from_json(each) for each in body.get("core", [])]
-        return cls(
-            body["decision_id"], body["mode"], results, core, body.get("tools", []), body.get("prompt", "")
-        )
+        return cls(body["decision_id"], body["mode"], results, core, tools_in(body), prompt_in(body))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +110,8 @@ class Answer:
     content: list[Json] = field(default_factory=list, repr=False)
     """The parts of the reply that are not data, as MCP content blocks."""
     headers: dict[str, str] = field(default_factory=dict)
+    excerpt: list[str] = field(default_factory=list, repr=False)
+    """What the model reads in place of a result that is too long for it."""
 
     @classmethod
     def from_json(cls, status: int, body: Json, idempotency_key: str | None = None) -> Self:
@@ -111,6 +131,8 @@ class Answer:
     @property
     def for_model(self) -> Json:
         """What the model needs to know, by name: `output` and what came with it, or the fields of a failure."""
+        if self.excerpt:
+            return {"output" if self.ok else "message": self.text}
         data, content = without_files(self.data, self.content), texts_beside(self.data, self.content)
         if not self.ok:
             shown = {"code": self.code, "message": self.message, "retryable": self.retryable}
@@ -124,6 +146,9 @@ class Answer:
     @property
     def text(self) -> str:
         """What to show the model: the data and what came with it, or else what went wrong and how to go on."""
+        if self.excerpt:
+            files = texts_beside(None, [each for each in self.content if _is_binary(each)][:_MAX_FILES_NAMED])
+            return "\n".join([*files, *self.excerpt])
         shown = self.for_model
         if not self.ok:
             return as_text(shown)

@@ -81,13 +81,16 @@ def invoke(
     summary_only: Annotated[
         bool, typer.Option("--summary-only", help="Print only the summary. The data is kept a day.")
     ] = False,
+    for_model: Annotated[
+        bool, typer.Option("--for-model", help="Of a large result, print the excerpt that a model gets.")
+    ] = False,
     files: Files = None,
     save: Save = None,
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
     body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only)
-    body |= _call_body(arguments, context, files)
+    body |= _call_body(arguments, context, files) | ({"for_model": True} if for_model else {})
     _show(_call(terminal.connect(), route("invoke"), body, key), save, summary_only)
 
 
@@ -112,7 +115,9 @@ def _call(api: Connection, path: str, body: dict[str, Any], key: str | None) -> 
             "POST", path, json=body, headers={} if key is None else {"Idempotency-Key": key.encode()}
         )
     except Problem as problem:
-        if not terminal.options.json:
+        if not terminal.options.json and (excerpt := problem.body.get("excerpt")):
+            _show_excerpt(excerpt)
+        elif not terminal.options.json:
             _show_extras(problem.body)
             if data := problem.body.get("data"):
                 terminal.warn(exact_json.dumps(data, indent=2, ensure_ascii=False))
@@ -154,12 +159,24 @@ def _show(result: dict[str, Any], save: Path | None, summary_only: bool = False)
         accepted = result["message"] if ACCEPTED in result["message"] and not data_withheld else None
         for note in filter(None, [result["deprecation"], *coerced, remark, accepted]):
             terminal.warn(note)
-        _show_extras(result)
-        terminal.print_json(result["summary"] if data_withheld else without_files(result["data"], content))
+        if excerpt := result.get("excerpt"):
+            _show_excerpt(excerpt)
+        else:
+            _show_extras(result)
+            terminal.print_json(
+                result["summary"] if data_withheld else without_files(result["data"], content)
+            )
     if save or not terminal.options.json:
         _save(files_in(content), save)
     if waits:
         raise typer.Exit(WAITS_FOR_APPROVAL)
+
+
+def _show_excerpt(excerpt: list[str]) -> None:
+    """Print the page to standard output, and what comes before it to standard error."""
+    for note in excerpt[:-1]:
+        terminal.warn(note)
+    terminal.say(excerpt[-1])
 
 
 def _show_extras(result: dict[str, Any]) -> None:

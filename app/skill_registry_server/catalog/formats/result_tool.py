@@ -1,10 +1,8 @@
 """The registry's own tool for reading a large result, described as a skill so that each format can list it."""
 
+from skill_registry.agent.content import READ_RESULT
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.model import Manifest
-
-READ_RESULT = "readResult"
-"""No skill's id has a capital letter, so none can clash with it."""
 
 RESULT_TOOL = Manifest.model_construct(
     id=READ_RESULT,

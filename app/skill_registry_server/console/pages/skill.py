@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from skill_registry.agent.content import without_files
+from skill_registry.agent.content import READ_RESULT, without_files
 from skill_registry_server.access.sessions import new_secret
 from skill_registry_server.bundles.files import as_text
 from skill_registry_server.catalog.permission import Access, decide
@@ -109,7 +109,15 @@ async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
     if response.code == "invalid_arguments":
         errors = [replace(error, pointer=f"/arguments{error.pointer}") for error in response.errors]
         ctx.error = Invalid(response.message, errors=errors)
-    return await skill(ctx, id, version, response)
+    return await skill(ctx, id, version, await registry.invoker.results.fit(actor, response))
+
+
+@pages.get("/results/{result_id}")
+async def large_result(ctx: PageContext, result_id: str) -> Response:
+    call = Call(ctx.actor, READ_RESULT, {"result_id": result_id, **ctx.query.filled("page", "select")})
+    return await ctx.page(
+        "skill/result", result_id=result_id, response=await ctx.registry.invoker.invoke(call)
+    )
 
 
 @pages.get(VERSION + "/file")
