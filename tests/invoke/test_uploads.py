@@ -22,7 +22,12 @@ def over_mcp(world, params, method="tools/call", path="/mcp"):
 
 def publish_put(world, **fields):
     url = world.executor.on("/put", {})
-    world.publish("put", parameters={"file": "file", "tag": {"default": "x"}}, executor={"url": url, "body": "binary"}, **fields)
+    world.publish(
+        "put",
+        parameters={"file": "file", "tag": {"default": "x"}},
+        executor={"url": url, "body": "binary"},
+        **fields,
+    )
 
 
 def test_files_go_as_parts_beside_the_other_fields(world):
@@ -47,7 +52,10 @@ def test_a_file_goes_as_the_body(world):
     ok(world.agent.invoke("put", {"file": IMAGE | {"name": 'é".png'}}))
     request = world.executor.requests[-1]
     assert (request.path, request.body, request.headers["Content-Type"]) == ("/put?tag=x", PNG, "image/png")
-    assert request.headers["Content-Disposition"] == "attachment; filename=\"__.png\"; filename*=UTF-8''%C3%A9%22.png"
+    assert (
+        request.headers["Content-Disposition"]
+        == "attachment; filename=\"__.png\"; filename*=UTF-8''%C3%A9%22.png"
+    )
 
 
 def test_a_bad_file_is_refused_with_its_cause(world):
@@ -62,7 +70,9 @@ def test_a_bad_file_is_refused_with_its_cause(world):
         ("/home/me/a.png", "object"),
     ]:
         answer = ok(world.agent.invoke("attach", {"pages": [IMAGE, file]}), 422)
-        assert [(each["pointer"], cause in each["detail"]) for each in answer["errors"]] == [("/pages/1", True)]
+        assert [(each["pointer"], cause in each["detail"]) for each in answer["errors"]] == [
+            ("/pages/1", True)
+        ]
     assert world.executor.requests == []
 
 
@@ -88,6 +98,13 @@ def test_a_file_at_the_limit_goes_over_rest_and_mcp(world):
     assert refusal(world.agent.invoke("put", {"file": {"base64": b64(content + b"x")}})) == TOO_LARGE
 
 
+def test_a_large_file_goes_through_search_mode(world):
+    publish_put(world)
+    call = {"skill": "put", "arguments": {"file": {"text": '"a",\n' * MIB}}}
+    ok(over_mcp(world, {"name": "invoke_skill", "arguments": call}, path="/mcp?mode=search"))
+    assert len(world.executor.requests[-1].body) == 5 * MIB
+
+
 def test_only_files_may_pass_the_usual_limit(world):
     publish_upload(world)
     world.publish("plain", parameters={"note": "object"})
@@ -110,7 +127,9 @@ def test_an_approval_shows_a_description_and_holds_for_those_bytes(world):
     publish_upload(world, permission_level="write")
     sent, other = ({"cover": {"name": "pay.txt", "text": text}} for text in ("pay 10", "pay 99"))
     digest = hashlib.sha256(b"pay 10").hexdigest()
-    described = {"cover": {"name": "pay.txt", "media_type": "text/plain", "sha256": digest, "$omitted_bytes": 6}}
+    described = {
+        "cover": {"name": "pay.txt", "media_type": "text/plain", "sha256": digest, "$omitted_bytes": 6}
+    }
     path = f"/v1/approvals/{ok(world.agent.invoke('attach', sent), 202)['approval_id']}"
     assert ok(world.approver.get(path))["arguments"] == described
     ok(world.approver.post(path, json={"decision": "approve"}))
@@ -126,8 +145,16 @@ def test_a_composite_passes_on_a_download_and_its_own_file(world):
     publish_upload(world)
     steps = [
         {"id": "get", "skill": "fetch", "version": "1.x"},
-        {"id": "put", "skill": "attach", "version": "1.x", "arguments": {"cover": "input.cover", "pages": "content.get"}},
+        {
+            "id": "put",
+            "skill": "attach",
+            "version": "1.x",
+            "arguments": {"cover": "input.cover", "pages": "content.get"},
+        },
     ]
     world.publish("copy", parameters={"cover": "file"}, executor={"type": "composite", "steps": steps})
     ok(world.agent.invoke("copy", {"cover": IMAGE}))
-    assert last_parts(world) == [("cover", "a.png", "image/png", PNG), ("pages", "q1.pdf", "application/pdf", content)]
+    assert last_parts(world) == [
+        ("cover", "a.png", "image/png", PNG),
+        ("pages", "q1.pdf", "application/pdf", content),
+    ]
