@@ -141,6 +141,8 @@ class Release:
         self.unreadable_state: str | None = None
         """Set if its status, canary or deprecation cannot be read. It is then live, and rejects calls."""
         self.healthy = True
+        self.drift_reason: str | None = None
+        """Set while it is stopped because its MCP tool has changed since review."""
         self.circuit: Circuit | None = None
         self.circuit_changes = 0
         self.dependency_state: DependencyState | None = None

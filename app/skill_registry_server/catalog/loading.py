@@ -19,6 +19,7 @@ from skill_registry_server.catalog.directory import Secret
 from skill_registry_server.catalog.entries import Breaker, Canary, Circuit, Deprecation, Release, Skill
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.access import PrincipalRow, SecretRow, ServiceRow, TeamRow, TokenRow
+from skill_registry_server.db.tables.drift import DriftRow
 from skill_registry_server.db.tables.health import BreakerRow, CallerBreakerRow, ProbeRow
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.manifest.storage import describe_skipped, from_stored
@@ -44,9 +45,11 @@ _RELEASES = (
         VersionRow.canary,
         VersionRow.deprecation,
         ProbeRow.healthy,
+        DriftRow.reason.label("drift_reason"),
     )
     .join_from(SkillRow, VersionRow)
     .outerjoin(ProbeRow, (ProbeRow.key == VersionRow.key) & (ProbeRow.version == VersionRow.version))
+    .outerjoin(DriftRow, (DriftRow.key == VersionRow.key) & (DriftRow.version == VersionRow.version))
     .where(VersionRow.published_at.is_not(None))
 )
 
@@ -85,7 +88,7 @@ class _State(Model):
 
 def _set_state(release: Release, row: Any) -> None:
     """Copy a row's state to its release. Unreadable state counts as live, or a laxer version would replace it."""
-    release.healthy = row.healthy is not False
+    release.healthy, release.drift_reason = row.healthy is not False, row.drift_reason
     state, skipped = from_stored(_State, {name: getattr(row, name) for name in _State.model_fields})
     assert state, "every field has a default"
     release.status, release.deprecation = state.status, state.deprecation

@@ -206,6 +206,8 @@ def stopped(skills: Skills, release: Release) -> str | None:
     """Why nobody may call a release at present, in words for an agent."""
     if release.skill.disabled_reason is not None:
         return f"disabled: {release.skill.disabled_reason}"
+    if release.drift_reason:
+        return f"drifted: since review, {release.drift_reason}"
     if reason := release.unsupported:
         return f"unsupported: {reason}"
     if skills.dependency_state(release).unmet_dependency:

@@ -81,7 +81,7 @@ class Skills(dict[str, Skill]):
             if needed is None:
                 unmet = f"no live version of {skill_id} satisfies {versions}"
                 continue
-            is_stopped = needed.skill.disabled_reason is not None or needed.unsupported
+            is_stopped = needed.skill.disabled_reason is not None or needed.unsupported or needed.drift_reason
             if is_stopped or self.dependency_state(needed).unmet_dependency:
                 unmet = f"{skill_id} is unavailable"
             if (skill_id, versions) in steps:

@@ -21,6 +21,8 @@ from skill_registry_server.contracts.outline import SchemaLocation, side_by_side
 from skill_registry_server.core import jsontext
 from skill_registry_server.validation.schema_graph import Schema
 
+REWRITTEN = "was rewritten, and allows the same values."
+
 
 @dataclass(frozen=True)
 class Direction:
@@ -82,7 +84,7 @@ def schema_changes(old: Schema, new: Schema, path: str, direction: Direction) ->
             why = error if isinstance(error, Unprovable) else "its unions nest too deep"
             predicate = f"changed, and counts as breaking: the registry cannot prove otherwise, as {why}."
             changes = [change(MAJOR, path, predicate, proven=False)]
-    return changes or [change(PATCH, path, "was rewritten, and allows the same values.")]
+    return changes or [change(PATCH, path, REWRITTEN)]
 
 
 def _compare(old_schema: Schema, new_schema: Schema, path: str, direction: Direction) -> list[ContractChange]:

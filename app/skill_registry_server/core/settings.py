@@ -67,6 +67,7 @@ class Settings(BaseSettings):
     approvals_write: int = Field(default=1, ge=0)
     approvals_admin: int = Field(default=2, ge=0)
     call_approval_seconds: float = Field(default=3600, gt=0)
+    drift_seconds: float = Field(default=60, ge=0)
     executor_allow_list: CommaList = Field(default_factory=list)
     max_stale_seconds: float = Field(default=60, gt=0)
 
