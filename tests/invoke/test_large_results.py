@@ -207,3 +207,13 @@ def test_another_replica_serves_the_pages_and_the_budget_holds_without_the_datab
         relay.flowing.set()
     assert alone["data"] == ROWS and alone["excerpt"][-1] == answer["excerpt"][-1]
     assert "could not be stored" in alone["excerpt"][-2]
+
+
+def test_a_composite_is_cut_once_and_its_steps_are_not(world):
+    publish_http(world, Reply(ROWS), store_payloads=False)
+    steps = [{"id": "get", "skill": "fetch", "version": "1.x"}]
+    world.publish("report", parameters=None, executor={"type": "composite", "steps": steps})
+    turns = follow(world, texts(result := call(world, "report")))
+    assert json.loads(joined(turns)) == {"get": ROWS} and len(stored(world)) == len(turns) + 1
+    world.server.clock.advance(16 * 60)
+    assert read(world.agent, result["_meta"][ANSWER]).status_code == 404

@@ -31,5 +31,11 @@ def test_a_long_rest_list_is_whole_and_the_client_logs_its_warning_once(world, c
     assert "has 3 tools" in warning and "/v1/search?format=openai" in warning
     assert "warning" not in ok(world.agent.get("/v1/me/skills?format=openai&ids=first,second"))
     with Client(world.url, world.agent.token, refresh_seconds=0) as client:
-        assert [len(client.tools("openai")) for _ in range(2)] == [3, 3]
+        assert [len(client.tools("openai")) for _ in range(2)] == [4, 4]
     assert caplog.messages.count(warning) == 1
+
+
+async def test_the_result_tool_does_not_push_a_list_past_the_limit(world, connect):
+    assert "result_tool" not in ok(world.agent.get("/v1/me/skills?format=openai&ids=first,second"))
+    async with connect(query="?ids=first,second") as client:
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["first", "second"]

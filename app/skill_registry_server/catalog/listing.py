@@ -184,10 +184,9 @@ async def skill_list(view: View, selection: ListFilter, format: Format | None = 
         elif not skills.view.mask:
             document, fillings = formatted(format, []), []
         else:
-            document = assemble(format, ["\0" if format == "prompt" else GAP]) | _extras(
-                format, skills.view.size
-            )
+            document = assemble(format, ["\0" if format == "prompt" else GAP])
             document["versions"] = msgspec.Raw(b"{%b}" % GAP)
+            document |= _extras(format, skills.view.size)
             separator = rb"\n\n" if format == "prompt" else b","
             fillings = [skills._replace(separator=separator), skills._replace(encode=_version_entry)]
         # The gap in a prompt lies inside a string, where it was escaped.
