@@ -143,6 +143,11 @@ components:
       additionalProperties: false
       description: Where one argument or context value goes. `field` is one field of the body, and `body` the whole of it.
       properties:
+        allow_reserved:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Send `/`, `:` and the like unescaped.
         explode:
           anyOf:
           - type: boolean
@@ -161,6 +166,7 @@ components:
             - form
             - spaceDelimited
             - pipeDelimited
+            - tabDelimited
             - deepObject
             - json
             - file
@@ -2198,6 +2204,19 @@ components:
           - PUT
           - PATCH
           - DELETE
+          - QUERY
+          - LINK
+          - UNLINK
+          - PURGE
+          - COPY
+          - MOVE
+          - LOCK
+          - UNLOCK
+          - MKCOL
+          - PROPFIND
+          - PROPPATCH
+          - REPORT
+          - SEARCH
           type: string
         path:
           anyOf:

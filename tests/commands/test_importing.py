@@ -16,12 +16,12 @@ def brief(outcomes):
 
 
 def test_a_document_is_fetched_by_the_command_and_its_relative_server_follows_it(world):
-    png = {"requestBody": {"content": {"image/png": {}}}}
+    xml = {"requestBody": {"content": {"application/xml": {"schema": {"type": "object"}}}}}
     document = {
         "openapi": "3.1.0",
         "info": {"title": "Pets"},
         "servers": [{"url": "/v2"}],
-        "paths": {"/pets/{id}": {"get": {"operationId": "showPet"}, "put": png}},
+        "paths": {"/pets/{id}": {"get": {"operationId": "showPet"}, "put": xml}},
     }
     url = world.executor.on("/docs/openapi.json", document)
     code, (shown, skipped) = command(world, "import", "openapi", url, "--publish", "--header", "X-Key: k")
@@ -83,10 +83,10 @@ def test_another_source_does_not_take_over_an_id(world):
 
 
 def test_a_source_that_cannot_be_read_says_why(world, tmp_path):
-    (tmp_path / "old.yaml").write_text("swagger: '2.0'")
+    (tmp_path / "old.yaml").write_text("swagger: '1.2'")
     locked = world.executor.on("/locked", Reply(b"", 401))
     for arguments, cause in [
-        (("openapi", tmp_path / "old.yaml"), "Swagger 2.0"),
+        (("openapi", tmp_path / "old.yaml"), "its `swagger` is 1.2"),
         (("openapi", tmp_path / "gone.yaml"), "No such file"),
         (("openapi", locked), "401"),
         (("mcp", locked), "401). Give credentials"),

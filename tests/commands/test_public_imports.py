@@ -14,6 +14,7 @@ from tests.support.upstream import SessionServer
 from tests.support.world import ok
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+FILE = {"name": "a.txt", "text": "the file"}
 FORMATS = {
     "date": "2030-01-02",
     "date-time": "2030-01-02T03:04:05Z",
@@ -28,6 +29,8 @@ def sample(schema, root, depth=0):
     """A value that fits the schemas in this data. Below the top, only what is required."""
     if "$ref" in schema:
         return sample(root["$defs"][schema["$ref"].rpartition("/")[2]], root, depth + 1)
+    if schema.get("x-file"):
+        return FILE
     if "const" in schema or schema.get("enum"):
         return schema.get("enum", [schema.get("const")])[0]
     kind = schema.get(
@@ -90,25 +93,29 @@ def check_request(document, path, method, arguments, got):
         return
     media = got.headers.get_content_type()
     assert media in offered
-    if "json" in media:
+    if arguments.get("body") == FILE:
+        assert got.body == b"the file"
+    elif "json" in media:
         fields = got.json.values() if isinstance(got.json, dict) else [got.json]
         assert got.json == arguments.get("body") or all(value in arguments.values() for value in fields)
     elif "multipart" in media:
         message = message_from_bytes(f"Content-Type: {got.headers['Content-Type']}\n\n".encode() + got.body)
         assert message.is_multipart() and not message.defects
+        files = [part.get_payload() for part in message.get_payload() if part.get_filename()]
+        assert files == ["the file"] * str(arguments).count("the file")
     elif "form" in media:
         form = parse_qs(got.body.decode(), keep_blank_values=True)
         assert form and all([arguments[k]] == v for k, v in form.items() if isinstance(arguments.get(k), str))
 
 
-def test_each_operation_is_called_as_its_document_says_or_is_an_upload(start, shared_data, tmp_path):
+def test_each_operation_is_called_as_its_document_says(start, shared_data, tmp_path):
     world = start(approvals_read=0, approvals_write=0, approvals_admin=0)
     agent = world.principal("agent", grants=[{"skills": "*", "max_level": "admin", "waive_approval": True}])
     world.executor.behaviours = SimpleNamespace(get=lambda path, default: {})
     with tarfile.open(shared_data / "openapi.tar.gz") as archive:
         archive.extractall(tmp_path / "documents", filter="data")
     files = sorted(path for path in (tmp_path / "documents").rglob("*") if path.suffix in (".json", ".yaml"))
-    called, skipped, refused = 0, [], []
+    called, refused = 0, []
     for number, file in enumerate(files):
         document = json.loads(file.read_bytes()) if file.suffix == ".json" else YAML(typ="safe").load(file)
         paths = {path: resolved(document, item) for path, item in document.get("paths", {}).items()}
@@ -124,10 +131,7 @@ def test_each_operation_is_called_as_its_document_says_or_is_an_upload(start, sh
         schemas = {skill["id"]: skill["parameters"] for skill in listed["skills"]}
         for each in outcomes:
             method, path = each["source"].split(" ")
-            if each["outcome"] == "skipped":
-                body = resolved(document, paths[path][method.lower()]["requestBody"])
-                skipped.append("binary" in str(body) or "application/octet-stream" in body["content"])
-                continue
+            assert each["outcome"] == "registered"
             arguments = sample(schemas[each["id"]], schemas[each["id"]])
             answer = agent.invoke(each["id"], arguments).json()
             if unfit := {fault["pointer"].split("/")[1] for fault in answer["errors"]}:
@@ -141,7 +145,7 @@ def test_each_operation_is_called_as_its_document_says_or_is_an_upload(start, sh
             called += 1
     # These ask for a body that is a string and an integer at once.
     assert refused == ["PUT /anything/quirks/polymorphism", "PATCH /anything/quirks/polymorphism"] * 2
-    assert (len(files), called, skipped) == (54, 625, [True] * 6)
+    assert (len(files), called) == (54, 631)
 
 
 def test_every_tool_is_imported_under_an_id_of_its_own(world, shared_data):

@@ -96,8 +96,11 @@ def test_references_that_fan_out_do_not_multiply():
 @pytest.mark.parametrize(
     ("paths", "reason"),
     [
-        (taking(TEXT, "image/png"), "image/png"),
-        (taking({"properties": {"f": {"format": "binary"}}}, "multipart/form-data"), "uploads a file (f)"),
+        (taking({"type": "object"}, "application/xml"), "application/xml"),
+        ({"/pets": {"post": "make.json"}}, "where an object belongs"),
+        ({"/pets": {"psot": {"responses": {}}}}, "not a method"),
+        ({"/pets": {"x-any-method": {"responses": {}}}}, "not a method"),
+        ({"/pets": {"additionalOperations": {"CONNECT": {}}}}, "does not send the method CONNECT"),
         (taking({"$ref": "pet.yaml"}), "another document"),
         (taking(ref("Gone")), "not in the document"),
         (taking(TEXT, servers=[{"url": "/v2"}]), "--base-url"),
@@ -133,7 +136,10 @@ def test_replies_are_checked_on_request():
     assert manifest_of(*convert(paths, ImportOptions(check_output=True))).output["type"] == "string"
 
 
-@pytest.mark.parametrize(("document", "cause"), [({"swagger": "2.0"}, "Swagger 2.0"), ([], "not OpenAPI")])
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [({"swagger": "1.2"}, "is 1.2"), ({"openapi": "4.0.0"}, "is 4.0.0"), ([], "not OpenAPI")],
+)
 def test_other_documents_are_refused(document, cause):
     with pytest.raises(Invalid, match=cause):
         import_operations(document, ImportOptions())

@@ -49,11 +49,16 @@ Adopt = Annotated[
 
 @group.command()
 def openapi(
-    source: Annotated[str, typer.Argument(metavar="FILE_OR_URL", help="OpenAPI 3.0 or 3.1, JSON or YAML.")],
+    source: Annotated[
+        str, typer.Argument(metavar="FILE_OR_URL", help="OpenAPI 3 or Swagger 2.0, JSON or YAML.")
+    ],
     base_url: Annotated[str | None, typer.Option(help="Takes the place of the document's servers.")] = None,
     check_output: Annotated[
         bool, typer.Option("--check-output", help="Fail calls whose reply does not fit the document.")
     ] = False,
+    security_scheme: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The document's security scheme that sends --secret.")
+    ] = None,
     prefix: Prefix = None,
     only: Only = None,
     service: Service = None,
@@ -66,16 +71,21 @@ def openapi(
     publish: Publish = False,
 ) -> None:
     """Submit a skill for each operation. Importing again proposes versions for what changed."""
-    from skill_registry_server.commands.upstream import read_document
     from skill_registry_server.core import errors
     from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
+    from skill_registry_server.importers.openapi.sources import DocumentSource
 
     if base_url and (service or not re.fullmatch("https?://[^?#]*", base_url)):
         raise typer.BadParameter("give an http address with no query, or --service", param_hint="--base-url")
+    if security_scheme and not secret:
+        raise typer.BadParameter("give --secret too", param_hint="--security-scheme")
     try:
-        document, document_url = read_document(source, _headers(header))
-        options = ImportOptions(prefix, base_url, service, document_url, secret, check_output)
-        imported = import_operations(document, options)
+        with DocumentSource(source, _headers(header)) as files:
+            document = files.read_root()
+            options = ImportOptions(
+                prefix, base_url, service, files.url, secret, check_output, security_scheme, _imported_ids
+            )
+            imported = import_operations(document, options, files.read)
     except errors.RegistryError as error:
         raise RegistryError(f"{source}: {error.detail}") from None
     if isinstance(webhooks := document.get("webhooks"), dict) and webhooks:
@@ -112,7 +122,9 @@ def mcp(
         executor["auth"] = {"secret": secret}
     elif header:
         terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
-    imported = import_tools(tools, server=name, url=service or url, executor=executor, prefix=prefix)
+    imported = import_tools(
+        tools, server=name, url=service or url, executor=executor, prefix=prefix, find_imported=_imported_ids
+    )
     _register(
         imported, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
     )
@@ -122,6 +134,16 @@ def _headers(given: list[str] | None) -> dict[str, str]:
     if not all(":" in each and each.isascii() and each.isprintable() for each in given or []):
         raise typer.BadParameter("write 'Name: value', in ASCII", param_hint="--header")
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
+
+
+def _imported_ids(prefix: str) -> set[tuple[str, str]]:
+    from skill_registry_server.importers.result import ORIGIN_KEY
+
+    return {
+        (str(origin.get("name")), skill["id"])
+        for skill in terminal.connect().pages(route("skills"), q=prefix or None)
+        if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
+    }
 
 
 def _register(imported: list["ImportResult"], only: list[str] | None, **query: Any) -> None:
@@ -136,6 +158,8 @@ def _register(imported: list["ImportResult"], only: list[str] | None, **query: A
         raise RegistryError(
             f"None of the {len(imported)} match --only." if imported else "There is nothing to call."
         )
+    for note in dict.fromkeys(note for each in selected for note in each.notes):
+        terminal.warn(note)
     sources = [
         SkillSource(e.label, files={"SKILL.json": jsontext.encode(e.document)})
         for e in selected

@@ -1,51 +1,14 @@
-"""Reads what `import` converts: a document, or the tools of a live MCP server."""
+"""Lists the tools of a live MCP server, for `import`."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from skill_registry.errors import RegistryError
 
-MAX_DOCUMENT_BYTES = 64 << 20
 MAX_DEPTH = 128
 MAX_TOOLS = 10_000
 TIMEOUT_SECONDS = 60
-
-
-def read_document(source: str, headers: dict[str, str]) -> tuple[Any, str | None]:
-    """The document, and the address that its relative servers start from."""
-    from skill_registry_server.core.documents import load_document
-
-    if source.startswith(("http://", "https://")):
-        content, url = _download(source, headers)
-    else:
-        with Path(source).open("rb") as file:
-            content, url = file.read(MAX_DOCUMENT_BYTES + 1), None
-    if len(content) > MAX_DOCUMENT_BYTES:
-        raise RegistryError(f"{source} is larger than {MAX_DOCUMENT_BYTES >> 20} MiB.")
-    return load_document(content, MAX_DEPTH), url
-
-
-def _download(url: str, headers: dict[str, str]) -> tuple[bytes, str]:
-    import httpx
-
-    content = bytearray()
-    try:
-        # A redirect would hand the headers to whichever host it names.
-        with httpx.stream(
-            "GET", url, headers=headers, follow_redirects=not headers, timeout=TIMEOUT_SECONDS
-        ) as reply:
-            if not reply.is_success:
-                moved = f" It points to {reply.headers.get('location')}." if reply.is_redirect else ""
-                raise RegistryError(f"{url} answered {reply.status_code} {reply.reason_phrase}.{moved}")
-            for chunk in reply.iter_bytes():
-                content += chunk
-                if len(content) > MAX_DOCUMENT_BYTES:
-                    break
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise RegistryError(f"Cannot fetch {url}: {error}") from None
-    return bytes(content), str(reply.url.copy_with(userinfo=b""))
 
 
 def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:

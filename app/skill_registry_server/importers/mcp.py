@@ -4,21 +4,28 @@ from copy import deepcopy
 from typing import Any
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.importers.references import Documents
 from skill_registry_server.importers.result import CannotImport, ImportResult, imported, prefix_for, text_of
 from skill_registry_server.importers.schemas import SchemaConverter, Use
-from skill_registry_server.manifest.naming import callable_ids, snake_case
+from skill_registry_server.manifest.naming import FindImported, callable_ids, snake_case
 from skill_registry_server.manifest.parsing.shorthand import expand
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, inspect_schema
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
 
 def import_tools(
-    tools: list[Any], *, server: str, url: str, executor: dict[str, Any], prefix: str | None = None
+    tools: list[Any],
+    *,
+    server: str,
+    url: str,
+    executor: dict[str, Any],
+    prefix: str | None = None,
+    find_imported: FindImported | None = None,
 ) -> list[ImportResult]:
     """Make a manifest of each tool. `executor` says how to reach the server: its address, and any `auth`."""
     prefix = prefix_for(server) if prefix is None else prefix
     named = [tool for tool in tools if isinstance(tool, dict) and text_of(tool.get("name"))]
-    ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named})
+    ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named}, find_imported)
     results = [ImportResult("(no name)", skipped="A tool has no name.")] * (len(tools) - len(named))
     for tool in named:
         warnings: list[str] = []
@@ -83,5 +90,5 @@ def _standardised(schema: Schema, use: Use, warnings: list[str]) -> Schema:
     for (*path, keyword), _ in graph.unresolved:
         reference = nodes[tuple(path)].pop(str(keyword))
         warnings.append(f"{reference} is not in the schema, so any value passes there.")
-    converter = SchemaConverter(schema, [schema], warnings)
+    converter = SchemaConverter(Documents(schema), [schema], warnings)
     return converter.with_definitions(converter.convert(schema, use))

@@ -24,6 +24,8 @@ class ImportResult:
     label: str
     document: dict[str, Any] | None = None
     skipped: str | None = None
+    notes: tuple[str, ...] = ()
+    """For the person who imports. Many results share a note, which is shown once."""
 
 
 def imported(label: str, source: str, document: dict[str, Any], warnings: list[str]) -> ImportResult:

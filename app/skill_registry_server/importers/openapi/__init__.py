@@ -1,1 +1,1 @@
-"""The operations of an OpenAPI 3.0 or 3.1 document as manifests."""
+"""The operations of a Swagger 2.0 or OpenAPI 3 document as manifests."""

@@ -1,33 +1,31 @@
 """Makes a manifest of each operation in an OpenAPI document."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
-from urllib.parse import quote
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+from urllib.parse import quote, urlsplit
 
 from skill_registry_server.core.errors import Invalid
-from skill_registry_server.importers.openapi.access import auth_for, server_url
-from skill_registry_server.importers.openapi.inputs import (
-    OperationInput,
-    RequestBody,
-    read_body,
-    read_parameters,
-)
+from skill_registry_server.importers.openapi.access import Security, server_url
+from skill_registry_server.importers.openapi.bodies import RequestBody, read_body
+from skill_registry_server.importers.openapi.inputs import OperationInput, read_parameters
+from skill_registry_server.importers.openapi.media import FORM, essence, merged
+from skill_registry_server.importers.openapi.paths import Operation, find_operations
 from skill_registry_server.importers.openapi.replies import (
     declared_headers,
     media_to_accept,
     output_schema,
     successful_replies,
 )
-from skill_registry_server.importers.references import resolved
+from skill_registry_server.importers.openapi.swagger import upgrade_operation
+from skill_registry_server.importers.references import Documents, Reader
 from skill_registry_server.importers.result import CannotImport, ImportResult, imported, prefix_for, text_of
-from skill_registry_server.importers.schemas import SchemaConverter
+from skill_registry_server.importers.schemas import SchemaConverter, Use
 from skill_registry_server.manifest.executors.http import STYLES, Method
-from skill_registry_server.manifest.naming import callable_ids, snake_case
+from skill_registry_server.manifest.naming import FindImported, callable_ids, snake_case
 from skill_registry_server.validation.schema_graph import Schema
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-_LEVELS = {"GET": "read", "DELETE": "admin"}
+_LEVELS = {"GET": "read", "QUERY": "read", "DELETE": "admin"}
 # Filters such as `DateSent<` and `DateSent>` differ in nothing else.
 _COMPARISONS = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "!": "not", "!=": "not"}
 
@@ -37,39 +35,45 @@ class ImportOptions:
     prefix: str | None = None
     base_url: str | None = None
     service: str | None = None
-    document_url: str | None = None
+    document_url: str = ""
     secret: str | None = None
     check_output: bool = False
+    security_scheme: str | None = None
+    find_imported: FindImported | None = None
+
+    @property
+    def fetched_from(self) -> str | None:
+        return self.document_url if self.document_url.startswith("http") else None
 
 
-class _Operation(NamedTuple):
-    method: str
-    path: str
-    item: dict[str, Any]
-    fields: dict[str, Any]
-
-
-def import_operations(document: Any, options: ImportOptions) -> list[ImportResult]:
-    title = _title(document)
-    results = []
-    operations = {}
-    for path, item in (document.get("paths") or {}).items():
-        try:
-            item = {} if path.startswith("x-") else resolved(document, item)
-        except CannotImport as reason:
-            results.append(ImportResult(path, skipped=str(reason)))
-            continue
-        for method in (key for key in item if key in _METHODS):
-            fields = item[method] if isinstance(item[method], dict) else {}
-            operations[f"{method.upper()} {path}"] = _Operation(method.upper(), path, item, fields)
+def import_operations(
+    document: Any, options: ImportOptions, read: Reader | None = None
+) -> list[ImportResult]:
+    """`read` gives the other files that the document refers to."""
+    _check_version(document)
+    documents = Documents(document, options.document_url, read)
+    try:
+        title = text_of(documents.resolved(document.get("info")).get("title")) or "API"
+        security = Security(documents, options.secret, options.security_scheme)
+        found = list(find_operations(documents))
+    except CannotImport as reason:
+        raise Invalid(str(reason)) from None
+    results = [each for each in found if isinstance(each, ImportResult)]
+    operations = {each.label: each for each in found if isinstance(each, Operation)}
 
     names = {label: text_of(each.fields.get("operationId")) or label for label, each in operations.items()}
-    ids = callable_ids(prefix_for(title) if options.prefix is None else options.prefix, names)
+    prefix = prefix_for(title) if options.prefix is None else options.prefix
+    ids = callable_ids(prefix, names, options.find_imported)
     for label, operation in operations.items():
         warnings: list[str] = []
+        notes: list[str] = []
         try:
-            manifest = {"id": ids[label], **_manifest(document, operation, options, warnings)}
-            results.append(imported(label, title, manifest, warnings))
+            manifest = _manifest(
+                documents, security, _as_openapi_3(documents, operation, options), options, warnings, notes
+            )
+            results.append(
+                replace(imported(label, title, {"id": ids[label], **manifest}, warnings), notes=tuple(notes))
+            )
         except CannotImport as reason:
             results.append(ImportResult(label, skipped=str(reason)))
         except (AttributeError, TypeError, KeyError, ValueError, RecursionError) as error:
@@ -78,70 +82,152 @@ def import_operations(document: Any, options: ImportOptions) -> list[ImportResul
     return results
 
 
-def _title(document: Any) -> str:
+def _check_version(document: Any) -> None:
     fields = document if isinstance(document, dict) else {}
-    if "swagger" in fields:
-        raise Invalid("This is a Swagger 2.0 document. Convert it to OpenAPI 3.0 or 3.1 first.")
-    if not re.match(r"3\.[01](\.|$)", str(fields.get("openapi"))):
-        raise Invalid(f"This is not OpenAPI 3.0 or 3.1: its `openapi` is {fields.get('openapi', 'missing')}.")
+    key, pattern = ("swagger", r"2(\.0)?$") if "swagger" in fields else ("openapi", r"3(\.[012](\.|$)|$)")
+    if not re.match(pattern, str(fields.get(key))):
+        raise Invalid(
+            f"This is not OpenAPI 3.0 to 3.2 or Swagger 2.0: its `{key}` is {fields.get(key, 'missing')}."
+        )
     if not isinstance(fields.get("paths") or {}, dict):
         raise Invalid("The document's `paths` must be a mapping.")
-    info = fields.get("info")
-    return text_of(info.get("title") if isinstance(info, dict) else None) or "API"
+
+
+def _as_openapi_3(documents: Documents, operation: Operation, options: ImportOptions) -> Operation:
+    """The operation with the parameters and servers that it inherits, and their references followed."""
+    _, _, item, fields = operation
+    parameters = [
+        documents.resolved(each)
+        for holder in (item, fields)
+        for each in documents.follow(holder.get("parameters")) or []
+    ]
+    if "swagger" in documents.root:
+        return operation._replace(
+            fields=upgrade_operation(documents, fields, parameters, options.fetched_from)
+        )
+    servers = documents.follow(fields.get("servers") or item.get("servers") or documents.root.get("servers"))
+    inherited = {
+        "parameters": parameters,
+        "servers": [documents.resolved(each) for each in (servers or [])[:1]],
+    }
+    return operation._replace(fields=fields | inherited)
 
 
 def _manifest(
-    document: dict[str, Any], operation: _Operation, options: ImportOptions, warnings: list[str]
+    documents: Documents,
+    security: Security,
+    operation: Operation,
+    options: ImportOptions,
+    warnings: list[str],
+    notes: list[str],
 ) -> dict[str, Any]:
-    method, path, item, fields = operation
-    if method not in get_args(Method):
+    method, fields = operation.method, operation.fields
+    if method == "TRACE":
         raise CannotImport(f"{method} echoes the request with its credentials, so it is never sent.")
-    if not path.startswith("/"):
-        raise CannotImport("Its path does not start with /.")
-    # A fragment only tells apart operations on one path, and is never sent.
-    path = re.sub(r"\{[^{}]+\}|(\s)", lambda m: quote(m[1]) if m[1] else m[0], path.partition("#")[0])
-    executor: dict[str, Any] = {"type": "http", "method": method}
-    if options.service:
-        executor |= {"service": options.service, "path": path}
-    else:
-        servers = fields.get("servers") or item.get("servers") or document.get("servers") or []
-        executor["url"] = (options.base_url or server_url(servers, options.document_url)).rstrip("/") + path
+    if method not in get_args(Method):
+        raise CannotImport(f"The registry does not send the method {method}.")
+    path, inputs = _path_and_inputs(documents, operation, warnings)
+    executor = {"type": "http", "method": method, **_address(path, fields["servers"], options, notes)}
+    body = read_body(documents, fields.get("requestBody"), warnings)
+    replies = successful_replies(documents, fields, warnings)
+    accept = _accept(
+        documents, inputs, fields["parameters"], media_to_accept(documents, replies, body.content_type)
+    )
+    inputs += body.inputs
+    if credentials := security.credentials(fields, warnings):
+        executor["auth"] = credentials.auth
+        notes.append(credentials.explanation)
+        inputs = [each for each in inputs if not credentials.replaces(each)]
+    if fields.get("callbacks"):
+        notes.append("Callbacks are skipped, since the API makes those calls.")
 
-    declared = [*(item.get("parameters") or []), *(fields.get("parameters") or [])]
-    inputs = read_parameters(document, path, declared, warnings)
-    if auth := auth_for(document, fields, options.secret, warnings):
-        executor["auth"] = auth
-        auth_header = auth.get("header", "").lower()
-        inputs = [each for each in inputs if (each.place, each.name.lower()) != ("header", auth_header)]
-    body = read_body(document, fields.get("requestBody"), warnings)
-    arguments = _name_arguments([*inputs, *body.inputs])
+    arguments = _name_arguments(inputs)
+    parameters = _parameters(documents, arguments, body, warnings)
+    placements = {name: _placement(name, arguments[name]) for name in parameters["properties"]}
+    if any(each.place == "body" and name not in placements for name, each in arguments.items()):
+        body = RequestBody()
     executor["body"] = body.kind
     if body.content_type:
         executor["content_type"] = body.content_type
-    placements = {name: _placement(name, each) for name, each in arguments.items()}
     # A body field under its own name needs no mapping.
     if send := {name: placement for name, placement in placements.items() if placement != {"to": "field"}}:
         executor["send"] = send
-
-    replies = successful_replies(document, fields, warnings)
-    if accept := media_to_accept(replies):
+    if accept:
         executor["headers"] = {"Accept": accept}
-    if headers := declared_headers(document, fields):
+    if headers := declared_headers(replies):
         executor["reply_headers"] = headers
 
     manifest = {
-        "description": _description(operation, warnings),
-        "parameters": _parameters(document, arguments, body, warnings),
+        "description": _description(documents, operation, warnings),
+        "parameters": parameters,
         "permission_level": _LEVELS.get(method, "write"),
         "executor": executor,
     }
-    if options.check_output and (output := output_schema(document, replies, warnings)):
+    if options.check_output and (output := output_schema(documents, replies, accept, warnings)):
         manifest["output"] = output
     return manifest
 
 
-def _description(operation: _Operation, warnings: list[str]) -> str:
-    summary, details = (text_of(operation.fields.get(key)) for key in ("summary", "description"))
+def _address(path: str, servers: list[Any], options: ImportOptions, notes: list[str]) -> dict[str, Any]:
+    if options.service:
+        return {"service": options.service, "path": path}
+    own_path = str(servers[0].get("url")).rstrip("/") if servers else ""
+    if options.base_url and own_path.startswith("/") and not urlsplit(options.base_url).path.strip("/"):
+        notes.append(f"The document puts {own_path} before each path, and --base-url does not end in that.")
+    return {"url": (options.base_url or server_url(servers, options.fetched_from)).rstrip("/") + path}
+
+
+def _path_and_inputs(
+    documents: Documents, operation: Operation, warnings: list[str]
+) -> tuple[str, list[OperationInput]]:
+    if not operation.path.startswith("/"):
+        raise CannotImport("Its path does not start with /.")
+    # A fragment only tells apart operations on one path, and is never sent.
+    path = re.sub(
+        r"\{[^{}]+\}|(\s)", lambda m: quote(m[1]) if m[1] else m[0], operation.path.partition("#")[0]
+    )
+    declared = operation.fields["parameters"]
+    whole_queries = [each for each in declared if each.get("in") == "querystring"]
+    declared = [each for each in declared if each.get("in") != "querystring"]
+    if not whole_queries:
+        return path, read_parameters(documents, path, declared, warnings)
+    query = whole_queries[-1]
+    if FORM not in map(essence, documents.resolved(query["content"])):
+        # The value is all of the query, which a placeholder can stand for.
+        path += f"?{{{query['name']}}}"
+        return path, read_parameters(documents, path, [*declared, query | {"in": "path"}], warnings)
+    fields = [
+        replace(each, place="query", name=query["name"] if each.place == "body" else each.name)
+        for each in read_body(documents, query, warnings).inputs
+    ]
+    return path, read_parameters(documents, path, declared, warnings) + fields
+
+
+def _accept(
+    documents: Documents, inputs: list[OperationInput], declared: list[dict[str, Any]], offered: str | None
+) -> str | None:
+    """The `Accept` header to send. It is removed from `inputs`, unless the caller has a choice to make."""
+    header = next((each for each in inputs if (each.place, each.name.lower()) == ("header", "accept")), None)
+    if header is None:
+        return offered
+    schema = merged(documents, header.schema)
+    examples = [
+        each.get("example", each.get("x-example")) for each in declared if each["name"] == header.name
+    ]
+    choices = schema.get("enum") or []
+    values = [schema.get("const"), schema.get("default"), *choices, schema.get("example"), *examples]
+    value = next(filter(text_of, values), None)
+    if offered and (offered in choices or not value or not (header.required or "default" in schema)):
+        value = schema.get("default") if schema.get("default") in choices else offered
+    if len(choices) > 1:
+        header.required = False
+    elif value or not header.required:
+        inputs.remove(header)
+    return value
+
+
+def _description(documents: Documents, operation: Operation, warnings: list[str]) -> str:
+    summary, details = (documents.text(operation.fields.get(key)) for key in ("summary", "description"))
     text = details if details.startswith(summary) else f"{summary}\n\n{details}".strip()
     if not text:
         words = snake_case(text_of(operation.fields.get("operationId"))).replace("_", " ").capitalize()
@@ -175,13 +261,16 @@ def _placement(name: str, each: OperationInput) -> dict[str, Any]:
 
 
 def _parameters(
-    document: dict[str, Any], arguments: dict[str, OperationInput], body: RequestBody, warnings: list[str]
+    documents: Documents, arguments: dict[str, OperationInput], body: RequestBody, warnings: list[str]
 ) -> Schema:
     roots = [*(each.schema for each in arguments.values()), body.other_fields]
-    converter = SchemaConverter(document, roots, warnings)
+    converter = SchemaConverter(documents, roots, warnings)
     properties = {}
     for name, each in arguments.items():
-        schema = converter.convert(each.schema, "body" if each.place in ("field", "body") else "parameter")
+        use: Use = "body" if each.place in ("field", "body") else "parameter"
+        schema = each.schema if each.is_file else converter.convert(each.schema, use)
+        if _carries_nothing(schema) and not each.required:
+            continue
         properties[name] = schema | ({"description": each.description} if each.description else {})
     root: Schema = {"type": "object", "properties": properties}
     if required := [name for name, each in arguments.items() if each.required]:
@@ -189,3 +278,10 @@ def _parameters(
     if body.other_fields is not None:
         root["additionalProperties"] = converter.convert(body.other_fields, "body") or True
     return converter.with_definitions(root)
+
+
+def _carries_nothing(schema: Schema) -> bool:
+    """Whether no value fits, or only an empty object or array."""
+    if schema.get("type") == "object" and not (schema.get("properties") or schema.get("patternProperties")):
+        return schema.get("additionalProperties") is False or schema.get("maxProperties") == 0
+    return schema.get("not") == {} or schema.get("enum") == [] or schema.get("maxItems") == 0

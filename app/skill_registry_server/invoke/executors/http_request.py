@@ -27,12 +27,20 @@ _CONTENT_TYPES = {
     "form": "application/x-www-form-urlencoded",
     "text": "text/plain; charset=utf-8",
 }
-_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _PLAIN_URL = re.compile(r"[!$-;=?-\[\]_a-z~]*").fullmatch
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # Some servers decode %2F and %5C, or drop a `;parameter`, before they resolve dots.
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
 _NOT_PLAIN_IN_NAME = re.compile(r'[^ -~]|["%;]')
+_ESCAPED_TRIPLE = re.compile(r"%25(?=[0-9A-Fa-f]{2})")
+# What `allow_reserved` lets through. Whatever would end the value, or start another, is still escaped.
+_RESERVED = {
+    "path": "/:@!$&'()*+,=",
+    "query": "/:@!$'()*,;?",
+    "field": "/:@!$'()*,;?",
+    "cookie": "/:@!$&'()*+=?#[]",
+}
 _ORIGIN = re.compile(r"([^/]*//[^/?#]*)([^?#]*)\??([^#]*)")
 
 Escape = Callable[[str], str]
@@ -52,6 +60,14 @@ class _Parameter(NamedTuple):
     value: Any
     style: Style
     explode: bool
+    reserved: str = ""
+    """The reserved characters that its value keeps."""
+
+    def escaping(self, escape: Escape) -> Escape:
+        """How its value is escaped, where names are escaped with `escape`."""
+        if escape is _escape and self.reserved:
+            return lambda text: _ESCAPED_TRIPLE.sub("%", quote(text, safe=self.reserved))
+        return escape
 
 
 def _is_plain(executor: HttpExecutor, url: str) -> bool:
@@ -155,13 +171,15 @@ def _place_arguments(
         if placement.to == "field" and placement.style is None and placement.explode is None:
             param = _form_field(argument, param.name, value)
         elif style == "deepObject":
-            keys = (name for name, _ in _bracketed(param.name, value, str))
+            keys = (name for name, _ in _bracketed(param.name, value))
             if any(key != param.name and (placement.to, key) in taken for key in keys):
                 raise _name_is_taken(argument)
         elif isinstance(value, dict) and explode and placement.to in ("query", "cookie", "field"):
             clashes = [key for key in value if key != param.name and (placement.to, key) in taken]
             if clashes:
                 raise _name_is_taken(argument, min(clashes))
+        if placement.allow_reserved:
+            param = param._replace(reserved=_RESERVED.get(placement.to, ""))
         placed[placement.to].append(param)
     return placed
 
@@ -184,6 +202,7 @@ def _text(value: Any) -> str:
 
 
 def _items(param: _Parameter, escape: Escape) -> list[str]:
+    escape = param.escaping(escape)
     if param.style == "json":
         return [escape(jsontext.dumps(param.value))]
     if isinstance(param.value, dict):
@@ -208,7 +227,8 @@ def _pairs(values: list[_Parameter], escape: Escape) -> Iterator[tuple[str, str]
         if param.value is None:
             continue
         if param.style == "deepObject":
-            yield from _bracketed(param.name, param.value, escape)
+            for name, text in _bracketed(param.name, param.value):
+                yield escape(name), param.escaping(escape)(text)
         elif param.style == "json" or not param.explode:
             separator = escape(_SEPARATORS[param.style]) if param.style in _SEPARATORS else ","
             yield escape(param.name), separator.join(_items(param, escape))
@@ -217,15 +237,15 @@ def _pairs(values: list[_Parameter], escape: Escape) -> Iterator[tuple[str, str]
             for name, value in fields.items():
                 for item in value if isinstance(value, list) else [value]:
                     if item is not None:
-                        yield escape(name), escape(_text(item))
+                        yield escape(name), param.escaping(escape)(_text(item))
 
 
-def _bracketed(name: str, value: Any, escape: Escape) -> Iterator[tuple[str, str]]:
+def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict | list):
         for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _bracketed(f"{name}[{key}]", child, escape)
+            yield from _bracketed(f"{name}[{key}]", child)
     elif value is not None:
-        yield escape(name), escape(_text(value))
+        yield name, _text(value)
 
 
 def _encoded(values: list[_Parameter], separator: str = "&") -> str:

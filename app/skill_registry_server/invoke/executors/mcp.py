@@ -185,7 +185,7 @@ class McpBackend(RemoteBackend):
             try:
                 session, _ = await wire.negotiate(send, self.max_depth, ctx.call.channel.capabilities)
             except wire.HandshakeRefused as error:
-                if error.status in (403, 429, 502, 503, 504):
+                if error.status in (403, 429, 502, 503, 504) or 300 <= error.status < 400:
                     self.raise_for_status(ctx, error.reply, to)
                 raise AttemptError(str(error)) from None
         except CallError as failure:

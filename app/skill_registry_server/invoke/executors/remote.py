@@ -93,6 +93,9 @@ class RemoteBackend(ExecutorBackend):
         if 400 <= status < 500 and status not in (401, 408):
             reason = to.redact(in_utf8.error_message()) or f"status {status}"
             raise errors.rejection(reason, self._json_body(reply, to))
+        if 300 <= status < 400 and "Location" in reply.headers:
+            # 303 says that the work is done, and its result is elsewhere.
+            raise AttemptError(to.redact(_redirect_explained(reply)), in_doubt=status == 303)
         note_failure(ctx, to.redact(in_utf8.body.decode(errors="replace")))
         raise AttemptError(
             f"it answered with status {status}",
@@ -108,6 +111,15 @@ class RemoteBackend(ExecutorBackend):
         except (ValueError, TooLarge):
             return None
         return abridged(to.redact(data)) if isinstance(data, dict | list) else None
+
+
+def _redirect_explained(reply: Reply) -> str:
+    """Leaves out the query, which may be a signature."""
+    location = quote(reply.headers["Location"].partition("?")[0], safe="/:%[]", errors="replace")
+    return (
+        f"it answered with status {reply.status}, a redirect to {location}. The registry follows none; "
+        "if the API has moved, or needs https, the skill's owner must change its address"
+    )
 
 
 def note_failure(ctx: CallContext, reason: str) -> None:

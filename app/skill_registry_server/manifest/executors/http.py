@@ -8,11 +8,36 @@ from pydantic import Field, model_validator
 from skill_registry_server.core.model import Model
 from skill_registry_server.manifest.executors.base import HeaderName, RemoteExecutor
 
-Method = Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
+_WebDavMethod = Literal[
+    "COPY", "MOVE", "LOCK", "UNLOCK", "MKCOL", "PROPFIND", "PROPPATCH", "REPORT", "SEARCH"
+]
+Method = Literal[
+    "GET",
+    "HEAD",
+    "OPTIONS",
+    "POST",
+    "PUT",
+    "PATCH",
+    "DELETE",
+    "QUERY",
+    "LINK",
+    "UNLINK",
+    "PURGE",
+    _WebDavMethod,
+]
 BodyKind = Literal["json", "form", "multipart", "text", "binary", "none"]
 Place = Literal["path", "query", "header", "cookie", "field", "body"]
 Style = Literal[
-    "simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject", "json", "file"
+    "simple",
+    "label",
+    "matrix",
+    "form",
+    "spaceDelimited",
+    "pipeDelimited",
+    "tabDelimited",
+    "deepObject",
+    "json",
+    "file",
 ]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1000}$")]
 
@@ -20,7 +45,14 @@ MAX_REPLY_HEADERS = 32
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
-_QUERY_STYLES: tuple[Style, ...] = ("form", "spaceDelimited", "pipeDelimited", "deepObject", "json")
+_QUERY_STYLES: tuple[Style, ...] = (
+    "form",
+    "spaceDelimited",
+    "pipeDelimited",
+    "tabDelimited",
+    "deepObject",
+    "json",
+)
 # OpenAPI's styles for each place. The first is the default.
 STYLES: dict[Place, tuple[Style, ...]] = {
     "path": ("simple", "label", "matrix", "json"),
@@ -55,6 +87,7 @@ class ArgumentPlacement(Model):
     name: str | None = Field(default=None, min_length=1)
     style: Style | None = None
     explode: bool | None = None
+    allow_reserved: bool | None = Field(default=None, description="Send `/`, `:` and the like unescaped.")
 
     def target(self, source: str) -> tuple[Place, str]:
         """The place and name, normalised so that names which a server could confuse are equal."""
@@ -86,7 +119,7 @@ class HttpExecutor(RemoteExecutor):
 
     @property
     def body_kind(self) -> BodyKind:
-        return self.body or ("json" if self.method in ("POST", "PUT", "PATCH") else "none")
+        return self.body or ("json" if self.method in ("POST", "PUT", "PATCH", "QUERY") else "none")
 
     @property
     def placeholders(self) -> list[str]:
