@@ -60,7 +60,7 @@ def test_gitea_takes_a_binary_body_and_a_part_and_gives_the_same_bytes_back(worl
 
 def test_the_typescript_sdk_sends_a_file(world, tmp_path):
     if not (NODE_TOOLS / "node_modules/@modelcontextprotocol/sdk").exists():
-        missing("MCP's TypeScript SDK (scripts/install-node-tools)")
+        missing("MCP's TypeScript SDK (scripts/install-test-tools)")
     publish_upload(world)
     (tmp_path / "node_modules").symlink_to(NODE_TOOLS / "node_modules")
     calls = {"attach": {"cover": {"name": "a.zip", "base64": b64(CONTENT)}}}

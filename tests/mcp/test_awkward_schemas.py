@@ -33,7 +33,7 @@ async def test_the_python_sdk_lists_every_tool_and_takes_its_result(published, c
 @pytest.mark.external
 def test_the_typescript_sdk_lists_every_tool_and_takes_its_result(world, published, tmp_path):
     if not (NODE_TOOLS / "node_modules/@modelcontextprotocol/sdk").exists():
-        missing("MCP's TypeScript SDK (scripts/install-node-tools)")
+        missing("MCP's TypeScript SDK (scripts/install-test-tools)")
     (tmp_path / "node_modules").symlink_to(NODE_TOOLS / "node_modules")
     # JavaScript cannot tell the two long ids apart.
     calls = VALUES | {"long_ids": {}}

@@ -33,7 +33,7 @@ def files_in(folder):
 def run_node_tool(name, *arguments, cwd):
     program = NODE_TOOLS / "node_modules" / ".bin" / name
     if not program.exists():
-        missing(f"{name} (scripts/install-node-tools)")
+        missing(f"{name} (scripts/install-test-tools)")
     return run_node(program, *arguments, cwd=cwd)
 
 

@@ -20,7 +20,7 @@ LOOPBACK_ONLY = (
 @contextmanager
 def serving_everything():
     if not PROGRAM.exists():
-        missing("server-everything (scripts/install-node-tools)")
+        missing("server-everything (scripts/install-test-tools)")
     port = free_port()
     command = ["node", "--import", LOOPBACK_ONLY, PROGRAM, "streamableHttp"]
     environment = {"PATH": NODE_PATH, "PORT": str(port)}

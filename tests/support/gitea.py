@@ -40,7 +40,7 @@ class Gitea(NamedTuple):
 def serving_gitea(folder):
     """Keeps its data in `folder`, and has one user, an administrator."""
     if not PROGRAM.exists():
-        missing("Gitea (scripts/install-node-tools)")
+        missing("Gitea (scripts/install-test-tools)")
     port, user = free_port(), "shop"
     (folder / "app.ini").write_text(CONFIGURATION.format(port=port))
     gitea = [PROGRAM, "--work-path", folder, "--config", folder / "app.ini"]
