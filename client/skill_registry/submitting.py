@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from textwrap import indent
 from typing import Annotated, Any
 
@@ -20,6 +21,20 @@ Draft = Annotated[bool, typer.Option("--draft", help="Store as drafts, without a
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check everything and store nothing.")]
 Publish = Annotated[bool, typer.Option("--publish", help="Publish each version once it is approved.")]
 Owner = Annotated[str | None, typer.Option("--owner", metavar="TEAM", help="For skills that name no owner.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Sets a field of every skill, like visibility=team."),
+]
+
+
+class Side(StrEnum):
+    TEAM = "team"
+    SOURCE = "source"
+
+
+Prefer = Annotated[
+    Side | None, typer.Option(help="Who wins where the team and the source both changed a field.")
+]
 
 _FAILURES = ("refused", "skipped")
 _MAX_NAMED = 8
@@ -28,7 +43,7 @@ _MAX_NAMED = 8
 @dataclass
 class SubmitResult:
     source: str
-    outcome: str  # registered, would register, unchanged, refused or skipped
+    outcome: str  # registered, would register, written, would write, unchanged, refused or skipped
     id: str | None = None
     version: str | None = None
     status: str | None = None
@@ -64,7 +79,8 @@ def _send(api: Connection, source: SkillSource, query: dict[str, Any]) -> Submit
 
     try:
         if source.manifest is not None:
-            response = api.send("POST", route("skills"), content=source.manifest, params=query)
+            params = {name: value for name, value in query.items() if name != "prefer"}
+            response = api.send("POST", route("skills"), content=source.manifest, params=params)
         else:
             params = {**query, "folder": source.folder}
             response = api.send("POST", route("bundles"), content=pack(source.files), params=params)

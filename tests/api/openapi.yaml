@@ -231,6 +231,11 @@ components:
         publish_on_approval:
           description: 'Default: false.'
           type: boolean
+        set:
+          description: '`FIELD=VALUE`, in place of the manifest''s own value. Default: [].'
+          items:
+            type: string
+          type: array
       required:
       - action
       - items
@@ -6446,6 +6451,17 @@ paths:
           - type: 'null'
           description: The executor's URL, if the manifest has none.
           title: Executor
+      - description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+        in: query
+        name: set
+        required: false
+        schema:
+          default: []
+          description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+          items:
+            type: string
+          title: Set
+          type: array
       requestBody:
         content:
           application/json:
@@ -6564,6 +6580,17 @@ paths:
           - type: 'null'
           description: The executor's URL, if the manifest has none.
           title: Executor
+      - description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+        in: query
+        name: set
+        required: false
+        schema:
+          default: []
+          description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+          items:
+            type: string
+          title: Set
+          type: array
       - description: The folder's name, for a SKILL.md that gives no legal one.
         in: query
         name: folder
@@ -6584,6 +6611,19 @@ paths:
           description: Let an import continue a skill from another source.
           title: Adopt
           type: boolean
+      - description: Who wins where both changed a field.
+        in: query
+        name: prefer
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - team
+            - source
+            type: string
+          - type: 'null'
+          description: Who wins where both changed a field.
+          title: Prefer
       requestBody:
         content:
           application/gzip:
@@ -9328,6 +9368,17 @@ paths:
           - type: 'null'
           description: The executor's URL, if the manifest has none.
           title: Executor
+      - description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+        in: query
+        name: set
+        required: false
+        schema:
+          default: []
+          description: '`FIELD=VALUE`, in place of the manifest''s own value.'
+          items:
+            type: string
+          title: Set
+          type: array
       requestBody:
         content:
           application/json:

@@ -2,6 +2,8 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
@@ -11,10 +13,22 @@ from skill_registry import terminal
 from skill_registry.bundles.sources import SkillSource
 from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
-from skill_registry.submitting import Draft, DryRun, Owner, Publish, SubmitResult, report, submit
+from skill_registry.submitting import (
+    Draft,
+    DryRun,
+    Owner,
+    Prefer,
+    Publish,
+    Set,
+    Side,
+    SubmitResult,
+    report,
+    submit,
+)
 
 if TYPE_CHECKING:
     from skill_registry_server.importers.result import ImportResult
+    from skill_registry_server.manifest.parsing.overrides import Overrides
 
 commands = typer.Typer(rich_help_panel="Teams")
 group = terminal.add_group(commands, "import", "Register an API's operations or an MCP server's tools.")
@@ -45,6 +59,12 @@ Headers = Annotated[
 Adopt = Annotated[
     bool, typer.Option("--adopt", help="Propose versions for ids that came from another source or a person.")
 ]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", file_okay=False, help="Write a folder for each skill here, and submit nothing."
+    ),
+]
 
 
 @group.command()
@@ -65,12 +85,15 @@ def openapi(
     secret: Secret = None,
     header: Headers = None,
     owner: Owner = None,
+    fields: Set = None,
+    prefer: Prefer = None,
+    out: Out = None,
     adopt: Adopt = False,
     draft: Draft = False,
     dry_run: DryRun = False,
     publish: Publish = False,
 ) -> None:
-    """Submit a skill for each operation. Importing again proposes versions for what changed."""
+    """Submit a skill for each operation. Importing again proposes what changed, and keeps your edits."""
     from skill_registry_server.core import errors
     from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
     from skill_registry_server.importers.openapi.sources import DocumentSource
@@ -83,7 +106,14 @@ def openapi(
         with DocumentSource(source, _headers(header)) as files:
             document = files.read_root()
             options = ImportOptions(
-                prefix, base_url, service, files.url, secret, check_output, security_scheme, _imported_ids
+                prefix,
+                base_url,
+                service,
+                files.url,
+                secret,
+                check_output,
+                security_scheme,
+                partial(_imported_ids, out),
             )
             imported = import_operations(document, options, files.read)
     except errors.RegistryError as error:
@@ -91,7 +121,16 @@ def openapi(
     if isinstance(webhooks := document.get("webhooks"), dict) and webhooks:
         terminal.warn(f"Webhooks are skipped, since the API makes those calls: {', '.join(webhooks)}.")
     _register(
-        imported, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+        imported,
+        only,
+        out,
+        fields or [],
+        owner,
+        prefer,
+        adopt,
+        dry_run,
+        draft=draft,
+        publish_on_approval=publish,
     )
 
 
@@ -104,12 +143,15 @@ def mcp(
     secret: Secret = None,
     header: Headers = None,
     owner: Owner = None,
+    fields: Set = None,
+    prefer: Prefer = None,
+    out: Out = None,
     adopt: Adopt = False,
     draft: Draft = False,
     dry_run: DryRun = False,
     publish: Publish = False,
 ) -> None:
-    """Submit a skill for each tool. Importing again proposes versions for what changed."""
+    """Submit a skill for each tool. Importing again proposes what changed, and keeps your edits."""
     from skill_registry_server.commands.upstream import list_tools
     from skill_registry_server.importers.mcp import import_tools
 
@@ -123,10 +165,24 @@ def mcp(
     elif header:
         terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
     imported = import_tools(
-        tools, server=name, url=service or url, executor=executor, prefix=prefix, find_imported=_imported_ids
+        tools,
+        server=name,
+        url=service or url,
+        executor=executor,
+        prefix=prefix,
+        find_imported=partial(_imported_ids, out),
     )
     _register(
-        imported, only, owner=owner, adopt=adopt, draft=draft, dry_run=dry_run, publish_on_approval=publish
+        imported,
+        only,
+        out,
+        fields or [],
+        owner,
+        prefer,
+        adopt,
+        dry_run,
+        draft=draft,
+        publish_on_approval=publish,
     )
 
 
@@ -136,18 +192,45 @@ def _headers(given: list[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
 
 
-def _imported_ids(prefix: str) -> set[tuple[str, str]]:
+def _imported_ids(out: Path | None, prefix: str) -> set[tuple[str, str]]:
+    """The upstream name and the id of each skill that was imported before. A folder needs no registry."""
+    from skill_registry_server.importers.folder import origins
     from skill_registry_server.importers.result import ORIGIN_KEY
 
-    return {
-        (str(origin.get("name")), skill["id"])
-        for skill in terminal.connect().pages(route("skills"), q=prefix or None)
-        if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
-    }
+    ids = {(origin["name"], folder.name) for folder, origin in origins(out)} if out else set()
+    try:
+        for skill in terminal.connect().pages(route("skills"), q=prefix or None):
+            if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict):
+                ids.add((str(origin.get("name")), skill["id"]))
+    except RegistryError:
+        if not out:
+            raise
+        terminal.warn("The registry could not be asked for the ids of skills that it has already.")
+    return ids
 
 
-def _register(imported: list["ImportResult"], only: list[str] | None, **query: Any) -> None:
-    from skill_registry_server.core import jsontext
+def _register(
+    imported: list["ImportResult"],
+    only: list[str] | None,
+    out: Path | None,
+    fields: list[str],
+    owner: str | None,
+    prefer: Side | None,
+    adopt: bool,
+    dry_run: bool,
+    **review: bool,
+) -> None:
+    from skill_registry_server.core import errors, jsontext
+    from skill_registry_server.manifest.parsing.overrides import read_overrides
+
+    if out and any(review.values()):
+        raise typer.BadParameter(
+            "nothing is submitted, so give --draft or --publish to `register`", param_hint="--out"
+        )
+    try:
+        overrides = read_overrides(fields)
+    except errors.RegistryError as error:
+        raise RegistryError(error.detail) from None
 
     def is_selected(each: "ImportResult") -> bool:
         names = [each.label, each.document["id"] if each.document else ""]
@@ -160,17 +243,66 @@ def _register(imported: list["ImportResult"], only: list[str] | None, **query: A
         )
     for note in dict.fromkeys(note for each in selected for note in each.notes):
         terminal.warn(note)
-    sources = [
-        SkillSource(e.label, files={"SKILL.json": jsontext.encode(e.document)})
-        for e in selected
-        if e.document
+    documents = [(each.label, each.document) for each in selected if each.document]
+    if out:
+        overrides |= {("owner",): owner} if owner else {}
+        outcomes = [_write(out, label, each, overrides, prefer, adopt, dry_run) for label, each in documents]
+        if removed := _removed_from_folder(out, imported):
+            terminal.warn(f"The source no longer has these, so consider deleting them: {', '.join(removed)}.")
+    else:
+        api = terminal.connect()
+        sources = [
+            SkillSource(label, files={"SKILL.json": jsontext.encode(each)}) for label, each in documents
+        ]
+        query = {"set": fields or None, "owner": owner, "prefer": prefer, "adopt": adopt, "dry_run": dry_run}
+        outcomes = submit(api, sources, **query, **review)
+        if removed := _removed_upstream(api, imported):
+            terminal.warn(
+                f"The source no longer has these, so consider deprecating them: {', '.join(removed)}."
+            )
+    report(
+        outcomes
+        + [SubmitResult(each.label, "skipped", reason=each.skipped) for each in selected if each.skipped]
+    )
+
+
+def _write(
+    out: Path,
+    label: str,
+    document: dict[str, Any],
+    overrides: "Overrides",
+    prefer: Side | None,
+    adopt: bool,
+    dry_run: bool,
+) -> SubmitResult:
+    from skill_registry_server.core import errors
+    from skill_registry_server.importers.folder import changed_files
+
+    skill_id = document["id"]
+    try:
+        files = changed_files(out / skill_id, document, overrides, prefer.value if prefer else None, adopt)
+    except errors.RegistryError as error:
+        reason = "\n".join([error.detail, *map(str, error.errors[3:])])
+        return SubmitResult(label, "refused", skill_id, code=error.code, reason=reason)
+    for path, content in files.items() if not dry_run else ():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return SubmitResult(
+        label, "unchanged" if not files else "would write" if dry_run else "written", skill_id
+    )
+
+
+def _removed_from_folder(out: Path, imported: list["ImportResult"]) -> list[str]:
+    from skill_registry_server.importers.folder import origins
+    from skill_registry_server.importers.result import ORIGIN_KEY
+
+    sources = {each.document["metadata"][ORIGIN_KEY]["source"] for each in imported if each.document}
+    labels = {each.label for each in imported}
+    return [
+        str(folder)
+        for folder, each in origins(out)
+        if each["source"] in sources and each["name"] not in labels
     ]
-    skipped = [SubmitResult(each.label, "skipped", reason=each.skipped) for each in selected if each.skipped]
-    api = terminal.connect()
-    outcomes = submit(api, sources, **query)
-    if removed := _removed_upstream(api, imported):
-        terminal.warn(f"The source no longer has these, so consider deprecating them: {', '.join(removed)}.")
-    report(outcomes + skipped)
 
 
 def _removed_upstream(api: Connection, imported: list["ImportResult"]) -> list[str]:

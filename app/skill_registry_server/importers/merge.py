@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from skill_registry_server.core import jsontext
-from skill_registry_server.core.errors import Conflict, FieldError, pointer
+from skill_registry_server.core.errors import Conflict, FieldError, Invalid, pointer
 from skill_registry_server.core.messages import cap_errors, clip, summarise
 from skill_registry_server.importers.result import ORIGIN_KEY
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.manifest.traits import Diff
 
 Side = Literal["team", "source"]
@@ -23,7 +24,7 @@ _SETS = ("required", "tags")
 
 class Merged(NamedTuple):
     document: dict[str, Any]
-    """For `parse_manifest`: edits that are valid apart may not be valid together."""
+    """For `parse_merged`: edits that are valid apart may not be valid together."""
     kept: list[str]
     """Pointers to the team's edits that it has."""
     conflicts: list[FieldError]
@@ -51,6 +52,15 @@ def merge_manifests(
         before["requires_approval"] = current.permission_level is not Level.READ
     merger = _Merger(prefer, {*_FROM_SOURCE, *forced})
     return Merged(merger.merge((), before, ours, theirs), merger.kept, merger.conflicts)
+
+
+def parse_merged(document: dict[str, Any]) -> Manifest:
+    try:
+        return parse_manifest(document).manifest
+    except Invalid as error:
+        headline = f"{document['id']} is left as it is, since the team's edits no longer fit its source"
+        detail = f"{summarise(headline, error.errors)} Edit the skill first, or give new values with `--set`."
+        raise Conflict(detail, code="merge_conflict", errors=error.errors) from None
 
 
 def conflict_error(skill_id: str, conflicts: list[FieldError]) -> Conflict:

@@ -6,7 +6,7 @@ import typer
 from skill_registry import terminal
 from skill_registry.bundles.paths import BundleError, marks_a_skill
 from skill_registry.bundles.sources import find_sources
-from skill_registry.submitting import Draft, DryRun, Owner, Publish, report, submit
+from skill_registry.submitting import Draft, DryRun, Owner, Prefer, Publish, Set, report, submit
 
 commands = typer.Typer(rich_help_panel="Teams")
 
@@ -18,6 +18,8 @@ def register(
         str | None, typer.Option(metavar="URL", help="Where to call the skills that name no executor.")
     ] = None,
     owner: Owner = None,
+    fields: Set = None,
+    prefer: Prefer = None,
     draft: Draft = False,
     dry_run: DryRun = False,
     publish: Publish = False,
@@ -31,7 +33,7 @@ def register(
         if is_alone and len(list(path.parent.iterdir())) > 1:
             terminal.warn(f"{path} is registered alone. To include the files beside it, register its folder.")
     query = {"draft": draft, "dry_run": dry_run, "publish_on_approval": publish}
-    report(submit(api, sources, executor=executor, owner=owner, **query))
+    report(submit(api, sources, executor=executor, owner=owner, set=fields or None, prefer=prefer, **query))
 
 
 def _describe_functions(folder: Path) -> list[dict[str, Any]]:

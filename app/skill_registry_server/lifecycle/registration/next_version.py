@@ -3,7 +3,6 @@
 from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.contracts.numbering import VersionPolicy
 from skill_registry_server.db.tables.skills import LIVE, VersionRow
-from skill_registry_server.importers.result import origin_of
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
 
@@ -27,19 +26,23 @@ def with_next_version(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
 def with_changelog(manifest: Manifest, rows: list[VersionRow]) -> Manifest:
     if same := next((r for r in rows if r.version == manifest.version and _is_unchanged(manifest, r)), None):
         return same.manifest
+    return manifest.model_copy(
+        update={"changelog": manifest.changelog or generated_changelog(manifest, rows)}
+    )
+
+
+def generated_changelog(manifest: Manifest, rows: list[VersionRow]) -> str | None:
+    """List the changes since the nearest lower version that was published, if there is one."""
     base = next((row for row in rows if row.published_at and row.semver < manifest.semver), None)
-    if base is None or manifest.changelog:
-        return manifest
+    if base is None:
+        return None
     lines = [change.message for change in diff_manifests(base.manifest, manifest)]
     if len(lines) > _CHANGES_LISTED:
         lines[_CHANGES_LISTED:] = [f"And {len(lines) - _CHANGES_LISTED} more."]
-    return manifest.model_copy(update={"changelog": "\n".join(lines) or f"The same as {base.version}."})
+    return "\n".join(lines) or f"The same as {base.version}."
 
 
 def _is_unchanged(manifest: Manifest, row: VersionRow) -> bool:
-    """Whether the row has the same content. For an import only the source counts, not the team's later edits."""
     stored = row.manifest
-    if (origin := origin_of(manifest)) and origin == origin_of(stored):
-        return True
     same = {"id": stored.id, "version": stored.version, "changelog": manifest.changelog or stored.changelog}
     return source_hash(manifest.model_copy(update=same)) == row.source_hash

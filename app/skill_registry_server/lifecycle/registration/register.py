@@ -35,10 +35,12 @@ from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.lint import lint
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.defaults import with_defaults
+from skill_registry_server.manifest.parsing.overrides import read_overrides, with_overrides
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.collisions import collision_findings
 from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
+from skill_registry_server.skills.merge_bases import MergeBases, store_bases
 from skill_registry_server.skills.status import set_status
 
 
@@ -48,6 +50,7 @@ class RegisterOptions(Model):
     publish_on_approval: bool = False
     owner: str | None = Field(default=None, description="The team, if the manifest names none.")
     executor: str | None = Field(default=None, description="The executor's URL, if the manifest has none.")
+    set: list[str] = Field(default=[], description="`FIELD=VALUE`, in place of the manifest's own value.")
 
 
 @dataclass
@@ -62,6 +65,9 @@ class Submission:
     options: RegisterOptions
     files: dict[str, bytes] = field(default_factory=dict)
     """Those uploaded with it, by digest."""
+    bases: MergeBases = field(default_factory=MergeBases)
+    merged_with: set[str] | None = None
+    """The hashes of the skill's versions when it was merged and numbered. They must still be the same."""
 
     @property
     def goes_to_review(self) -> bool:
@@ -97,7 +103,8 @@ async def read_submission(
     registry: Registry, actor: Principal, document: Any, options: RegisterOptions
 ) -> Submission:
     def read() -> Submission:
-        complete, unused = with_defaults(document, owner=options.owner, executor_url=options.executor)
+        given = with_overrides(document, read_overrides(options.set))
+        complete, unused = with_defaults(given, owner=options.owner, executor_url=options.executor)
         parsed, findings = parse_manifest(complete)
         findings += unused + entry_findings(parsed)
         manifest = parsed.model_copy(update={"owner": None})
@@ -123,6 +130,7 @@ async def store_submission(
         change.session.add(row)
     if stored:
         await store_files(registry.db, change.session, submission.files)
+        await store_bases(registry.db, change.session, submission.manifest, submission.bases, change.now)
         _set_content(row, actor, submission)
         set_status(change, row, Status.DRAFT, "review.registered", source_hash=row.source_hash)
     if submission.options.publish_on_approval:
@@ -175,6 +183,8 @@ async def _validate(
     row = next((row for row in skill.versions if row.version == manifest.version), None)
     if row and row.source_hash == submission.source_hash:
         return skill, row
+    if submission.merged_with not in (None, {each.source_hash for each in skill.versions}):
+        raise Conflict(f"Someone changed {skill.id} meanwhile. Try again.", code="concurrent_change")
     if row and row.published_at:
         detail = f"{skill.id} {row.version} was published with other content, and never changes. Use a new version."
         raise Conflict(detail, code="version_exists")

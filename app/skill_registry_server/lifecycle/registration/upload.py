@@ -1,6 +1,7 @@
 """Registering a version from an archive of its folder."""
 
 import asyncio
+from typing import Any
 
 from pydantic import Field
 
@@ -8,22 +9,35 @@ from skill_registry.bundles.archives import unpack
 from skill_registry.bundles.paths import BundleError, BundleTooLarge
 from skill_registry_server.access.principal import Principal, Role
 from skill_registry_server.bundles.reading import Bundle, bundle_error, read_bundle
+from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import Conflict, TooLarge
 from skill_registry_server.core.offload import LARGE_COST, offload
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.tables.skills import SkillRow
+from skill_registry_server.importers.bases import BASE_FILE, is_import_output
+from skill_registry_server.importers.merge import Side, editable
 from skill_registry_server.importers.result import import_findings, origin_of
 from skill_registry_server.lifecycle.registration.next_version import with_changelog, with_next_version
 from skill_registry_server.lifecycle.registration.register import (
     RegisterOptions,
     RegisterResult,
+    Submission,
     read_submission,
     register_submission,
 )
+from skill_registry_server.lifecycle.registration.team_edits import (
+    Edits,
+    find_edits,
+    unchanged_version,
+    with_edits,
+)
+from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.parsing.overrides import read_overrides
 from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import find_skill
+from skill_registry_server.skills.merge_bases import MergeBases, store_bases
 
 FIRST_VERSION = "1.0.0"
 
@@ -33,6 +47,7 @@ class UploadOptions(RegisterOptions):
         default=None, max_length=255, description="The folder's name, for a SKILL.md that gives no legal one."
     )
     adopt: bool = Field(default=False, description="Let an import continue a skill from another source.")
+    prefer: Side | None = Field(default=None, description="Who wins where both changed a field.")
 
 
 def max_archive_bytes(settings: Settings) -> int:
@@ -45,47 +60,107 @@ async def upload(
 ) -> RegisterResult:
     actor.require(Role.AUTHOR)
     # A small archive may unpack to the limit.
-    bundle = await offload(LARGE_COST, _read_archive, registry.settings, archive, options.folder)
+    bundle, imported = await offload(LARGE_COST, _read_archive, registry.settings, archive, options.folder)
     has_version = bundle.document.get("version") is not None
-    document = bundle.document if has_version else {**bundle.document, "version": FIRST_VERSION}
-    submission = await read_submission(registry, actor, document, options)
+    submission = await _read(registry, actor, bundle.document, options)
     manifest = submission.manifest
     if manifest.entry and manifest.entry.script not in bundle.files and submission.goes_to_review:
         raise bundle_error(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")
+
+    unset = options.model_copy(update={"set": []})
+    source = (await _read(registry, actor, bundle.document, unset)).manifest if options.set else manifest
+    if imported:
+        bases = MergeBases((await _read(registry, actor, imported, unset)).manifest, folder=source)
+    else:
+        bases = MergeBases(source) if is_import_output(bundle.document) else MergeBases(folder=source)
+
+    # A manifest that names its version is taken as written. A SKILL.md has no place for a changelog, or for
+    # most of a team's edits, so it is completed even then.
+    if not (has_version and bundle.has_manifest):
+        submission = await _as_next_version(registry, actor, submission, bundle, bases, options)
+    submission.bases = bases
     submission.files = {manifest.files[path]: content for path, content in bundle.files.items()}
     submission.findings += bundle.findings + import_findings(manifest)
-
-    # A SKILL.md has no place for a changelog, so it gets one even when it names its version.
-    if not (has_version and bundle.has_manifest):
-        async with registry.db.read() as session:
-            skill = await find_skill(session, manifest.id)
-        if skill and actor.owns(skill.owner):
-            if not options.adopt:
-                _check_same_source(manifest, skill)
-            complete = with_changelog if has_version else with_next_version
-            submission.manifest = await asyncio.to_thread(complete, manifest, skill.highest_first())
-            submission.source_hash = source_hash(submission.manifest)
-    return await register_submission(registry, actor, submission)
+    registered = await register_submission(registry, actor, submission)
+    if not (registered.stored or options.dry_run):
+        # The source may have caught up with the team's edits, or have been registered by release 0.1.0.
+        async with registry.db.transaction() as session:
+            await store_bases(registry.db, session, submission.manifest, bases, registry.clock.now())
+    return registered
 
 
-def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> Bundle:
+async def _read(
+    registry: Registry, actor: Principal, document: dict[str, Any], options: RegisterOptions
+) -> Submission:
+    version = {"version": FIRST_VERSION} if document.get("version") is None else {}
+    return await read_submission(registry, actor, document | version, options)
+
+
+async def _as_next_version(
+    registry: Registry,
+    actor: Principal,
+    submission: Submission,
+    bundle: Bundle,
+    bases: MergeBases,
+    options: UploadOptions,
+) -> Submission:
+    """Give the submission the team's edits, a version number and a changelog."""
+    new = submission.manifest
+    async with registry.db.read() as session:
+        skill = await find_skill(session, new.id)
+        if not (skill and actor.owns(skill.owner)):
+            return submission
+        edits = await find_edits(session, skill, bases, bundle)
+    rows = skill.highest_first()
+    is_adopted = _check_source(new, skill, edits, options.adopt)
+    prefer = options.prefer or ("source" if is_adopted and edits[-1].base is None else None)
+    complete = with_next_version if bundle.document.get("version") is None else with_changelog
+
+    def merge() -> tuple[Manifest, list[Finding]]:
+        if not options.set and (current := unchanged_version(edits, new)):
+            return current, []
+        merged, findings = with_edits(new, edits, prefer, list(read_overrides(options.set)))
+        return complete(merged, rows), findings
+
+    manifest, findings = await asyncio.to_thread(merge)
+    if findings:
+        plain = options.model_copy(update={"set": [], "executor": None, "owner": submission.owner})
+        submission = await read_submission(registry, actor, editable(manifest), plain)
+    submission.manifest, submission.source_hash = manifest, source_hash(manifest)
+    submission.findings += findings
+    submission.merged_with = {row.source_hash for row in rows}
+    return submission
+
+
+def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> tuple[Bundle, Any]:
+    """Return the bundle, and the importer's output if `import --out` wrote the folder."""
     try:
         files = unpack(archive, max_files=settings.max_bundle_files, max_bytes=settings.max_bundle_bytes)
     except BundleTooLarge as error:
         raise TooLarge(str(error)) from None
     except BundleError as error:
         raise bundle_error(str(error)) from None
-    return read_bundle(files, folder, settings.max_depth, settings.max_body_bytes)
+    imported = None
+    if path := next((path for path in files if path.rpartition("/")[2] == BASE_FILE), None):
+        content = files.pop(path)
+        if len(content) <= settings.max_body_bytes:
+            imported = load_document(content, settings.max_depth)
+        if not is_import_output(imported):
+            raise bundle_error(f"{path} is not as the import wrote it. Restore it, and edit the manifest.")
+    return read_bundle(files, folder, settings.max_depth, settings.max_body_bytes), imported
 
 
-def _check_same_source(manifest: Manifest, skill: SkillRow) -> None:
-    """Raise if the skill came from another source: two that share an id are not versions of each other."""
+def _check_source(manifest: Manifest, skill: SkillRow, edits: list[Edits], adopt: bool) -> bool:
+    """Whether the skill came from another source. Unless it is adopted, that is an error."""
     source = origin_of(manifest).get("source")
-    known = [origin_of(row.manifest).get("source") for row in skill.highest_first()]
-    if source and source not in known:
+    earlier = [*(row.manifest for row in skill.highest_first()), *(each.base for each in edits if each.base)]
+    known = [origin_of(each).get("source") for each in earlier]
+    is_other = bool(source) and source not in known
+    if is_other and not adopt:
         first = next((f"imported from {each}" for each in known if each), "not imported")
         raise Conflict(
             f"{skill.id} exists, and was {first}. Import with another --prefix to keep both, "
             "or with --adopt to propose this as its next version.",
             code="other_source",
         )
+    return is_other
