@@ -220,12 +220,16 @@ def test_a_swagger_address(fields, fetched, url):
 def test_a_token_that_the_secret_supplies_is_no_argument():
     token = {"name": "token", "in": "header", "required": True, "description": "Authentication token."}
     assert swagger({"parameters": [token]}, ImportOptions(secret="s")).parameters["properties"] == {}
+    paths = {"/{token}": {"get": {"parameters": [token | {"in": "path"}]}}}
+    assert manifest_of(*convert(paths, ImportOptions(secret="s"))).parameters["required"] == ["token"]
 
 
 def test_what_is_not_read_is_not_passed_over_in_silence():
     paths = taking({"properties": {"a": "string", "b": {"$dynamicRef": "#b"}}}, description="Adds.")
     paths["/pets"]["put"] = {"description": "Sets.", "requestBody": {"schema": NAMED}}
+    paths["/pets"]["get"] = {"description": "Gets.", "parameters": [{"name": "", "in": "query"}]}
     assert [each.document["metadata"]["imported"]["warnings"] for each in convert(paths)] == [
         ["'string' is not a schema, so any value passes there.", "`$dynamicRef` is not checked."],
         ["Its request body has no `content`, so none is sent."],
+        ["A query parameter has no name, and is left out."],
     ]

@@ -42,7 +42,11 @@ class Credentials(NamedTuple):
     def replaces(self, each: OperationInput) -> bool:
         """Whether this input is the credential over again, which a model neither has nor needs."""
         about = each.description or (each.schema.get("description") if isinstance(each.schema, dict) else "")
-        is_token = each.name == "token" and bool(re.match(r"auth\w* token", str(about), re.I))
+        is_token = (
+            each.name == "token"
+            and each.place != "path"
+            and bool(re.match(r"auth\w* token", str(about), re.I))
+        )
         return is_token or (each.place, each.name.lower()) == ("header", self.auth.get("header", "").lower())
 
 

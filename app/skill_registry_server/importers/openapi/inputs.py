@@ -36,10 +36,13 @@ def read_parameters(
     inputs = {("path", name): OperationInput("path", name, {"type": "string"}, True) for name in placeholders}
     for parameter in declared:
         place, name = parameter.get("in"), parameter.get("name")
-        if place not in ("path", "query", "header", "cookie") or not isinstance(name, str) or not name:
+        if place not in ("path", "query", "header", "cookie"):
             raise CannotImport(
                 f"Its parameter {name!r} is `in: {place}`, which this version of OpenAPI lacks."
             )
+        if not (isinstance(name, str) and name):
+            warnings.append(f"A {place} parameter has no name, and is left out.")
+            continue
         if place == "header" and name.lower() in ("content-type", "authorization"):
             continue  # The body and the security scheme set these.
         if place == "path" and name not in placeholders:
