@@ -18,6 +18,7 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import open_database
 from skill_registry_server.db.failures import disk_full
 from skill_registry_server.db.migrate import migrate
+from skill_registry_server.invoke.background.calls import BackgroundCalls
 from skill_registry_server.invoke.holds import settlement
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.outbound.client import HttpClient
@@ -61,6 +62,7 @@ class Registry:
             self.outbound,
             self.search.chat,
         )
+        self.background = BackgroundCalls(self.invoker, lambda: self.draining)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -74,9 +76,11 @@ class Registry:
             on_exit.push_async_callback(self.calls.close)
             on_exit.push_async_callback(self.search.decisions.try_to_flush)
             on_exit.push_async_callback(self.tasks.close)
+            on_exit.callback(self.background.worker.close)
             await self.follower.start(self.tasks)
             self.tasks.spawn_daemon(self.calls.run())
             self.tasks.spawn_daemon(self.watchers.run())
+            self.tasks.spawn_daemon(self.background.worker.run())
             self.search.start()
             yield
 

@@ -1494,6 +1494,7 @@ components:
       description: Every `code` that a response can have, with its HTTP status. docs/errors.md says what each means.
       enum:
       - ok
+      - accepted
       - approval_required
       - malformed_request
       - unauthenticated
@@ -2193,6 +2194,11 @@ components:
                 type: string
             type: object
           - type: 'null'
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/HttpJobSettings'
+          - type: 'null'
+          description: Follow a 202 reply to its result.
         max_concurrency:
           anyOf:
           - maximum: 10000.0
@@ -2262,6 +2268,60 @@ components:
             type: string
           - type: 'null'
       title: HttpExecutor
+      type: object
+    HttpJobSettings:
+      additionalProperties: false
+      description: Each expression is JMESPath over a reply's `status`, `headers` and `body`.
+      properties:
+        cancel_method:
+          description: 'Default: "DELETE".'
+          enum:
+          - DELETE
+          - POST
+          - PUT
+          type: string
+        cancel_url:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+          description: Over the 202 reply.
+        done:
+          description: 'Default: "status != `202`".'
+          maxLength: 2000
+          type: string
+        failed:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+        progress:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+          description: A percentage, or a message.
+        result:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+          description: By default the whole status reply.
+        result_url:
+          anyOf:
+          - maxLength: 2000
+            type: string
+          - type: 'null'
+        status_url:
+          description: 'Over the 202 reply. Default: "headers.location".'
+          maxLength: 2000
+          type: string
+        timeout_seconds:
+          description: 'For the whole job. Default: 3600.'
+          exclusiveMinimum: 0.0
+          maximum: 43200.0
+          type: number
+      title: HttpJobSettings
       type: object
     Identity:
       additionalProperties: false
@@ -2555,6 +2615,16 @@ components:
       - revoked_at
       - token
       title: IssuedToken
+      type: object
+    JobSettings:
+      additionalProperties: false
+      properties:
+        timeout_seconds:
+          description: 'For the whole job. Default: 3600.'
+          exclusiveMinimum: 0.0
+          maximum: 43200.0
+          type: number
+      title: JobSettings
       type: object
     LinkRecord:
       additionalProperties: false
@@ -3204,6 +3274,11 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ExecutorAuth'
           - type: 'null'
+        job:
+          anyOf:
+          - $ref: '#/components/schemas/JobSettings'
+          - type: 'null'
+          description: For a tool that runs as a task.
         max_concurrency:
           anyOf:
           - maximum: 10000.0
@@ -7612,6 +7687,130 @@ paths:
       summary: List Idle Skills
       tags:
       - Insight
+  /v1/invocations/{invocation_id}:
+    get:
+      description: Returns `accepted`, with its progress, until your background call ends, and then its answer.
+      operationId: get_invocation
+      parameters:
+      - in: path
+        name: invocation_id
+        required: true
+        schema:
+          title: Invocation Id
+          type: string
+      - description: Seconds to wait for the call to end. More than 60 counts as that.
+        in: query
+        name: wait
+        required: false
+        schema:
+          default: 0
+          description: Seconds to wait for the call to end. More than 60 counts as that.
+          minimum: 0
+          title: Wait
+          type: number
+      responses:
+        '200':
+          content:
+            application/json:
+              example:
+                code: ok
+                data:
+                  status: shipped
+                errors: []
+                invocation_id: 0664117e191af3febf27eaf542e3731f
+                message: Done.
+                receipt: f750e8fe…
+                retryable: false
+                skill: order_status
+                summary: Order A-1001 has shipped.
+                version: 1.0.0
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+          description: The call succeeded.
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+          description: The call waits for approval, or goes on in the background.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The registry or the executor rejected it; `code` says why.
+        5XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The call failed; `retryable` says whether it is safe to repeat.
+      summary: Get Invocation
+      tags:
+      - Agents
+  /v1/invocations/{invocation_id}/cancel:
+    post:
+      description: Cancels your background call, and returns its state. A write that was sent may still run to its end.
+      operationId: cancel_invocation
+      parameters:
+      - in: path
+        name: invocation_id
+        required: true
+        schema:
+          title: Invocation Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              example:
+                code: ok
+                data:
+                  status: shipped
+                errors: []
+                invocation_id: 0664117e191af3febf27eaf542e3731f
+                message: Done.
+                receipt: f750e8fe…
+                retryable: false
+                skill: order_status
+                summary: Order A-1001 has shipped.
+                version: 1.0.0
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+          description: The call succeeded.
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+          description: The call waits for approval, or goes on in the background.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The registry or the executor rejected it; `code` says why.
+        5XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvokeResponse'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The call failed; `retryable` says whether it is safe to repeat.
+      summary: Cancel Invocation
+      tags:
+      - Agents
   /v1/invocations/{invocation_id}/data:
     get:
       description: Returns the data of a call that you made with `summary_only`.
@@ -7654,6 +7853,11 @@ paths:
         schema:
           maxLength: 255
           type: string
+      - description: With `respond-async`, the call runs in the background.
+        in: header
+        name: Prefer
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -7688,7 +7892,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/InvokeResponse'
-          description: The call waits for approval.
+          description: The call waits for approval, or goes on in the background.
         4XX:
           content:
             application/json:
@@ -11152,7 +11356,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/InvokeResponse'
-          description: The call waits for approval.
+          description: The call waits for approval, or goes on in the background.
         4XX:
           content:
             application/json:

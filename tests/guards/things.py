@@ -123,6 +123,12 @@ class Things(dict):
         self.trace()
         return self["call"]
 
+    def background_call(self):
+        """One that has ended."""
+        call, agent = {"skill": self["live"], "arguments": {"order_id": PRIVATE}}, self.world.agent
+        accepted = agent.post("/v1/invoke", json=call, headers={"Prefer": "respond-async"})
+        return ok(agent.get(accepted.headers["Location"], params={"wait": 30}))["invocation_id"]
+
     def resource(self):
         """The URI of a link that the agent was given."""
         url = self.world.executor.on(

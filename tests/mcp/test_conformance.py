@@ -1,10 +1,11 @@
 """The official conformance suite, on the scenarios that a server of tools and skills can meet.
 
-The others need fixtures that no skill can be: tasks, and resources and prompts with fixed names.
+The others need fixtures that no skill can be: resources and prompts with fixed names.
 """
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from tests.support.agents import publish_folder, run_node_tool
 from tests.support.conformance_server import long_call_app, publish_long_calls
 from tests.support.executor import Reply
+from tests.support.jobs import TaskServer
 from tests.support.upstream import SessionServer, serving
 
 EVERY_REVISION = [
@@ -25,6 +27,11 @@ INPUT_REQUIRED = [
     *("multi-round", "missing-input-response", "result-type", "unsupported-methods", "tampered-state"),
     *("capability-check", "ignore-extra-params", "validate-input"),
 ]
+TASKS = [
+    *("lifecycle", "capability-negotiation", "wire-fields", "request-state-removal", "mrtr-input"),
+    *("request-headers", "dispatch-and-envelope", "required-task-error", "mrtr-composition"),
+]
+"""The suite skips its tenth scenario, of status notifications, for every server."""
 SCENARIOS = {
     "2025-11-25": [
         *(*EVERY_REVISION, "server-initialize", "server-session-lifecycle", "ping"),
@@ -130,8 +137,27 @@ def test_the_scenarios_that_apply_pass(world, monkeypatch, tmp_path, revision):
         if not any((tmp_path / "reports").glob(pattern)):
             # The suite leaves out extensions once a revision is named.
             ran = run_node_tool(*command, "--scenario", scenario, cwd=tmp_path)
-        reports = list((tmp_path / "reports").glob(pattern))
-        assert reports, ran.stdout + ran.stderr
-        checks = [each for each in json.loads(reports[0].read_text()) if each["id"] not in NOT_APPLICABLE]
-        assert any(each["status"] == "SUCCESS" for each in checks)
-        assert [each for each in checks if each["status"] in ("FAILURE", "WARNING")] == []
+        assert_passed(list((tmp_path / "reports").glob(pattern)), ran)
+
+
+def assert_passed(reports, ran):
+    assert reports, ran.stdout + ran.stderr
+    checks = [each for each in json.loads(reports[0].read_text()) if each["id"] not in NOT_APPLICABLE]
+    assert any(each["status"] == "SUCCESS" for each in checks)
+    assert [each for each in checks if each["status"] in ("FAILURE", "WARNING")] == []
+
+
+@pytest.mark.external
+def test_the_scenarios_for_tasks_pass(world, monkeypatch, tmp_path):
+    TaskServer().publish(world)
+    add_token(world, monkeypatch)
+    # A quick call must not become a task just because the machine is busy.
+    monkeypatch.setattr("skill_registry_server.mcp.tasks.DETACH_SECONDS", 10)
+
+    def run(name):
+        command = ["conformance", "server", "--url", f"{world.url}/mcp", "--output-dir", name]
+        ran = run_node_tool(*command, "--scenario", f"tasks-{name}", cwd=tmp_path)
+        assert_passed(list((tmp_path / name).glob("*/checks.json")), ran)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(run, TASKS))

@@ -32,7 +32,7 @@ CALLS = [
     ("trigger-long-running-operation", {"duration": 0.1, "steps": 1}),
 ]
 """The server offers its other tools only to clients that give input; test_long_calls_typescript.py calls those."""
-NOT_CALLED = {"simulate-research-query": "It runs only as a task, so a plain call fails either way."}
+NOT_CALLED = {"simulate-research-query": "The SDK calls it only as a task, as in test_tasks_typescript.py."}
 DIFFERENCES = {
     "A dynamic resource says when it was made.": r"created at [\d:]+(\s[AP]M)?",
     "The toggles name the session, and the registry has its own.": r"session [0-9a-f-]{36}",

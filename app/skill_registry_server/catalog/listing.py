@@ -99,7 +99,7 @@ def _listed_skill(access: Access) -> ListedSkill:
         fallback=manifest.fallback,
         permission_level=access.policy.level,
         requires_approval=access.needs_approval,
-        timeout_seconds=manifest.executor.timeout_seconds if manifest.executor else None,
+        timeout_seconds=manifest.executor.total_seconds if manifest.executor else None,
         tier=manifest.tier,
         domain=manifest.domain,
         tags=manifest.tags,

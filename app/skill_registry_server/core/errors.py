@@ -24,6 +24,7 @@ class ErrorCode(StrEnum):
         return code
 
     OK = "ok", 200, _CALL
+    ACCEPTED = "accepted", 202, _CALL
     APPROVAL_REQUIRED = "approval_required", 202, _CALL, _RETRY
     MALFORMED_REQUEST = "malformed_request", 400, _CALL
     UNAUTHENTICATED = "unauthenticated", 401, _CALL

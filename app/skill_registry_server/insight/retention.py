@@ -13,6 +13,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import first_id_at
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.background import is_open
 from skill_registry_server.db.tables.calls import IN_PROGRESS, CallRow
 from skill_registry_server.db.tables.insight import OutcomeRow, SweepRow
 from skill_registry_server.db.tables.search import DecisionRow
@@ -48,7 +49,7 @@ async def _close_abandoned_writes(db: Database) -> None:
     abandoned = (
         sa.update(CallRow)
         .where(CallRow.duration_ms.is_(None), CallRow.code == IN_PROGRESS)
-        .where(CallRow.at <= db.clock.now() - _LONGEST_CALL)
+        .where(CallRow.at <= db.clock.now() - _LONGEST_CALL, ~is_open(CallRow.id))
         .values(code="outcome_unknown")
         .returning(*CallRow.__table__.columns)
     )

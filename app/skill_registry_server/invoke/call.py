@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -14,6 +14,9 @@ from skill_registry_server.invoke.content import Block
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.masking.masker import Secrets
 from skill_registry_server.outbound.client import ConnectionPool, Progress
+
+if TYPE_CHECKING:
+    from skill_registry_server.invoke.background.tracker import Tracker
 
 Effect = Literal["no", "maybe", "yes"]
 """Whether a write took effect."""
@@ -70,6 +73,17 @@ class Call:
     """Keep an MCP server's text even where it only spells the data another way."""
     for_model: bool = False
     """A model reads the response, so a large one gets an `excerpt`."""
+    tracker: "Tracker | None" = None
+    """Set if the call may outlive its request or its worker."""
+
+
+class Job(NamedTuple):
+    """Work that an executor has accepted, and not yet finished."""
+
+    handle: dict[str, Any]
+    """What its backend needs to ask about it, as JSON."""
+    pause: float | None = None
+    """The seconds to wait before asking, if the executor said."""
 
 
 class ExecutorResult(NamedTuple):
@@ -85,6 +99,8 @@ class ExecutorResult(NamedTuple):
     headers: dict[str, str] | None = None
     encoded: bytes = b""
     """The data as JSON, once it has been checked."""
+    job: Job | None = None
+    """If set, the result is still to come."""
 
 
 class UnreadReply(NamedTuple):

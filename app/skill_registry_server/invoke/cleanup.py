@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from skill_registry_server.catalog.follower import SILENT_SECONDS
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
+from skill_registry_server.db.tables.background import BackgroundRow
 from skill_registry_server.db.tables.calls import ApprovalRow, IdempotencyRow, RateWindowRow, ResultRow
 from skill_registry_server.db.tables.cluster import MailboxRow, WorkerRow
 from skill_registry_server.db.tables.resource_links import ResourceLinkRow
@@ -18,6 +19,7 @@ async def clear_expired(db: Database, settings: Settings) -> None:
     statements = [
         sa.delete(IdempotencyRow).where(IdempotencyRow.expires_at <= now),
         sa.delete(ResultRow).where(ResultRow.expires_at <= now),
+        sa.delete(BackgroundRow).where(BackgroundRow.expires_at <= now),
         sa.delete(MailboxRow).where(MailboxRow.expires_at <= now),
         sa.delete(ResourceLinkRow).where(ResourceLinkRow.expires_at <= now),
         sa.delete(RateWindowRow).where(RateWindowRow.resets_at <= now.timestamp()),

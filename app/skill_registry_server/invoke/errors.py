@@ -86,6 +86,24 @@ def outcome_unknown(cause: str) -> CallError:
     )
 
 
+def job_failed(reason: str, data: Any = None) -> CallError:
+    return CallError(
+        "executor_failed", f"The executor's job failed: {reason[:_MESSAGE_CHARACTERS]}", data=data
+    )
+
+
+def job_lost(is_write: bool, cause: str) -> CallError:
+    """The executor accepted the work, and how that went cannot be learnt."""
+    return (
+        outcome_unknown(cause) if is_write else CallError("executor_failed", f"The executor failed: {cause}.")
+    )
+
+
+def job_cancelled(is_write: bool) -> CallError:
+    advice = " It may have done part of its work: check before you repeat it." if is_write else ""
+    return CallError("cancelled", f"The executor's job was cancelled.{advice}", retryable=not is_write)
+
+
 def not_set_up(cause: str) -> CallError:
     message = f"The executor is not set up: {cause}."
     return CallError("executor_failed", message, retryable=False, sent=False, unreachable=True)

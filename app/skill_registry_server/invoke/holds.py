@@ -10,6 +10,7 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.calls import ApprovalRow, CallRow
 from skill_registry_server.invoke.approvals.requests import RELEASE_APPROVAL
+from skill_registry_server.invoke.background.store import answer_settlement
 from skill_registry_server.invoke.idempotency import key_settlement
 
 
@@ -25,10 +26,12 @@ class Hold:
     """The call had no effect, so its key and approval can be used again."""
     record: CallRecord | None = None
     """From `Ledger.close` until `Ledger.settle`."""
+    answer: bytes | None = None
+    """A background call's, sealed."""
 
 
 def settlement(db: Database) -> Settle:
-    settle_keys = key_settlement(db)
+    settle_keys, settle_answers = key_settlement(db), answer_settlement(db)
     unused = db.dialect.json_rows(CallRow.id, ApprovalRow.id.label("approval_id"))
     # A call whose row was never committed did not use its approval, and a repeat may have by now.
     release_approvals = RELEASE_APPROVAL.where(
@@ -46,6 +49,7 @@ def settlement(db: Database) -> Settle:
         ]
         return [
             *settle_keys(records),
+            *settle_answers(records),
             for_rows(release_approvals, approvals),
             for_rows(delete_rows, [record.id for record in records if record.hold.has_row]),
         ]

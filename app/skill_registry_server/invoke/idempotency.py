@@ -1,6 +1,6 @@
 """`Idempotency-Key`: for a day, a repeat with the same key gets the first call's response."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -14,16 +14,16 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.offload import offload
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import Query, for_rows
+from skill_registry_server.db.tables.background import is_open
 from skill_registry_server.db.tables.calls import IdempotencyRow
 from skill_registry_server.db.tables.cluster import WorkerRow
 from skill_registry_server.invoke.call import BoundCall, Call
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
-from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.response import InvokeResponse, decode_response
 from skill_registry_server.manifest.fields import skill_key
 
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
-_decode_response: Callable[[bytes], InvokeResponse] = jsontext.decoder(InvokeResponse)
 
 
 def key_digest(call: Call, key: str) -> str:
@@ -67,7 +67,7 @@ class Idempotency:
             IdempotencyRow.invocation_id,
             IdempotencyRow.version,
             IdempotencyRow.sealed_answer,
-            worker_is_alive,
+            worker_is_alive | is_open(IdempotencyRow.invocation_id),
         ).where(db.dialect.is_among(IdempotencyRow.digest, "rows"), ~has_expired)
         insert = db.dialect.insert_rows(IdempotencyRow)
         self._acquire = insert.on_conflict_do_update(
@@ -88,7 +88,7 @@ class Idempotency:
             message = "This Idempotency-Key was used for a different request. Use a new key for a new call."
             raise CallError("idempotency_key_reused", message)
         if sealed_response:
-            return _decode_response(self._keys.open(sealed_response, f"answer/{digest}"))
+            return decode_response(self._keys.open(sealed_response, f"answer/{digest}"))
         if is_running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")

@@ -92,6 +92,8 @@ class Ledger:
         seconds, code = perf_counter() - invocation.started, response.code
         skill_id = invocation.release.skill.id if isinstance(invocation, BoundCall) else ""
         metrics.count_call(skill_id, code, seconds)
+        if invocation.call.tracker:
+            await invocation.call.tracker.conclude(response, hold)
         if code != "ok":
             if self._calls.is_full and not hold:
                 return

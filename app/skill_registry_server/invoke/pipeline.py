@@ -25,6 +25,10 @@ from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.offload import offload
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
+from skill_registry_server.invoke.background.jobs import JobFollower
+from skill_registry_server.invoke.background.report import accepted
+from skill_registry_server.invoke.background.store import BackgroundStore
+from skill_registry_server.invoke.background.tracker import HandedOver, Tracker, Trackers
 from skill_registry_server.invoke.breakers.breakers import Breakers
 from skill_registry_server.invoke.bulkhead import Capacity, ConcurrencyLimiter, RetryBudget
 from skill_registry_server.invoke.call import (
@@ -34,6 +38,7 @@ from skill_registry_server.invoke.call import (
     CallNotes,
     ExecutorResult,
     Invocation,
+    Job,
 )
 from skill_registry_server.invoke.checks import CallInput, check_input, check_result
 from skill_registry_server.invoke.content import MAX_DESCRIBED, described
@@ -90,6 +95,7 @@ class Invoker:
         assert isinstance(mcp, McpBackend)
         self.links = ResourceLinks(self.db, self.keys, self.catalog, self._capacity, mcp)
         self.results = LargeResults(self.db, self.keys, self.catalog, self.settings.payload_days > 0)
+        self.trackers = Trackers(BackgroundStore(self.db, self.keys), self.results)
         self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
 
     async def invoke(self, call: Call, access: Access | None = None) -> InvokeResponse:
@@ -103,11 +109,13 @@ class Invoker:
         at = self.db.clock.time()
         digest = key_digest(call, call.idempotency_key) if call.idempotency_key else None
         notes = CallNotes({}, call.trace_id, call.secrets)
-        invocation = Invocation(call, new_id(at), at, perf_counter(), digest, notes)
+        invocation = Invocation(
+            call, call.tracker.id if call.tracker else new_id(at), at, perf_counter(), digest, notes
+        )
         try:
             if digest and (stored := await self._ledger.catch_up(invocation)):
                 return stored
-            invocation = invocation.bind(access or self._resolve(call))
+            invocation = invocation.bind(access or self.resolve(call))
             if limited := is_limited(invocation):
                 self._ledger.limits.raise_if_used_up(invocation)
             if not needs_hold(invocation):
@@ -118,13 +126,9 @@ class Invoker:
                     await self._ledger.catch_up(invocation)
                 if access is None:
                     call = dataclasses.replace(call, caller=self.catalog.directory.current(call.caller))
-                    invocation = replace(invocation, call=call).bind(self._resolve(call))
+                    invocation = replace(invocation, call=call).bind(self.resolve(call))
         except RegistryError as error:
-            response = await self._fail(
-                invocation, CallError.of(error, sent=False), CallInput(call.arguments), None
-            )
-            await self._ledger.settle(call, None)
-            return response
+            return await self.end(invocation, error, None)
         # A caller that hangs up does not cancel a write.
         return await asyncio.shield(self.tasks.spawn(self._complete(invocation, with_database=True)))
 
@@ -132,7 +136,7 @@ class Invoker:
         """The response to a request that never became a call."""
         return InvokeResponse.of_error(error, new_id(self.db.clock.time())).signed(self.keys)
 
-    def _resolve(self, call: Call) -> Access:
+    def resolve(self, call: Call) -> Access:
         access = self.catalog.access(call.caller, call.skill, call.version, call.context)
         if not isinstance(access, Denial):
             return access
@@ -176,37 +180,77 @@ class Invoker:
                 hold = await self._ledger.reserve(bound, checked.arguments) if with_database else None
                 if hold and hold.commit_error:
                     raise hold.commit_error
+                if call.tracker:
+                    await call.tracker.admit(bound, hold)
                 # The timeout starts only now, or waiting could leave a write no time for its reply.
-                outcome = await self._execute(_call_context(bound, checked, executor.timeout_seconds), budget)
+                outcome = await self._execute(
+                    _call_context(bound, checked, executor.timeout_seconds), budget, hold
+                )
             finally:
                 self._capacity.release(release.skill.key, caller, size)
                 if slot:
                     slot.release(caller)
                 if admission:
                     self._breakers.record(admission, outcome if _shows_health(call, outcome) else None)
-            if outcome.headers:
-                bound.notes.details["headers"] = outcome.headers
-            if outcome.content:
-                bound.notes.details["content"] = list(map(described, outcome.content[:MAX_DESCRIBED]))
-                await self.links.remember(bound, outcome.content)
-            if isinstance(outcome, CallError):
-                raise outcome
-
-            data = outcome.data
-            if call.summary_only:
-                outcome = await store_result(self.db, self.keys, bound, outcome)
-            response = build_response(bound, outcome, checked.coercions)
-            cost = len(outcome.encoded) + (len(jsontext.encode(outcome.content)) if outcome.content else 0)
-            await offload(cost, response.signed, self.keys)
-            await self._ledger.close(bound, response, checked.arguments, data, hold)
+            response = await self._respond(bound, checked, outcome, hold)
         except Exception as raised:
-            known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
-            error = CallError.of(known, sent=outcome is not None)
-            # Its frames refer back to it, and would keep the call's values until the next garbage collection.
-            raised.__traceback__ = None
-            response = await self._fail(bound, error, checked or CallInput(call.arguments), hold)
+            response = await self._recover(bound, raised, checked, hold, sent=outcome is not None)
         await self._ledger.settle(call, hold)
         return response
+
+    async def follow(self, bound: BoundCall, hold: Hold | None, job: Job) -> InvokeResponse:
+        """Completes a call whose job another worker has started."""
+        checked, executor = None, bound.release.manifest.executor or _NO_EXECUTOR
+        try:
+            size = len(jsontext.encode((bound.call.arguments, bound.call.context)))
+            checked = await check_input(bound, size, self.settings, self.catalog)
+            bound.call.channel.is_cancellable = not bound.is_write
+            ctx = _call_context(bound, checked, executor.timeout_seconds)
+            response = await self._respond(bound, checked, await self._follow(ctx, hold, job), hold)
+        except Exception as raised:
+            response = await self._recover(bound, raised, checked, hold, sent=True)
+        await self._ledger.settle(bound.call, hold)
+        return response
+
+    async def end(self, invocation: Invocation, error: RegistryError, hold: Hold | None) -> InvokeResponse:
+        """Ends and records a call that gets no further."""
+        call = invocation.call
+        response = await self._fail(
+            invocation, CallError.of(error, sent=False), CallInput(call.arguments), hold
+        )
+        await self._ledger.settle(call, hold)
+        return response
+
+    async def _respond(
+        self, bound: BoundCall, checked: CallInput, outcome: ExecutorResult | CallError, hold: Hold | None
+    ) -> InvokeResponse:
+        if outcome.headers:
+            bound.notes.details["headers"] = outcome.headers
+        if outcome.content:
+            bound.notes.details["content"] = list(map(described, outcome.content[:MAX_DESCRIBED]))
+            await self.links.remember(bound, outcome.content)
+        if isinstance(outcome, CallError):
+            raise outcome
+
+        data = outcome.data
+        if bound.call.summary_only:
+            outcome = await store_result(self.db, self.keys, bound, outcome)
+        response = build_response(bound, outcome, checked.coercions)
+        cost = len(outcome.encoded) + (len(jsontext.encode(outcome.content)) if outcome.content else 0)
+        await offload(cost, response.signed, self.keys)
+        await self._ledger.close(bound, response, checked.arguments, data, hold)
+        return response
+
+    async def _recover(
+        self, bound: BoundCall, raised: Exception, checked: CallInput | None, hold: Hold | None, *, sent: bool
+    ) -> InvokeResponse:
+        if isinstance(raised, HandedOver):
+            return accepted(bound.id).signed(self.keys)
+        known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
+        # Its frames refer back to it, and would keep the call's values until the next garbage collection.
+        raised.__traceback__ = None
+        checked = checked or CallInput(bound.call.arguments)
+        return await self._fail(bound, CallError.of(known, sent=sent), checked, hold)
 
     def _raise_if_stopped(self, bound: BoundCall) -> None:
         if reason := stopped(self.catalog.skills, bound.release):
@@ -218,23 +262,43 @@ class Invoker:
             await self.follower.catch_up()
         self._raise_if_stopped(bound)
         if (call := bound.call).source == "agent":
-            self._resolve(dataclasses.replace(call, caller=self.catalog.directory.current(call.caller)))
+            self.resolve(dataclasses.replace(call, caller=self.catalog.directory.current(call.caller)))
 
-    async def _execute(self, ctx: CallContext, budget: RetryBudget) -> ExecutorResult | CallError:
+    async def _execute(
+        self, ctx: CallContext, budget: RetryBudget, hold: Hold | None
+    ) -> ExecutorResult | CallError:
         release, executor = ctx.release, ctx.release.manifest.executor
         backend = self.backends[executor.type if executor else None]
         try:
             if not self.tracing:
-                return await check_result(ctx, await execute_with_retries(backend, ctx, budget))
-            with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent):
                 result = await execute_with_retries(backend, ctx, budget)
-            return await check_result(ctx, result)
+            else:
+                with executor_span(release.skill.id, release.version, ctx.id, ctx.traceparent):
+                    result = await execute_with_retries(backend, ctx, budget)
+            return await (self._follow(ctx, hold, result.job) if result.job else check_result(ctx, result))
+        except RegistryError as error:
+            return CallError.of(error, sent=True)
+
+    async def _follow(self, ctx: CallContext, hold: Hold | None, job: Job) -> ExecutorResult | CallError:
+        call, executor = ctx.call, ctx.release.manifest.executor
+        assert executor
+        call.tracker = call.tracker or Tracker(self.trackers, ctx.id, is_background=False, can_detach=False)
+        try:
+            await call.tracker.start_job(ctx, hold, job)
+            follower = JobFollower(self.backends[executor.type], ctx, job, call.tracker, self.db.clock)
+            return await check_result(ctx, await follower.result())
         except RegistryError as error:
             return CallError.of(error, sent=True)
 
     async def _fail(
         self, invocation: Invocation, error: CallError, checked: CallInput, hold: Hold | None
     ) -> InvokeResponse:
+        if (tracker := invocation.call.tracker) and not hold:
+            try:
+                if await tracker.postpone(invocation, error):
+                    return accepted(invocation.id).signed(self.keys)
+            except RegistryError as refusal:
+                error = CallError.of(refusal, sent=False)
         response = build_response(invocation, error, checked.coercions).signed(self.keys)
         if invocation.call.plan and not error.sent:
             invocation.call.plan.effects.setdefault(invocation.id, "no")

@@ -1,6 +1,7 @@
 """The response to a call, which has one shape for success and failure, and its signed receipt."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
@@ -81,6 +82,9 @@ class InvokeResponse(_EncodedData):
     def with_digests(self) -> "InvokeResponse":
         """The response with a digest in place of each block. Its receipt verifies in either form."""
         return replace(self, content=digests(self.content)) if self.content else self  # type: ignore[arg-type]
+
+
+decode_response: Callable[[bytes], InvokeResponse] = jsontext.decoder(InvokeResponse)
 
 
 def build_response(

@@ -33,7 +33,7 @@ async def execute_with_retries(
     elif channel.is_cancelled:
         raise cancelled()
     if backend.manages_deadline:
-        return await _read(await backend.execute(ctx))
+        return await read_result(await backend.execute(ctx))
     budget.deposit()
     timeout = channel.start_timeout(ctx.deadline)
     try:
@@ -52,7 +52,7 @@ async def execute_with_retries(
                         _note_attempt(ctx, "ok", started)
                     break
         channel.end_timeout(timeout)
-        return await _read(result)
+        return await read_result(result)
     except TimeoutError:
         if channel.is_cancelled:
             raise cancelled() from None
@@ -74,7 +74,7 @@ async def execute_with_retries(
         channel.end_timeout(timeout)
 
 
-async def _read(result: ExecutorResult | UnreadReply) -> ExecutorResult:
+async def read_result(result: ExecutorResult | UnreadReply) -> ExecutorResult:
     if not isinstance(result, UnreadReply):
         return result
     read = await offload(result.size, result.read)

@@ -14,6 +14,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.invoke.executors.mcp_wire import TASKS_EXTENSION
 from skill_registry_server.mcp import changes, instructions, resources, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
 
@@ -24,13 +25,16 @@ NOT_CACHEABLE = {"ttlMs": 0, "cacheScope": "private"}
 """A list differs from caller to caller, and a revocation holds at once."""
 _NAME, _VERSION = "skill-registry", version("skill-registry")
 _SERVER_INFO = {types.SERVER_INFO_META_KEY: {"name": _NAME, "version": _VERSION}}
+_HANDSHAKE_TASKS: dict[str, Any] = {"cancel": {}, "requests": {"tools": {"call": {}}}}
 
 
 class _Server(Server[Any]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         """Promise clients of the older revisions the notifications that `changes.events` sends."""
         everything = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
-        return super().create_initialization_options(everything)
+        options = super().create_initialization_options(everything)
+        options.capabilities.tasks = types.ServerTasksCapability.model_validate(_HANDSHAKE_TASKS)
+        return options
 
 
 def build_server() -> Server[Any]:
@@ -40,6 +44,7 @@ def build_server() -> Server[Any]:
         get_tool_input_schema=lambda name: tools.schema_with_headers(current_context.get(), name),
     )
     server.extensions[skill_types.EXTENSION_ID] = {"directoryRead": True}
+    server.extensions[TASKS_EXTENSION] = {}
     add, page = server.add_request_handler, types.PaginatedRequestParams
     add("tools/list", page, _sdk_handler(_list_tools))
     add("tools/call", types.CallToolRequestParams, _accept_call)
@@ -100,7 +105,7 @@ async def _accept_call(context: Context, _: object) -> dict[str, Any]:
 
 def complete(result: dict[str, Any]) -> dict[str, Any]:
     """A final result as 2026-07-28 has it, for those that the SDK does not send."""
-    return result | {"resultType": "complete", "_meta": result.get("_meta", {}) | _SERVER_INFO}
+    return {"resultType": "complete"} | result | {"_meta": result.get("_meta", {}) | _SERVER_INFO}
 
 
 async def _listen(context: Context, params: types.SubscriptionsListenRequestParams) -> types.Result:

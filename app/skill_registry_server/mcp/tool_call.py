@@ -7,11 +7,13 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.channel import Channel, NoInput
 from skill_registry_server.invoke.mailbox import Address, Mailbox
 from skill_registry_server.mcp import changes, tools
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.response_stream import ResponseStream
+from skill_registry_server.mcp.results import tool_result
 
 INPUT_SECONDS = 300
 """How long a client has to answer a request for input."""
@@ -28,6 +30,7 @@ class ToolCall(Channel, ABC):
         self._ctx = ctx
         self._mailbox = mailbox
         self._request_id = message["id"]
+        self._method = message["method"]
         self._params = message["params"]
         self._stream = stream
         self._is_abandoned = False
@@ -42,7 +45,11 @@ class ToolCall(Channel, ABC):
     async def _call(self) -> dict[str, Any]:
         params, on_progress = self._params, self._progress if self._stream.wants_progress else None
         name, arguments, meta = params["name"], params.get("arguments"), params.get("_meta")
-        return await tools.call(self._ctx, name, arguments, meta, self, on_progress)
+        return await tools.call(self._ctx, name, arguments, meta, self, on_progress, self._invoke)
+
+    async def _invoke(self, call: Call) -> dict[str, Any]:
+        registry = self._ctx.registry
+        return tool_result(registry.catalog.skills, await registry.invoker.invoke(call))
 
     def _progress(self, done: float, total: float | None, message: str | None) -> None:
         self._stream.progress(done, total, message)
@@ -96,9 +103,13 @@ class HandshakeCall(ToolCall):
             self.capabilities = changes.session_capabilities(self.session)
         self._started_at = self._ctx.registry.clock.time()
         with self._attended():
-            result = await self._call()
+            outcome = await self._outcome()
+        await self._stream.finish(outcome)
+
+    async def _outcome(self) -> dict[str, Any]:
+        result = await self._call()
         can_open_page = self.url_error and "elicitation.url" in self.capabilities
-        await self._stream.finish({"error": self.url_error} if can_open_page else {"result": result})
+        return {"error": self.url_error} if can_open_page else {"result": result}
 
     async def _while_slow(self) -> None:
         with self._mailbox.listening(_cancel_address(self._ctx, self._request_id), self._on_cancel):

@@ -1,6 +1,6 @@
 """Callable skills as tools."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from mcp.shared.exceptions import MCPError
@@ -81,6 +81,7 @@ async def call(
     meta: Mapping[str, Any] | None,
     channel: Channel,
     on_progress: ProgressCallback | None,
+    invoke: Callable[[Call], Awaitable[dict[str, Any]]],
 ) -> dict[str, Any]:
     """Serve `tools/call`. Every failure is a result, so that the model gets to read it."""
     registry, meta = ctx.registry, meta or {}
@@ -111,7 +112,7 @@ async def call(
         )
     except RegistryError as error:
         return tool_result(registry.catalog.skills, registry.invoker.reject(error))
-    return tool_result(registry.catalog.skills, await registry.invoker.invoke(invocation))
+    return await invoke(invocation)
 
 
 def _traceparent(ctx: McpRequestContext, meta: Mapping[str, Any]) -> str | None:

@@ -26,7 +26,7 @@ from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.executors.mcp_input import read_capabilities
 from skill_registry_server.invoke.mailbox import Mailbox
-from skill_registry_server.mcp import changes, tools
+from skill_registry_server.mcp import changes, tasks, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
 from skill_registry_server.mcp.response_stream import STREAM_HEADERS, ResponseStream, rpc_response
 from skill_registry_server.mcp.rounds import FirstRound, LaterRound
@@ -86,6 +86,13 @@ class Transport:
             except RegistryError as error:
                 failure = tools.protocol_error(error).error.model_dump(exclude_none=True)
                 return rpc_response(message["id"], error=failure)
+        match message:
+            case {"jsonrpc": "2.0", "id": int() | str() as id, "method": str(method), "params": dict()}:
+                if version == LATEST_HANDSHAKE_VERSION and method in tasks.HANDSHAKE_METHODS:
+                    return partial(self._call_tool, ctx, message, version)
+                if version not in HANDSHAKE_PROTOCOL_VERSIONS and method in tasks.EXTENSION_METHODS:
+                    status, outcome = await tasks.serve_extension(ctx, message)
+                    return rpc_response(id, status, **outcome)
         if version in HANDSHAKE_PROTOCOL_VERSIONS and await forward_to_call(ctx, self._mailbox, message):
             return Response(status_code=202)
         return self._through_sdk(ctx, message, version)
@@ -132,17 +139,25 @@ class Transport:
         message: dict[str, Any],
         version: str,
         scope: Scope,
-        _: Receive,
+        receive: Receive,
         send: Send,
     ) -> None:
         params = message["params"]
-        token = (params.get("_meta") or {}).get("progressToken")
+        token = meta.get("progressToken") if isinstance(meta := params.get("_meta"), dict) else None
         stream = ResponseStream(
             send, message["id"], token, "text/event-stream" in ctx.headers.get("accept", "")
         )
-        kind: type[ToolCall] = HandshakeCall
-        if version not in HANDSHAKE_PROTOCOL_VERSIONS:
-            kind = LaterRound if params.get("requestState") else FirstRound
+        kind: type[ToolCall] = FirstRound
+        if version in HANDSHAKE_PROTOCOL_VERSIONS:
+            is_task = message["method"] != "tools/call" or isinstance(params.get("task"), dict)
+            kind = tasks.HandshakeTask if is_task and version == LATEST_HANDSHAKE_VERSION else HandshakeCall
+        elif params.get("requestState"):
+            kind = LaterRound
+        elif tasks.has_extension(params):
+            kind = tasks.ExtensionCall
+        elif tasks.needs_task(ctx, params["name"]):
+            await rpc_response(message["id"], 400, error=tasks.NEEDS_EXTENSION)(scope, receive, send)
+            return
         call = kind(ctx, self._mailbox, message, stream)
         scope[ON_DISCONNECT] = call.cancel
         await call.serve()

@@ -58,7 +58,10 @@ CALL_RESPONSES: dict[int | str, dict[str, Any]] = {
         "description": "The call succeeded.",
         "content": {"application/json": {"example": _EXAMPLE}},
     },
-    202: {"model": InvokeResponse, "description": "The call waits for approval."},
+    202: {
+        "model": InvokeResponse,
+        "description": "The call waits for approval, or goes on in the background.",
+    },
     "4XX": {
         "model": InvokeResponse,
         "description": "The registry or the executor rejected it; `code` says why.",
@@ -74,7 +77,13 @@ KEY_HEADER = {
         {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 255}}
     ]
 }
-_DOCUMENTED = KEY_HEADER | documented_body(
+_PREFER = {
+    "name": "Prefer",
+    "in": "header",
+    "description": "With `respond-async`, the call runs in the background.",
+    "schema": {"type": "string"},
+}
+_DOCUMENTED = {"parameters": [*KEY_HEADER["parameters"], _PREFER]} | documented_body(
     InvokeRequest, example={"skill": "order_status", "arguments": {"order_id": "A-1001"}}
 )
 
@@ -104,8 +113,16 @@ async def invoke_skill(request: Request) -> Response:
         for_model=body.for_model,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
     )
+    if "prefer" in request.headers and _prefers_async(request):
+        return http_response(registry, await registry.background.start(call))
     request.scope[ON_DISCONNECT] = call.channel.cancel
     return http_response(registry, await registry.invoker.invoke(call))
+
+
+def _prefers_async(request: Request) -> bool:
+    """Reads `Prefer` as RFC 7240 has it: a list, in which names have no case."""
+    preferences = ",".join(request.headers.getlist("prefer")).lower().split(",")
+    return any(each.partition(";")[0].strip() == "respond-async" for each in preferences)
 
 
 def http_response(registry: Registry, response: InvokeResponse) -> Response:
@@ -113,6 +130,9 @@ def http_response(registry: Registry, response: InvokeResponse) -> Response:
     status, headers = response.code.status, None
     if status != 200 or response.deprecation:
         headers = status_headers(status) | _deprecation_headers(registry, response)
+        if response.code == "accepted":
+            headers["Location"] = f"/v1/invocations/{response.invocation_id}"
+            headers["Preference-Applied"] = "respond-async"
         if response.retry_after:
             headers["Retry-After"] = str(response.retry_after)
     return Response(response.encode(), status, headers, "application/json")

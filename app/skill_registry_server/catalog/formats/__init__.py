@@ -105,6 +105,9 @@ def _mcp(manifest: Manifest, description: str, *, modern: bool = False) -> Tool:
     # Before 2026-07-28 a structured result can only be an object, and one list serves every revision.
     if manifest.output and manifest.output.get("type") == "object":
         shape["outputSchema"] = schemas.for_mcp_output(manifest.output)
+    # A client of 2025-11-25 asks for a task only where a tool offers one, and otherwise gives up after a minute.
+    if manifest.executor and manifest.executor.total_seconds > 60 and not modern:
+        shape["execution"] = {"taskSupport": "optional"}
     return shape
 
 

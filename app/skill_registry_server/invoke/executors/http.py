@@ -6,16 +6,19 @@ from typing import Any
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.core.offload import INLINE_COST, offload
-from skill_registry_server.invoke.call import CallContext, ExecutorResult, UnreadReply
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, Job, UnreadReply
 from skill_registry_server.invoke.checks import invalid_output
 from skill_registry_server.invoke.content import is_block
-from skill_registry_server.invoke.errors import CallError, rejection
+from skill_registry_server.invoke.errors import AttemptError, CallError, job_failed, job_lost, rejection
+from skill_registry_server.invoke.executors.base import Cancellation
 from skill_registry_server.invoke.executors.destination import Destination
+from skill_registry_server.invoke.executors.http_job import JobReply, check_address
 from skill_registry_server.invoke.executors.http_reply import passed_headers, read_body
-from skill_registry_server.invoke.executors.http_request import build_request, request_cost
-from skill_registry_server.invoke.executors.remote import RemoteBackend
+from skill_registry_server.invoke.executors.http_request import HttpRequest, build_request, request_cost
+from skill_registry_server.invoke.executors.remote import RemoteBackend, aside
 from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.executors.http import HttpExecutor
+from skill_registry_server.manifest.executors.jobs import HttpJobSettings
 from skill_registry_server.outbound.client import Reply
 
 _SUCCESS = frozenset({"ok", "success", "succeeded", "0", "200"})
@@ -32,10 +35,78 @@ class HttpBackend(RemoteBackend):
         cost = request_cost(executor, to.url, ctx.arguments)
         request = await offload(cost, build_request, executor, to.url, ctx.arguments, context)
         reply = await self.send(ctx, to, request)
+        if executor.job and reply.status == 202:
+            accepted = await self._job_reply(ctx, to, request.url, reply)
+            return ExecutorResult(None, job=self._job(executor.job, accepted, reply))
         read = partial(self.read_reply, ctx, executor, to, reply)
         if len(reply.body) > INLINE_COST and reply.status < 300:
             return UnreadReply(len(reply.body), read)
         return await offload(len(reply.body), read)
+
+    def _job(self, settings: HttpJobSettings, accepted: JobReply, reply: Reply) -> Job:
+        handle = {"status_url": accepted.address(settings.status_url, "status")}
+        if settings.cancel_url and accepted.holds(settings.cancel_url):
+            handle["cancel_url"] = accepted.address(settings.cancel_url, "cancel")
+        return Job(handle, reply.retry_after(self.clock.time()))
+
+    async def poll(self, ctx: CallContext, job: Job) -> ExecutorResult | UnreadReply | Job:
+        executor, url = ctx.release.manifest.executor, job.handle["status_url"]
+        assert isinstance(executor, HttpExecutor)
+        assert executor.job
+        settings, to = executor.job, self.destination(ctx, executor)
+        reply = await self._request_job(ctx, "GET", url)
+        status = await self._job_reply(ctx, to, url, reply)
+        is_redirect = reply.status in (302, 303)
+        if not is_redirect:
+            self._raise_unless_readable(ctx, to, reply)
+            if reply.status >= 300 or status.holds(settings.failed):
+                data = abridged(to.redact(status.body))
+                raise job_failed(to.redact(reply.error_message()) or f"status {reply.status}", data)
+            if not status.holds(settings.done):
+                status.report_progress(settings.progress)
+                return job._replace(pause=reply.retry_after(self.clock.time()))
+        if address := "headers.location" if is_redirect else settings.result_url:
+            reply = await self._request_job(ctx, "GET", status.address(address, "result"))
+            self._raise_unless_readable(ctx, to, reply)
+            if reply.status >= 300:
+                raise job_lost(
+                    ctx.is_write, f"its job has ended, but the result's address gave {reply.status}"
+                )
+        elif settings.result:
+            return UnreadReply(
+                len(reply.body), lambda: ExecutorResult(to.redact(status.value(settings.result)))
+            )
+        return UnreadReply(
+            len(reply.body), partial(self.read_reply, ctx, executor, to, reply._replace(status=200))
+        )
+
+    async def cancel(self, ctx: CallContext, job: Job) -> Cancellation:
+        executor = ctx.release.manifest.executor
+        assert isinstance(executor, HttpExecutor)
+        if not (executor.job and (url := job.handle.get("cancel_url"))):
+            return "unsupported"
+        status = (await self._request_job(ctx, executor.job.cancel_method, url)).status
+        if status >= 500 or status == 429:
+            raise AttemptError(f"it answered with status {status}")
+        return "requested" if status == 202 else "stopped" if status < 300 else "unsupported"
+
+    async def _request_job(self, ctx: CallContext, method: str, url: str) -> Reply:
+        executor = ctx.release.manifest.executor
+        assert isinstance(executor, HttpExecutor)
+        to, secrets = self.destination(ctx, executor), self.directory.secrets.get(ctx.release.skill.owner, {})
+        check_address(ctx, to, url, secrets[to.auth.secret].hosts if to.auth else [])
+        return await self.send(aside(ctx), to, HttpRequest(method, url, dict(executor.headers or {}), None))
+
+    async def _job_reply(self, ctx: CallContext, to: Destination, url: str, reply: Reply) -> JobReply:
+        return await offload(len(reply.body), JobReply, ctx, to, url, reply, self.max_depth)
+
+    def _raise_unless_readable(self, ctx: CallContext, to: Destination, reply: Reply) -> None:
+        """Raises if a reply says nothing of the job itself."""
+        if reply.status in (403, 404, 405, 410) or 300 <= reply.status < 400:
+            # A job that was only just accepted may not be visible yet, so this is tried again.
+            raise AttemptError(f"it answered with status {reply.status}")
+        if reply.status in (401, 408, 429) or reply.status >= 500:
+            self.raise_for_status(ctx, reply, to)
 
     def read_reply(
         self, ctx: CallContext, executor: HttpExecutor, to: Destination, reply: Reply

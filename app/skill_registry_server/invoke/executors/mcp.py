@@ -1,6 +1,7 @@
 """The `mcp` executor: one request for each call, on a session that is kept."""
 
 import asyncio
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -11,16 +12,18 @@ from msgspec.structs import replace
 from skill_registry_server.calls.record import abridged
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import Tasks
-from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource, UnreadReply
+from skill_registry_server.invoke.call import CallContext, ExecutorResult, Job, LinkSource, UnreadReply
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
 from skill_registry_server.invoke.executors import mcp_wire as wire
+from skill_registry_server.invoke.executors.base import Cancellation
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.mcp_client import McpClient, aside
+from skill_registry_server.invoke.executors.mcp_client import McpClient
 from skill_registry_server.invoke.executors.mcp_input import ask_client, not_declared, read_capabilities
 from skill_registry_server.invoke.executors.mcp_result import link_sources, read_contents, read_result
 from skill_registry_server.invoke.executors.mcp_session_stream import IdleStreams, SessionStream
-from skill_registry_server.invoke.executors.remote import RemoteBackend, note_failure
+from skill_registry_server.invoke.executors.mcp_task import McpTask, job_of, task_support
+from skill_registry_server.invoke.executors.remote import RemoteBackend, aside, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.outbound.client import Reply
 
@@ -30,6 +33,8 @@ _REJECTIONS = (-32602, -32002)
 """Invalid parameters, and a resource not found."""
 _MISSING_CAPABILITY, _URL_ELICITATION = -32021, -32042
 _ROUND_PAUSE_SECONDS = 0.1
+_TASK_TTL_MS = 13 * 3600 * 1000
+"""Longer than any job may take."""
 _NO_INPUT = "the tool asked its client for input, and got none"
 _MAY_BE_HIDDEN = (
     " It may be offered only to MCP clients that can answer a request for input, such as elicitation."
@@ -41,6 +46,7 @@ class _SessionSlot:
     stream: SessionStream
     session: wire.Session | None = None
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+    task_support: dict[str, bool] = field(default_factory=dict)
 
 
 @dataclass
@@ -82,16 +88,46 @@ class McpBackend(RemoteBackend):
             except AttemptError as error:
                 error.sent = True  # A write must not start over.
                 raise
+        if isinstance(job := result.get("job"), Job):
+            return ExecutorResult(None, job=job)
         if result.get("resultType", "complete") != "complete":
             raise AttemptError("its result is of an unknown type", in_doubt=True)
         return UnreadReply(
             len(jsontext.encode(result)), partial(read_result, ctx, result, to, self.max_depth)
         )
 
+    async def poll(self, ctx: CallContext, job: Job) -> UnreadReply | Job:
+        with self._task_client(ctx) as client:
+            result = await McpTask(client, job).poll()
+        if isinstance(result, Job):
+            return result
+        ctx.notes.links = link_sources(ctx, result, client.to, client.session)
+        read = partial(read_result, ctx, result, client.to, self.max_depth)
+        return UnreadReply(len(jsontext.encode(result)), read)
+
+    async def cancel(self, ctx: CallContext, job: Job) -> Cancellation:
+        with self._task_client(ctx) as client:
+            return "requested" if await McpTask(client, job).cancel() else "unsupported"
+
+    def _task_client(self, ctx: CallContext) -> closing[McpClient]:
+        executor = ctx.release.manifest.executor
+        assert isinstance(executor, McpExecutor)
+        to = self.destination(ctx, executor)
+        return closing(McpClient(self.send, self.tasks, aside(ctx), to, self.max_depth))
+
+    async def _runs_as_task(
+        self, ctx: CallContext, slot: _SessionSlot, session: wire.Session, tool: str
+    ) -> bool:
+        if tool not in slot.task_support:
+            with self._task_client(ctx) as client, suppress(CallError):
+                client.session = session
+                slot.task_support |= await task_support(client, tool)
+        return slot.task_support.get(tool, False)
+
     async def _round(
         self, ctx: CallContext, to: Destination, slot: _SessionSlot, params: dict[str, Any]
     ) -> dict[str, Any]:
-        """Sends `tools/call`, and returns its result."""
+        """Sends `tools/call`, and returns its result. A task comes back as its `job`."""
         client = McpClient(self.send, self.tasks, ctx, to, self.max_depth)
         try:
             reply, response = await self._call(client, slot, params)
@@ -111,6 +147,8 @@ class McpBackend(RemoteBackend):
                 raise rejection(f"{unknown}.{_MAY_BE_HIDDEN}")
         if isinstance(error, dict):
             raise _call_error(ctx, error)
+        if job := job_of(client.session, response["result"]):
+            return {"job": job}
         ctx.notes.links = link_sources(ctx, response["result"], to, client.session)
         return dict(response["result"])
 
@@ -153,7 +191,7 @@ class McpBackend(RemoteBackend):
         async with slot.opening:
             if (session := slot.session) is None:
                 session = slot.session = await self._open_session(ctx, to)
-                slot.stream = SessionStream(self._idle_streams)
+                slot.stream, slot.task_support = SessionStream(self._idle_streams), {}
             return session
 
     async def _call(
@@ -162,6 +200,8 @@ class McpBackend(RemoteBackend):
         ctx = client.ctx
         session = slot.session or await self._session(ctx, client.to, slot)
         client.session, stream = session, slot.stream
+        if session.has_tasks and await self._runs_as_task(ctx, slot, session, params["name"]):
+            params = params | {"task": {"ttl": _TASK_TTL_MS}}
         request = session.message("tools/call", params)
         if session.revision == wire.STATELESS_REVISION:
             request.headers.update(wire.mirrored_headers(ctx.release.manifest.parameters, ctx.arguments))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from msgspec.structs import replace
-
 from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.call import CallContext
@@ -18,7 +16,8 @@ from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.http_request import HttpRequest
 from skill_registry_server.invoke.executors.mcp_input import ask_client
-from skill_registry_server.outbound.client import ChunkHandler, ConnectionPool, Progress, Reply
+from skill_registry_server.invoke.executors.remote import aside
+from skill_registry_server.outbound.client import ChunkHandler, Reply
 
 Send = Callable[[CallContext, Destination, HttpRequest, ChunkHandler | None], Awaitable[Reply]]
 MAX_OPEN_REQUESTS = 32
@@ -140,11 +139,6 @@ class McpClient:
     def close(self) -> None:
         for task in self._answering.values():
             task.cancel()
-
-
-def aside(ctx: CallContext) -> CallContext:
-    """The context for a request that is not the call itself, and so says nothing of whether that was sent."""
-    return replace(ctx, progress=Progress(), pool=ConnectionPool.FRESH, key_digest=None)
 
 
 def _number(value: Any) -> float | None:

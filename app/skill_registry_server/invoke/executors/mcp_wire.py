@@ -20,6 +20,7 @@ from skill_registry_server.outbound.client import Reply
 
 STATELESS_REVISION = "2026-07-28"
 HANDSHAKE_REVISION = "2025-11-25"
+TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 CLIENT = {"name": "skill-registry", "version": "1"}
 END_OF_EVENT = b"\n\n"
 """Some servers leave it out after their last event."""
@@ -46,6 +47,8 @@ class Session(NamedTuple):
     revision: str | None = None
     id: str | None = None
     capabilities: frozenset[str] = frozenset()
+    has_tasks: bool = False
+    """The server runs tools as tasks of 2025-11-25, if it is asked to."""
 
     @property
     def has_handshake(self) -> bool:
@@ -62,10 +65,12 @@ class Session(NamedTuple):
     def message(self, method: str, params: dict[str, Any], id: str | None = None) -> Message:
         headers = self.headers()
         if self.revision == STATELESS_REVISION:
-            declared = {"io.modelcontextprotocol/clientCapabilities": declare_capabilities(self.capabilities)}
+            capabilities = declare_capabilities(self.capabilities)
+            capabilities["extensions"] = {TASKS_EXTENSION: {}}
+            declared = {"io.modelcontextprotocol/clientCapabilities": capabilities}
             params = {**params, "_meta": params.get("_meta", {}) | _META | declared}
             headers["Mcp-Method"] = method
-            if name := params.get("name") or params.get("uri"):
+            if name := params.get("name") or params.get("uri") or params.get("taskId"):
                 headers["Mcp-Name"] = _header_value(name)
         body: dict[str, Any] = {"jsonrpc": "2.0", "method": method, "params": params}
         if not method.startswith("notifications/"):
@@ -117,6 +122,9 @@ async def negotiate(
     if not re.fullmatch(r"[0-9-]{10}", revision):
         raise HandshakeRefused(reply)
     session = Session(revision, reply.headers.get("Mcp-Session-Id"), capabilities)
+    match agreed:
+        case {"capabilities": {"tasks": {"requests": {"tools": {"call": dict()}}}}}:
+            session = session._replace(has_tasks=True)
     await call(session, "notifications/initialized", {})
     return session, agreed.get("serverInfo")
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from skill_registry import exact_json
 from skill_registry_server.calls.record import MAX_PAYLOAD_BYTES, abridged
 from skill_registry_server.catalog.directory import Directory
@@ -21,8 +23,10 @@ from skill_registry_server.outbound.client import (
     AddressRefused,
     ChunkHandler,
     ConnectionLost,
+    ConnectionPool,
     HttpClient,
     LocalError,
+    Progress,
     Reply,
     ReplyTooLarge,
     Unreachable,
@@ -120,6 +124,11 @@ def _redirect_explained(reply: Reply) -> str:
         f"it answered with status {reply.status}, a redirect to {location}. The registry follows none; "
         "if the API has moved, or needs https, the skill's owner must change its address"
     )
+
+
+def aside(ctx: CallContext) -> CallContext:
+    """The context for a request that is not the call itself, and so says nothing of whether that was sent."""
+    return replace(ctx, progress=Progress(), pool=ConnectionPool.FRESH, key_digest=None)
 
 
 def note_failure(ctx: CallContext, reason: str) -> None:

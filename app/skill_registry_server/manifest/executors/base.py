@@ -37,13 +37,20 @@ class OldDefault(int):
 
 
 OLD_MAX_CONCURRENCY = OldDefault(100)
+MAX_TIMEOUT_SECONDS = 3600
 
 
 class BaseExecutor(Model):
     always_stored: ClassVar[tuple[str, ...]] = ("type", "timeout_seconds")
 
-    timeout_seconds: float = Field(default=30, gt=0, le=3600)
+    timeout_seconds: float = Field(default=30, gt=0, le=MAX_TIMEOUT_SECONDS)
     max_concurrency: int | None = Field(default=None, ge=1, le=10_000)
+
+    @property
+    def total_seconds(self) -> float:
+        """How long a call may take, with its job."""
+        job = getattr(self, "job", None)
+        return self.timeout_seconds + (job.timeout_seconds if job else 0)
 
     @property
     def cap(self) -> int | None:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from skill_registry_server.core.model import Model
 from skill_registry_server.manifest.executors.base import HeaderName, RemoteExecutor
+from skill_registry_server.manifest.executors.jobs import HttpJobSettings
 
 _WebDavMethod = Literal[
     "COPY", "MOVE", "LOCK", "UNLOCK", "MKCOL", "PROPFIND", "PROPPATCH", "REPORT", "SEARCH"
@@ -116,6 +117,7 @@ class HttpExecutor(RemoteExecutor):
         max_length=MAX_REPLY_HEADERS,
         description="Headers to return, besides `Location` and `Link`.",
     )
+    job: HttpJobSettings | None = Field(default=None, description="Follow a 202 reply to its result.")
 
     @property
     def body_kind(self) -> BodyKind:
