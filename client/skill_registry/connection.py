@@ -1,7 +1,7 @@
 """Blocking calls to the REST API, for the command line. httpx is slow to import, so it loads on first use."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from skill_registry.address import Address
@@ -9,6 +9,10 @@ from skill_registry.errors import RegistryError
 
 if TYPE_CHECKING:
     import httpx
+
+    from skill_registry.transport import Operation, SyncTransport
+
+T = TypeVar("T")
 
 PAGE_SIZE = 500
 
@@ -37,6 +41,10 @@ class Connection:
     def send(self, method: str, path: str, **options: Any) -> "httpx.Response":
         """Send a request once, with httpx's options. Raises Problem for an error response."""
         return self._transport.run(self._transport.send(method, path, idempotent=False, **options))
+
+    def run(self, operation: "Callable[[SyncTransport], Operation[T]]") -> T:
+        """Run one of the Python client's operations."""
+        return self._transport.run(operation(self._transport))
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         from skill_registry.transport import decode

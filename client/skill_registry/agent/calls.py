@@ -48,13 +48,15 @@ class SkillCaller:
         self.has_model = False
         """Whether the program has fetched skills in a form that is meant for a model."""
 
-    def invoke(self, skill: str, arguments: Json | None, **options: Unpack[CallOptions]) -> Operation[Answer]:
+    def invoke(
+        self, skill: str, arguments: Json | None, background: bool = False, /, **options: Unpack[CallOptions]
+    ) -> Operation[Answer]:
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
         version = options.get("version") or self._lists.range_for(skill)
         listed = self._lists.find(skill, version)
         reads = skill == READ_RESULT or (listed is not None and listed.permission_level == "read")
-        key = options.get("idempotency_key") or (None if reads else str(uuid.uuid4()))
+        key = options.get("idempotency_key") or (None if reads and not background else str(uuid.uuid4()))
         extras = {
             "version": version,
             "context": self._context | (options.get("context") or {}),
@@ -65,9 +67,9 @@ class SkillCaller:
         arguments = with_files_encoded(arguments) if isinstance(arguments, dict) else arguments
         body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
         deadline = time.monotonic() + options.get("wait_for_approval", 0)
-        answer = yield from self._send_with_retries(body, key)
+        answer = yield from self._send_with_retries(body, key, background)
         while answer.code == "approval_required" and (yield from self._wait_for_decision(answer, deadline)):
-            answer = yield from self._send_with_retries(body, key)
+            answer = yield from self._send_with_retries(body, key, background)
         return answer
 
     def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Operation[Json]:
@@ -76,16 +78,16 @@ class SkillCaller:
             arguments = tool_call.parsed_arguments()
         except (ValueError, RecursionError) as error:
             message = f"The arguments are not valid JSON: {error}. Nothing was run. Send them again."
-            return tool_call.result(_error("invalid_arguments", message))
+            return tool_call.result(local_error("invalid_arguments", message))
         options.setdefault("for_model", True)
         return tool_call.result((yield from self.invoke(tool_call.name, arguments, **options)))
 
-    def _send_with_retries(self, body: Json, key: str | None) -> Operation[Answer]:
+    def _send_with_retries(self, body: Json, key: str | None, background: bool) -> Operation[Answer]:
         """Retry a call that got no response. A write has a key, so it still runs only once."""
         may_have_run = False
         for pause in (*RETRY_PAUSES, None):
             try:
-                return (yield from self._send(body, key))
+                return (yield from self._send(body, key, background))
             except (httpx.RequestError, Unreachable) as error:
                 cause = repr(error)
                 may_have_run |= not isinstance(error, _NOT_SENT)
@@ -102,13 +104,17 @@ class SkillCaller:
             message = (
                 f"The registry's answer was lost ({cause}). The call may have run: check before repeating it."
             )
-            return _error("outcome_unknown", message, key)
-        return _error("registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True)
+            return local_error("outcome_unknown", message, key)
+        return local_error(
+            "registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True
+        )
 
-    def _send(self, body: Json, key: str | None) -> Operation[Answer]:
+    def _send(self, body: Json, key: str | None, background: bool) -> Operation[Answer]:
         listed = self._lists.find(body["skill"], body.get("version"))
         skill_timeout = (listed.timeout_seconds or 0) if listed else MAX_SKILL_SECONDS
         headers = {"Idempotency-Key": key} if key else {}
+        if background:
+            headers["Prefer"] = "respond-async"
         request = self._transport.build(
             "POST", "/v1/invoke", json=body, headers=headers, extra_seconds=skill_timeout
         )
@@ -116,7 +122,7 @@ class SkillCaller:
         deadline = time.monotonic() + (own_timeout or skill_timeout + MAX_POLL_SECONDS)
         pause = FIRST_POLL_SECONDS
         while True:
-            answer = _read_answer((yield request), key)
+            answer = read_answer((yield request), key)
             if answer.code != "call_in_progress" or (remaining := deadline - time.monotonic()) <= 0:
                 return answer
             yield min(pause, remaining)
@@ -139,7 +145,7 @@ class SkillCaller:
         return False
 
 
-def _read_answer(response: httpx.Response, key: str | None) -> Answer:
+def read_answer(response: httpx.Response, key: str | None) -> Answer:
     body: Any = None
     with suppress(ValueError):
         body = exact_json.loads(response.content)
@@ -151,5 +157,5 @@ def _read_answer(response: httpx.Response, key: str | None) -> Answer:
     raise Unreachable(f"a proxy answered {response.status_code}")
 
 
-def _error(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
+def local_error(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
     return Answer.from_json(0, {"code": code, "message": message, "retryable": retryable}, key)

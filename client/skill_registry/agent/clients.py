@@ -8,6 +8,7 @@ import httpx
 
 from skill_registry import exact_json
 from skill_registry.address import locate
+from skill_registry.agent import background
 from skill_registry.agent.calls import MAX_SKILL_SECONDS, CallOptions, SkillCaller
 from skill_registry.agent.lists import CachedList, SkillListCache
 from skill_registry.agent.models import Answer, Found, Json, Skill, ToolFormat, prompt_in, tools_in
@@ -127,6 +128,18 @@ class Client(_BaseClient[SyncTransport]):
         """Calls a skill. A failure is returned, not raised."""
         return self._transport.run(self._calls.invoke(skill, arguments, **options))
 
+    def start(self, skill: str, arguments: Json | None = None, **options: Unpack[CallOptions]) -> Answer:
+        """Starts a call in the background. The answer is `accepted`, unless the call was refused."""
+        return self._transport.run(self._calls.invoke(skill, arguments, True, **options))
+
+    def wait(self, call: Answer | str, timeout: float | None = None) -> Answer:
+        """Waits for a background call, given as `start`'s answer or an id. After `timeout` it is `accepted`."""
+        return self._transport.run(background.wait(self._transport, call, timeout))
+
+    def cancel(self, call: Answer | str) -> Answer:
+        """Cancels a background call, and returns its state. A write that was sent may still run to its end."""
+        return self._transport.run(background.cancel(self._transport, call))
+
     def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Any:
         """Takes a tool call of OpenAI, Anthropic or Gemini, and gives the tool result to send back."""
         return self._transport.run(self._calls.run_tool_call(call, **options))
@@ -186,6 +199,17 @@ class AsyncClient(_BaseClient[AsyncTransport]):
         self, skill: str, arguments: Json | None = None, **options: Unpack[CallOptions]
     ) -> Answer:
         return await self._transport.run(self._calls.invoke(skill, arguments, **options))
+
+    async def start(
+        self, skill: str, arguments: Json | None = None, **options: Unpack[CallOptions]
+    ) -> Answer:
+        return await self._transport.run(self._calls.invoke(skill, arguments, True, **options))
+
+    async def wait(self, call: Answer | str, timeout: float | None = None) -> Answer:
+        return await self._transport.run(background.wait(self._transport, call, timeout))
+
+    async def cancel(self, call: Answer | str) -> Answer:
+        return await self._transport.run(background.cancel(self._transport, call))
 
     async def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Any:
         return await self._transport.run(self._calls.run_tool_call(call, **options))

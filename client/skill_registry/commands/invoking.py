@@ -14,9 +14,13 @@ from skill_registry.inputs import OBJECT_HELP, Context, given, read_file, read_o
 from skill_registry.references import Reference, SkillId, split, version_route
 
 commands = typer.Typer(rich_help_panel="Agents")
+invocations = terminal.add_group(
+    commands, "invocations", "Calls that were started with `invoke --background`."
+)
 
-WAITS_FOR_APPROVAL = 4  # an exit code: the call has neither run nor failed
+NOT_FINISHED = 4  # an exit code: the call waits for approval, or is still running
 Arguments = Annotated[list[str] | None, typer.Argument(help=OBJECT_HELP)]
+InvocationId = Annotated[str, typer.Argument(metavar="ID")]
 Key = Annotated[str | None, typer.Option(help="An idempotency key: a repeat will not run again.")]
 Files = Annotated[
     list[str] | None,
@@ -86,12 +90,68 @@ def invoke(
     ] = False,
     files: Files = None,
     save: Save = None,
+    background: Annotated[
+        bool, typer.Option("--background", help="Print an id at once, to wait for later.")
+    ] = False,
 ) -> None:
     """Call a skill, and print its result."""
     skill, version = split(reference)
     body = given(skill=skill, version=version, trace_id=trace, summary_only=summary_only)
     body |= _call_body(arguments, context, files) | ({"for_model": True} if for_model else {})
-    _show(_call(terminal.connect(), route("invoke"), body, key), save, summary_only)
+    result = _call(terminal.connect(), route("invoke"), body, key, background)
+    if result["code"] == "accepted":
+        _show_accepted(result)
+        terminal.result(result, result["invocation_id"])
+    else:
+        _show(result, save, summary_only)
+
+
+@invocations.command()
+def wait(
+    invocation_id: InvocationId,
+    seconds: Annotated[float | None, typer.Option(min=0, help="Give up after this long.")] = None,
+    save: Save = None,
+) -> None:
+    """Wait for a background call, and print its result."""
+    from skill_registry.agent import background
+
+    answer = terminal.connect().run(lambda transport: background.wait(transport, invocation_id, seconds))
+    _show_state(answer.status, answer.body, save)
+
+
+@invocations.command()
+def cancel(invocation_id: InvocationId) -> None:
+    """Cancel a background call. A write that was sent may still run to its end."""
+    from skill_registry.agent import background
+
+    answer = terminal.connect().run(lambda transport: background.cancel(transport, invocation_id))
+    if answer.code != "cancelled":
+        _show_state(answer.status, answer.body, None)
+    elif terminal.options.json:
+        terminal.print_json(answer.body)
+    else:
+        terminal.warn(answer.message)
+
+
+def _show_state(status: int, result: dict[str, Any], save: Path | None) -> None:
+    if result["code"] == "ok":
+        _show(result, save, summary_only=result["data"] is None and result["summary"] is not None)
+    elif result["code"] == "accepted":
+        _show_accepted(result)
+        if terminal.options.json:
+            terminal.print_json(result)
+        raise typer.Exit(NOT_FINISHED)
+    else:
+        raise Problem(status, result)
+
+
+def _show_accepted(result: dict[str, Any]) -> None:
+    if not terminal.options.json:
+        waits = result["data"]["status"] == "awaiting_approval"
+        state = f"waits for the approval {result['approval_id']}" if waits else "is running"
+        terminal.warn(
+            f"The call {state}. For its result: skill-registry invocations wait {result['invocation_id']}"
+        )
 
 
 @commands.command("try", rich_help_panel="Teams")
@@ -109,11 +169,12 @@ def try_version(
     _show(_call(api, path, _call_body(arguments, context, files), key), save)
 
 
-def _call(api: Connection, path: str, body: dict[str, Any], key: str | None) -> Any:
+def _call(api: Connection, path: str, body: dict[str, Any], key: str | None, background: bool = False) -> Any:
+    headers = {} if key is None else {"Idempotency-Key": key.encode()}
+    if background:
+        headers["Prefer"] = b"respond-async"
     try:
-        return api.request(
-            "POST", path, json=body, headers={} if key is None else {"Idempotency-Key": key.encode()}
-        )
+        return api.request("POST", path, json=body, headers=headers)
     except Problem as problem:
         if not terminal.options.json and (excerpt := problem.body.get("excerpt")):
             _show_excerpt(excerpt)
@@ -169,7 +230,7 @@ def _show(result: dict[str, Any], save: Path | None, summary_only: bool = False)
     if save or not terminal.options.json:
         _save(files_in(content), save)
     if waits:
-        raise typer.Exit(WAITS_FOR_APPROVAL)
+        raise typer.Exit(NOT_FINISHED)
 
 
 def _show_excerpt(excerpt: list[str]) -> None:
