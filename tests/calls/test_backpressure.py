@@ -120,10 +120,40 @@ def test_a_batch_whose_reply_is_lost_is_stored_once(world, monkeypatch):
     assert world.server.query(sa.select(UsageRow.calls)) == [(1,), (1,)]
 
 
-def test_a_record_that_cannot_be_stored_does_not_block_the_log(world, database_url):
+def test_text_that_the_database_refuses_hides_no_call_or_search_and_leaves_no_key_unsettled(
+    world, database_url
+):
     world.publish()
+    world.publish("place_order", permission_level="write", requires_approval=False)
+    world.executor.on("/place_order", {"note": "☃"})
+    # As a database in Latin-1 does.
     with psycopg.connect(database_url) as connection:
-        connection.execute("ALTER TABLE calls ADD CHECK (trace_id <> '2')")
-    for number in range(5):
-        ok(world.agent.invoke("order_status", trace_id=str(number)))
-    assert sorted(world.server.query(sa.select(CallRow.trace_id))) == [("0",), ("1",), ("3",), ("4",)]
+        connection.execute("ALTER TABLE calls ADD CHECK (key || arguments || coalesce(result, '') !~ '☃')")
+        connection.execute("ALTER TABLE calls ADD CHECK (key !~ '☃'), ADD CHECK (trace_id !~ '☃')")
+        connection.execute("ALTER TABLE decisions ADD CHECK (query !~ '☃')")
+    for text in "ab☃de":
+        ok(world.agent.invoke("order_status", {"order_id": text}, trace_id=text))
+    world.agent.invoke("☃")
+    ok(world.agent.post("/v1/search", json={"query": "order ☃"}))
+    first = ok(world.agent.invoke("place_order", key="k"))
+
+    records = world.server.query(sa.select(CallRow.trace_id, CallRow.code).order_by(CallRow.id))
+    assert records == [(text, "ok") for text in ("a", "b", None, "d", "e")] + [
+        (None, "skill_not_found"),
+        (None, "ok"),
+    ]
+    assert ok(world.agent.invoke("place_order", key="k")) == first
+    world.server.run(world.server.registry.search.decisions.flush())
+    assert world.server.query(sa.select(DecisionRow.query)) == [(None,)]
+
+
+def test_records_wait_for_a_database_that_refuses_them_all(world, database_url):
+    world.publish()
+    calls = world.server.registry.calls
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        connection.execute("ALTER TABLE calls ADD CONSTRAINT nothing CHECK (false)")
+        for _ in range(3):
+            ok(world.agent.invoke("order_status"))
+        world.server.run(calls.try_to_flush())
+        connection.execute("ALTER TABLE calls DROP CONSTRAINT nothing")
+    assert len(stored_arguments(world)) == 3

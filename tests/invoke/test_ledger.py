@@ -4,12 +4,14 @@ import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
 import sqlalchemy as sa
 
 from skill_registry_server.db import group_commit
+from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.calls import CallRow, IdempotencyRow, RateWindowRow
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.idempotency import key_digest
@@ -210,3 +212,44 @@ def test_connections_that_the_server_has_dropped_fail_one_call_at_most(world, da
         )
     eventually(lambda: world.agent.invoke("place_order").is_success)
     world.server.run(use_every_connection())
+
+
+def test_a_write_in_progress_names_its_approval(world):
+    world.publish("refund", permission_level="write")
+    approval = ok(world.agent.invoke("refund"), 202)["approval_id"]
+    ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+    world.executor.on("/refund", world.executor.hang)
+    together(world, [call(world, world.agent, "refund")])
+    eventually(lambda: world.executor.requests)
+    [(details,)] = world.server.query(sa.select(CallRow.details).where(CallRow.code == "in_progress"))
+    assert approval in (details or "")
+
+
+def test_a_large_response_is_stored_apart_from_other_callers_writes(world, database_url):
+    world.publish("export", **WRITE)
+    world.publish("place_order", **WRITE)
+    world.executor.on("/export", {"rows": "x" * 300_000})
+    other = world.principal("other", grants=[limit(10)])
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        # Storing it lasts as long as this lock is held.
+        connection.execute("""
+            SELECT pg_advisory_lock(1);
+            CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+                AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
+            CREATE TRIGGER slow BEFORE UPDATE ON idempotency_keys FOR EACH ROW EXECUTE FUNCTION slow()
+        """)
+        large = together(world, [call(world, world.agent, "export", "k")])
+        eventually(lambda: connection.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+        small = together(world, [call(world, other, "place_order")])
+        assert codes(small) == ["ok"]
+        assert not large[0].done()
+    assert codes(large) == ["ok"]
+
+
+def test_a_time_in_the_hour_that_the_databases_zone_repeats_is_read_as_stored(start, database_url):
+    """Otherwise an event from that hour would pass for one that a failover has lost."""
+    with psycopg.connect(database_url) as connection:
+        connection.execute(f"ALTER DATABASE {connection.info.dbname} SET timezone = 'Europe/Berlin'")
+    server, at = start().server, datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
+    query = Query(sa.select(sa.cast(sa.bindparam("at"), CallRow.at.type)), {"at": at})
+    assert server.run(server.registry.db.fetch(query)) == [(at,)]

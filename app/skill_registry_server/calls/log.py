@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import sqlalchemy as sa
 import structlog
@@ -58,7 +59,7 @@ class CallLog(BatchWriter[CallRecord]):
     async def write(self, record: CallRecord) -> None:
         """Writes a record now, apart from the queue. If that fails, it follows when the database is back."""
         try:
-            await self._urgent.submit(record, record.caller)
+            await self._urgent.submit(record, record.caller, record.size)
         except Exception:
             self._retry_first([record])
 
@@ -86,6 +87,12 @@ class CallLog(BatchWriter[CallRecord]):
 
     def _size(self, item: CallRecord) -> int:
         return item.size
+
+    def _without_text(self, item: CallRecord) -> CallRecord:
+        key = item.key.encode("ascii", "replace").decode()
+        bare = replace(item, key=key, trace_id=None, decision_id=None, details=None)
+        bare.drop_payloads()
+        return bare
 
     def _queries(self, items: list[CallRecord]) -> list[Query | None]:
         used = [record.id for record in items if record.version and record.source in REAL_TRAFFIC]

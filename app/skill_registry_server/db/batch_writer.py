@@ -60,6 +60,10 @@ class BatchWriter(ABC, Generic[Item]):
         """Roughly the bytes that it holds."""
 
     @abstractmethod
+    def _without_text(self, item: Item) -> Item:
+        """A copy with none of a caller's text, to be stored in place of an item that the database refuses."""
+
+    @abstractmethod
     def _queries(self, items: list[Item]) -> list[Query | None]:
         """What stores the items, in one transaction."""
 
@@ -128,16 +132,20 @@ class BatchWriter(ABC, Generic[Item]):
         items = await self._not_stored(batch.items) if is_retry else batch.items
         try:
             await self._db.execute(*self._queries(items))
-        except self._db.dialect.row_errors:
+        except self._db.dialect.row_errors as error:
             # A bad row must not block the queue, so the batch is halved until that row is alone.
             if middle := len(batch.items) // 2:
                 self._retry_first(batch.items[:middle])
                 del batch.items[:middle]
-                self._resize(batch)
             # A row that fails on a retry may have lost a race with its first attempt's commit.
-            if middle or not await self._not_stored(items) or not is_retry:
-                return
-            log.exception("a row cannot be stored, and was dropped", task=self._name)
+            elif await self._not_stored(items):
+                if (bare := [self._without_text(items[0])]) == items:
+                    # The fault is the database's, so the queue waits as it does through an outage.
+                    raise self._db.failures.record(error) from error
+                log.exception("a row was refused; storing it without its texts", id=self._id(items[0]))
+                batch.items = bare
+            self._resize(batch)
+            return
         self._batches.remove(batch)
         self._bytes -= batch.size
         self._is_failing = False

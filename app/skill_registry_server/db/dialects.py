@@ -5,7 +5,7 @@ import sqlite3
 from abc import ABC, abstractmethod
 from base64 import b64decode
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -13,7 +13,6 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-from sqlalchemy.util import greenlet_spawn
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.background import finish
@@ -126,23 +125,20 @@ class Postgres(_Dialect):
     async def pipeline(self, *, writes: bool, lock_timeout: bool) -> AsyncIterator[Execute]:
         from skill_registry_server.db.libpq import execute
 
-        pooled: Any = await self.engine.raw_connection()
-        connection = pooled.driver_connection
+        pooled = await self.engine.connect()
+        connection: Any = (await pooled.get_raw_connection()).driver_connection
         try:
             yield partial(execute, connection, lock_timeout)
-        except BaseException as error:
+        except BaseException:
             if connection.broken:
-                # As SQLAlchemy does: the server has probably dropped the pool's other connections too.
-                await greenlet_spawn(self.engine.pool._invalidate, pooled, error)
+                # SQLAlchemy then sees the failure, and replaces the pool's other connections too.
+                with suppress(sa.exc.DBAPIError):
+                    await pooled.exec_driver_sql("SELECT")
             elif connection.closed or connection.pgconn.pipeline_status:
-                await greenlet_spawn(pooled.invalidate)
+                await pooled.invalidate()
             raise
         finally:
-            if connection.pgconn.transaction_status:
-                await greenlet_spawn(pooled.close)
-            else:
-                # An idle connection needs no rollback, which would cost a turn of the event loop.
-                pooled._close_special(transaction_reset=True)
+            await pooled.close()
 
     async def notifications(self) -> AsyncIterator[str]:
         import psycopg

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from skill_registry_server.core.background import Tasks
@@ -12,6 +14,9 @@ from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.statements import LockTimeout
 
 MAX_BATCH = 256
+MAX_BATCH_BYTES = 1024 * 1024
+LARGE_BYTES = 64 * 1024
+"""A larger item goes to its caller's own queue, so that other callers do not wait while it is stored."""
 WAIT_SECONDS = 10.0
 """How long an item may wait for its turn, and for locks."""
 Item = TypeVar("Item")
@@ -21,6 +26,7 @@ Result = TypeVar("Result")
 class _Entry(NamedTuple):
     item: Any
     caller: str
+    size: int
     deadline: float
     future: asyncio.Future[Any]
 
@@ -51,9 +57,9 @@ class GroupCommit(Generic[Item, Result]):
         self._queues: dict[str | None, _Queue] = {}
         """Those that have work: the shared one under None, and the others by caller."""
 
-    def submit(self, item: Item, caller: str) -> asyncio.Future[Result]:
-        entry = _Entry(item, caller, time.monotonic() + WAIT_SECONDS, asyncio.Future())
-        self._queue(caller if caller in self._queues else None).arrived.append(entry)
+    def submit(self, item: Item, caller: str, size: int = 0) -> asyncio.Future[Result]:
+        entry = _Entry(item, caller, size, time.monotonic() + WAIT_SECONDS, asyncio.Future())
+        self._queue(caller if size > LARGE_BYTES or caller in self._queues else None).arrived.append(entry)
         return entry.future
 
     def _queue(self, caller: str | None) -> _Queue:
@@ -67,8 +73,10 @@ class GroupCommit(Generic[Item, Result]):
         try:
             while queue.arrived or queue.batches:
                 if queue.arrived:
-                    queue.batches.append(queue.arrived[:MAX_BATCH])
-                    del queue.arrived[:MAX_BATCH]
+                    totals = list(accumulate(entry.size for entry in queue.arrived[:MAX_BATCH]))
+                    count = bisect(totals, MAX_BATCH_BYTES) or 1
+                    queue.batches.append(queue.arrived[:count])
+                    del queue.arrived[:count]
                 batch, now = queue.batches.popleft(), time.monotonic()
                 while batch and batch[0].deadline < now:
                     batch.pop(0).finish(LockTimeout())

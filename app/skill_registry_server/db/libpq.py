@@ -3,6 +3,8 @@
 A round trip costs a busy worker a turn of its event loop, and sessions and cursors cost more than a whole call.
 """
 
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -86,4 +88,9 @@ def _rows(connection: psycopg.AsyncConnection[Any], result: pq.abc.PGresult) -> 
         return []
     transformer = Transformer(connection)
     transformer.set_pgresult(result)
-    return transformer.load_rows(0, result.ntuples, tuple)
+    return transformer.load_rows(0, result.ntuples, _row)
+
+
+def _row(values: Sequence[Any]) -> tuple[Any, ...]:
+    # In the session's zone, a time in the hour that it repeats would equal no time in UTC.
+    return tuple(value.astimezone(UTC) if isinstance(value, datetime) else value for value in values)

@@ -6,6 +6,7 @@ from typing import Any
 
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import CallRecord
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import LockTimeout, Query
@@ -102,7 +103,11 @@ def _admit(reservation: Reservation, with_key: set[str], now: float) -> Outcome:
         return NotApproved()
     for window in reservation.windows:
         window.admitted += 1
-    if approval_id:
+    if approval_id and (record := reservation.record):
         bound.notes.details["approval_id"] = approval_id
+        # The row must name it too, since it is all that remains if this worker dies.
+        record.details = jsontext.dumps(
+            jsontext.decode(record.details or "{}") | {"approval_id": approval_id}
+        )
     has_row = reservation.record is not None
     return Hold(has_row, bound.key_digest, approval_id) if has_row or bound.key_digest else None

@@ -44,6 +44,9 @@ class DecisionLog(BatchWriter[dict[str, Any]]):
     def _size(self, item: dict[str, Any]) -> int:
         return 1000 + 250 * len(item["candidates"]) + len(item["query"] or "") + len(item["intent"] or "")
 
+    def _without_text(self, item: dict[str, Any]) -> dict[str, Any]:
+        return item | {"query": None, "intent": None, "trace_id": None}
+
     def _queries(self, items: list[dict[str, Any]]) -> list[Query | None]:
         if self._dropped and not self._is_failing:
             log.warning("decisions were not recorded: the database was unavailable", decisions=self._dropped)
