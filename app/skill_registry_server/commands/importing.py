@@ -152,26 +152,7 @@ def mcp(
     publish: Publish = False,
 ) -> None:
     """Submit a skill for each tool. Importing again proposes what changed, and keeps your edits."""
-    from skill_registry_server.commands.upstream import list_tools
-    from skill_registry_server.importers.mcp import import_tools
-
-    name, url, tools = list_tools(address, _headers(header))
-    parts = urlsplit(url)
-    executor: dict[str, Any] = {"service": service, "path": parts.path or "/"} if service else {"url": url}
-    if parts.query and not service:
-        terminal.warn("The address is stored with its query. If that holds a key, use --secret instead.")
-    if secret:
-        executor["auth"] = {"secret": secret}
-    elif header:
-        terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
-    imported = import_tools(
-        tools,
-        server=name,
-        url=service or url,
-        executor=executor,
-        prefix=prefix,
-        find_imported=partial(_imported_ids, out),
-    )
+    imported = _import_server(address, _headers(header), prefix, service, secret, out)
     _register(
         imported,
         only,
@@ -183,6 +164,54 @@ def mcp(
         dry_run,
         draft=draft,
         publish_on_approval=publish,
+    )
+
+
+def import_hosted(addresses: dict[str, str], owner: str, publish: bool) -> None:
+    """Submit the tools of a host's servers. `addresses` maps each from here to where the registry calls it."""
+    imported = []
+    for address, public_url in addresses.items():
+        try:
+            imported += _import_server(address, {}, public_url=public_url)
+        except RegistryError as error:
+            terminal.warn(str(error))
+    _register(imported, None, None, [], owner, None, False, False, publish_on_approval=publish)
+
+
+def _import_server(
+    address: str,
+    headers: dict[str, str],
+    prefix: str | None = None,
+    service: str | None = None,
+    secret: str | None = None,
+    out: Path | None = None,
+    public_url: str | None = None,
+) -> list["ImportResult"]:
+    from skill_registry_server.commands.upstream import list_tools
+    from skill_registry_server.host.signatures import HostAuth
+    from skill_registry_server.importers.mcp import import_tools
+    from skill_registry_server.outbound.signing import HOST_SECRET
+
+    auth = HostAuth(lambda: terminal.connect().address.token)
+    name, url, tools = list_tools(address, headers, auth)
+    url = public_url or url
+    parts = urlsplit(url)
+    executor: dict[str, Any] = {"service": service, "path": parts.path or "/"} if service else {"url": url}
+    if parts.query and not service:
+        terminal.warn("The address is stored with its query. If that holds a key, use --secret instead.")
+    if auth.is_host:
+        executor["auth"] = {"secret": secret or HOST_SECRET, "scheme": "signature"}
+    elif secret:
+        executor["auth"] = {"secret": secret}
+    elif headers:
+        terminal.warn("--header is not stored. If calls need credentials, name a secret with --secret.")
+    return import_tools(
+        tools,
+        server=name,
+        url=service or url,
+        executor=executor,
+        prefix=prefix,
+        find_imported=partial(_imported_ids, out),
     )
 
 
@@ -311,13 +340,14 @@ def _removed_upstream(api: Connection, imported: list["ImportResult"]) -> list[s
     documents = [each.document for each in imported if each.document]
     if not documents:
         return []
-    source, labels = documents[0]["metadata"][ORIGIN_KEY]["source"], {each.label for each in imported}
+    sources = {each["metadata"][ORIGIN_KEY]["source"] for each in documents}
+    labels = {each.label for each in imported}
     first_word = documents[0]["id"].partition("_")[0]
     shared = first_word if all(each["id"].startswith(f"{first_word}_") for each in documents) else None
     return [
         skill["id"]
         for skill in api.pages(route("skills"), q=shared, status="published")
         if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
-        and origin.get("source") == source
+        and str(origin.get("source")) in sources
         and str(origin.get("name")) not in labels
     ]

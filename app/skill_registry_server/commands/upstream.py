@@ -1,17 +1,22 @@
 """Lists the tools of a live MCP server, for `import`."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from skill_registry.errors import RegistryError
+
+if TYPE_CHECKING:
+    import httpx
 
 MAX_DEPTH = 128
 MAX_TOOLS = 10_000
 TIMEOUT_SECONDS = 60
 
 
-def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
+def list_tools(
+    url: str, headers: dict[str, str], auth: "httpx.Auth | None" = None
+) -> tuple[str, str, list[Any]]:
     """The server's name, the address at which it answered, and its tools."""
     import asyncio
 
@@ -22,7 +27,7 @@ def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
     if not url.startswith(("http://", "https://")):
         raise RegistryError("Give the http:// or https:// address of a streamable HTTP server.")
     try:
-        return asyncio.run(asyncio.wait_for(_list_tools(url, headers), TIMEOUT_SECONDS))
+        return asyncio.run(asyncio.wait_for(_list_tools(url, headers, auth), TIMEOUT_SECONDS))
     except HandshakeRefused as error:
         needs_key = error.status in (401, 403)
         hint = "Give credentials with --header." if needs_key else "Is it a streamable HTTP endpoint?"
@@ -31,7 +36,9 @@ def list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
         raise RegistryError(f"Cannot list the tools of {url}: {str(error) or 'it timed out'}") from None
 
 
-async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list[Any]]:
+async def _list_tools(
+    url: str, headers: dict[str, str], auth: "httpx.Auth | None" = None
+) -> tuple[str, str, list[Any]]:
     import httpx
     import msgspec
 
@@ -49,7 +56,9 @@ async def _list_tools(url: str, headers: dict[str, str]) -> tuple[str, str, list
             reply = await http.post(url, headers=request.headers, content=request.body)
         return Reply(reply.status_code, reply.headers, reply.content)
 
-    async with httpx.AsyncClient(headers=headers, timeout=None, verify=url.startswith("https")) as http:
+    async with httpx.AsyncClient(
+        headers=headers, auth=auth, timeout=None, verify=url.startswith("https")
+    ) as http:
         session, server_info = await negotiate(send, MAX_DEPTH)
         tools: list[Any] = []
         params: dict[str, Any] = {}

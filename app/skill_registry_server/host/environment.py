@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import site
 import sys
 from collections.abc import Iterable
@@ -11,6 +12,12 @@ from pathlib import Path
 from skill_registry.errors import RegistryError
 
 _HARMLESS = ("PATH", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "LD_LIBRARY_PATH", "SYSTEMROOT")
+# What npx and uvx need to download a server, in either case.
+_FOR_DOWNLOADS = re.compile(
+    r"(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|TMPDIR|XDG_[A-Z]+_(HOME|DIR)"
+    r"|NPM_CONFIG_(REGISTRY|CACHE|PREFIX|OFFLINE)|UV_(DEFAULT_INDEX|INDEX_URL|CACHE_DIR|OFFLINE|NATIVE_TLS)",
+    re.IGNORECASE,
+)
 # Thread pools do not survive a fork, and reserve memory for every core.
 _SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _OWN_PREFIX = "SKILL_REGISTRY_"
@@ -28,16 +35,29 @@ class ProcessLimits:
         return inherited | _python_path() | _SINGLE_THREADED | folders | self.variables
 
 
+def servers_environment() -> dict[str, str]:
+    """What a stdio server inherits: the variables that MCP clients pass on, and those that downloads need."""
+    from mcp.client.stdio import get_default_environment
+
+    names = [name for name in os.environ if name in _HARMLESS or _FOR_DOWNLOADS.fullmatch(name)]
+    return get_default_environment() | {name: os.environ[name] for name in names}
+
+
+def host_variable(name: str) -> str | None:
+    """The value of one of the host's variables, to pass on."""
+    if name.startswith(_OWN_PREFIX):
+        raise RegistryError(f"{name} is the host's own, and is never passed to a skill.")
+    return os.environ.get(name)
+
+
 def forwarded_variables(names: Iterable[str]) -> dict[str, str]:
     variables = {}
     for name in names:
-        if name.startswith(_OWN_PREFIX):
-            raise RegistryError(f"{name} is the host's own, and is never passed to a skill.")
-        if name not in os.environ:
+        if (value := host_variable(name)) is None:
             raise RegistryError(
                 f"--env takes the name of a variable that is set; {name.split('=')[0]} is not."
             )
-        variables[name] = os.environ[name]
+        variables[name] = value
     return variables
 
 

@@ -1,9 +1,10 @@
-"""The host's HTTP side: every POST is a call, and every response is an envelope."""
+"""The host's HTTP side. For Python skills, every POST is a call, and every response is an envelope."""
 
 import asyncio
 import signal
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any
 
 from aiohttp import web
 
@@ -20,11 +21,9 @@ _DRAIN_SECONDS = 30
 Handler = Callable[[web.BaseRequest, bytes], Awaitable[CallOutcome]]
 
 
-async def serve(
+async def serve_functions(
     listener: socket.socket, handle: Handler, pool: RunnerPool, ready: Callable[[], None]
 ) -> None:
-    """Serve until SIGINT or SIGTERM, then let the calls in progress finish."""
-
     async def call(request: web.Request) -> web.Response:
         try:
             outcome = await handle(request, await request.read())
@@ -43,21 +42,49 @@ async def serve(
             content_type="application/json",
         )
 
+    try:
+        await serve(listener, [web.post("/{path:.*}", call)], lambda: asyncio.to_thread(ready))
+    finally:
+        pool.close()
+
+
+async def serve(
+    listener: socket.socket,
+    routes: Sequence[web.RouteDef],
+    prepare: Callable[[], Coroutine[Any, Any, None]],
+    *,
+    on_shutdown: Sequence[Callable[[web.Application], Awaitable[None]]] = (),
+    cancel_on_disconnect: bool = False,
+) -> None:
+    """Serve until SIGINT or SIGTERM, then let the calls in progress finish. It is healthy once prepared."""
+
     async def health(_: web.Request) -> web.Response:
+        if not preparing.done():
+            return web.json_response({"status": "starting"}, status=503)
         return web.json_response({"status": "ok"})
 
     application = web.Application(client_max_size=MAX_BODY_BYTES)
-    application.add_routes([web.get("/healthz", health), web.post("/{path:.*}", call)])
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=_DRAIN_SECONDS, max_field_size=MIB)
+    application.add_routes([web.get("/healthz", health), *routes])
+    application.on_shutdown.extend(on_shutdown)
+    runner = web.AppRunner(
+        application,
+        access_log=None,
+        shutdown_timeout=_DRAIN_SECONDS,
+        max_field_size=MIB,
+        handler_cancellation=cancel_on_disconnect,
+    )
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     raise_descriptor_limit()
     await runner.setup()
+    preparing, stopped = asyncio.create_task(prepare()), asyncio.create_task(stopping.wait())
     try:
         await web.SockSite(runner, listener, backlog=LISTEN_BACKLOG).start()
-        ready()
-        await stopping.wait()
+        await asyncio.wait([preparing, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if preparing.done():
+            preparing.result()
+        await stopped
     finally:
+        preparing.cancel()
         await runner.cleanup()
-        pool.close()

@@ -3,17 +3,24 @@
 import base64
 import hmac
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Generator, Mapping
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+import httpx
 from cachetools import TTLCache
 from standardwebhooks import WebhookVerificationError
 
+from skill_registry.errors import RegistryError
+from skill_registry_server.core import jsontext
 from skill_registry_server.host.outcomes import CallFailed
-from skill_registry_server.outbound.signing import message_id, signer
+from skill_registry_server.outbound.signing import message_id, signature_headers, signer
 
 # A signature is good for five minutes either side of its time.
 _REMEMBERED_SECONDS = 600
+CHALLENGE = "Skill-Signature"
+"""The `WWW-Authenticate` of a host that serves MCP."""
 
 
 class SignedCall(NamedTuple):
@@ -35,6 +42,36 @@ _HEADERS = [
 def derived_secret(token: str) -> str:
     """Derive the signing secret one-way from the token, so that replicas agree on it with nothing on disk."""
     return "whsec_" + base64.b64encode(hmac.digest(token.encode(), b"skill-host", "sha256")).decode()
+
+
+def host_secret(token: str) -> str:
+    secret = os.environ.get("SKILL_REGISTRY_HOST_SECRET", "").strip() or derived_secret(token)
+    try:
+        signer(secret)
+    except ValueError:
+        raise RegistryError("In SKILL_REGISTRY_HOST_SECRET, what follows whsec_ must be base64.") from None
+    return secret
+
+
+class HostAuth(httpx.Auth):
+    """Signs as the registry does, but for no caller, if the server says that it is a host."""
+
+    def __init__(self, get_token: Callable[[], str]) -> None:
+        self._get_token = get_token
+        self.is_host = False
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        if not self.is_host:
+            self.is_host = (yield request).headers.get("WWW-Authenticate") == CHALLENGE
+        if self.is_host:
+            message, now = message_id(*[""] * len(_HEADERS)), datetime.now(UTC)
+            secret = host_secret(self._get_token())
+            request.headers.update(signature_headers(secret, message, now, request.content))
+            if (yield request).status_code == 401:
+                raise RegistryError(
+                    f"The host at {request.url} has another secret. "
+                    "Use the token that it runs with, or its SKILL_REGISTRY_HOST_SECRET."
+                )
 
 
 class Verifier:
@@ -66,8 +103,8 @@ class Verifier:
             raise CallFailed("bad_signature", "The Skill- headers are not those that were signed.")
         return call
 
-    def reject_replay(self, call: SignedCall) -> None:
-        """Remember the call, and reject it if it has been seen before."""
-        if (key := message_id(*call)) in self._seen:
+    def reject_replay(self, call: SignedCall, attempt: bytes = b"") -> None:
+        """Remember the call, and reject it if it has been seen before. `attempt` tells its requests apart."""
+        if (key := message_id(*call) + jsontext.digest_bytes(attempt)) in self._seen:
             raise CallFailed("bad_signature", f"The call {call.invocation_id} has already been run.")
         self._seen[key] = None
