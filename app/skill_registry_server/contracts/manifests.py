@@ -16,9 +16,11 @@ from skill_registry_server.contracts.gaps import child_path, show
 from skill_registry_server.contracts.schemas import ARGUMENTS, CONTEXT, OUTPUT, schema_changes
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.model import Manifest, Rule
-from skill_registry_server.manifest.traits import Diff
+from skill_registry_server.manifest.traits import Diff, Restriction
 
 _NOT_SETTINGS = {name for name, diff in Manifest.traits(Diff) if diff is not Diff.SETTING}
+# A setting that restricts a skill is loosest at its default.
+_LOOSEST = {name: Manifest.model_fields[name].default for name, _ in Manifest.traits(Restriction)}
 _NO_ARGUMENTS = {"type": "object"}
 
 
@@ -126,8 +128,9 @@ def _setting_changes(parent: str, old: dict[str, Any], new: dict[str, Any]) -> I
             yield change(PATCH, path, f"was {verb}.", subject=f"The file {show(name)}")
         else:
             was, now = ("none" if value is None else show(value) for value in (before, after))
+            bump = MINOR if path in _LOOSEST and after == _LOOSEST[path] else PATCH
             yield change(
-                PATCH, path, f"changed from {was} to {now}.", before=_text(before), after=_text(after)
+                bump, path, f"changed from {was} to {now}.", before=_text(before), after=_text(after)
             )
 
 

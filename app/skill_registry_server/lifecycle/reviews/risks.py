@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from skill_registry_server.core.messages import comma_list
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.executors.base import RemoteExecutor
+from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.fields import Level
 from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.sensitive import EVERYTHING, is_sensitive, marked_names
+from skill_registry_server.validation.schema_graph import SchemaGraph
 
 
 def risk(code: str, message: str, pointer: str = "") -> Finding:
@@ -22,6 +26,8 @@ def content_risks(row: VersionRow) -> list[Finding]:
     risks = [
         *_destination_risks(row.manifest, replaced.manifest if replaced else None),
         *_policy_risks(row.manifest, last.manifest if last else None),
+        *(_exposure_risks(row.manifest, last.manifest) if last else ()),
+        *(_executor_risks(row.manifest, last.manifest) if last else ()),
     ]
     if unsupported := row.manifest.unsupported:
         risks.insert(0, risk("unsupported_version", f"It cannot be checked: {unsupported.reason}."))
@@ -60,6 +66,55 @@ def _policy_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
         yield risk("visibility_widened", "It becomes visible to the whole organization.", "/visibility")
     if old and new.store_payloads and not old.store_payloads:
         yield risk("payloads_stored", "The call log starts to keep its payloads.", "/store_payloads")
+
+
+def _exposure_risks(new: Manifest, old: Manifest) -> Iterator[Finding]:
+    """Values that were hidden from logs, or out of the model's hands, and no longer are."""
+    if marked := marked_names(old):
+        still_marked = marked_names(new)
+        remaining = marked & {EVERYTHING, *_field_names(new)}
+        if shown := sorted(name for name in remaining if not is_sensitive(name, still_marked)):
+            yield risk("masking_dropped", f"No longer marked sensitive, and so logged: {comma_list(shown)}.")
+    before, after = ({*(each.context or {}).get("required", ())} for each in (old, new))
+    if optional := sorted(before - after):
+        message = f"The calling program no longer has to supply the context {comma_list(optional)}."
+        yield risk("context_dropped", message, "/context")
+
+
+def _executor_risks(new: Manifest, old: Manifest) -> Iterator[Finding]:
+    before, after = old.executor, new.executor
+    if before and after and before.cap and (after.cap is None or after.cap > before.cap):
+        message = f"Its cap on concurrent calls goes from {before.cap} to {after.cap or 'none'}."
+        yield risk("cap_raised", message, "/executor/max_concurrency")
+    if not (isinstance(before, RemoteExecutor) and isinstance(after, RemoteExecutor)):
+        return
+    if before.auth and not (after.auth and after.auth.scheme == before.auth.scheme):
+        scheme = f"`{after.auth.scheme}`" if after.auth else "none"
+        message = f"Its authentication changes from `{before.auth.scheme}` to {scheme}."
+        yield risk("auth_changed", message, "/executor/auth")
+    for name in ("method", "tool"):
+        was, now = getattr(before, name, ""), getattr(after, name, "")
+        if was and now and was != now:
+            message = f"Its {name} changes from {was} to {now}. Check that its level still fits."
+            yield risk("operation_changed", message, f"/executor/{name}")
+    if isinstance(before, HttpExecutor) and isinstance(after, HttpExecutor):
+        known = {name.lower() for name in before.reply_headers or ()}
+        if headers := [name for name in after.reply_headers or () if name.lower() not in known]:
+            message = f"Callers start to see the reply's headers {comma_list(headers)}."
+            yield risk("headers_returned", message, "/executor/reply_headers")
+        if unescaped := sorted(_unescaped(after) - _unescaped(before)):
+            message = f"`/` and the like are no longer escaped in {comma_list(unescaped)}."
+            yield risk("escaping_dropped", message, "/executor/send")
+
+
+def _unescaped(executor: HttpExecutor) -> set[str]:
+    return {name for name, placement in (executor.send or {}).items() if placement.allow_reserved}
+
+
+def _field_names(manifest: Manifest) -> Iterator[str]:
+    for schema in filter(None, (manifest.parameters, manifest.output, manifest.context)):
+        for _, node in SchemaGraph(schema).nodes:
+            yield from node.get("properties", ())
 
 
 def _destinations(manifest: Manifest) -> dict[str, str]:
