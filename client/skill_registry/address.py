@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skill_registry.errors import RegistryError
+from skill_registry.text import decode, trim
 
 LOCAL_URL = "http://127.0.0.1:8000"
 
@@ -23,14 +24,14 @@ class Address:
 
 def locate(url: str | None = None, token: str | None = None) -> Address:
     """Use the URL and token given, else the environment's, else the local server and its admin token."""
-    url = (url or _setting("URL") or LOCAL_URL).rstrip("/")
+    url = trim(url or _setting("URL") or LOCAL_URL).rstrip("/")
     if not _host(url):
         raise RegistryError(f"{url!r} is not a registry's URL. Write it like {LOCAL_URL}.")
     if token is None:
         token = _setting("TOKEN")
     if token is None:
         token = _local_admin_token(url)
-    token = token.strip()
+    token = trim(token)
     # An empty token is most often a shell variable left unset, and must not fall back to the admin's.
     if not (token and token.isascii() and token.isprintable()):
         raise RegistryError("The token is empty, or holds characters that no token has.")
@@ -46,7 +47,7 @@ def _local_admin_token(url: str) -> str:
 
     saved = Path(_setting("DATA_DIR") or platformdirs.user_data_path("skill-registry")) / "admin-token"
     try:
-        return saved.read_text(encoding="utf-8")
+        return decode(saved.read_bytes(), "replace")
     except OSError as error:
         raise RegistryError(
             f"No token: cannot read {saved} ({error.strerror}). Set SKILL_REGISTRY_TOKEN, pass --token, "
@@ -55,7 +56,8 @@ def _local_admin_token(url: str) -> str:
 
 
 def _setting(name: str) -> str | None:
-    return os.environ.get(f"SKILL_REGISTRY_{name}")
+    value = os.environ.get(f"SKILL_REGISTRY_{name}")
+    return value and trim(value)
 
 
 def _host(url: str) -> str | None:

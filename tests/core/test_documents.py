@@ -78,7 +78,7 @@ def test_aliases_and_merge_keys_give_separate_copies():
         ("a: -.inf", "finite"),
         pytest.param("a: " + "9" * 5000, "put it in quotes", id="endless integer"),
         ("a: 1\nb: 发票".encode("gbk"), "line 2 is not UTF-8"),
-        ("a: 1".encode("utf-16"), "UTF-8"),
+        ("a: 1".encode("utf-16")[:-1], "UTF-8"),
         ("a: &a [*a]", "itself"),
         ("a: {<<: 1}", "merges a mapping"),
         ("a: {{name}}", "key must be text"),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from skill_registry.text import decode, trim
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Role
 from skill_registry_server.access.principals import ADMIN, NewPrincipal, add_principal
@@ -34,7 +35,7 @@ def _read_or_create(path: Path, generate: Callable[[], str]) -> str:
             os.fsync(temporary.fileno())
             # A hard link appears atomically, and never replaces what another process saved meanwhile.
             os.link(temporary.name, path)
-    return path.read_text().strip()
+    return trim(decode(path.read_bytes()))
 
 
 def load_keys(settings: Settings) -> Keys:
@@ -57,7 +58,7 @@ async def bootstrap(db: Database, settings: Settings, keys: Keys) -> None:
         if registry.key_check is None:
             registry.key_check = keys.check
             change.record("registry.created", "registry")
-        elif registry.key_check != keys.check:
+        elif not keys.adopt(registry.key_check):
             raise StartupError(
                 "The secret key is not the one that this database was set up with. "
                 "Give every replica the same SKILL_REGISTRY_SECRET_KEY."

@@ -7,11 +7,29 @@ import os
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from skill_registry.text import trim
+
 _NONCE_BYTES = 12
 
 
 class Keys:
     def __init__(self, secret_key: str) -> None:
+        self._given = secret_key
+        self._derive(trim(secret_key))
+
+    def adopt(self, check: str) -> bool:
+        """Use the form of the secret key that has this fingerprint, and say whether there is one.
+
+        Release 0.1.0 did not trim the key, so its database may be sealed with a line end as part of it.
+        """
+        key = trim(self._given)
+        for form in (self._given, f"\ufeff{key}", f"{key}\r", f"{key}\n", f"{key}\r\n", f"{key} ", key):
+            self._derive(form)
+            if self.check == check:
+                return True
+        return False
+
+    def _derive(self, secret_key: str) -> None:
         def derive(purpose: bytes) -> bytes:
             return hmac.digest(secret_key.encode(), purpose, "sha256")
 

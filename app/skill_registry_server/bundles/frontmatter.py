@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from yaml import MappingNode, MarkedYAMLError, Node, SafeLoader, ScalarNode, YAMLError, compose
 
+from skill_registry.text import decode
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, Invalid, TooLarge
 
@@ -33,7 +34,7 @@ class Frontmatter(NamedTuple):
 
 def split(content: bytes, *, needs_header: bool) -> Frontmatter:
     try:
-        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+        text = re.sub(r"\r\n?", "\n", decode(content))
     except UnicodeDecodeError as error:
         raise md_error(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
     opening = _OPENING.match(text)

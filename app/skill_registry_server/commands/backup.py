@@ -55,6 +55,6 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) 
 
     def work(db: "Database", settings: "Settings") -> Awaitable[dict[str, int]]:
         keys = existing_keys(settings)
-        return backup.restore(db, file, keys.check if keys else None)
+        return backup.restore(db, file, lambda check: bool(keys and keys.adopt(check)))
 
     _run_on_database(work, f"Restored {file}")

@@ -5,11 +5,12 @@ import typer
 from skill_registry.errors import RegistryError
 
 commands = typer.Typer(rich_help_panel="Server")
+_LOOPBACK = "127.0.0.1"
 
 
 @commands.command()
 def serve(
-    host: Annotated[str, typer.Option(envvar="SKILL_REGISTRY_HOST")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(envvar="SKILL_REGISTRY_HOST")] = _LOOPBACK,
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="More than one needs Postgres.")] = 1,
     sign_in_link: Annotated[
@@ -22,6 +23,6 @@ def serve(
     from skill_registry_server.core.errors import StartupError
 
     try:
-        serving.serve(host, port, workers, sign_in_link)
+        serving.serve(host.strip() or _LOOPBACK, port, workers, sign_in_link)
     except StartupError as error:
         raise RegistryError(error.detail) from None

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from skill_registry.exact_json import parse_number
+from skill_registry.text import decode
 from skill_registry_server.core.errors import FieldError, Invalid, pointer
 from skill_registry_server.core.jsontext import check_depth, punctuation, too_deep, too_many_values
 from skill_registry_server.core.messages import MAX_ERRORS, quote, summarise
@@ -16,7 +17,7 @@ from skill_registry_server.core.messages import MAX_ERRORS, quote, summarise
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_ESCAPE_UNSTORABLE = re.compile(r"\\(?:0|x00|u0000|U00000000|u[dD][89a-fA-F])")
 _STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
-_OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*+[\[{]").match
+_OPENS_AS_JSON = re.compile(r"\s*+[\[{]").match
 _PYTHON_ADVICE = re.compile(r"use sys\.set_int_max_str_digits.*")
 
 
@@ -32,15 +33,15 @@ def load_document(
 
     Fractions become floats, on which source hashes depend. `exact` rounds none, and is for all but manifests.
     """
-    # Counted before they are built, since an empty object takes 25 times as much memory as text.
-    if (
-        len(content) > max_values
-        and _OPENS_AS_JSON(content)
-        and len(punctuation(content, b"[{,")) > max_values
-    ):
-        raise too_many_values(max_values)
     try:
-        text = content.decode("utf-8-sig")
+        text = decode(content)
+        # Counted before they are built, since an empty object takes 25 times as much memory as text.
+        if (
+            len(text) > max_values
+            and _OPENS_AS_JSON(text)
+            and len(punctuation(text.encode(), b"[{,")) > max_values
+        ):
+            raise too_many_values(max_values)
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             raise ValueError(f"line {line} holds a NUL character; remove it, and save the file as UTF-8")

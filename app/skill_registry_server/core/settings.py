@@ -14,9 +14,11 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from skill_registry.text import trim
 from skill_registry_server.core.errors import StartupError
 
 MIB = 1024 * 1024
@@ -30,6 +32,11 @@ def _read_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _read_choice(value: Any) -> Any:
+    return {"warn": "warning"}.get(value.lower(), value.lower()) if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_read_choice)
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 LongSecret = Annotated[SecretStr, Field(min_length=32)]
 
@@ -80,9 +87,9 @@ class Settings(BaseSettings):
 
     payload_days: float = Field(default=7, ge=0)
     record_days: float = Field(default=30, gt=0)
-    idle_policy: Literal["dormant", "disable"] = "dormant"
+    idle_policy: Annotated[Literal["dormant", "disable"], AnyCase] = "dormant"
 
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
 
     max_body_bytes: int = Field(default=MIB, gt=0)
     max_file_bytes: int = Field(default=16 * MIB, gt=0)
@@ -97,6 +104,16 @@ class Settings(BaseSettings):
     def max_upload_bytes(self) -> int:
         """The largest body of a call: its files take more room as base64 or escaped text."""
         return self.max_body_bytes + 2 * self.max_file_bytes
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trim(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Trim each value, and drop blank ones. The secret key is left for `Keys`, which needs it as given."""
+        return {
+            name: trim(value) if isinstance(value, str) and name != "secret_key" else value
+            for name, value in given.items()
+            if not isinstance(value, str) or trim(value)
+        }
 
     @field_validator("oidc_client_id")
     @classmethod

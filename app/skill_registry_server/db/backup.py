@@ -9,7 +9,7 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -86,14 +86,17 @@ async def back_up(db: Database, path: Path) -> dict[str, int]:
     return counts
 
 
-async def restore(db: Database, path: Path, key_check: str | None) -> dict[str, int]:
-    """Fill an empty database in one transaction, so a failure leaves it empty."""
+async def restore(db: Database, path: Path, has_key: Callable[[str], bool]) -> dict[str, int]:
+    """Fill an empty database in one transaction, so a failure leaves it empty.
+
+    `has_key` says whether the secret key with a given fingerprint is at hand.
+    """
 
     def read(connection: sa.Connection, file: gzip.GzipFile) -> dict[str, int]:
         header = _read_header(file)
         if header.format != FORMAT or header.schema not in migrate.revisions():
             raise Invalid(f"{path} is from a later release, or is no backup of a registry.")
-        if header.key_check not in (None, key_check):
+        if header.key_check and not has_key(header.key_check):
             raise Invalid(
                 "A backup holds secrets but not their key. Set SKILL_REGISTRY_SECRET_KEY to the key of the "
                 "registry that it came from: its setting, or the file secret-key in its data folder."

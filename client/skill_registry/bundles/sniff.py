@@ -3,11 +3,13 @@
 import json
 import re
 
+from skill_registry.text import decode
+
 _SKILL_FIELDS = {"executor", "entry", "parameters", "params", "input", "inputSchema", "instructions"}
 
 
 def top_fields(content: bytes) -> dict[str, str]:
-    text = content.decode("utf-8-sig", errors="replace")
+    text = decode(content, "replace")
     try:
         return {key: str(value) for key, value in json.loads(text).items()}
     except (ValueError, AttributeError, RecursionError):

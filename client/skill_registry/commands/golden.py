@@ -44,17 +44,19 @@ def add(
 
 @cases.command("import")
 def import_cases(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Add all the cases of a JSON Lines or CSV file, or none."""
-    by_line = read_cases(file)
-    if not by_line:
+    """Add all the cases of a JSON, JSON Lines or CSV file, or none."""
+    by_place, ignored = read_cases(file)
+    if not by_place:
         raise RegistryError(f"{file} holds no cases.")
+    if ignored:
+        terminal.warn(f"These are no part of a case, and are left out: {', '.join(ignored)}.")
     try:
-        _report_added(terminal.connect().post(route("cases"), {"cases": list(by_line.values())}))
+        _report_added(terminal.connect().post(route("cases"), {"cases": list(by_place.values())}))
     except Problem as problem:
-        lines = list(by_line)
+        places = list(by_place)
         for error in problem.errors:
             if match := re.match(r"/cases/(\d+)/?(.*)", error["pointer"]):
-                error["pointer"] = f"line {lines[int(match[1])]} {match[2]}".strip()
+                error["pointer"] = f"{places[int(match[1])]} {match[2]}".strip()
         raise
 
 

@@ -8,6 +8,7 @@ import typer
 from skill_registry import terminal
 from skill_registry.connection import route
 from skill_registry.inputs import given
+from skill_registry.text import decode
 
 commands = typer.Typer(rich_help_panel="Access")
 teams = terminal.add_group(
@@ -50,10 +51,8 @@ def set_secret(
     """Store or rotate a secret. Its value is asked for, or read from standard input."""
     api = terminal.connect()
     # Never an option: other users can read a command line, and shells keep it.
-    if sys.stdin.isatty():
-        value = typer.prompt("Value", hide_input=True, err=True)
-    else:
-        value = sys.stdin.buffer.read().decode("utf-8-sig")
+    is_typed = sys.stdin.isatty()
+    value = typer.prompt("Value", hide_input=True, err=True) if is_typed else decode(sys.stdin.buffer.read())
     record = api.put(route("teams", team, "secrets", name), given(value=value.strip(), hosts=hosts))
     terminal.result(record, f"Stored {name}. It may be sent to: {', '.join(record['hosts'])}")
 

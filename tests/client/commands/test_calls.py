@@ -75,7 +75,7 @@ def test_a_server_that_is_not_a_registry_is_told_apart_from_an_error(run, world)
 
 def test_text_that_is_not_utf8_is_refused_plainly(run):
     assert "UTF-8" in run("invoke order_status order_id=\udcff", exits=1).stderr
-    assert "UTF-8" in run("secrets set shop key", input="secret".encode("utf-16"), exits=1).stderr
+    assert "UTF-8" in run("secrets set shop key", input="密码".encode("gbk"), exits=1).stderr
 
 
 def test_the_summary_can_be_asked_for_alone(run, world):

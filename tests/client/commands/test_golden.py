@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from skill_registry.case_files import read_cases
@@ -19,15 +21,27 @@ CASES = [
             '\ufeffQuery;Expected;Forbidden;Arguments;\r\n退款, please;refund_order;;{"n": 1};\r\n;;\r\nhi;;a',
         ),
         (
+            "a.csv",
+            "Cases, by query\n\n,query,notes,expected,forbidden,arguments\n"
+            '1,"退款, please","Two\nlines",refund_order,,"{""n"": 1}"\n,,Only a note\n2,hi,,,a\n',
+        ),
+        ("a.txt", 'query\texpected\tforbidden\targuments\r退款, please\trefund_order\t\t{"n": 1}\rhi\t\ta'),
+        ("a.json", json.dumps([case | {"note": "x"} for case in CASES], indent=2)),
+        ("a.jsonl", json.dumps(CASES)),
+        ("a.json", json.dumps({"cases": CASES})),
+        (
             "a.jsonl",
             '\ufeff{"query": "退款, please", "expected": "refund_order", "arguments": {"n": 1}}\r\n\r\n'
             '{"query": "hi", "forbidden": "a"}',
         ),
     ],
 )
-def test_files_as_people_save_them_give_the_same_cases(tmp_path, name, text):
-    (tmp_path / name).write_bytes(text.encode())
-    assert list(read_cases(tmp_path / name).values()) == CASES
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_files_as_people_save_them_give_the_same_cases(tmp_path, name, text, encoding):
+    (tmp_path / name).write_bytes(
+        text.encode(encoding) if encoding == "utf-8" else text.lstrip("\ufeff").encode(encoding)
+    )
+    assert list(read_cases(tmp_path / name).cases.values()) == CASES
 
 
 @pytest.mark.parametrize(
@@ -36,6 +50,9 @@ def test_files_as_people_save_them_give_the_same_cases(tmp_path, name, text):
         ("a.csv", b"query,expected\nyes, please,refund_order", "line 2 has a cell in no column"),
         ("a.csv", b"refund it,refund_order", "must name each column"),
         ("a.csv", "query,expected\n退款,a".encode("gbk"), "not UTF-8"),
+        ("a.csv", b"query,expected,argumnets\na,b,{}", "Write 'arguments'"),
+        ("a.json", b'[{"query": "a"},\n{"query"}]', "line 2 is not JSON"),
+        ("a.json", b'[{"query": "a"}, "b"]', "case 2 must be one JSON object"),
         ("a.jsonl", b'{"query": "a"}\n{"query": NaN}', "line 2 is not JSON"),
     ],
 )

@@ -5,6 +5,7 @@ import asyncio
 from starlette.responses import Response
 
 from skill_registry.bundles.archives import is_archive, pack
+from skill_registry.text import decode
 from skill_registry_server.access.principal import Role
 from skill_registry_server.console.context import PageContext
 from skill_registry_server.console.forms import invalid
@@ -35,7 +36,7 @@ async def submission(ctx: PageContext, checked: VersionRecord | None = None) -> 
     ctx.actor.require(Role.AUTHOR)
     name, content = _submitted(ctx)
     fits = not _is_bundle(name, content) and len(content) <= ctx.registry.settings.max_body_bytes
-    source = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n") if fits else ""
+    source = decode(content, "replace").replace("\r\n", "\n") if fits else ""
     lines, unplaced = await asyncio.to_thread(annotate_lines, source, ctx.error.errors if ctx.error else [])
     return await ctx.page("review/submit", source=source, lines=lines, unplaced=unplaced, checked=checked)
 
