@@ -25,3 +25,10 @@ def test_a_tool_with_a_nonstandard_schema_still_imports_and_is_checked(takes):
     checker = ArgumentChecker(parse_manifest({**tool.document, "version": "1.0.0"}).manifest.parameters)
     assert checker.errors({"url": "a"}) == []
     assert [fault.pointer for fault in checker.errors({"url": []})] == ["/url"]
+
+
+@pytest.mark.parametrize(("support", "seconds"), [("required", 3630), ("forbidden", 30)])
+def test_a_tool_that_runs_as_a_task_may_take_long(support, seconds):
+    url, listed = "http://library.test/mcp", {"name": "index", "execution": {"taskSupport": support}}
+    [tool] = import_tools([listed], server="web", url=url, executor={"url": url})
+    assert parse_manifest({**tool.document, "version": "1.0.0"}).manifest.executor.total_seconds == seconds

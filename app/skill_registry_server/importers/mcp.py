@@ -37,6 +37,9 @@ def import_tools(
             results.append(ImportResult(tool["name"], skipped=str(reason)))
         else:
             document["executor"] = {"type": "mcp", **executor, "tool": tool["name"]}
+            match tool:
+                case {"execution": {"taskSupport": "optional" | "required"}}:
+                    document["executor"]["job"] = {}  # So that clients know that it may take long.
             results.append(imported(tool["name"], f"{server} at {url}", document, warnings))
     return results
 

@@ -9,7 +9,7 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY, INTERNAL_ERROR
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.core.errors import Conflict, Invalid, RegistryError
 from skill_registry_server.db.tables.background import Stage
-from skill_registry_server.invoke.background.report import Report
+from skill_registry_server.invoke.background.report import Report, new_report
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.executors.mcp_wire import TASKS_EXTENSION
@@ -103,8 +103,7 @@ class ExtensionCall(FirstRound):
         response = await registry.background.start(call, after=DETACH_SECONDS)
         if response.code != "accepted":
             return tool_result(registry.catalog.skills, response)
-        report = await registry.background.report(call.caller, response.invocation_id)
-        return _task(report, has_extension=True) | {"resultType": "task"}
+        return _task(new_report(response, registry.clock.now()), has_extension=True) | {"resultType": "task"}
 
 
 async def serve_extension(ctx: McpRequestContext, message: dict[str, Any]) -> tuple[int, Outcome]:
@@ -158,9 +157,7 @@ class HandshakeTask(HandshakeCall):
         response = await background.start(call)
         if response.code != "accepted":
             await background.keep(call.caller, response)
-        return {
-            "task": _task(await background.report(call.caller, response.invocation_id), has_extension=False)
-        }
+        return {"task": _task(new_report(response, self._ctx.registry.clock.now()), has_extension=False)}
 
     async def _get(self) -> dict[str, Any]:
         report = await self._ctx.registry.background.report(self._ctx.principal, _task_id(self._params))

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skill_registry_server.insight.retention import expire_records
 from skill_registry_server.invoke.background import jobs as following
 from tests.support.executor import HANG_UP, Executor, Reply
 from tests.support.jobs import JOB, WRITE, HttpJob, TaskServer, answer, started
@@ -125,6 +126,14 @@ def test_a_stopping_worker_hands_its_job_over(world, start, job):
     assert answer(world.agent, id)["data"] == {"rows": 3}
     assert ok(world.agent.invoke("export", key="k"))["invocation_id"] == id
     assert len(job.submissions) == 1
+
+
+def test_the_record_of_a_job_stays_in_progress_for_as_long_as_it_runs(world, job):
+    job.publish(world, JOB | {"timeout_seconds": 3 * 3600})
+    id, registry = started(world.agent, "export"), world.server.registry
+    world.server.clock.advance(2 * 3600)
+    world.server.run(expire_records(registry.db, registry.settings))
+    assert ok(world.ops.get(f"/v1/calls/{id}"))["code"] == "in_progress"
 
 
 def test_a_step_follows_its_job_and_its_answer_is_not_the_callers(world, job):

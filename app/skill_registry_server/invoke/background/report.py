@@ -33,6 +33,12 @@ def accepted(id: str, stage: Stage = Stage.WORKING, **progress: Any) -> InvokeRe
     return InvokeResponse(ErrorCode.ACCEPTED, message, data, None, False, [], id, None, None)
 
 
+def new_report(response: InvokeResponse, now: datetime) -> Report:
+    """The report on a call that has just given this response, which needs no query."""
+    stage = Stage(response.data["status"]) if response.code == "accepted" else Stage.ENDED
+    return Report(response.invocation_id, stage, response, {}, {}, now, now, now + KEPT_FOR)
+
+
 def report_of(store: BackgroundStore, row: BackgroundRow) -> Report:
     stage = Stage(row.stage)
     stored = store.open(row.id, row.sealed_progress) or {}

@@ -67,11 +67,12 @@ class BackgroundWorker:
             self._wake.clear()
             if is_due := time.monotonic() >= self._claim_at:
                 self._claim_at = time.monotonic() + CLAIM_SECONDS
+            takes_calls = is_due and not (self._is_draining() or self._trackers.is_closing)
             with log_failures("background calls"):
-                if is_due and not self._is_draining():
+                if takes_calls:
                     await self._claim()
-                if is_due or self._trackers.by_id:
-                    await self._sync(adopt=is_due and not self._is_draining())
+                if takes_calls or self._trackers.by_id:
+                    await self._sync(adopt=takes_calls)
             if self._waiters:
                 with log_failures("waiting for background calls"):
                     await self._wake_waiters()
