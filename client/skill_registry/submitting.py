@@ -82,7 +82,11 @@ def _send(api: Connection, source: SkillSource, query: dict[str, Any]) -> Submit
             params = {name: value for name, value in query.items() if name != "prefer"}
             response = api.send("POST", route("skills"), content=source.manifest, params=params)
         else:
-            params = {**query, "folder": source.folder}
+            params = {
+                **query,
+                "folder": source.folder,
+                **given(plugin=source.plugin if source.is_qualified else None),
+            }
             response = api.send("POST", route("bundles"), content=pack(source.files), params=params)
     except Problem as problem:
         if problem.status == 401:
@@ -127,7 +131,8 @@ def _findings_by_text(outcomes: Sequence[SubmitResult]) -> dict[str, list[str]]:
     """Each finding once, with the skills that it is about. In a long run, hints would bury the warnings."""
     findings: dict[str, list[str]] = {}
     for each in outcomes:
-        for finding in each.findings if each.outcome != "unchanged" else []:
-            if finding["severity"] != "info" or len(outcomes) == 1:
+        for finding in each.findings:
+            is_news = each.outcome != "unchanged" or finding["code"] == "not_stored"
+            if is_news and (finding["severity"] != "info" or len(outcomes) == 1):
                 findings.setdefault(finding_text(finding), []).append(str(each.id))
     return findings

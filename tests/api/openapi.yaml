@@ -6677,6 +6677,17 @@ paths:
           - type: 'null'
           description: The folder's name, for a SKILL.md that gives no legal one.
           title: Folder
+      - description: Starts the id, if another plugin has a skill of this name.
+        in: query
+        name: plugin
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 255
+            type: string
+          - type: 'null'
+          description: Starts the id, if another plugin has a skill of this name.
+          title: Plugin
       - description: Let an import continue a skill from another source.
         in: query
         name: adopt

@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from skill_registry_server.bundles.reading import read_bundle
 from skill_registry_server.core.errors import Invalid, TooLarge
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.parsing.parser import parse_manifest
+from skill_registry_server.manifest.stored_manifest import load_manifest
 
 BODY = "# Steps\n\nOne.\n\n---\n\nTwo.\n"
 
@@ -35,26 +38,24 @@ def test_a_valid_file_comes_back_as_it_was(body):
     assert export_folder(manifest, {"a/SKILL.md": b"nested"}) == {"SKILL.md": text, "a/SKILL.md": b"nested"}
 
 
-def test_what_is_nonstandard_is_kept_with_a_warning_and_exported_valid():
+def test_what_is_nonstandard_is_kept_where_it_was():
     manifest, warnings = read(
         "name: Meeting Notes\ndescription: Use when: notes are\n  wanted: now\nargument-hint: [a] [b]\n"
         "tier: STANDARD\ntags: [a, b]\nallowed-tools: [Read, 'Bash(git diff:*)']\n"
         "metadata:\n  version: 1.10\n  updated: 2026-03-05"
     )
-    assert warnings == {"name", "unquoted", "extra_keys", "not_text", "version"}
+    assert warnings == {"name", "unquoted", "version"}
     assert (manifest.version, manifest.name, manifest.tags) == ("1.10.0", "Meeting Notes", ["a", "b"])
     assert exported_header(manifest) == {
         "name": "meeting-notes",
         "description": "Use when: notes are wanted: now",
-        "allowed-tools": "Read Bash(git diff:*)",
-        "metadata": {
-            "version": "1.10",
-            "updated": "2026-03-05",
-            "argument-hint": "[a] [b]",
-            "tier": "STANDARD",
-            "tags": "a, b",
-        },
+        "argument-hint": "[a] [b]",
+        "tier": "STANDARD",
+        "tags": ["a", "b"],
+        "allowed-tools": ["Read", "Bash(git diff:*)"],
+        "metadata": {"version": 1.1, "updated": date(2026, 3, 5)},
     }
+    assert b"  version: 1.10\n" in export_skill_md(manifest)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +124,33 @@ def test_an_alias_explosion_is_refused():
 def test_a_description_that_a_comment_cuts_is_pointed_out():
     assert read("name: notes\ndescription: Posts to #general.")[1] == {"comment"}
     assert read("name: notes\ndescription: 'Posts to #general.'")[1] == set()
+    in_body = b"---\nname: notes\ndescription: Notes.\n---\ndescription: an example # of a header\n"
+    assert read_files({"SKILL.md": in_body})[1] == set()
+
+
+def test_a_name_in_another_script_gets_a_stable_id_of_its_own():
+    def id_of(name, folder):
+        return read(f"name: {name}\ndescription: Takes notes.", folder)[0].id
+
+    assert id_of("会议纪要", "会议纪要") == id_of("会议纪要", None) == id_of("", "会议纪要") == "skill-d9acdc"
+    assert id_of("合并 PDF", "合并PDF") != id_of("拆分 PDF", "拆分PDF")
+    assert id_of("회의", None) == id_of("\u1112\u116c\u110b\u1174", None)
+
+
+@pytest.mark.parametrize(
+    ("script", "method"), [("run.js", "run"), ("run", "run"), ("run.py", "run()"), ("run.py", "a.b.c")]
+)
+def test_an_entry_that_cannot_run_is_refused_but_a_stored_one_opens(script, method):
+    document = {
+        "id": "a",
+        "version": "1.0.0",
+        "description": "A.",
+        "entry": {"script": script, "method": method},
+    }
+    with pytest.raises(Invalid, match="/entry/"):
+        parse_manifest(document)
+    stored = load_manifest(document | {"permission_level": "read", "requires_approval": False}, "a", "1.0.0")
+    assert (stored.entry.script, stored.unsupported) == (script, None)
 
 
 @pytest.mark.parametrize(
@@ -148,12 +176,11 @@ def test_a_broken_extra_key_does_not_cost_the_skill():
         "metadata:\n\tauthor: desk\n\tnote: see: this\nname: notes"
     )
     assert manifest.description == "Takes notes."
-    assert exported_header(manifest)["metadata"] == {
-        "author": "desk",
-        "note": "see: this",
-        "paths": "- *.md",
-        "Last seen": "at: home",
-    }
+    assert list(exported_header(manifest).items())[2:] == [
+        ("paths", "- *.md"),
+        ("Last seen", "at: home"),
+        ("metadata", {"author": "desk", "note": "see: this"}),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -202,8 +229,8 @@ def test_keys_that_only_resemble_an_access_field_are_kept():
     manifest, _ = read(
         "name: notes\ndescription: Notes.\nrequires: [git]\npermissions: [net]\nprivate: false"
     )
-    assert exported_header(manifest)["metadata"] == {
-        "requires": "git",
-        "permissions": "net",
-        "private": "false",
-    }
+    assert list(exported_header(manifest).items())[2:] == [
+        ("requires", ["git"]),
+        ("permissions", ["net"]),
+        ("private", False),
+    ]

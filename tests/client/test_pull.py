@@ -4,6 +4,7 @@ import tarfile
 
 import httpx
 import pytest
+import yaml
 from skills_ref import validate
 
 from skill_registry import Client
@@ -41,6 +42,39 @@ def test_pull_installs_updates_and_prunes(world, pull, tmp_path):
     world.grant("agent")
     assert [pull(), pull(prune=True), pull()] == [{"returns": "withdrawn"}, {"returns": "removed"}, {}]
     assert files_in(folder) == {"mine.txt": b"my notes"}
+
+
+def test_a_marketplace_comes_back_with_its_keys_its_modes_and_both_namesakes(start, tmp_path):
+    world, market = start(approvals_read=0), tmp_path / "market"
+    header = "description: Sets up {}.\ndisable-model-invocation: true\nhooks:\n  Stop: [{{timeout: 5}}]\n"
+    listing = {"plugins": [{"name": "mail", "source": "./b"}]}
+    for path, text, mode in [
+        (".claude-plugin/marketplace.json", json.dumps(listing), 0o644),
+        ("a/.claude-plugin/plugin.json", '{"name": "chat"}', 0o644),
+        ("a/skills/setup/SKILL.md", f"---\nname: setup\n{header.format('chat')}---\n", 0o644),
+        ("a/skills/setup/run", "echo hello\n", 0o755),
+        ("a/skills/setup/library.sh", "#!/bin/sh\n", 0o644),
+        ("a/skills/notes/SKILL.md", "---\nname: notes\ndescription: Takes notes.\n---\n", 0o644),
+        ("b/skills/setup/SKILL.md", f"---\nname: setup\n{header.format('mail')}---\n", 0o644),
+    ]:
+        (market / path).parent.mkdir(parents=True, exist_ok=True)
+        (market / path).write_text(text)
+        (market / path).chmod(mode)
+    with tarfile.open(tmp_path / "market.tgz", "w:gz") as archive:
+        archive.add(market, "market")
+
+    def register(path):
+        outcomes = json.loads(command(world.author, "register", path, "--publish").stdout)
+        return {each["id"]: each["outcome"] for each in outcomes}
+
+    assert register(market / "b") == {"mail-setup": "registered"}
+    assert register(market) == {"chat-setup": "registered", "notes": "registered", "mail-setup": "unchanged"}
+    assert set(register(tmp_path / "market.tgz").values()) == {"unchanged"}
+    assert command(world.agent, "pull", tmp_path / "pulled").returncode == 0
+    folder = tmp_path / "pulled/chat-setup"
+    pulled = yaml.safe_load((folder / "SKILL.md").read_text().split("---")[1])
+    assert pulled == {"name": "chat-setup", **yaml.safe_load(header.format("chat"))}
+    assert [each.name for each in folder.iterdir() if each.stat().st_mode & 0o111] == ["run"]
 
 
 def test_work_done_here_is_overwritten_only_by_force(world, pull, tmp_path):
@@ -96,12 +130,13 @@ def test_npx_skills_installs_from_a_link_until_it_is_revoked(world, tmp_path):
     assert run_node_tool(*add, cwd=tmp_path).returncode != 0
 
 
-def test_real_folders_come_back_valid_and_intact(start, shared_data, tmp_path):
+def test_real_folders_come_back_intact(start, shared_data, tmp_path):
     world, archive = start(approvals_read=0), shared_data / "skill-folders.tar.gz"
     assert command(world.author, "register", archive, "--publish").returncode == 0
     assert command(world.agent, "pull", tmp_path / "pulled").returncode == 0
     pulled = list((tmp_path / "pulled").glob("*/"))
-    assert [fault for folder in pulled for fault in validate(folder)] == []
+    faults = [fault for folder in pulled for fault in validate(folder)]
+    assert [fault for fault in faults if not fault.startswith("Unexpected fields")] == []
 
     with tarfile.open(archive) as files:
         files.extractall(tmp_path / "source", filter="data")
@@ -112,7 +147,7 @@ def test_real_folders_come_back_valid_and_intact(start, shared_data, tmp_path):
 
 
 def contents(folder):
-    """Everything but the header of SKILL.md, which is rewritten to be valid, and the blank lines around its body."""
+    """Everything but the header of SKILL.md, which is laid out anew, and the blank lines around its body."""
     files = files_in(folder)
     body = files.pop("SKILL.md").replace(b"\r\n", b"\n").split(b"\n---", 1)[1].partition(b"\n")[2]
     return body.strip(b"\n"), sorted(files.items())

@@ -75,3 +75,33 @@ def test_a_folder_with_nothing_to_run_fails(command, write):
         command("test", write("SKILL.md", "---\nname: notes\ndescription: Notes.\n---\nRead.")).returncode
         == 1
     )
+
+
+def test_a_folders_samples_and_tests_are_run(command, write):
+    write(
+        "SKILL.yaml",
+        "id: add_one\ndescription: Adds.\nparameters: {n: integer}\nentry: {script: run.py, method: run}",
+    )
+    write("run.py", "def run(n):\n    return {'status': 'success', 'data': {'sum': n + 1}}")
+    for name, given, expected in [
+        ("sample", '{"n": 1}', '{"sum": 3}'),
+        ("data", '{"n": 1}', '{"sum": 2.0}'),
+        ("envelope", '{"n": 2}', '{"status": "success", "data": {"sum": 3}}'),
+        ("misfit", '{"n": []}', '{"sum": 2}'),
+        ("broken", '{"n": 1}', '{"sum": '),
+    ]:
+        write(f"samples/input_{name}.json", given)
+        write(f"samples/output_{name}.json", expected)
+    write("tests/test_run.py", "from run import run\ndef test_sum():\n    assert run(1)['data']['sum'] == 3")
+    write("tests/test_script.py", "if __name__ == '__main__':\n    raise SystemExit('It is wrong.')")
+    folder = write("tests/test_right.py", "from run import run\ndef test_sum():\n    assert run(1)['data']")
+    done = command("test", folder, "--json")
+    failed = {case: each["detail"] for (_, case), each in results(done, "failed").items()}
+    assert done.returncode == 1
+    assert failed.pop("samples/output_sample.json") == 'It returned {"sum":2}, not {"sum":3}'
+    assert "does not fit `parameters`" in failed.pop("samples/output_misfit.json")
+    assert "cannot be read" in failed.pop("samples/output_broken.json")
+    assert "assert 2 == 3" in failed.pop("tests/test_run.py")
+    assert failed == {"tests/test_script.py": "It is wrong."}
+    passed = {case for _, case in results(done, "passed")}
+    assert {"samples/output_data.json", "samples/output_envelope.json", "tests/test_right.py"} <= passed

@@ -50,3 +50,25 @@ async def test_only_granted_instructions_can_be_read(world, connect):
                 await client.read_resource(f"skill://{path}")
             refusals.add((refusal.value.error.code, refusal.value.error.message))
         assert len(refusals) == 1
+
+
+@pytest.mark.parametrize("connect", ["2026-07-28"], indirect=True)
+async def test_the_official_extension_agrees_on_a_header_with_typed_values(world, connect):
+    publish_folder(
+        world, keys="a: [1.10, yes, True, 2026-03-05, 0x1F, 010, 1_0, .inf, null, {b: 2}]\nmetadata: {c: 1}\n"
+    )
+    async with connect(extensions=[SkillsClientExtension()]) as client:
+        skills = client.extension(SkillsClientExtension)
+        (skill,) = (await skills.list_skills()).skills
+        assert "- 1.10\n" in (await skills.read_file(skill, skill.uri)).text
+
+
+async def test_a_skill_that_only_a_person_may_start_is_a_prompt_and_nothing_else(world, connect):
+    publish_folder(world, keys="disable-model-invocation: true\n")
+    async with connect() as client:
+        assert (await client.list_resources()).resources == []
+        with pytest.raises(MCPError):
+            await client.read_resource("skill://returns/SKILL.md")
+        assert (await client.call_tool("returns", {})).is_error
+        (prompt,) = (await client.list_prompts()).prompts
+        assert "Check the date" in (await client.get_prompt(prompt.name)).messages[0].content.text

@@ -17,8 +17,8 @@ FILES = {
 }
 
 
-def publish_folder(world, name="returns", body="Check the date first.\n", files=FILES):
-    header = f"---\nname: {name}\ndescription: Use when a customer wants to return something.\n---\n"
+def publish_folder(world, name="returns", body="Check the date first.\n", files=FILES, keys=""):
+    header = f"---\nname: {name}\ndescription: Use when a customer wants to return something.\n{keys}---\n"
     archive = pack({"SKILL.md": (header + body).encode(), **files})
     record = world.approve(ok(world.author.post("/v1/bundles", content=archive), 201))
     return ok(world.author.post(f"{version_path(record)}/publish", json={}))

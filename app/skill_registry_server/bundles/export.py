@@ -1,10 +1,14 @@
-"""Writes a version as a valid Agent Skills folder. Equal versions give equal bytes."""
+"""Writes a version as the folder that its author made. Equal versions give equal bytes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skill_registry_server.bundles.skill_md import HEADER_KEY, MAX_COMPATIBILITY, MAX_DESCRIPTION
+from skill_registry.bundles.archives import Executable, executable_paths
+from skill_registry_server.bundles.frontmatter import Typed
+from skill_registry_server.bundles.header import other_keys
+from skill_registry_server.bundles.reading import EXECUTABLES_KEY
+from skill_registry_server.bundles.skill_md import MAX_COMPATIBILITY, MAX_DESCRIPTION
 from skill_registry_server.core import jsontext
 from skill_registry_server.manifest.model import Manifest
 
@@ -20,35 +24,52 @@ def export_name(manifest: Manifest) -> str:
 
 def export_folder(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return the folder's files by path. `files` has the content of each path in `manifest.files`."""
-    return {"SKILL.md": export_skill_md(manifest), **{path: files[path] for path in sorted(manifest.files)}}
+    return {"SKILL.md": export_skill_md(manifest), **with_modes(manifest, files)}
+
+
+def with_modes(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    listed = manifest.metadata.get(EXECUTABLES_KEY)
+    paths = set(map(str, listed)) if isinstance(listed, list) else executable_paths(files)
+    return {
+        path: Executable(files[path]) if path in paths else files[path] for path in sorted(manifest.files)
+    }
+
+
+def export_description(manifest: Manifest) -> str:
+    return _truncate(manifest.description.strip(), MAX_DESCRIPTION)
 
 
 def export_header(manifest: Manifest) -> dict[str, Any]:
     """The header of the SKILL.md. Of the manifest's `metadata`, it has only what came from a SKILL.md."""
-    kept = manifest.metadata.get(HEADER_KEY)
-    kept = kept if isinstance(kept, dict) else {}
-    header: dict[str, Any] = {
+    header = {
         "name": export_name(manifest),
-        "description": _truncate(manifest.description.strip(), MAX_DESCRIPTION),
+        "description": export_description(manifest),
+        **other_keys(manifest),
     }
-    for key in ("license", "compatibility", "allowed-tools"):
-        if isinstance(value := kept.get(key), str) and value:
-            header[key] = _truncate(value, MAX_COMPATIBILITY) if key == "compatibility" else value
-    metadata = kept["metadata"] if isinstance(kept.get("metadata"), dict) else {}
-    if texts := {key: value for key, value in metadata.items() if isinstance(value, str) and len(key) < 128}:
-        header["metadata"] = dict(sorted(texts.items()))
+    if type(header.get("compatibility")) is str:
+        header["compatibility"] = _truncate(header["compatibility"], MAX_COMPATIBILITY)
     return header
 
 
 def export_skill_md(manifest: Manifest) -> bytes:
-    lines = []
-    for key, value in export_header(manifest).items():
-        if isinstance(value, dict):
-            lines += [f"{key}:", *(f"  {_scalar(name)}: {_scalar(text)}" for name, text in value.items())]
+    return "\n".join(["---", *_lines(export_header(manifest)), "---", export_body(manifest)]).encode()
+
+
+def export_body(manifest: Manifest) -> str:
+    return f"\n{_generated_body(manifest)}\n" if manifest.instructions is None else manifest.instructions
+
+
+def _lines(parent: dict[str, Any] | list[Any]) -> Iterator[str]:
+    """Write block-style YAML. A library would fold long lines, and quote the values that were typed bare."""
+    is_mapping = isinstance(parent, dict)
+    for key, value in parent.items() if isinstance(parent, dict) else (("", item) for item in parent):
+        label = f"{_scalar(key)}:" if is_mapping else "-"
+        if value and isinstance(value, dict | list):
+            first, *rest = _lines(value)
+            yield from (label, f"  {first}") if is_mapping else (f"- {first}",)
+            yield from (f"  {line}" for line in rest)
         else:
-            lines.append(f"{key}: {_scalar(value)}")
-    body = f"\n{_generated_body(manifest)}\n" if manifest.instructions is None else manifest.instructions
-    return "\n".join(["---", *lines, "---", body]).encode()
+            yield f"{label} {_scalar(value) if isinstance(value, str) else jsontext.dumps(value)}"
 
 
 def _generated_body(manifest: Manifest) -> str:
@@ -70,6 +91,6 @@ def _truncate(text: str, length: int) -> str:
 
 
 def _scalar(text: str) -> str:
-    if _PLAIN.fullmatch(text) and "---" not in text:
+    if isinstance(text, Typed) or (_PLAIN.fullmatch(text) and "---" not in text):
         return text
     return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", jsontext.dumps(text))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from skill_registry.bundles.archives import executable_paths
 from skill_registry.bundles.paths import (
     INSTRUCTIONS_NAME,
     MANIFEST_NAMES,
@@ -13,12 +14,18 @@ from skill_registry.bundles.paths import (
     skill_folders,
 )
 from skill_registry_server.bundles.files import normalise
+from skill_registry_server.bundles.header import AS_WRITTEN, HEADER_KEY
 from skill_registry_server.bundles.skill_md import read_skill_md
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import FieldError, Invalid, TooLarge
 from skill_registry_server.core.settings import MIB
 from skill_registry_server.manifest.findings import Finding
+from skill_registry_server.manifest.model import Manifest
+
+EXECUTABLES_KEY = (
+    "executables"  # in a manifest's `metadata`, unless they are just the files that start with `#!`
+)
 
 
 class Bundle(NamedTuple):
@@ -29,7 +36,11 @@ class Bundle(NamedTuple):
 
 
 def read_bundle(
-    files: Mapping[str, bytes], folder: str | None = None, max_depth: int = 64, max_manifest_bytes: int = MIB
+    files: Mapping[str, bytes],
+    folder: str | None = None,
+    max_depth: int = 64,
+    max_manifest_bytes: int = MIB,
+    plugin: str | None = None,
 ) -> Bundle:
     """Read `files`, which are keyed by clean path and may sit in a wrapper folder. SKILL.yaml wins over SKILL.md."""
     skill_files, folder = _unwrap(files, folder)
@@ -45,13 +56,27 @@ def read_bundle(
 
     findings: list[Finding] = []
     if skill_md := next((path for path in skill_files if path.lower() == INSTRUCTIONS_NAME), None):
-        document, findings = read_skill_md(skill_files.pop(skill_md), folder, document)
-    stored = {path: normalise(path, content) for path, content in skill_files.items()}
+        document, findings = read_skill_md(skill_files.pop(skill_md), folder, document, plugin)
+    stored = {path: normalise(path, bytes(content)) for path, content in skill_files.items()}
     document["files"] = {path: jsontext.digest_bytes(content) for path, content in stored.items()}
+    executables, metadata = executable_paths(skill_files), document.get("metadata") or {}
+    is_installed = not document.keys() & {"entry", "executor"}
+    if is_installed and executables != executable_paths(stored) and isinstance(metadata, dict):
+        document["metadata"] = {**metadata, EXECUTABLES_KEY: sorted(executables)}
     entry = document.get("entry")
     if isinstance(entry, dict) and isinstance(entry.get("script"), str):
         entry["script"] = _script_path(entry["script"], stored)
     return Bundle(document, stored, findings, bool(manifests))
+
+
+def without_modes_and_layout(manifest: Manifest) -> Manifest:
+    """The manifest that 0.1.0 made of the same folder, with no file modes and only the flattened header."""
+    metadata = {key: value for key, value in manifest.metadata.items() if key != EXECUTABLES_KEY}
+    if isinstance(header := metadata.get(HEADER_KEY), dict):
+        metadata[HEADER_KEY] = {key: value for key, value in header.items() if key != AS_WRITTEN}
+        if not metadata[HEADER_KEY]:
+            del metadata[HEADER_KEY]
+    return manifest.model_copy(update={"metadata": metadata})
 
 
 def bundle_error(detail: str) -> Invalid:

@@ -1,19 +1,20 @@
 """Reads a SKILL.md as a manifest. What departs from the Agent Skills format is kept, with a warning."""
 
 import re
+import unicodedata
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from skill_registry_server.bundles.access_fields import access_fields
-from skill_registry_server.bundles.frontmatter import Typed, md_error, plain, split
+from skill_registry_server.bundles.frontmatter import md_error, plain, split
+from skill_registry_server.bundles.header import FORMAT_KEYS, HEADER_KEY, MOVED_PREFIX, with_written
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.semver import parse_version
 from skill_registry_server.manifest.fields import Name, skill_key
 from skill_registry_server.manifest.findings import Finding
-from skill_registry_server.manifest.naming import MAX_ID_LENGTH, shorten, slug
+from skill_registry_server.manifest.naming import MAX_ID_LENGTH, shorten, slug, with_digest
 
-HEADER_KEY = "frontmatter"  # where in a manifest's `metadata` the rest of the header is kept
 MAX_DESCRIPTION, MAX_COMPATIBILITY = 1024, 500
 
 _NAMES = TypeAdapter(list[Name])
@@ -25,7 +26,7 @@ class _Warnings(list[Finding]):
 
 
 def read_skill_md(
-    content: bytes, folder: str | None, manifest: dict[str, Any]
+    content: bytes, folder: str | None, manifest: dict[str, Any], plugin: str | None = None
 ) -> tuple[dict[str, Any], list[Finding]]:
     """Return `manifest`, from a SKILL.yaml beside it, completed from the SKILL.md, and any warnings."""
     header, body, unquoted, source = split(content, needs_header=not manifest)
@@ -39,18 +40,26 @@ def read_skill_md(
             warnings.add("key_case", f"`{spelled}` was read as `{key}`.")
 
     name = _as_string(header.pop("name", None)).strip()
-    document = {} if manifest.keys() & {"id", "skill_id", "name"} else _identity(name, folder, warnings)
+    document = (
+        {} if manifest.keys() & {"id", "skill_id", "name"} else _identity(name, folder, plugin, warnings)
+    )
     document["description"] = _as_string(header.pop("description", None)).strip()
     if len(document["description"]) > MAX_DESCRIPTION:
         warnings.add("long", f"exports cut the description to {MAX_DESCRIPTION:,} characters.")
     if (
-        re.search(rb"^description: +[^\s\"'>|#][^\n]* #", content, re.MULTILINE)
+        re.search(r"^description: +[^\s\"'>|#][^\n]* #", source, re.MULTILINE)
         and " #" not in document["description"]
     ):
         warnings.add("comment", "YAML reads ` #` as a comment, which cuts the description. Put it in quotes.")
+    if "CLAUDE_PLUGIN_ROOT" in source + body:
+        warnings.add(
+            "plugin_root",
+            "`CLAUDE_PLUGIN_ROOT` is set only inside a plugin, and this folder is installed alone. "
+            "Move what it needs into the folder, and use `CLAUDE_SKILL_DIR`.",
+        )
     document["instructions"] = body
     document |= _registry_fields(header) | access_fields(header, source)
-    kept = _other_keys(header, warnings)
+    kept = with_written(_flattened(header, warnings), header)
     if version := _version(kept.get("metadata", {}).get("version"), warnings):
         document["version"] = version
     document |= manifest
@@ -59,20 +68,31 @@ def read_skill_md(
     return document, warnings
 
 
-def _identity(name: str, folder: str | None, warnings: _Warnings) -> dict[str, Any]:
-    from_name, from_folder = slug(name, "-"), slug(folder or "", "-")
-    # Dropping the Chinese from "合并 PDF" and "拆分 PDF" would make them one skill.
-    loses_words = bool(re.search(r"[^\W\u0000-\u024f]", name))
-    chosen = from_folder if loses_words or not from_name else from_name
-    if not chosen:
+def _identity(name: str, folder: str | None, plugin: str | None, warnings: _Warnings) -> dict[str, Any]:
+    given = [each for each in (name, folder) if each]
+    if not given:
         raise md_error("give a `name` of lower-case letters, digits and hyphens, or name the folder so.")
-    skill_id = shorten(chosen, MAX_ID_LENGTH, "-")
-    if name != skill_id:
-        given = f"the name {name!r} is not a legal one" if name else "there is no `name`"
-        warnings.add("name", f"{given}, so the id is `{skill_id}`.")
+    chosen = _as_id(next(filter(_is_latin, given), given[0]))
+    skill_id = shorten(f"{_as_id(plugin)}-{chosen}" if plugin else chosen, MAX_ID_LENGTH, "-")
+    if plugin:
+        warnings.add("name", f"another plugin has a skill of this name, so the id is `{skill_id}`.")
+    elif name != skill_id:
+        cause = f"the name {name!r} is not a legal one" if name else "there is no `name`"
+        warnings.add("name", f"{cause}, so the id is `{skill_id}`.")
     elif folder and skill_key(folder) != skill_key(name):
         warnings.add("folder", f"the name is unlike the folder's, {folder!r}. The id is `{skill_id}`.")
     return {"id": skill_id} | ({"name": name} if name and name != skill_id else {})
+
+
+def _is_latin(name: str) -> bool:
+    return bool(slug(name)) and not re.search(r"[^\W\u0000-\u024f]", name)
+
+
+def _as_id(name: str) -> str:
+    """Other scripts give a digest, since dropping the Chinese from "合并 PDF" and "拆分 PDF" would make them one."""
+    if _is_latin(name):
+        return slug(name, "-")
+    return with_digest(slug(name, "-") or "skill", unicodedata.normalize("NFKC", name), separator="-")
 
 
 def _registry_fields(header: dict[str, Any]) -> dict[str, Any]:
@@ -87,32 +107,27 @@ def _registry_fields(header: dict[str, Any]) -> dict[str, Any]:
         return fields
 
 
-def _other_keys(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
+def _flattened(header: dict[str, Any], warnings: _Warnings) -> dict[str, Any]:
     """The header's other keys, in the form that the format allows."""
+    header = dict(header)
     kept: dict[str, Any] = {}
-    for key in ("license", "compatibility", "allowed-tools"):
+    for key in FORMAT_KEYS:
         value = header.pop(key, None)
         text = _as_string(value).strip()
         if isinstance(value, list) and key == "allowed-tools":
             # Spaces separate tools, unless a tool's own name has one.
             has_space = any(" " in re.sub(r"\([^()]*\)", "", _as_string(tool)) for tool in value)
             text = (", " if has_space else " ").join(map(_as_string, value))
-        if isinstance(value, list | dict):
-            warnings.add("not_text", f"`{key}` should be one string, and is exported as {text!r}.")
         if text:
             kept[key] = text
     if len(kept.get("compatibility", "")) > MAX_COMPATIBILITY:
         warnings.add("long", f"exports cut `compatibility` to {MAX_COMPATIBILITY} characters.")
 
-    metadata = header.pop("metadata") if isinstance(header.get("metadata"), dict) else {}
-    if typed := [key for key, value in metadata.items() if isinstance(value, Typed | list | dict)]:
-        warnings.add("not_text", f"metadata should be strings; kept as text: {', '.join(typed)}.")
-    if extra := [key for key, value in header.items() if value is not None]:
-        warnings.add("extra_keys", f"keys outside the format are kept under `metadata`: {', '.join(extra)}.")
-    for key in extra:
+    metadata = dict(header.pop("metadata")) if isinstance(header.get("metadata"), dict) else {}
+    for key in [key for key, value in header.items() if value is not None]:
         name = key
         while name in metadata and metadata[name] != header[key]:
-            name = f"top-level-{name}"
+            name = MOVED_PREFIX + name
         metadata[name] = header[key]
     if metadata:
         kept["metadata"] = {key: _as_string(value) for key, value in metadata.items()}

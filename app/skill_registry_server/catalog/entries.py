@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from skill_registry_server.access.visibility import PUBLIC, Redactor
+from skill_registry_server.bundles.header import is_user_only
 from skill_registry_server.core.model import Model
 from skill_registry_server.db.tables.skills import LIVE, Status
 from skill_registry_server.manifest.fields import Level, highest, skill_key
@@ -134,6 +135,8 @@ class Release:
         self.version = manifest.version
         self.semver = manifest.semver
         self.visibility = manifest.visibility
+        self.user_only = is_user_only(manifest)
+        """Whether only a person may start it, so that no model is offered it."""
         self.source_hash = source_hash
         self.status = Status.APPROVED
         self.deprecation: Deprecation | None = None

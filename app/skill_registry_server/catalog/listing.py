@@ -9,7 +9,7 @@ from pydantic import Field
 
 from skill_registry_server.catalog.formats import Format, Shape, assemble, limit_warning, result_tool, tool
 from skill_registry_server.catalog.list_body import GAP, Encoder, Entries, ListBody
-from skill_registry_server.catalog.offers import Offer
+from skill_registry_server.catalog.offers import IS_USER_ONLY, Offer
 from skill_registry_server.catalog.permission import Access
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core import jsontext
@@ -65,6 +65,10 @@ class ListFilter(NamedTuple):
         return frozenset(skill_key(part.strip()) for value in ids for part in value.split(",")) or None
 
     def admitted(self, view: View) -> View:
+        """The matching skills that a model may be told of."""
+        return self.matching(view).only(~view.table.having(IS_USER_ONLY))
+
+    def matching(self, view: View) -> View:
         table = view.table
         named = -1 if self.ids is None else table.of_skills(self.ids)
         return view.only(table.meeting("domain", self.domain) & table.meeting("tag", self.tag) & named)

@@ -21,11 +21,13 @@ _BYTES_PER_CACHE_ENTRY = 600
 
 IS_CORE: Trait = lambda release, _: release.manifest.tier == "core"  # noqa: E731
 IS_CALLABLE: Trait = lambda release, _: release.manifest.is_callable  # noqa: E731
+IS_USER_ONLY: Trait = lambda release, _: release.user_only  # noqa: E731
 RULES: Trait = lambda _, policy: policy.requires  # noqa: E731
 _CONDITIONS = {condition.field: condition for condition in permission.CONDITIONS}
 _TRAITS = (
     IS_CORE,
     IS_CALLABLE,
+    IS_USER_ONLY,
     RULES,
     permission.private_to,
     *(each.trait for each in permission.CONDITIONS),

@@ -32,6 +32,7 @@ def lint(
 
 
 def _reports(path: Path) -> list[dict[str, Any]]:
+    from skill_registry_server.bundles.risks import command_risks
     from skill_registry_server.host.local import Unreadable, read_local
     from skill_registry_server.manifest.lint import lint
 
@@ -41,6 +42,7 @@ def _reports(path: Path) -> list[dict[str, Any]]:
             error = {"code": "invalid_manifest", "message": skill.problem, "severity": "error", "pointer": ""}
             reports.append({"source": skill.label, "id": None, "findings": [error]})
         else:
-            findings = [finding.model_dump() for finding in (*skill.findings, *lint(skill.manifest))]
+            found = (*command_risks(skill.manifest), *skill.findings, *lint(skill.manifest))
+            findings = [finding.model_dump() for finding in found]
             reports.append({"source": skill.label, "id": skill.manifest.id, "findings": findings})
     return reports

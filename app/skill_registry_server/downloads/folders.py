@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from skill_registry.bundles.archives import pack
 from skill_registry_server.bundles.export import export_folder, export_header, export_name, export_skill_md
+from skill_registry_server.bundles.header import as_parsed
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.offers import IS_CALLABLE
 from skill_registry_server.catalog.views import View
@@ -73,7 +74,7 @@ def _describe(releases: list[Release], contents: Mapping[str, bytes]) -> dict[Re
         folders[release] = Folder(
             export_name(manifest),
             release.version,
-            export_header(manifest),
+            as_parsed(export_header(manifest)),
             {path: FileInfo(jsontext.digest_bytes(content), len(content)) for path, content in files.items()},
             jsontext.digest_bytes(pack(files)),
         )

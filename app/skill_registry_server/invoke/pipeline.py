@@ -139,7 +139,9 @@ class Invoker:
     def resolve(self, call: Call) -> Access:
         access = self.catalog.access(call.caller, call.skill, call.version, call.context)
         if not isinstance(access, Denial):
-            return access
+            if not (call.for_model and access.release.user_only):
+                return access
+            access = Denial("Only a person may start it.")
         refresh = "Refresh your list of skills, and choose from it."
         if withdrawn := access.withdrawn:
             deprecation = deprecation_for(self.catalog.skills, call.caller, withdrawn)

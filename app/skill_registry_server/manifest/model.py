@@ -52,7 +52,20 @@ class EntryPoint(Model):
         path = PureWindowsPath(script)  # which reads both kinds of slash
         if path.anchor or ".." in path.parts:
             raise ValueError("write a path from the skill's folder or the repository's root, without `..`")
+        if not script.endswith(".py"):
+            raise ValueError(
+                "only a Python file, ending in .py, can be run. Serve other code over HTTP or MCP, "
+                "and give `executor` in place of `entry`"
+            )
         return script
+
+    @field_validator("method")
+    @classmethod
+    def _check_method(cls, method: str) -> str:
+        names = method.replace(":", ".").split(".")
+        if len(names) > 2 or not all(name.isidentifier() for name in names):
+            raise ValueError("write a function's name, like `run`, or `Class.method`")
+        return method
 
 
 class BreakerSettings(Model):

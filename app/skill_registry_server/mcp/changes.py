@@ -37,7 +37,7 @@ class ListDigests(NamedTuple):
 
 
 def _instructions(ctx: McpRequestContext, view: View) -> View:
-    return offered_instructions(ctx.selection.admitted(view))
+    return offered_instructions(ctx.selection.matching(view))
 
 
 def _source_hash(offer: Offer) -> bytes:

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from mcp.extensions.skills.types import GetSkillRequestParams, ReadResourceDirectoryRequestParams
 from mcp_types import GetPromptRequestParams, ReadResourceRequestParams
 
-from skill_registry_server.bundles.export import export_header, export_name, export_skill_md
+from skill_registry_server.bundles.export import export_description, export_name, export_skill_md
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.downloads import folders
@@ -80,8 +80,9 @@ async def read_directory(ctx: McpRequestContext, params: ReadResourceDirectoryRe
 
 
 async def list_prompts(ctx: McpRequestContext, _: object) -> Result:
-    headers = [export_header(release.manifest) for release in offered(ctx).values()]
-    return {"prompts": [{"name": header["name"], "description": header["description"]} for header in headers]}
+    """A person chooses a prompt, so these include the skills that no model is offered."""
+    manifests = [each.manifest for each in instruction_skills(ctx.selection.matching(ctx.view())).values()]
+    return {"prompts": [{"name": export_name(m), "description": export_description(m)} for m in manifests]}
 
 
 async def get_prompt(ctx: McpRequestContext, params: GetPromptRequestParams) -> Result:
@@ -91,7 +92,7 @@ async def get_prompt(ctx: McpRequestContext, params: GetPromptRequestParams) -> 
 
 def _locate(ctx: McpRequestContext, uri: str) -> tuple[Release, str]:
     key, path = split_uri(uri)
-    if release := instruction_skills(ctx.view()).get(key):
+    if (release := instruction_skills(ctx.view()).get(key)) and not release.user_only:
         return release, path
     raise _not_found(uri)
 
@@ -117,5 +118,5 @@ def _resource(release: Release, path: str) -> Result:
     name = export_name(release.manifest)
     resource = {"uri": _uri(name, path), "name": path, "mimeType": _media_type(path)}
     if path == SKILL_MD:
-        resource |= {"name": name, "description": export_header(release.manifest)["description"]}
+        resource |= {"name": name, "description": export_description(release.manifest)}
     return resource

@@ -44,7 +44,7 @@ def _versions(skill: Skill | None) -> SkillVersions:
     live = [release for release in skill.releases if release.is_live]
     current = skill.current or next(iter(live), None)
     manifests = [release.manifest for release in live]
-    return SkillVersions(manifests, indexed_version(current) if current else None)
+    return SkillVersions(manifests, indexed_version(current) if current and not current.user_only else None)
 
 
 class _OfferCandidates:

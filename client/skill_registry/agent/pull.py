@@ -14,7 +14,7 @@ from typing import Literal
 
 from skill_registry import exact_json
 from skill_registry.agent.models import Json
-from skill_registry.bundles.archives import unpack
+from skill_registry.bundles.archives import executable_paths, unpack
 from skill_registry.bundles.paths import BundleError, clean_path
 from skill_registry.errors import RegistryError, Unreachable
 from skill_registry.transport import Operation, RegistryTransport
@@ -105,17 +105,18 @@ def _replace(target: Path, old: Mapping[str, str], files: Mapping[str, bytes], f
         with suppress(OSError):
             for parent in Path(path).parents:
                 (root / parent).rmdir()
+    executables = executable_paths(files)
     for path, content in files.items():
-        _write(root / path, content)
+        _write(root / path, content, 0o777 if path in executables else 0o666)
     return new
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # An agent that reads meanwhile sees the old file or the new one.
     partial = path.with_name(".skill-registry-partial")
     partial.unlink(missing_ok=True)
-    partial.touch(0o777 if content.startswith(b"#!") else 0o666)
+    partial.touch(mode)
     partial.write_bytes(content)
     partial.replace(path)
 

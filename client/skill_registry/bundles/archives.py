@@ -13,7 +13,22 @@ from typing import NamedTuple, Self
 from skill_registry.bundles.paths import BundleError, BundleTooLarge, clean_path, is_ignored
 
 _ZIP, _GZIP = b"PK", b"\x1f\x8b"
+_UNIX = 3
 _READ_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, OSError, EOFError, RuntimeError, ValueError)
+
+
+class Executable(bytes):
+    """The content of a file that has its executable bit set."""
+
+
+def with_mode(content: bytes, mode: int) -> bytes:
+    return Executable(content) if mode & stat.S_IXUSR else content
+
+
+def executable_paths(files: Mapping[str, bytes]) -> set[str]:
+    """The files to make executable. Where none has the bit, as on Windows, those that start with `#!`."""
+    marked = {path for path, content in files.items() if isinstance(content, Executable)}
+    return marked or {path for path, content in files.items() if content.startswith(b"#!")}
 
 
 class _Member(NamedTuple):
@@ -69,7 +84,8 @@ def pack(files: Mapping[str, bytes]) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for path in sorted(files):
             entry = zipfile.ZipInfo(path)
-            entry.external_attr = (stat.S_IFREG | 0o644) << 16
+            mode = 0o755 if isinstance(files[path], Executable) else 0o644
+            entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | mode) << 16
             archive.writestr(entry, files[path], zipfile.ZIP_DEFLATED, compresslevel=1)
     return buffer.getvalue()
 
@@ -80,7 +96,7 @@ def _zip(content: bytes) -> Iterator[_Member]:
         if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise BundleError(f"{entry.filename!r} is encrypted, or not compressed with deflate.")
         with archive.open(entry) as file:
-            return file.read(entry.file_size + 1)
+            return with_mode(file.read(entry.file_size + 1), entry.external_attr >> 16)
 
     # macOS writes UTF-8 names without setting the flag that says so.
     with zipfile.ZipFile(io.BytesIO(content), metadata_encoding="utf-8") as archive:
@@ -102,7 +118,7 @@ def _tar(content: bytes, max_inflated: int) -> Iterator[_Member]:
 
     def read(entry: tarfile.TarInfo) -> bytes:
         file = archive.extractfile(entry)
-        return file.read() if file else b""
+        return with_mode(file.read() if file else b"", entry.mode)
 
     cost = 0
 

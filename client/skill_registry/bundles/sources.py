@@ -3,13 +3,22 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import Any
 
-from skill_registry.bundles.archives import check_size, is_archive, unpack
-from skill_registry.bundles.paths import BundleError, clean_path, is_ignored, marks_a_skill, skill_folders
+from skill_registry.bundles.archives import check_size, is_archive, unpack, with_mode
+from skill_registry.bundles.paths import (
+    MANIFEST_NAMES,
+    BundleError,
+    clean_path,
+    is_ignored,
+    marks_a_skill,
+    skill_folders,
+)
+from skill_registry.bundles.plugins import MARKETPLACE, plugin_of
 from skill_registry.bundles.sniff import as_id, id_in, is_manifest, top_fields
 
 # Bounds on this process's memory. The server sets the limits of one bundle.
@@ -30,6 +39,9 @@ class SkillSource:
     folder: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)
     problem: str | None = None
+    plugin: str | None = None
+    is_qualified: bool = False
+    """Whether its id starts with its plugin's name."""
 
     @property
     def identity(self) -> tuple[str, str] | None:
@@ -39,6 +51,7 @@ class SkillSource:
         for text in [self.manifest] if self.manifest else texts:
             fields |= top_fields(text)
         name = id_in(fields) or as_id(self.folder or "")
+        name = f"{as_id(self.plugin or '')}-{name}" if self.is_qualified else name
         return (name, fields.get("version", "")) if name else None
 
 
@@ -50,6 +63,25 @@ def find_sources(path: Path, describe: Describe | None = None) -> list[SkillSour
         return [_unreadable(str(path), error)]
     nothing = "No skill found: expected a SKILL.md, a SKILL.yaml, a manifest or a @skill function."
     return sources or [SkillSource(str(path), problem=nothing)]
+
+
+def qualify_namesakes(sources: Sequence[SkillSource]) -> list[SkillSource]:
+    """Tell apart different skills of one name in different plugins. Those elsewhere in their marketplace count
+    too, so an id does not depend on how much of it is registered at once.
+    """
+    folders = {folder for each in sources if each.plugin for folder in Path(each.label).resolve().parents}
+    others = [each for folder in folders if (folder / MARKETPLACE).is_file() for each in find_sources(folder)]
+    namesakes = defaultdict(list)
+    for source in [*sources, *others]:
+        if source.plugin and (identity := source.identity):
+            namesakes[identity[0]].append(source)
+
+    def clashes(source: SkillSource) -> bool:
+        identity = source.identity if source.plugin else None
+        rivals = namesakes[identity[0]] if identity else []
+        return any(each.plugin != source.plugin and each.files != source.files for each in rivals)
+
+    return [replace(source, is_qualified=clashes(source)) for source in sources]
 
 
 def _find(path: Path, describe: Describe | None) -> Iterator[SkillSource]:
@@ -100,7 +132,9 @@ def _find_in_tree(
     rest = dict(sorted(entries.items()))
     for prefix, paths in skill_folders(entries).items():
         own = {path.removeprefix(prefix): rest.pop(path) for path in paths}
-        yield _read_folder(str(root / prefix), Path(prefix).name or name, own)
+        source = _read_folder(str(root / prefix), Path(prefix).name or name, own)
+        names_its_id = any(path.lower() in MANIFEST_NAMES for path in own)
+        yield source if names_its_id else replace(source, plugin=_plugin(root, prefix, entries))
     scripts = [path for path, entry in rest.items() if isinstance(entry, Path) and _has_functions(entry)]
     for prefix in sorted({path[: path.rfind("/") + 1] for path in scripts}):
         if own := {p.removeprefix(prefix): rest.pop(p) for p in list(rest) if p.startswith(prefix)}:
@@ -117,6 +151,20 @@ def _find_in_tree(
             yield _unreadable(str(root / path), error)
 
 
+def _plugin(root: Path, prefix: str, entries: Entries) -> str | None:
+    def read(path: PurePath) -> bytes | None:
+        if root.is_dir():
+            return Path(path).read_bytes() if os.access(path, os.R_OK) else None
+        return entry if isinstance(entry := entries.get(path.as_posix()), bytes) else None
+
+    return plugin_of(root.resolve() / prefix if root.is_dir() else PurePath(prefix), read)
+
+
+def _read_file(path: Path) -> bytes:
+    # Windows has no such bit, and reports one by the file's extension.
+    return with_mode(path.read_bytes(), 0 if os.name == "nt" else path.stat().st_mode)
+
+
 def _read_folder(label: str, name: str, entries: Entries) -> SkillSource:
     try:
         on_disk = {path: entry for path, entry in entries.items() if isinstance(entry, Path)}
@@ -124,7 +172,7 @@ def _read_folder(label: str, name: str, entries: Entries) -> SkillSource:
             if entry.is_symlink() or not entry.is_file():
                 raise BundleError(f"{path!r} is a link or a device. Put the file itself in its place.")
         check_size(len(on_disk), sum(entry.stat().st_size for entry in on_disk.values()), **_LIMITS)
-        files = {clean_path(p): e if isinstance(e, bytes) else e.read_bytes() for p, e in entries.items()}
+        files = {clean_path(p): e if isinstance(e, bytes) else _read_file(e) for p, e in entries.items()}
     except (BundleError, OSError) as error:
         return _unreadable(label, error)
     return SkillSource(label, folder=name, files=files)

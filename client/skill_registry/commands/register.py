@@ -5,7 +5,7 @@ import typer
 
 from skill_registry import terminal
 from skill_registry.bundles.paths import BundleError, marks_a_skill
-from skill_registry.bundles.sources import find_sources
+from skill_registry.bundles.sources import find_sources, qualify_namesakes
 from skill_registry.submitting import Draft, DryRun, Owner, Prefer, Publish, Set, report, submit
 
 commands = typer.Typer(rich_help_panel="Teams")
@@ -26,7 +26,7 @@ def register(
 ) -> None:
     """Submit skills for review. Running it again changes nothing."""
     api = terminal.connect()
-    sources = [source for path in paths for source in find_sources(path, _describe_functions)]
+    sources = qualify_namesakes([each for path in paths for each in find_sources(path, _describe_functions)])
     alone = {source.label for source in sources}
     for path in paths:
         is_alone = marks_a_skill(path.name) and path.is_file() and str(path) in alone

@@ -38,6 +38,9 @@ async def explain(
     if cause := unmet or unavailable(skills, release, db.clock.time()):
         reason = f"It is granted, but unavailable: {cause}."
         return VisibilityExplanation(visible=False, version=release.version, reason=reason)
+    if release.user_only:
+        reason = "It is granted, but `disable-model-invocation` keeps it from models. A person can pull it."
+        return VisibilityExplanation(visible=False, version=release.version, reason=reason)
     granted = ", ".join(grant.skills for grant in access.grants)
     return VisibilityExplanation(
         visible=True, version=release.version, reason=f"It is granted through: {granted}."

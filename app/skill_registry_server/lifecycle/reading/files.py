@@ -7,7 +7,7 @@ from pydantic import Field
 from skill_registry.bundles.archives import pack
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.bundles.diff import FileChange, diff_contents
-from skill_registry_server.bundles.export import export_skill_md
+from skill_registry_server.bundles.export import export_skill_md, with_modes
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import NotFound
 from skill_registry_server.core.model import Model
@@ -50,7 +50,7 @@ async def read_file(db: Database, actor: Principal, skill_id: str, version: str,
 async def download_bundle(db: Database, actor: Principal, skill_id: str, version: str) -> bytes:
     """A zip of exactly the files that the manifest lists."""
     manifest = await _manifest(db, actor, skill_id, version)
-    return await asyncio.to_thread(pack, await read_paths(db, manifest.files))
+    return await asyncio.to_thread(pack, with_modes(manifest, await read_paths(db, manifest.files)))
 
 
 async def diff_files(

@@ -8,7 +8,7 @@ from pydantic import Field
 from skill_registry.bundles.archives import unpack
 from skill_registry.bundles.paths import BundleError, BundleTooLarge
 from skill_registry_server.access.principal import Principal, Role
-from skill_registry_server.bundles.reading import Bundle, bundle_error, read_bundle
+from skill_registry_server.bundles.reading import Bundle, bundle_error, read_bundle, without_modes_and_layout
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import Conflict, TooLarge
 from skill_registry_server.core.offload import LARGE_COST, offload
@@ -46,6 +46,9 @@ class UploadOptions(RegisterOptions):
     folder: str | None = Field(
         default=None, max_length=255, description="The folder's name, for a SKILL.md that gives no legal one."
     )
+    plugin: str | None = Field(
+        default=None, max_length=255, description="Starts the id, if another plugin has a skill of this name."
+    )
     adopt: bool = Field(default=False, description="Let an import continue a skill from another source.")
     prefer: Side | None = Field(default=None, description="Who wins where both changed a field.")
 
@@ -60,9 +63,13 @@ async def upload(
 ) -> RegisterResult:
     actor.require(Role.AUTHOR)
     # A small archive may unpack to the limit.
-    bundle, imported = await offload(LARGE_COST, _read_archive, registry.settings, archive, options.folder)
+    bundle, imported = await offload(LARGE_COST, _read_archive, registry.settings, archive, options)
     has_version = bundle.document.get("version") is not None
     submission = await _read(registry, actor, bundle.document, options)
+    earlier = await _published_without_modes(registry, submission.manifest) if has_version else None
+    if earlier:
+        bundle.document["metadata"] = earlier.metadata
+        submission = await _read(registry, actor, bundle.document, options)
     manifest = submission.manifest
     if manifest.entry and manifest.entry.script not in bundle.files and submission.goes_to_review:
         raise bundle_error(f"The entry's script, {manifest.entry.script}, is not among the skill's files.")
@@ -86,7 +93,27 @@ async def upload(
         # The source may have caught up with the team's edits, or have been registered by release 0.1.0.
         async with registry.db.transaction() as session:
             await store_bases(registry.db, session, submission.manifest, bases, registry.clock.now())
+    if earlier:
+        message = (
+            f"{earlier.version} was published without this folder's file modes, or with its header's keys "
+            "under `metadata`. Raise the version, so that `pull` installs it as it is."
+        )
+        registered.record.findings.append(Finding(code="not_stored", message=message))
     return registered
+
+
+async def _published_without_modes(registry: Registry, manifest: Manifest) -> Manifest | None:
+    """The manifest as 0.1.0 read it, if its version was published so. An unchanged folder is then no conflict."""
+    if (earlier := without_modes_and_layout(manifest)).metadata == manifest.metadata:
+        return None
+    async with registry.db.read() as session:
+        skill = await find_skill(session, manifest.id)
+    rows = (row for row in (skill.versions if skill else ()) if row.version == manifest.version)
+    return (
+        earlier
+        if any(row.published_at and row.manifest.metadata == earlier.metadata for row in rows)
+        else None
+    )
 
 
 async def _read(
@@ -132,7 +159,7 @@ async def _as_next_version(
     return submission
 
 
-def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> tuple[Bundle, Any]:
+def _read_archive(settings: Settings, archive: bytes, options: UploadOptions) -> tuple[Bundle, Any]:
     """Return the bundle, and the importer's output if `import --out` wrote the folder."""
     try:
         files = unpack(archive, max_files=settings.max_bundle_files, max_bytes=settings.max_bundle_bytes)
@@ -147,7 +174,9 @@ def _read_archive(settings: Settings, archive: bytes, folder: str | None) -> tup
             imported = load_document(content, settings.max_depth)
         if not is_import_output(imported):
             raise bundle_error(f"{path} is not as the import wrote it. Restore it, and edit the manifest.")
-    return read_bundle(files, folder, settings.max_depth, settings.max_body_bytes), imported
+    return read_bundle(
+        files, options.folder, settings.max_depth, settings.max_body_bytes, options.plugin
+    ), imported
 
 
 def _check_source(manifest: Manifest, skill: SkillRow, edits: list[Edits], adopt: bool) -> bool:

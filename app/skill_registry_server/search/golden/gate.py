@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.access.principal import Principal, Role
+from skill_registry_server.bundles.header import is_user_only
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.follower import Follower
@@ -168,7 +169,8 @@ async def override_gate(
 async def _replay(search: SearchService, session: AsyncSession, actor: Principal, row: VersionRow) -> _Replay:
     ranks: dict[int, RankChange] = {}
     mode: Mode | None = None
-    if cases := await search.cases.all(session):
+    # A skill that no model is offered takes no case from another.
+    if (cases := await search.cases.all(session)) and not is_user_only(row.manifest):
         # Releases the connection for the slow part.
         await session.commit()
         runner = await search.runner()
