@@ -9,9 +9,11 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.agents import NODE_PATH, NODE_TOOLS
 from tests.support.demo import ROOT, demo
 from tests.support.postgres import free_port
 from tests.support.servers import environment
+from tests.support.skipping import missing
 from tests.support.world import Client, ok
 
 PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
@@ -32,6 +34,7 @@ PRINTS = {
     "manifest.md": ["3 checked"],
     "operations.md": ["breaker.opened", "Restored"],
     "search.md": ["order_status", '"decision_id"'],
+    "stdio.md": ["Order more tea", "Untracked files"],
 }
 NOT_FOLLOWED = {
     "deploy.md": "needs Docker, or installs the package",
@@ -71,7 +74,19 @@ def test_no_page_with_commands_is_overlooked():
     assert {page for page in PAGES if commands(page)} - NOT_FOLLOWED.keys() == PRINTS.keys()
 
 
-@pytest.mark.parametrize("page", PRINTS)
+def installed_mcp_servers(folder):
+    """The variables with which `npx` and `uvx`, run below this folder, find their servers with no download."""
+    if not (uv := NODE_TOOLS / "uv").exists():
+        missing("uvx (scripts/install-test-tools)")
+    (folder / "node_modules").symlink_to(NODE_TOOLS / "node_modules")
+    path = os.pathsep.join([NODE_PATH, str(uv / "bin")])
+    return {"PATH": path, "NPM_CONFIG_OFFLINE": "true", "UV_OFFLINE": "1", "UV_CACHE_DIR": str(uv / "cache")}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=pytest.mark.external) if page == "stdio.md" else page for page in PRINTS],
+)
 def test_the_page_can_be_followed(page, url, checkout, tmp_path):
     script = ". .venv/bin/activate\n" + commands(page).replace("http://127.0.0.1:8000", url)
     for port in ("9001", "8100", "8101"):
@@ -80,6 +95,8 @@ def test_the_page_can_be_followed(page, url, checkout, tmp_path):
         "TMPDIR": str(tmp_path),
         "COLUMNS": "200",
     }
+    if page == "stdio.md":
+        env |= installed_mcp_servers(tmp_path)
     output = tmp_path / "output"
     with output.open("w") as file:
         shell = subprocess.Popen(

@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,7 @@ from dotenv import dotenv_values
 
 from skill_registry import terminal
 from skill_registry.errors import RegistryError
+from skill_registry.text import decode
 from skill_registry_server.host.environment import host_variable, servers_environment
 
 _SECTIONS = ("mcpServers", "servers", "mcp", "mcp.servers", "context_servers")
@@ -77,9 +79,8 @@ def from_command(command: Sequence[str], variables: dict[str, str]) -> StdioServ
 
 def from_file(file: Path, only: Collection[str], variables: dict[str, str]) -> list[StdioServer]:
     """The file's stdio servers. Each other entry is left out, with a warning that says why."""
-    content = file.read_bytes()
     try:
-        document = json5.loads(content.decode(json.detect_encoding(content)), allow_duplicate_keys=False)
+        document = json5.loads(decode(file.read_bytes()), allow_duplicate_keys=False)
     except (ValueError, RecursionError) as error:
         raise RegistryError(f"{file} is not valid JSON: {str(error).replace('<string>:', 'line ')}") from None
     entries = _entries(document)
@@ -133,8 +134,8 @@ def _read_entry(name: str, given: dict[str, Any], workspace: Path, variables: di
         return f"{Path.home()}{text[1:]}" if text.partition("/")[0] == "~" else text
 
     if entry.env_file:
-        with (workspace / expand(entry.env_file)).open(encoding="utf-8-sig") as file:
-            from_file = dotenv_values(stream=file, interpolate=False)
+        text = decode((workspace / expand(entry.env_file)).read_bytes())
+        from_file = dotenv_values(stream=StringIO(text), interpolate=False)
         variables = variables | {key: value for key, value in from_file.items() if value is not None}
     own = {key: expand(value) for key, value in (entry.env or {}).items() if value is not None}
     command = [expand(each) for each in (entry.command, *(entry.args or ()))]
