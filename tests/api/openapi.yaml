@@ -45,6 +45,28 @@ components:
       - dependents
       title: AffectedCallers
       type: object
+    Annotations:
+      additionalProperties: false
+      description: MCP's tool annotations, where they say more than the permission level does.
+      properties:
+        destructiveHint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        idempotentHint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        openWorldHint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+      title: Annotations
+      type: object
     ApprovalDecision:
       additionalProperties: false
       examples:
@@ -1476,6 +1498,84 @@ components:
       - teams
       title: DomainReservation
       type: object
+    DriftRecord:
+      additionalProperties: false
+      properties:
+        changes:
+          description: From the tool as it was reviewed to the tool as it is.
+          items:
+            $ref: '#/components/schemas/ContractChange'
+          type: array
+        draft:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The version that was proposed in its place.
+        id:
+          type: string
+        owner:
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it is stopped. Null if it can still be called.
+        superseded:
+          description: A newer version is live. Such a one is listed only while it is stopped.
+          type: boolean
+        version:
+          type: string
+      required:
+      - id
+      - version
+      - owner
+      - reason
+      - changes
+      - draft
+      - superseded
+      title: DriftRecord
+      type: object
+    DriftRecordPage:
+      additionalProperties: false
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/DriftRecord'
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - items
+      title: DriftRecordPage
+      type: object
+    DriftReport:
+      additionalProperties: false
+      properties:
+        checked:
+          description: How many versions were compared.
+          type: integer
+        items:
+          items:
+            $ref: '#/components/schemas/DriftRecord'
+          type: array
+        pending_workers:
+          description: The workers that have yet to apply this change. Absent if there are none.
+          items:
+            type: string
+          type: array
+        unreachable:
+          description: Servers that gave no whole list. That is no drift.
+          items:
+            $ref: '#/components/schemas/UnreadServer'
+          type: array
+      required:
+      - items
+      - checked
+      - unreachable
+      title: DriftReport
+      type: object
     EntryPoint:
       additionalProperties: false
       properties:
@@ -2781,6 +2881,9 @@ components:
       additionalProperties: false
       description: One version of a skill.
       properties:
+        annotations:
+          $ref: '#/components/schemas/Annotations'
+          description: 'Default: {}.'
         breaker:
           $ref: '#/components/schemas/BreakerSettings'
           description: 'Default: {"failures": 5, "cooldown_seconds": 10.0}.'
@@ -2936,6 +3039,9 @@ components:
       additionalProperties: false
       description: A manifest as it is written, with aliases and shorthand. It needs an `id` or an alias of it.
       properties:
+        annotations:
+          $ref: '#/components/schemas/Annotations'
+          description: 'Default: {}.'
         breaker:
           $ref: '#/components/schemas/BreakerSettings'
           description: 'Default: {"failures": 5, "cooldown_seconds": 10.0}.'
@@ -3285,6 +3391,12 @@ components:
             minimum: 1.0
             type: integer
           - type: 'null'
+        output_schema:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: The tool's `outputSchema` at import, to notice drift. No result is checked by it.
         path:
           anyOf:
           - maxLength: 2000
@@ -5716,6 +5828,20 @@ components:
       - reason
       title: UnavailableSkill
       type: object
+    UnreadServer:
+      additionalProperties: false
+      properties:
+        detail:
+          type: string
+        skills:
+          items:
+            type: string
+          type: array
+      required:
+      - skills
+      - detail
+      title: UnreadServer
+      type: object
     VerifyReceiptResponse:
       additionalProperties: false
       properties:
@@ -7475,6 +7601,57 @@ paths:
       summary: Revoke Download Link
       tags:
       - Agents
+  /v1/drift:
+    get:
+      description: 'Lists the live versions whose MCP tools have changed since review: a team''s own, or all for ops.'
+      operationId: list_drift
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DriftRecordPage'
+          description: Successful Response
+        4XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The request was rejected; `code` says why.
+        5XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The registry cannot serve it now; `code` says why.
+      summary: List Drift
+      tags:
+      - Operations
+    post:
+      description: Compares those skills with their MCP servers now. It stops versions and proposes drafts, as the schedule does.
+      operationId: check_drift
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DriftReport'
+          description: Successful Response
+        4XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The request was rejected; `code` says why.
+        5XX:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: The registry cannot serve it now; `code` says why.
+      summary: Check Drift
+      tags:
+      - Operations
   /v1/evaluations:
     post:
       description: Runs a page of cases on the catalog as it is. Nothing is stored.

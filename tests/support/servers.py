@@ -23,6 +23,7 @@ DEFAULTS = {
     "admin_token": ADMIN_TOKEN,
     "secret_key": "test-secret-key-" + "k" * 24,
     "embedding_model": "none",
+    "drift_seconds": 0,
 }
 COMMAND = str(Path(sys.executable).with_name("skill-registry"))
 

@@ -12,6 +12,8 @@ from skill_registry_server.manifest.parsing.shorthand import expand
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT, inspect_schema
 from skill_registry_server.validation.schema_graph import Schema, SchemaGraph
 
+_HINTS = ("destructiveHint", "idempotentHint", "openWorldHint")
+
 
 def import_tools(
     tools: list[Any],
@@ -21,6 +23,7 @@ def import_tools(
     executor: dict[str, Any],
     prefix: str | None = None,
     find_imported: FindImported | None = None,
+    check_output: bool = False,
 ) -> list[ImportResult]:
     """Make a manifest of each tool. `executor` says how to reach the server: its address, and any `auth`."""
     prefix = prefix_for(server) if prefix is None else prefix
@@ -28,29 +31,45 @@ def import_tools(
     ids = callable_ids(prefix, {tool["name"]: tool["name"] for tool in named}, find_imported)
     results = [ImportResult("(no name)", skipped="A tool has no name.")] * (len(tools) - len(named))
     for tool in named:
-        warnings: list[str] = []
-        try:
-            if tool["name"] not in ids:
-                raise CannotImport("The server lists another tool with this name.")
-            document = {"id": ids.pop(tool["name"]), **_manifest(tool, server, warnings)}
-        except CannotImport as reason:
-            results.append(ImportResult(tool["name"], skipped=str(reason)))
+        if skill_id := ids.pop(tool["name"], None):
+            results.append(import_tool(tool, skill_id, server, f"{server} at {url}", executor, check_output))
         else:
-            document["executor"] = {"type": "mcp", **executor, "tool": tool["name"]}
-            match tool:
-                case {"execution": {"taskSupport": "optional" | "required"}}:
-                    document["executor"]["job"] = {}  # So that clients know that it may take long.
-            results.append(imported(tool["name"], f"{server} at {url}", document, warnings))
+            results.append(
+                ImportResult(tool["name"], skipped="The server lists another tool with this name.")
+            )
     return results
 
 
-def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[str, Any]:
+def import_tool(
+    tool: dict[str, Any],
+    skill_id: str,
+    server: str,
+    source: str,
+    executor: dict[str, Any],
+    check_output: bool,
+) -> ImportResult:
+    warnings: list[str] = []
+    try:
+        document = {"id": skill_id, **tool_fields(tool, server, warnings)}
+    except CannotImport as reason:
+        return ImportResult(tool["name"], skipped=str(reason))
+    document["executor"] = {"type": "mcp", **executor, "tool": tool["name"]}
+    match tool:
+        case {"execution": {"taskSupport": "optional" | "required"}}:
+            document["executor"].setdefault("job", {})  # So that clients know that it may take long.
+    if "output" in document and not check_output:
+        document["executor"]["output_schema"] = document.pop("output")
+    return imported(tool["name"], source, document, warnings)
+
+
+def tool_fields(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[str, Any]:
+    """The fields of a manifest that come from the tool itself."""
     annotations, input_schema, output = (
         tool.get(key) or {} for key in ("annotations", "inputSchema", "outputSchema")
     )
     if not all(isinstance(each, dict) for each in (annotations, input_schema, output)):
         raise CannotImport("Its `inputSchema`, `outputSchema` and `annotations` must be objects.")
-    parameters = _standardised(_as_object(input_schema, warnings), "parameter", warnings)
+    parameters = _standardised(_as_object(input_schema, warnings), warnings)
     title = text_of(tool.get("title")) or text_of(annotations.get("title"))
     description = text_of(tool.get("description"))
     if not description:
@@ -62,11 +81,27 @@ def _manifest(tool: dict[str, Any], server: str, warnings: list[str]) -> dict[st
         "name": title or tool["name"],
         "description": description,
         "parameters": parameters,
-        "permission_level": "read" if annotations.get("readOnlyHint") is True else "write",
+        **_behaviour(annotations, title, warnings),
     }
-    if output:
-        document["output"] = {"$schema": LATEST_DRAFT, **_standardised(output, "reply", warnings)}
-    return document
+    return document | {"output": output_schema(output, warnings)} if output else document
+
+
+def _behaviour(given: dict[str, Any], title: str, warnings: list[str]) -> dict[str, Any]:
+    """The level and the annotations. By MCP's default, a tool that writes and does not say is destructive."""
+    hints = {name: value for name in _HINTS if isinstance(value := given.get(name), bool)}
+    is_read, is_destructive = given.get("readOnlyHint") is True, hints.get("destructiveHint", False)
+    if is_read and is_destructive:
+        warnings.append("The tool says that it is both read-only and destructive. Check its level, `read`.")
+    named = {"title": text_of(given.get("title")) or title} if title else {}
+    return {
+        "permission_level": "read" if is_read else "admin" if is_destructive else "write",
+        "annotations": {**named, "destructiveHint": not is_read, **hints},
+    }
+
+
+def output_schema(schema: Schema, warnings: list[str]) -> Schema:
+    """An `outputSchema`, loosened as an OpenAPI reply's is: servers seldom keep to `format`, or to `oneOf`."""
+    return {"$schema": LATEST_DRAFT, **_converted(schema, "reply", warnings)}
 
 
 def _as_object(input_schema: Schema, warnings: list[str]) -> Schema:
@@ -81,12 +116,16 @@ def _as_object(input_schema: Schema, warnings: list[str]) -> Schema:
     return {"type": "object", **input_schema} | {"type": "object"}
 
 
-def _standardised(schema: Schema, use: Use, warnings: list[str]) -> Schema:
+def _standardised(schema: Schema, warnings: list[str]) -> Schema:
     """Rewrite a schema that uses OpenAPI's dialect or mixes drafts. A valid one is left as it is."""
     errors, _ = inspect_schema(schema)
     if not errors and b'"nullable":true' not in jsontext.encode(schema):
         return schema
     warnings.append("A schema strays from JSON Schema, and was rewritten as draft 2020-12.")
+    return _converted(schema, "parameter", warnings)
+
+
+def _converted(schema: Schema, use: Use, warnings: list[str]) -> Schema:
     schema = deepcopy(schema)
     graph = SchemaGraph(schema)
     nodes = dict(graph.nodes)

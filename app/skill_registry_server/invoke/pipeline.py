@@ -93,6 +93,7 @@ class Invoker:
         self._capacity = Capacity(descriptor_limit())
         mcp = self.backends["mcp"]
         assert isinstance(mcp, McpBackend)
+        self.mcp = mcp
         self.links = ResourceLinks(self.db, self.keys, self.catalog, self._capacity, mcp)
         self.results = LargeResults(self.db, self.keys, self.catalog, self.settings.payload_days > 0)
         self.trackers = Trackers(BackgroundStore(self.db, self.keys), self.results)
@@ -186,7 +187,7 @@ class Invoker:
                     await call.tracker.admit(bound, hold)
                 # The timeout starts only now, or waiting could leave a write no time for its reply.
                 outcome = await self._execute(
-                    _call_context(bound, checked, executor.timeout_seconds), budget, hold
+                    call_context(bound, checked, executor.timeout_seconds), budget, hold
                 )
             finally:
                 self._capacity.release(release.skill.key, caller, size)
@@ -207,7 +208,7 @@ class Invoker:
             size = len(jsontext.encode((bound.call.arguments, bound.call.context)))
             checked = await check_input(bound, size, self.settings, self.catalog)
             bound.call.channel.is_cancellable = not bound.is_write
-            ctx = _call_context(bound, checked, executor.timeout_seconds)
+            ctx = call_context(bound, checked, executor.timeout_seconds)
             response = await self._respond(bound, checked, await self._follow(ctx, hold, job), hold)
         except Exception as raised:
             response = await self._recover(bound, raised, checked, hold, sent=True)
@@ -317,7 +318,7 @@ class Invoker:
         return response
 
 
-def _call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallContext:
+def call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallContext:
     call = bound.call
     deadline = min(call.channel.time() + timeout, call.deadline or math.inf)
     pool = ConnectionPool.WRITES if bound.is_write else ConnectionPool.READS

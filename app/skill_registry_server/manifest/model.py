@@ -100,6 +100,15 @@ class HealthCheck(Model):
         return self
 
 
+class Annotations(Model):
+    """MCP's tool annotations, where they say more than the permission level does."""
+
+    title: str | None = None
+    destructiveHint: bool | None = None
+    idempotentHint: bool | None = None
+    openWorldHint: bool | None = None
+
+
 class UnsupportedReason(NamedTuple):
     """Why this release cannot run a stored version."""
 
@@ -146,6 +155,7 @@ class Manifest(Model):
     owner: Annotated[Name | None, Diff.IGNORED, Trait.UNHASHED] = None
     permission_level: Annotated[Level, Diff.CUSTOM, Restriction(strictest=Level.ADMIN)]
     requires_approval: Annotated[bool, Diff.CUSTOM, Restriction(strictest=True)]
+    annotations: Annotated[Annotations, Diff.SETTING] = Annotations()
     visibility: Annotated[Literal["organization", "team"], Diff.SETTING, Restriction("team")] = "organization"
     domain: Annotated[Name | None, Diff.SETTING] = None
     tags: Annotated[list[Tag], Diff.SETTING] = Field(default_factory=list)

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.semver import parse_version
-from skill_registry_server.db.database import Database
+from skill_registry_server.db.database import SYSTEM, Database
 from skill_registry_server.db.tables.merge_bases import MergeBaseRow
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.importers.result import ORIGIN_KEY, origin_of
@@ -57,9 +57,14 @@ async def folder_base(session: AsyncSession, row: VersionRow) -> Manifest | None
     return await _nearest(session, row, MergeBaseRow.import_digest == _FOLDER)
 
 
+def is_proposal(row: VersionRow) -> bool:
+    """Whether the registry drafted it after a tool's change, and nobody has edited or submitted it."""
+    return row.status == Status.DRAFT and row.submitters == [SYSTEM]
+
+
 def edited_versions(skill: SkillRow) -> list[VersionRow]:
     """The versions that hold a team's edits: its highest, and a live one that was made while that waited."""
-    rows = skill.highest_first()
+    rows = [row for row in skill.highest_first() if not is_proposal(row)]
     highest = next((row for row in rows if row.status not in (Status.ROLLED_BACK, Status.RETIRED)), rows[0])
     later = [
         row for row in skill.live[:1] if not highest.published_at and row.created_at > highest.created_at

@@ -91,15 +91,16 @@ def _gemini(manifest: Manifest, description: str) -> Tool:
 
 
 def _mcp(manifest: Manifest, description: str, *, modern: bool = False) -> Tool:
-    level = manifest.permission_level
+    level, declared = manifest.permission_level, manifest.annotations
     shape = {
         "name": manifest.id,
         "description": description,
         "inputSchema": schemas.for_mcp(manifest.parameters, modern=modern),
         "annotations": {
             "readOnlyHint": level is Level.READ,
-            "destructiveHint": level is Level.ADMIN,
+            "destructiveHint": level is Level.ADMIN or bool(declared.destructiveHint),
             "idempotentHint": level is Level.READ,
+            **{name: value for name, value in declared if value is not None and name != "destructiveHint"},
         },
     }
     # Before 2026-07-28 a structured result can only be an object, and one list serves every revision.

@@ -12,6 +12,7 @@ from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.core.errors import Conflict
 from skill_registry_server.db.paging import Paging
+from skill_registry_server.drift.report import list_drift
 from skill_registry_server.events.audit import Event, EventFilter, list_events
 from skill_registry_server.health.status import list_probes, service_health
 from skill_registry_server.invoke.approvals.decisions import ApprovalDecision, decide_call, waiting_approvals
@@ -45,6 +46,7 @@ async def operations(ctx: PageContext) -> Response:
         stopped=[
             (each, why) for each in mine if each is each.skill.current and (why := stopped(skills, each))
         ],
+        drift=await if_allowed(list_drift(db, skills, actor)),
         canaries=reports,
         more_canaries=canaries[MAX_CANARIES:],
         probes=(await list_probes(db, skills, actor)).items,

@@ -21,6 +21,7 @@ from skill_registry_server.core.errors import Invalid, TooLarge
 from skill_registry_server.core.offload import LARGE_COST, offload
 from skill_registry_server.db.paging import Paging
 from skill_registry_server.db.tables.skills import LIVE, Status
+from skill_registry_server.drift.report import list_drift
 from skill_registry_server.insight.stats import skill_stats
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.response import InvokeResponse
@@ -60,6 +61,7 @@ async def skill(
         manifest=manifest,
         is_live=record.status in LIVE,
         health=health_of(registry.catalog.skills, record),
+        drift=await if_allowed(list_drift(registry.db, registry.catalog.skills, actor, id)),
         model_view=model_text(manifest, record),
         parameters=schema_rows(manifest.parameters),
         output=schema_rows(manifest.output),

@@ -19,6 +19,8 @@ def health_of(skills: Skills, record: VersionRecord) -> HealthBadge | None:
     release = skill.release(record.version) if skill else None
     if release is None or not release.is_live:
         return None
+    if release.drift_reason:
+        return HealthBadge("drifted", "bad")
     if release.unsupported:
         return HealthBadge("unsupported", "bad")
     if release.circuit:

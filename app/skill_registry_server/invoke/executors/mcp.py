@@ -1,6 +1,7 @@
 """The `mcp` executor: one request for each call, on a session that is kept."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -52,6 +53,8 @@ class _SessionSlot:
 @dataclass
 class McpBackend(RemoteBackend):
     tasks: Tasks
+    on_list_changed: Callable[[Destination], None] | None = None
+    """Called when a server says, in a caller's session, that its tools have changed."""
 
     def __post_init__(self) -> None:
         self._idle_streams: IdleStreams = {}
@@ -128,7 +131,9 @@ class McpBackend(RemoteBackend):
         self, ctx: CallContext, to: Destination, slot: _SessionSlot, params: dict[str, Any]
     ) -> dict[str, Any]:
         """Sends `tools/call`, and returns its result. A task comes back as its `job`."""
-        client = McpClient(self.send, self.tasks, ctx, to, self.max_depth)
+        client = McpClient(
+            self.send, self.tasks, ctx, to, self.max_depth, on_list_changed=self.on_list_changed
+        )
         try:
             reply, response = await self._call(client, slot, params)
             if _session_is_unknown(client.session, reply):

@@ -37,6 +37,7 @@ class McpClient:
     to: Destination
     max_depth: int
     session: wire.Session = field(default_factory=wire.Session)
+    on_list_changed: Callable[[Destination], None] | None = None
     no_input: NoInput | None = None
     """Why a request of the server's was refused, if one was."""
     _answering: dict[int | str, asyncio.Task[None]] = field(default_factory=dict)
@@ -112,6 +113,8 @@ class McpClient:
             case {"method": "notifications/cancelled", "params": {"requestId": int(id) | str(id)}}:
                 if id in self._answering:
                     self._answering[id].cancel()
+            case {"method": "notifications/tools/list_changed"} if self.on_list_changed:
+                self.on_list_changed(self.to)
             case {"method": "notifications/progress", "params": {"progressToken": self.ctx.id} as params}:
                 done, total, text = params.get("progress"), params.get("total"), params.get("message")
                 if (done := _number(done)) is not None:

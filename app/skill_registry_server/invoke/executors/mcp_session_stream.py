@@ -82,7 +82,7 @@ class SessionStream:
     def _recipients(self, message: dict[str, Any], nobody: McpClient) -> list[McpClient]:
         """A request here names no call. It goes to a client only if every call under way is that client's."""
         if "id" not in message:
-            return self._calls
+            return self._calls or [nobody]
         channels = [client.ctx.call.channel for client in self._calls]
         is_one_client = len({channel.session or id(channel) for channel in channels}) == 1
         return [self._calls[-1] if is_one_client and message.get("method") != "ping" else nobody]
@@ -92,4 +92,6 @@ def _without_caller(client: McpClient) -> McpClient:
     """A client that answers pings, refuses input, and keeps no call's arguments alive."""
     call = dataclasses.replace(client.ctx.call, arguments=None, channel=Channel(), on_progress=None)
     ctx = replace(client.ctx, call=call, arguments={})
-    return McpClient(client.send, client.tasks, ctx, client.to, client.max_depth, client.session)
+    return McpClient(
+        client.send, client.tasks, ctx, client.to, client.max_depth, client.session, client.on_list_changed
+    )

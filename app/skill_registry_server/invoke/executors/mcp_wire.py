@@ -12,8 +12,11 @@ from decimal import Decimal
 from itertools import count
 from typing import Any, NamedTuple
 
+import msgspec
+
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
+from skill_registry_server.core.messages import clip
 from skill_registry_server.core.offload import THREAD_COST, offload
 from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
 from skill_registry_server.outbound.client import Reply
@@ -22,6 +25,7 @@ STATELESS_REVISION = "2026-07-28"
 HANDSHAKE_REVISION = "2025-11-25"
 TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 CLIENT = {"name": "skill-registry", "version": "1"}
+MAX_TOOLS = 10_000
 END_OF_EVENT = b"\n\n"
 """Some servers leave it out after their last event."""
 
@@ -127,6 +131,26 @@ async def negotiate(
             session = session._replace(has_tasks=True)
     await call(session, "notifications/initialized", {})
     return session, agreed.get("serverInfo")
+
+
+async def list_tools(
+    request: Callable[[Message], Awaitable[tuple[Reply, dict[str, Any]]]], session: Session
+) -> list[Any]:
+    """All pages of a server's tools. `request` gives a reply and its response. Raises ValueError if a page fails."""
+    tools: list[Any] = []
+    params: dict[str, Any] = {}
+    while len(tools) <= MAX_TOOLS:
+        reply, response = await request(session.message("tools/list", params))
+        page = response.get("result")
+        if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
+            error = clip(str(response.get("error", "no tools")), 300)
+            raise ValueError(f"it answered with status {reply.status} and {error}")
+        # Read as a manifest is, with floats for fractions.
+        tools += msgspec.json.decode(jsontext.encode(page["tools"]))
+        if not (cursor := page.get("nextCursor")):
+            return tools
+        params = {"cursor": cursor}
+    raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")
 
 
 def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:

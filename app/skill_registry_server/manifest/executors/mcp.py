@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -9,4 +9,8 @@ from skill_registry_server.manifest.executors.jobs import JobSettings
 class McpExecutor(RemoteExecutor):
     type: Literal["mcp"] = "mcp"
     tool: str
+    output_schema: dict[str, Any] | None = Field(
+        default=None,
+        description="The tool's `outputSchema` at import, to notice drift. No result is checked by it.",
+    )
     job: JobSettings | None = Field(default=None, description="For a tool that runs as a task.")

@@ -1,0 +1,1 @@
+"""Comparing published MCP skills with the tools that their servers offer now."""
