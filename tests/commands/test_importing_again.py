@@ -206,3 +206,11 @@ def test_registering_a_skill_folder_again_keeps_edits(world, tmp_path, by_0_1_0)
     assert is_restricted(merged)
     assert (merged["description"], merged["when_to_use"]) == ("Use for cards.", ["a card"])
     assert merged["instructions"] == "Be kind.\n"
+
+
+def test_a_folder_with_a_history_from_0_1_0_has_no_false_conflict(world, tmp_path):
+    for body in ("Be brief.", "Be kind and warm.", "Sign each note."):
+        forget_bases(world)
+        (tmp_path / "SKILL.md").write_text(f"---\nname: notes\ndescription: Use for gift notes.\n---\n{body}")
+        record = world.approve(run(world, "register", tmp_path, "--publish"))
+    assert (record["version"], record["manifest"]["instructions"]) == ("1.2.0", "Sign each note.")

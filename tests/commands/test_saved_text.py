@@ -27,18 +27,18 @@ def test_utf_16_files_give_the_same_skills(world, tmp_path):
         "skills/notes/SKILL.md": "---\nname: notes\ndescription: 便条\n---\nBe brief.\n",
     }
 
-    def register(encoding):
+    def register(encoding, newline):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text, encoding, newline="\r\n")
+            (tmp_path / name).write_text(text, encoding, newline=newline)
         imported = command(
             world, "import", "openapi", tmp_path / "api.json", "--base-url", world.executor.url
         )
         return imported[1] + command(world, "register", tmp_path / "skills")[1]
 
-    manifests = [ok(world.author.get(version_path(each)))["manifest"] for each in register("utf-16")]
+    manifests = [ok(world.author.get(version_path(each)))["manifest"] for each in register("utf-16", "\r\n")]
     assert [each["description"] for each in manifests] == ["列出宠物", "便条", "问候"]
-    assert [each["outcome"] for each in register("utf-8")] == ["unchanged"] * 3
+    assert [each["outcome"] for each in register("utf-8", "\r")] == ["unchanged"] * 3
 
 
 def test_settings_are_read_in_any_case_and_without_stray_spaces(monkeypatch):

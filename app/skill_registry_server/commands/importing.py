@@ -216,7 +216,7 @@ def _import_server(
 
 
 def _headers(given: list[str] | None) -> dict[str, str]:
-    if not all(":" in each and each.isascii() and each.isprintable() for each in given or []):
+    if not all(":" in each and each.isascii() and each.strip().isprintable() for each in given or []):
         raise typer.BadParameter("write 'Name: value', in ASCII", param_hint="--header")
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
 

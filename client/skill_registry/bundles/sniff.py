@@ -9,7 +9,7 @@ _SKILL_FIELDS = {"executor", "entry", "parameters", "params", "input", "inputSch
 
 
 def top_fields(content: bytes) -> dict[str, str]:
-    text = decode(content, "replace")
+    text = re.sub(r"\r\n?", "\n", decode(content, "replace"))
     try:
         return {key: str(value) for key, value in json.loads(text).items()}
     except (ValueError, AttributeError, RecursionError):

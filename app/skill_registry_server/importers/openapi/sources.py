@@ -9,6 +9,7 @@ from urllib.request import url2pathname
 
 import httpx
 
+from skill_registry.text import decode
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import Invalid, RegistryError
 from skill_registry_server.importers.result import CannotImport
@@ -50,7 +51,7 @@ class DocumentSource(ExitStack):
         try:
             url, content = self._download(url) if self._is_remote else self._read_beside(url)
             is_prose = urlsplit(url).path.endswith((".md", ".txt"))
-            return url, content.decode("utf-8-sig") if is_prose else load_document(content, MAX_DEPTH)
+            return url, decode(content) if is_prose else load_document(content, MAX_DEPTH)
         except RegistryError as error:
             raise CannotImport(error.detail) from None
         except (OSError, ValueError, RuntimeError) as error:  # The last is a loop of links.

@@ -1,5 +1,6 @@
 """Carries a team's edits over to what a skill's source, an import or a folder, now gives."""
 
+import asyncio
 from typing import NamedTuple
 
 from sqlalchemy.ext.asyncio import AsyncSession
@@ -33,7 +34,7 @@ async def find_edits(session: AsyncSession, skill: SkillRow, new: MergeBases, bu
             is_same = origin_of(new.imported) == origin_of(row.manifest)
             base = new.imported if is_same else await import_base(session, row)
         elif new.folder and not base:
-            base = _earlier_upload(row, new.folder, bundle)
+            base = await asyncio.to_thread(_earlier_upload, row, new.folder, bundle)
         found.append(Edits(base, row.manifest))
     return found
 
