@@ -120,3 +120,9 @@ def test_a_folder_that_was_published_without_its_modes_keeps_its_version_or_gets
     assert "not_stored" in [finding["code"] for finding in again["findings"]]
     assert refusal(upload(b"numbered", "metadata: {version: 1.0.0}\n", Executable(b"other")))[0] == 409
     assert ok(upload(b"unnumbered", "", Executable(b"echo")), 201)["version"] == "1.0.1"
+
+
+def test_a_reviewer_is_told_of_commands_and_of_a_switch_that_is_dropped(world):
+    publish_folder(world, "notes", keys="disable-model-invocation: true\n")
+    record = ok(world.author.post("/v1/bundles", content=pack({"SKILL.md": page(HOOKS)})), 201)
+    assert {risk["code"] for risk in record["risks"]} == {"runs_commands", "offered_to_models"}

@@ -132,6 +132,8 @@ def _find_in_tree(
     rest = dict(sorted(entries.items()))
     for prefix, paths in skill_folders(entries).items():
         own = {path.removeprefix(prefix): rest.pop(path) for path in paths}
+        if all(_is_alias(entry, root) for entry in own.values()):
+            continue
         source = _read_folder(str(root / prefix), Path(prefix).name or name, own)
         names_its_id = any(path.lower() in MANIFEST_NAMES for path in own)
         yield source if names_its_id else replace(source, plugin=_plugin(root, prefix, entries))
@@ -142,6 +144,8 @@ def _find_in_tree(
     for path, entry in rest.items():
         try:
             if isinstance(entry, Path) and entry.is_dir() and any(map(marks_a_skill, os.listdir(entry))):  # noqa: PTH208
+                if _is_alias(entry, root):
+                    continue
                 raise BundleError("This is a link to a skill's folder. Register the folder itself.")
             if path.lower().endswith(_MANIFEST_SUFFIXES):
                 content = entry if isinstance(entry, bytes) else entry.read_bytes()
@@ -149,6 +153,16 @@ def _find_in_tree(
                     yield SkillSource(str(root / path), manifest=content)
         except (BundleError, OSError) as error:
             yield _unreadable(str(root / path), error)
+
+
+def _is_alias(entry: bytes | Path, root: Path) -> bool:
+    """Whether it links to something else in the tree, as marketplaces do to list their skills for each host."""
+    return (
+        isinstance(entry, Path)
+        and entry.is_symlink()
+        and entry.exists()
+        and entry.resolve().is_relative_to(root.resolve())
+    )
 
 
 def _plugin(root: Path, prefix: str, entries: Entries) -> str | None:

@@ -58,6 +58,15 @@ def test_a_link_refuses_its_own_skill_alone(tmp_path):
     assert (linked.files, plain.problem) == ({}, None)
 
 
+def test_a_skill_that_is_also_linked_for_other_hosts_is_found_once(tmp_path):
+    folder(tmp_path, {"skills/a/SKILL.md": b""})
+    (tmp_path / ".gemini/a").mkdir(parents=True)
+    (tmp_path / ".gemini/a/SKILL.md").symlink_to(tmp_path / "skills/a/SKILL.md")
+    (tmp_path / ".gemini/b").symlink_to(tmp_path / "skills/a")
+    assert [each.label for each in find_sources(tmp_path)] == [str(tmp_path / "skills/a")]
+    assert all("link" in each.problem for each in find_sources(tmp_path / ".gemini"))
+
+
 def test_a_path_with_no_skill_says_so(tmp_path):
     assert "No skill found" in find_sources(tmp_path)[0].problem
     assert "No such file" in find_sources(tmp_path / "SKILL.md")[0].problem

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from skill_registry_server.core.messages import comma_list
+from skill_registry_server.bundles.header import is_user_only
+from skill_registry_server.bundles.risks import command_risks
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.executors.http import HttpExecutor
@@ -26,6 +28,7 @@ def content_risks(row: VersionRow) -> list[Finding]:
     risks = [
         *_destination_risks(row.manifest, replaced.manifest if replaced else None),
         *_policy_risks(row.manifest, last.manifest if last else None),
+        *command_risks(row.manifest),
         *(_exposure_risks(row.manifest, last.manifest) if last else ()),
         *(_executor_risks(row.manifest, last.manifest) if last else ()),
     ]
@@ -64,6 +67,8 @@ def _policy_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
             yield risk("rule_dropped", f"Callers no longer have to meet the rule {rule.check}.", "/requires")
     if old and old.visibility == "team" and new.visibility != "team":
         yield risk("visibility_widened", "It becomes visible to the whole organization.", "/visibility")
+    if old and is_user_only(old) and not is_user_only(new):
+        yield risk("offered_to_models", "Models may now start it, where only a person could.", "/metadata")
     if old and new.store_payloads and not old.store_payloads:
         yield risk("payloads_stored", "The call log starts to keep its payloads.", "/store_payloads")
 
