@@ -56,6 +56,9 @@ Headers = Annotated[
     list[str] | None,
     typer.Option("--header", metavar="'NAME: VALUE'", help="Sent when reading the source, and never stored."),
 ]
+CheckOutput = Annotated[
+    bool, typer.Option("--check-output", help="Fail calls whose reply does not fit the source's schema.")
+]
 Adopt = Annotated[
     bool, typer.Option("--adopt", help="Propose versions for ids that came from another source or a person.")
 ]
@@ -73,9 +76,7 @@ def openapi(
         str, typer.Argument(metavar="FILE_OR_URL", help="OpenAPI 3 or Swagger 2.0, JSON or YAML.")
     ],
     base_url: Annotated[str | None, typer.Option(help="Takes the place of the document's servers.")] = None,
-    check_output: Annotated[
-        bool, typer.Option("--check-output", help="Fail calls whose reply does not fit the document.")
-    ] = False,
+    check_output: CheckOutput = False,
     security_scheme: Annotated[
         str | None, typer.Option(metavar="NAME", help="The document's security scheme that sends --secret.")
     ] = None,
@@ -137,6 +138,7 @@ def openapi(
 @group.command()
 def mcp(
     address: Annotated[str, typer.Argument(metavar="URL", help="The server's streamable HTTP endpoint.")],
+    check_output: CheckOutput = False,
     prefix: Prefix = None,
     only: Only = None,
     service: Service = None,
@@ -152,7 +154,9 @@ def mcp(
     publish: Publish = False,
 ) -> None:
     """Submit a skill for each tool. Importing again proposes what changed, and keeps your edits."""
-    imported = _import_server(address, _headers(header), prefix, service, secret, out)
+    imported = _import_server(
+        address, _headers(header), prefix, service, secret, out, check_output=check_output
+    )
     _register(
         imported,
         only,
@@ -186,6 +190,7 @@ def _import_server(
     secret: str | None = None,
     out: Path | None = None,
     public_url: str | None = None,
+    check_output: bool = False,
 ) -> list["ImportResult"]:
     from skill_registry_server.commands.upstream import list_tools
     from skill_registry_server.host.signatures import HostAuth
@@ -212,6 +217,7 @@ def _import_server(
         executor=executor,
         prefix=prefix,
         find_imported=partial(_imported_ids, out),
+        check_output=check_output,
     )
 
 

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_DEPTH = 128
-MAX_TOOLS = 10_000
 TIMEOUT_SECONDS = 60
 
 
@@ -40,13 +39,11 @@ async def _list_tools(
     url: str, headers: dict[str, str], auth: "httpx.Auth | None" = None
 ) -> tuple[str, str, list[Any]]:
     import httpx
-    import msgspec
 
-    from skill_registry_server.core import jsontext
-    from skill_registry_server.invoke.executors.mcp_wire import Message, find_response, negotiate
+    from skill_registry_server.invoke.executors import mcp_wire as wire
     from skill_registry_server.outbound.client import Reply
 
-    async def send(request: Message) -> Reply:
+    async def send(request: wire.Message) -> Reply:
         nonlocal url
         reply = await http.post(url, headers=request.headers, content=request.body)
         # Calls follow no redirect, so the common one from /mcp to /mcp/ is settled here.
@@ -56,27 +53,17 @@ async def _list_tools(
             reply = await http.post(url, headers=request.headers, content=request.body)
         return Reply(reply.status_code, reply.headers, reply.content)
 
+    async def request(message: wire.Message) -> tuple[Reply, dict[str, Any]]:
+        reply = await send(message)
+        return reply, wire.find_response(reply, message, MAX_DEPTH)
+
     async with httpx.AsyncClient(
         headers=headers, auth=auth, timeout=None, verify=url.startswith("https")
     ) as http:
-        session, server_info = await negotiate(send, MAX_DEPTH)
-        tools: list[Any] = []
-        params: dict[str, Any] = {}
-        while len(tools) <= MAX_TOOLS:
-            request = session.message("tools/list", params)
-            message = find_response(reply := await send(request), request, MAX_DEPTH)
-            page = message.get("result")
-            if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
-                raise ValueError(
-                    f"it answered with status {reply.status} and {message.get('error', 'no tools')}"
-                )
-            # Read as a manifest is, with floats for fractions.
-            tools += msgspec.json.decode(jsontext.encode(page["tools"]))
-            if not (cursor := page.get("nextCursor")):
-                if session.id:
-                    with suppress(httpx.HTTPError):
-                        await http.delete(url, headers=request.headers)
-                name = server_info.get("name") if isinstance(server_info, dict) else None
-                return str(name or urlsplit(url).hostname), url, tools
-            params = {"cursor": cursor}
-        raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")
+        session, server_info = await wire.negotiate(send, MAX_DEPTH)
+        tools = await wire.list_tools(request, session)
+        if session.id:
+            with suppress(httpx.HTTPError):
+                await http.delete(url, headers=session.headers())
+    name = server_info.get("name") if isinstance(server_info, dict) else None
+    return str(name or urlsplit(url).hostname), url, tools
