@@ -55,6 +55,7 @@ def call(id, name, arguments, meta, notes=[]):  # noqa: B006
             log(name)
             os._exit(3)
         case "change":
+            Path("changed").touch()
             send(method="notifications/tools/list_changed")
         case "resource":
             return {"contents": [{"uri": "notes://all", "text": " ".join(notes)}]}
@@ -71,10 +72,13 @@ def answer(message):
             info = {"name": "Notebook", "version": "1"}
             assert "roots" not in hello["capabilities"]
             return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
+        case {"method": "notifications/initialized"}:
+            send(method="notifications/tools/list_changed")
         case {"method": "tools/list"}:
             schema = {"type": "object", "properties": {"text": {"type": "string"}}}
             tool = {"description": "Use when testing the notebook.", "inputSchema": schema}
-            hints = {name: {"readOnlyHint": name in READS} for name in sys.argv[1:] or READS + WRITES}
+            reads = () if Path("changed").exists() else READS
+            hints = {name: {"readOnlyHint": name in reads} for name in sys.argv[1:] or READS + WRITES}
             return {"tools": [tool | {"name": name, "annotations": each} for name, each in hints.items()]}
         case {"method": "tools/call", "id": id, "params": params}:
             return call(id, params["name"], params["arguments"], params.get("_meta"))

@@ -168,7 +168,7 @@ def test_tools_are_submitted_and_listed_only_with_the_hosts_secret(world, start_
         session = {"Mcp-Session-Id": http.post(url, json=hello, auth=auth).headers["Mcp-Session-Id"]}
         call = hello | {"method": "tools/call", "params": {"name": "notes", "arguments": {}}}
         first = http.post(url, json=call, headers=session, auth=auth)
-        assert "result" in ok(first)
+        assert '"result"' in first.text
         assert "already been run" in ok(http.send(first.request), 401)["message"]
         first.request.headers["Skill-Caller"] = "ann"
         assert "not those that were signed" in ok(http.send(first.request), 401)["message"]

@@ -11,7 +11,7 @@ import uvloop
 from skill_registry_server.host.stdio import pipes, process
 from skill_registry_server.host.stdio.config import StdioServer
 from skill_registry_server.host.stdio.pool import NotNow, ProcessPool
-from skill_registry_server.host.stdio.process import Message, ProcessEnded
+from skill_registry_server.host.stdio.process import Message, Outbox, ProcessEnded
 
 NOTEBOOK = [sys.executable, "-IS", str(Path(__file__).with_name("notebook.py"))]
 
@@ -43,7 +43,8 @@ def tool(name, text=""):
 
 async def call(started, name, text=""):
     with started.request(tool(name, text), "session") as outbox:
-        reply = await outbox.get()
+        while (reply := await outbox.get()) and reply.method:
+            pass
     return reply and (reply.error or json.loads(json.loads(bytes(reply.result))["content"][0]["text"]))
 
 
@@ -102,6 +103,18 @@ def test_a_server_that_keeps_failing_is_started_less_often(run, tmp_path, capsys
 
     run(scenario)
     assert "[book] The database is locked." in capsys.readouterr().err
+
+
+def test_only_a_process_that_runs_tools_announces_changes(run):
+    async def scenario(pool, start):
+        pool.listeners["book"][heard := Outbox()] = "session"
+        started = await start("one")
+        for message, count in ((Message("2.0", 1, "tools/list"), 0), (tool("change"), 1)):
+            with started.request(message, "session") as outbox:
+                await outbox.get()
+            assert heard.qsize() == count
+
+    run(scenario)
 
 
 def test_a_slow_start_outlasts_the_call_that_caused_it(run, tmp_path):

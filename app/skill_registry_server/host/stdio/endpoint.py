@@ -62,7 +62,7 @@ class Endpoint:
         # The signed caller chooses the process. The session id, which is not signed, only says that it is the same.
         process, session = self._pool.find(server, call.caller), request.headers.get(_SESSION, "")
         if process and not message:
-            process.sessions.discard(session)
+            process.sessions.pop(session, None)
         if request.method == "GET":
             return await _listen(request, self._pool.listeners[server.path], session)
         if not process or not session.startswith(process.id):
@@ -86,7 +86,7 @@ class Endpoint:
             greeting = greeting | {"serverInfo": {"version": "", "name": server.name}}
         session = process.id + secrets.token_hex(8)
         if not process.has_state:
-            process.sessions.add(session)
+            process.sessions[session] = True
         return _json(message.answered(greeting), {_SESSION: session})
 
 

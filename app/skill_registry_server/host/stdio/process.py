@@ -1,6 +1,7 @@
 """One caller's MCP session with a server's process, which all the registry's sessions for that caller share."""
 
 import asyncio
+import math
 import re
 import secrets
 import time
@@ -11,6 +12,7 @@ from itertools import count
 from typing import IO, Any
 
 import msgspec
+from cachetools import TTLCache
 
 from skill_registry import terminal
 from skill_registry_server.core import jsontext
@@ -24,6 +26,7 @@ START_SECONDS = 300
 PING_SECONDS = 120
 METHOD_NOT_FOUND = -32601
 _UNREADABLE_REPLY = 1
+_LISTING_SECONDS = 30
 _MAX_QUEUED = 256
 _LAST_OUTPUT_SECONDS = 0.25
 # Without roots: server-filesystem, for one, would replace its configured folders with those that a caller names.
@@ -80,7 +83,7 @@ class ServerProcess:
         """Whether it has answered a request of the registry's."""
         self.failure: str | None = None
         self.stopping = asyncio.Event()
-        self.sessions: set[str] = set()
+        self.sessions = TTLCache[str, bool](math.inf, _LISTING_SECONDS)
         """Those that were opened before any tool was called, and may yet need it."""
         self._listeners = listeners
         self._greeting: dict[str, Any] = {}
@@ -245,7 +248,8 @@ class ServerProcess:
                 _offer(message, [each.outbox for each in calls if each.progress_token == token])
             case Message(method="notifications/cancelled"):
                 _offer(message, [each.outbox for each in calls])
-            case Message(method="notifications/tools/list_changed"):
+            case Message(method="notifications/tools/list_changed") if self.has_state:
+                # Many send one as they start. From a process that was started to list, it would start another.
                 _offer(message, [*self._listeners, *(each.outbox for each in calls)])
 
     def _ask_for_input(self, message: Message, calls: list[_Request]) -> None:
