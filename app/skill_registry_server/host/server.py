@@ -42,8 +42,11 @@ async def serve_functions(
             content_type="application/json",
         )
 
+    async def prepare() -> None:
+        ready()
+
     try:
-        await serve(listener, [web.post("/{path:.*}", call)], lambda: asyncio.to_thread(ready))
+        await serve(listener, [web.post("/{path:.*}", call)], prepare)
     finally:
         pool.close()
 

@@ -179,3 +179,12 @@ def test_a_host_with_nothing_that_starts_says_why(world, command):
     done = command("host", "--port", "0", "--", "sh", "-c", "echo No key >&2; exit 4", **variables)
     assert done.returncode == 1
     assert "[sh] No key" in done.stderr and "sh exited with status 4" in done.stderr
+
+
+def test_the_registry_stops_a_hosted_tool_that_no_longer_only_reads(world, start, start_stdio):
+    host = start_stdio("mcp.json", "--publish", tools=["notes"])
+    world.approve(ok(world.author.get("/v1/skills/book_notes/versions/1.0.0")))
+    start(drift_seconds=1)
+    ok(world.agent.invoke("book_notes"))
+    (host.folder / "changed").touch()
+    eventually(lambda: world.agent.invoke("book_notes").json()["code"] == "skill_disabled")
