@@ -5,14 +5,17 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import psycopg
 import pytest
 import sqlalchemy as sa
 
+from skill_registry_server.core import jsontext
 from skill_registry_server.db import group_commit
 from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.calls import CallRow, IdempotencyRow, RateWindowRow
+from skill_registry_server.invoke import idempotency
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.idempotency import key_digest
 from tests.support.relay import Relay
@@ -253,3 +256,50 @@ def test_a_time_in_the_hour_that_the_databases_zone_repeats_is_read_as_stored(st
     server, at = start().server, datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
     query = Query(sa.select(sa.cast(sa.bindparam("at"), CallRow.at.type)), {"at": at})
     assert server.run(server.registry.db.fetch(query)) == [(at,)]
+
+
+def test_a_flood_of_calls_returns_in_order_over_several_turns_of_the_event_loop(world):
+    invoker, returned = world.server.registry.invoker, []
+    flood = [call(world, world.agent, f"absent_{n}") for n in range(100)]
+
+    async def returned_in_each_turn():
+        async def invoke(each):
+            await invoker.invoke(each)
+            returned.append(each)
+
+        tasks, totals = [asyncio.create_task(invoke(each)) for each in flood], [0]
+        while not all(task.done() for task in tasks):
+            await asyncio.sleep(0)
+            totals.append(len(returned))
+        return [after - before for before, after in pairwise(totals) if after > before]
+
+    assert world.server.run(returned_in_each_turn()) == [32, 32, 32, 4]
+    assert returned == flood
+
+
+@pytest.mark.both_databases
+def test_large_calls_are_digested_and_repeated_off_the_event_loop(world, monkeypatch):
+    world.publish(
+        "refund", permission_level="write", parameters={"type": "object", "properties": {"rows": {}}}
+    )
+    arguments, on_loop = {"rows": "x" * 300_000}, []
+    world.executor.on("/refund", arguments)
+
+    def watch(owner, name):
+        function = getattr(owner, name)
+
+        def watched(value, *others):
+            if len(str(value)) > 300_000:
+                on_loop.append(bool(asyncio._get_running_loop()))
+            return function(value, *others)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    watch(jsontext, "digest")
+    watch(idempotency, "decode_response")
+    approval = ok(world.agent.invoke("refund", arguments, key="k"), 202)["approval_id"]
+    ok(world.approver.post(f"/v1/approvals/{approval}", json={"decision": "approve"}))
+    first = ok(world.agent.invoke("refund", arguments, key="k"))
+    assert ok(world.agent.invoke("refund", arguments, key="k")) == first
+    assert refusal(world.agent.invoke("refund", key="k", context=arguments))[1] == "idempotency_key_reused"
+    assert set(on_loop) == {False}

@@ -63,7 +63,8 @@ class CallRecord:
     def size(self) -> int:
         """Roughly the memory that it holds."""
         payloads = len(self.details or "") + len(self.arguments or "") + len(self.result or "")
-        return 500 + payloads + len(self.context or "") + len(self.sealed_response or b"")
+        sealed = len(self.sealed_response or b"") + len(self.hold.answer or b"") if self.hold else 0
+        return 500 + payloads + len(self.context or "") + sealed
 
     def drop_payloads(self) -> None:
         self.arguments = self.result = self.context = None

@@ -1,8 +1,6 @@
 """`Idempotency-Key`: for a day, a repeat with the same key gets the first call's response."""
 
-from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -44,7 +42,7 @@ def _request_digest(call: Call) -> str:
 
 async def digest_request(call: Call) -> None:
     """Computes the digest in the caller's turn, or a large call would hold up those that share its commit."""
-    await offload(len(jsontext.encode(call.arguments)), _request_digest, call)
+    await offload(len(jsontext.encode((call.arguments, call.context))), _request_digest, call)
 
 
 def in_progress() -> CallError:
@@ -61,14 +59,16 @@ class Idempotency:
             db.dialect.epoch_seconds - WorkerRow.heartbeat <= SILENT_SECONDS,
         )
         has_expired = IdempotencyRow.expires_at <= sa.bindparam("now")
-        self._find = sa.select(
-            IdempotencyRow.digest,
+        self._find = sa.select(IdempotencyRow.digest).where(
+            db.dialect.is_among(IdempotencyRow.digest, "rows"), ~has_expired
+        )
+        self._read = self._find.with_only_columns(
             IdempotencyRow.request_digest,
             IdempotencyRow.invocation_id,
             IdempotencyRow.version,
             IdempotencyRow.sealed_answer,
             worker_is_alive | is_open(IdempotencyRow.invocation_id),
-        ).where(db.dialect.is_among(IdempotencyRow.digest, "rows"), ~has_expired)
+        )
         insert = db.dialect.insert_rows(IdempotencyRow)
         self._acquire = insert.on_conflict_do_update(
             index_elements=["digest"],
@@ -78,17 +78,19 @@ class Idempotency:
         self._release = _release_statement(db)
 
     def find(self, digests: list[str]) -> Query | None:
-        """The row of each key that is in use, for `stored_response`. It starts with the digest."""
+        """Returns the keys that are in use."""
         return for_rows(self._find, digests, now=self._db.clock.now())
 
-    def stored_response(self, call: Call, row: Sequence[Any]) -> InvokeResponse:
-        """The first response to a key that is in use."""
-        digest, request_digest, invocation_id, version, sealed_response, is_running = row
+    async def stored_response(self, call: Call, digest: str) -> InvokeResponse | None:
+        """The first response to a key, if it is in use. That may be large, so the query is not shared."""
+        if not (rows := await self._db.fetch(for_rows(self._read, [digest], now=self._db.clock.now()))):
+            return None
+        [(request_digest, invocation_id, version, sealed_response, is_running)] = rows
         if request_digest != _request_digest(call):
             message = "This Idempotency-Key was used for a different request. Use a new key for a new call."
             raise CallError("idempotency_key_reused", message)
         if sealed_response:
-            return decode_response(self._keys.open(sealed_response, f"answer/{digest}"))
+            return await offload(len(sealed_response), self._open, digest, sealed_response)
         if is_running:
             raise in_progress()
         lost = outcome_unknown("the worker that sent it stopped before the reply")
@@ -117,6 +119,9 @@ class Idempotency:
 
     def seal(self, digest: str, response: InvokeResponse) -> bytes:
         return self._keys.seal(response.encode(), f"answer/{digest}")
+
+    def _open(self, digest: str, sealed: bytes) -> InvokeResponse:
+        return decode_response(self._keys.open(sealed, f"answer/{digest}"))
 
 
 def key_settlement(db: Database) -> Settle:

@@ -1,6 +1,5 @@
 """What a call reserves in the database before it is sent, and how that is settled with its record."""
 
-from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
@@ -13,13 +12,14 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.group_commit import GroupCommit
 from skill_registry_server.db.tables.calls import IN_PROGRESS
-from skill_registry_server.invoke.approvals.requests import request_approval
+from skill_registry_server.invoke.approvals.requests import call_digest, request_approval
 from skill_registry_server.invoke.call import BoundCall, Call, Invocation
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.files import describe_files
 from skill_registry_server.invoke.holds import Hold
 from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency, digest_request
+from skill_registry_server.invoke.pacer import Pacer
 from skill_registry_server.invoke.rate_limits import RateLimits
 from skill_registry_server.invoke.reservations import NotApproved, Reservation, Reservations
 from skill_registry_server.invoke.response import InvokeResponse
@@ -52,6 +52,7 @@ class Ledger:
         self._follower = follower
         self._calls = calls
         self._settings = settings
+        self._pacer = Pacer()
         self._lookups = GroupCommit(self._look_up, tasks)
         self._reservations = GroupCommit(Reservations(db, self._idempotency, self.limits, calls).run, tasks)
 
@@ -60,30 +61,33 @@ class Ledger:
         call = invocation.call
         if len(call.idempotency_key or "") > MAX_KEY_LENGTH:
             raise CallError("invalid_request", f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters.")
-        if invocation.key_digest:
+        if digest := invocation.key_digest:
             await digest_request(call)
-        row = await self._lookups.submit(invocation.key_digest, call.caller.name)
-        return self._idempotency.stored_response(call, row) if row else None
+        is_in_use = await self._lookups.submit(digest, call.caller.name)
+        return await self._idempotency.stored_response(call, digest) if digest and is_in_use else None
 
-    async def _look_up(self, digests: list[str | None]) -> list[Sequence[Any] | None]:
+    async def _look_up(self, digests: list[str | None]) -> list[bool]:
         find = self._idempotency.find([digest for digest in digests if digest])
-        rows = {row[0]: row for row in await self._follower.catch_up_and_fetch(find)}
-        return [rows.get(digest) for digest in digests]
+        in_use = {digest for (digest,) in await self._follower.catch_up_and_fetch(find)}
+        return [digest in in_use for digest in digests]
 
     async def reserve(self, bound: BoundCall, arguments: Any) -> Hold | None:
         """Commits the call's key, rate limits, approval and `in_progress` row: all of them, or none."""
         # The row also shows later whether the transaction, and so this call, used the approval.
         has_row = bound.is_write or bound.access.needs_approval
         record = await self._record(bound, IN_PROGRESS, None, arguments, None) if has_row else None
-        # An approval holds for the files' digests, and so for their exact bytes.
-        arguments = describe_files(arguments, bound.release.files)
+        digest = ""
+        if bound.access.needs_approval:
+            # An approval holds for the files' digests, and so for their exact bytes.
+            arguments = describe_files(arguments, bound.release.files)
+            digest = await call_digest(bound, arguments)
         try:
             return await self._reservations.submit(
-                Reservation(bound, arguments, record), bound.call.caller.name
+                Reservation(bound, digest, record), bound.call.caller.name, record.size if record else 0
             )
         except NotApproved:
             seconds = self._settings.call_approval_seconds
-            raise await request_approval(self._db, self._keys, bound, arguments, seconds) from None
+            raise await request_approval(self._db, self._keys, bound, arguments, digest, seconds) from None
 
     async def close(
         self, invocation: Invocation, response: InvokeResponse, arguments: Any, data: Any, hold: Hold | None
@@ -113,13 +117,15 @@ class Ledger:
         """Waits until the call may return.
 
         With a hold, that is when its record, key and approval are committed, or have been left for when the
-        database is back. Other calls wait only while the call log is behind, and a composite for its steps.
+        database is back. Other calls wait only under load, and a composite for its steps.
         """
         if hold and (record := hold.record):
             record.hold, hold.record = hold, None
             await self._calls.write(record)
-        elif self._calls.is_behind and call.parent_id is None:
-            await self._calls.backpressure()
+        elif call.parent_id is None:
+            if self._calls.is_behind:
+                await self._calls.backpressure()
+            await self._pacer.wait()
 
     async def _record(
         self,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from skill_registry_server.calls.log import CallLog
 from skill_registry_server.calls.record import CallRecord
@@ -26,7 +25,8 @@ class NotApproved(Exception):
 @dataclass(slots=True, eq=False)
 class Reservation:
     bound: BoundCall
-    arguments: Any
+    call_digest: str
+    """What its approval must be for, if it needs one."""
     record: CallRecord | None
     """Of its `in_progress` row, if it gets one."""
     windows: list[Window] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Reservations:
             each.windows = self.limits.request(each.bound, windows, now)
         # A read under one limit has nothing to release: a count past the limit does no harm.
         only_counts = not any(each.record or each.bound.key_digest or each.windows[1:] for each in batch)
-        approving = [each for each in batch if each.bound.access.needs_approval]
+        approving = [each for each in batch if each.call_digest]
         outcomes: dict[Reservation, Outcome] = {}
         try:
             async with self.db.pipeline(lock_timeout=True) as execute:
@@ -59,7 +59,7 @@ class Reservations:
                 acquired, counts, *approvals = await execute(
                     self.idempotency.acquire([each.bound for each in batch]),
                     self.limits.count(windows, now),
-                    *(use_approval(self.db, each.bound, each.arguments) for each in approving),
+                    *(use_approval(self.db, each.call_digest) for each in approving),
                     commit=only_counts,
                 )
                 self.limits.read_counts(windows, counts)

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.ids import new_id
+from skill_registry_server.core.offload import offload
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.calls import ApprovalRow
@@ -33,10 +34,12 @@ def seal_label(approval_id: str) -> str:
     return f"approval/{approval_id}"
 
 
-def _call_digest(bound: BoundCall, arguments: Any) -> str:
+async def call_digest(bound: BoundCall, arguments: Any) -> str:
+    """Identifies the exact call that an approval is for."""
     call, release = bound.call, bound.release
     context = call.caller.context(call.context)
-    return jsontext.digest([call.caller.name, release.source_hash, release.skill.owner, context, arguments])
+    value = [call.caller.name, release.source_hash, release.skill.owner, context, arguments]
+    return await offload(len(jsontext.encode(value)), jsontext.digest, value)
 
 
 _SAME_CALL = (ApprovalRow.call_digest == sa.bindparam("call")) & (
@@ -54,9 +57,9 @@ RELEASE_APPROVAL = sa.update(ApprovalRow).values(status=ApprovalStatus.APPROVED)
 _RELEASE_ONE = RELEASE_APPROVAL.where(ApprovalRow.id == sa.bindparam("approval"))
 
 
-def use_approval(db: Database, bound: BoundCall, arguments: Any) -> Query:
+def use_approval(db: Database, digest: str) -> Query:
     """Uses up the call's approval and returns its id, unless another request for the same call was rejected."""
-    return Query(_USE, {"call": _call_digest(bound, arguments), "now": db.clock.now()})
+    return Query(_USE, {"call": digest, "now": db.clock.now()})
 
 
 def release_approval(approval_id: str) -> Query:
@@ -64,12 +67,12 @@ def release_approval(approval_id: str) -> Query:
 
 
 async def request_approval(
-    db: Database, keys: Keys, bound: BoundCall, arguments: Any, seconds: float
+    db: Database, keys: Keys, bound: BoundCall, arguments: Any, digest: str, seconds: float
 ) -> CallError:
     """Requests approval, and returns the error that tells the caller. A repeat finds the same request."""
     async with db.read() as session:
-        row = await _find_request(db, session, _call_digest(bound, arguments))
-    row = row or await _create_request(db, keys, bound, arguments, seconds)
+        row = await _find_request(db, session, digest)
+    row = row or await _create_request(db, keys, bound, arguments, digest, seconds)
     if row.status == ApprovalStatus.REJECTED:
         reason = f": {row.comment}" if row.comment else "."
         message = f"An approver refused this call, so do not repeat it{reason}"
@@ -87,9 +90,9 @@ async def _find_request(db: Database, session: AsyncSession, digest: str) -> App
 
 
 async def _create_request(
-    db: Database, keys: Keys, bound: BoundCall, arguments: Any, seconds: float
+    db: Database, keys: Keys, bound: BoundCall, arguments: Any, digest: str, seconds: float
 ) -> ApprovalRow:
-    caller, skill, digest = bound.call.caller, bound.release.skill, _call_digest(bound, arguments)
+    caller, skill = bound.call.caller, bound.release.skill
     async with db.change(caller.name) as change:
         if row := await _find_request(db, change.session, digest):
             return row
