@@ -1,9 +1,13 @@
 """Importing or registering a source again keeps what the team has edited since."""
 
+import json
+
 import pytest
 import sqlalchemy as sa
 
+from skill_registry.bundles.archives import pack
 from skill_registry_server.db.tables.merge_bases import MergeBaseRow
+from skill_registry_server.importers.result import imported
 from tests.support.command_line import command
 from tests.support.upstream import SessionServer
 from tests.support.world import ok, version_path
@@ -25,6 +29,21 @@ class Library:
 
     def add_parameter(self, name="page"):
         self.tool["inputSchema"]["properties"][name] = {"type": "integer"}
+
+    def import_first(self, by_0_1_0):
+        if not by_0_1_0:
+            return self.run("--publish")
+        document = {
+            "id": "library_search",
+            "name": "search",
+            "description": self.tool["description"],
+            "parameters": self.tool["inputSchema"],
+            "permission_level": "write",
+            "executor": {"type": "mcp", "url": self.url, "tool": "search"},
+        }
+        output = imported("search", f"Library at {self.url}", document, []).document
+        archive = pack({"SKILL.json": json.dumps(output).encode()})
+        return ok(self.world.author.post("/v1/bundles?publish_on_approval=true", content=archive), 201)
 
     def run(self, *options, exits=0):
         return run(self.world, "import", "mcp", self.url, *options, exits=exits)
@@ -64,7 +83,7 @@ def is_restricted(manifest):
 @pytest.mark.parametrize("by_0_1_0", [False, True])
 @pytest.mark.parametrize("dropped", [{}, {"metadata": {}}], ids=["origin kept", "origin dropped"])
 def test_edits_and_upstream_changes_are_merged(world, library, by_0_1_0, dropped):
-    first = world.approve(library.run("--publish"))
+    first = world.approve(library.import_first(by_0_1_0))
     edit(world, first, "1.1.0", description="Use to find a book.", **RESTRICTED, **dropped)
     if by_0_1_0:
         forget_bases(world)
@@ -81,7 +100,7 @@ def test_edits_and_upstream_changes_are_merged(world, library, by_0_1_0, dropped
 
 @pytest.mark.parametrize("by_0_1_0", [False, True])
 def test_an_edit_that_replaced_the_imported_version_is_kept(world, library, by_0_1_0):
-    edit(world, library.run(), "1.0.0", **RESTRICTED)
+    edit(world, library.import_first(by_0_1_0), "1.0.0", **RESTRICTED)
     if by_0_1_0:
         forget_bases(world)
     library.add_parameter()
@@ -209,8 +228,33 @@ def test_registering_a_skill_folder_again_keeps_edits(world, tmp_path, by_0_1_0)
 
 
 def test_a_folder_with_a_history_from_0_1_0_has_no_false_conflict(world, tmp_path):
-    for body in ("Be brief.", "Be kind and warm.", "Sign each note."):
-        forget_bases(world)
+    def register(body):
         (tmp_path / "SKILL.md").write_text(f"---\nname: notes\ndescription: Use for gift notes.\n---\n{body}")
-        record = world.approve(run(world, "register", tmp_path, "--publish"))
-    assert (record["version"], record["manifest"]["instructions"]) == ("1.2.0", "Sign each note.")
+        return world.approve(run(world, "register", tmp_path, "--publish"))
+
+    first = register("Be brief, and mention the recipeint.")
+    fixed = {"instructions": "Be brief, and mention the recipient."}
+    edit(world, first, "1.0.1", changelog="`instructions` has a typo mended.", **fixed)
+    forget_bases(world)
+    assert register("Sign each note.")["manifest"]["instructions"] == "Sign each note."
+
+
+def test_a_base_is_recovered_from_an_import_with_a_bearer_secret(world, tmp_path):
+    operation = {"summary": "Lists pets.", "security": [{"key": []}]}
+    document = {
+        "openapi": "3.1.0",
+        "info": {"title": "Pets"},
+        "paths": {"/pets": {"get": operation}},
+        "components": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    }
+
+    def import_document():
+        (tmp_path / "api.json").write_text(json.dumps(document))
+        options = ("--base-url", world.executor.url, "--secret", "pets")
+        return run(world, "import", "openapi", tmp_path / "api.json", *options)
+
+    edit(world, import_document(), "1.0.0", publish=False, **RESTRICTED)
+    forget_bases(world)
+    operation["summary"] = "Lists every pet."
+    merged = manifest_of(world, import_document())
+    assert (merged["description"], is_restricted(merged)) == ("Lists every pet.", True)

@@ -21,6 +21,8 @@ def test_each_loosened_guard_is_a_risk(world):
     url = world.executor.url
     strict = {
         "parameters": {"order_id": {"type": "string"}, "address": MARKED, "gone": MARKED},
+        "annotations": {"destructiveHint": True},
+        "metadata": {"frontmatter": {"metadata": {"disable-model-invocation": "true"}}},
         "context": {"type": "object", "properties": {"user_id": {"type": "string"}}, "required": ["user_id"]},
         "executor": {"url": url, "send": SEND, "max_concurrency": 2, "auth": {"secret": "api"}},
     }
@@ -36,7 +38,14 @@ def test_each_loosened_guard_is_a_risk(world):
     )
     risks = {each["code"]: each["message"] for each in record["risks"]}
     assert list(risks) == [
-        *("masking_dropped", "context_dropped", "cap_raised", "auth_changed"),
+        *(
+            "offered_to_models",
+            "hint_softened",
+            "masking_dropped",
+            "context_dropped",
+            "cap_raised",
+            "auth_changed",
+        ),
         *("operation_changed", "headers_returned", "escaping_dropped"),
     ]
     assert risks["masking_dropped"].endswith("logged: address.")

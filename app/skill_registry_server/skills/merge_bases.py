@@ -1,5 +1,6 @@
 """Stores and finds what a version's source gave before the team's edits, for `merge_manifests`."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -92,29 +93,30 @@ def _import_digest(manifest: Manifest) -> str:
 
 def _from_history(row: VersionRow, digest: str) -> Manifest | None:
     """Recover an import of release 0.1.0, which stored no base, from a version that still has all its fields."""
-    for each in row.skill.versions:
-        if _import_digest(each.manifest) != digest:
-            continue
-        document = _as_first_imported(each.manifest)
-        if jsontext.digest(document) == digest:
-            rest = {
-                "version": each.version,
-                "requires_approval": document["permission_level"] != "read",
-                "metadata": {ORIGIN_KEY: origin_of(each.manifest)},
-            }
-            return load_manifest(document | rest, each.key, each.version)
+    for each in (each for each in row.skill.versions if _import_digest(each.manifest) == digest):
+        for document in _as_first_imported(each.manifest):
+            if jsontext.digest(document) == digest:
+                rest = {
+                    "version": each.version,
+                    "requires_approval": document["permission_level"] != "read",
+                    "metadata": {ORIGIN_KEY: origin_of(each.manifest)},
+                }
+                return load_manifest(document | rest, each.key, each.version)
     return None
 
 
-def _as_first_imported(manifest: Manifest) -> dict[str, Any]:
-    """The fields that the importers of 0.1.0 wrote, in the form that they hashed."""
+def _as_first_imported(manifest: Manifest) -> Iterator[dict[str, Any]]:
+    """The fields that the importers of 0.1.0 wrote, in each form that they may have hashed."""
+    if not manifest.executor:
+        return
     fields = {"id", "name", "description", "parameters", "output", "permission_level"}
     document = manifest.model_dump(mode="json", include=fields, exclude_none=True)
-    if executor := manifest.executor:
-        unwritten = {"timeout_seconds", "max_concurrency", "envelope"}
-        document["executor"] = executor.model_dump(mode="json", exclude=unwritten, exclude_defaults=True)
-        document["executor"]["type"] = executor.type
-        if isinstance(executor, HttpExecutor):
-            document.pop("name", None)
-            document["executor"]["method"] = executor.method
-    return document
+    unwritten = {"timeout_seconds", "max_concurrency", "envelope"}
+    executor = manifest.executor.model_dump(mode="json", exclude=unwritten, exclude_defaults=True)
+    executor["type"] = manifest.executor.type
+    if isinstance(manifest.executor, HttpExecutor):
+        document.pop("name", None)
+        executor["method"] = manifest.executor.method
+    yield document | {"executor": executor}
+    if "auth" in executor:
+        yield document | {"executor": executor | {"auth": {"scheme": "bearer", **executor["auth"]}}}

@@ -75,11 +75,16 @@ def _earlier_upload(row: VersionRow, folder: Manifest, bundle: Bundle) -> Manife
     any field if it has only a SKILL.md, and else those that restrict the skill.
     """
     rows = [each for each in row.skill.highest_first() if each.semver <= row.semver]
-    uploads = (
-        each
-        for each in rows
-        if folder.changelog or each.manifest.changelog in (None, generated_changelog(each.manifest, rows))
-    )
+    uploads = (each for each in rows if folder.changelog or _has_generated_changelog(each.manifest, rows))
     restrictions = {name for name, _ in Manifest.traits(Restriction)}
     unset = (restrictions if bundle.has_manifest else Manifest.model_fields.keys()) - bundle.document.keys()
     return next(uploads, rows[-1]).manifest.model_copy(update={name: getattr(folder, name) for name in unset})
+
+
+def _has_generated_changelog(manifest: Manifest, rows: list[VersionRow]) -> bool:
+    """Only the start of each line is compared, since releases word the same change differently."""
+    written, generated = (
+        sorted(line.split()[:2] for line in (text or "").splitlines())
+        for text in (manifest.changelog, generated_changelog(manifest, rows))
+    )
+    return not written or written == generated

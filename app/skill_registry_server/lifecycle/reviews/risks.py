@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from skill_registry_server.core.messages import comma_list
 from skill_registry_server.bundles.header import is_user_only
 from skill_registry_server.bundles.risks import command_risks
+from skill_registry_server.core.messages import comma_list
 from skill_registry_server.db.tables.skills import VersionRow
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.manifest.executors.http import HttpExecutor
@@ -14,6 +14,8 @@ from skill_registry_server.manifest.findings import Finding
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.sensitive import EVERYTHING, is_sensitive, marked_names
 from skill_registry_server.validation.schema_graph import SchemaGraph
+
+_SAFE_HINTS = {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False}
 
 
 def risk(code: str, message: str, pointer: str = "") -> Finding:
@@ -71,6 +73,13 @@ def _policy_risks(new: Manifest, old: Manifest | None) -> Iterator[Finding]:
         yield risk("offered_to_models", "Models may now start it, where only a person could.", "/metadata")
     if old and new.store_payloads and not old.store_payloads:
         yield risk("payloads_stored", "The call log starts to keep its payloads.", "/store_payloads")
+    if old and is_user_only(old) and not is_user_only(new):
+        yield risk("offered_to_models", "Models may now start it, where only people could.", "/metadata")
+    for hint, safe in _SAFE_HINTS.items():
+        was, now = getattr(old.annotations, hint) if old else None, getattr(new.annotations, hint)
+        if was == (not safe) and (now == safe or (now is None and hint == "destructiveHint")):
+            message = f"`{hint}` is no longer {str(was).lower()}, so hosts may take less care."
+            yield risk("hint_softened", message, f"/annotations/{hint}")
 
 
 def _exposure_risks(new: Manifest, old: Manifest) -> Iterator[Finding]:
