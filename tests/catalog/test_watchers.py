@@ -1,5 +1,6 @@
 """Long polls and streams sleep until a change concerns them."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +73,23 @@ def test_a_token_that_ends_takes_its_stream_and_long_poll_with_it(world, long_po
             world.server.registry.clock.advance(601)
         assert b"data:" not in stream.read()
         assert poll.result(10).status_code == 401
+
+
+def test_so_does_a_jwt_that_expires(start, provider):
+    world = start(**provider.settings)
+    ok(world.admin.post(f"/v1/principals/{world.agent.name}/identities", json={"subject": "subject-1"}))
+    agent = world.client(token=provider.jwt(exp=int(time.time()) + 3600))
+    with ThreadPoolExecutor() as pool, agent.stream("GET", "/mcp", headers=EVENTS, timeout=5) as stream:
+        poll = pool.submit(agent.get, "/v1/me/skills?wait=10", headers={"If-None-Match": "*"})
+        eventually(lambda: len(waiting(world)) == 2)
+        # A stream takes up its principal's new state, and must keep the expiry.
+        world.publish("order_status")
+        world.grant(world.agent.name, {"skills": "order_*"})
+        chunks = stream.iter_bytes()
+        assert any(b"list_changed" in chunk for chunk in chunks)
+        world.server.registry.clock.advance(3601)
+        assert poll.result().status_code == 401
+        assert b"data:" not in b"".join(chunks)
 
 
 def test_a_long_poll_ends_when_a_breakers_cooldown_does(world, long_poll):

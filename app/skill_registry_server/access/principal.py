@@ -1,5 +1,6 @@
 """The authenticated person or agent behind a request, and its permission checks."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -31,6 +32,8 @@ class Principal:
     grants: GrantSet = field(default_factory=GrantSet)
     token_hash: str | None = None
     """The token that this request came with, so that it can be checked again before a write."""
+    expires_at: float = math.inf
+    """When that token, or the JWT, expires."""
 
     def has(self, *roles: Role) -> bool:
         """Whether it has any of these roles."""

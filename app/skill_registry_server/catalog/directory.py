@@ -1,7 +1,8 @@
 """Principals, tokens, secrets and services, as a worker holds them."""
 
+import math
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from skill_registry_server.access.grant import Grant, GrantSet, load_grant
 from skill_registry_server.access.principal import Principal, Role
@@ -17,11 +18,6 @@ class Secret:
     hosts: list[str]
 
 
-class _Bearer(NamedTuple):
-    principal: Principal
-    expires_at: float
-
-
 class Directory:
     def __init__(self, clock: Clock) -> None:
         self.principals: dict[str, Principal] = {}
@@ -30,7 +26,7 @@ class Directory:
         self.services: dict[str, ServiceRow] = {}
         self.team_grants: dict[str, list[Grant]] = {}
         self._clock = clock
-        self._bearers: dict[str, _Bearer] = {}
+        self._bearers: dict[str, Principal] = {}
         self._rows: dict[str, tuple[PrincipalRow, list[TokenRow]]] = {}
 
     def authenticate(self, token: str) -> Principal:
@@ -40,8 +36,10 @@ class Directory:
         """Return the principal's latest state. Raises if it or its token has since been revoked or expired."""
         if principal.token_hash:
             return self._bearer(principal.token_hash)
+        if principal.expires_at <= self._clock.time():
+            raise Unauthenticated("The JWT has expired. Get a new one from the provider.")
         if current := self.principals.get(principal.name):
-            return current
+            return replace(current, expires_at=principal.expires_at)
         raise Unauthenticated(f"{principal.name} has been revoked.")
 
     def _bearer(self, token_hash: str) -> Principal:
@@ -50,7 +48,7 @@ class Directory:
             raise Unauthenticated("The token is unknown, or has been revoked.")
         if bearer.expires_at <= self._clock.time():
             raise Unauthenticated("The token has expired. Ask an admin for a new one.")
-        return bearer.principal
+        return bearer
 
     def remove_principal(self, name: str) -> None:
         self.principals.pop(name, None)
@@ -70,8 +68,8 @@ class Directory:
         self.principals[row.name] = principal
         self._rows[row.name] = (row, tokens)
         for token in tokens:
-            expires_at = token.expires_at.timestamp() if token.expires_at else float("inf")
-            self._bearers[token.hash] = _Bearer(replace(principal, token_hash=token.hash), expires_at)
+            expires_at = token.expires_at.timestamp() if token.expires_at else math.inf
+            self._bearers[token.hash] = replace(principal, token_hash=token.hash, expires_at=expires_at)
 
     def put_team(self, name: str, grants: list[dict[str, Any]]) -> None:
         """Its members have the grants once each is put again."""

@@ -1,7 +1,7 @@
 """Turns the provider's tokens into principals. A token seen before costs a hash and two look-ups."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
@@ -19,9 +19,13 @@ from skill_registry_server.db.tables.sign_in import IdentityRow
 _CACHE_SIZE = 20_000
 
 
-class _VerifiedToken(NamedTuple):
+@dataclass(slots=True)
+class _VerifiedToken:
     person: Person
     expires_at: float
+    verify_again_at: float
+    holder: tuple[Principal, Principal] | None = None
+    """The directory's principal, and its copy that expires with this token."""
 
 
 class _Account(NamedTuple):
@@ -47,12 +51,17 @@ class SingleSignOn:
     async def authenticate(self, token: str) -> Principal:
         now, digest = self.db.clock.time(), hash_token(token)
         verified = self._verified.get(digest)
-        if verified is None or verified.expires_at <= now:
+        if verified is None or verified.verify_again_at <= now:
             claims = await self.provider.verify(token, self._audiences)
             verified = self._verified[digest] = _VerifiedToken(
-                read_person(self.settings, claims, now), min(claims["exp"], now + KEY_CACHE_SECONDS)
+                read_person(self.settings, claims, now),
+                claims["exp"],
+                min(claims["exp"], now + KEY_CACHE_SECONDS),
             )
-        return await self._principal(verified.person)
+        principal = await self._principal(verified.person)
+        if not verified.holder or verified.holder[0] is not principal:
+            verified.holder = principal, replace(principal, expires_at=verified.expires_at)
+        return verified.holder[1]
 
     async def principal_for(self, claims: dict[str, Any]) -> Principal:
         return await self._principal(read_person(self.settings, claims, self.db.clock.time()))
