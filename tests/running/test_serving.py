@@ -1,4 +1,5 @@
 import json
+import socket
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -68,3 +69,14 @@ def test_logs_are_json_and_spans_join_the_callers_trace(tmp_path, executor):
     assert [(line["status"], line["principal"]) for line in lines if line.get("request_id") == "r-1"] == [
         (403, "agent")
     ]
+
+
+def test_a_client_that_closes_its_sending_side_gets_a_prompt_response(tmp_path):
+    server = ServerProcess(tmp_path)
+    try:
+        with socket.create_connection(("127.0.0.1", server.port), 10) as connection:
+            connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: registry\r\n\r\n")
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.recv(12) == b"HTTP/1.1 200"
+    finally:
+        server.stop()

@@ -30,13 +30,17 @@ class _BufferedTransport:
     def get_write_buffer_size(self) -> int:
         return len(self._unsent) + self._transport.get_write_buffer_size()
 
+    def write_eof(self) -> None:
+        self._flush()
+        self._transport.write_eof()
+
     def close(self) -> None:
         self._flush()
         self._transport.close()
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, b""
-        if not self.is_closing():
+        if unsent and not self.is_closing():
             self._transport.write(unsent)
 
 

@@ -34,6 +34,10 @@ class GuardedConnection(HttpToolsProtocol):
             on_disconnect()
         super().connection_lost(exc)
 
+    def eof_received(self) -> None:
+        # The event loop is about to close the socket, and knows nothing of what the buffer holds.
+        self.transport.close()
+
     def data_received(self, data: bytes) -> None:
         cycle = self.cycle
         self._head_bytes += len(data)
