@@ -1,12 +1,19 @@
 import asyncio
+import math
 import threading
 
 import pytest
 
+from skill_registry_server.core import offload as module
 from skill_registry_server.core.offload import INLINE_COST, THREAD_COST, FairLock, charge_to, offload
 
 pytestmark = pytest.mark.anyio
 MEDIUM, LARGE = INLINE_COST + 1, THREAD_COST + 1
+
+
+@pytest.fixture(autouse=True)
+def busy_worker(monkeypatch):
+    monkeypatch.setattr(module._allowance, "next_at", math.inf)
 
 
 def request(caller, *steps, cost=MEDIUM):
@@ -41,6 +48,24 @@ async def test_the_loop_runs_between_steps_and_the_oldest_request_finishes_first
     assert "".join(order) == "a-a-b-b-c-c-"
 
 
+async def test_work_skips_its_turn_until_it_has_had_half_of_the_time(monkeypatch):
+    now, order, loop = 100.0, [], asyncio.get_running_loop()
+    monkeypatch.setattr(module, "perf_counter", lambda: now)
+    monkeypatch.setattr(module._allowance, "next_at", 0)
+
+    def step():
+        nonlocal now
+        now += 0.0015
+        order.append("a")
+        loop.call_soon(order.append, "-")
+
+    await request("busy", *[step] * 4)
+    assert "".join(order) == "aaaa----"
+    order.clear()
+    await asyncio.gather(*(request("busy", step) for _ in range(30)))
+    assert "aaaa" not in "".join(order)
+
+
 async def test_long_work_holds_up_only_its_own_caller():
     done, order = threading.Event(), []
     slow = request("busy", lambda: done.wait(20), cost=LARGE)
@@ -64,3 +89,16 @@ async def test_a_turn_is_passed_on_after_an_error_or_a_cancellation():
         waiting.cancel()
     granted.cancel()
     await asyncio.wait_for(last, 5)
+
+
+async def test_a_thread_keeps_its_callers_turn_after_a_cancellation():
+    started, done, order = threading.Event(), threading.Event(), []
+    abandoned = request("busy", lambda: (started.set(), done.wait(20), order.append("abandoned")), cost=LARGE)
+    await asyncio.to_thread(started.wait)
+    abandoned.cancel()
+    behind = request("busy", lambda: order.append("behind"), cost=LARGE)
+    for _ in range(2):
+        await request("other", lambda: order.append("other"), cost=LARGE)
+    done.set()
+    await behind
+    assert order == ["other", "other", "abandoned", "behind"]

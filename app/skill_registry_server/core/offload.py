@@ -5,8 +5,8 @@ import heapq
 import io
 import itertools
 from collections.abc import Callable
-from contextvars import ContextVar
-from functools import lru_cache
+from contextvars import ContextVar, copy_context
+from functools import lru_cache, partial
 from time import perf_counter, thread_time
 from typing import TypeVar, TypeVarTuple
 
@@ -91,33 +91,79 @@ def _lock(loop: asyncio.AbstractEventLoop, in_thread: bool) -> FairLock:
     return FairLock()
 
 
-async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
-    """Run `work`: at once if it is small, or else in its caller's turn, and in a thread if it is large.
+class _Allowance:
+    """Lets work skip its turn while such work takes less than half of the time, since turns cost time too."""
 
-    `cost` is the number of bytes of JSON that would take as long to decode.
+    def __init__(self) -> None:
+        self.next_at = 0.0
+
+    def spend(self, started: float, seconds: float) -> None:
+        self.next_at = (
+            max(self.next_at, started - 2 * _BRIEF_SECONDS) + seconds + min(seconds, _MAX_PAUSE_SECONDS)
+        )
+
+
+_allowance = _Allowance()
+
+
+async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Run `work`: at once if it is small or there is time for it, or else in its caller's turn.
+
+    Large work always takes a turn, and a thread. `cost` is the number of bytes of JSON that would take as long
+    to decode.
     """
     if cost <= INLINE_COST:
         return work(*arguments)
-    loop, in_thread = asyncio.get_running_loop(), cost > THREAD_COST
-    lock = _lock(loop, in_thread)
-    caller = await lock.acquire()
-    overdue = loop.call_later(_MAX_TURN_SECONDS, lock.let_others_start, caller) if in_thread else None
-    clock = perf_counter if in_thread else thread_time
-    started = clock()
+    if cost > THREAD_COST:
+        return await _in_thread(partial(work, *arguments))
+    if (started := perf_counter()) < _allowance.next_at:
+        return await _on_loop(partial(work, *arguments))
     try:
-        return await asyncio.to_thread(work, *arguments) if in_thread else work(*arguments)
+        return work(*arguments)
     finally:
-        if overdue:
-            overdue.cancel()
-        # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
-        spent = clock() - started
-        loop.call_later(min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0, lock.release, caller)
+        _allowance.spend(started, perf_counter() - started)
+
+
+async def _on_loop(work: Callable[[], Result]) -> Result:
+    lock = _lock(asyncio.get_running_loop(), False)
+    caller = await lock.acquire()
+    started = thread_time()
+    try:
+        return work()
+    finally:
+        _end_turn(lock, caller, thread_time() - started)
+
+
+async def _in_thread(work: Callable[[], Result]) -> Result:
+    loop = asyncio.get_running_loop()
+    lock = _lock(loop, True)
+    caller = await lock.acquire()
+    started, overdue = perf_counter(), loop.call_later(_MAX_TURN_SECONDS, lock.let_others_start, caller)
+
+    def finish(job: asyncio.Future[Result]) -> None:
+        overdue.cancel()
+        _end_turn(lock, caller, perf_counter() - started)
+        if not job.cancelled():
+            job.exception()  # Or it would be logged if nobody waits, and its message may quote a secret.
+
+    # A thread cannot be stopped, so the turn lasts as long as the work even if the request is cancelled.
+    job = loop.run_in_executor(None, copy_context().run, work)
+    job.add_done_callback(finish)
+    return await asyncio.shield(job)
+
+
+def _end_turn(lock: FairLock, caller: str, spent: float) -> None:
+    # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
+    pause = min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0
+    if pause:
+        _allowance.next_at = max(_allowance.next_at, perf_counter() + pause)
+    asyncio.get_running_loop().call_later(pause, lock.release, caller)
 
 
 async def append(body: io.BytesIO, chunk: bytes) -> int:
     """Add a chunk to a body that is arriving, and return its size. Large bodies take turns to grow."""
     if body.tell() > THREAD_COST:
-        await offload(THREAD_COST, body.write, chunk)
+        await _on_loop(partial(body.write, chunk))
     else:
         body.write(chunk)
     return body.tell()
