@@ -22,6 +22,8 @@ _current: ContextVar["Span | None"] = ContextVar("span", default=None)
 _EMPTY = Context()
 _NO_SPAN = nullcontext()
 _NO_STATUS = trace.Status()
+_IS_W3C = "OTEL_PROPAGATORS" not in os.environ
+"""With the default propagators the usual request skips them: they cost as much as the rest of an unsampled span."""
 
 
 def start_tracing() -> "Tracer | None":
@@ -42,7 +44,7 @@ class Span:
 
     def __init__(self, name: str, kind: trace.SpanKind, parent: Context) -> None:
         self.name, self._kind = name, kind
-        self._parent = trace.get_current_span(parent).get_span_context()
+        self._parent = (trace.get_current_span(parent) if parent else trace.INVALID_SPAN).get_span_context()
         self.ids = _tracer.sample(name, kind, self._parent, parent)
         self.is_sampled = self.ids.trace_flags.sampled
         self.attributes: dict[str, str | int] = {}
@@ -83,7 +85,9 @@ _HEADER_GETTER = _HeaderGetter()
 
 def server_span(method: str, headers: RawHeaders) -> Span:
     """The span of a request, in its caller's trace."""
-    return Span(method, trace.SpanKind.SERVER, propagate.extract(headers, _EMPTY, _HEADER_GETTER))
+    is_new = _IS_W3C and b"traceparent" not in dict(headers)
+    parent = _EMPTY if is_new else propagate.extract(headers, _EMPTY, _HEADER_GETTER)
+    return Span(method, trace.SpanKind.SERVER, parent)
 
 
 def executor_span(
@@ -108,7 +112,11 @@ def add_trace_headers(headers: dict[str, str], traceparent: str | None) -> None:
     """Pass on the current span's context. With tracing off, the caller's `traceparent` goes as it came."""
     if traceparent:
         headers["traceparent"] = traceparent
-    if span := _current.get():
+    if not (span := _current.get()):
+        return
+    if _IS_W3C and not (ids := span.ids).trace_state:
+        headers["traceparent"] = f"00-{ids.trace_id:032x}-{ids.span_id:016x}-{ids.trace_flags:02x}"
+    else:
         propagate.inject(headers, span.as_parent())
 
 
