@@ -1,6 +1,7 @@
 import asyncio
 import math
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,7 @@ MEDIUM, LARGE = INLINE_COST + 1, THREAD_COST + 1
 
 @pytest.fixture(autouse=True)
 def busy_worker(monkeypatch):
-    monkeypatch.setattr(module._allowance, "next_at", math.inf)
+    monkeypatch.setattr(module, "_allowance", SimpleNamespace(next_at=math.inf, spend=lambda _: None))
 
 
 def request(caller, *steps, cost=MEDIUM):
@@ -48,10 +49,11 @@ async def test_the_loop_runs_between_steps_and_the_oldest_request_finishes_first
     assert "".join(order) == "a-a-b-b-c-c-"
 
 
-async def test_work_skips_its_turn_until_it_has_had_half_of_the_time(monkeypatch):
+async def test_work_skips_its_turn_only_while_it_takes_less_than_half_of_the_time(monkeypatch):
     now, order, loop = 100.0, [], asyncio.get_running_loop()
-    monkeypatch.setattr(module, "perf_counter", lambda: now)
-    monkeypatch.setattr(module._allowance, "next_at", 0)
+    for clock in "perf_counter", "thread_time":
+        monkeypatch.setattr(module, clock, lambda: now)
+    monkeypatch.setattr(module, "_allowance", module._Allowance())
 
     def step():
         nonlocal now
@@ -59,11 +61,12 @@ async def test_work_skips_its_turn_until_it_has_had_half_of_the_time(monkeypatch
         order.append("a")
         loop.call_soon(order.append, "-")
 
-    await request("busy", *[step] * 4)
-    assert "".join(order) == "aaaa----"
+    await request("busy", *[step] * 5)
+    assert "".join(order) == "aaa---a-a-"
+    now += 1
     order.clear()
-    await asyncio.gather(*(request("busy", step) for _ in range(30)))
-    assert "aaaa" not in "".join(order)
+    await request("busy", step, step)
+    assert "".join(order) == "aa--"
 
 
 async def test_long_work_holds_up_only_its_own_caller():

@@ -97,10 +97,10 @@ class _Allowance:
     def __init__(self) -> None:
         self.next_at = 0.0
 
-    def spend(self, started: float, seconds: float) -> None:
-        self.next_at = (
-            max(self.next_at, started - 2 * _BRIEF_SECONDS) + seconds + min(seconds, _MAX_PAUSE_SECONDS)
-        )
+    def spend(self, seconds: float) -> None:
+        now = perf_counter()
+        start = max(self.next_at, now - seconds - _BRIEF_SECONDS)
+        self.next_at = min(start + 2 * seconds, now + _MAX_PAUSE_SECONDS)
 
 
 _allowance = _Allowance()
@@ -121,7 +121,7 @@ async def offload(cost: int, work: Callable[[*Arguments], Result], *arguments: *
     try:
         return work(*arguments)
     finally:
-        _allowance.spend(started, perf_counter() - started)
+        _allowance.spend(perf_counter() - started)
 
 
 async def _on_loop(work: Callable[[], Result]) -> Result:
@@ -155,8 +155,7 @@ async def _in_thread(work: Callable[[], Result]) -> Result:
 def _end_turn(lock: FairLock, caller: str, spent: float) -> None:
     # A call into C holds the GIL even in a thread, so the loop gets a pause in which to catch up.
     pause = min(spent, _MAX_PAUSE_SECONDS) if spent > _BRIEF_SECONDS else 0
-    if pause:
-        _allowance.next_at = max(_allowance.next_at, perf_counter() + pause)
+    _allowance.spend(spent)
     asyncio.get_running_loop().call_later(pause, lock.release, caller)
 
 
