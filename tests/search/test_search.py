@@ -1,5 +1,8 @@
+import asyncio
+
 import pytest
 
+from skill_registry_server.core.offload import FairLock
 from tests.support.searching import SHOP, found, publish, publish_shop, search
 from tests.support.world import ok, refusal
 
@@ -29,6 +32,27 @@ def test_only_what_the_caller_may_use_is_searched_before_the_cut(world):
 
     ok(world.author.post("/v1/skills/refund_order/disable", json={"reason": "Broken."}))
     assert found(world.agent, "refund the order") == ["track_parcel"]
+
+
+def test_a_search_that_waits_its_turn_ranks_what_the_caller_has_by_then(world, monkeypatch):
+    publish_shop(world)
+    narrow = world.principal("narrow", grants=[{"skills": "refund_*"}])
+    assert found(narrow, "salary") == []
+    enter = FairLock.__aenter__
+
+    def replace_skill():
+        ok(world.author.post("/v1/skills/refund_order/retire", json={"reason": "Gone."}))
+        # It takes the retired skill's row in the index.
+        publish(world, "get_salary", "Tells an employee's salary.")
+
+    async def enter_late(lock):
+        monkeypatch.setattr(FairLock, "__aenter__", enter)
+        await asyncio.to_thread(replace_skill)
+        await enter(lock)
+
+    monkeypatch.setattr(FairLock, "__aenter__", enter_late)
+    assert found(narrow, "salary") == []
+    assert found(world.agent, "salary") == ["get_salary"]
 
 
 def test_ops_can_search_as_an_agent(world):

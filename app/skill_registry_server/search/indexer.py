@@ -85,7 +85,7 @@ class Indexer:
         self._skills = catalog.skills
         self._index = SearchIndex()
         self._thread = ThreadPoolExecutor(1, "search")
-        self._lock = FairLock()
+        self.turn = FairLock()
         self._stale = set(catalog.skills)
         self._updated: Future[None] | None = None
         self._unembedded: deque[IndexEntry] = deque()
@@ -109,6 +109,8 @@ class Indexer:
         return query.with_vectors(vectors, self.embeddings.calibration), self.embeddings.degraded_reason
 
     async def rank(self, query: EncodedQuery, scope: SearchScope, k: int, explained: bool) -> list[Hit]:
+        """Hold `turn`, and only then find the scope: in the index, a retired skill's row goes to another."""
+
         def work(index: SearchIndex) -> list[Hit]:
             if scope.candidates is None:
                 shared = scope.skills.table.columns.setdefault(_OfferCandidates, _OfferCandidates())
@@ -121,8 +123,7 @@ class Indexer:
                 hits.append(Hit(access, round(match.score, 4), explanation))
             return hits
 
-        async with self._lock:
-            return await self.run(work)
+        return await self.run(work)
 
     async def degraded_reason(self, seconds: float = SEARCH_TIMEOUT) -> str | None:
         """Why only keywords can be used, if so. It first waits for vectors that are nearly ready."""

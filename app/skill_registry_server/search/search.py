@@ -111,10 +111,11 @@ async def search_visible(search: SearchService, actor: Principal, request: Searc
     indexer = await search.indexer()
     encoded, degraded_reason = await indexer.encode_query(request.query)
     skills = search.catalog.skills
-    current = (skill.current for skill in skills.values() if skill.current)
-    visible = [release for release in current if can_see_release(actor, release)]
-    scope = SearchScope(search.catalog.views.of(browsing(skills, actor, each) for each in visible))
-    return SearchResults(await indexer.rank(encoded, scope, request.k, True), scope.core, degraded_reason)
+    async with indexer.turn:
+        current = (skill.current for skill in skills.values() if skill.current)
+        visible = [release for release in current if can_see_release(actor, release)]
+        scope = SearchScope(search.catalog.views.of(browsing(skills, actor, each) for each in visible))
+        return SearchResults(await indexer.rank(encoded, scope, request.k, True), scope.core, degraded_reason)
 
 
 async def find(
@@ -130,8 +131,10 @@ async def find(
     encoded, degraded_reason = await indexer.encode_query(request.intent or request.query)
     keys = None if request.ids is None else ListFilter.keys(request.ids) or frozenset()
     filters = ListFilter(request.domain, request.tag, keys)
-    scope = SearchScope.of(await search.catalog.view_in_turn(caller, request.context), filters)
-    hits = await indexer.rank(encoded, scope, request.k, explain)
+    await search.catalog.views.prepare(caller)
+    async with indexer.turn:
+        scope = SearchScope.of(search.catalog.view(caller, request.context), filters)
+        hits = await indexer.rank(encoded, scope, request.k, explain)
     outcome = SearchResults(hits, scope.core, degraded_reason)
     if request.auto and scope.skills.size <= MAX_WHOLE_LIST:
         ranked = {hit.key for hit in outcome.results}
