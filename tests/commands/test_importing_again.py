@@ -41,7 +41,7 @@ class Library:
             "permission_level": "write",
             "executor": {"type": "mcp", "url": self.url, "tool": "search"},
         }
-        output = imported("search", f"Library at {self.url}", document, []).document
+        output = imported("search", f"library at {self.url}", document, []).document
         archive = pack({"SKILL.json": json.dumps(output).encode()})
         return ok(self.world.author.post("/v1/bundles?publish_on_approval=true", content=archive), 201)
 
