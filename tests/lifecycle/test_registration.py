@@ -4,6 +4,8 @@ import pytest
 import sqlalchemy as sa
 
 from skill_registry_server.db.tables.skills import VersionRow
+from skill_registry_server.manifest.model import Manifest
+from skill_registry_server.manifest.storage import to_stored
 from tests.support.world import ok, refusal, version_path
 
 pytestmark = pytest.mark.both_databases
@@ -76,6 +78,26 @@ def test_new_content_voids_approvals_until_the_version_is_published(world):
     for version in ("1.0.0", "1.0.0+build.2"):
         response = world.author.post("/v1/skills", json=world.manifest(version=version))
         assert refusal(response) == (409, "version_exists")
+
+
+def test_a_cap_of_100_is_new_content_though_it_has_the_same_hash(world):
+    uncapped = world.manifest()
+    capped = world.manifest(executor=uncapped["executor"] | {"max_concurrency": 100})
+    for manifest, cap in (uncapped, None), (capped, 100), (uncapped, None):
+        record = ok(world.author.post("/v1/skills", json=manifest), 201)
+        assert record["manifest"]["executor"].get("max_concurrency") == cap
+    ok(world.author.post(f"{version_path(world.approve(record))}/publish"))
+    assert refusal(world.author.post("/v1/skills", json=capped)) == (409, "version_exists")
+
+
+def test_what_the_first_release_published_is_the_same_with_or_without_its_default_cap(world, monkeypatch):
+    uncapped = world.manifest()
+    executor = uncapped["executor"] | {"max_concurrency": 100}
+    with monkeypatch.context() as first_release:
+        first_release.setattr(Manifest, "document", to_stored)
+        world.publish(executor=executor)
+    for manifest in uncapped, world.manifest(executor=executor):
+        ok(world.author.post("/v1/skills", json=manifest), 200)
 
 
 @pytest.mark.parametrize(

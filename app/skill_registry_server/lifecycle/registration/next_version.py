@@ -3,6 +3,7 @@
 from skill_registry_server.contracts.manifests import diff_manifests
 from skill_registry_server.contracts.numbering import VersionPolicy
 from skill_registry_server.db.tables.skills import LIVE, VersionRow
+from skill_registry_server.manifest.executors.base import OldDefault
 from skill_registry_server.manifest.hashing import source_hash
 from skill_registry_server.manifest.model import Manifest
 
@@ -45,4 +46,17 @@ def generated_changelog(manifest: Manifest, rows: list[VersionRow]) -> str | Non
 def _is_unchanged(manifest: Manifest, row: VersionRow) -> bool:
     stored = row.manifest
     same = {"id": stored.id, "version": stored.version, "changelog": manifest.changelog or stored.changelog}
-    return source_hash(manifest.model_copy(update=same)) == row.source_hash
+    return has_content(row, manifest, source_hash(manifest.model_copy(update=same)))
+
+
+def has_content(row: VersionRow, manifest: Manifest, digest: str) -> bool:
+    """Whether a row holds this manifest, whose hash is `digest`.
+
+    A cap of 100 and no cap have one hash. What release 0.1.0 published could have been written either way.
+    """
+    if row.source_hash != digest:
+        return False
+    old, new = row.manifest.executor, manifest.executor
+    if not (old and new) or (row.published_at and isinstance(old.max_concurrency, OldDefault)):
+        return True
+    return old.cap == new.cap

@@ -18,6 +18,7 @@ from skill_registry_server.db.files import store_files
 from skill_registry_server.db.tables.skills import SkillRow, Status, VersionRow
 from skill_registry_server.lifecycle.domains import check_domain
 from skill_registry_server.lifecycle.records import VersionRecord, version_record
+from skill_registry_server.lifecycle.registration.next_version import has_content
 from skill_registry_server.lifecycle.registration.references import (
     check_listed_files,
     check_references,
@@ -123,7 +124,7 @@ async def store_submission(
     registry: Registry, change: Change, actor: Principal, submission: Submission
 ) -> RegisterResult:
     skill, row = await _validate(registry.catalog, change.session, actor, submission, change.now)
-    stored = row is None or row.source_hash != submission.source_hash
+    stored = row is None or not has_content(row, submission.manifest, submission.source_hash)
     if row is None:
         add_skill(change.session, skill)
         row = _new_version(skill, submission, change.now)
@@ -146,7 +147,7 @@ async def preview_submission(
     """The record that registering would give. The session is never flushed."""
     now = registry.clock.now()
     skill, row = await _validate(registry.catalog, session, actor, submission, now)
-    if row is None or row.source_hash != submission.source_hash:
+    if row is None or not has_content(row, submission.manifest, submission.source_hash):
         row = row or _new_version(skill, submission, now)
         _set_content(row, actor, submission)
         row.status = Status.DRAFT
@@ -181,7 +182,7 @@ async def _validate(
         submission.source_hash = source_hash(manifest)
 
     row = next((row for row in skill.versions if row.version == manifest.version), None)
-    if row and row.source_hash == submission.source_hash:
+    if row and has_content(row, manifest, submission.source_hash):
         return skill, row
     if submission.merged_with not in (None, {each.source_hash for each in skill.versions}):
         raise Conflict(f"Someone changed {skill.id} meanwhile. Try again.", code="concurrent_change")
