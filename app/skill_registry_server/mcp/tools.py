@@ -7,6 +7,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from skill_registry_server.catalog.entries import Release
 from skill_registry_server.catalog.formats import Shape, limit_warning, result_tool
 from skill_registry_server.catalog.formats.schemas import for_mcp
 from skill_registry_server.catalog.list_body import GAP, Entries, ListBody
@@ -61,12 +62,16 @@ def _listed(ctx: McpRequestContext, view: View) -> tuple[View, list[Any]]:
 
 def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
     """A tool's input schema, if it asks clients to repeat some arguments as headers."""
-    if not isinstance(name, str):
+    catalog = ctx.registry.catalog
+    skill = catalog.skills.find(name) if isinstance(name, str) else None
+    # Hardly any skill does, so the caller's version is seldom looked for.
+    if not (skill and any(_header_schema(release) for release in skill.releases if release.is_live)):
         return None
-    access = ctx.registry.catalog.access(ctx.principal, name, None, ctx.context)
-    if not isinstance(access, Access):
-        return None
-    release = access.release
+    access = catalog.access(ctx.principal, skill.key, None, ctx.context)
+    return _header_schema(access.release) if isinstance(access, Access) else None
+
+
+def _header_schema(release: Release) -> Schema | None:
     if "x-mcp-header" not in release.cache:
         listed = for_mcp(release.manifest.parameters, modern=True)
         release.cache["x-mcp-header"] = listed if b'"x-mcp-header"' in jsontext.encode(listed) else None

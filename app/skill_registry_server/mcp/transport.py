@@ -37,6 +37,7 @@ from skill_registry_server.web.connections import ON_DISCONNECT
 from skill_registry_server.web.lists import list_response
 
 _JSON = "application/json"
+_USUAL_ACCEPT = f"{_JSON}, text/event-stream"
 
 
 class Transport:
@@ -99,7 +100,7 @@ class Transport:
 
     def _is_regular(self, ctx: McpRequestContext, request: Request, message: Any, version: str) -> bool:
         headers = ctx.headers
-        takes_json, _ = check_accept_headers(request)
+        takes_json = headers.get("accept") == _USUAL_ACCEPT or check_accept_headers(request)[0]
         if not (
             isinstance(message, dict)
             and message.get("method") in ("tools/call", "tools/list")
