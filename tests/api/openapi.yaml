@@ -8041,7 +8041,7 @@ paths:
         schema:
           maxLength: 255
           type: string
-      - description: With `respond-async`, the call runs in the background.
+      - description: With `respond-async`, the call runs in the background. `for-model` is as `for_model`.
         in: header
         name: Prefer
         schema:

@@ -71,3 +71,10 @@ def test_the_command_line_prints_the_excerpt_and_selects(world, client):
     id = shell.json("invoke fetch --for-model", by=world.agent)["invocation_id"]
     selected = shell(f"invoke readResult result_id={id} select=rows[?open].id", by=world.agent)
     assert selected.stdout == "[7,1007,2007,3007]\n"
+
+
+def test_a_tool_call_has_no_field_that_an_older_replica_would_refuse(executor):
+    executor.on("/v1/invoke", {"code": "ok"})
+    with Client(executor.url, "token") as client:
+        client.run_tool_call({"name": "fetch", "args": {}})
+    assert executor.got("/v1/invoke")[0].json == {"skill": "fetch", "arguments": {}}

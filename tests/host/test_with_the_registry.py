@@ -101,7 +101,9 @@ def test_an_agent_learns_of_refusals_and_not_the_text_of_exceptions(world, team)
     broken = world.agent.invoke("greet", {"name": "trouble"})
     assert refusal(broken) == (502, "executor_failed")
     assert "KeyError" in broken.text
-    assert "private" not in broken.text
+    path = f"/v1/calls/{broken.json()['invocation_id']}"
+    assert "private" not in broken.text + world.agent.get(path).text
+    assert "a private detail" in ok(world.author.get(path))["executor_error"]
 
 
 def test_only_a_fresh_signed_call_runs_and_a_write_only_once(team):

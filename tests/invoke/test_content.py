@@ -30,6 +30,7 @@ def resource(name, media_type, **body):
 
 IMAGE = {"type": "image", "data": b64(PNG), "mimeType": "image/png"}
 AUDIO = {"type": "audio", "data": b64(b"RIFF"), "mimeType": "audio/wav", "annotations": {"priority": 0.5}}
+FOR_USER = {"annotations": {"audience": ["user"]}}
 LINK = {"type": "resource_link", "uri": "demo://report/1", "name": "Report"}
 
 
@@ -93,7 +94,21 @@ def test_an_http_reply_arrives_as_what_it_is(world):
         (
             typed(b"hi", "application/octet-stream"),
             "hi",
-            [resource("reply", "application/octet-stream", blob="aGk=")],
+            [resource("reply", "application/octet-stream", blob="aGk=") | FOR_USER],
+        ),
+        (typed(PNG, ""), None, [resource("reply", "application/octet-stream", blob=b64(PNG))]),
+        (typed(b"7", "application/msgpack"), None, [resource("reply", "application/msgpack", blob="Nw==")]),
+        (typed(b'{"a":1}\n{"a":2}\n', "application/x-ndjson"), '{"a":1}\n{"a":2}\n', None),
+        (typed(b"", "text/plain", "inline; filename=a"), None, [resource("a", "text/plain", blob="")]),
+        (
+            typed(b'{"a": 1}', "text/plain", "inline; filename=a.json"),
+            {"a": 1},
+            [resource("a.json", "text/plain", text='{"a": 1}')],
+        ),
+        (
+            typed(b"Zo\xeb", "text/csv; charset=latin1", "inline; filename=a.csv"),
+            "Zoë",
+            [resource("a.csv", "text/csv", blob="Wm/r") | FOR_USER],
         ),
         (typed(csv.encode("cp1252"), "text/csv; charset=windows-1252"), csv, None),
         (
@@ -212,6 +227,49 @@ def test_location_link_and_declared_headers_reach_programs_and_the_model(world):
     assert json.loads(over_mcp(world)["content"][-1]["text"]) == {"headers": headers}
     cookies = world.manifest("other", executor={"url": world.executor.url, "reply_headers": ["Set-Cookie"]})
     assert "holds credentials" in world.author.post("/v1/skills", json=cookies).text
+
+
+def test_a_long_header_is_read(world):
+    link = f'</t?cursor={"a" * 20_000}>; rel="next"'
+    publish_http(world, Reply([], headers={"Link": link}))
+    assert ok(world.agent.invoke("fetch"))["headers"] == {"link": link}
+
+
+def test_a_write_in_doubt_keeps_its_headers(world):
+    publish_http(world, Reply(b"", 303, {"Location": "/tickets?id=T77"}), **WRITE)
+    answer = ok(world.agent.invoke("fetch"), 502)
+    assert (answer["code"], answer["headers"]) == ("outcome_unknown", {"location": "/tickets?id=T77"})
+
+
+def test_a_304_says_that_nothing_changed(world):
+    named = {"ETag": '"a"', "Content-Disposition": "inline; filename=a.txt"}
+    publish_http(world, Reply(b"", 304, named), executor={"reply_headers": ["ETag"]})
+    answer = ok(world.agent.invoke("fetch"))
+    assert (answer["data"], answer.get("content"), answer["headers"]) == (None, None, {"etag": '"a"'})
+    assert over_mcp(world)["content"][0]["text"].startswith("Not modified")
+
+
+def test_an_envelopes_caption_does_not_hide_its_data_from_the_model(world):
+    reply = {"code": "ok", "data": [1, 2], "content": [text("A caption.")]}
+    publish_http(world, reply, executor={"envelope": True})
+    assert over_mcp(world)["content"] == [text("A caption."), text("[1,2]")]
+
+
+def test_a_rejection_keeps_what_it_says_of_a_secret_but_not_the_secret(world):
+    said = {"password": ["is too short"], "token": "required", "detail": "password: not accepted"}
+    body = {
+        "message": "Not for open-sesame",
+        "errors": said,
+        "input": "open-sesame",
+        "api_key": "k3y-of-ours",
+    }
+    context = [{"name": "pin", "type": "string", "sensitive": True}]
+    publish_http(world, Reply(body, 422), context=context, **WRITE)
+    composite(world, [{"id": "new", "skill": "fetch"}])
+    alone, run = (ok(world.agent.invoke(id, context={"pin": "open-sesame"}), 424) for id in ("fetch", "both"))
+    kept = {"message": "Not for [masked]", "errors": said, "input": "[masked]", "api_key": "[masked]"}
+    assert alone["data"] == run["data"]["reply"] == kept
+    assert "sesame" not in json.dumps([alone, run])
 
 
 @pytest.mark.parametrize("body", [b"", {"job": 7}])

@@ -9,10 +9,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from skill_registry.files import files_in
 from skill_registry_server.db import timeouts as patience
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.invoke import stored_results
-from tests.invoke.test_content import IMAGE, WRITE, publish_http, publish_mcp, resource, text, verifies
+from tests.invoke.test_content import IMAGE, WRITE, publish_http, publish_mcp, resource, text, typed, verifies
 from tests.support.executor import Reply
 from tests.support.relay import Relay
 from tests.support.world import ok
@@ -147,6 +148,17 @@ def test_large_data_behind_a_caption_can_be_selected_and_fits_its_output_schema(
     answer = result["_meta"][ANSWER]
     assert verifies(world, answer | {"data": ROWS})
     assert ok(read(world.agent, answer, select="total"))["data"]["text"] == "4000"
+
+
+@pytest.mark.parametrize("media_type", ["text/plain", "application/octet-stream", "text/csv; charset=gbk"])
+def test_a_file_that_is_the_data_reaches_the_model_only_as_pages(world, media_type):
+    body = compact(ROWS).encode("gbk" if "gbk" in media_type else "utf-8")
+    publish_http(world, typed(body, media_type, "inline; filename=rows.json"))
+    result = call(world)
+    assert {block["type"] for block in result["content"]} == {"text"}
+    assert joined(follow(world, texts(result))) == compact(ROWS)
+    answer = result["_meta"][ANSWER]
+    assert files_in(answer["content"])[0].content == body and verifies(world, answer)
 
 
 def test_an_error_is_cut_but_says_what_went_wrong(world):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.executor import Reply
 from tests.support.uploads import PARAMETERS, PNG, b64, last_parts, publish_upload
-from tests.support.world import ok, refusal
+from tests.support.world import ok, refusal, version_path
 
 MIB = 2**20
 IMAGE = {"name": "a.png", "base64": b64(PNG)}
@@ -103,6 +103,15 @@ def test_a_large_file_goes_through_search_mode(world):
     call = {"skill": "put", "arguments": {"file": {"text": '"a",\n' * MIB}}}
     ok(over_mcp(world, {"name": "invoke_skill", "arguments": call}, path="/mcp?mode=search"))
     assert len(world.executor.requests[-1].body) == 5 * MIB
+
+
+def test_a_trial_takes_a_large_file_but_no_other_large_value(world):
+    executor = {"url": world.executor.on("/attach", {}), "body": "multipart"}
+    path = version_path(world.approve(world.register(parameters=PARAMETERS, executor=executor))) + "/try"
+    long = "x" * 2 * MIB
+    ok(world.author.post(path, json={"arguments": {"cover": {"text": long}}}))
+    assert last_parts(world)[0][3] == long.encode()
+    assert refusal(world.author.post(path, json={"arguments": {"note": long}})) == TOO_LARGE
 
 
 def test_only_files_may_pass_the_usual_limit(world):

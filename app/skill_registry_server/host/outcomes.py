@@ -36,7 +36,8 @@ class CallOutcome:
         if self.code == "ok":
             fields = {"message": self.message or None, "data": self.data, "summary": self.summary}
             return {"code": "ok", **fields, **({"content": self.content} if self.content else {})}
-        return {"status": "failed", "code": self.code, "message": self.message}
+        detail = {"detail": self.detail} if self.detail else {}
+        return {"status": "failed", "code": self.code, "message": self.message, **detail}
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail or self.message}"

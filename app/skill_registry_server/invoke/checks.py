@@ -24,6 +24,7 @@ from skill_registry_server.manifest.expressions.rules import (
     parse_template,
     render_summary,
 )
+from skill_registry_server.masking.masker import Masker, Secrets
 from skill_registry_server.validation.arguments import ArgumentChecker
 
 _MAX_WITHDRAWN_TRIED = 3
@@ -137,6 +138,18 @@ def _apply_rules(ctx: CallContext, result: ExecutorResult) -> ExecutorResult:
     if manifest.summary and result.summary is None:
         return result._replace(summary=render_summary(manifest.summary, ctx.arguments, result.data))
     return result
+
+
+async def mask_rejection(bound: BoundCall, checked: CallInput, error: CallError) -> None:
+    """Masks the secrets in an executor's error, which may echo context that the model was never given."""
+    marked, secrets = bound.release.sensitive, Secrets()
+    sent = [describe_files(checked.arguments, bound.release.files), checked.context]
+
+    def mask() -> None:
+        secrets.collect(sent, marked)
+        error.detail, error.data = Masker(secrets, marked).rejection([error.detail, error.data])
+
+    await offload(len(jsontext.encode([sent, error.data])) * PYTHON_COST, mask)
 
 
 def _withheld(ctx: CallContext, errors: list[FieldError], result: ExecutorResult) -> CallError:

@@ -9,6 +9,8 @@ from skill_registry_server.core import jsontext
 
 Block = dict[str, Any]
 """A block of the type `text`, `image`, `audio`, `resource` or `resource_link`."""
+FOR_USER = {"annotations": {"audience": ["user"]}}
+"""Marks a file whose bytes a model need not get, since they are the data."""
 MAX_DESCRIBED = 100
 """How many of a reply's blocks its record describes."""
 
@@ -57,11 +59,18 @@ def base64_of(block: Block) -> str | None:
 
 def shows_data(content: list[Block], data: Any) -> bool:
     """Whether a model that reads the blocks needs no copy of the data. Text blocks speak for the data."""
-    if data is None or any(block["type"] == "text" or text_of(block) == data for block in content):
+    if data is None or any(block["type"] == "text" or spells(text_of(block), data) for block in content):
         return True
     # Some servers repeat a file in their data, and base64 is of no use to a model.
     text = jsontext.dumps(data)
     return any(encoded[:200] in text for encoded in map(base64_of, content) if encoded)
+
+
+def with_data(content: list[Block], data: Any) -> list[Block]:
+    """The blocks, and the data as text if a model would otherwise read their text in its place."""
+    has_text = any(block["type"] == "text" for block in content)
+    is_hidden = data is not None and has_text and without_data(content, data) == content
+    return [*content, text_block(data)] if is_hidden else content
 
 
 def described(block: Block) -> dict[str, Any]:

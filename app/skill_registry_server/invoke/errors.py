@@ -79,10 +79,11 @@ class AttemptError(CallError):
         """The connection ended, as a kept-alive one does when the executor has closed it."""
 
 
-def outcome_unknown(cause: str) -> CallError:
+def outcome_unknown(cause: str, headers: dict[str, str] | None = None) -> CallError:
     return CallError(
         "outcome_unknown",
         f"The call was sent and may have taken effect: {cause}. Do not repeat it; check its effect first.",
+        headers=headers,
     )
 
 

@@ -40,7 +40,7 @@ from skill_registry_server.invoke.call import (
     Invocation,
     Job,
 )
-from skill_registry_server.invoke.checks import CallInput, check_input, check_result
+from skill_registry_server.invoke.checks import CallInput, check_input, check_result, mask_rejection
 from skill_registry_server.invoke.content import MAX_DESCRIBED, described
 from skill_registry_server.invoke.errors import CallError, outcome_unknown
 from skill_registry_server.invoke.executors.backends import build_backends
@@ -233,6 +233,9 @@ class Invoker:
             bound.notes.details["content"] = list(map(described, outcome.content[:MAX_DESCRIBED]))
             await self.links.remember(bound, outcome.content)
         if isinstance(outcome, CallError):
+            # A composite's data is its own report, and its steps' errors are masked already.
+            if outcome.data is not None and not bound.release.manifest.steps:
+                await mask_rejection(bound, checked, outcome)
             raise outcome
 
         data = outcome.data

@@ -64,7 +64,7 @@ async def execute_with_retries(
         if not ctx.is_write or error.code not in EXECUTOR_FAILURES:
             raise CallError.of(error, sent=ctx.progress.connected) from None
         if isinstance(error, AttemptError) and error.in_doubt:
-            raise outcome_unknown(error.cause) from None
+            raise outcome_unknown(error.cause, error.headers) from None
         was_sent = error.sent if isinstance(error, AttemptError) else ctx.progress.connected
         if error.retryable and was_sent:
             error.retryable = False

@@ -35,6 +35,7 @@ _MAY_BE_LABELLED = re.compile(r"[:=：]|(?i:earer )")
 _LABEL = re.compile(r"""(?<![\w-])([\w-]{2,64})\\?["']?\s? *+(?:=>|[:=：])\s? *+""")
 _LABELLED_VALUE = re.compile(rf""""(?:\\.|[^"\\])*"?|'[^']*'?|{AUTH_SCHEME}[^\s,;&]+""")
 _NEXT_COOKIE = re.compile(r"""; ?[\w.-]{1,64}+=([^\s,;"']+)""")
+_CREDENTIAL = re.compile(rf"{AUTH_SCHEME}(?=\S*\d)\S{{8,}}").fullmatch
 _ESCAPE = re.compile(rb"\\(?:[\\bfnrt]|u00..)")
 
 
@@ -45,12 +46,14 @@ def may_hold_secret(encoded: bytes) -> bool:
     return may_name_a_secret(unescaped) or has_secret_format(unescaped)
 
 
-def mask_text(text: str, marked: frozenset[str] = frozenset(), known: Sequence[str] = ()) -> str:
+def mask_text(
+    text: str, marked: frozenset[str] = frozenset(), known: Sequence[str] = (), *, by_label: bool = True
+) -> str:
     """Mask the known secrets, and those that a label or their format gives away."""
     if len(known) > _MAX_KNOWN_SECRETS:
         # Searching for each secret in each string would take quadratic time.
         return MASK
-    spans = [*labelled_secrets(text, marked), *_occurrences(text, known)]
+    spans = [*(labelled_secrets(text, marked) if by_label else ()), *_occurrences(text, known)]
     if has_secret_format(text.encode(errors="replace")):
         spans += find_secrets(text)
     return replace_spans(text, spans, lambda *_: MASK) if spans else text
@@ -136,6 +139,19 @@ class Masker:
         if isinstance(value, str):
             return mask_text(text, self._marked, self._searchable)
         return MASK if has_secret_format(text.encode()) else value
+
+    def rejection(self, value: Any, is_secret: bool = False) -> Any:
+        """Mask an executor's error for the caller. What it says of a secret field, such as "too short", stays."""
+        if isinstance(value, dict):
+            secret = secret_members(value, self._marked)
+            return {name: self.rejection(inner, name in secret) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.rejection(item, is_secret) for item in value]
+        if not isinstance(value, str):
+            return value
+        if is_secret and _CREDENTIAL(value):
+            return MASK
+        return mask_text(value, known=self._searchable, by_label=False)
 
     def message(self, text: str) -> str:
         """Mask a message. Short secrets are masked too, at the price of some innocent characters."""

@@ -6,7 +6,7 @@ from msgspec import UNSET, Raw
 
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
-from skill_registry_server.invoke.content import Block, shows_data, text_block
+from skill_registry_server.invoke.content import FOR_USER, Block, shows_data, text_block
 from skill_registry_server.invoke.excerpts import is_file
 from skill_registry_server.invoke.response import ACCEPTED, InvokeResponse
 from skill_registry_server.mcp.context import META
@@ -48,10 +48,12 @@ def _excerpt_result(skills: Skills, response: InvokeResponse, excerpt: list[str]
     Many hosts show `structuredContent` to the model, so it is there only where `outputSchema` demands it.
     """
     fields, content = _fields(response), response.content or []
-    blocks = [*filter(is_file, content), *map(text_block, excerpt)]
+    blocks = [*filter(_goes_with_excerpt, content), *map(text_block, excerpt)]
     result: dict[str, Any] = {"content": blocks, "isError": response.code != "ok"}
     if content:
-        fields["content"] = [jsontext.digest(block) if is_file(block) else block for block in content]
+        fields["content"] = [
+            jsontext.digest(block) if _goes_with_excerpt(block) else block for block in content
+        ]
     if response.encoded_data:
         fields["data"] = Raw(response.encoded_data)
     if response.code == "ok" and (output := _object_output(skills, response)):
@@ -62,6 +64,12 @@ def _excerpt_result(skills: Skills, response: InvokeResponse, excerpt: list[str]
         else:
             result["structuredContent"] = {}
     return result | {"_meta": {META + "answer": fields}}
+
+
+def _goes_with_excerpt(block: Block) -> bool:
+    """A file does, unless its bytes are the text that was cut: hosts hand every block to the model."""
+    is_data = block["type"] == "resource" and FOR_USER.items() <= block.items()
+    return is_file(block) and not is_data
 
 
 def _notes(response: InvokeResponse) -> list[Block]:

@@ -120,6 +120,7 @@ _POOL_OPTIONS: dict[ConnectionPool, dict[str, Any]] = {
     ConnectionPool.FRESH: {"force_close": True},
 }
 _DEFAULT_HEADERS = {"User-Agent": "skill-registry", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_MAX_HEADER_BYTES = 64 * 1024
 _NO_TIMEOUT = aiohttp.ClientTimeout()
 
 
@@ -176,7 +177,9 @@ class HttpClient:
         protocol, content = connection.protocol, None
         assert protocol is not None
         try:
-            protocol.set_response_params(skip_payload=method == "HEAD", read_until_eof=True)
+            protocol.set_response_params(
+                skip_payload=method == "HEAD", read_until_eof=True, max_field_size=_MAX_HEADER_BYTES
+            )
             protocol.transport = protocol.transport and buffered(protocol.transport)
             writer = StreamWriter(protocol, endpoint.loop)
             await writer.write_headers(f"{method} {target} HTTP/1.1", fields)

@@ -12,7 +12,7 @@ from skill_registry_server.core.settings import Settings
 from skill_registry_server.web.requests import read_body, registry_of
 
 
-async def read_call_body(request: Request) -> bytes:
+async def read_call_body(request: Request, is_trial: bool = False) -> bytes:
     registry = registry_of(request)
     settings = registry.settings
     limit = settings.max_body_bytes
@@ -20,7 +20,7 @@ async def read_call_body(request: Request) -> bytes:
         not request.scope.get("body_has_arrived")
         and int(request.headers.get("content-length", limit + 1)) > limit
     )
-    if may_be_large and not any(release.files for release in registry.catalog.skills.live()):
+    if may_be_large and not (is_trial or any(release.files for release in registry.catalog.skills.live())):
         return await read_body(request, limit)
     try:
         body = await read_body(request, settings.max_upload_bytes)
@@ -48,8 +48,7 @@ def _fits_without_files(body: bytes, settings: Settings) -> bool:
         return False
     match message:
         case {"method": "tools/call", "params": {"arguments": dict(arguments)}} | {
-            "skill": _,
-            "arguments": dict(arguments),
+            "arguments": dict(arguments)
         }:
             # MCP's search mode nests the skill's arguments in its own.
             nested = arguments.get("arguments")

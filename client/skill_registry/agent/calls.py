@@ -62,14 +62,16 @@ class SkillCaller:
             "context": self._context | (options.get("context") or {}),
             "decision_id": options.get("decision_id"),
             "trace_id": options.get("trace_id"),
-            "for_model": options.get("for_model", self.has_model),
         }
+        # A registry ignores a preference that it does not know, where it would refuse a field.
+        wishes = {"respond-async": background, "for-model": options.get("for_model", self.has_model)}
+        prefer = ", ".join(name for name, is_wanted in wishes.items() if is_wanted)
         arguments = with_files_encoded(arguments) if isinstance(arguments, dict) else arguments
         body = {"skill": skill, "arguments": arguments or {}} | {k: v for k, v in extras.items() if v}
         deadline = time.monotonic() + options.get("wait_for_approval", 0)
-        answer = yield from self._send_with_retries(body, key, background)
+        answer = yield from self._send_with_retries(body, key, prefer)
         while answer.code == "approval_required" and (yield from self._wait_for_decision(answer, deadline)):
-            answer = yield from self._send_with_retries(body, key, background)
+            answer = yield from self._send_with_retries(body, key, prefer)
         return answer
 
     def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Operation[Json]:
@@ -82,12 +84,12 @@ class SkillCaller:
         options.setdefault("for_model", True)
         return tool_call.result((yield from self.invoke(tool_call.name, arguments, **options)))
 
-    def _send_with_retries(self, body: Json, key: str | None, background: bool) -> Operation[Answer]:
+    def _send_with_retries(self, body: Json, key: str | None, prefer: str) -> Operation[Answer]:
         """Retry a call that got no response. A write has a key, so it still runs only once."""
         may_have_run = False
         for pause in (*RETRY_PAUSES, None):
             try:
-                return (yield from self._send(body, key, background))
+                return (yield from self._send(body, key, prefer))
             except (httpx.RequestError, Unreachable) as error:
                 cause = repr(error)
                 may_have_run |= not isinstance(error, _NOT_SENT)
@@ -109,12 +111,12 @@ class SkillCaller:
             "registry_unreachable", f"The registry did not answer ({cause}).", key, retryable=True
         )
 
-    def _send(self, body: Json, key: str | None, background: bool) -> Operation[Answer]:
+    def _send(self, body: Json, key: str | None, prefer: str) -> Operation[Answer]:
         listed = self._lists.find(body["skill"], body.get("version"))
         skill_timeout = (listed.timeout_seconds or 0) if listed else MAX_SKILL_SECONDS
         headers = {"Idempotency-Key": key} if key else {}
-        if background:
-            headers["Prefer"] = "respond-async"
+        if prefer:
+            headers["Prefer"] = prefer
         request = self._transport.build(
             "POST", "/v1/invoke", json=body, headers=headers, extra_seconds=skill_timeout
         )

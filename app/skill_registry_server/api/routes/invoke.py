@@ -80,7 +80,7 @@ KEY_HEADER = {
 _PREFER = {
     "name": "Prefer",
     "in": "header",
-    "description": "With `respond-async`, the call runs in the background.",
+    "description": "With `respond-async`, the call runs in the background. `for-model` is as `for_model`.",
     "schema": {"type": "string"},
 }
 _DOCUMENTED = {"parameters": [*KEY_HEADER["parameters"], _PREFER]} | documented_body(
@@ -100,6 +100,7 @@ async def invoke_skill(request: Request) -> Response:
         # Even a missing token gets the shape of a call's response, not a problem document.
         return http_response(registry, registry.invoker.reject(error))
     traceparent = request.headers.get("traceparent")
+    preferences = _preferences(request) if "prefer" in request.headers else ()
     call = Call(
         caller,
         body.skill,
@@ -110,19 +111,19 @@ async def invoke_skill(request: Request) -> Response:
         body.decision_id,
         idempotency_key=request.headers.get("idempotency-key"),
         summary_only=body.summary_only,
-        for_model=body.for_model,
+        for_model=body.for_model or "for-model" in preferences,
         traceparent=traceparent if traceparent and is_traceparent(traceparent) else None,
     )
-    if "prefer" in request.headers and _prefers_async(request):
+    if "respond-async" in preferences:
         return http_response(registry, await registry.background.start(call))
     request.scope[ON_DISCONNECT] = call.channel.cancel
     return http_response(registry, await registry.invoker.invoke(call))
 
 
-def _prefers_async(request: Request) -> bool:
+def _preferences(request: Request) -> set[str]:
     """Reads `Prefer` as RFC 7240 has it: a list, in which names have no case."""
     preferences = ",".join(request.headers.getlist("prefer")).lower().split(",")
-    return any(each.partition(";")[0].strip() == "respond-async" for each in preferences)
+    return {each.partition(";")[0].strip() for each in preferences}
 
 
 def http_response(registry: Registry, response: InvokeResponse) -> Response:

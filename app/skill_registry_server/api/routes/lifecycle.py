@@ -1,8 +1,11 @@
 from fastapi import Request, Response
 
+from skill_registry_server.api.openapi import documented_body
 from skill_registry_server.api.routes.invoke import CALL_RESPONSES, KEY_HEADER, http_response
 from skill_registry_server.api.routing import SKILL, VERSION, Actor, Params, Reg, make_router
 from skill_registry_server.core.model import OptionalReasonRequest, ReasonRequest
+from skill_registry_server.core.model_errors import parse_model
+from skill_registry_server.core.offload import offload
 from skill_registry_server.db.paging import Page, Paging
 from skill_registry_server.lifecycle.records import SkillRecord, VersionRecord
 from skill_registry_server.lifecycle.release.deprecate import DeprecateRequest, deprecate
@@ -15,6 +18,8 @@ from skill_registry_server.lifecycle.reviews.review import ReviewRequest, review
 from skill_registry_server.lifecycle.reviews.submit import SubmitRequest, submit, withdraw
 from skill_registry_server.lifecycle.transfer import TransferRequest, transfer
 from skill_registry_server.web.problems import PROBLEM_CONTENT
+from skill_registry_server.web.requests import parse_document
+from skill_registry_server.web.uploads import read_call_body
 
 router = make_router("Lifecycle")
 _TRIAL_RESPONSES = CALL_RESPONSES | {"4XX": CALL_RESPONSES["4XX"] | {"content": PROBLEM_CONTENT}}
@@ -48,13 +53,18 @@ async def review_version(
     return await review(registry, actor, id, version, body)
 
 
-@router.post(VERSION + "/try", responses=_TRIAL_RESPONSES, openapi_extra=KEY_HEADER)
+@router.post(
+    VERSION + "/try", responses=_TRIAL_RESPONSES, openapi_extra=KEY_HEADER | documented_body(TrialRequest)
+)
 async def invoke_unreleased_version(
-    registry: Reg, actor: Actor, request: Request, id: str, version: str, body: TrialRequest
+    registry: Reg, actor: Actor, request: Request, id: str, version: str
 ) -> Response:
     """Makes a trial call of an approved version, with no grant. The call is real."""
     key = request.headers.get("idempotency-key")
     db, settings, skills = registry.db, registry.settings, registry.catalog.skills
+    content = await read_call_body(request, is_trial=True)
+    document = await parse_document(content, settings.max_depth, "invalid_request", exact=True)
+    body = await offload(len(content), parse_model, TrialRequest, {} if document is None else document)
     response = await try_version(db, settings, skills, registry.invoker, actor, id, version, body, key)
     return http_response(registry, response)
 

@@ -15,7 +15,7 @@ from skill_registry_server.core.errors import FieldError
 from skill_registry_server.core.offload import PYTHON_COST, offload
 from skill_registry_server.invoke.call import Call, CallContext, CompositePlan, Effect, ExecutorResult
 from skill_registry_server.invoke.checks import check_result, invalid_output
-from skill_registry_server.invoke.content import Block, is_block, text_block
+from skill_registry_server.invoke.content import Block, is_block, with_data
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.composite_report import (
@@ -102,7 +102,6 @@ class _CompositeRun:
         self._data: dict[str, Any] = {}
         self._content: dict[str, list[Block]] = {}
         self._headers: dict[str, dict[str, str]] = {}
-        self._payloads: list[tuple[Any, frozenset[str]]] = []
         call = ctx.call
         self._scope = {"input": ctx.arguments, "context": call.caller.context(call.context)}
         self._report = CompositeReport(executor.steps)
@@ -111,12 +110,13 @@ class _CompositeRun:
 
         ctx.notes.trace_id, ctx.notes.links = call.trace_id or ctx.id, plan.links
         self._secrets = ctx.notes.secrets = call.secrets or Secrets()
-        self._described = self._scope | {"input": describe_files(ctx.arguments, ctx.release.files)}
+        given = list((self._scope | {"input": describe_files(ctx.arguments, ctx.release.files)}).values())
+        self._payloads: list[tuple[Any, frozenset[str]]] = [(given, ctx.release.sensitive)]
         self._size = len(jsontext.encode(self._scope))
         self._secrets.store_payloads &= ctx.access.policy.store_payloads
 
     async def result(self) -> ExecutorResult:
-        await self._collect_secrets(list(self._described.values()), self._ctx.release.sensitive)
+        await self._collect_secrets(self._secrets, *self._payloads[0])
         tasks: dict[str, asyncio.Task[None]] = {}
         writes: set[str] = set()
         async with asyncio.TaskGroup() as group:
@@ -131,9 +131,13 @@ class _CompositeRun:
         self._plan.effects[self._ctx.id] = self._report.effect
         if stop := self._stop:
             # A step's message may quote a secret that an earlier step handed it.
+            # The records' secrets would hide more of its reply: "too short" under `password` counts as one.
+            handed = Secrets()
             for payloads, sensitive in self._payloads:
-                await self._collect_secrets(payloads, sensitive)
-            stop.message, stop.reply = Masker(self._secrets, frozenset()).data([stop.message, stop.reply])
+                await self._collect_secrets(handed, payloads, sensitive)
+            self._secrets.values |= handed.values
+            stop.message = Masker(self._secrets, frozenset()).data(stop.message)
+            stop.reply = Masker(handed, frozenset()).rejection(stop.reply)
             raise self._report.error(stop)
         try:
             cost = self._cost(self._executor.result, self._executor.content, self._executor.headers)
@@ -143,8 +147,8 @@ class _CompositeRun:
             stop = CompositeStopped(None, error.code, error.detail, errors=error.errors)
             raise self._report.error(stop) from None
 
-    async def _collect_secrets(self, value: Any, marked: frozenset[str]) -> None:
-        await offload(self._size * PYTHON_COST, self._secrets.collect, value, marked)
+    async def _collect_secrets(self, secrets: Secrets, value: Any, marked: frozenset[str]) -> None:
+        await offload(self._size * PYTHON_COST, secrets.collect, value, marked)
 
     def _cost(self, *expressions: str | None) -> int:
         """What evaluating them over the input and the replies so far may cost."""
@@ -163,8 +167,7 @@ class _CompositeRun:
             raise invalid_output(self._ctx, [FieldError("", "`content` must give content blocks")])
         if not (isinstance(headers, dict) and all(isinstance(each, str | None) for each in headers.values())):
             raise invalid_output(self._ctx, [FieldError("", "`headers` must give an object of strings")])
-        if data is not None and any(block["type"] == "text" for block in content):
-            content.insert(0, text_block(data))  # Or a model would read the steps' text in place of the data.
+        content = with_data(content, data)
         headers = {name.lower(): value for name, value in headers.items() if value is not None}
         return ExecutorResult(data, message=self._report.remarks, content=content, headers=headers)
 
@@ -231,7 +234,8 @@ class _CompositeRun:
             self._report.record(step, response, self._effect(target, response))
             self._size += len(response.encoded_data)
             described = describe_files(arguments, access.release.files)
-            self._payloads.append(([described, response.data], access.release.sensitive))
+            data = response.data if response.code == "ok" else None
+            self._payloads.append(([described, data], access.release.sensitive))
             if response.code == "cancelled":
                 raise CompositeStopped(step, response.code, response.message, response)
             if not (response.retryable and pauses):

@@ -4,18 +4,19 @@ from functools import partial
 from typing import Any
 
 from skill_registry_server.calls.record import abridged
+from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError
 from skill_registry_server.core.offload import INLINE_COST, offload
 from skill_registry_server.invoke.call import CallContext, ExecutorResult, Job, UnreadReply
 from skill_registry_server.invoke.checks import invalid_output
-from skill_registry_server.invoke.content import is_block
+from skill_registry_server.invoke.content import is_block, with_data
 from skill_registry_server.invoke.errors import AttemptError, CallError, job_failed, job_lost, rejection
 from skill_registry_server.invoke.executors.base import Cancellation
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.http_job import JobReply, check_address
-from skill_registry_server.invoke.executors.http_reply import passed_headers, read_body
+from skill_registry_server.invoke.executors.http_reply import as_file, body_type, passed_headers, read_body
 from skill_registry_server.invoke.executors.http_request import HttpRequest, build_request, request_cost
-from skill_registry_server.invoke.executors.remote import RemoteBackend, aside
+from skill_registry_server.invoke.executors.remote import RemoteBackend, aside, note_failure
 from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.executors.jobs import HttpJobSettings
@@ -23,6 +24,7 @@ from skill_registry_server.outbound.client import Reply
 
 _SUCCESS = frozenset({"ok", "success", "succeeded", "0", "200"})
 _FAILURE = frozenset({"failed", "failure", "error", "timeout"})
+_NOT_MODIFIED = "Not modified: the copy that you have is current."
 
 
 class HttpBackend(RemoteBackend):
@@ -112,6 +114,8 @@ class HttpBackend(RemoteBackend):
         self, ctx: CallContext, executor: HttpExecutor, to: Destination, reply: Reply
     ) -> ExecutorResult:
         headers = passed_headers(reply, executor.reply_headers, to)
+        if reply.status == 304:
+            return ExecutorResult(None, message=_NOT_MODIFIED, has_data=False, headers=headers)
         try:
             self.raise_for_status(ctx, reply, to)
             result = self._read_success(ctx, executor, to, reply)
@@ -126,7 +130,10 @@ class HttpBackend(RemoteBackend):
         self, ctx: CallContext, executor: HttpExecutor, to: Destination, reply: Reply
     ) -> ExecutorResult:
         if not reply.body or reply.body.isspace():
-            return ExecutorResult(None, has_data=False)
+            declared = body_type(reply)
+            is_file = declared.filename and reply.status == 200 and executor.method != "HEAD"
+            content = [as_file(reply, to, declared)] if is_file else None
+            return ExecutorResult(None, has_data=False, content=content)
         # `output` describes the data inside an envelope, and not the reply.
         output = None if executor.envelope else ctx.release.output
         try:
@@ -152,9 +159,11 @@ def _unwrap_envelope(ctx: CallContext, reply: Any, to: Destination) -> ExecutorR
     )
     if _SUCCESS.issuperset(statuses):
         blocks = reply.get("content")
-        content = [to.redact_block(b) for b in blocks if is_block(b)] if isinstance(blocks, list) else None
-        return ExecutorResult(reply.get("data"), summary, message, content=content)
+        content = [to.redact_block(b) for b in blocks if is_block(b)] if isinstance(blocks, list) else []
+        data = reply.get("data")
+        return ExecutorResult(data, summary, message, content=with_data(content, data))
     reason = message or str(reply.get("error") or statuses[-1])
     if any(status in _FAILURE or (len(status) == 3 and status.startswith("5")) for status in statuses):
+        note_failure(ctx, jsontext.dumps(reply))
         raise CallError("executor_failed", f"The executor failed: {reason[:1000]}")
     raise rejection(reason, abridged(reply))

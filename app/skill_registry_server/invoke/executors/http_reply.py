@@ -6,17 +6,19 @@ from email.message import Message
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from skill_registry.files import UNTYPED
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import FieldError, TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.checks import invalid_output
-from skill_registry_server.invoke.content import file_block
+from skill_registry_server.invoke.content import FOR_USER, Block, file_block
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.outbound.client import Reply
 from skill_registry_server.validation.validator import Validator
 
-_BINARY = re.compile(r"(image|audio|video|font)/(?!svg).*|application/(pdf|zip|gzip)").fullmatch
-_UNTYPED = "application/octet-stream"
+_BINARY = re.compile(
+    r"(image|audio|video|font)/(?!svg).*|application/(pdf|zip|gzip|.*(protobuf|msgpack|cbor))"
+).fullmatch
 _NO_CHARSETS = frozenset({"utf-7", "punycode", "idna", "unicode-escape", "raw-unicode-escape"})
 """Codecs of Python's that can give half a character, or take quadratic time."""
 _MAX_HEADER_CHARACTERS = 1000
@@ -24,13 +26,14 @@ _MAX_HEADER_CHARACTERS = 1000
 
 class BodyType(NamedTuple):
     media_type: str
+    """Empty if the reply names none."""
     charset: str = "utf-8"
     filename: str | None = None
 
 
 def body_type(reply: Reply) -> BodyType:
     """What `Content-Type` and `Content-Disposition` declare."""
-    content_type = reply.headers.get("Content-Type", "text/plain")
+    content_type = reply.headers.get("Content-Type", "")
     disposition = reply.headers.get("Content-Disposition", "")
     return _parse_body_type(content_type[:_MAX_HEADER_CHARACTERS], disposition[:_MAX_HEADER_CHARACTERS])
 
@@ -46,7 +49,8 @@ def _parse_body_type(content_type: str, disposition: str) -> BodyType:
     # Only the last part of a path, since a program may save the file under this name.
     name = re.split(r"[/\\]", _filename(_as_unicode(disposition)))[-1]
     filename = name if name.strip(".") and name.isprintable() else None
-    return BodyType(message.get_content_type(), "utf-8" if charset in _NO_CHARSETS else charset, filename)
+    media_type = message.get_content_type() if content_type else ""
+    return BodyType(media_type, "utf-8" if charset in _NO_CHARSETS else charset, filename)
 
 
 def _filename(disposition: str) -> str:
@@ -84,7 +88,7 @@ def read_body(
     `output` settles a reply that could be either, as when it asks for a number and `12` comes as text.
     """
     declared = body_type(reply)
-    claims_json = declared.media_type.endswith("json")
+    claims_json = declared.media_type.endswith("json") and not declared.media_type.endswith("ndjson")
     if not claims_json and _BINARY(declared.media_type):
         return _file(ctx, reply, to, declared)
     try:
@@ -104,13 +108,20 @@ def read_body(
         if not (claims_json or (isinstance(data, dict | list) and (output is None or output.is_valid(data)))):
             text = as_text(reply, declared.charset)
             data = text if output is None or output.is_valid(text) else data
-    data, name = to.redact(data), declared.filename and to.redact(declared.filename)
-    if claims_json or not (name or (declared.media_type == _UNTYPED and isinstance(data, str))):
+    data, is_untyped = to.redact(data), declared.media_type == UNTYPED
+    if claims_json or not (declared.filename or (is_untyped and isinstance(data, str))):
         return ExecutorResult(data)
     # A text file is data as well, which `output`, summaries and composites read.
-    is_text = isinstance(data, str) and declared.media_type != _UNTYPED
-    body = data if is_text else to.redact_file(reply.body)
-    return ExecutorResult(data, content=[file_block(body, declared.media_type, name)])
+    if is_untyped or declared.charset != "utf-8":
+        # As text, it would be saved with other bytes.
+        return ExecutorResult(data, content=[as_file(reply, to, declared) | FOR_USER])
+    text, name = to.redact(as_text(reply, "utf-8")), to.redact(declared.filename)
+    return ExecutorResult(data, content=[file_block(text, declared.media_type or "text/plain", name)])
+
+
+def as_file(reply: Reply, to: Destination, declared: BodyType) -> Block:
+    body, name = to.redact_file(reply.body), to.redact(declared.filename)
+    return file_block(body, declared.media_type or UNTYPED, name)
 
 
 def _wants_text(ctx: CallContext) -> bool:
@@ -122,8 +133,7 @@ def _file(ctx: CallContext, reply: Reply, to: Destination, declared: BodyType) -
     if (output := ctx.release.output) and not (_wants_text(ctx) or output.is_valid(None)):
         detail = f"the reply is a file ({declared.media_type}), not the data that `output` describes"
         raise invalid_output(ctx, [FieldError("", detail)])
-    block = file_block(to.redact_file(reply.body), declared.media_type, to.redact(declared.filename))
-    return ExecutorResult(None, has_data=False, content=[block])
+    return ExecutorResult(None, has_data=False, content=[as_file(reply, to, declared)])
 
 
 def passed_headers(reply: Reply, declared: list[str] | None, to: Destination) -> dict[str, str] | None:
