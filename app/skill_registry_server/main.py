@@ -57,7 +57,7 @@ class Application:
         # Objects loaded by now live for good, and the collector's scans of them show in tail latency.
         gc.freeze()
         # Young objects are scanned in small lots, since a crowd of new streams keeps many alive.
-        gc.set_threshold(20_000, 2, 500)
+        gc.set_threshold(10_000, 0, 2000)
         # Beside a busy thread, the event loop waits this long for the GIL after each system call.
         sys.setswitchinterval(0.0005)
         for number in (signal.SIGTERM, signal.SIGINT):
