@@ -49,10 +49,11 @@ def test_a_write_that_breaks_a_postcondition_says_that_it_ran(world):
 
 def test_an_executor_may_reply_with_an_envelope(world):
     world.publish(executor={"url": f"{world.executor.url}/wrapped", "envelope": True})
+    rejected = {"code": "not_found", "message": "No such order."}
     for reply, expected in [
         ({"code": 0, "data": [1], "summary": "One."}, ("ok", [1], "One.")),
         ({"status": "success", "data": 2}, ("ok", 2, None)),
-        ({"code": "not_found", "message": "No such order."}, ("executor_rejected", None, None)),
+        (rejected, ("executor_rejected", rejected, None)),
         ({"status": "failed", "code": 0, "data": 1}, ("executor_failed", None, None)),
         ({"data": 1}, ("invalid_output", None, None)),
     ]:
