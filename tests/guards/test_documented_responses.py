@@ -38,7 +38,7 @@ def test_each_outcome_of_a_call(world):
     world.publish(output={"status": "string"})
     world.publish("cancel_order", permission_level="write")
     responses = [world.agent.invoke(skill) for skill in ("cancel_order", "absent")]
-    responses.append(world.agent.invoke("order_status", {"order_id": []}))
+    responses.append(world.agent.invoke("order_status", {"order_id": [1]}))
     for reply in ({"status": "shipped"}, {}, Reply({"error": "No."}, 400), Reply({}, 500)):
         world.executor.on("/order_status", reply)
         responses.append(world.agent.invoke("order_status"))

@@ -25,9 +25,12 @@ from skill_registry_server.host.results import read_result
 from skill_registry_server.importers.mcp import import_tools
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.executors.http import _read_body, _unwrap_envelope
-from skill_registry_server.invoke.executors.mcp import _read_result
+from skill_registry_server.invoke.executors import mcp_result
+from skill_registry_server.invoke.executors.destination import Destination
+from skill_registry_server.invoke.executors.http import _unwrap_envelope
+from skill_registry_server.invoke.executors.http_reply import read_body
 from skill_registry_server.invoke.executors.mcp_wire import Message, find_response
+from skill_registry_server.manifest.executors.base import ExecutorAuth
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.outbound.client import Reply
 from tests.manifest.test_fuzzed_input import KEYS, PIECES, any_value, containers
@@ -50,6 +53,12 @@ SCHEMA = {
     "properties": {"a": {"type": "string", "nullable": True}, "b": {"allOf": [{"$ref": "#/$defs/c"}]}},
     "$defs": {"c": {"type": "array", "items": {"enum": [1]}}},
 }
+READ_CALL = SimpleNamespace(
+    is_write=False,
+    call=SimpleNamespace(verbatim=False),
+    release=SimpleNamespace(output=None, manifest=SimpleNamespace(output=None)),
+)
+DESTINATION = Destination("http://books.example", ExecutorAuth(secret="key"), "a-long-secret")
 
 
 def damaged_bytes(original, pieces=PIECES, rounds=ROUNDS):
@@ -190,9 +199,15 @@ def test_mcp_replies():
     def read(body, media_type="text/event-stream"):
         answer = find_response(Reply(200, {"Content-Type": media_type}, body), Message(1, {}, b""), 64)
         if answer and not isinstance(answer.get("error"), dict):
-            jsontext.encode(_read_result(answer["result"], 64).data)
+            result = mcp_result.read_result(READ_CALL, answer["result"], DESTINATION, 64)
+            jsontext.encode([result.data, result.content])
 
-    result = {"content": [{"type": "text", "text": '{"a": 1}'}], "isError": False, "structuredContent": None}
+    blocks = [
+        {"type": "text", "text": '{"a": 1}'},
+        {"type": "image", "mimeType": "image/png", "data": "AAAA"},
+        {"type": "resource", "resource": {"uri": "a:b", "blob": "AAAA"}},
+    ]
+    result = {"content": blocks, "isError": False, "structuredContent": None}
     answer = {"jsonrpc": "2.0", "id": 1, "result": result, "error": None}
     survives(read, damaged_bytes(b": hi\r\n\r\nid: 1\ndata: %b\n\n" % jsontext.encode(answer)), CallError)
     survives(
@@ -201,20 +216,22 @@ def test_mcp_replies():
 
 
 def test_replies_and_envelopes():
-    run = SimpleNamespace(is_write=False, release=SimpleNamespace(manifest=SimpleNamespace(output=None)))
     envelope = {"status": "ok", "code": 0, "message": "a", "summary": "b", "data": {}, "error": None}
 
     def read(reply):
         media_type, _, body = reply.partition(b"\n")
         headers = {"Content-Type": media_type.decode(errors="surrogateescape")}
-        jsontext.encode(_read_body(run, Reply(200, headers, body or b"a"), None, 64))
+        result = read_body(READ_CALL, Reply(200, headers, body or b"a"), DESTINATION, None, 64)
+        jsontext.encode([result.data, result.content])
 
     charsets = [b"utf-7", b"utf-16", b"unicode_escape", b"idna", b"hex", b"\0", b"*=a'b'%00"]
     for charset in charsets:
         replies = damaged_bytes(b"text/plain; charset=%b\n+2AA- \\ud800" % charset, rounds=ROUNDS // 5)
         survives(read, iter([b"text/plain\na", *replies]), CallError)
     survives(
-        lambda reply: jsontext.encode(_unwrap_envelope(run, reply).data), damaged_values(envelope), CallError
+        lambda reply: jsontext.encode(_unwrap_envelope(READ_CALL, reply, DESTINATION).data),
+        damaged_values(envelope),
+        CallError,
     )
     for output in (None, {"properties": {"status": {"enum": ["failed"]}, "data": True}}):
         survives(lambda reply, o=output: read_result(reply, o).envelope(), damaged_values(envelope))
@@ -233,7 +250,7 @@ def test_backups(world, database_url, tmp_path):
         (tmp_path / "backup").write_bytes(gzip.compress(b"\n".join(map(jsontext.encode, lines))))
         for old in tmp_path.glob("restored.db*"):
             old.unlink()
-        asyncio.run(on(f"sqlite:///{tmp_path}/restored.db", restore, whole[0]["key_check"]))
+        asyncio.run(on(f"sqlite:///{tmp_path}/restored.db", restore, lambda check: True))
 
     world.publish()
     asyncio.run(on(database_url, back_up))
