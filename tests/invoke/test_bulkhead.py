@@ -121,7 +121,7 @@ def test_only_a_caller_with_its_share_is_refused_soon(monkeypatch):
         with pytest.raises(CallError, match="busy"):
             await calls.limiter.acquire("hangs")
         with pytest.raises(CallError, match="busy"):
-            await calls.limiter.acquire("step", deadline=asyncio.get_running_loop().time())
+            await calls.limiter.acquire("step", time_left=0)
         await calls.end()
         assert calls.running == ["hangs", "quiet"]
 

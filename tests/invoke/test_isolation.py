@@ -1,8 +1,10 @@
+import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skill_registry_server.invoke.call import Call
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
@@ -35,6 +37,23 @@ def test_another_caller_gets_the_next_slot_unless_it_has_lost_the_skill(world, r
             world.grant("other")
         world.executor.released.set()
     assert (waiting.result().status_code, len(world.executor.requests)) == ((404, 1) if revoked else (200, 2))
+
+
+def test_time_spent_waiting_for_input_does_not_shorten_a_wait_for_a_slot(world):
+    world.publish(executor=world.manifest()["executor"] | {"max_concurrency": 1})
+    registry = world.server.registry
+    caller = registry.catalog.directory.authenticate(world.agent.token)
+
+    async def step():
+        call = Call(caller, "order_status")
+        call.channel._paused_for = 60
+        call.deadline = call.channel.time() + 30
+        return (await registry.invoker.invoke(call)).code
+
+    async def both():
+        return await asyncio.gather(step(), step())
+
+    assert world.server.run(both()) == ["ok", "ok"]
 
 
 def test_a_rate_limit_is_exact_across_replicas(start):

@@ -1,6 +1,7 @@
 """Shares a worker, and each skill's cap, among callers, so that a flood or a hanging skill starves no other."""
 
 import asyncio
+import math
 import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
@@ -72,20 +73,19 @@ class ConcurrencyLimiter:
         self._left_at: OrderedDict[str, float] = OrderedDict()
         """When each of the other recent callers was last here, oldest first."""
 
-    async def acquire(self, name: str, deadline: float | None = None) -> bool:
-        """Take a slot, and return whether that meant waiting. `deadline` is on the event loop's clock."""
-        loop = asyncio.get_running_loop()
+    async def acquire(self, name: str, time_left: float = math.inf) -> bool:
+        """Take a slot, and return whether that meant waiting."""
         self._left_at.pop(name, None)
         caller = self._callers.setdefault(name, _Caller())
         within_share = (caller.running + len(caller.waiting)) * len(self._callers) < self._size
-        caller.waiting.append(turn := loop.create_future())
+        caller.waiting.append(turn := asyncio.get_running_loop().create_future())
         self._hand_out()
         if turn.done():
             return False
         # A caller that is alone waits only for its own calls, so it has its share.
         seconds = MAX_WAIT_SECONDS if within_share and len(self._callers) > 1 else WAIT_SECONDS
         try:
-            await asyncio.wait([turn], timeout=min(seconds, deadline - loop.time()) if deadline else seconds)
+            await asyncio.wait([turn], timeout=min(seconds, time_left))
         except asyncio.CancelledError:
             self._give_up(name, turn)
             raise

@@ -174,7 +174,7 @@ class Invoker:
             self._capacity.acquire(release.skill.key, caller, size)
             try:
                 if limiter:
-                    waited = await limiter.acquire(caller, call.deadline)
+                    waited = await limiter.acquire(caller, (call.deadline or math.inf) - call.channel.time())
                     slot = limiter
                     if waited:
                         await self._check_again(bound)
