@@ -130,9 +130,9 @@ class Things(dict):
         return ok(agent.get(accepted.headers["Location"], params={"wait": 30}))["invocation_id"]
 
     def resource(self):
-        """The URI of a link that the agent was given."""
+        """The URI of a link that the agent was given. It is no address, which `confined` would replace."""
         url = self.world.executor.on(
-            f"/{self.name()}", SessionServer().with_link(uri := f"demo://{self.name()}")
+            f"/{self.name()}", SessionServer().with_link(uri := f"urn:demo:{self.name()}")
         )
         ok(
             self.world.agent.invoke(
