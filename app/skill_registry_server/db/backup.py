@@ -22,6 +22,8 @@ from skill_registry_server.core.errors import Conflict, Invalid
 from skill_registry_server.db import migrate
 from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables import Instant
+from skill_registry_server.db.tables.background import BackgroundRow, Stage
+from skill_registry_server.db.tables.calls import ApprovalRow
 
 FORMAT = "skill-registry-backup"
 _NOT_COPIED = {migrate.HEAD.name, migrate.REQUIRED.name, "workers", "leases"}
@@ -30,6 +32,17 @@ _BATCH_ROWS = 1000
 _CORRUPTION_ERRORS = (
     *(gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError, sa.exc.StatementError),
     *(LookupError, TypeError, ValueError, OverflowError),
+)
+# An approved background call may have run since the backup. So it ends like one whose worker has gone.
+_MARK_AS_SENT = (
+    sa.update(BackgroundRow)
+    .where(
+        BackgroundRow.stage == Stage.WAITING,
+        BackgroundRow.approval_id.in_(
+            sa.select(ApprovalRow.id).where(ApprovalRow.status.in_(("approved", "used")))
+        ),
+    )
+    .values(stage=Stage.WORKING)
 )
 
 
@@ -109,6 +122,7 @@ async def restore(db: Database, path: Path, has_key: Callable[[str], bool]) -> d
         migrate.upgrade(connection, header.schema)
         counts = _load(connection, file)
         migrate.upgrade(connection, migrate.newest_revision())
+        connection.execute(_MARK_AS_SENT)
         return counts
 
     try:

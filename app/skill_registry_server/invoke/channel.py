@@ -33,16 +33,25 @@ class Channel:
     is_cancelled = False
     is_cancellable = True
     """False once a write has started, which is never abandoned."""
+    must_stop_jobs = False
+    """The caller has asked to cancel. Unlike a lost connection, that also reaches the job of a write."""
     _questions = 0
     _paused_at = _paused_for = 0.0
 
     def __init__(self) -> None:
         self._deadlines: dict[asyncio.Timeout, float] = {}
+        self.polls: set[asyncio.Timeout] = set()
+        """The timeouts under which jobs wait for their next status."""
 
     def cancel(self) -> None:
         """Ends the call as `cancelled`, unless it is a write."""
         self.is_cancelled = self.is_cancellable
         self._reschedule()
+
+    def interrupt_polls(self) -> None:
+        for timeout in self.polls:
+            if not timeout.expired():
+                timeout.reschedule(0)
 
     def time(self) -> float:
         """The clock of the call's deadlines: the event loop's, less the time spent waiting for input."""

@@ -7,22 +7,17 @@ import sqlalchemy as sa
 
 from skill_registry_server.db.tables.background import BackgroundRow
 from skill_registry_server.db.tables.calls import CallRow
-from skill_registry_server.invoke.background import store, worker
+from skill_registry_server.invoke.background import store
 from skill_registry_server.invoke.background.tracker import HandedOver, Tracker
 from skill_registry_server.invoke.cleanup import clear_expired
 from tests.support import jobs
+from tests.support.executor import Reply
 from tests.support.jobs import WRITE, answer, started
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
 ORDER = {"order_id": "A-1001"}
 APPROVED = {"permission_level": "write", "requires_approval": True}
-
-
-@pytest.fixture(autouse=True)
-def _claim_often(monkeypatch):
-    monkeypatch.setattr(worker, "CLAIM_SECONDS", 0.05)
-    monkeypatch.setattr(worker, "POLL_SECONDS", 0.05)
 
 
 def records(world):
@@ -118,10 +113,9 @@ def test_another_replica_cancels_a_read_but_not_a_write_and_only_for_its_caller(
 
     elsewhere.post(f"/v1/invocations/{read}/cancel")
     assert answer(elsewhere, read)["code"] == "cancelled"
-    with ThreadPoolExecutor() as pool:
-        pool.submit(elsewhere.post, f"/v1/invocations/{write}/cancel")
-        eventually(lambda: world.server.registry.invoker.trackers.by_id[write].is_cancel_requested)
-        executor.released.set()
+    assert ok(elsewhere.post(f"/v1/invocations/{write}/cancel"), 202)["data"]["cancel_requested"]
+    eventually(lambda: world.server.registry.invoker.trackers.by_id[write].call.channel.must_stop_jobs)
+    executor.released.set()
     assert answer(elsewhere, write)["code"] == "ok"
 
 
@@ -161,7 +155,7 @@ def test_a_stopping_worker_finishes_its_calls(world, start, executor):
 
 def test_an_approved_call_runs_once_without_the_worker_that_took_it(world, start, executor):
     world.publish(**APPROVED)
-    other, _ = start(), start()
+    other = start()
     there = world.client(token=world.agent.token, url=other.url)
     accepted = ok(jobs.start(there, "order_status", ORDER, "k"), 202)
     id = accepted["invocation_id"]
@@ -199,9 +193,33 @@ def test_an_approved_call_waits_for_its_rate_limit(world, executor):
     accepted = ok(jobs.start(world.agent, "order_status"), 202)
     ok(world.agent.invoke("other"))
     decide(world, accepted["approval_id"])
-    assert answer(world.agent, accepted["invocation_id"], 0.5)["code"] == "accepted"
+    assert answer(world.agent, accepted["invocation_id"], 0.3)["code"] == "accepted"
     world.server.clock.advance(601)
     assert answer(world.agent, accepted["invocation_id"])["code"] == "ok"
+
+
+def test_a_rejection_holds_though_approval_has_since_been_waived(world, executor):
+    world.publish(**APPROVED)
+    accepted = ok(jobs.start(world.agent, "order_status"), 202)
+    world.grant(world.agent.name, {"skills": "order_status", "max_level": "write", "waive_approval": True})
+    decide(world, accepted["approval_id"], "reject")
+    assert (answer(world.agent, accepted["invocation_id"])["code"], executor.requests) == (
+        "approval_denied",
+        [],
+    )
+
+
+def test_an_approved_call_keeps_exact_numbers_and_gives_its_file(world, executor):
+    world.publish(parameters={"type": "object", "additionalProperties": True}, **APPROVED)
+    executor.on("/order_status", Reply(b"%PDF-1", 201, {"Content-Type": "application/pdf", "Location": "/a"}))
+    arguments = '{"a":0.12345678901234567890123,"b":123456789012345678901234567890,"c":1.10,"d":1e2}'
+    body = f'{{"skill":"order_status","arguments":{arguments}}}'
+    accepted = ok(world.agent.post("/v1/invoke", content=body, headers={"Prefer": "respond-async"}), 202)
+    decide(world, accepted["approval_id"])
+    ended = answer(world.agent, accepted["invocation_id"], 5)
+    assert (ended["content"][0]["resource"]["blob"], list(ended["headers"])) == ("JVBERi0x", ["location"])
+    assert ok(world.agent.post("/v1/receipts/verify", json=ended)) == {"valid": True}
+    assert executor.requests[0].body.startswith(arguments.partition(',"c"')[0].encode())
 
 
 def roll_back(world):

@@ -5,19 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skill_registry_server.insight.retention import expire_records
-from skill_registry_server.invoke.background import jobs as following
 from tests.support.executor import HANG_UP, Executor, Reply
 from tests.support.jobs import JOB, WRITE, HttpJob, TaskServer, answer, started
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
 READ = {"permission_level": "read"}
-
-
-@pytest.fixture(autouse=True)
-def _poll_often(monkeypatch):
-    monkeypatch.setattr(following, "MIN_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(following, "MAX_PAUSE_SECONDS", 0.02)
 
 
 @pytest.fixture
@@ -146,6 +139,21 @@ def test_a_step_follows_its_job_and_its_answer_is_not_the_callers(world, job):
         assert refusal(world.agent.get(f"/v1/invocations/{step}")) == (404, "not_found")
         job.finish()
     assert ok(call.result())["data"] == 3
+
+
+def test_cancelling_a_write_composite_stops_its_steps_job(world, executor, job):
+    job.publish(world)
+    world.publish(**WRITE)
+    executor.on("/export", Reply({}, 202, {"Location": "/jobs/export", "Retry-After": 60}))
+    steps = [{"id": "a", "skill": "export", "on_failure": "continue"}, {"id": "b", "skill": "order_status"}]
+    world.publish("report", executor={"type": "composite", "steps": steps}, **WRITE)
+    id = started(world.agent, "report")
+    eventually(lambda: job.submissions)
+    world.agent.post(f"/v1/invocations/{id}/cancel")
+    ended = answer(world.agent, id, 5)
+    assert (ended["code"], ended["retryable"]) == ("cancelled", False)
+    assert (ended["data"]["may_have_taken_effect"], job.polls[0].method) == (["a"], "DELETE")
+    assert executor.got("/order_status") == []
 
 
 def test_a_plain_call_follows_an_mcp_task(world):

@@ -74,13 +74,17 @@ async def request_approval(
         row = await _find_request(db, session, digest)
     row = row or await _create_request(db, keys, bound, arguments, digest, seconds)
     if row.status == ApprovalStatus.REJECTED:
-        reason = f": {row.comment}" if row.comment else "."
-        message = f"An approver refused this call, so do not repeat it{reason}"
-        return CallError("approval_denied", message, approval_id=row.id)
+        return approval_denied(row)
     message = (
         "This call needs approval, and has not run. Once it is approved, repeat it with the same arguments."
     )
     return CallError("approval_required", message, approval_id=row.id)
+
+
+def approval_denied(rejected: ApprovalRow) -> CallError:
+    reason = f": {rejected.comment}" if rejected.comment else "."
+    message = f"An approver refused this call, so do not repeat it{reason}"
+    return CallError("approval_denied", message, approval_id=rejected.id)
 
 
 async def _find_request(db: Database, session: AsyncSession, digest: str) -> ApprovalRow | None:

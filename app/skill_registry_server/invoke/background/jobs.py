@@ -55,7 +55,7 @@ class JobFollower:
             if channel.is_cancelled:
                 await self._cancel()
                 raise job_cancelled(ctx.is_write)
-            if self.tracker.is_cancel_requested and self._cancellation is None:
+            if channel.must_stop_jobs and self._cancellation is None:
                 await self._cancel()
                 asked_pause = 0 if self._cancellation else asked_pause
             polled = await self._poll(asked_pause)
@@ -81,7 +81,8 @@ class JobFollower:
         pause = self._pause if asked_pause is None else max(asked_pause, MIN_PAUSE_SECONDS)
         pause = max(min(pause, self._seconds_left()), 0)
         deadline = min(call.channel.time() + pause + self._request_seconds, call.deadline or math.inf)
-        timeout = self.tracker.poll_timeout = call.channel.start_timeout(deadline)
+        timeout = call.channel.start_timeout(deadline)
+        call.channel.polls.add(timeout)
         try:
             async with timeout:
                 await asyncio.sleep(pause)
@@ -101,7 +102,7 @@ class JobFollower:
                     raise job_lost(self.ctx.is_write, cause) from None
             return self.job._replace(pause=error.retry_after)
         finally:
-            self.tracker.poll_timeout = None
+            call.channel.polls.discard(timeout)
             call.channel.end_timeout(timeout)
 
     async def _cancel(self) -> None:

@@ -13,7 +13,7 @@ from skill_registry_server.core.background import log_failures
 from skill_registry_server.core.errors import RegistryError, Unavailable
 from skill_registry_server.db.tables.background import BackgroundRow, Stage
 from skill_registry_server.db.tables.calls import IN_PROGRESS, ApprovalRow, CallRow, IdempotencyRow
-from skill_registry_server.invoke.approvals.requests import RELEASE_APPROVAL, ApprovalStatus
+from skill_registry_server.invoke.approvals.requests import RELEASE_APPROVAL, ApprovalStatus, approval_denied
 from skill_registry_server.invoke.background.report import accepted
 from skill_registry_server.invoke.background.stored_call import StoredCall, decode_stored_call
 from skill_registry_server.invoke.background.tracker import Tracker
@@ -56,13 +56,16 @@ def _access(invoker: Invoker, row: BackgroundRow) -> Access | None:
 async def _run(invoker: Invoker, row: BackgroundRow, call: Call, tracker: Tracker) -> InvokeResponse:
     """Runs an unsent call from the start, so that every check is made again."""
     await _release_reservation(invoker, row)
-    approvals = sa.select(ApprovalRow.expires_at).where(ApprovalRow.id == row.approval_id)
-    expires_at = next(iter(await invoker.db.scalars(approvals)), None)
+    approvals = sa.select(ApprovalRow).filter_by(id=row.approval_id)
+    approval = next(iter(await invoker.db.scalars(approvals)), None)
     try:
         if row.cancel_requested:
             await _withdraw_request(invoker, row)
             raise cancelled()
-        if expires_at is None or expires_at <= invoker.db.clock.now():
+        # The pipeline would not look at it if the call no longer needs approval.
+        if approval and approval.status == ApprovalStatus.REJECTED:
+            raise approval_denied(approval)
+        if approval is None or approval.expires_at <= invoker.db.clock.now():
             message = "The call did not run before its request for approval expired."
             raise CallError("approval_denied", message, approval_id=row.approval_id)
         call.caller = invoker.catalog.directory.current(call.caller)
@@ -79,7 +82,9 @@ async def _run(invoker: Invoker, row: BackgroundRow, call: Call, tracker: Tracke
 
 async def _release_reservation(invoker: Invoker, row: BackgroundRow) -> None:
     """Frees the key and approval of a worker that reserved them, and never marked the call as sent."""
-    record = sa.delete(CallRow).filter_by(id=row.id, code=IN_PROGRESS).returning(CallRow.id)
+    # This worker may have been paused since it read the row, and another may have sent the call.
+    is_unsent = sa.select(BackgroundRow).filter_by(id=row.id, worker=row.worker, stage=Stage.WAITING).exists()
+    record = sa.delete(CallRow).filter_by(id=row.id, code=IN_PROGRESS).where(is_unsent).returning(CallRow.id)
     async with invoker.db.transaction() as session:
         if await session.scalar(record):
             await session.execute(

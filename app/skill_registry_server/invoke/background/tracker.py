@@ -46,15 +46,14 @@ class Tracker:
     is_stored = False
     has_ended = False
     """Its answer is on its way to the database."""
-    is_cancel_requested = False
     is_postponed = False
     may_retry = False
     """It was accepted and never sent, so an error that will pass does not end it."""
-    poll_timeout: asyncio.Timeout | None = None
     call: Call | None = None
     _foreground: Channel | None = None
     _on_progress: ProgressCallback | None = None
     """These two are the client's, until the call is detached."""
+    _progress: dict[str, Any] | None = None
     _bound: BoundCall | None = None
     _hold: Hold | None = None
     _responses: asyncio.Future[dict[str, Any]] | None = None
@@ -191,20 +190,21 @@ class Tracker:
 
     def _report_progress(self, done: float, total: float | None, message: str | None) -> None:
         progress = {"progress": done, "total": total, "message": message and message[:_MESSAGE_CHARACTERS]}
-        self._unsaved["sealed_progress"] = self._store.seal(self.id, progress)
+        if progress != self._progress:
+            self._progress, self._unsaved["sealed_progress"] = progress, self._store.seal(self.id, progress)
         if self._on_progress and not self.is_background:
             self._on_progress(done, total, message)
 
     def cancel(self) -> None:
-        if self.call and not self.is_cancel_requested:
-            self.is_cancel_requested = True
+        if self.call and not self.call.channel.must_stop_jobs:
+            self.call.channel.must_stop_jobs = True
             self.call.channel.cancel()
             self.interrupt("the caller cancelled the call.")
 
     def interrupt(self, reason: str) -> None:
         """Ends the wait for a job's next status, or for input."""
-        if self.poll_timeout and not self.poll_timeout.expired():
-            self.poll_timeout.reschedule(0)
+        if self.call and self.call.channel.polls:
+            self.call.channel.interrupt_polls()
         elif self._responses and not self._responses.done():
             self._responses.set_exception(NoInput(reason))
 

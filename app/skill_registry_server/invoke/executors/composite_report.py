@@ -11,8 +11,8 @@ from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.executors.composite import Step
 
+_CUT_SHORT = EXECUTOR_FAILURES | {"cancelled"}
 _PASSED_ON = {
-    "cancelled",
     "circuit_open",
     "overloaded",
     "skill_disabled",
@@ -49,7 +49,7 @@ def effect_of(response: InvokeResponse, is_composite: bool) -> Effect:
         return _overall(response.data["took_effect"], response.data["may_have_taken_effect"])
     if response.code in ("ok", "invalid_output"):
         return "yes"
-    return "maybe" if response.code in EXECUTOR_FAILURES and not response.retryable else "no"
+    return "maybe" if response.code in _CUT_SHORT and not response.retryable else "no"
 
 
 class CompositeReport:
@@ -97,7 +97,7 @@ class CompositeReport:
         """Builds the composite's error. Only an executor's failure keeps a code that its breaker counts."""
         done, unsure = self._with_effect("yes"), self._with_effect("maybe")
         harmless = not (done or unsure)
-        keeps_code = stop.code in EXECUTOR_FAILURES or (harmless and stop.code in _PASSED_ON)
+        keeps_code = stop.code in _CUT_SHORT or (harmless and stop.code in _PASSED_ON)
         sentences = [
             f"The step {stop.step.id} failed: {stop.message.rstrip('.')}." if stop.step else stop.message,
             done and f"These steps took effect, so do not repeat the call: {', '.join(done)}.",
