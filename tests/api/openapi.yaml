@@ -2716,16 +2716,6 @@ components:
       - token
       title: IssuedToken
       type: object
-    JobSettings:
-      additionalProperties: false
-      properties:
-        timeout_seconds:
-          description: 'For the whole job. Default: 3600.'
-          exclusiveMinimum: 0.0
-          maximum: 43200.0
-          type: number
-      title: JobSettings
-      type: object
     LinkRecord:
       additionalProperties: false
       properties:
@@ -3382,7 +3372,7 @@ components:
           - type: 'null'
         job:
           anyOf:
-          - $ref: '#/components/schemas/JobSettings'
+          - $ref: '#/components/schemas/McpJobSettings'
           - type: 'null'
           description: For a tool that runs as a task.
         max_concurrency:
@@ -3426,6 +3416,19 @@ components:
       - tool
       - type
       title: McpExecutor
+      type: object
+    McpJobSettings:
+      additionalProperties: false
+      properties:
+        task_required:
+          description: 'Refuse MCP clients of 2026-07-28 that lack the tasks extension. Default: false.'
+          type: boolean
+        timeout_seconds:
+          description: 'For the whole job. Default: 3600.'
+          exclusiveMinimum: 0.0
+          maximum: 43200.0
+          type: number
+      title: McpJobSettings
       type: object
     MineRequest:
       additionalProperties: false

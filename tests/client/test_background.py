@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,6 +10,8 @@ from skill_registry import AsyncClient, Client
 from tests.support.command_line import Shell
 from tests.support.jobs import HttpJob
 from tests.support.postgres import free_port
+from tests.support.servers import eventually
+from tests.support.world import ok
 
 
 @pytest.fixture
@@ -26,6 +29,24 @@ def test_the_client_starts_a_call_and_waits_for_it(world, job):
         assert client.wait(client.start("unknown")).code == "skill_not_found"
         assert client.wait("0" * 32).code == "not_found"
         assert client.skills()[0].timeout_seconds == 30 + 3600
+
+
+def test_a_tool_call_in_the_background_waits_for_its_approval(world):
+    world.publish(permission_level="write", requires_approval=True)
+    call = {"type": "tool_use", "id": "a", "name": "order_status", "input": {"order_id": "A-1"}}
+    with Client(world.url, world.agent.token) as client, ThreadPoolExecutor() as pool:
+        result = pool.submit(client.run_tool_call, call, background=True)
+        [approval] = eventually(lambda: ok(world.approver.get("/v1/approvals"))["items"])
+        ok(world.approver.post(f"/v1/approvals/{approval['id']}", json={"decision": "approve"}))
+        assert "A-1" in str(result.result()["content"])
+
+
+def test_a_plain_call_waits_for_a_job_that_was_handed_over(world, start, job):
+    start()
+    world.server.registry.invoker.trackers.is_closing = True
+    job.finish()
+    with Client(world.url, world.agent.token) as client:
+        assert client.invoke("export").data == {"rows": 3}
 
 
 def test_a_wait_that_cannot_reach_the_registry_does_not_invite_a_repeat():

@@ -3,7 +3,7 @@
 import pytest
 
 from skill_registry_server.mcp import tasks
-from tests.support.jobs import TASKS, WRITE, HttpJob, TaskServer, rpc
+from tests.support.jobs import JOB, TASKS, WRITE, HttpJob, TaskServer, rpc
 from tests.support.servers import eventually
 from tests.support.world import ok
 
@@ -33,6 +33,15 @@ def test_only_a_slow_call_becomes_a_task_and_only_its_caller_sees_it(world, star
     elsewhere = world.client(token=world.agent.token, url=start().url)
     result = task_in(elsewhere, task["taskId"], "completed")["result"]
     assert result["structuredContent"] == {"echo": {"order_id": "A-1"}}
+
+
+def test_a_client_without_the_extension_is_refused_only_if_the_manifest_says_so(world, executor):
+    HttpJob(executor).publish(world, JOB | {"timeout_seconds": 7200}).finish()
+    TaskServer().publish(world, ["failing_job"])
+    served, refused = (
+        rpc(world.agent, "tools/call", {"name": name}, capabilities={}) for name in ("export", "failing_job")
+    )
+    assert (served["result"]["structuredContent"], refused["error"]["code"]) == ({"rows": 3}, -32021)
 
 
 def test_a_task_runs_once_it_is_approved(world):

@@ -115,7 +115,7 @@ class TaskServer:
         properties = {"name": text, "label": text, "filename": text, "seconds": {"type": "number"}}
         for tool in tools:
             # The suite wants one tool that runs only as a task.
-            job = {"job": {"timeout_seconds": 7200}} if tool == "failing_job" else {}
+            job = {"job": {"task_required": True}} if tool == "failing_job" else {}
             executor = {"type": "mcp", "url": url, "tool": tool, **job}
             world.publish(
                 tool, executor=executor, parameters={"type": "object", "properties": properties}, **fields

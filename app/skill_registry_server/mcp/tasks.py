@@ -13,7 +13,7 @@ from skill_registry_server.invoke.background.report import Report, new_report
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.executors.mcp_wire import TASKS_EXTENSION
-from skill_registry_server.manifest.executors.base import MAX_TIMEOUT_SECONDS
+from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.mcp import tools
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.results import tool_result
@@ -44,11 +44,9 @@ def has_extension(params: dict[str, Any]) -> bool:
 
 
 def needs_task(ctx: McpRequestContext, name: str) -> bool:
-    """Whether the skill may run for longer than the registry keeps a request open when it stops."""
     access = ctx.registry.catalog.access(ctx.principal, name, None, ctx.context)
     executor = access.release.manifest.executor if isinstance(access, Access) else None
-    job = getattr(executor, "job", None)
-    return job is not None and job.timeout_seconds > MAX_TIMEOUT_SECONDS
+    return isinstance(executor, McpExecutor) and executor.job is not None and executor.job.task_required
 
 
 def _task(report: Report, *, has_extension: bool) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from skill_registry.agent.calls import local_error, read_answer
+from skill_registry.agent.answers import local_error, read_answer
 from skill_registry.agent.models import Answer
 from skill_registry.connection import route
 from skill_registry.errors import Unreachable

@@ -3,17 +3,18 @@
 import time
 import uuid
 from contextlib import suppress
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import httpx
 
-from skill_registry import exact_json
+from skill_registry.agent.answers import local_error, read_answer
+from skill_registry.agent.background import wait
 from skill_registry.agent.content import READ_RESULT
 from skill_registry.agent.lists import SkillListCache
 from skill_registry.agent.models import Answer, Json
 from skill_registry.agent.tool_calls import read_tool_call
 from skill_registry.connection import route
-from skill_registry.errors import Problem, RegistryError, Unreachable
+from skill_registry.errors import RegistryError, Unreachable
 from skill_registry.files import with_files_encoded
 from skill_registry.transport import Operation, RegistryTransport, is_outage
 
@@ -32,6 +33,8 @@ class CallOptions(TypedDict, total=False):
     """By default a new one for each call, unless the skill is known to only read."""
     wait_for_approval: float
     """Seconds to wait for a decision, if the call needs one. By default `approval_required` is the answer."""
+    background: bool
+    """Run it as a background call and wait for its end, through an approval or the loss of a replica."""
     decision_id: str | None
     trace_id: str | None
     for_model: bool
@@ -49,10 +52,11 @@ class SkillCaller:
         """Whether the program has fetched skills in a form that is meant for a model."""
 
     def invoke(
-        self, skill: str, arguments: Json | None, background: bool = False, /, **options: Unpack[CallOptions]
+        self, skill: str, arguments: Json | None, detached: bool = False, /, **options: Unpack[CallOptions]
     ) -> Operation[Answer]:
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+        background = detached or options.get("background", False)
         version = options.get("version") or self._lists.range_for(skill)
         listed = self._lists.find(skill, version)
         reads = skill == READ_RESULT or (listed is not None and listed.permission_level == "read")
@@ -72,7 +76,8 @@ class SkillCaller:
         answer = yield from self._send_with_retries(body, key, prefer)
         while answer.code == "approval_required" and (yield from self._wait_for_decision(answer, deadline)):
             answer = yield from self._send_with_retries(body, key, prefer)
-        return answer
+        # A plain call is `accepted` too if its worker stops, and hands its job over.
+        return answer if detached else (yield from wait(self._transport, answer, None))
 
     def run_tool_call(self, call: object, **options: Unpack[CallOptions]) -> Operation[Json]:
         tool_call = read_tool_call(call, options.get("media", True))
@@ -145,19 +150,3 @@ class SkillCaller:
             if approval["status"] != "pending":
                 return True
         return False
-
-
-def read_answer(response: httpx.Response, key: str | None) -> Answer:
-    body: Any = None
-    with suppress(ValueError):
-        body = exact_json.loads(response.content)
-    if isinstance(body, dict) and isinstance(body.get("code"), str):
-        return Answer.from_json(response.status_code, body, key)
-    if response.is_client_error or response.is_redirect:
-        problem = Problem.from_response(response)
-        return Answer.from_json(problem.status, {"code": problem.code, "message": problem.detail}, key)
-    raise Unreachable(f"a proxy answered {response.status_code}")
-
-
-def local_error(code: str, message: str, key: str | None = None, *, retryable: bool = False) -> Answer:
-    return Answer.from_json(0, {"code": code, "message": message, "retryable": retryable}, key)

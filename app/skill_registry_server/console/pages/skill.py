@@ -11,6 +11,7 @@ from skill_registry_server.bundles.files import as_text
 from skill_registry_server.catalog.permission import Access, decide
 from skill_registry_server.console.context import PageContext, if_allowed
 from skill_registry_server.console.forms import Form
+from skill_registry_server.console.rendering import url
 from skill_registry_server.console.routing import Pages
 from skill_registry_server.console.views.content import shown_block
 from skill_registry_server.console.views.health import health_of
@@ -35,6 +36,8 @@ from skill_registry_server.manifest.stored_manifest import load_manifest
 
 pages = Pages("catalog")
 VERSION = "/skills/{id}/versions/{version}"
+WAIT_SECONDS = 3
+"""How long a page waits for a call, which then goes on in the background."""
 
 
 @pages.get("/skills/{id}")
@@ -49,6 +52,9 @@ async def skill(
     released = await history(registry.db, actor, id, Paging(limit=500))
     window, now = window_named(ctx.query.get("window")), registry.clock.now()
     stats = await if_allowed(skill_stats(registry.db, registry.flush_records, actor, id, window.query(now)))
+    if not response and (call_id := ctx.query.get("call")):
+        response = (await registry.background.wait(actor, call_id, WAIT_SECONDS)).response
+        response = await registry.invoker.results.fit(actor, response)
     data, content = (response.data, response.content or []) if response else (None, [])
     return await ctx.page(
         "skill/page",
@@ -87,6 +93,9 @@ def _is_granted(ctx: PageContext, id: str, version: str) -> bool:
 @pages.post(VERSION + "/try", on_error=skill, limit=lambda settings: settings.max_upload_bytes)
 async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
     registry, actor, form = ctx.registry, ctx.actor, ctx.form
+    if call_id := form.get("cancel"):
+        await registry.background.cancel(actor, call_id)
+        return ctx.redirect(_call_url(id, version, call_id))
     record = await browse.get_version(registry.db, registry.settings, actor, id, version)
     if form.text_length > (limit := registry.settings.max_body_bytes):
         ctx.form = Form()
@@ -107,11 +116,17 @@ async def try_skill(ctx: PageContext, id: str, version: str) -> Response:
         response = await try_version(db, settings, skills, registry.invoker, actor, id, version, trial, key)
     else:
         call = Call(actor, id, arguments, record.version, context, idempotency_key=key)
-        response = await registry.invoker.invoke(call)
+        response = await registry.background.start(call, after=WAIT_SECONDS)
+    if response.code == "accepted":
+        return ctx.redirect(_call_url(id, version, response.invocation_id))
     if response.code == "invalid_arguments":
         errors = [replace(error, pointer=f"/arguments{error.pointer}") for error in response.errors]
         ctx.error = Invalid(response.message, errors=errors)
     return await skill(ctx, id, version, await registry.invoker.results.fit(actor, response))
+
+
+def _call_url(id: str, version: str, call_id: str) -> str:
+    return url("skills", id, "versions", version, call=call_id) + "#try"
 
 
 @pages.get("/results/{result_id}")

@@ -15,6 +15,12 @@ class JobSettings(Model):
     timeout_seconds: float = Field(default=3600, gt=0, le=12 * 3600, description="For the whole job.")
 
 
+class McpJobSettings(JobSettings):
+    task_required: bool = Field(
+        default=False, description="Refuse MCP clients of 2026-07-28 that lack the tasks extension."
+    )
+
+
 class HttpJobSettings(JobSettings):
     """Each expression is JMESPath over a reply's `status`, `headers` and `body`."""
 

@@ -3,7 +3,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from skill_registry_server.manifest.executors.base import RemoteExecutor
-from skill_registry_server.manifest.executors.jobs import JobSettings
+from skill_registry_server.manifest.executors.jobs import McpJobSettings
 
 
 class McpExecutor(RemoteExecutor):
@@ -13,4 +13,4 @@ class McpExecutor(RemoteExecutor):
         default=None,
         description="The tool's `outputSchema` at import, to notice drift. No result is checked by it.",
     )
-    job: JobSettings | None = Field(default=None, description="For a tool that runs as a task.")
+    job: McpJobSettings | None = Field(default=None, description="For a tool that runs as a task.")
