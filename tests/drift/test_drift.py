@@ -1,8 +1,10 @@
+import asyncio
 from copy import deepcopy
 
 import pytest
 
 from skill_registry_server.core import jsontext
+from skill_registry_server.drift import check, monitor
 from tests.support.command_line import Shell, command
 from tests.support.console import Console
 from tests.support.executor import HANG_UP, Reply
@@ -24,6 +26,11 @@ TOOL = {
 RENAMED = {"type": "object", "properties": {"obey_me": TEXT}, "required": ["obey_me"]}
 
 
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr(check, "CONFIRM_SECONDS", 0)
+
+
 class Library(SessionServer):
     """Its tool `find`, imported and published as `library_find` unless told otherwise."""
 
@@ -36,6 +43,24 @@ class Library(SessionServer):
             self.world.approve, command(self.world, "import", "mcp", self.url, "--publish", *options)[1]
         )
         return self
+
+    def handwritten(self, **fields):
+        executor = {"type": "mcp", "url": self.url, "tool": "find"}
+        self.world.publish("library_find", parameters=TOOL["inputSchema"], executor=executor, **fields)
+        return self
+
+    def list_in_turn(self, *lists):
+        """Each new session gets the next of these lists, and then the last."""
+        first = len(self.sessions)
+
+        def behaviour(request):
+            self.tools = lists[min(len(self.sessions) - first, len(lists)) - 1]
+            return self(request)
+
+        self.world.executor.on("/mcp", behaviour)
+
+    def reasons(self):
+        return [each["reason"] for each in self.drift()["items"]]
 
     def edit(self, version, **fields):
         manifest = self.record["manifest"] | {"version": version, "changelog": "Edited.", **fields}
@@ -100,16 +125,54 @@ def test_a_renamed_parameter_stops_pinned_callers_and_composites_until_a_new_ver
 def test_one_list_serves_all_of_a_servers_skills_and_a_tool_that_returns_runs_again(world):
     library = Library(world, others=2).published()
     world.executor.requests.clear()
+    library.drift()
+    assert sum(b"tools/list" in request.body for request in world.executor.requests) == 1
     library.tools.remove(library.tool)
     report = library.drift()
     assert (report["checked"], [each["id"] for each in report["items"]]) == (3, ["library_find"])
-    assert sum(b"tools/list" in request.body for request in world.executor.requests) == 1
     assert "no longer listed" in ok(library.find(), 503)["message"]
     assert ok(world.principal("outsider", ["author"], ["other"]).post("/v1/drift"))["items"] == []
     library.tools.append(library.tool)
     assert library.drift()["items"] == []
     ok(library.find())
     assert len(world.events(type="skill.drift_reverted")) == 1
+
+
+def test_one_odd_list_neither_loses_a_tool_nor_lifts_a_stop(world):
+    library, destructive = Library(world).published(), TOOL | {"annotations": {"destructiveHint": True}}
+    for while_starting in ([], [TOOL | {"name": "other"}]):
+        library.list_in_turn(while_starting, [TOOL])
+        assert library.reasons() == []
+    for flapping in ([[destructive], [TOOL]], [[TOOL], [destructive]]):
+        library.list_in_turn(*flapping)
+        assert library.reasons() == ["its tool is no longer read-only and is destructive"]
+    assert [len(world.events(type=f"skill.{each}")) for each in ("drifted", "drift_reverted")] == [1, 0]
+
+
+def test_no_canary_rollback_background_call_or_other_team_gets_round_a_stop(world):
+    library = Library(world).published()
+    other = world.principal("other", ["author"], ["other"])
+    world.approve(command(world, "import", "mcp", library.url, "--publish", "--prefix", "b", by=other)[1][0])
+    library.edit("2.0.0", permission_level="write", requires_approval=True)
+    library.release("2.0.0")
+    waiting = world.agent.post(
+        "/v1/invoke",
+        json={"skill": "library_find", "arguments": {"title": "Emma"}},
+        headers={"Prefer": "respond-async", "Idempotency-Key": "k"},
+    ).json()
+    canary = library.record["manifest"] | {"version": "2.1.0", "changelog": "Edited."}
+    world.publish(**canary, options={"canary_percent": 100})
+
+    library.tool["annotations"] = {"destructiveHint": True}
+    assert [each["id"] for each in ok(other.post("/v1/drift"))["items"]] == ["b_find"]
+    assert sorted(event["team"] for event in world.events(type="skill.drifted")) == ["other", "shop"]
+    ok(world.approver.post(f"/v1/approvals/{waiting['approval_id']}", json={"decision": "approve"}))
+    result = world.agent.get(f"/v1/invocations/{waiting['invocation_id']}?wait=20")
+    assert result.json()["code"] == "skill_disabled"
+    for version in ("2.1.0", "2.0.0"):
+        assert refusal(library.find()) == (503, "skill_disabled")
+        ok(world.author.post("/v1/skills/library_find/rollback", json={"from": version, "reason": "Odd."}))
+    assert (refusal(library.find()), library.calls) == ((503, "skill_disabled"), [])
 
 
 def test_a_server_that_gives_no_whole_list_changes_nothing(world):
@@ -172,16 +235,42 @@ def test_a_handwritten_skill_is_compared_with_its_tool_as_first_seen(world):
     assert library.drift()["items"] == []
     library.tool["annotations"] = {"destructiveHint": True}
     assert [each["reason"] for each in library.drift()["items"]] == ["its tool has become destructive"]
+    library.tool["description"] = "The draft, which nobody has reviewed, is no baseline."
+    assert library.reasons() == ["its tool has become destructive"]
     manifest = library.release("2.0.0")["manifest"]
     assert (manifest["permission_level"], manifest["executor"]["max_concurrency"]) == ("admin", 3)
     assert list(manifest["parameters"]["properties"]) == ["title"]
     assert world.agent.listed() == {"library_find": "2.0.0", "unlisted": "1.0.0"}
 
 
+def test_adopting_a_handwritten_skill_does_not_take_its_old_level_for_an_edit_of_the_draft(world):
+    library = Library(world).handwritten()
+    library.tool["annotations"] = {"destructiveHint": True}
+    library.drift()
+    [adopted] = command(world, "import", "mcp", library.url, "--adopt")[1]
+    assert library.version(adopted["version"])["manifest"]["permission_level"] == "admin"
+
+
+def test_a_handwritten_read_skill_whose_tool_writes_is_stopped_as_it_goes_live(start, monkeypatch):
+    monkeypatch.setattr(monitor, "TICK_SECONDS", 0.05)
+    library = Library(world := start(drift_seconds=3600))
+    library.tool["annotations"] = {"readOnlyHint": False, "destructiveHint": False}
+    library.handwritten()
+    eventually(lambda: not world.agent.listed(), 5)
+    assert "no longer read-only" in ok(library.find(), 503)["message"]
+    assert library.version("2.0.0")["manifest"]["permission_level"] == "write"
+
+    # The team insists, and this time its reviewers have the tool's word on record.
+    library.record = library.version("2.0.0")
+    library.edit("2.0.0", permission_level="read", requires_approval=False)
+    library.release("2.0.0")
+    assert [each["version"] for each in library.drift()["items"]] == ["1.0.0"]
+    ok(library.find())
+
+
 @pytest.mark.parametrize(
     ("was", "at_upgrade", "is_drift"),
     [
-        ("read", {"readOnlyHint": True}, False),
         ("write", {"destructiveHint": True}, False),
         ("read", {}, True),
     ],
@@ -210,13 +299,9 @@ def test_a_skill_that_the_first_release_imported_is_compared_with_what_that_kept
     assert library.version(found["draft"])["manifest"]["parameters"] == RENAMED
 
 
-def test_a_notification_that_only_a_caller_gets_starts_a_check(start):
-    library = Library(start(drift_seconds=3600))
-    library.world.publish(
-        "library_find",
-        parameters=TOOL["inputSchema"],
-        executor={"type": "mcp", "url": library.url, "tool": "find"},
-    )
+def test_a_notification_that_only_a_caller_gets_starts_a_check(start, monkeypatch):
+    monkeypatch.setattr(monitor.DriftMonitor, "watch_servers", lambda _: asyncio.sleep(0))
+    library = Library(start(drift_seconds=3600)).handwritten()
     library.drift()
     library.tool["annotations"] = {}
 

@@ -3,7 +3,7 @@
 import pytest
 from mcp.server.mcpserver import Context, MCPServer
 
-from skill_registry_server.drift import monitor
+from skill_registry_server.drift import check, monitor
 from skill_registry_server.invoke.executors import mcp_wire
 from tests.support.command_line import command
 from tests.support.servers import eventually
@@ -49,7 +49,9 @@ class Files(MCPServer):
 
 @pytest.fixture
 def files(monkeypatch):
+    """Ask for it before `start`, or its shutdown waits for the registries' streams."""
     monkeypatch.setattr(monitor, "TICK_SECONDS", 0.05)
+    monkeypatch.setattr(check, "CONFIRM_SECONDS", 0)
     server = Files()
     with serving(server.streamable_http_app()) as url:
         server.url = f"{url}/mcp"
@@ -78,7 +80,7 @@ def assert_stopped_everywhere(world, agents, files):
     assert (event["team"], event["details"]["draft"]) == ("shop", "2.0.0")
 
 
-def test_the_schedule_stops_it_and_lets_it_run_again_once_it_reverts(start, files):
+def test_the_schedule_stops_it_and_lets_it_run_again_once_it_reverts(files, start):
     (world, _), agents = two_replicas(start, files, 0.2)
     assert [ok(tidy(agent))["code"] for agent in agents] == ["ok", "ok"]
     files.annotate(DESTRUCTIVE)
@@ -88,7 +90,7 @@ def test_the_schedule_stops_it_and_lets_it_run_again_once_it_reverts(start, file
 
 
 @pytest.mark.parametrize("revision", ["stateless", "handshake"])
-def test_list_changed_stops_it_long_before_the_schedule(start, files, monkeypatch, revision):
+def test_list_changed_stops_it_long_before_the_schedule(files, start, monkeypatch, revision):
     if revision == "handshake":
         monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
     replicas, agents = two_replicas(start, files, 3600)

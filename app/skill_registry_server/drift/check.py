@@ -24,7 +24,10 @@ from skill_registry_server.registry import Registry
 from skill_registry_server.skills.lookup import find_skill
 from skill_registry_server.skills.merge_bases import import_base
 
+CONFIRM_SECONDS = 3
 _CHANGES_IN_EVENT = 20
+_Verdict = tuple[Release, str | None]
+"""A version, and why it must stop."""
 
 
 class _Result(NamedTuple):
@@ -39,8 +42,19 @@ def is_superseded(release: Release) -> bool:
 
 
 async def check_server(registry: Registry, server: ToolServer) -> None:
-    """Raises `NoToolList`, and changes nothing, unless the server gives its whole list."""
-    db, listed_at = registry.db, registry.clock.now()
+    """Raises `NoToolList` unless the server gives its whole list.
+
+    A server that is starting may list too few tools, and its replicas may disagree. So it takes a second list to
+    miss a tool, or to lift a stop.
+    """
+    if unconfirmed := await _check(registry, server, set()):
+        await asyncio.sleep(CONFIRM_SECONDS)
+        await _check(registry, server, unconfirmed)
+
+
+async def _check(registry: Registry, server: ToolServer, seen: set[_Verdict]) -> set[_Verdict]:
+    """Store what one list shows. Verdicts that need a second list are returned instead, unless already `seen`."""
+    db, listed_at, unconfirmed = registry.db, registry.clock.now(), set()
     tools = await server.tools()
     query = sa.select(DriftRow).where(DriftRow.key.in_({release.skill.key for release in server.releases}))
     stored = {(row.key, row.version): row for row in await db.scalars(query)}
@@ -55,7 +69,11 @@ async def check_server(registry: Registry, server: ToolServer) -> None:
             news = []
             for release, tool, last in versions:
                 result = await _compare(registry, release, tool, last, listed_at)
-                if _is_news(result, last):
+                verdict, was_stopped = (release, result.row.reason), bool(last and last.reason)
+                needs_second_list = tool is None if result.row.reason else was_stopped
+                if needs_second_list and verdict not in seen:
+                    unconfirmed.add(verdict)
+                elif _is_news(result, last):
                     news.append(result)
                 else:
                     await db.write(
@@ -65,6 +83,7 @@ async def check_server(registry: Registry, server: ToolServer) -> None:
                 await _announce(registry, news)
     if changed:
         await registry.follower.catch_up()
+    return unconfirmed
 
 
 def _tool_name(manifest: Manifest) -> str:
@@ -73,6 +92,8 @@ def _tool_name(manifest: Manifest) -> str:
 
 async def _base(db: Database, release: Release) -> Manifest | None:
     """What the version was imported as, unless the team has since pointed it at another tool."""
+    if not origin_of(release.manifest):
+        return None  # The nearest import may be a draft that nobody has reviewed.
     async with db.read() as session:
         skill = await find_skill(session, release.skill.key)
         rows: list[VersionRow] = skill.versions if skill else []
@@ -92,10 +113,11 @@ async def _compare(
     now = await asyncio.to_thread(read_tool, tool, manifest)
     if isinstance(now, Drift):
         # A server need not list every tool that it has, so one that was never seen is not missed.
-        drift = now if base or baseline or origin_of(manifest) else Drift([])
+        drift = now if baseline or origin_of(manifest) else Drift([])
     else:
         if (reviewed := recorded_tool(base)) is None:
-            baseline = baseline or jsontext.dumps(first_baseline(base, manifest, now).document())
+            hints = (tool or {}).get("annotations") or {}
+            baseline = baseline or jsontext.dumps(first_baseline(base, manifest, now, hints).document())
             reviewed = load_manifest(baseline, manifest.id, manifest.version)
         drift = await asyncio.to_thread(compare, reviewed, now, manifest)
         if (

@@ -61,19 +61,27 @@ def recorded_tool(base: Manifest | None) -> Manifest | None:
     return _tool(base, output=base.output or base.executor.output_schema)
 
 
-def first_baseline(base: Manifest | None, manifest: Manifest, now: Manifest) -> Manifest:
-    """Take from the tool as it is now whatever no import recorded."""
+def first_baseline(
+    base: Manifest | None, manifest: Manifest, now: Manifest, hints: dict[str, Any]
+) -> Manifest:
+    """Take from the tool as it is now whatever no import recorded, unless it contradicts the reviewed manifest.
+
+    `hints` are the tool's own annotations. One that gives none contradicts no level.
+    """
+    is_read = manifest.permission_level is Level.READ
     if base:
-        was_read = base.permission_level is Level.READ
-        level = (
-            Level.READ if was_read else Level.ADMIN if now.permission_level is Level.ADMIN else Level.WRITE
-        )
+        level = base.permission_level
+        if level is Level.WRITE and now.permission_level is Level.ADMIN and not is_read:
+            level = Level.ADMIN  # Release 0.1.0 imported destructive tools as `write`.
         output = base.output and output_schema(base.output, [])
         return _tool(base, permission_level=level, annotations=now.annotations, output=output)
-    # A tool that requires what the skill cannot send is not the tool that was reviewed.
+    fields: dict[str, Any] = {}
+    if is_read and (now.permission_level is Level.ADMIN or hints.get("readOnlyHint") is False):
+        fields["permission_level"] = Level.READ
     declared = (manifest.parameters or {}).get("properties")
-    required = set((now.parameters or {}).get("required", ()))
-    return _tool(now, parameters=manifest.parameters) if declared and required - declared.keys() else now
+    if declared and set((now.parameters or {}).get("required", ())) - declared.keys():
+        fields["parameters"] = manifest.parameters
+    return _tool(now, **fields)
 
 
 def compare(reviewed: Manifest, now: Manifest, manifest: Manifest) -> Drift:
@@ -110,12 +118,16 @@ def broken_parameters(old: Manifest, new: Manifest, manifest: Manifest) -> set[s
     def misfits(tool: Manifest) -> set[tuple[str, str]]:
         sent, taken = (each.parameters or {"type": "object"} for each in (manifest, tool))
         changes = schema_changes(sent, taken, "parameters", ARGUMENTS)
-        # The registry fills in the reviewed defaults, so the server's own do not apply.
-        return {
-            (c.path, c.message) for c in changes if c.step is MAJOR and "changed its default" not in c.message
-        }
+        return {(each.path, each.message) for each in changes if _breaks_calls(each)}
 
     return {path for path, _ in misfits(new) - misfits(old)}
+
+
+def _breaks_calls(found: ContractChange) -> bool:
+    """Agents send the reviewed fields and defaults. So a new field harms no call, and a lost one does."""
+    if "changed its default" in found.message or ARGUMENTS.breaking["unchecked"] in found.message:
+        return False
+    return found.step is MAJOR or found.message.endswith("was removed.")
 
 
 def _breaks_output(old: Schema | None, new: Schema | None, *, is_checked: bool) -> bool:

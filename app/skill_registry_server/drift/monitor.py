@@ -7,7 +7,6 @@ from contextlib import suppress
 from skill_registry_server.core.background import log_failures
 from skill_registry_server.drift.check import check_server
 from skill_registry_server.drift.servers import NoToolList, ToolServer, tool_servers
-from skill_registry_server.importers.result import origin_of
 from skill_registry_server.registry import Registry
 
 TICK_SECONDS = 1
@@ -69,9 +68,6 @@ class DriftMonitor:
                 task.cancel()
 
     async def _watch(self, key: object, server: ToolServer) -> None:
-        # An imported tool may have changed while it was in review. Others have nothing to compare with yet.
-        if not any(origin_of(release.manifest) for release in server.releases):
-            await asyncio.sleep(self._interval)
         with log_failures("drift"):
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._listen(key, server))

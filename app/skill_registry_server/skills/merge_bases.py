@@ -49,7 +49,9 @@ async def import_base(session: AsyncSession, row: VersionRow) -> Manifest | None
     # The team left out `metadata.imported` when it edited the manifest.
     lower = [each for each in row.skill.highest_first() if each.semver < row.semver]
     marked = next((each for each in lower if _import_digest(each.manifest)), None)
-    stored = await _nearest(session, row, MergeBaseRow.import_digest != _FOLDER)
+    # A higher version's import, such as a drift proposal, is not what this one was edited from.
+    not_higher = MergeBaseRow.version.in_([row.version, *(each.version for each in lower)])
+    stored = await _nearest(session, row, (MergeBaseRow.import_digest != _FOLDER) & not_higher)
     return stored or (await import_base(session, marked) if marked else None)
 
 
