@@ -122,7 +122,7 @@ class McpBackend(RemoteBackend):
         self, ctx: CallContext, slot: _SessionSlot, session: wire.Session, tool: str
     ) -> bool:
         if tool not in slot.task_support:
-            with self._task_client(ctx) as client, suppress(CallError):
+            with self._task_client(ctx) as client, suppress(CallError, ValueError):
                 client.session = session
                 slot.task_support |= await task_support(client, tool)
         return slot.task_support.get(tool, False)

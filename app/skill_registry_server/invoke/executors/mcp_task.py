@@ -11,26 +11,18 @@ from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.mcp_client import McpClient
 from skill_registry_server.invoke.executors.mcp_input import ask_client
 
-_MAX_LIST_PAGES = 100
 _MAX_PAUSE_MS = 3_600_000
 
 
 async def task_support(client: McpClient, wanted: str) -> dict[str, bool]:
     """Whether each tool can run as a task. Under 2025-11-25 it is the client that asks for one."""
-    support: dict[str, bool] = {}
-    params: dict[str, Any] = {}
-    for _ in range(_MAX_LIST_PAGES):
-        _reply, response = await client.request(client.session.message("tools/list", params))
-        page = _result(response)
-        for tool in page["tools"] if isinstance(page.get("tools"), list) else ():
-            match tool:
-                case {"name": str(name), "execution": {"taskSupport": "optional" | "required"}}:
-                    support[name] = True
-                case {"name": str(name)}:
-                    support[name] = False
-        if not page.get("nextCursor"):
-            return {wanted: False} | support if page else support
-        params = {"cursor": page["nextCursor"]}
+    support = {wanted: False}
+    for tool in await wire.list_tools(client.request, client.session):
+        match tool:
+            case {"name": str(name), "execution": {"taskSupport": "optional" | "required"}}:
+                support[name] = True
+            case {"name": str(name)}:
+                support[name] = False
     return support
 
 

@@ -34,6 +34,7 @@ _META = {
     "io.modelcontextprotocol/clientInfo": CLIENT,
 }
 _SAFE_IN_HEADER = re.compile(r"(?!=\?base64\?)(?:[!-~](?:[ -~]*[!-~])?)?").fullmatch
+_MAX_PAGES = 1000
 _RETRY_SECONDS = 0.1
 _MAX_RETRY_MS = 60_000
 _ids = count(1)
@@ -139,7 +140,7 @@ async def list_tools(
     """All pages of a server's tools. `request` gives a reply and its response. Raises ValueError if a page fails."""
     tools: list[Any] = []
     params: dict[str, Any] = {}
-    while len(tools) <= MAX_TOOLS:
+    for _ in range(_MAX_PAGES):
         reply, response = await request(session.message("tools/list", params))
         page = response.get("result")
         if not isinstance(page, dict) or not isinstance(page.get("tools"), list):
@@ -149,8 +150,10 @@ async def list_tools(
         tools += msgspec.json.decode(jsontext.encode(page["tools"]))
         if not (cursor := page.get("nextCursor")):
             return tools
+        if len(tools) > MAX_TOOLS:
+            break
         params = {"cursor": cursor}
-    raise ValueError(f"it lists more than {MAX_TOOLS:,} tools")
+    raise ValueError(f"its list does not end within {MAX_TOOLS:,} tools and {_MAX_PAGES:,} pages")
 
 
 def mirrored_headers(schema: Any, arguments: dict[str, Any]) -> Iterator[tuple[str, str]]:
