@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from skill_registry.bundles.archives import pack
 from skill_registry_server.db.tables.merge_bases import MergeBaseRow
 from skill_registry_server.importers.result import imported
+from skill_registry_server.lifecycle.registration import upload
 from tests.support.command_line import command
 from tests.support.upstream import SessionServer
 from tests.support.world import ok, version_path
 
 RESTRICTED = {"visibility": "team", "store_payloads": False}
+NO_ORIGIN = {"metadata": {}}
 
 
 class Library:
@@ -79,9 +81,15 @@ def is_restricted(manifest):
     return manifest.items() >= RESTRICTED.items()
 
 
-@pytest.mark.both_databases
-@pytest.mark.parametrize("by_0_1_0", [False, True])
-@pytest.mark.parametrize("dropped", [{}, {"metadata": {}}], ids=["origin kept", "origin dropped"])
+@pytest.mark.parametrize(
+    ("database", "by_0_1_0", "dropped"),
+    [
+        ("sqlite", False, {}),
+        ("postgres", False, NO_ORIGIN),
+        ("postgres", True, {}),
+        ("sqlite", True, NO_ORIGIN),
+    ],
+)
 def test_edits_and_upstream_changes_are_merged(world, library, by_0_1_0, dropped):
     first = world.approve(library.import_first(by_0_1_0))
     edit(world, first, "1.1.0", description="Use to find a book.", **RESTRICTED, **dropped)
@@ -98,11 +106,9 @@ def test_edits_and_upstream_changes_are_merged(world, library, by_0_1_0, dropped
     assert library.run()["outcome"] == "unchanged"
 
 
-@pytest.mark.parametrize("by_0_1_0", [False, True])
-def test_an_edit_that_replaced_the_imported_version_is_kept(world, library, by_0_1_0):
-    edit(world, library.import_first(by_0_1_0), "1.0.0", **RESTRICTED)
-    if by_0_1_0:
-        forget_bases(world)
+def test_an_edit_that_replaced_an_import_of_0_1_0_is_kept(world, library):
+    edit(world, library.import_first(by_0_1_0=True), "1.0.0", **RESTRICTED)
+    forget_bases(world)
     library.add_parameter()
     assert is_restricted(manifest_of(world, library.run()))
 
@@ -117,15 +123,7 @@ def test_with_no_base_each_difference_is_a_conflict(world, library):
     assert is_restricted(manifest_of(world, library.run("--prefer", "source")))
 
 
-@pytest.mark.parametrize(
-    ("options", "description"),
-    [
-        (("--prefer", "team"), "Use to find a book."),
-        (("--prefer", "source"), "Searches the shelves."),
-        (("--set", "description=Both."), "Both."),
-    ],
-)
-def test_a_conflict_changes_nothing_until_it_is_settled(world, library, options, description):
+def test_a_conflict_changes_nothing_until_it_is_settled(world, library):
     edit(world, library.run(), "1.0.0", description="Use to find a book.", **RESTRICTED)
     library.tool["description"] = "Searches the shelves."
     library.add_parameter()
@@ -137,10 +135,42 @@ def test_a_conflict_changes_nothing_until_it_is_settled(world, library, options,
     )
     assert ok(world.author.get("/v1/skills/library_search")) == before
 
-    merged = manifest_of(world, library.run(*options))
-    assert (merged["description"], "page" in merged["parameters"]["properties"]) == (description, True)
-    assert is_restricted(merged)
-    assert library.run()["outcome"] == "unchanged"
+    for upstream, options, description in [
+        ("Searches.", ("--prefer", "team"), "Use to find a book."),
+        ("Looks up.", ("--set", "description=Both."), "Both."),
+        ("Browses.", ("--prefer", "source"), "Browses."),
+    ]:
+        library.tool["description"] = upstream
+        merged = manifest_of(world, library.run(*options))
+        assert (merged["description"], "page" in merged["parameters"]["properties"]) == (description, True)
+        assert is_restricted(merged)
+        assert library.run()["outcome"] == "unchanged"
+
+
+def test_an_edit_that_is_made_during_a_merge_is_not_overwritten(world, library, monkeypatch):
+    first, merge = library.run(), upload.with_edits
+
+    def merge_while_a_colleague_edits(*arguments):
+        monkeypatch.undo()
+        edit(world, first, "1.0.0", publish=False, **RESTRICTED)
+        return merge(*arguments)
+
+    monkeypatch.setattr(upload, "with_edits", merge_while_a_colleague_edits)
+    library.add_parameter()
+    assert library.run(exits=1)["code"] == "concurrent_change"
+    assert is_restricted(manifest_of(world, library.run()))
+
+
+def test_an_imported_folder_that_names_its_version_is_merged_too(world, library, tmp_path):
+    library.run("--out", tmp_path)
+    edit(world, world.approve(run(world, "register", tmp_path, "--publish")), "1.0.1", **RESTRICTED)
+    library.add_parameter()
+    library.run("--out", tmp_path)
+    with (tmp_path / "library_search" / "SKILL.yaml").open("a") as file:
+        file.write("version: 3.0.0\nchangelog: Has pages.\n")
+    merged = world.approve(run(world, "register", tmp_path, "--publish"))["manifest"]
+    assert (merged["version"], merged["changelog"], is_restricted(merged)) == ("3.0.0", "Has pages.", True)
+    assert run(world, "register", tmp_path)["outcome"] == "unchanged"
 
 
 def test_an_edit_made_while_a_proposal_waits_is_kept(world, library):

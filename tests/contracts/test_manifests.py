@@ -27,7 +27,7 @@ CHANGES = [
     ({"when_to_use": BASE["when_to_use"][::-1]}, "patch", "when_to_use"),
     ({"examples": [{"input": "Where is LX1?", "output": {"number": "LX2"}}]}, "patch", "examples"),
     ({"notes": "Scans lag by 15 minutes."}, "patch", "notes"),
-    ({"permission_level": "read"}, "patch", "permission_level"),
+    ({"permission_level": "read"}, "minor", "permission_level"),
     ({"executor": BASE["executor"] | {"timeout_seconds": 5}}, "patch", "executor.timeout_seconds"),
     ({"files": {"run.py": "sha256:00"}}, "patch", 'files["run.py"]'),
 ]
@@ -88,3 +88,7 @@ def test_changes_come_largest_bump_first_with_both_wordings():
     changes = diff_manifests(manifest(), manifest(notes="New.", description="Finds parcels.", output=None))
     assert [change.step for change in changes] == ["major", "minor", "patch"]
     assert (changes[1].before, changes[1].after) == (BASE["description"], "Finds parcels.")
+
+
+def test_switching_approval_off_is_no_patch():
+    assert [each.step for each in diff_manifests(manifest(requires_approval=True), manifest())] == ["minor"]

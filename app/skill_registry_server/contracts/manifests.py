@@ -59,11 +59,11 @@ def _access_changes(old: Manifest, new: Manifest) -> Iterator[ContractChange]:
             MAJOR, "permission_level", f"rose from {before} to {after}, which present grants may not reach."
         )
     elif after != before:
-        yield change(PATCH, "permission_level", f"fell from {before} to {after}.")
+        yield change(MINOR, "permission_level", f"fell from {before} to {after}.")
     if new.requires_approval and not old.requires_approval:
         yield change(MAJOR, "requires_approval", "now waits for approval.", subject="Each call")
     elif old.requires_approval and not new.requires_approval:
-        yield change(PATCH, "requires_approval", "no longer wait for approval.", subject="Calls")
+        yield change(MINOR, "requires_approval", "no longer wait for approval.", subject="Calls")
     yield from _rule_changes("requires", old.requires, new.requires, MAJOR, MINOR)
 
 

@@ -81,9 +81,9 @@ async def upload(
     else:
         bases = MergeBases(source) if is_import_output(bundle.document) else MergeBases(folder=source)
 
-    # A manifest that names its version is taken as written. A SKILL.md has no place for a changelog, or for
-    # most of a team's edits, so it is completed even then.
-    if not (has_version and bundle.has_manifest):
+    # A handwritten manifest that names its version is taken as written. A SKILL.md has no place for a changelog,
+    # or for most of a team's edits, so it is completed even then.
+    if imported or not (has_version and bundle.has_manifest):
         submission = await _as_next_version(registry, actor, submission, bundle, bases, options)
     submission.bases = bases
     submission.files = {manifest.files[path]: content for path, content in bundle.files.items()}
