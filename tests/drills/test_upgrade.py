@@ -55,6 +55,23 @@ def publish_everything(world, name):
     return world.principal(f"{name}-agent", grants=[{"skills": f"{name}_*", "rate_limit": {"calls": 100}}])
 
 
+def publish_new_fields(world):
+    """Skills that 0.1.0 cannot parse, and the code of a call to each there."""
+    http = {"url": world.executor.on("/new", {})}
+    steps = [{"id": "first", "skill": "hints"}]
+    executors = {
+        "job": http | {"job": {}},
+        "method": http | {"method": "QUERY"},
+        "style": http | {"send": {"order_id": {"to": "query", "style": "tabDelimited"}}},
+        "reserved": http | {"send": {"order_id": {"to": "query", "allow_reserved": True}}},
+        "headers": {"type": "composite", "steps": steps, "headers": "headers.first"},
+    }
+    world.publish("hints", executor=http, annotations={"openWorldHint": False}, max_result_tokens=2000)
+    for name, executor in executors.items():
+        world.publish(name, executor=executor)
+    return {"hints": "ok"} | dict.fromkeys(executors, "skill_not_found")
+
+
 def test_a_rolling_upgrade_from_the_first_release_fails_no_call(old, start_drill, postgres, tmp_path):
     drill = start_drill(postgres.create_database(), command=old.command("serve"), env=old.env)
     is_migrated = "SELECT to_regclass('alembic_head') IS NOT NULL"
@@ -66,6 +83,7 @@ def test_a_rolling_upgrade_from_the_first_release_fails_no_call(old, start_drill
     worlds = {"old": drill.world, "new": World(drill.replicas[1], drill.executor)}
     worlds["new"].author = worlds["new"].client(token=drill.world.author.token)
     worlds["new"].reviewer = worlds["new"].client(token=drill.world.reviewer.token)
+    codes_on_old = publish_new_fields(worlds["new"])
     agents = {name: publish_everything(world, name) for name, world in worlds.items()}
 
     def check_both_serve_both():
@@ -75,6 +93,10 @@ def test_a_rolling_upgrade_from_the_first_release_fails_no_call(old, start_drill
             for world in worlds.values():
                 answer = world.client(token=agent.token).invoke(f"{name}_flow", context={"user_id": "ann"})
                 assert ok(answer)["version"] == "1.0.1"
+        on_old, on_new = (world.client(token=drill.world.agent.token) for world in worlds.values())
+        assert {name: on_old.invoke(name).json()["code"] for name in codes_on_old} == codes_on_old
+        assert on_new.listed().keys() >= codes_on_old.keys()
+        ok(on_new.invoke("headers"))
 
     check_both_serve_both()
     drill.replicas[0].stop()

@@ -177,7 +177,7 @@ class Loader:
         }
         for row in rows:
             if row.version not in known:
-                manifest = load_manifest(row.document, row.id, row.version)
+                manifest = load_manifest(row.document, row.id, row.version, row.source_hash)
                 known[row.version] = Release(skill, manifest, row.source_hash)
             _set_state(known[row.version], row)
         skill.releases = sorted(known.values(), key=lambda release: release.semver, reverse=True)

@@ -9,6 +9,7 @@ from skill_registry_server.manifest.executors.base import OLD_MAX_CONCURRENCY
 from skill_registry_server.manifest.executors.http import HttpExecutor
 from skill_registry_server.manifest.expressions.rules import parse_template
 from skill_registry_server.manifest.model import Manifest, UnsupportedReason
+from skill_registry_server.manifest.stand_in import original
 from skill_registry_server.manifest.storage import describe_skipped, from_stored
 from skill_registry_server.manifest.traits import Restriction
 from skill_registry_server.validation.arguments import ArgumentChecker
@@ -35,11 +36,13 @@ class _UnsupportedManifest(Manifest):
         return super().document() | self._stored
 
 
-def load_manifest(document: Any, skill_id: str, version: str) -> Manifest:
-    """Load a stored manifest from JSON text or its value. Never raises."""
+def load_manifest(document: Any, skill_id: str, version: str, source_hash: str | None = None) -> Manifest:
+    """Load a stored manifest from JSON text or its value. A version's row needs its `source_hash`. Never raises."""
     if isinstance(document, str):
         with suppress(ValueError):
             document = jsontext.decode(document)
+    if source_hash:
+        document = original(document, source_hash)
     manifest, skipped = from_stored(
         Manifest, document, id=skill_id, version=version, description="", **_STRICTEST
     )

@@ -102,7 +102,7 @@ class VersionRow(Row):
 
     @cached_property
     def manifest(self) -> Manifest:
-        return load_manifest(self.document, self.key, self.version)
+        return load_manifest(self.document, self.key, self.version, self.source_hash)
 
 
 class CommentRow(Row):

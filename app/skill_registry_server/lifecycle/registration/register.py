@@ -38,6 +38,7 @@ from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.parsing.defaults import with_defaults
 from skill_registry_server.manifest.parsing.overrides import read_overrides, with_overrides
 from skill_registry_server.manifest.parsing.parser import parse_manifest
+from skill_registry_server.manifest.stand_in import stand_in
 from skill_registry_server.registry import Registry
 from skill_registry_server.search.golden.collisions import collision_findings
 from skill_registry_server.skills.lookup import add_skill, find_skill, visible_versions
@@ -218,7 +219,7 @@ def _new_version(skill: SkillRow, submission: Submission, now: datetime) -> Vers
 def _set_content(row: VersionRow, actor: Principal, submission: Submission) -> None:
     """Put new content in a row. That voids its approvals, and any request to publish on approval."""
     manifest = row.manifest = submission.manifest
-    row.document = jsontext.dumps(manifest.document())
+    row.document = jsontext.dumps(stand_in(manifest, submission.source_hash))
     row.source_hash = submission.source_hash
     row.findings = [finding.model_dump() for finding in submission.findings]
     row.permission_level = manifest.permission_level
