@@ -76,7 +76,7 @@ async def _probe_by_get(
     except RegistryError as error:
         return error.detail
     headers = destination.credentials(new_id(clock.time()), clock.now(), b"")
-    sending = outbound.send("GET", destination.url, headers, pool=ConnectionPool.FRESH)
+    sending = outbound.send("GET", destination.with_key(destination.url), headers, pool=ConnectionPool.FRESH)
     result = await try_sending(sending, TIMEOUT_SECONDS)
     if result.is_local:
         raise _Inconclusive

@@ -15,6 +15,7 @@ _SENT_AS = {
     "bearer": "a bearer token",
     "basic": "basic auth, so it must be USER:PASSWORD",
     "header": "the whole value of the header {header}",
+    "query": "the query parameter {name}",
 }
 
 
@@ -47,7 +48,8 @@ class Credentials(NamedTuple):
             and each.place != "path"
             and bool(re.match(r"auth\w* token", str(about), re.I))
         )
-        return is_token or (each.place, each.name.lower()) == ("header", self.auth.get("header", "").lower())
+        is_header = (each.place, each.name.lower()) == ("header", self.auth.get("header", "").lower())
+        return is_token or is_header or (each.place, each.name) == ("query", self.auth.get("name"))
 
 
 class Security:
@@ -92,15 +94,15 @@ class Security:
             if security is None or any(self._chosen in option for option in security):
                 return self._by(self._chosen, [])
         elif names:
+            # A key in the query comes last, since servers log addresses.
+            names.sort(key=lambda name: self._usable[name]["scheme"] == "query")
             return self._by(names[0], [name for name in dict.fromkeys(names) if name != names[0]])
         if not (security and all(security)):
             return None
         needed = " or ".join(" and ".join(option) for option in security)
         if self._chosen:
             raise CannotImport(f"It needs {needed}, not {self._chosen}.")
-        raise CannotImport(
-            f"It needs {needed}, but a secret is sent as one bearer token, header or basic auth."
-        )
+        raise CannotImport(f"It needs {needed}, but a call has one secret, in a header or the query.")
 
     def _by(self, name: str, others: list[str]) -> Credentials:
         auth = self._usable[name]
@@ -122,6 +124,9 @@ def _auth_scheme(scheme: dict[str, Any]) -> dict[str, str] | None:
         return _BEARER
     if kind == "basic" or (kind == "http" and http_scheme in ("bearer", "basic")):
         return {"scheme": "basic" if kind == "basic" else http_scheme}
-    if kind == "apiKey" and scheme.get("in") == "header" and isinstance(scheme.get("name"), str):
-        return {"scheme": "header", "header": scheme["name"]}
+    match scheme:
+        case {"type": "apiKey", "in": "header", "name": str(name)}:
+            return {"scheme": "header", "header": name}
+        case {"type": "apiKey", "in": "query", "name": str(name)}:
+            return {"scheme": "query", "name": name}
     return None

@@ -2,11 +2,12 @@
 
 import base64
 import json
+import re
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote_plus, urlencode
 
 from skill_registry_server.catalog.directory import Directory
 from skill_registry_server.core import jsontext
@@ -19,6 +20,7 @@ from skill_registry_server.outbound.signing import HOST_SECRET, signature_header
 _HIDDEN = "[secret]"
 _MIN_SECRET_IN_FILE = 8
 """A shorter secret would match by chance, and spoil the file."""
+_LEFT_UNESCAPED = ("", "/", "=", "/=", "/:@!$'()*,;?", "/:@!$'()*,;?=")
 _HOST_AUTH = ExecutorAuth(secret=HOST_SECRET, scheme="signature")
 
 
@@ -27,7 +29,18 @@ class Destination(NamedTuple):
     auth: ExecutorAuth | None = None
     secret: str = ""
 
+    def with_key(self, url: str) -> str:
+        """The address to send to. Only that may hold a key in its query: never store or show it."""
+        if not (self.auth and self.auth.name):
+            return url
+        base, _, query = url.partition("#")[0].partition("?")
+        # A polling address may echo the parameter, or an argument may have set it.
+        kept = [pair for pair in query.split("&") if unquote_plus(pair.partition("=")[0]) != self.auth.name]
+        key = urlencode({self.auth.name: self.secret}, quote_via=quote)
+        return f"{base}?{'&'.join(filter(None, [*kept, key]))}"
+
     def credentials(self, message_id: str, at: datetime, body: bytes) -> dict[str, str]:
+        """The headers that carry the secret."""
         if self.auth is None:
             return {}
         match self.auth.scheme:
@@ -37,6 +50,8 @@ class Destination(NamedTuple):
                 return {"Authorization": f"Basic {_base64(self.secret)}"}
             case "header":
                 return {self.auth.header or "": self.secret}
+            case "query":
+                return {}
             case "signature":
                 return signature_headers(self.secret, message_id, at, body)
 
@@ -79,9 +94,16 @@ def _spellings(secret: str, scheme: str) -> list[tuple[str, bytes]]:
     forms = set()
     for part in parts:
         escaped = json.dumps(part)[1:-1]
-        forms |= {part, quote(part), quote(part, safe=""), quote_plus(part), escaped}
-        forms |= {escaped.replace("/", "\\/"), part.encode().decode("latin-1")}
+        forms |= {part, escaped, escaped.replace("/", "\\/"), part.encode().decode("latin-1")}
+        forms |= _in_urls(part)
     return [(form, jsontext.encode(form)[1:-1]) for form in sorted(forms, key=len, reverse=True)]
+
+
+def _in_urls(text: str) -> set[str]:
+    """Servers differ in what they escape and in the case of escapes, and may put one address inside another."""
+    once = {escape(text, safe=safe) for escape in (quote, quote_plus) for safe in _LEFT_UNESCAPED}
+    forms = once | {quote(form, safe=safe) for form in once for safe in ("", "/")}
+    return forms | {re.sub("%(25)?[0-9A-F]{2}", lambda escape: escape[0].lower(), form) for form in forms}
 
 
 def _replace_secrets(value: Any, secrets: list[str]) -> Any:

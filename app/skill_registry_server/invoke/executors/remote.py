@@ -70,6 +70,7 @@ class RemoteBackend(ExecutorBackend):
                 ctx.id, release.skill.id, release.version, release.source_hash, caller, context
             )
             headers |= to.credentials(signed_id, self.clock.now(), body or b"")
+            url = to.with_key(url)
         try:
             return await self.outbound.send(
                 method, url, headers, body, pool=ctx.pool, progress=ctx.progress, on_chunk=on_chunk

@@ -63,13 +63,16 @@ class ExecutorAuth(Model):
     always_stored = ("scheme",)
 
     secret: Name
-    scheme: Literal["bearer", "header", "basic", "signature"] = "bearer"
+    scheme: Literal["bearer", "header", "basic", "query", "signature"] = "bearer"
     header: HeaderName | None = None
+    name: str | None = Field(default=None, min_length=1, max_length=200)
 
     @model_validator(mode="after")
     def _check_scheme(self) -> Self:
         if (self.scheme == "header") != (self.header is not None):
             raise ValueError("`header` names the header for `scheme: header`; give both or neither")
+        if (self.scheme == "query") != (self.name is not None):
+            raise ValueError("`name` names the parameter for `scheme: query`; give both or neither")
         return self
 
 
