@@ -226,10 +226,98 @@ def test_a_token_that_the_secret_supplies_is_no_argument():
 
 def test_what_is_not_read_is_not_passed_over_in_silence():
     paths = taking({"properties": {"a": "string", "b": {"$dynamicRef": "#b"}}}, description="Adds.")
-    paths["/pets"]["put"] = {"description": "Sets.", "requestBody": {"schema": NAMED}}
+    paths["/pets"]["put"] = {"description": "Sets.", "requestBody": {"required": True}}
     paths["/pets"]["get"] = {"description": "Gets.", "parameters": [{"name": "", "in": "query"}]}
     assert [each.document["metadata"]["imported"]["warnings"] for each in convert(paths)] == [
         ["'string' is not a schema, so any value passes there.", "`$dynamicRef` is not checked."],
         ["Its request body has no `content`, so none is sent."],
         ["A query parameter has no name, and is left out."],
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "base"),
+    [
+        ("http://b.test", "http://b.test/v1"),
+        ("http://b.test/", "http://b.test"),
+        ("http://b.test/x", "http://b.test/x"),
+    ],
+)
+def test_a_bare_host_keeps_a_swagger_base_path(given, base):
+    assert swagger({}, ImportOptions(base_url=given)).executor.url == f"{base}/pets"
+
+
+def test_a_swagger_array_of_arrays_is_joined_by_the_caller():
+    points = {"name": "at", "in": "query", "type": "array", "collectionFormat": "pipes"}
+    manifest = swagger({"parameters": [points | {"items": {"type": "array", "items": TEXT}}]})
+    assert request_of(manifest, {"at": "1,2|3,4"}).url.endswith("?at=1%2C2%7C3%2C4")
+    assert manifest.parameters["properties"]["at"]["description"].endswith("pipes, and theirs with commas.")
+
+
+def test_a_version_is_asked_for_where_the_only_reply_is_the_default():
+    assert swagger({"responses": {"default": {}}}, produces=[V1]).executor.headers == {"Accept": V1}
+
+
+def test_a_version_is_taken_from_the_examples_of_accept():
+    accept = {"name": "Accept", "in": "header", "required": True, "examples": {"v2": {"value": V2}}}
+    manifest = manifest_of(*convert({"/pets": {"get": {"parameters": [accept]}}}))
+    assert request_of(manifest, {}).headers["Accept"] == V2
+
+
+def test_a_body_with_subtypes_takes_their_fields():
+    manifest = manifest_of(*convert(taking(NAMED | {"discriminator": {"propertyName": "name"}})))
+    assert manifest.parameters["additionalProperties"] is True
+
+
+def test_fields_beside_a_reference_add_to_those_behind_it():
+    query = [[{"name": name, "in": "query"}] for name in "ab"]
+    body = {"$ref": "#/components/schemas/Pet", "properties": {"age": TEXT}, "required": ["age"]}
+    components = {
+        "schemas": {"Pet": NAMED | {"required": ["name"]}},
+        "pathItems": {"pets": taking(body)["/pets"] | {"parameters": query[0]}},
+    }
+    item = {"$ref": "#/components/pathItems/pets", "parameters": query[1]}
+    parameters = manifest_of(*convert({"/pets": item}, components=components)).parameters
+    assert (list(parameters["properties"]), parameters["required"]) == (
+        ["a", "b", "name", "age"],
+        ["name", "age"],
+    )
+
+
+def test_a_schema_in_the_place_of_a_media_type_is_read():
+    manifest = manifest_of(
+        *convert({"/a": {"post": {"requestBody": {"content": {"application/json": NAMED}}}}})
+    )
+    assert manifest.parameters["properties"] == {"name": TEXT}
+
+
+UNQUOTED = {"$ref": None}  # as YAML reads `$ref: #/components/schemas/Pet`
+
+
+@pytest.mark.parametrize(
+    ("item", "reason"),
+    [
+        (UNQUOTED, "in quotes"),
+        ({"post": UNQUOTED}, "in quotes"),
+        ({"post": {"requestBody": UNQUOTED}}, "in quotes"),
+        (taking({"properties": {"a": UNQUOTED}})["/pets"], "in quotes"),
+        ({"post": taking(NAMED)["/pets"]}, "is no operation"),
+        ({"post": {"error": "Not found"}}, "is no operation"),
+        ({"error": "Not found"}, "is no path item"),
+        ({"post": {"requestBody": {"required": True, "schema": NAMED}}}, "no `content`"),
+    ],
+)
+def test_what_is_in_the_wrong_place_is_not_imported_as_empty(item, reason):
+    [result] = convert({"/pets": item})
+    assert reason in result.skipped
+
+
+def test_a_schema_with_no_keyword_draws_a_warning():
+    [result] = convert(taking({"properties": {"pet": {"error": "Not found"}}}))
+    assert "is not a schema" in result.document["metadata"]["imported"]["warnings"][0]
+
+
+def test_a_key_goes_in_the_query_only_if_it_must():
+    schemes = {place: {"type": "apiKey", "in": place, "name": "key"} for place in ("query", "header")}
+    rest = {"securityDefinitions": schemes, "security": [{name: []} for name in schemes]}
+    assert swagger({}, ImportOptions(secret="s"), **rest).executor.auth.scheme == "header"

@@ -15,7 +15,7 @@ _IS_NAME = re.compile(r"[!$-Z_a-z~]+#?").fullmatch  # an address with no fragmen
 
 
 def is_reference(node: Any) -> bool:
-    return isinstance(node, dict) and isinstance(node.get("$ref"), str)
+    return isinstance(node, dict) and isinstance(node.get("$ref", False), str | None)
 
 
 class Documents:
@@ -34,6 +34,8 @@ class Documents:
 
     def locate(self, node: dict[str, Any]) -> tuple[str, Any]:
         """The full address that a reference stands for, and the value there. Raises CannotImport."""
+        if node["$ref"] is None:
+            raise CannotImport("It has an empty `$ref`. In YAML, put one that starts with # in quotes.")
         key = (*self._bases.get(id(node), (self._url, self._url)), node["$ref"])
         if key not in self._located:
             try:

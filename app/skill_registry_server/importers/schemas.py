@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -16,6 +16,9 @@ _COPIED = VALUE_KEYWORDS | {"x-mcp-header"}
 _UNCHECKED = {"$dynamicRef", "$recursiveRef", "dependencies"}
 _MAY_BE_REFERENCES = ("properties", "required", "enum", "description", "allOf", "anyOf", "oneOf")
 _MAX_INLINE_DEPTH = 10
+_ADDS_FIELDS = {"properties", "required", "allOf"}
+_KEYWORDS = {*_COPIED, *_UNCHECKED, *HOLDS_ONE, *HOLDS_LIST, *HOLDS_MAP, "example", "nullable", "readOnly"}
+_KEYWORDS |= {"writeOnly", "discriminator", "externalDocs", "xml", "contentMediaType", "contentEncoding"}
 
 Use = Literal["parameter", "body", "reply"]
 Names = frozenset[str]
@@ -53,7 +56,7 @@ class SchemaConverter:
         self, node: Any, use: Use, depth: int = 0, hidden: Names = _NONE, within: Names = _NONE
     ) -> Schema:
         """Convert one schema. `within` are the references that already apply to the same value."""
-        if not isinstance(node, dict):
+        if not (isinstance(node, dict) and has_any_of(node, _KEYWORDS)):
             if node and node is not True:
                 self._warnings.append(f"{str(node)[:60]!r} is not a schema, so any value passes there.")
             return {"not": {}} if node is False else {}
@@ -104,15 +107,25 @@ class SchemaConverter:
         return {"$ref": f"#/$defs/{self._names[reference]}"}
 
 
+def has_any_of(node: dict[str, Any], fields: Collection[str]) -> bool:
+    """Whether it has one of these fields, or else nothing but extensions. If not, it is something else."""
+    names = [name for name in node if not name.startswith("x-")]
+    return not names or any(name in fields or name.startswith("$") for name in names)
+
+
 def all_of(documents: Documents, node: Any) -> list[dict[str, Any]]:
     """A schema and all that it includes through `allOf`, parents first."""
     parts: list[dict[str, Any]] = []
     seen = set()
 
     def visit(part: Any) -> None:
-        identity = documents.locate(part)[0] if is_reference(part) else id(part)
+        extends = is_reference(part) and not _ADDS_FIELDS.isdisjoint(part)
+        identity = documents.locate(part)[0] if is_reference(part) and not extends else id(part)
         if isinstance(part, dict) and identity not in seen:
             seen.add(identity)
+            if extends:
+                visit(documents.locate(part)[1])
+                part = {key: value for key, value in part.items() if key != "$ref"}
             part = _with_values(documents, documents.resolved(part))
             for parent in part["allOf"] if isinstance(part.get("allOf"), list) else []:
                 visit(parent)

@@ -25,6 +25,8 @@ _WHOLE_OBJECT = {"oneOf", "anyOf", "not", "if", "enum", "const", "minProperties"
 _WHOLE_OBJECT |= {"patternProperties", "propertyNames", "dependentRequired", "dependentSchemas"}
 _IS_TEXT = re.compile(r"text/.*|.*[/+](xml|yaml|x-yaml|graphql|sql)").fullmatch
 _IS_LINES = re.compile(r".*/(x-)?(ndjson|jsonl|jsonlines)").fullmatch
+_BODY_FIELDS = ("content", "description", "summary", "required")
+_SCHEMA_FIELDS = {"type", "properties", "items", "allOf", "anyOf", "oneOf"}
 _FILE = {"type": "file"}
 _JSON_PATCH = "application/json-patch+json"
 _PATCH_OPERATION = {
@@ -51,9 +53,12 @@ def read_body(documents: Documents, declared: Any, warnings: list[str]) -> Reque
     """The body in the best of its media types that a valid request can be sent in."""
     request = documents.resolved(declared)
     content = {
-        media: documents.resolved(each) for media, each in documents.resolved(request.get("content")).items()
+        media: _media_object(documents, each)
+        for media, each in documents.resolved(request.get("content")).items()
     }
     if not content:
+        if any(key not in _BODY_FIELDS and not key.startswith("x-") for key in request):
+            raise CannotImport(f"Its request body has no `content`, but {', '.join(request)}.")
         if request:
             warnings.append("Its request body has no `content`, so none is sent.")
         return RequestBody()
@@ -78,6 +83,12 @@ def read_body(documents: Documents, declared: Any, warnings: list[str]) -> Reque
     if not bodies[0].inputs and not (bodies[0].kind == "json" and request.get("required") is True):
         return RequestBody()
     return bodies[0]
+
+
+def _media_object(documents: Documents, declared: Any) -> dict[str, Any]:
+    """Some documents put the schema itself in this place."""
+    found = documents.resolved(declared)
+    return {"schema": declared} if "schema" not in found and found.keys() & _SCHEMA_FIELDS else found
 
 
 def _files(body: RequestBody) -> str:
@@ -178,7 +189,8 @@ def _flatten(documents: Documents, body: RequestBody, media_object: dict[str, An
     if not (files or (is_plain and (fields or is_closed))):
         return False
 
-    body.other_fields = other_fields
+    # Subtypes add fields that their parent does not name.
+    body.other_fields = True if other_fields is None and "discriminator" in parts[-1] else other_fields
     hidden = hidden_properties(documents, media_object.get("schema"), "body")
     for name in dict.fromkeys([*fields, *map(str, required)]):
         if name in hidden:

@@ -127,7 +127,11 @@ def _manifest(
     if method not in get_args(Method):
         raise CannotImport(f"The registry does not send the method {method}.")
     path, inputs = _path_and_inputs(documents, operation, warnings)
-    executor = {"type": "http", "method": method, **_address(path, fields["servers"], options, notes)}
+    executor = {
+        "type": "http",
+        "method": method,
+        **_address(documents, path, fields["servers"], options, notes),
+    }
     body = read_body(documents, fields.get("requestBody"), warnings)
     replies = successful_replies(documents, fields, warnings)
     accept = _accept(
@@ -168,13 +172,22 @@ def _manifest(
     return manifest
 
 
-def _address(path: str, servers: list[Any], options: ImportOptions, notes: list[str]) -> dict[str, Any]:
+def _address(
+    documents: Documents, path: str, servers: list[Any], options: ImportOptions, notes: list[str]
+) -> dict[str, Any]:
     if options.service:
         return {"service": options.service, "path": path}
-    own_path = str(servers[0].get("url")).rstrip("/") if servers else ""
-    if options.base_url and own_path.startswith("/") and not urlsplit(options.base_url).path.strip("/"):
-        notes.append(f"The document puts {own_path} before each path, and --base-url does not end in that.")
-    return {"url": (options.base_url or server_url(servers, options.fetched_from)).rstrip("/") + path}
+    base = options.base_url or server_url(servers, options.fetched_from)
+    own_path = re.sub("^[^/]*//[^/]*", "", str(servers[0].get("url"))).rstrip("/") if servers else ""
+    if options.base_url and own_path.startswith("/") and not urlsplit(base).path.strip("/"):
+        # Swagger 2.0 states the host apart from `basePath`, so a bare host replaces only that.
+        if "swagger" in documents.root and not base.endswith("/"):
+            base += own_path
+        else:
+            notes.append(
+                f"The document puts {own_path} before each path, and --base-url does not end in that."
+            )
+    return {"url": base.rstrip("/") + path}
 
 
 def _path_and_inputs(
@@ -211,9 +224,10 @@ def _accept(
     if header is None:
         return offered
     schema = merged(documents, header.schema)
-    examples = [
-        each.get("example", each.get("x-example")) for each in declared if each["name"] == header.name
-    ]
+    parameter = [each for each in declared if each.get("name") == header.name][-1]
+    named = map(documents.resolved, documents.resolved(parameter.get("examples")).values())
+    examples = [parameter.get("example", parameter.get("x-example"))]
+    examples += [each.get("value", each.get("dataValue")) for each in named]
     choices = schema.get("enum") or []
     values = [schema.get("const"), schema.get("default"), *choices, schema.get("example"), *examples]
     value = next(filter(text_of, values), None)

@@ -3,11 +3,23 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from skill_registry_server.importers.references import Documents
+from skill_registry_server.importers.references import Documents, is_reference
 from skill_registry_server.importers.result import CannotImport, ImportResult
+from skill_registry_server.importers.schemas import has_any_of
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _OTHER_FIELDS = ("summary", "description", "servers", "parameters", "additionalOperations")
+_OPERATION_FIELDS = {
+    "operationId",
+    "summary",
+    "description",
+    "tags",
+    "externalDocs",
+    "deprecated",
+    "security",
+}
+_OPERATION_FIELDS |= {"parameters", "requestBody", "responses", "callbacks", "servers"}
+_OPERATION_FIELDS |= {"consumes", "produces", "schemes"}
 
 
 class Operation(NamedTuple):
@@ -31,7 +43,7 @@ def find_operations(documents: Documents) -> Iterator[Operation | ImportResult]:
         if path.startswith("x-"):
             continue
         try:
-            item = documents.resolved(declared)
+            item = _path_item(documents, declared)
             others = documents.resolved(item.get("additionalOperations"))
         except CannotImport as reason:
             yield ImportResult(path, skipped=str(reason))
@@ -40,11 +52,33 @@ def find_operations(documents: Documents) -> Iterator[Operation | ImportResult]:
             label = f"{key.upper()} {path}"
             if key.lower() in _METHODS or key in others:
                 try:
-                    yield Operation(key.upper(), path, item, documents.resolved(fields))
+                    yield Operation(key.upper(), path, item, _operation(documents, fields))
                 except CannotImport as reason:
                     yield ImportResult(label, skipped=str(reason))
             elif _looks_like_operation(key, fields):
                 yield ImportResult(label, skipped=f"`{key}` is not a method that OpenAPI has a field for.")
+
+
+def _path_item(documents: Documents, declared: Any) -> dict[str, Any]:
+    """Parameters beside a reference add to those behind it."""
+    item = documents.resolved(declared)
+    if is_reference(declared) and "parameters" in declared:
+        holders = (_path_item(documents, documents.locate(declared)[1]), declared)
+        lists = [documents.follow(holder.get("parameters")) or [] for holder in holders]
+        if all(isinstance(each, list) for each in lists):
+            return item | {"parameters": lists[0] + lists[1]}
+    if not has_any_of(item, _OTHER_FIELDS) and not any(
+        key.lower() in _METHODS or _looks_like_operation(key, value) for key, value in item.items()
+    ):
+        raise CannotImport(f"{str(item)[:60]!r} is no path item.")
+    return item
+
+
+def _operation(documents: Documents, declared: Any) -> dict[str, Any]:
+    fields = documents.resolved(declared)
+    if not (has_any_of(fields, _OPERATION_FIELDS) and fields.keys().isdisjoint(_METHODS)):
+        raise CannotImport(f"{str(fields)[:60]!r} is no operation.")
+    return fields
 
 
 def _looks_like_operation(key: str, value: Any) -> bool:

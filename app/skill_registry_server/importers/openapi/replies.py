@@ -31,6 +31,10 @@ def successful_replies(documents: Documents, operation: dict[str, Any], warnings
         successes = [documents.resolved(each) for code, each in by_code.items() if code[:1] == "2"]
         if not successes and any(code[:1] == "3" and code != "304" for code in by_code):
             warnings.append("It answers with a redirect, which is not followed. The error gives the address.")
+        if not successes and "default" in by_code:
+            # It also describes failures, so only its media types and headers count.
+            reply = _reply(documents, documents.resolved(by_code["default"]))
+            return [reply._replace(schemas=dict.fromkeys(reply.schemas))]
         return [_reply(documents, each) for each in successes]
     except CannotImport as reason:
         warnings.append(f"Its reply is not described. {reason}")

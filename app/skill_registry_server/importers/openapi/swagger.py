@@ -52,16 +52,26 @@ def _servers(root: dict[str, Any], schemes: list[str], url: str | None) -> list[
 
 
 def _parameter(parameter: dict[str, Any]) -> dict[str, Any]:
-    if parameter.get("in") == "query":
+    delimiters = _delimiters(parameter)
+    if parameter.get("in") == "query" and len(delimiters) < 2:
         return parameter | _encoding(parameter)
-    if parameter.get("type") == "array" and (style := _DELIMITED.get(parameter.get("collectionFormat", ""))):
-        # No style has these delimiters in a path or a header, so the caller joins the values.
-        note = f"Separate the values with {style.removesuffix('Delimited')}s."
-        return parameter | {
-            "schema": {"type": "string"},
-            "description": f"{parameter.get('description', '')} {note}",
-        }
-    return parameter
+    if delimiters in ([], ["commas"]):
+        return parameter
+    # No style joins nested arrays, or has these delimiters in a path or a header, so the caller joins the values.
+    is_repeated = parameter.get("collectionFormat") == "multi"
+    note = f"Separate the values with {', and theirs with '.join(delimiters[is_repeated:])}."
+    return parameter | {
+        "schema": {"type": "array", "items": {"type": "string"}} if is_repeated else {"type": "string"},
+        "description": f"{parameter.get('description', '')} {note}",
+    }
+
+
+def _delimiters(node: Any) -> list[str]:
+    """What separates the values of an array, and those of the arrays within it."""
+    if not (isinstance(node, dict) and node.get("type") == "array"):
+        return []
+    style = _DELIMITED.get(node.get("collectionFormat", ""), "comma")
+    return [f"{style.removesuffix('Delimited')}s", *_delimiters(node.get("items"))]
 
 
 def _encoding(parameter: dict[str, Any]) -> dict[str, Any]:
