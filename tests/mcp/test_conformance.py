@@ -51,6 +51,8 @@ SCENARIOS = {
 }
 # These two checks of server-stateless want a protocol error, where the registry gives a result that a model can read.
 NOT_APPLICABLE = {"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"}
+# It wants a root `allOf` back, over which Anthropic refuses a host's whole list.
+NOT_APPLICABLE.add("sep-2106-composition-keywords-preserved")
 TEXT = {"type": "string"}
 RICH_SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -6,6 +6,7 @@ from typing import Any
 
 from skill_registry_server.manifest.model import Manifest
 from skill_registry_server.manifest.traits import Trait
+from skill_registry_server.validation.aliases import aliases
 from skill_registry_server.validation.schema_graph import ANY_ITEM, ANY_MEMBER, POSSIBLY, Schema, SchemaGraph
 
 EVERYTHING = "*"
@@ -99,15 +100,19 @@ def may_name_a_secret(text: bytes) -> bool:
 def marked_names(manifest: Manifest) -> frozenset[str]:
     """The field names that the schemas mark. Each is sensitive wherever it occurs in the skill's calls."""
     names = set()
+    renamed: dict[str, str] = {}
     for schema in filter(None, (getattr(manifest, name) for name in Manifest.fields_with(Trait.SCHEMA))):
         graph = SchemaGraph(schema)
+        fields = [field for _, node in graph.nodes for field in node.get("properties", {}).items()]
+        renamed |= aliases(name for name, _ in fields)
         if not any(is_marked(node) for _, node in graph.nodes):
             continue
-        fields = [field for _, node in graph.nodes for field in node.get("properties", {}).items()]
         for name, field in [(EVERYTHING, graph.root), *fields]:
             if isinstance(field, dict) and any(map(is_marked, graph.reachable(field, _SAME_SECRET))):
                 names.add(name)
-    return frozenset(names)
+    # A refused call is recorded as it was sent.
+    marked = frozenset(names)
+    return marked | {alias for name, alias in renamed.items() if is_sensitive(name, marked)}
 
 
 def is_marked(node: Schema) -> bool:

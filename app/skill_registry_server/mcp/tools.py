@@ -73,7 +73,7 @@ def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
 
 def _header_schema(release: Release) -> Schema | None:
     if "x-mcp-header" not in release.cache:
-        listed = for_mcp(release.manifest.parameters, modern=True)
+        listed = for_mcp(release.manifest.parameters)
         release.cache["x-mcp-header"] = listed if b'"x-mcp-header"' in jsontext.encode(listed) else None
     schema: Schema | None = release.cache["x-mcp-header"]
     return schema

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from skill_registry_server.core.errors import FieldError, pointer
 from skill_registry_server.core.messages import cap_errors, comma_list, nearest
 from skill_registry_server.core.offload import PYTHON_COST, offload
+from skill_registry_server.validation.aliases import aliases
 from skill_registry_server.validation.coercion import coerce
 from skill_registry_server.validation.files import file_parameters, unwrap_files
 from skill_registry_server.validation.patterns import matcher
@@ -41,6 +42,7 @@ class ArgumentChecker:
         parts = graph.reachable(graph.root, POSSIBLY)
         self.accepted = tuple(dict.fromkeys(name for part in parts for name in _declared_names(part)))
         self._declared = frozenset(self.accepted)
+        self._by_alias = {alias: name for name, alias in aliases(self.accepted).items()}
         self.patterns = [pattern for part in parts for pattern in part.get("patternProperties", ())]
         self.allows_extras = any(
             part.get(keyword, False) is not False
@@ -63,9 +65,15 @@ class ArgumentChecker:
     def _fresh_defaults(self) -> dict[str, Any]:
         return deepcopy(self._defaults) if self._defaults_are_mutable else self._defaults
 
+    def _as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments under their own names, and with files in the form that the schema describes."""
+        if self._by_alias:
+            names = {alias: name for alias, name in self._by_alias.items() if name not in arguments}
+            arguments = {names.get(key, key): value for key, value in arguments.items()}
+        return unwrap_files(arguments, self._files) if self._files else arguments
+
     def _if_valid(self, arguments: dict[str, Any]) -> CheckedArguments | None:
-        if self._files:
-            arguments = unwrap_files(arguments, self._files)
+        arguments = self._as_declared(arguments)
         if self.allows_extras or self._declared.issuperset(arguments):
             filled = {**self._fresh_defaults(), **arguments}
             if self._is_valid(filled):
@@ -74,7 +82,7 @@ class ArgumentChecker:
 
     def _coerce(self, arguments: dict[str, Any]) -> CheckedArguments:
         defaults = self._fresh_defaults()
-        known, unknown = self._split(unwrap_files(arguments, self._files))
+        known, unknown = self._split(self._as_declared(arguments))
         coerced, notes = coerce(self._validator, known, writes=self._writes)
         filled = self._with_defaults(coerced, defaults)
         errors = self._all_errors(filled, unknown)

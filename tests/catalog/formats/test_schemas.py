@@ -3,7 +3,9 @@ import copy
 import jsonschema_rs
 import pytest
 
+from skill_registry_server.catalog.formats import tool
 from skill_registry_server.catalog.formats.schemas import for_anthropic, for_gemini, for_mcp, for_openai
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 
 TEXT = {"type": "string"}
 CHOICE = {
@@ -29,12 +31,20 @@ def test_a_choice_at_the_root_becomes_one_object_that_takes_every_branch(adapt):
     assert not jsonschema_rs.is_valid(schema, {"by": "phone"})
 
 
-def test_modern_mcp_keeps_only_a_root_rule_that_adds_no_field():
+def test_a_root_rule_that_adds_no_field_is_quoted_too():
     either = {"properties": {"a": TEXT}, "allOf": [{"anyOf": [{"required": ["a"]}, {"maxProperties": 0}]}]}
-    assert for_mcp(either, modern=True) == either | {"type": "object"}
-    assert "allOf" not in for_mcp(either)
-    assert "allOf" not in for_mcp({"allOf": [{"properties": {"a": TEXT}}]}, modern=True)
-    assert for_mcp(CHOICE, modern=True) == for_mcp(CHOICE)
+    manifest = parse_manifest(
+        {
+            "id": "a",
+            "version": "1.0.0",
+            "description": "A.",
+            "parameters": either | {"type": "object"},
+            "permission_level": "read",
+            "executor": {"url": "http://a.test"},
+        }
+    ).manifest
+    schema = tool("mcp-modern", manifest)["inputSchema"]
+    assert "allOf" not in schema and '"allOf"' in schema["description"]
 
 
 def test_mcp_spells_out_boolean_schemas():

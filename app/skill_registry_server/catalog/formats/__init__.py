@@ -95,7 +95,7 @@ def _mcp(manifest: Manifest, description: str, *, modern: bool = False) -> Tool:
     shape = {
         "name": manifest.id,
         "description": description,
-        "inputSchema": schemas.for_mcp(manifest.parameters, modern=modern),
+        "inputSchema": schemas.for_mcp(manifest.parameters),
         "annotations": {
             "readOnlyHint": level is Level.READ,
             "destructiveHint": level is Level.ADMIN or bool(declared.destructiveHint),

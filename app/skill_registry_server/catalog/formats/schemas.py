@@ -10,23 +10,19 @@ from typing import Any
 
 from skill_registry_server.catalog.formats.portable import portable, quote_rules, rewritten
 from skill_registry_server.core import jsontext
+from skill_registry_server.validation.aliases import aliases
 from skill_registry_server.validation.schema_checks import LATEST_DRAFT
-from skill_registry_server.validation.schema_graph import ALWAYS, POSSIBLY, Schema, SchemaGraph
+from skill_registry_server.validation.schema_graph import ALWAYS, Schema, SchemaGraph
 
 _REJECTED_AT_ROOT = frozenset({"allOf", "anyOf", "oneOf", "not", "enum", "const"})
-_ANTHROPIC_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+_RULES_ON_NAMES = {"if", "then", "else", "propertyNames", "unevaluatedProperties"}
+_RULES_ON_NAMES |= {"dependencies", "dependentRequired", "dependentSchemas"}
 _HEADER = "x-mcp-header"
 
 
-def for_mcp(schema: Schema | None, *, modern: bool = False) -> Schema:
-    """An `inputSchema`, which a host passes on to any provider as it is.
-
-    The `modern` revision's conformance suite wants a root `allOf` back, so there it stays if it adds no field.
-    """
-    root = portable(schema or {})
-    stays = modern and "allOf" in root and not _declares_fields(root, root["allOf"])
-    kept = {"allOf": root.pop("allOf")} if stays else {}
-    root = rewritten(_with_anthropic_names(_with_plain_root(root)) | kept, _add_items)
+def for_mcp(schema: Schema | None) -> Schema:
+    """An `inputSchema`, which a host passes on to any provider, whole or only its `properties`."""
+    root = _with_aliases(for_openai(schema))
     if _HEADER.encode() in jsontext.encode(root):
         _drop_invalid_headers(root)
     return {"$schema": LATEST_DRAFT, **root} if schema and schema.get("$schema") == LATEST_DRAFT else root
@@ -58,9 +54,24 @@ def _as_object_root(schema: Schema) -> Schema:
 
 def _with_anthropic_names(root: Schema) -> Schema:
     """State as a pattern each name that Anthropic does not take as a property."""
-    for name in [name for name in root["properties"] if not _ANTHROPIC_NAME.fullmatch(name)]:
+    for name in aliases(root["properties"]):
         pattern = "^" + re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) + "$"
         root.setdefault("patternProperties", {})[pattern] = root["properties"].pop(name)
+    return root
+
+
+def _with_aliases(root: Schema) -> Schema:
+    """List each property that Anthropic does not take under its alias, which calls may use."""
+    if not (renamed := aliases(root["properties"])):
+        return root
+    for name in renamed:
+        field = root["properties"][name]
+        field["description"] = f"Stands for `{name}`. {field.get('description', '')}".rstrip()
+    root["properties"] = {renamed.get(name, name): each for name, each in root["properties"].items()}
+    if "required" in root:
+        root["required"] = [renamed.get(name, name) for name in root["required"]]
+    by_pattern = {"patternProperties", "additionalProperties"} if "patternProperties" in root else set()
+    quote_rules(root, _RULES_ON_NAMES | by_pattern, "The arguments")
     return root
 
 
@@ -77,11 +88,6 @@ def _with_plain_root(root: Schema) -> Schema:
         quote_rules(root, {"$ref", "unevaluatedProperties", *_REJECTED_AT_ROOT}, "The arguments")
     root.pop("$ref", None)
     return _as_object_root(root | {"properties": deepcopy(properties), "required": required})
-
-
-def _declares_fields(root: Schema, branches: list[Any]) -> bool:
-    graph = SchemaGraph(root)
-    return any("properties" in part for part in graph.reachable({"allOf": branches}, POSSIBLY))
 
 
 def _drop_invalid_headers(root: Schema) -> None:
