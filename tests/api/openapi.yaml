@@ -1802,12 +1802,19 @@ components:
           - pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
             type: string
           - type: 'null'
+        name:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
         scheme:
           description: 'Default: "bearer".'
           enum:
           - bearer
           - header
           - basic
+          - query
           - signature
           type: string
         secret:
