@@ -5,6 +5,7 @@ import pytest
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.drift import check, monitor
+from skill_registry_server.invoke.executors import mcp_wire
 from tests.support.command_line import Shell, command
 from tests.support.console import Console
 from tests.support.executor import HANG_UP, Reply
@@ -314,3 +315,13 @@ def test_a_notification_that_only_a_caller_gets_starts_a_check(start, monkeypatc
     ok(library.find())
     eventually(lambda: not library.world.agent.listed())
     assert "no longer read-only" in ok(library.find(), 503)["message"]
+
+
+def test_a_list_of_endless_empty_pages_is_refused():
+    pages = iter(range(1, 20_000))
+
+    async def request(_):
+        return None, {"result": {"tools": [], "nextCursor": str(next(pages))}}
+
+    with pytest.raises(ValueError, match="does not end"):
+        asyncio.run(mcp_wire.list_tools(request, mcp_wire.Session()))

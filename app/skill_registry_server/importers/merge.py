@@ -69,7 +69,7 @@ def conflict_error(skill_id: str, conflicts: list[FieldError]) -> Conflict:
         f"{skill_id} is left as it is, since its source conflicts with the team's edits", errors
     )
     advice = "Choose a side with `--prefer team` or `--prefer source`, or a value with `--set`."
-    return Conflict(f"{detail} {advice}", code="merge_conflict", errors=errors)
+    return Conflict(f"{detail}. {advice}", code="merge_conflict", errors=errors)
 
 
 def editable(manifest: Manifest) -> dict[str, Any]:
