@@ -1,10 +1,12 @@
 """`Prefer: respond-async`, with a second replica to report, wait and cancel."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 import sqlalchemy as sa
 
+from skill_registry_server.core.errors import Unavailable
 from skill_registry_server.db.tables.background import BackgroundRow
 from skill_registry_server.db.tables.calls import CallRow
 from skill_registry_server.invoke.background import store
@@ -127,6 +129,22 @@ def test_waiters_share_one_query(world, executor, monkeypatch):
     with ThreadPoolExecutor(10) as pool:
         assert set(pool.map(lambda _: answer(world.agent, id, 0.5)["code"], range(10))) == {"accepted"}
     assert len(reads) <= 20
+
+
+def test_a_waiter_outlasts_a_failed_query(world, executor, monkeypatch):
+    world.publish()
+    executor.on("/order_status", executor.hang)
+    id, get, reads = started(world.agent, "order_status"), store.BackgroundStore.get, count()
+
+    async def fail_once(*args):
+        if next(reads) == 1:
+            raise Unavailable("No connection is free.")
+        row = await get(*args)
+        executor.released.set()
+        return row
+
+    monkeypatch.setattr(store.BackgroundStore, "get", fail_once)
+    assert answer(world.agent, id)["code"] == "ok"
 
 
 def test_a_caller_may_hold_only_so_many(world, executor, monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from skill_registry_server.access.principal import Principal
-from skill_registry_server.core.errors import RegistryError
+from skill_registry_server.core.errors import RegistryError, Unavailable
 from skill_registry_server.core.ids import new_id
 from skill_registry_server.core.offload import offload
 from skill_registry_server.db.tables.background import Stage
@@ -82,7 +82,8 @@ class BackgroundCalls:
             if (left := deadline - time.monotonic()) <= 0:
                 break
             await self.worker.wait_for_change(id, report.stage, left)
-            report = await self.report(self._invoker.catalog.directory.current(caller), id)
+            with suppress(Unavailable):
+                report = await self.report(self._invoker.catalog.directory.current(caller), id)
         return report
 
     async def cancel(self, caller: Principal, id: str) -> Report:

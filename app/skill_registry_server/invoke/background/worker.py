@@ -16,6 +16,8 @@ POLL_SECONDS = 0.2
 CLAIM_SECONDS = 1
 GRACE_SECONDS = 2
 """After an outage of the database every worker looks silent, so each gets this long to show otherwise."""
+_WAKE_BATCH = 100
+"""Each waiter reads its call when it wakes, so a crowd of them would take every connection."""
 
 
 class BackgroundWorker:
@@ -115,6 +117,6 @@ class BackgroundWorker:
         waiters = dict(self._waiters)
         ids = list({id for id, _ in waiters.values()})
         stages = {} if self._is_draining() else await self._store.stages(ids)
-        for waiter, (id, stage) in waiters.items():
-            if stages.get(id) != stage and not waiter.done():
-                waiter.set_result(None)
+        due = [each for each, (id, stage) in waiters.items() if stages.get(id) != stage and not each.done()]
+        for waiter in due[:_WAKE_BATCH]:
+            waiter.set_result(None)
