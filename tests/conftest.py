@@ -100,6 +100,22 @@ def executor():
 
 
 @pytest.fixture
+def poll_often(monkeypatch):
+    """Shortens the pauses of long and background calls."""
+    for name, seconds in {
+        "invoke.background.worker.CLAIM_SECONDS": 0.03,
+        "invoke.background.worker.POLL_SECONDS": 0.03,
+        "invoke.background.calls.CANCEL_WAIT_SECONDS": 0,
+        "invoke.background.jobs.MIN_PAUSE_SECONDS": 0.01,
+        "invoke.background.jobs.MAX_PAUSE_SECONDS": 0.02,
+        "invoke.mailbox.POLL_SECONDS": 0.02,
+        "mcp.tool_call._QUICK_SECONDS": 0.02,
+        "mcp.rounds._POST_PAUSE_SECONDS": 0.01,
+    }.items():
+        monkeypatch.setattr(f"skill_registry_server.{name}", seconds)
+
+
+@pytest.fixture
 def provider():
     provider = Provider()
     yield provider

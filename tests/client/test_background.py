@@ -31,6 +31,7 @@ def test_the_client_starts_a_call_and_waits_for_it(world, job):
         assert client.skills()[0].timeout_seconds == 30 + 3600
 
 
+@pytest.mark.usefixtures("poll_often")
 def test_a_tool_call_in_the_background_waits_for_its_approval(world):
     world.publish(permission_level="write", requires_approval=True)
     call = {"type": "tool_use", "id": "a", "name": "order_status", "input": {"order_id": "A-1"}}
@@ -41,6 +42,7 @@ def test_a_tool_call_in_the_background_waits_for_its_approval(world):
         assert "A-1" in str(result.result()["content"])
 
 
+@pytest.mark.usefixtures("poll_often")
 def test_a_plain_call_waits_for_a_job_that_was_handed_over(world, start, job):
     start()
     world.server.registry.invoker.trackers.is_closing = True

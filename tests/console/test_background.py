@@ -1,11 +1,14 @@
 """A background call in Try it."""
 
+import pytest
+
 from skill_registry_server.console.pages import skill
 from tests.support.console import text_of
 from tests.support.jobs import HttpJob
 from tests.support.servers import eventually
 from tests.support.world import ok
 
+pytestmark = pytest.mark.usefixtures("poll_often")
 TRY = "/skills/export/versions/1.0.0/try"
 
 

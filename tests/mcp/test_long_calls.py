@@ -18,16 +18,26 @@ from tests.support.servers import eventually
 from tests.support.upstream import serving
 from tests.support.world import ok
 
+pytestmark = pytest.mark.usefixtures("poll_often")
 LEGACY = "2025-11-25"
 CAN_ELICIT = {"io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}
 both_upstreams = pytest.mark.parametrize("upstream", ["stateless", "handshake"], indirect=True)
 
 
+@pytest.fixture(scope="module")
+def asking_server():
+    server = AskingServer()
+    with serving(server.streamable_http_app()) as url:
+        yield server, url
+
+
 @pytest.fixture
-def upstream(request, world, monkeypatch):
+def upstream(request, asking_server, world, monkeypatch):
     if getattr(request, "param", None) == "handshake":
         monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
-    server = AskingServer()
+    server, url = asking_server
+    server.log.clear()
+    server.released.clear()
 
     def publish(tool, timeout_seconds=10, **fields):
         executor = {"type": "mcp", "url": f"{url}/mcp", "tool": tool, "timeout_seconds": timeout_seconds}
@@ -35,10 +45,8 @@ def upstream(request, world, monkeypatch):
         world.publish(tool, executor=executor, parameters=parameters, **fields)
 
     server.publish = publish
-    with serving(server.streamable_http_app()) as url:
-        yield server
-        server.released.set()
-        world.server.stop()
+    yield server
+    server.released.set()
 
 
 def publish_flow(world, *skills):

@@ -7,6 +7,8 @@ from tests.support.jobs import JOB, TASKS, WRITE, HttpJob, TaskServer, rpc
 from tests.support.servers import eventually
 from tests.support.world import ok
 
+pytestmark = pytest.mark.usefixtures("poll_often")
+
 
 def task_in(client, id, status, **options):
     def reached():

@@ -18,6 +18,7 @@ from tests.support.jobs import WRITE, answer, started
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
+pytestmark = pytest.mark.usefixtures("poll_often")
 ORDER = {"order_id": "A-1001"}
 APPROVED = {"permission_level": "write", "requires_approval": True}
 
@@ -67,12 +68,10 @@ def test_a_call_that_is_not_admitted_is_answered_at_once(world):
     assert refusal(jobs.start(world.agent, "order_status")) == (429, "rate_limited")
 
 
-@pytest.mark.parametrize(
-    ("prefer", "status"), [("wait=5, Respond-Async", 202), ("respond-asynchronously", 200)]
-)
-def test_prefer_is_a_list(world, prefer, status):
+def test_prefer_is_a_list(world):
     world.publish()
-    ok(world.agent.post("/v1/invoke", json={"skill": "order_status"}, headers={"Prefer": prefer}), status)
+    for prefer, status in ("wait=5, Respond-Async", 202), ("respond-asynchronously", 200):
+        ok(world.agent.post("/v1/invoke", json={"skill": "order_status"}, headers={"Prefer": prefer}), status)
 
 
 def test_a_repeat_with_the_key_is_the_same_call(world, executor):
@@ -97,9 +96,9 @@ def test_a_composite_keeps_its_data_for_summary_only(world):
 
 def test_a_large_answer_is_cut_for_a_model(world, executor):
     world.publish()
-    executor.on("/order_status", {"rows": list(range(50_000))})
+    executor.on("/order_status", {"rows": list(range(30_000))})
     ended = answer(world.agent, started(world.agent, "order_status", for_model=True))
-    assert (len(ended["data"]["rows"]), bool(ended["excerpt"])) == (50_000, True)
+    assert (len(ended["data"]["rows"]), bool(ended["excerpt"])) == (30_000, True)
 
 
 def test_another_replica_cancels_a_read_but_not_a_write_and_only_for_its_caller(world, start, executor):
@@ -127,7 +126,7 @@ def test_waiters_share_one_query(world, executor, monkeypatch):
     id, get, reads = started(world.agent, "order_status"), store.BackgroundStore.get, []
     monkeypatch.setattr(store.BackgroundStore, "get", lambda *args: reads.append(1) or get(*args))
     with ThreadPoolExecutor(10) as pool:
-        assert set(pool.map(lambda _: answer(world.agent, id, 0.5)["code"], range(10))) == {"accepted"}
+        assert set(pool.map(lambda _: answer(world.agent, id, 0.2)["code"], range(10))) == {"accepted"}
     assert len(reads) <= 20
 
 

@@ -10,6 +10,7 @@ from tests.support.jobs import JOB, WRITE, HttpJob, TaskServer, answer, started
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal
 
+pytestmark = pytest.mark.usefixtures("poll_often")
 READ = {"permission_level": "read"}
 
 

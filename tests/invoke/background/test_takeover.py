@@ -17,6 +17,8 @@ from tests.support.jobs import WRITE, HttpJob, answer, started
 from tests.support.servers import eventually
 from tests.support.world import ok
 
+pytestmark = pytest.mark.usefixtures("poll_often")
+
 
 def take_over(world, other):
     """Does what a replica does when it finds a worker silent, here one that was only paused."""
