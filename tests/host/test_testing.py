@@ -1,5 +1,11 @@
+import asyncio
 import json
 from pathlib import Path
+
+import pytest
+
+from skill_registry_server.host.environment import ProcessLimits
+from skill_registry_server.host.testing import check_folder
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "functions"
 
@@ -105,3 +111,22 @@ def test_a_folders_samples_and_tests_are_run(command, write):
     assert failed == {"tests/test_script.py": "It is wrong."}
     passed = {case for _, case in results(done, "passed")}
     assert {"samples/output_data.json", "samples/output_envelope.json", "tests/test_right.py"} <= passed
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        ("def test_page():\n    assert 'Notes.' in open('SKILL.md').read()", "passed"),
+        ("import pytest\ndef test_later():\n    pytest.skip('No key.')", "skipped"),
+        (
+            "def test_sum():\n    return 1 == 2\nif __name__ == '__main__':\n    exit(not test_sum())",
+            "failed",
+        ),
+        ("import sys\nsys.exit(0)", "passed"),
+    ],
+)
+def test_a_test_gets_the_verdict_that_its_author_would_see(write, test, verdict):
+    write("SKILL.md", "---\nname: notes\ndescription: Notes.\n---\nRead.")
+    folder = write("tests/test_it.py", test)
+    [result] = asyncio.run(check_folder(folder, ProcessLimits(), {}, writes=False))
+    assert result.verdict == verdict, result.detail

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skill_registry_server.core.documents import load_document
 from skill_registry_server.core.errors import RegistryError
@@ -18,8 +18,10 @@ from skill_registry_server.host.environment import ProcessLimits
 TEST_SECONDS = 300
 _SAMPLE = re.compile(r"(samples/[^/]*?)(?:input|output)([^/]*\.json)")
 _TEST = re.compile(r"tests/(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
-_NO_TESTS = 5  # pytest's exit code
+_NO_TESTS = (3, 5)  # pytest's exit codes, for a file that exits as it is imported and for one with no tests
+_MAIN = re.compile(rb"^if __name__ *==", re.MULTILINE)
 _MAX_DEPTH, _MAX_SHOWN = 64, 4000
+Verdict = Literal["passed", "failed", "skipped"]
 
 
 class Sample(NamedTuple):
@@ -47,8 +49,10 @@ def find_tests(files: Mapping[str, bytes]) -> list[str]:
     return sorted(filter(_TEST.fullmatch, files))
 
 
-def run_test(files: Mapping[str, bytes], path: str, script: str, limits: ProcessLimits) -> str | None:
-    """Run one test file on a copy of the folder, and say why it failed. `script` is the skill's entry, if any."""
+def run_test(
+    files: Mapping[str, bytes], path: str, script: str, limits: ProcessLimits
+) -> tuple[Verdict, str]:
+    """Run one test file on a copy of the folder, and say how it went. `script` is the skill's entry, if any."""
     with tempfile.TemporaryDirectory(prefix="skill-test-") as scratch:
         folder = Path(scratch, "skill")
         for name, content in files.items():
@@ -64,10 +68,15 @@ def run_test(files: Mapping[str, bytes], path: str, script: str, limits: Process
             Path.cwd(),
         ]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, map(str, roots)))
-        code, output = _python(["-m", "pytest", "-q", "--tb=short", path], folder, environment)
-        if code == _NO_TESTS:  # so it is a script, which checks as it runs
+        code, output = _python(["-m", "pytest", "-qrs", "--tb=short", path], folder, environment)
+        is_skipped = code == 0 and bool(re.search(r"^\d+ skipped", output, re.MULTILINE))
+        # A script checks as it runs. Its `test_` functions may only return a verdict, which pytest ignores.
+        if code in _NO_TESTS or (code == 0 and not is_skipped and _MAIN.search(files[path])):
             code, output = _python([path], folder, environment)
-    return None if code == 0 else output[-_MAX_SHOWN:].strip() or f"It ended with exit code {code}."
+    if code == 0 and not is_skipped:
+        return "passed", ""
+    detail = output[-_MAX_SHOWN:].strip() or f"It ended with exit code {code}."
+    return "skipped" if is_skipped else "failed", detail
 
 
 def _python(arguments: list[str], folder: Path, environment: dict[str, str]) -> tuple[int, str]:

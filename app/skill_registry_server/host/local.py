@@ -23,6 +23,8 @@ class LocalSkill:
     manifest: Manifest
     files: dict[str, bytes] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    folder: dict[str, bytes] = field(default_factory=dict)
+    """The files as they are on disk, with the manifest and the SKILL.md."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def _read(source: SkillSource) -> LocalSkill | Unreadable:
     except RegistryError as error:
         errors = [str(field_error) for field_error in error.errors if field_error.detail not in error.detail]
         return Unreadable(source.label, "\n".join([error.detail, *errors]))
-    return LocalSkill(source.label, parsed.manifest, files, [*findings, *parsed.findings])
+    return LocalSkill(source.label, parsed.manifest, files, [*findings, *parsed.findings], source.files)
 
 
 def _with_placeholders(document: Any) -> Any:

@@ -5,13 +5,20 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.messages import clip
 from skill_registry_server.host.boundaries import boundary_arguments
 from skill_registry_server.host.environment import ProcessLimits
-from skill_registry_server.host.folder_checks import Sample, find_samples, find_tests, read_sample, run_test
+from skill_registry_server.host.folder_checks import (
+    Sample,
+    Verdict,
+    find_samples,
+    find_tests,
+    read_sample,
+    run_test,
+)
 from skill_registry_server.host.local import LocalSkill, Unreadable, read_local
 from skill_registry_server.host.outcomes import CallFailed, CallOutcome
 from skill_registry_server.host.results import read_result
@@ -27,7 +34,7 @@ from skill_registry_server.validation.validator import Validator
 class CheckResult:
     skill: str
     case: str
-    verdict: Literal["passed", "failed", "skipped"]
+    verdict: Verdict
     detail: str = ""
     arguments: dict[str, Any] | None = None
 
@@ -55,8 +62,8 @@ async def check_folder(
             results.append(await _check_sample(codes, sample, limits, context))
         for test in find_tests(files):
             script = manifest.entry.script if manifest.entry else ""
-            failure = await asyncio.to_thread(run_test, files, test, script, limits)
-            results.append(CheckResult(manifest.id, test, "failed" if failure else "passed", failure or ""))
+            verdict, detail = await asyncio.to_thread(run_test, skills[0].folder, test, script, limits)
+            results.append(CheckResult(manifest.id, test, verdict, detail))
     nothing = "There is no @skill function, no manifest with an `entry`, and no test."
     return results or [CheckResult(str(path), "manifest", "failed", nothing)]
 
