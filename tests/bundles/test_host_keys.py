@@ -48,6 +48,8 @@ def header(content):
     "keys",
     [
         KEYS,
+        "metadata: {updated: 2026-03-05}\n",
+        "metadata: {updated: '2026-03-05'}\n",
         "metadata:\n  hooks: {Stop: [{command: inert}]}\n  internal: true\n",
         "a: [[1, '1'], [], {}, null, 'no', no, 2026-03-05 10:00:00, -1.50, \"x\\ny: z\"]\nb:\n",
         "base: &base {a: 1, b: 1}\nmore: {<<: *base, b: 2}\n",
@@ -60,7 +62,8 @@ def test_keys_come_back_where_and_as_they_were(keys):
 def test_a_version_from_0_1_0_gets_its_hosts_keys_back_and_its_folder_keeps_its_hash():
     assert header(export_skill_md(without_modes_and_layout(read(KEYS)))) == header(page(KEYS))
     manifest = read(
-        f"license: MIT\ndisable-model-invocation: true\n{HOOKS}", **{"a.sh": Executable(b"#!/bin/sh")}
+        f"license: MIT\ndisable-model-invocation: true\n{HOOKS}metadata: {{updated: 2026-03-05}}\n",
+        **{"a.sh": Executable(b"#!/bin/sh")},
     )
     assert source_hash(manifest) == source_hash(without_modes_and_layout(manifest))
 

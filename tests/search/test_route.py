@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.agents import publish_folder
 from tests.support.executor import HANG_UP, Reply
 from tests.support.searching import in_turn, publish, tool_call
 from tests.support.world import ok, refusal
@@ -95,3 +96,12 @@ def test_an_evaluation_checks_the_models_choice_and_arguments(hotel):
     assert problems(tool_call("book_room", RIGHT)) == []
     assert problems(tool_call("book_room", {"room": 21})) == ["the model gave room=21, not 12"]
     assert problems({"choices": [{"message": {}}]}) == ["the model chose no skill"]
+
+
+def test_a_skill_that_only_a_person_may_start_is_not_a_choice(hotel):
+    publish_folder(hotel, "refunds")
+    publish_folder(hotel, "returns", keys="disable-model-invocation: true\n")
+    routed = route(hotel, tool_call("returns", {}), query="a customer wants to return something")
+    offered = hotel.executor.requests[0].json
+    assert "refunds" in str(offered) and "returns" not in str(offered["tools"])
+    assert routed.json().get("skill") != "returns"

@@ -19,6 +19,7 @@ MOVED_PREFIX = "top-level-"  # marks a flattened key whose name `metadata` alrea
 
 _UNQUOTED = "$unquoted"  # wraps a value that JSON cannot hold as it was typed, such as a date or `1.10`
 _LITERAL = re.compile(r"true|false|0|-?[1-9][0-9]{0,14}")
+_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|30|31)")
 _ONE_TOKEN = re.compile(r"(?!.?\.(?i:inf|nan))[+-]?[\w.]+(?:[ :+-]{1,2}(?<!: )[\w.]+)*", re.ASCII)
 # Flattened keys that belong at the top. A common word counts only with a value that a host would take.
 # Hashes depend on this table, through `with_written`.
@@ -86,7 +87,7 @@ def _unflatten(kept: dict[str, Any]) -> dict[str, Any]:
         key: kept[key] for key in FORMAT_KEYS if isinstance(kept.get(key), str) and kept[key]
     }
     texts = {key: text for key, text in _mapping(kept, "metadata").items() if isinstance(text, str)}
-    metadata = {}
+    metadata: dict[str, Any] = {}
     for key, text in sorted(texts.items()):
         name = key.removeprefix(MOVED_PREFIX)
         was_moved = name != key and name in texts
@@ -95,6 +96,8 @@ def _unflatten(kept: dict[str, Any]) -> dict[str, Any]:
             is_hosts = False
         if was_moved or (is_hosts and MOVED_PREFIX + key not in texts):
             keys[name] = text.split(", ") if name == "arguments" and ", " in text else _retyped(name, text)
+        elif _DATE.fullmatch(text):  # Nearly everyone leaves one bare.
+            metadata[key] = Typed(text)
         else:
             metadata[key] = _retyped(key, text) if text.startswith('{"') else text
     return keys | ({"metadata": metadata} if metadata else {})
