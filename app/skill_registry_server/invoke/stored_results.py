@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from skill_registry.agent.content import notice_in
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
@@ -18,7 +19,6 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.db.tables.calls import ResultRow
 from skill_registry_server.invoke.call import BoundCall, ExecutorResult
 from skill_registry_server.invoke.content import without_data
-from skill_registry_server.invoke.response import ACCEPTED
 
 KEPT_FOR = timedelta(hours=24)
 MAX_BYTES_PER_CALLER = 256 * 1024 * 1024
@@ -43,8 +43,8 @@ async def store_result(db: Database, keys: Keys, bound: BoundCall, result: Execu
         return result
     summary = result.summary or clip(data.decode(), _PREVIEW_CHARACTERS)
     message = f"The data is at /v1/invocations/{bound.id}/data for a day."
-    if ACCEPTED in (result.message or ""):
-        message = f"{ACCEPTED} {message}"
+    if notice := notice_in(result.message or ""):
+        message = f"{notice} {message}"
     # Text that the data repeats is left out with it.
     content = result.content and without_data(result.content, result.data)
     return result._replace(data=None, encoded=b"", summary=summary, message=message, content=content)

@@ -4,11 +4,12 @@ from typing import Any
 
 from msgspec import UNSET, Raw
 
+from skill_registry.agent.content import notice_in
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.content import FOR_USER, Block, shows_data, text_block
 from skill_registry_server.invoke.excerpts import is_file
-from skill_registry_server.invoke.response import ACCEPTED, InvokeResponse
+from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.mcp.context import META
 from skill_registry_server.validation.validator import Validator
 
@@ -28,7 +29,7 @@ def tool_result(skills: Skills, response: InvokeResponse) -> dict[str, Any]:
     if response.content:
         is_whole = not result["isError"] and shows_data(response.content, response.data)
         result["content"] = response.content if is_whole else response.content + result["content"]
-    if response.headers or ACCEPTED in response.message:
+    if response.headers or notice_in(response.message):
         result["content"] = result["content"] + _notes(response)
     # Data that is no object cannot be told apart from its text, and the receipt needs it exactly.
     if response.code == "ok" and isinstance(response.data, dict):
@@ -76,7 +77,7 @@ def _notes(response: InvokeResponse) -> list[Block]:
     """What came with the data, which a model would not see in `_meta`."""
     notes = [text_block({"headers": response.headers})] if response.headers else []
     shows_message = response.data is None and not (response.summary or response.content)
-    if response.code == "ok" and ACCEPTED in response.message and not shows_message:
+    if response.code == "ok" and notice_in(response.message) and not shows_message:
         notes.append(text_block(response.message))
     return notes
 

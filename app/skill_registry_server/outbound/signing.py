@@ -6,6 +6,13 @@ from datetime import datetime
 from standardwebhooks import Webhook
 
 HOST_SECRET = "skill-host"
+# The rest of what the registry and the host of stdio servers agree on.
+REGISTRY_CALLER = "(registry)"
+"""The `Skill-Caller` of drift checks and probes."""
+HOST_FAILURE = "Skill-Host-Failure"
+"""A header of a 5xx, with a reason that the agent may see."""
+RESTARTED_KEY = "skill-registry/restarted"
+"""In a result's `_meta`: what the server kept for this caller is gone."""
 
 
 def signer(secret: str) -> Webhook:

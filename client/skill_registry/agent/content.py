@@ -10,7 +10,13 @@ Block = dict[str, Any]
 READ_RESULT = "readResult"
 """The tool that reads a large result. No skill's id has a capital letter, so none can clash with it."""
 ACCEPTED = "The executor accepted the work, but has not finished it. Do not repeat the call."
+RESTARTED = "The tool's server has restarted since your last call, and has lost whatever it kept in memory."
 _LINK_FIELDS = ("uri", "name", "description", "mimeType", "size")
+
+
+def notice_in(message: str) -> str | None:
+    """The sentence in a success's message that must be shown beside the data."""
+    return next((notice for notice in (ACCEPTED, RESTARTED) if notice in message), None)
 
 
 def as_text(value: Any) -> str:

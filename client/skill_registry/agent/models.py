@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
-from skill_registry.agent.content import ACCEPTED, as_text, texts_beside, without_files
+from skill_registry.agent.content import as_text, notice_in, texts_beside, without_files
 from skill_registry.errors import Problem
 from skill_registry.files import File, files_in
 
@@ -139,7 +139,7 @@ class Answer:
             more = {name: getattr(self, name) for name in _ERROR_FIELDS} | {"data": data}
         else:
             shown = {"output": data}
-            more = {"message": self.message if ACCEPTED in self.message else None}
+            more = {"message": self.message if notice_in(self.message) else None}
         more |= {"content": content, "headers": self.headers}
         return shown | {name: value for name, value in more.items() if value}
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from skill_registry import exact_json, terminal
-from skill_registry.agent.content import ACCEPTED, texts_beside, without_files
+from skill_registry.agent.content import notice_in, texts_beside, without_files
 from skill_registry.connection import Connection, route
 from skill_registry.errors import Problem, RegistryError
 from skill_registry.files import File, file_in, files_in, resource_files, with_files_encoded
@@ -217,8 +217,8 @@ def _show(result: dict[str, Any], save: Path | None, summary_only: bool = False)
         coerced = [f"Coerced {each['pointer']}: {each['detail']}" for each in result["mended"]]
         data_withheld = summary_only and result["data"] is None
         remark = result["message" if data_withheld else "summary"]
-        accepted = result["message"] if ACCEPTED in result["message"] and not data_withheld else None
-        for note in filter(None, [result["deprecation"], *coerced, remark, accepted]):
+        notice = result["message"] if notice_in(result["message"]) and not data_withheld else None
+        for note in filter(None, [result["deprecation"], *coerced, remark, notice]):
             terminal.warn(note)
         if excerpt := result.get("excerpt"):
             _show_excerpt(excerpt)

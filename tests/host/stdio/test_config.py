@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -90,6 +91,15 @@ def test_a_callers_name_stays_one_word(read):
     server = read({"a": {"command": "cat", "args": ["${caller}"], "env": {"FILE": "/m/${caller}.json"}}})["a"]
     filled = server.for_caller("../a b")
     assert (filled.command[1], filled.variables["FILE"]) == ("%2E%2E%2Fa%20b", "/m/%2E%2E%2Fa%20b.json")
+
+
+def test_any_callers_name_fits_in_a_file_name(read):
+    server = read({"a": {"command": "cat", "args": ["${caller}"]}})["a"]
+    short, *long = (
+        server.for_caller(quote(name)).command[1] for name in ("é", "猫" * 128, "猫" * 127 + "狗")
+    )
+    assert short == "%C3%A9"
+    assert long[0] != long[1] and len(long[0]) < 200
 
 
 def test_servers_can_be_chosen(read):

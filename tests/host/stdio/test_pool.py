@@ -3,12 +3,17 @@
 import asyncio
 import json
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import uvloop
 
+from skill_registry_server.db.database import SYSTEM
 from skill_registry_server.host.stdio import pipes, process
+from skill_registry_server.host.stdio import pool as pool_module
 from skill_registry_server.host.stdio.config import StdioServer
 from skill_registry_server.host.stdio.pool import NotNow, ProcessPool
 from skill_registry_server.host.stdio.process import Message, Outbox, ProcessEnded
@@ -22,7 +27,7 @@ def run(tmp_path):
     server = StdioServer("book", NOTEBOOK, tmp_path, {"API_KEY": "a-long-secret"})
 
     async def run(scenario):
-        async def start(caller):
+        async def start(caller, server=server):
             started = await pool.acquire(server, caller)
             await started.greeting()
             return started
@@ -68,6 +73,30 @@ def test_at_the_limit_only_a_process_that_has_been_unused_for_a_while_makes_way(
     run(scenario)
 
 
+def test_one_agent_cannot_keep_every_process(run):
+    async def scenario(pool, start):
+        first = await start("greedy")
+        second = await start("greedy", other := replace(first.server, name="other"))
+        await call(first, "notes"), await call(second, "notes")
+        late = await start("late")
+        assert (await call(late, "notes"), pool.live) == ([], [second, late])
+        with pytest.raises(NotNow):
+            await start("late", other)
+
+    run(scenario)
+
+
+def test_a_full_host_is_checked_for_drift_at_no_agents_cost(run):
+    async def scenario(pool, start):
+        agents = [await start("first"), await start("second")]
+        for agent in agents:
+            await call(agent, "notes")
+        agents[0].used_at -= 100
+        assert [*agents, await start(SYSTEM)] == pool.live
+
+    run(scenario)
+
+
 def test_a_crowd_of_one_callers_requests_starts_one_process(run):
     async def scenario(pool, start):
         assert len(set(await asyncio.gather(*(start("one") for _ in range(20))))) == 1
@@ -88,7 +117,7 @@ def test_idle_processes_end_and_sooner_if_they_ran_no_tool(run):
     run(scenario)
 
 
-def test_a_server_that_keeps_failing_is_started_less_often(run, tmp_path, capsys):
+def test_a_server_that_keeps_failing_is_started_less_often(run, tmp_path, capsys, monkeypatch):
     async def scenario(pool, start):
         (tmp_path / "fail").touch()
         for _ in range(2):
@@ -98,7 +127,8 @@ def test_a_server_that_keeps_failing_is_started_less_often(run, tmp_path, capsys
         with pytest.raises(NotNow, match="failed 2 times in a row") as refused:
             await start("one")
         await start("another")
-        await asyncio.sleep(refused.value.retry_after)
+        later = time.monotonic() + refused.value.retry_after
+        monkeypatch.setattr(pool_module, "time", SimpleNamespace(monotonic=lambda: later))
         assert await call(await start("one"), "notes") == []
 
     run(scenario)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import json5
 import msgspec
@@ -19,6 +19,7 @@ from dotenv import dotenv_values
 from skill_registry import terminal
 from skill_registry.errors import RegistryError
 from skill_registry.text import decode
+from skill_registry_server.core import jsontext
 from skill_registry_server.host.environment import host_variable, servers_environment
 
 _SECTIONS = ("mcpServers", "servers", "mcp", "mcp.servers", "context_servers")
@@ -26,6 +27,8 @@ _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".zed", ".gemini")
 _PLACEHOLDER = re.compile(r"\$\{(?:(env|input):)?([\w./-]+)(?::-([^}]*))?\}")
 _CALLER = "${caller}"
+_MAX_CALLER = 128
+"""Leaves room in a file's name, which may have 255 bytes."""
 _MIN_SECRET = 8
 
 
@@ -51,7 +54,11 @@ class StdioServer:
 
     def for_caller(self, caller: str) -> "StdioServer":
         """Fill in `${caller}`, with which a server that keeps its state in a file has one for each agent."""
-        name = quote(caller, safe="").replace(".", "%2E") or "_"
+        name = (
+            quote(unquote(caller), safe="").replace(".", "%2E") or "_"
+        )  # Its header may be encoded already.
+        if len(name) > _MAX_CALLER:
+            name = f"{name[:64]}%{jsontext.digest_bytes(name.encode())[-64:]}"
         return replace(
             self,
             command=[each.replace(_CALLER, name) for each in self.command],

@@ -1,10 +1,12 @@
 """The streamable HTTP side of the servers. A session is only a handle on its caller's process."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
+import msgspec
 from aiohttp import web
+from cachetools import LRUCache
 
 from skill_registry import terminal
 from skill_registry_server.core import jsontext
@@ -21,14 +23,19 @@ from skill_registry_server.host.stdio.process import (
     ServerProcess,
     decode_message,
 )
+from skill_registry_server.outbound.signing import HOST_FAILURE, RESTARTED_KEY
 
 _SESSION = "Mcp-Session-Id"
+_MAX_CALLERS = 100_000
+_NOT_STARTED = {HOST_FAILURE: "its server could not be started, and its host's log says why"}
 
 
 class Endpoint:
     def __init__(self, servers: Sequence[StdioServer], pool: ProcessPool, verifier: Verifier) -> None:
         self._servers = {server.path: server for server in servers}
         self._pool, self._verifier = pool, verifier
+        self._last_used = LRUCache[tuple[str, str], str](_MAX_CALLERS)
+        """For a server and caller: the id of the process whose state the caller counts on."""
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         body = await request.read()
@@ -41,9 +48,10 @@ class Endpoint:
             return _refusal(401, str(failed), {"WWW-Authenticate": CHALLENGE})
         except NotNow as error:
             terminal.warn(f"Refused a call to {request.path}: {error}")
-            return _refusal(error.status, str(error), {"Retry-After": str(error.retry_after)})
+            headers = {"Retry-After": str(error.retry_after)} | (_NOT_STARTED if error.status == 503 else {})
+            return _refusal(error.status, str(error), headers)
         except ProcessEnded as error:
-            return _refusal(503, str(error))
+            return _refusal(503, str(error), _NOT_STARTED)
 
     async def _dispatch(
         self, request: web.Request, body: bytes, call: SignedCall, server: StdioServer
@@ -66,13 +74,15 @@ class Endpoint:
         if request.method == "GET":
             return await _listen(request, self._pool.listeners[server.path], session)
         if not process or not session.startswith(process.id):
+            if message and message.method == "tools/call":  # Its process may have been an earlier host's.
+                self._last_used.setdefault((server.path, call.caller), "")
             return _refusal(404, "The session has ended.")
         match message:
-            case None if not (process.has_state or process.sessions):
+            case None if not (process.has_state or process.sessions or process.is_busy):
                 process.stop()  # So that the next listing shows the server as it is installed then.
             case Message(method=str(), id=int() | str()):
                 with process.request(message, session) as outbox:
-                    return await _respond(request, process, outbox)
+                    return await self._respond(request, message, process, outbox)
             case Message(method="notifications/cancelled", params={"requestId": request_id}):
                 process.cancel(request_id, session)
             case Message(method=None):
@@ -89,33 +99,55 @@ class Endpoint:
             process.sessions[session] = True
         return _json(message.answered(greeting), {_SESSION: session})
 
+    async def _respond(
+        self, request: web.Request, message: Message, process: ServerProcess, outbox: Outbox
+    ) -> web.StreamResponse:
+        """Send the response as JSON, or as the last of a stream of events if something comes before it."""
 
-async def _respond(request: web.Request, process: ServerProcess, outbox: Outbox) -> web.StreamResponse:
-    """Send the response as JSON, or as the last of a stream of events if something comes before it."""
-    first = await outbox.get()
-    if first is None:
-        # To the registry, 502 means that the call may have run.
-        return _refusal(502, process.failure or "The call was stopped.")
-    return await _stream(request, outbox, first) if first.method else _json(first)
+        async def receive() -> Message | None:
+            reply = await outbox.get()
+            if reply and message.method == "tools/call" and process.serves_agent:
+                return self._noting_restart(reply, process)
+            return reply
+
+        if (first := await receive()) is None:
+            # To the registry, 502 means that the call may have run.
+            reason = process.failure or "The call was stopped."
+            return _refusal(502, reason, {HOST_FAILURE: "its server ended during the call"})
+        return await _stream(request, receive, first) if first.method else _json(first)
+
+    def _noting_restart(self, reply: Message, process: ServerProcess) -> Message:
+        """Mark a process's first result, if its caller has had results from an earlier one."""
+        key = (process.server.path, process.caller)
+        if self._last_used.setdefault(key, process.id) == process.id:
+            return reply
+        try:
+            result = msgspec.json.decode(reply.result, type=dict[str, msgspec.Raw])
+        except msgspec.DecodeError:  # It is progress, or an error.
+            return reply
+        self._last_used[key] = process.id
+        return reply.answered(result | {"_meta": {RESTARTED_KEY: True}})
 
 
 async def _listen(request: web.Request, listeners: Listeners, session: str) -> web.StreamResponse:
     outbox = Outbox()
     listeners[outbox] = session
     try:
-        return await _stream(request, outbox)
+        return await _stream(request, outbox.get)
     finally:
         del listeners[outbox]
 
 
-async def _stream(request: web.Request, outbox: Outbox, first: Message | None = None) -> web.StreamResponse:
+async def _stream(
+    request: web.Request, receive: Callable[[], Awaitable[Message | None]], first: Message | None = None
+) -> web.StreamResponse:
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     with suppress(ConnectionError):
         await response.prepare(request)
-        message = first or await outbox.get()
+        message = first or await receive()
         while message:
             await response.write(b"data: %b\n\n" % jsontext.encode(message))
-            message = await outbox.get() if message.method else None
+            message = await receive() if message.method else None
     return response
 
 

@@ -3,13 +3,14 @@
 import asyncio
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import IO
 
 from cachetools import TTLCache
 
 from skill_registry_server.host.stdio.config import StdioServer
 from skill_registry_server.host.stdio.process import Listeners, ServerProcess
+from skill_registry_server.outbound.signing import REGISTRY_CALLER
 
 RECENT_SECONDS = 60
 """A process that ran a tool this recently keeps its place. One that never ran any ends after this long."""
@@ -51,13 +52,17 @@ class ProcessPool:
                 await asyncio.wait(own)
                 continue
             self._check_backoff(server, caller)
-            if len(self._tasks) < self._limit:
+            # The registry's own takes no place, or a full host could not be checked for drift.
+            if (
+                caller == REGISTRY_CALLER
+                or sum(each.caller != REGISTRY_CALLER for each in self._tasks) < self._limit
+            ):
                 process = ServerProcess(server, caller, self.listeners[server.path])
                 self._tasks[process] = asyncio.create_task(self._run(process))
             elif ending:
                 await asyncio.wait(ending.values(), return_when=asyncio.FIRST_COMPLETED)
             else:
-                self._least_needed().stop()
+                self._least_needed(caller).stop()
         return process
 
     def stop_idle(self) -> None:
@@ -71,12 +76,16 @@ class ProcessPool:
             process.stop()
         await asyncio.gather(*self._tasks.values())
 
-    def _least_needed(self) -> ServerProcess:
+    def _least_needed(self, caller: str) -> ServerProcess:
+        held = Counter(process.caller for process in self.live)
+
         def may_end(process: ServerProcess) -> bool:
+            if process.has_state and caller and held[process.caller] > held[caller] + 1:
+                return True  # Its agent has more than its share.
             # A session that has just been opened is about to be used.
             return process.idle_seconds >= (RECENT_SECONDS if process.has_state else 1)
 
-        idle = [process for process in self.live if not process.is_busy]
+        idle = [process for process in self.live if not process.is_busy and process.caller != REGISTRY_CALLER]
         if spare := list(filter(may_end, idle)):
             return min(spare, key=lambda process: (process.has_state, process.used_at))
         waits = [RECENT_SECONDS * process.has_state - process.idle_seconds for process in idle]

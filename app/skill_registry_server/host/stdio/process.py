@@ -21,6 +21,7 @@ from skill_registry_server.host.stdio import pipes
 from skill_registry_server.host.stdio.config import StdioServer
 from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
 from skill_registry_server.invoke.executors.mcp_wire import CLIENT, HANDSHAKE_REVISION
+from skill_registry_server.outbound.signing import REGISTRY_CALLER
 
 START_SECONDS = 300
 PING_SECONDS = 120
@@ -75,10 +76,12 @@ class _Request:
 class ServerProcess:
     def __init__(self, server: StdioServer, caller: str, listeners: Listeners) -> None:
         self.server, self.caller = server, caller
+        self.serves_agent = caller not in ("", REGISTRY_CALLER)
+        """Otherwise it is for listings and probes."""
         self.id = secrets.token_hex(16)
         self.used_at = time.monotonic()
         self.has_state = False
-        """Whether a tool has been called."""
+        """Whether an agent has called a tool."""
         self.has_worked = False
         """Whether it has answered a request of the registry's."""
         self.failure: str | None = None
@@ -148,7 +151,7 @@ class ServerProcess:
         id = next(self._ids)
         token = (message.params or {}).get("_meta", {}).get("progressToken")
         request = self._requests[id] = _Request(message.id, token, session)
-        self.has_state |= message.method == "tools/call"
+        self.has_state |= self.serves_agent and message.method == "tools/call"
         self.send(msgspec.structs.replace(message, id=id))
         try:
             yield request.outbox

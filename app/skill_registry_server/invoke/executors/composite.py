@@ -7,6 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from skill_registry.agent.content import notice_in
 from skill_registry_server.catalog.entries import Policy
 from skill_registry_server.catalog.permission import Access, hidden_among
 from skill_registry_server.catalog.skills import Skills
@@ -24,7 +25,7 @@ from skill_registry_server.invoke.executors.composite_report import (
     effect_of,
 )
 from skill_registry_server.invoke.files import describe_files
-from skill_registry_server.invoke.response import ACCEPTED, DONE, InvokeResponse
+from skill_registry_server.invoke.response import DONE, InvokeResponse
 from skill_registry_server.invoke.retries import MAX_PAUSE_SECONDS
 from skill_registry_server.manifest.executors.composite import CompositeExecutor, Step, StepTarget
 from skill_registry_server.manifest.expressions.paths import paths_read
@@ -206,7 +207,7 @@ class _CompositeRun:
             response = await self._call(step, target)
             if response.code == "ok":
                 has_remarks = response.invocation_id in self._plan.effects and response.message != DONE
-                if has_remarks or ACCEPTED in response.message:
+                if has_remarks or notice_in(response.message):
                     self._report.remark(step, f"says: {response.message}")
                 self._content[step.id], self._headers[step.id] = (
                     response.content or [],

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from skill_registry.agent.content import RESTARTED
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkSource
@@ -10,6 +11,7 @@ from skill_registry_server.invoke.content import Block, is_block, joined_text, s
 from skill_registry_server.invoke.errors import AttemptError, rejection
 from skill_registry_server.invoke.executors.destination import Destination
 from skill_registry_server.invoke.executors.mcp_wire import Session
+from skill_registry_server.outbound.signing import RESTARTED_KEY
 
 
 def read_result(ctx: CallContext, result: dict[str, Any], to: Destination, max_depth: int) -> ExecutorResult:
@@ -21,8 +23,13 @@ def read_result(ctx: CallContext, result: dict[str, Any], to: Destination, max_d
     ]
     data, text = to.redact(result.get("structuredContent")), joined_text(blocks)
     is_one_text = blocks == [text_block(text)]
+    meta = result.get("_meta")
+    notice = RESTARTED if isinstance(meta, dict) and meta.get(RESTARTED_KEY) is True else None
     if result.get("isError"):
-        raise rejection(text or "the tool failed, and did not say why", data, _error_content(blocks, text))
+        error = rejection(text or "the tool failed, and did not say why", data, _error_content(blocks, text))
+        if notice:
+            error.detail = f"{notice} {error.detail}"
+        raise error
     if data is None and any(block["type"] == "text" for block in blocks):
         data = text
         if text.lstrip().startswith(("{", "[")):
@@ -33,7 +40,7 @@ def read_result(ctx: CallContext, result: dict[str, Any], to: Destination, max_d
     is_only_data = is_one_text and (not ctx.call.verbatim or blocks == [text_block(data)])
     # A reply that has blocks but no data does not meet an `output`.
     has_data = data is not None or bool(blocks)
-    return ExecutorResult(data, has_data=has_data, content=None if is_only_data else blocks)
+    return ExecutorResult(data, message=notice, has_data=has_data, content=None if is_only_data else blocks)
 
 
 def link_sources(

@@ -31,7 +31,7 @@ from skill_registry_server.outbound.client import (
     ReplyTooLarge,
     Unreachable,
 )
-from skill_registry_server.outbound.signing import message_id
+from skill_registry_server.outbound.signing import HOST_FAILURE, message_id
 from skill_registry_server.telemetry.tracing import add_trace_headers
 
 
@@ -103,7 +103,7 @@ class RemoteBackend(ExecutorBackend):
             raise AttemptError(to.redact(_redirect_explained(reply)), in_doubt=status == 303)
         note_failure(ctx, to.redact(in_utf8.body.decode(errors="replace")))
         raise AttemptError(
-            f"it answered with status {status}",
+            to.redact(reply.headers.get(HOST_FAILURE, ""))[:200] or f"it answered with status {status}",
             in_doubt=status in (502, 504),
             transient=status in (408, 502, 503, 504),
             retry_after=retry_after,
