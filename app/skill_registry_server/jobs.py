@@ -6,7 +6,7 @@ from typing import ParamSpec
 
 from skill_registry_server.db.indexes import build_indexes
 from skill_registry_server.db.leases import run_periodically
-from skill_registry_server.drift.monitor import DriftMonitor
+from skill_registry_server.drift import monitor
 from skill_registry_server.events.deliveries import deliver_webhooks
 from skill_registry_server.health.probes import run_probes
 from skill_registry_server.insight.idle import review_idle_skills, wake_called_skills
@@ -42,6 +42,6 @@ def start_jobs(registry: Registry) -> None:
     every(1, run_probes, db, catalog, registry.follower, registry.invoker, registry.outbound)
     every(WEBHOOK_POLL_SECONDS, deliver_webhooks, db, registry.keys, registry.outbound)
     if settings.drift_seconds:
-        drift = DriftMonitor(registry)
+        drift = monitor.DriftMonitor(registry)
         registry.invoker.mcp.on_list_changed = drift.check_soon
-        every(1, drift.watch_servers)
+        every(monitor.TICK_SECONDS, drift.watch_servers)

@@ -52,6 +52,12 @@ class Library:
 
 
 @pytest.fixture
+def database():
+    """It starts sooner, and the first test merges on Postgres too."""
+    return "sqlite"
+
+
+@pytest.fixture
 def library(world):
     return Library(world)
 
