@@ -19,7 +19,7 @@ from skill_registry_server.db.database import open_database
 from skill_registry_server.db.failures import disk_full
 from skill_registry_server.db.migrate import migrate
 from skill_registry_server.invoke.background.calls import BackgroundCalls
-from skill_registry_server.invoke.holds import settlement
+from skill_registry_server.invoke.ledger.holds import settlement
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.policy import AddressPolicy, is_loopback

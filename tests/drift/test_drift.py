@@ -5,7 +5,7 @@ import pytest
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.drift import check, monitor
-from skill_registry_server.invoke.executors import mcp_wire
+from skill_registry_server.invoke.executors.mcp import wire
 from tests.support.command_line import Shell, command
 from tests.support.console import Console
 from tests.support.executor import HANG_UP, Reply
@@ -324,4 +324,4 @@ def test_a_list_of_endless_empty_pages_is_refused():
         return None, {"result": {"tools": [], "nextCursor": str(next(pages))}}
 
     with pytest.raises(ValueError, match="does not end"):
-        asyncio.run(mcp_wire.list_tools(request, mcp_wire.Session()))
+        asyncio.run(wire.list_tools(request, wire.Session()))

@@ -4,7 +4,7 @@ import pytest
 from mcp.server.mcpserver import Context, MCPServer
 
 from skill_registry_server.drift import check, monitor
-from skill_registry_server.invoke.executors import mcp_wire
+from skill_registry_server.invoke.executors.mcp import wire
 from tests.support.command_line import command
 from tests.support.servers import eventually
 from tests.support.upstream import serving
@@ -92,7 +92,7 @@ def test_the_schedule_stops_it_and_lets_it_run_again_once_it_reverts(files, star
 @pytest.mark.parametrize("revision", ["stateless", "handshake"])
 def test_list_changed_stops_it_long_before_the_schedule(files, start, monkeypatch, revision):
     if revision == "handshake":
-        monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
+        monkeypatch.setattr(wire, "STATELESS_REVISION", "2099-01-01")
     replicas, agents = two_replicas(start, files, 3600)
     eventually(lambda: files.lists >= 3)  # by the import, at publication, and once the stream is open
     for replica in replicas:  # Only the registry's own stream may hear of it.

@@ -2,7 +2,7 @@ import pytest
 
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
-from skill_registry_server.invoke.executors.http_request import build_request
+from skill_registry_server.invoke.executors.http.request import build_request
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.validator import Validator
 

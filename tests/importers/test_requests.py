@@ -4,7 +4,7 @@ import pytest
 
 from skill_registry_server.core.errors import Invalid
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
-from skill_registry_server.invoke.executors.http_request import build_request
+from skill_registry_server.invoke.executors.http.request import build_request
 from tests.importers.test_openapi import TEXT, accepts, convert, manifest_of, sent, taking
 
 OBJECT, BINARY = {"type": "object"}, {"type": "string", "format": "binary"}

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from skill_registry.files import files_in
 from skill_registry_server.db import timeouts as patience
 from skill_registry_server.db.tables.calls import ResultRow
-from skill_registry_server.invoke import stored_results
+from skill_registry_server.invoke.results import stored_results
 from tests.invoke.test_content import IMAGE, WRITE, publish_http, publish_mcp, resource, text, typed, verifies
 from tests.support.executor import Reply
 from tests.support.relay import Relay

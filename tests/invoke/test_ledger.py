@@ -15,9 +15,9 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.db import group_commit
 from skill_registry_server.db.statements import Query
 from skill_registry_server.db.tables.calls import CallRow, IdempotencyRow, RateWindowRow
-from skill_registry_server.invoke import idempotency
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.idempotency import key_digest
+from skill_registry_server.invoke.ledger import idempotency
+from skill_registry_server.invoke.ledger.idempotency import key_digest
 from tests.support.relay import Relay
 from tests.support.servers import eventually
 from tests.support.world import ok, refusal

@@ -2,7 +2,7 @@ import pytest
 from mcp.server.mcpserver import MCPServer
 from mcp_types import ResourceLink
 
-from skill_registry_server.invoke.resource_links import KEPT_FOR
+from skill_registry_server.invoke.results.resource_links import KEPT_FOR
 from tests.support.upstream import SessionServer, serving
 from tests.support.world import ok, refusal
 

@@ -25,11 +25,11 @@ from skill_registry_server.host.results import read_result
 from skill_registry_server.importers.mcp import import_tools
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.executors import mcp_result
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http import _unwrap_envelope
-from skill_registry_server.invoke.executors.http_reply import read_body
-from skill_registry_server.invoke.executors.mcp_wire import Message, find_response
+from skill_registry_server.invoke.executors.http.backend import _unwrap_envelope
+from skill_registry_server.invoke.executors.http.reply import read_body
+from skill_registry_server.invoke.executors.mcp import result as mcp_result
+from skill_registry_server.invoke.executors.mcp.wire import Message, find_response
 from skill_registry_server.manifest.executors.base import ExecutorAuth
 from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.outbound.client import Reply

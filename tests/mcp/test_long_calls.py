@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from skill_registry_server.db.tables.calls import CallRow
-from skill_registry_server.invoke.executors import mcp_wire
+from skill_registry_server.invoke.executors.mcp import wire
 from skill_registry_server.mcp import response_stream, rounds
 from tests.invoke.test_cancellation import WRITE, codes
 from tests.mcp.test_transport import ANSWER, MODERN, post
@@ -34,7 +34,7 @@ def asking_server():
 @pytest.fixture
 def upstream(request, asking_server, world, monkeypatch):
     if getattr(request, "param", None) == "handshake":
-        monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
+        monkeypatch.setattr(wire, "STATELESS_REVISION", "2099-01-01")
     server, url = asking_server
     server.log.clear()
     server.released.clear()

@@ -52,7 +52,7 @@ class CallRecord:
     context: str | None = None
 
     hold: Any = None
-    """What the call reserved before it was sent. See `invoke/holds.py`."""
+    """What the call reserved before it was sent. See `invoke/ledger/holds.py`."""
     sealed_response: bytes | None = None
     """What its idempotency key returns from now on."""
 

@@ -1,7 +1,6 @@
 """`import openapi` and `import mcp`. They read the source from here; the registry contacts nothing."""
 
 import re
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,8 +9,6 @@ from urllib.parse import urlsplit
 import typer
 
 from skill_registry import terminal
-from skill_registry.bundles.sources import SkillSource
-from skill_registry.connection import Connection, route
 from skill_registry.errors import RegistryError
 from skill_registry.submitting import (
     Draft,
@@ -20,15 +17,11 @@ from skill_registry.submitting import (
     Prefer,
     Publish,
     Set,
-    Side,
-    SubmitResult,
-    report,
-    submit,
 )
+from skill_registry_server.commands.imported_skills import deliver, imported_ids
 
 if TYPE_CHECKING:
     from skill_registry_server.importers.result import ImportResult
-    from skill_registry_server.manifest.parsing.overrides import Overrides
 
 commands = typer.Typer(rich_help_panel="Teams")
 group = terminal.add_group(commands, "import", "Register an API's operations or an MCP server's tools.")
@@ -114,14 +107,14 @@ def openapi(
                 secret,
                 check_output,
                 security_scheme,
-                partial(_imported_ids, out),
+                partial(imported_ids, out),
             )
             imported = import_operations(document, options, files.read)
     except errors.RegistryError as error:
         raise RegistryError(f"{source}: {error.detail}") from None
     if isinstance(webhooks := document.get("webhooks"), dict) and webhooks:
         terminal.warn(f"Webhooks are skipped, since the API makes those calls: {', '.join(webhooks)}.")
-    _register(
+    deliver(
         imported,
         only,
         out,
@@ -157,7 +150,7 @@ def mcp(
     imported = _import_server(
         address, _headers(header), prefix, service, secret, out, check_output=check_output
     )
-    _register(
+    deliver(
         imported,
         only,
         out,
@@ -179,7 +172,7 @@ def import_hosted(addresses: dict[str, str], owner: str, publish: bool) -> None:
             imported += _import_server(address, {}, public_url=public_url)
         except RegistryError as error:
             terminal.warn(str(error))
-    _register(imported, None, None, [], owner, None, False, False, publish_on_approval=publish)
+    deliver(imported, None, None, [], owner, None, False, False, publish_on_approval=publish)
 
 
 def _import_server(
@@ -216,7 +209,7 @@ def _import_server(
         url=service or url,
         executor=executor,
         prefix=prefix,
-        find_imported=partial(_imported_ids, out),
+        find_imported=partial(imported_ids, out),
         check_output=check_output,
     )
 
@@ -225,135 +218,3 @@ def _headers(given: list[str] | None) -> dict[str, str]:
     if not all(":" in each and each.isascii() and each.strip().isprintable() for each in given or []):
         raise typer.BadParameter("write 'Name: value', in ASCII", param_hint="--header")
     return {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in given or [])}
-
-
-def _imported_ids(out: Path | None, prefix: str) -> set[tuple[str, str]]:
-    """The upstream name and the id of each skill that was imported before. A folder needs no registry."""
-    from skill_registry_server.importers.folder import origins
-    from skill_registry_server.importers.result import ORIGIN_KEY
-
-    ids = {(origin["name"], folder.name) for folder, origin in origins(out)} if out else set()
-    try:
-        for skill in terminal.connect().pages(route("skills"), q=prefix or None):
-            if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict):
-                ids.add((str(origin.get("name")), skill["id"]))
-    except RegistryError:
-        if not out:
-            raise
-        terminal.warn("The registry could not be asked for the ids of skills that it has already.")
-    return ids
-
-
-def _register(
-    imported: list["ImportResult"],
-    only: list[str] | None,
-    out: Path | None,
-    fields: list[str],
-    owner: str | None,
-    prefer: Side | None,
-    adopt: bool,
-    dry_run: bool,
-    **review: bool,
-) -> None:
-    from skill_registry_server.core import errors, jsontext
-    from skill_registry_server.manifest.parsing.overrides import read_overrides
-
-    if out and any(review.values()):
-        raise typer.BadParameter(
-            "nothing is submitted, so give --draft or --publish to `register`", param_hint="--out"
-        )
-    try:
-        overrides = read_overrides(fields)
-    except errors.RegistryError as error:
-        raise RegistryError(error.detail) from None
-
-    def is_selected(each: "ImportResult") -> bool:
-        names = [each.label, each.document["id"] if each.document else ""]
-        return not only or any(fnmatchcase(name, pattern) for name in names for pattern in only)
-
-    selected = list(filter(is_selected, imported))
-    if not selected:
-        raise RegistryError(
-            f"None of the {len(imported)} match --only." if imported else "There is nothing to call."
-        )
-    for note in dict.fromkeys(note for each in selected for note in each.notes):
-        terminal.warn(note)
-    documents = [(each.label, each.document) for each in selected if each.document]
-    if out:
-        overrides |= {("owner",): owner} if owner else {}
-        outcomes = [_write(out, label, each, overrides, prefer, adopt, dry_run) for label, each in documents]
-        if removed := _removed_from_folder(out, imported):
-            terminal.warn(f"The source no longer has these, so consider deleting them: {', '.join(removed)}.")
-    else:
-        api = terminal.connect()
-        sources = [
-            SkillSource(label, files={"SKILL.json": jsontext.encode(each)}) for label, each in documents
-        ]
-        query = {"set": fields or None, "owner": owner, "prefer": prefer, "adopt": adopt, "dry_run": dry_run}
-        outcomes = submit(api, sources, **query, **review)
-        if removed := _removed_upstream(api, imported):
-            terminal.warn(
-                f"The source no longer has these, so consider deprecating them: {', '.join(removed)}."
-            )
-    report(
-        outcomes
-        + [SubmitResult(each.label, "skipped", reason=each.skipped) for each in selected if each.skipped]
-    )
-
-
-def _write(
-    out: Path,
-    label: str,
-    document: dict[str, Any],
-    overrides: "Overrides",
-    prefer: Side | None,
-    adopt: bool,
-    dry_run: bool,
-) -> SubmitResult:
-    from skill_registry_server.core import errors
-    from skill_registry_server.importers.folder import changed_files
-
-    skill_id = document["id"]
-    try:
-        files = changed_files(out / skill_id, document, overrides, prefer.value if prefer else None, adopt)
-    except errors.RegistryError as error:
-        reason = "\n".join([error.detail, *map(str, error.errors[3:])])
-        return SubmitResult(label, "refused", skill_id, code=error.code, reason=reason)
-    for path, content in files.items() if not dry_run else ():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    return SubmitResult(
-        label, "unchanged" if not files else "would write" if dry_run else "written", skill_id
-    )
-
-
-def _removed_from_folder(out: Path, imported: list["ImportResult"]) -> list[str]:
-    from skill_registry_server.importers.folder import origins
-    from skill_registry_server.importers.result import ORIGIN_KEY
-
-    sources = {each.document["metadata"][ORIGIN_KEY]["source"] for each in imported if each.document}
-    labels = {each.label for each in imported}
-    return [
-        str(folder)
-        for folder, each in origins(out)
-        if each["source"] in sources and each["name"] not in labels
-    ]
-
-
-def _removed_upstream(api: Connection, imported: list["ImportResult"]) -> list[str]:
-    from skill_registry_server.importers.result import ORIGIN_KEY
-
-    documents = [each.document for each in imported if each.document]
-    if not documents:
-        return []
-    sources = {each["metadata"][ORIGIN_KEY]["source"] for each in documents}
-    labels = {each.label for each in imported}
-    first_word = documents[0]["id"].partition("_")[0]
-    shared = first_word if all(each["id"].startswith(f"{first_word}_") for each in documents) else None
-    return [
-        skill["id"]
-        for skill in api.pages(route("skills"), q=shared, status="published")
-        if isinstance(origin := skill["manifest"]["metadata"].get(ORIGIN_KEY), dict)
-        and str(origin.get("source")) in sources
-        and str(origin.get("name")) not in labels
-    ]

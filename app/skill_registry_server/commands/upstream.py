@@ -21,7 +21,7 @@ def list_tools(
 
     import httpx
 
-    from skill_registry_server.invoke.executors.mcp_wire import HandshakeRefused
+    from skill_registry_server.invoke.executors.mcp.wire import HandshakeRefused
 
     if not url.startswith(("http://", "https://")):
         raise RegistryError("Give the http:// or https:// address of a streamable HTTP server.")
@@ -40,7 +40,7 @@ async def _list_tools(
 ) -> tuple[str, str, list[Any]]:
     import httpx
 
-    from skill_registry_server.invoke.executors import mcp_wire as wire
+    from skill_registry_server.invoke.executors.mcp import wire
     from skill_registry_server.outbound.client import Reply
 
     async def send(request: wire.Message) -> Reply:

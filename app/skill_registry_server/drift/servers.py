@@ -17,11 +17,11 @@ from skill_registry_server.db.database import SYSTEM
 from skill_registry_server.invoke.call import Call, CallContext, CallNotes, Invocation
 from skill_registry_server.invoke.checks import CallInput
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http_request import HttpRequest
-from skill_registry_server.invoke.executors.mcp import McpBackend
-from skill_registry_server.invoke.executors.mcp_client import McpClient
+from skill_registry_server.invoke.executors.http.request import HttpRequest
+from skill_registry_server.invoke.executors.mcp import wire
+from skill_registry_server.invoke.executors.mcp.backend import McpBackend
+from skill_registry_server.invoke.executors.mcp.client import McpClient
 from skill_registry_server.invoke.executors.remote import aside
 from skill_registry_server.invoke.pipeline import call_context
 from skill_registry_server.manifest.executors.mcp import McpExecutor

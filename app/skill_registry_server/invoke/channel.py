@@ -25,7 +25,7 @@ class Channel:
     """
 
     capabilities: frozenset[str] = frozenset()
-    """The kinds of input that the client can give, from `mcp_input.CAPABILITIES`."""
+    """The kinds of input that the client can give, from `executors.mcp.input.CAPABILITIES`."""
     session = ""
     """Tells one caller's clients apart, where the protocol can."""
     url_error: dict[str, Any] | None = None

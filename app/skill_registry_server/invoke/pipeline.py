@@ -3,17 +3,15 @@
 import asyncio
 import dataclasses
 import math
-import traceback
 from functools import cache
 from time import perf_counter
 
-import structlog
 from msgspec.structs import astuple, replace
 
 from skill_registry.agent.content import READ_RESULT
 from skill_registry_server.access.keys import Keys
 from skill_registry_server.calls.log import CallLog
-from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC, abridged
+from skill_registry_server.calls.record import EXECUTOR_FAILURES, REAL_TRAFFIC
 from skill_registry_server.catalog.catalog import Catalog
 from skill_registry_server.catalog.follower import Follower
 from skill_registry_server.catalog.permission import Access, Denial, deprecation_for, stopped
@@ -22,13 +20,11 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.core.descriptors import descriptor_limit
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.ids import new_id
-from skill_registry_server.core.offload import offload
 from skill_registry_server.core.settings import Settings
 from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.background.jobs import JobFollower
-from skill_registry_server.invoke.background.report import accepted
 from skill_registry_server.invoke.background.store import BackgroundStore
-from skill_registry_server.invoke.background.tracker import HandedOver, Tracker, Trackers
+from skill_registry_server.invoke.background.tracker import Tracker, Trackers
 from skill_registry_server.invoke.breakers.breakers import Breakers
 from skill_registry_server.invoke.bulkhead import Capacity, ConcurrencyLimiter, RetryBudget
 from skill_registry_server.invoke.call import (
@@ -40,19 +36,18 @@ from skill_registry_server.invoke.call import (
     Invocation,
     Job,
 )
-from skill_registry_server.invoke.checks import CallInput, check_input, check_result, mask_rejection
-from skill_registry_server.invoke.content import MAX_DESCRIBED, described
-from skill_registry_server.invoke.errors import CallError, outcome_unknown
+from skill_registry_server.invoke.checks import CallInput, check_input, check_result
+from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.executors.backends import build_backends
-from skill_registry_server.invoke.executors.mcp import McpBackend
-from skill_registry_server.invoke.holds import Hold
-from skill_registry_server.invoke.idempotency import key_digest
-from skill_registry_server.invoke.large_results import LargeResults
-from skill_registry_server.invoke.ledger import Ledger, is_limited, needs_hold
-from skill_registry_server.invoke.resource_links import ResourceLinks
-from skill_registry_server.invoke.response import InvokeResponse, build_response
+from skill_registry_server.invoke.executors.mcp.backend import McpBackend
+from skill_registry_server.invoke.ledger.holds import Hold
+from skill_registry_server.invoke.ledger.idempotency import key_digest
+from skill_registry_server.invoke.ledger.ledger import Ledger, is_limited, needs_hold
+from skill_registry_server.invoke.responder import Responder
+from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.results.large_results import LargeResults
+from skill_registry_server.invoke.results.resource_links import ResourceLinks
 from skill_registry_server.invoke.retries import execute_with_retries
-from skill_registry_server.invoke.stored_results import store_result
 from skill_registry_server.manifest.executors.base import BaseExecutor
 from skill_registry_server.outbound.client import ConnectionPool, HttpClient, Progress
 from skill_registry_server.outbound.model_endpoints import Chat
@@ -61,8 +56,6 @@ from skill_registry_server.telemetry.tracing import executor_span
 _NO_EXECUTOR = BaseExecutor()
 _TIMER_SLACK = 0.005
 _EXECUTOR_OUTCOMES = EXECUTOR_FAILURES | {"executor_rejected", "rate_limited"}
-
-log = structlog.get_logger()
 
 
 @dataclasses.dataclass(eq=False)
@@ -95,6 +88,7 @@ class Invoker:
         assert isinstance(mcp, McpBackend)
         self.mcp = mcp
         self.links = ResourceLinks(self.db, self.keys, self.catalog, self._capacity, mcp)
+        self._responder = Responder(self.db, self.keys, self._ledger, self.links)
         self.results = LargeResults(self.db, self.keys, self.catalog, self.settings.payload_days > 0)
         self.trackers = Trackers(BackgroundStore(self.db, self.keys), self.results)
         self._bulkhead = cache(lambda skill_key, cap: (cap and ConcurrencyLimiter(cap), RetryBudget()))
@@ -195,9 +189,9 @@ class Invoker:
                     slot.release(caller)
                 if admission:
                     self._breakers.record(admission, outcome if _shows_health(call, outcome) else None)
-            response = await self._respond(bound, checked, outcome, hold)
+            response = await self._responder.respond(bound, checked, outcome, hold)
         except Exception as raised:
-            response = await self._recover(bound, raised, checked, hold, sent=outcome is not None)
+            response = await self._responder.recover(bound, raised, checked, hold, sent=outcome is not None)
         await self._ledger.settle(call, hold)
         return response
 
@@ -209,54 +203,20 @@ class Invoker:
             checked = await check_input(bound, size, self.settings, self.catalog)
             bound.call.channel.is_cancellable = not bound.is_write
             ctx = call_context(bound, checked, executor.timeout_seconds)
-            response = await self._respond(bound, checked, await self._follow(ctx, hold, job), hold)
+            response = await self._responder.respond(bound, checked, await self._follow(ctx, hold, job), hold)
         except Exception as raised:
-            response = await self._recover(bound, raised, checked, hold, sent=True)
+            response = await self._responder.recover(bound, raised, checked, hold, sent=True)
         await self._ledger.settle(bound.call, hold)
         return response
 
     async def end(self, invocation: Invocation, error: RegistryError, hold: Hold | None) -> InvokeResponse:
         """Ends and records a call that gets no further."""
         call = invocation.call
-        response = await self._fail(
+        response = await self._responder.fail(
             invocation, CallError.of(error, sent=False), CallInput(call.arguments), hold
         )
         await self._ledger.settle(call, hold)
         return response
-
-    async def _respond(
-        self, bound: BoundCall, checked: CallInput, outcome: ExecutorResult | CallError, hold: Hold | None
-    ) -> InvokeResponse:
-        if outcome.headers:
-            bound.notes.details["headers"] = outcome.headers
-        if outcome.content:
-            bound.notes.details["content"] = list(map(described, outcome.content[:MAX_DESCRIBED]))
-            await self.links.remember(bound, outcome.content)
-        if isinstance(outcome, CallError):
-            # A composite's data is its own report, and its steps' errors are masked already.
-            if outcome.data is not None and not bound.release.manifest.steps:
-                await mask_rejection(bound, checked, outcome)
-            raise outcome
-
-        data = outcome.data
-        if bound.call.summary_only:
-            outcome = await store_result(self.db, self.keys, bound, outcome)
-        response = build_response(bound, outcome, checked.coercions)
-        cost = len(outcome.encoded) + (len(jsontext.encode(outcome.content)) if outcome.content else 0)
-        await offload(cost, response.signed, self.keys)
-        await self._ledger.close(bound, response, checked.arguments, data, hold)
-        return response
-
-    async def _recover(
-        self, bound: BoundCall, raised: Exception, checked: CallInput | None, hold: Hold | None, *, sent: bool
-    ) -> InvokeResponse:
-        if isinstance(raised, HandedOver):
-            return accepted(bound.id).signed(self.keys)
-        known = raised if isinstance(raised, RegistryError) else _unexpected(bound, hold, raised)
-        # Its frames refer back to it, and would keep the call's values until the next garbage collection.
-        raised.__traceback__ = None
-        checked = checked or CallInput(bound.call.arguments)
-        return await self._fail(bound, CallError.of(known, sent=sent), checked, hold)
 
     def _raise_if_stopped(self, bound: BoundCall) -> None:
         if reason := stopped(self.catalog.skills, bound.release):
@@ -296,30 +256,6 @@ class Invoker:
         except RegistryError as error:
             return CallError.of(error, sent=True)
 
-    async def _fail(
-        self, invocation: Invocation, error: CallError, checked: CallInput, hold: Hold | None
-    ) -> InvokeResponse:
-        if (tracker := invocation.call.tracker) and not hold:
-            try:
-                if await tracker.postpone(invocation, error):
-                    return accepted(invocation.id).signed(self.keys)
-            except RegistryError as refusal:
-                error = CallError.of(refusal, sent=False)
-        response = build_response(invocation, error, checked.coercions).signed(self.keys)
-        if invocation.call.plan and not error.sent:
-            invocation.call.plan.effects.setdefault(invocation.id, "no")
-        # A read can be repeated, and its record would show the caller the result that was withheld.
-        keeps_reply = isinstance(invocation, BoundCall) and invocation.is_write and error.reply is not None
-        data = (
-            await offload(len(jsontext.encode(error.reply)), abridged, error.reply)
-            if keeps_reply
-            else error.data
-        )
-        if hold:
-            hold.release = error.had_no_effect
-        await self._ledger.close(invocation, response, checked.arguments, data, hold)
-        return response
-
 
 def call_context(bound: BoundCall, checked: CallInput, timeout: float) -> CallContext:
     call = bound.call
@@ -335,12 +271,3 @@ def _shows_health(call: Call, outcome: ExecutorResult | CallError | None) -> boo
         return outcome is not None
     was_cut_short = call.deadline and call.channel.time() + _TIMER_SLACK >= call.deadline
     return outcome.code in _EXECUTOR_OUTCOMES and not was_cut_short
-
-
-def _unexpected(bound: BoundCall, hold: Hold | None, error: Exception) -> CallError:
-    """Logs a bug in the registry without its message, which may quote a secret, and returns the call's error."""
-    stack = "".join(traceback.format_tb(error.__traceback__))
-    log.error("a call failed unexpectedly", invocation_id=bound.id, error=type(error).__name__, stack=stack)
-    if hold and bound.is_write:
-        return outcome_unknown("the registry could not handle the request or its reply")
-    return CallError("internal_error", "The registry could not handle the call or its reply.")

@@ -16,7 +16,7 @@ from skill_registry_server.catalog.offers import Offer
 from skill_registry_server.catalog.views import View
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.downloads.folders import offered_instructions
-from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES
+from skill_registry_server.invoke.executors.mcp.input import CAPABILITIES
 from skill_registry_server.mcp import instructions, tools
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.response_stream import event

@@ -8,8 +8,8 @@ from skill_registry.agent.content import notice_in
 from skill_registry_server.catalog.skills import Skills
 from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.content import FOR_USER, Block, shows_data, text_block
-from skill_registry_server.invoke.excerpts import is_file
 from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.results.excerpts import is_file
 from skill_registry_server.mcp.context import META
 from skill_registry_server.validation.validator import Validator
 

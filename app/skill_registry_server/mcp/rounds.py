@@ -15,7 +15,7 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import Invalid, RegistryError, Unavailable
 from skill_registry_server.invoke.errors import outcome_unknown
-from skill_registry_server.invoke.executors.mcp_input import read_capabilities
+from skill_registry_server.invoke.executors.mcp.input import read_capabilities
 from skill_registry_server.mcp import tools
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.results import tool_result

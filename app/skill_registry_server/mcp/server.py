@@ -14,7 +14,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
-from skill_registry_server.invoke.executors.mcp_wire import TASKS_EXTENSION
+from skill_registry_server.invoke.executors.mcp.wire import TASKS_EXTENSION
 from skill_registry_server.mcp import changes, instructions, resources, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context
 

@@ -12,7 +12,7 @@ from skill_registry_server.db.tables.background import Stage
 from skill_registry_server.invoke.background.report import Report, new_report
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.channel import NoInput
-from skill_registry_server.invoke.executors.mcp_wire import TASKS_EXTENSION
+from skill_registry_server.invoke.executors.mcp.wire import TASKS_EXTENSION
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.mcp import tools
 from skill_registry_server.mcp.context import McpRequestContext

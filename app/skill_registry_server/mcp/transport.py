@@ -24,7 +24,7 @@ from skill_registry_server.catalog.list_body import GAP
 from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import RegistryError
 from skill_registry_server.core.offload import offload
-from skill_registry_server.invoke.executors.mcp_input import read_capabilities
+from skill_registry_server.invoke.executors.mcp.input import read_capabilities
 from skill_registry_server.invoke.mailbox import Mailbox
 from skill_registry_server.mcp import changes, tasks, tools
 from skill_registry_server.mcp.context import McpRequestContext, current_context

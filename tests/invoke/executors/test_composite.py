@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.idempotency import key_digest
+from skill_registry_server.invoke.ledger.idempotency import key_digest
 from tests.support.executor import HANG_UP, Reply
 from tests.support.world import ok, refusal, version_path
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from skill_registry_server.core.errors import Invalid
-from skill_registry_server.invoke.executors.http_request import build_request
+from skill_registry_server.invoke.executors.http.request import build_request
 from skill_registry_server.manifest.executors.http import HttpExecutor
 
 COLORS, RGB = ["blue", "black"], {"R": 100, "G": 200}

@@ -6,7 +6,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from skill_registry_server.invoke.executors import mcp_wire
+from skill_registry_server.invoke.executors.mcp import wire
 from tests.support.command_line import command
 from tests.support.executor import HANG_UP, Reply
 from tests.support.upstream import SessionServer, serving
@@ -33,7 +33,7 @@ def text(words, **fields):
 @pytest.mark.parametrize("json_response", [False, True])
 def test_tools_of_the_official_server_are_imported_and_called(world, monkeypatch, revision, json_response):
     if revision == "handshake":
-        monkeypatch.setattr(mcp_wire, "STATELESS_REVISION", "2099-01-01")
+        monkeypatch.setattr(wire, "STATELESS_REVISION", "2099-01-01")
     server = MCPServer("Calculator")
 
     @server.tool(name="Divide.By", annotations={"readOnlyHint": True})

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from skill_registry_server.invoke.executors import mcp_session_stream
+from skill_registry_server.invoke.executors.mcp import session_stream
 from tests.invoke.executors.test_mcp import WRITE, publish, text
 from tests.support.executor import HANG_UP, Reply
 from tests.support.servers import eventually
@@ -110,7 +110,7 @@ def test_a_stream_that_ends_after_its_response_keeps_its_connection(world):
 
 
 def test_only_so_many_sessions_keep_their_own_stream_open(world, monkeypatch):
-    monkeypatch.setattr(mcp_session_stream, "MAX_IDLE_STREAMS", 1)
+    monkeypatch.setattr(session_stream, "MAX_IDLE_STREAMS", 1)
     upstream, closed = SessionServer(), []
 
     def serve(request):

@@ -12,7 +12,7 @@ from skill_registry_server.core.model import Model
 from skill_registry_server.core.model_errors import parse_model
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.response import InvokeResponse, is_genuine
-from skill_registry_server.invoke.stored_results import fetch_data
+from skill_registry_server.invoke.results.stored_results import fetch_data
 from skill_registry_server.manifest.fields import VersionRange
 from skill_registry_server.registry import Registry
 from skill_registry_server.telemetry.tracing import is_traceparent, trace_id_of

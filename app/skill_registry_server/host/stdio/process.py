@@ -19,8 +19,8 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.settings import MIB
 from skill_registry_server.host.stdio import pipes
 from skill_registry_server.host.stdio.config import StdioServer
-from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
-from skill_registry_server.invoke.executors.mcp_wire import CLIENT, HANDSHAKE_REVISION
+from skill_registry_server.invoke.executors.mcp.input import CAPABILITIES, declare_capabilities
+from skill_registry_server.invoke.executors.mcp.wire import CLIENT, HANDSHAKE_REVISION
 from skill_registry_server.outbound.signing import REGISTRY_CALLER
 
 START_SECONDS = 300

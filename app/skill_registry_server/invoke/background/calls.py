@@ -15,7 +15,7 @@ from skill_registry_server.invoke.background.report import Report, accepted, rep
 from skill_registry_server.invoke.background.tracker import Tracker
 from skill_registry_server.invoke.background.worker import BackgroundWorker
 from skill_registry_server.invoke.call import Call
-from skill_registry_server.invoke.idempotency import key_digest
+from skill_registry_server.invoke.ledger.idempotency import key_digest
 from skill_registry_server.invoke.pipeline import Invoker
 from skill_registry_server.invoke.response import InvokeResponse
 

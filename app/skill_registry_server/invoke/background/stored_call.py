@@ -8,7 +8,7 @@ from msgspec import Struct
 from skill_registry_server.access.principal import Principal
 from skill_registry_server.core import jsontext
 from skill_registry_server.invoke.call import BoundCall, Call
-from skill_registry_server.invoke.holds import Hold
+from skill_registry_server.invoke.ledger.holds import Hold
 
 _NOT_STORED = {"caller", "deadline", "secrets", "plan", "channel", "on_progress", "tracker"}
 _FIELDS = [field.name for field in dataclasses.fields(Call) if field.name not in _NOT_STORED]

@@ -14,9 +14,9 @@ from skill_registry_server.invoke.background.stored_call import StoredCall
 from skill_registry_server.invoke.call import BoundCall, Call, Invocation, Job
 from skill_registry_server.invoke.channel import Channel, NoInput, ProgressCallback
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.holds import Hold
-from skill_registry_server.invoke.large_results import LargeResults
+from skill_registry_server.invoke.ledger.holds import Hold
 from skill_registry_server.invoke.response import InvokeResponse
+from skill_registry_server.invoke.results.large_results import LargeResults
 
 INPUT_SECONDS = 3600
 """How long a caller has to answer a background call's request for input."""

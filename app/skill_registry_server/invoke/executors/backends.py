@@ -6,8 +6,8 @@ from skill_registry_server.core.clock import Clock
 from skill_registry_server.invoke.call import CallContext, ExecutorResult
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.composite import CompositeBackend, Invoke
-from skill_registry_server.invoke.executors.http import HttpBackend
-from skill_registry_server.invoke.executors.mcp import McpBackend
+from skill_registry_server.invoke.executors.http.backend import HttpBackend
+from skill_registry_server.invoke.executors.mcp.backend import McpBackend
 from skill_registry_server.invoke.executors.prompt import PromptBackend
 from skill_registry_server.outbound.client import HttpClient
 from skill_registry_server.outbound.model_endpoints import Chat

@@ -16,8 +16,8 @@ from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.errors import AttemptError
 from skill_registry_server.invoke.executors.base import ExecutorBackend
 from skill_registry_server.invoke.executors.destination import Destination, find_destination, signed_for_host
-from skill_registry_server.invoke.executors.http_reply import as_json, as_text, body_type
-from skill_registry_server.invoke.executors.http_request import HttpRequest
+from skill_registry_server.invoke.executors.http.reply import as_json, as_text, body_type
+from skill_registry_server.invoke.executors.http.request import HttpRequest
 from skill_registry_server.manifest.executors.base import RemoteExecutor
 from skill_registry_server.outbound.client import (
     AddressRefused,

@@ -26,7 +26,7 @@ from skill_registry_server.invoke.call import BoundCall, Call, CallContext, Call
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.content import Block
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.executors.mcp import McpBackend
+from skill_registry_server.invoke.executors.mcp.backend import McpBackend
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.outbound.client import ConnectionPool, Progress
 

@@ -21,9 +21,9 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.invoke.call import Call
 from skill_registry_server.invoke.content import text_block
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.excerpts import cut, notice, pages_of, parse_json
 from skill_registry_server.invoke.response import DONE, InvokeResponse
-from skill_registry_server.invoke.stored_results import KEPT_FOR, PageIndex, StoredPages
+from skill_registry_server.invoke.results.excerpts import cut, notice, pages_of, parse_json
+from skill_registry_server.invoke.results.stored_results import KEPT_FOR, PageIndex, StoredPages
 from skill_registry_server.manifest.expressions.compiler import MAX_EXPRESSION_LENGTH, compile_expression
 from skill_registry_server.manifest.expressions.rules import EVALUATION_ERRORS, evaluate
 from skill_registry_server.manifest.fields import skill_key

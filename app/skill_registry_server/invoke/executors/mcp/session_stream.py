@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from skill_registry_server.invoke.channel import Channel
 from skill_registry_server.invoke.errors import CallError
-from skill_registry_server.invoke.executors.mcp_client import McpClient
-from skill_registry_server.invoke.executors.mcp_wire import EventReader
+from skill_registry_server.invoke.executors.mcp.client import McpClient
+from skill_registry_server.invoke.executors.mcp.wire import EventReader
 
 IDLE_SECONDS = 300
 MAX_IDLE_STREAMS = 64

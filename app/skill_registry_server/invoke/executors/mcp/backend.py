@@ -16,14 +16,14 @@ from skill_registry_server.core.background import Tasks
 from skill_registry_server.invoke.call import CallContext, ExecutorResult, Job, LinkSource, UnreadReply
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError, rejection
-from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.base import Cancellation
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.mcp_client import McpClient
-from skill_registry_server.invoke.executors.mcp_input import ask_client, not_declared, read_capabilities
-from skill_registry_server.invoke.executors.mcp_result import link_sources, read_contents, read_result
-from skill_registry_server.invoke.executors.mcp_session_stream import IdleStreams, SessionStream
-from skill_registry_server.invoke.executors.mcp_task import McpTask, job_of, task_support
+from skill_registry_server.invoke.executors.mcp import wire
+from skill_registry_server.invoke.executors.mcp.client import McpClient
+from skill_registry_server.invoke.executors.mcp.input import ask_client, not_declared, read_capabilities
+from skill_registry_server.invoke.executors.mcp.result import link_sources, read_contents, read_result
+from skill_registry_server.invoke.executors.mcp.session_stream import IdleStreams, SessionStream
+from skill_registry_server.invoke.executors.mcp.task import McpTask, job_of, task_support
 from skill_registry_server.invoke.executors.remote import RemoteBackend, aside, note_failure
 from skill_registry_server.manifest.executors.mcp import McpExecutor
 from skill_registry_server.outbound.client import Reply

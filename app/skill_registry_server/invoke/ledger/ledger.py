@@ -17,11 +17,11 @@ from skill_registry_server.invoke.call import BoundCall, Call, Invocation
 from skill_registry_server.invoke.checks import declared_context
 from skill_registry_server.invoke.errors import CallError
 from skill_registry_server.invoke.files import describe_files
-from skill_registry_server.invoke.holds import Hold
-from skill_registry_server.invoke.idempotency import MAX_KEY_LENGTH, Idempotency, digest_request
+from skill_registry_server.invoke.ledger.holds import Hold
+from skill_registry_server.invoke.ledger.idempotency import MAX_KEY_LENGTH, Idempotency, digest_request
+from skill_registry_server.invoke.ledger.rate_limits import RateLimits
+from skill_registry_server.invoke.ledger.reservations import NotApproved, Reservation, Reservations
 from skill_registry_server.invoke.pacer import Pacer
-from skill_registry_server.invoke.rate_limits import RateLimits
-from skill_registry_server.invoke.reservations import NotApproved, Reservation, Reservations
 from skill_registry_server.invoke.response import InvokeResponse
 from skill_registry_server.manifest.fields import skill_key
 from skill_registry_server.telemetry import metrics

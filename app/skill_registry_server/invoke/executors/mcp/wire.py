@@ -18,7 +18,7 @@ from skill_registry_server.core import jsontext
 from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.core.messages import clip
 from skill_registry_server.core.offload import THREAD_COST, offload
-from skill_registry_server.invoke.executors.mcp_input import CAPABILITIES, declare_capabilities
+from skill_registry_server.invoke.executors.mcp.input import CAPABILITIES, declare_capabilities
 from skill_registry_server.outbound.client import Reply
 
 STATELESS_REVISION = "2026-07-28"

@@ -7,9 +7,9 @@ from uuid import uuid4
 from skill_registry_server.invoke.call import Job
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, job_cancelled, job_failed, job_lost, rejection
-from skill_registry_server.invoke.executors import mcp_wire as wire
-from skill_registry_server.invoke.executors.mcp_client import McpClient
-from skill_registry_server.invoke.executors.mcp_input import ask_client
+from skill_registry_server.invoke.executors.mcp import wire
+from skill_registry_server.invoke.executors.mcp.client import McpClient
+from skill_registry_server.invoke.executors.mcp.input import ask_client
 
 _MAX_PAUSE_MS = 3_600_000
 

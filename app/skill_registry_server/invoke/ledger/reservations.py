@@ -11,9 +11,9 @@ from skill_registry_server.db.database import Database
 from skill_registry_server.db.statements import LockTimeout, Query
 from skill_registry_server.invoke.approvals.requests import release_approval, use_approval
 from skill_registry_server.invoke.call import BoundCall
-from skill_registry_server.invoke.holds import Hold
-from skill_registry_server.invoke.idempotency import Idempotency, in_progress
-from skill_registry_server.invoke.rate_limits import RateLimits, Window, WindowKey
+from skill_registry_server.invoke.ledger.holds import Hold
+from skill_registry_server.invoke.ledger.idempotency import Idempotency, in_progress
+from skill_registry_server.invoke.ledger.rate_limits import RateLimits, Window, WindowKey
 
 Outcome = Hold | Exception | None
 

@@ -11,7 +11,7 @@ from skill_registry_server.db.statements import Query, for_rows
 from skill_registry_server.db.tables.calls import ApprovalRow, CallRow
 from skill_registry_server.invoke.approvals.requests import RELEASE_APPROVAL
 from skill_registry_server.invoke.background.store import answer_settlement
-from skill_registry_server.invoke.idempotency import key_settlement
+from skill_registry_server.invoke.ledger.idempotency import key_settlement
 
 
 @dataclass(slots=True)

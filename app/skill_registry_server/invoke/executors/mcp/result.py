@@ -10,7 +10,7 @@ from skill_registry_server.invoke.call import CallContext, ExecutorResult, LinkS
 from skill_registry_server.invoke.content import Block, is_block, joined_text, spells, text_block
 from skill_registry_server.invoke.errors import AttemptError, rejection
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.mcp_wire import Session
+from skill_registry_server.invoke.executors.mcp.wire import Session
 from skill_registry_server.outbound.signing import RESTARTED_KEY
 
 

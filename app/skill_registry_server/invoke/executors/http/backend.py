@@ -13,9 +13,9 @@ from skill_registry_server.invoke.content import is_block, with_data
 from skill_registry_server.invoke.errors import AttemptError, CallError, job_failed, job_lost, rejection
 from skill_registry_server.invoke.executors.base import Cancellation
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http_job import JobReply, check_address
-from skill_registry_server.invoke.executors.http_reply import as_file, body_type, passed_headers, read_body
-from skill_registry_server.invoke.executors.http_request import HttpRequest, build_request, request_cost
+from skill_registry_server.invoke.executors.http.job import JobReply, check_address
+from skill_registry_server.invoke.executors.http.reply import as_file, body_type, passed_headers, read_body
+from skill_registry_server.invoke.executors.http.request import HttpRequest, build_request, request_cost
 from skill_registry_server.invoke.executors.remote import RemoteBackend, aside, note_failure
 from skill_registry_server.invoke.response import ACCEPTED
 from skill_registry_server.manifest.executors.http import HttpExecutor

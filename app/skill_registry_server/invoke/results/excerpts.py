@@ -16,7 +16,7 @@ from skill_registry_server.invoke.content import (
     without_data,
 )
 from skill_registry_server.invoke.response import DONE, InvokeResponse
-from skill_registry_server.invoke.tokens import clip_tokens, count_tokens, paginate
+from skill_registry_server.invoke.results.tokens import clip_tokens, count_tokens, paginate
 
 _NOTICE_TOKENS = 200
 _MAX_DEPTH = 200

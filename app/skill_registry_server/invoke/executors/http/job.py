@@ -10,7 +10,7 @@ from skill_registry_server.core.errors import TooLarge
 from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.errors import job_lost
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http_reply import as_json, body_type
+from skill_registry_server.invoke.executors.http.reply import as_json, body_type
 from skill_registry_server.manifest.expressions.rules import EVALUATION_ERRORS, evaluate, is_truthy
 from skill_registry_server.outbound.client import Reply
 from skill_registry_server.outbound.policy import host_matches

@@ -12,10 +12,10 @@ from skill_registry_server.core.offload import offload
 from skill_registry_server.invoke.call import CallContext
 from skill_registry_server.invoke.channel import NoInput
 from skill_registry_server.invoke.errors import AttemptError, CallError
-from skill_registry_server.invoke.executors import mcp_wire as wire
 from skill_registry_server.invoke.executors.destination import Destination
-from skill_registry_server.invoke.executors.http_request import HttpRequest
-from skill_registry_server.invoke.executors.mcp_input import ask_client
+from skill_registry_server.invoke.executors.http.request import HttpRequest
+from skill_registry_server.invoke.executors.mcp import wire
+from skill_registry_server.invoke.executors.mcp.input import ask_client
 from skill_registry_server.invoke.executors.remote import aside
 from skill_registry_server.outbound.client import ChunkHandler, Reply
 

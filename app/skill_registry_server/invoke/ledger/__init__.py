@@ -1,0 +1,1 @@
+"""What a call reserves in the database before it is sent: its key, rate limit, approval and record."""

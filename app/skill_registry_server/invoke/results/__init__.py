@@ -1,0 +1,1 @@
+"""What a caller can read after a call: stored data, the pages of a large result, and resource links."""
