@@ -20,12 +20,19 @@ from tests.support.world import World
 
 
 def pytest_addoption(parser):
-    parser.addoption("--external", action="store_true", help="also run the checks against outside software")
+    parser.addoption("--external", action="store_true", help="also run the slow checks")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "drills" or "shared_data" in item.fixturenames:
+            item.add_marker("external")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("external") and not item.config.getoption("--external"):
-        pytest.skip("it runs outside software; pass --external")
+        pytest.skip("it is slow, or runs outside software; pass --external")
 
 
 def pytest_generate_tests(metafunc):

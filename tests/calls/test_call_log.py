@@ -64,7 +64,8 @@ def test_a_trace_shows_request_choice_attempts_and_result_in_order(world):
     assert (decision["query"], decision["choice"]) == ("how far along is my order", "order_status")
     assert [attempt["outcome"] for attempt in call["attempts"]] == ["it answered with status 503", "ok"]
     assert call["result"] == {"state": "shipped"}
-    assert ok(world.agent.get(f"/v1/traces/{found['decision_id']}"))["entries"] == [decision, call]
+    for_caller = call | {"executor_error": None}
+    assert ok(world.agent.get(f"/v1/traces/{found['decision_id']}"))["entries"] == [decision, for_caller]
 
     # Naming someone else's decision does not open it.
     other = world.principal("other", grants=[{"skills": "*"}])
@@ -80,7 +81,7 @@ def test_a_trace_shows_request_choice_attempts_and_result_in_order(world):
 def test_statistics_by_version_and_period_and_as_csv(world):
     world.publish()
     assert ok(world.author.get("/v1/skills/order_status/stats"))["calls"] == 0
-    for arguments in ({}, {}, {"order_id": []}, {"-1": 1, "order_id": []}):
+    for arguments in ({}, {}, {"order_id": [1]}, {"-1": 1, "order_id": [1]}):
         world.agent.invoke("order_status", arguments)
     world.server.clock.advance(3 * DAY)
     world.publish(version="1.0.1", notes="Faster.")

@@ -45,7 +45,7 @@ def test_what_a_worker_cannot_honour_is_unavailable_and_the_rest_go_on(world, st
         "new_type": ("/executor", {"fields": {"executor": {"type": "grpc"}, "parameters": None}}),
         "new_scheme": (
             "/executor/auth/scheme",
-            {"fields": {"executor": http | {"auth": {"secret": "key", "scheme": "query"}}}},
+            {"fields": {"executor": http | {"auth": {"secret": "key", "scheme": "kerberos"}}}},
         ),
         "new_level": (
             "/permission_level",

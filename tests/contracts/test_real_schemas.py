@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 from skill_registry_server.contracts.changes import largest_bump
 from skill_registry_server.contracts.schemas import ARGUMENTS, INPUT, OUTPUT, schema_changes
 from skill_registry_server.importers.openapi.operations import ImportOptions, import_operations
+from skill_registry_server.manifest.parsing.parser import parse_manifest
 from skill_registry_server.validation.validator import Validator
 from tests.support.data import json_lines
 
@@ -50,8 +51,11 @@ def test_the_schemas_of_real_operations_against_themselves_and_with_a_field_adde
     seen = 0
     for _, document in archived(shared_data / "openapi.tar.gz"):
         for operation in import_operations(document, ImportOptions(base_url="http://api.test")):
+            if not operation.document:
+                continue
+            manifest = parse_manifest(operation.document | {"version": "1.0.0"}).manifest
             for field, direction, bump in ("parameters", ARGUMENTS, "major"), ("output", OUTPUT, "minor"):
-                schema = (operation.document or {}).get(field)
+                schema = getattr(manifest, field)
                 if not schema or schema.get("type") != "object":
                     continue
                 seen += 1

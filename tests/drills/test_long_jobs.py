@@ -25,7 +25,6 @@ def replicas(tmp_path, database_url):
         yield both
 
 
-@pytest.mark.external
 def test_jobs_finish_once_though_their_worker_is_killed(replicas, executor, database_url):
     victim, survivor = replicas
     world, now = World(survivor, executor), 0

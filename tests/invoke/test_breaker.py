@@ -102,7 +102,7 @@ def test_it_stays_open_for_as_long_as_the_executor_asks(world):
     assert world.agent.invoke("order_status").json()["retry_after"] > 110
 
 
-@pytest.mark.parametrize("reply", [Reply(status=500), Reply({"status": "failed"}), Reply(b"%PDF-1.7\n\xff")])
+@pytest.mark.parametrize("reply", [Reply(status=500), Reply({"status": "failed"}), Reply(b"no envelope")])
 def test_a_callers_failures_shut_out_that_caller_alone(start, reply):
     first = start()
     second = start(clock=first.server.clock)

@@ -40,7 +40,8 @@ def test_a_large_reply_is_checked_summarised_and_signed_over_rest_and_mcp(world,
     assert is_genuine(world, answer)
     assert recorded(world, CallRow.result) == {"$omitted_bytes": len(jsontext.encode(data))}
 
-    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "order_status"}}
+    params = {"name": "order_status", "_meta": {"skill-registry/for-model": False}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     result = ok(world.agent.post("/mcp", json=call, headers=MCP))["result"]
     assert result["structuredContent"] == json.loads(result["content"][0]["text"]) == data
     assert is_genuine(world, result["_meta"]["skill-registry/answer"] | {"data": data})

@@ -122,7 +122,8 @@ async def restore(db: Database, path: Path, has_key: Callable[[str], bool]) -> d
         migrate.upgrade(connection, header.schema)
         counts = _load(connection, file)
         migrate.upgrade(connection, migrate.newest_revision())
-        connection.execute(_MARK_AS_SENT)
+        if counts.get(BackgroundRow.__tablename__):
+            connection.execute(_MARK_AS_SENT)
         return counts
 
     try:
