@@ -78,9 +78,10 @@ class ResponseStream:
 
     async def _send_json(self, outcome: dict[str, Any]) -> None:
         self._has_ended = True
-        response = rpc_response(self._request_id, **outcome)
-        await self._send({"type": "http.response.start", "status": 200, "headers": response.raw_headers})
-        await self._send({"type": "http.response.body", "body": response.body})
+        body = jsontext.encode({"jsonrpc": "2.0", "id": self._request_id, **outcome})
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+        await self._send({"type": "http.response.body", "body": body})
 
     def _write(self, data: bytes) -> None:
         if not self._has_ended:

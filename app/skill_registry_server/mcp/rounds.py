@@ -20,7 +20,7 @@ from skill_registry_server.mcp import tools
 from skill_registry_server.mcp.context import McpRequestContext
 from skill_registry_server.mcp.results import tool_result
 from skill_registry_server.mcp.server import complete
-from skill_registry_server.mcp.tool_call import INPUT_SECONDS, ToolCall, next_within
+from skill_registry_server.mcp.tool_call import INPUT_SECONDS, ToolCall, WhileSlow, next_within
 
 HEARTBEAT_SECONDS = 2
 SILENT_SECONDS = 15
@@ -39,7 +39,7 @@ class FirstRound(ToolCall):
     async def serve(self) -> None:
         self.capabilities = read_capabilities(self._params["_meta"].get(CLIENT_CAPABILITIES_META_KEY))
         try:
-            with self._attended():
+            with WhileSlow(self._while_slow):
                 outcome = {"result": complete(await self._call())}
         finally:
             self._has_ended = True
@@ -113,7 +113,7 @@ class FirstRound(ToolCall):
 class LaterRound(ToolCall):
     async def serve(self) -> None:
         try:
-            with self._attended():
+            with WhileSlow(self._while_slow):
                 outcome = await self._relay(*self._open_state())
         except RegistryError as error:
             outcome = {"error": tools.protocol_error(error).error.model_dump(exclude_none=True)}

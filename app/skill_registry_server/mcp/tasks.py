@@ -6,7 +6,7 @@ from typing import Any
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, INTERNAL_ERROR
 
-from skill_registry_server.catalog.permission import Access
+from skill_registry_server.catalog.entries import Release
 from skill_registry_server.core.errors import Conflict, Invalid, RegistryError
 from skill_registry_server.db.tables.background import Stage
 from skill_registry_server.invoke.background.report import Report, new_report
@@ -44,8 +44,11 @@ def has_extension(params: dict[str, Any]) -> bool:
 
 
 def needs_task(ctx: McpRequestContext, name: str) -> bool:
-    access = ctx.registry.catalog.access(ctx.principal, name, None, ctx.context)
-    executor = access.release.manifest.executor if isinstance(access, Access) else None
+    return tools.find_release(ctx, name, _requires_task) is not None
+
+
+def _requires_task(release: Release) -> bool:
+    executor = release.manifest.executor
     return isinstance(executor, McpExecutor) and executor.job is not None and executor.job.task_required
 
 

@@ -3,8 +3,7 @@
 import asyncio
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from skill_registry_server.invoke.call import Call
@@ -20,6 +19,23 @@ INPUT_SECONDS = 300
 _QUICK_SECONDS = 0.25
 """A call that ends sooner starts no task and makes no query."""
 _REQUEST_PREFIX = "input-"
+
+
+class WhileSlow:
+    """Runs `work` beside the `with` block, unless that ends quickly."""
+
+    def __init__(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._work = work
+
+    def __enter__(self) -> None:
+        self._pending: asyncio.TimerHandle | asyncio.Task[None]
+        self._pending = asyncio.get_running_loop().call_later(_QUICK_SECONDS, self._start)
+
+    def _start(self) -> None:
+        self._pending = asyncio.create_task(self._work())
+
+    def __exit__(self, *_: object) -> None:
+        self._pending.cancel()
 
 
 class ToolCall(Channel, ABC):
@@ -42,10 +58,10 @@ class ToolCall(Channel, ABC):
         self._is_abandoned = True
         super().cancel()
 
-    async def _call(self) -> dict[str, Any]:
+    def _call(self) -> Awaitable[dict[str, Any]]:
         params, on_progress = self._params, self._progress if self._stream.wants_progress else None
         name, arguments, meta = params["name"], params.get("arguments"), params.get("_meta")
-        return await tools.call(self._ctx, name, arguments, meta, self, on_progress, self._invoke)
+        return tools.call(self._ctx, name, arguments, meta, self, on_progress, self._invoke)
 
     async def _invoke(self, call: Call) -> dict[str, Any]:
         registry = self._ctx.registry
@@ -56,20 +72,6 @@ class ToolCall(Channel, ABC):
 
     def _while_slow(self) -> Coroutine[Any, Any, None]:
         return self._stream.keep_alive()
-
-    @contextmanager
-    def _attended(self) -> Iterator[None]:
-        """Runs `_while_slow` beside the block, unless that ends quickly."""
-        started: list[asyncio.Task[None] | asyncio.TimerHandle] = []
-        loop = asyncio.get_running_loop()
-        started.append(
-            loop.call_later(_QUICK_SECONDS, lambda: started.append(loop.create_task(self._while_slow())))
-        )
-        try:
-            yield
-        finally:
-            for each in started:
-                each.cancel()
 
     async def _receive_input(self, address: Address) -> Any:
         """Waits for the client's answer, which any replica may have taken."""
@@ -102,7 +104,7 @@ class HandshakeCall(ToolCall):
         if self._stream.can_stream:
             self.capabilities = changes.session_capabilities(self.session)
         self._started_at = self._ctx.registry.clock.time()
-        with self._attended():
+        with WhileSlow(self._while_slow):
             outcome = await self._outcome()
         await self._stream.finish(outcome)
 

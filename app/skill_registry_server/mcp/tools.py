@@ -62,13 +62,18 @@ def _listed(ctx: McpRequestContext, view: View) -> tuple[View, list[Any]]:
 
 def schema_with_headers(ctx: McpRequestContext, name: object) -> Schema | None:
     """A tool's input schema, if it asks clients to repeat some arguments as headers."""
+    release = find_release(ctx, name, _header_schema)
+    return _header_schema(release) if release else None
+
+
+def find_release(ctx: McpRequestContext, name: object, test: Callable[[Release], object]) -> Release | None:
+    """The caller's version of a tool, if it passes a test that few do. It is resolved only if some version does."""
     catalog = ctx.registry.catalog
     skill = catalog.skills.find(name) if isinstance(name, str) else None
-    # Hardly any skill does, so the caller's version is seldom looked for.
-    if not (skill and any(_header_schema(release) for release in skill.releases if release.is_live)):
+    if not (skill and any(test(release) for release in skill.releases if release.is_live)):
         return None
     access = catalog.access(ctx.principal, skill.key, None, ctx.context)
-    return _header_schema(access.release) if isinstance(access, Access) else None
+    return access.release if isinstance(access, Access) and test(access.release) else None
 
 
 def _header_schema(release: Release) -> Schema | None:

@@ -161,7 +161,11 @@ class Transport:
             return
         call = kind(ctx, self._mailbox, message, stream)
         scope[ON_DISCONNECT] = call.cancel
-        await call.serve()
+        try:
+            await call.serve()
+        finally:
+            # The call refers back to the scope, and such a cycle would wait for the garbage collector.
+            del scope[ON_DISCONNECT]
 
     def _through_sdk(self, ctx: McpRequestContext, message: Any, version: str) -> ASGIApp:
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:

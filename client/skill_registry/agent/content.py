@@ -16,7 +16,7 @@ _LINK_FIELDS = ("uri", "name", "description", "mimeType", "size")
 
 def notice_in(message: str) -> str | None:
     """The sentence in a success's message that must be shown beside the data."""
-    return next((notice for notice in (ACCEPTED, RESTARTED) if notice in message), None)
+    return ACCEPTED if ACCEPTED in message else RESTARTED if RESTARTED in message else None
 
 
 def as_text(value: Any) -> str:
