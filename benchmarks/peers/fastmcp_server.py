@@ -28,7 +28,7 @@ server = FastMCP("peer", auth=StaticTokenVerifier({token: {"client_id": "agent",
 for number in range(int(count)):
     server.tool(order_status, name=f"order_{number}", description=description)
 app = server.http_app(stateless_http=True, json_response=True)
-# The garbage collector is tuned as the registry tunes its own.
+# The registry tunes its garbage collector too.
 gc.freeze()
 gc.set_threshold(20_000, 20, 100)
 uvicorn.run(app, port=int(port), loop="uvloop", http="httptools", log_level="error", timeout_keep_alive=75)
